@@ -1,0 +1,146 @@
+use std::{borrow::Cow, collections::BTreeMap, fmt};
+
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest as _, Sha256};
+
+use super::{Change, Text, is_false};
+
+/// Where the change stands in its workload's life. The controller writes this.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Rollout {
+    /// Created: a new workload. Updated: a new pod template. ConfigEdit: a ConfigMap edited in place.
+    /// Found: the workload was already running.
+    #[expect(clippy::doc_markdown, reason = "kubectl explain shows this as plain text")]
+    pub trigger: Trigger,
+    /// The state that the change replaced.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub before: Option<Fingerprint>,
+    /// The state that the change made.
+    pub after: Fingerprint,
+    /// The states of a found workload's old ReplicaSets, newest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub earlier: Vec<Fingerprint>,
+    /// Earlier changes that no healthy pod had run yet. They share the blame if this one fails.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub untested: Vec<Change>,
+    /// The record whose change this one wholly undoes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub undoes: Option<Text>,
+    /// The failure that this change tries to mend. Such an attempt is never blamed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mends: Option<Text>,
+    /// The workload was failing before this change, which is therefore never blamed.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub already_failing: bool,
+    /// The workload had not yet run well, in any state.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub never_ran: bool,
+    /// The Deployment's revision, as `kubectl rollout history` numbers it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub revision: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum Trigger {
+    Created,
+    #[default]
+    Updated,
+    ConfigEdit,
+    Found,
+    #[serde(other)]
+    #[schemars(skip)]
+    Other,
+}
+
+/// Digests of a workload's settings. Secret values are no part of any of them.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Fingerprint {
+    /// Of all that the pods get.
+    pub settings: Digest,
+    /// Of the Deployment's own part.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub template: Option<Digest>,
+    /// Of each ConfigMap that it refers to, by name.
+    #[serde(default, skip_serializing_if = "Vec::is_empty", with = "as_map")]
+    #[schemars(with = "BTreeMap<String, Digest>")]
+    pub config_maps: Vec<(Text, Digest)>,
+}
+
+/// A map on the wire and a list in memory, where a map of one entry costs ten times as much.
+mod as_map {
+    use super::{BTreeMap, Deserialize, Digest, Text};
+
+    pub fn serialize<S: serde::Serializer>(pairs: &[(Text, Digest)], out: S) -> Result<S::Ok, S::Error> {
+        out.collect_map(pairs.iter().map(|(name, digest)| (name, digest)))
+    }
+
+    pub fn deserialize<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Vec<(Text, Digest)>, D::Error> {
+        let mut pairs: Vec<_> = BTreeMap::deserialize(input)?.into_iter().collect();
+        pairs.shrink_to_fit();
+        Ok(pairs)
+    }
+}
+
+/// The first 64 bits of a SHA-256. Records store these, so how one is made must never change.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(try_from = "Text", into = "String")]
+pub struct Digest(u64);
+
+impl Digest {
+    pub fn of<P: AsRef<[u8]>>(parts: impl IntoIterator<Item = P>) -> Self {
+        let mut hash = Sha256::new();
+        for part in parts {
+            hash.update(part);
+            // No UTF-8 text has this byte, so parts cannot run together.
+            hash.update([0xff]);
+        }
+        Self(hash.finalize().iter().take(8).fold(0, |sum, byte| sum << 8 | u64::from(*byte)))
+    }
+
+    /// The digest of a set, whatever the order of its members.
+    pub fn of_set(members: impl IntoIterator<Item = Self>) -> Self {
+        Self(members.into_iter().fold(0, |sum, member| sum.wrapping_add(member.0)))
+    }
+
+    pub fn bytes(self) -> [u8; 8] {
+        self.0.to_be_bytes()
+    }
+
+    /// Eight hex digits, for names and tokens.
+    pub fn short(self) -> Text {
+        smol_str::format_smolstr!("{:08x}", self.0 >> 32)
+    }
+}
+
+impl fmt::Display for Digest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:016x}", self.0)
+    }
+}
+
+impl TryFrom<Text> for Digest {
+    type Error = &'static str;
+
+    fn try_from(text: Text) -> Result<Self, Self::Error> {
+        u64::from_str_radix(&text, 16).map(Self).map_err(|_| "expected a digest of 16 hex digits")
+    }
+}
+
+impl From<Digest> for String {
+    fn from(digest: Digest) -> Self {
+        digest.to_string()
+    }
+}
+
+impl JsonSchema for Digest {
+    fn schema_name() -> Cow<'static, str> {
+        "Digest".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({"type": "string", "pattern": "^[0-9a-f]{16}$"})
+    }
+}

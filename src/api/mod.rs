@@ -1,0 +1,28 @@
+//! The two custom resources, and the label and annotation names that users write.
+
+mod dependency;
+mod elapsed;
+mod experience;
+mod fingerprint;
+mod learnt;
+pub mod names;
+mod outcome;
+mod target;
+mod verdict;
+
+pub use dependency::{ConsumerDependency, DependencySpec};
+pub use elapsed::Elapsed;
+pub use experience::{Change, DeploymentExperience, ExperienceSpec, Record, Severity, Source};
+pub use fingerprint::{Digest, Fingerprint, Rollout, Trigger};
+pub use learnt::{Blame, Cleared, Effect, Fix, SettingRef};
+pub use outcome::{Doubt, Outcome, Result as OutcomeResult, Symptom};
+pub use target::{Kind, Target, TargetRef};
+pub use verdict::{Action, AssessmentSummary, Decision, Verdict};
+
+/// Short text is inline and long text is shared, so a clone never allocates.
+pub type Text = smol_str::SmolStr;
+
+#[expect(clippy::trivially_copy_pass_by_ref, reason = "serde passes a reference")]
+fn is_false(flag: &bool) -> bool {
+    !flag
+}

@@ -1,0 +1,149 @@
+use std::fmt;
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Elapsed, Text};
+
+/// What came of the change.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Outcome {
+    /// Pending: nothing is known yet. Succeeded: its pods stayed healthy for the soak. Failed: see the symptom.
+    /// RolledBack: undone with no symptom seen. Superseded: replaced before anything was learnt. Held: denied.
+    /// Assessed: judged by `check --record`, and not applied.
+    #[expect(clippy::doc_markdown, reason = "kubectl explain shows this as plain text")]
+    pub result: Result,
+    /// How it failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub symptom: Option<Symptom>,
+    /// What was seen, in words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 8192))]
+    pub detail: Option<Text>,
+    /// When the result became known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub at: Option<Timestamp>,
+    /// How long pods ran with the change before it failed. A success must last longer to clear it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failed_after: Option<Elapsed>,
+    /// The limit of the container that ran out of memory.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub memory_limit: Option<Text>,
+    /// Why the change may not be the cause. Such a failure warns, and never holds.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub doubt: Option<Doubt>,
+    /// When the change was wholly undone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub undone_at: Option<Timestamp>,
+}
+
+impl Outcome {
+    pub fn new(result: Result, at: Timestamp) -> Self {
+        Self { result, at: Some(at), ..Self::default() }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+pub enum Result {
+    #[default]
+    Pending,
+    Succeeded,
+    Failed,
+    RolledBack,
+    Superseded,
+    Held,
+    Assessed,
+    #[serde(other)]
+    #[schemars(skip)]
+    Other,
+}
+
+impl Result {
+    /// Whether the change reached the cluster.
+    pub fn was_applied(self) -> bool {
+        !matches!(self, Self::Held | Self::Assessed | Self::Other)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+pub enum Symptom {
+    CrashLoop,
+    OutOfMemory,
+    ConfigError,
+    NotReady,
+    ImagePull,
+    Unschedulable,
+    QuotaExceeded,
+    Alerted,
+    Reported,
+    #[serde(other)]
+    #[schemars(skip)]
+    Other,
+}
+
+impl Symptom {
+    /// Whether pods showed it, so that healthy pods can also disprove it.
+    pub fn is_from_pods(self) -> bool {
+        !matches!(self, Self::Alerted | Self::Reported | Self::Other)
+    }
+
+    pub fn is_full_cluster(self) -> bool {
+        matches!(self, Self::Unschedulable | Self::QuotaExceeded)
+    }
+
+    /// Completes "the change ...".
+    pub fn past_tense(self) -> &'static str {
+        match self {
+            Self::CrashLoop => "crash-looped",
+            Self::OutOfMemory => "ran out of memory",
+            Self::ConfigError => "could not start",
+            Self::NotReady => "never became ready",
+            Self::ImagePull => "could not be pulled",
+            Self::Unschedulable => "could not be scheduled",
+            Self::QuotaExceeded => "exceeded a quota",
+            Self::Alerted => "set off an alert",
+            Self::Reported => "was reported as failed",
+            Self::Other => "failed",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum Doubt {
+    OldPodsFailed,
+    RollbackFailed,
+    SidecarFailed,
+    OthersFailed,
+    MissingSecret,
+    NeverRan,
+    #[serde(other)]
+    #[schemars(skip)]
+    Other,
+}
+
+impl Doubt {
+    pub fn is_outage(self) -> bool {
+        matches!(self, Self::OldPodsFailed | Self::RollbackFailed | Self::SidecarFailed | Self::OthersFailed)
+    }
+
+    pub fn explain(self) -> &'static str {
+        match self {
+            Self::OldPodsFailed => "the old pods failed too, which points at an outage",
+            Self::RollbackFailed => "the rollback failed too, which points at an outage",
+            Self::SidecarFailed => "an injected sidecar failed, which points at an outage",
+            Self::OthersFailed => "unchanged workloads failed too, which points at an outage",
+            Self::MissingSecret => "a Secret was missing, and may exist now",
+            Self::NeverRan => "the workload had never run",
+            Self::Other => "the record doubts that the change was the cause",
+        }
+    }
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}", self.result)?;
+        self.symptom.map_or(Ok(()), |symptom| write!(f, "/{symptom:?}"))
+    }
+}

@@ -1,0 +1,67 @@
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Text;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+pub enum Kind {
+    #[default]
+    Deployment,
+    ConfigMap,
+    #[serde(other)]
+    #[schemars(skip)]
+    Other,
+}
+
+impl Kind {
+    /// The spelling that kubectl users type.
+    pub fn short(self) -> &'static str {
+        match self {
+            Self::Deployment => "deploy",
+            Self::ConfigMap => "configmap",
+            Self::Other => "object",
+        }
+    }
+}
+
+/// An object in the same namespace as the resource that names it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct TargetRef {
+    /// The object's kind.
+    pub kind: Kind,
+    /// The object's name.
+    #[schemars(length(min = 1, max = 253))]
+    pub name: Text,
+}
+
+/// A Deployment or ConfigMap anywhere in the cluster.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, JsonSchema)]
+pub struct Target {
+    pub namespace: Text,
+    pub kind: Kind,
+    pub name: Text,
+}
+
+impl Target {
+    pub fn new(kind: Kind, namespace: impl Into<Text>, name: impl Into<Text>) -> Self {
+        Self { namespace: namespace.into(), kind, name: name.into() }
+    }
+
+    pub fn reference(&self) -> TargetRef {
+        TargetRef { kind: self.kind, name: self.name.clone() }
+    }
+}
+
+impl TargetRef {
+    pub fn within(&self, namespace: &Text) -> Target {
+        Target::new(self.kind, namespace.clone(), self.name.clone())
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.kind.short(), self.name)
+    }
+}

@@ -1,0 +1,83 @@
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Text;
+
+/// From best to worst.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+pub enum Verdict {
+    #[default]
+    Proceed,
+    Unknown,
+    Canary,
+    Hold,
+    #[serde(other)]
+    #[schemars(skip)]
+    Other,
+}
+
+impl Verdict {
+    pub fn is_risky(self) -> bool {
+        matches!(self, Self::Canary | Self::Hold)
+    }
+
+    pub fn risk(self) -> &'static str {
+        match self {
+            Self::Proceed => "low",
+            Self::Unknown | Self::Other => "unknown",
+            Self::Canary => "medium",
+            Self::Hold => "high",
+        }
+    }
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(self, f)
+    }
+}
+
+/// What Precedent said of the change before its outcome was known.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct AssessmentSummary {
+    /// Hold: it repeats a failure. Canary: it resembles one. Proceed: it ran well. Unknown: nothing is remembered.
+    pub verdict: Verdict,
+    /// The risk, from 0 to 100.
+    #[serde(default)]
+    #[schemars(range(max = 100))]
+    pub score: u8,
+    /// The main reason for a Hold or a Canary.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<Text>,
+    /// The records that it cited, as namespace/name.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub records: Vec<Text>,
+}
+
+/// What people did with the assessment.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Decision {
+    /// Whether the advice was followed.
+    pub action: Action,
+    /// Who decided.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub by: Option<Text>,
+    /// Why.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<Text>,
+    /// The token that overrides, or overrode, the hold.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub token: Option<Text>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum Action {
+    #[default]
+    Followed,
+    Overridden,
+    #[serde(other)]
+    #[schemars(skip)]
+    Other,
+}
