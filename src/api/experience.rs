@@ -247,6 +247,33 @@ impl Record {
         self.rollout().is_some_and(|rollout| rollout.undoes.is_some())
     }
 
+    /// The time since the outcome was known.
+    pub fn age(&self, now: Timestamp) -> jiff::SignedDuration {
+        now.duration_since(self.spec.outcome.at.unwrap_or(self.spec.changed_at))
+    }
+
+    /// Completes "the change ...".
+    pub fn past_tense(&self) -> &'static str {
+        match self.result() {
+            OutcomeResult::Failed => self.symptom().map_or("failed", Symptom::past_tense),
+            OutcomeResult::Succeeded => "ran well",
+            OutcomeResult::RolledBack => "was rolled back",
+            OutcomeResult::Pending => "was applied, with no outcome yet,",
+            OutcomeResult::Superseded => "was replaced",
+            OutcomeResult::Held => "was held",
+            OutcomeResult::Assessed | OutcomeResult::Other => "was assessed",
+        }
+    }
+
+    /// Where it happened: the namespace, and the cluster if it is another one.
+    pub fn place(&self) -> Text {
+        self.namespace.clone()
+    }
+
+    pub fn is_untrusted(&self) -> bool {
+        false
+    }
+
     pub fn date(&self) -> String {
         self.spec.changed_at.strftime("%Y-%m-%d").to_string()
     }

@@ -16,7 +16,7 @@ pub struct Blame {
     pub by: Option<Text>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 pub struct SettingRef {
     /// The setting's name.
     pub setting: Text,

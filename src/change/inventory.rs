@@ -1,0 +1,122 @@
+//! The objects that exist, indexed by who refers to what.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use super::{ConfigMap, Deployment, Map, Object, Service, State, base_name};
+use crate::api::{DependencySpec, Target, Text};
+
+#[derive(Debug, Default)]
+pub struct Inventory {
+    namespaces: Map<Text, Objects>,
+}
+
+#[derive(Debug, Default)]
+struct Objects {
+    deployments: BTreeMap<Text, Arc<Deployment>>,
+    config_maps: BTreeMap<Text, Arc<ConfigMap>>,
+    services: BTreeMap<Text, Arc<Service>>,
+    dependencies: BTreeMap<Text, DependencySpec>,
+    /// From a ConfigMap's base name to the Deployments that refer to any generation of it.
+    consumers: Map<Text, Vec<Text>>,
+}
+
+impl Inventory {
+    pub fn insert(&mut self, object: Object) {
+        match object {
+            Object::Deployment(deployment) => {
+                let (namespace, name) = (deployment.meta.namespace.clone(), deployment.meta.name.clone());
+                self.remove("Deployment", &namespace, &name);
+                let objects = self.within(&namespace);
+                for reference in &deployment.template.references {
+                    let consumers = objects.consumers.entry(base_name(&reference.config_map).into()).or_default();
+                    if let Err(at) = consumers.binary_search(&name) {
+                        consumers.insert(at, name.clone());
+                    }
+                }
+                objects.deployments.insert(name, deployment);
+            }
+            Object::ConfigMap(map) => drop(self.within(&map.meta.namespace).config_maps.insert(map.meta.name.clone(), map)),
+            Object::Service(service) => {
+                self.within(&service.meta.namespace).services.insert(service.meta.name.clone(), service);
+            }
+            Object::Dependency { namespace, name, spec } => drop(self.within(&namespace).dependencies.insert(name, spec)),
+            Object::Namespace(_) | Object::Record(_) | Object::Other { .. } => {}
+        }
+    }
+
+    pub fn remove(&mut self, kind: &str, namespace: &str, name: &str) {
+        let Some(objects) = self.namespaces.get_mut(namespace) else { return };
+        match kind {
+            "Deployment" => {
+                let Some(gone) = objects.deployments.remove(name) else { return };
+                for base in gone.template.references.iter().map(|reference| base_name(&reference.config_map)) {
+                    let Some(consumers) = objects.consumers.get_mut(base) else { continue };
+                    consumers.retain(|consumer| consumer != name);
+                    if consumers.is_empty() {
+                        objects.consumers.remove(base);
+                    }
+                }
+            }
+            "ConfigMap" => drop(objects.config_maps.remove(name)),
+            "Service" => drop(objects.services.remove(name)),
+            "ConsumerDependency" => drop(objects.dependencies.remove(name)),
+            _ => {}
+        }
+    }
+
+    pub fn remove_namespace(&mut self, namespace: &str) {
+        self.namespaces.remove(namespace);
+    }
+
+    fn within(&mut self, namespace: &Text) -> &mut Objects {
+        self.namespaces.entry(namespace.clone()).or_default()
+    }
+
+    pub fn namespaces(&self) -> impl Iterator<Item = &Text> {
+        self.namespaces.keys()
+    }
+
+    pub fn deployment(&self, namespace: &str, name: &str) -> Option<&Arc<Deployment>> {
+        self.namespaces.get(namespace)?.deployments.get(name)
+    }
+
+    pub fn config_map(&self, namespace: &str, name: &str) -> Option<&Arc<ConfigMap>> {
+        self.namespaces.get(namespace)?.config_maps.get(name)
+    }
+
+    pub fn deployments(&self, namespace: &str) -> impl Iterator<Item = &Arc<Deployment>> + use<'_> {
+        self.namespaces.get(namespace).into_iter().flat_map(|objects| objects.deployments.values())
+    }
+
+    pub fn config_maps(&self, namespace: &str) -> impl Iterator<Item = &Arc<ConfigMap>> + use<'_> {
+        self.namespaces.get(namespace).into_iter().flat_map(|objects| objects.config_maps.values())
+    }
+
+    pub fn services(&self, namespace: &str) -> impl Iterator<Item = &Arc<Service>> + use<'_> {
+        self.namespaces.get(namespace).into_iter().flat_map(|objects| objects.services.values())
+    }
+
+    pub fn dependencies(&self, namespace: &str) -> impl Iterator<Item = (&Text, &DependencySpec)> + use<'_> {
+        self.namespaces.get(namespace).into_iter().flat_map(|objects| &objects.dependencies)
+    }
+
+    /// The consumers that people have declared for `target`.
+    pub fn declared<'a>(&'a self, target: &'a Target) -> impl Iterator<Item = &'a DependencySpec> {
+        self.dependencies(&target.namespace).map(|(_, spec)| spec).filter(|spec| is_declared_for(spec, target))
+    }
+
+    /// The Deployments that refer to this ConfigMap, or to another generation of it.
+    pub fn consumers(&self, namespace: &str, config_map: &str) -> impl Iterator<Item = &Arc<Deployment>> + use<'_> {
+        let objects = self.namespaces.get(namespace);
+        let names = objects.and_then(|objects| objects.consumers.get(base_name(config_map)));
+        names.into_iter().flatten().filter_map(move |name| objects?.deployments.get(name))
+    }
+
+    pub fn state_of(&self, deployment: &Deployment) -> State {
+        State::resolve(&deployment.template, |name| self.config_map(&deployment.meta.namespace, name).cloned())
+    }
+}
+
+pub(super) fn is_declared_for(spec: &DependencySpec, target: &Target) -> bool {
+    spec.target_ref.kind == target.kind && base_name(&spec.target_ref.name) == base_name(&target.name)
+}

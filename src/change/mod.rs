@@ -1,0 +1,63 @@
+//! Objects become settings, and two sets of settings become a change.
+//!
+//! ```text
+//! Deployment --> Template --+
+//!                           +--> State --(before, after)--> Transition
+//! ConfigMap  --> Contents --+
+//! ```
+
+mod amount;
+mod arguments;
+mod bundle;
+mod config_map;
+mod defaults;
+mod deployment;
+mod file;
+pub mod image;
+mod inventory;
+mod meta;
+mod object;
+pub mod path;
+pub mod secret;
+mod service;
+mod settings;
+mod state;
+mod template;
+mod transition;
+
+pub use amount::Amount;
+pub use bundle::{Bundle, Edit};
+pub use config_map::{ConfigMap, base_name};
+pub use deployment::Deployment;
+pub use inventory::Inventory;
+pub use meta::{Meta, Release, Tool};
+pub use object::{Namespace, Object, ObjectError};
+pub use service::{Port, Service};
+pub use settings::same_value;
+pub use state::{MISSING_KEY, State, is_missing_config_map};
+pub use template::{Reference, Template, Usage};
+pub use transition::{Identity, Transition};
+
+pub type Map<K, V> = foldhash::HashMap<K, V>;
+
+/// Manifests say `null` wherever a template left a block empty.
+pub fn or_default<'de, D, T>(input: D) -> Result<T, D::Error>
+where
+    D: serde::Deserializer<'de>,
+    T: serde::Deserialize<'de> + Default,
+{
+    <Option<T> as serde::Deserialize>::deserialize(input).map(Option::unwrap_or_default)
+}
+
+/// A string, or the number or boolean that someone left unquoted.
+fn scalar_text(value: &serde_json::Value) -> Option<crate::api::Text> {
+    use serde_json::Value;
+    match value {
+        Value::String(text) => Some(text.into()),
+        Value::Bool(_) | Value::Number(_) => Some(smol_str::ToSmolStr::to_smolstr(value)),
+        Value::Null | Value::Array(_) | Value::Object(_) => None,
+    }
+}
+
+#[cfg(test)]
+mod tests;

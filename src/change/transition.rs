@@ -1,0 +1,109 @@
+//! One workload's move from one state to another.
+
+use std::sync::Arc;
+
+use super::{Deployment, Meta, Release, State, base_name, image, secret};
+use crate::api::{Change, ExperienceSpec, Kind, Target, Text};
+
+#[derive(Clone, Debug)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a separate fact, and any may hold with any other")]
+pub struct Transition {
+    pub target: Target,
+    pub identity: Identity,
+    /// A new workload has none.
+    pub before: Option<Arc<State>>,
+    pub after: Arc<State>,
+    pub changes: Vec<Change>,
+    pub description: Option<Text>,
+    pub release: Option<Release>,
+    /// Whether the pod template changed, if only in its stamps, so that the pods are replaced.
+    pub replaces_pods: bool,
+    /// The objects whose edits make up the change.
+    pub causes: Vec<Target>,
+    /// The workload's own manifest was not among the objects judged, and may be about to follow.
+    pub config_alone: bool,
+    /// The workload will get this change only once it is pointed at a newly generated ConfigMap.
+    pub anticipated: bool,
+    /// There is a description, and no manifest.
+    pub is_only_described: bool,
+    /// The workload's pods are failing now, whatever its records say.
+    pub is_failing: bool,
+}
+
+impl Transition {
+    pub fn new(target: Target, meta: &Meta, before: Option<Arc<State>>, after: Arc<State>) -> Self {
+        Self {
+            identity: Identity::new(&target, meta, &after),
+            changes: before.as_deref().unwrap_or(&State::default()).changes_to(&after),
+            description: None,
+            release: meta.release(),
+            replaces_pods: false,
+            causes: Vec::new(),
+            config_alone: false,
+            anticipated: false,
+            is_only_described: false,
+            is_failing: false,
+            target,
+            before,
+            after,
+        }
+    }
+
+    pub fn of_deployment(was: Option<(&Deployment, Arc<State>)>, now: &Deployment, after: Arc<State>) -> Self {
+        let (old, before) = was.unzip();
+        let mut transition = Self::new(now.target(), &now.meta, before, after);
+        transition.replaces_pods = old.is_none_or(|old| old.template != now.template);
+        transition.is_failing = old.is_some_and(Deployment::is_stuck);
+        transition.describe(old.map(|old| &old.meta), &now.meta);
+        transition
+    }
+
+    /// A change-cause that was there before describes an earlier change.
+    pub fn describe(&mut self, old: Option<&Meta>, new: &Meta) {
+        let cause = new.annotations.change_cause.as_ref();
+        if let Some(cause) = cause.filter(|_| old.and_then(|old| old.annotations.change_cause.as_ref()) != cause) {
+            self.description = Some(secret::scrub(&cause[..cause.floor_char_boundary(1024)]).into());
+        }
+    }
+}
+
+/// What tells whether two workloads are the same service.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Identity {
+    pub kind: Kind,
+    pub name: Text,
+    pub service: Option<Text>,
+    pub app: Option<Text>,
+    pub images: Vec<Text>,
+}
+
+impl Identity {
+    fn new(target: &Target, meta: &Meta, state: &State) -> Self {
+        let app = meta.labels.app.as_ref().map(|app| match &meta.labels.component {
+            Some(component) => smol_str::format_smolstr!("{app}/{component}"),
+            None => app.clone(),
+        });
+        let images = state.images().cloned().collect();
+        Self { kind: target.kind, name: base_name(&target.name).into(), service: meta.labels.service.clone(), app, images }
+    }
+
+    pub fn is_service_of(&self, record: &ExperienceSpec) -> bool {
+        if let (Some(ours), Some(theirs)) = (&self.service, &record.service) {
+            return ours == theirs;
+        }
+        let same_name = self.name == record.target_ref.name;
+        let same_app = self.app.is_some() && self.app == record.app;
+        if self.kind != Kind::Deployment || record.target_ref.kind != Kind::Deployment {
+            return false;
+        }
+        // A record that a person wrote may name no image.
+        if self.images.is_empty() || record.images.is_empty() {
+            return same_name;
+        }
+        // One side may have a sidecar more, but a shared sidecar alone makes no service.
+        let within = |some: &[Text], all: &[Text]| {
+            some.iter().all(|one| all.iter().any(|other| image::repository(one) == image::repository(other)))
+        };
+        (same_name || same_app) && (within(&self.images, &record.images) || within(&record.images, &self.images))
+    }
+}

@@ -1,0 +1,70 @@
+//! Which part of a change a bad outcome is laid on.
+
+use std::cmp::Ordering;
+
+use super::position::direction;
+use crate::{
+    api::{Change, OutcomeResult, Record, Symptom},
+    change::{MISSING_KEY, is_missing_config_map, path},
+};
+
+/// The settings that a failure or a rollback blames. Anything else blames none.
+pub fn blamed(record: &Record) -> Vec<&Change> {
+    let is_bad = matches!(record.result(), OutcomeResult::Failed | OutcomeResult::RolledBack);
+    if !is_bad || record.spec.dismissed.is_some() || is_attempt_to_mend(record) {
+        return Vec::new();
+    }
+    let whole = record.spec.changes.iter().collect();
+    let suspects = by_symptom(record.symptom(), whole);
+    let Some(blame) = &record.spec.blame else { return suspects };
+    let is_named = |change: &Change| blame.settings.iter().any(|it| it.setting == change.setting && it.container == change.container);
+    narrowed(suspects, is_named)
+}
+
+fn is_attempt_to_mend(record: &Record) -> bool {
+    record.rollout().is_some_and(|rollout| rollout.mends.is_some() || rollout.already_failing)
+}
+
+/// Blame narrows, but never to nothing.
+fn narrowed(suspects: Vec<&Change>, keep: impl Fn(&Change) -> bool) -> Vec<&Change> {
+    if suspects.iter().any(|change| keep(change)) { suspects.into_iter().filter(|change| keep(change)).collect() } else { suspects }
+}
+
+fn by_symptom(symptom: Option<Symptom>, whole: Vec<&Change>) -> Vec<&Change> {
+    match symptom {
+        Some(Symptom::OutOfMemory) => narrowed(whole, squeezes_memory),
+        Some(Symptom::ImagePull) => narrowed(whole, |change| change.setting.starts_with("image")),
+        Some(Symptom::ConfigError) => narrowed(whole, breaks_reference),
+        // Rule 5: a full cluster is nobody's fault, unless the change asked more of it.
+        Some(symptom) if symptom.is_full_cluster() => whole.into_iter().filter(|change| asks_more_of_cluster(change)).collect(),
+        _ => whole,
+    }
+}
+
+pub fn is_memory_limit(setting: &str) -> bool {
+    setting == "resources.limits.memory"
+}
+
+/// A lower limit, or a larger heap.
+fn squeezes_memory(change: &Change) -> bool {
+    const HEAPS: [&str; 6] = ["-Xmx", "-Xms", "RAMPercentage", "max-old-space-size", "GOMEMLIMIT", "MaxDirectMemorySize"];
+    if is_memory_limit(&change.setting) {
+        return direction(change) == Some(Ordering::Less);
+    }
+    let is_heap = HEAPS.iter().any(|heap| change.setting.ends_with(heap))
+        || path::words(path::leaf(&change.setting)).any(|word| path::among(word, &["heap"]));
+    is_heap && change.to.is_some() && direction(change) != Some(Ordering::Less)
+}
+
+fn breaks_reference(change: &Change) -> bool {
+    change.to.as_ref().is_some_and(|to| to == MISSING_KEY || is_missing_config_map(&change.setting))
+}
+
+fn asks_more_of_cluster(change: &Change) -> bool {
+    const SCHEDULING: [&str; 8] = [
+        "nodeSelector", "nodeName", "affinity", "tolerations", "topologySpreadConstraints", "priorityClassName",
+        "runtimeClassName", "schedulerName",
+    ];
+    let is_raised = change.to.is_some() && (change.from.is_none() || direction(change) == Some(Ordering::Greater));
+    (change.setting.starts_with("resources.") && is_raised) || SCHEDULING.iter().any(|field| path::is_within(&change.setting, field))
+}

@@ -1,0 +1,176 @@
+//! The records, indexed for recall, and what each rollout teaches the ones before it.
+//!
+//! ```text
+//! Transition --begin--> Pending record --conclude--> outcome --teach--> earlier failures
+//! ```
+//!
+//! Every index is derived from the records, so loading them in any order gives the same answers.
+
+mod begin;
+mod blame;
+mod fixes;
+mod index;
+mod position;
+pub mod prose;
+mod prune;
+mod scope;
+mod summary;
+mod tally;
+mod teach;
+
+use std::sync::Arc;
+
+pub use begin::{Circumstances, Witness, describe, is_reverse};
+pub use blame::{blamed, is_memory_limit};
+pub use index::{Relation, is_distinctive};
+use jiff::Timestamp;
+pub use position::{Position, direction};
+pub use prune::{FAILURES_HOLD_FOR, GOOD_STATES, ROLLBACKS_WARN_FOR, Retention};
+pub use scope::{Mode, Scope, Scopes};
+pub use summary::{brief, summarise};
+pub use tally::{Tally, Trait};
+
+use crate::{
+    api::{ExperienceSpec, OutcomeResult, Record, Target, Text},
+    change::Map,
+};
+
+/// Where a record is kept, for as long as it is.
+type Slot = u32;
+
+#[derive(Debug, Default)]
+pub struct History {
+    slots: Vec<Option<Arc<Record>>>,
+    free: Vec<Slot>,
+    names: Map<(Text, Text), Slot>,
+    /// Oldest first.
+    timelines: Map<Target, Vec<Arc<Record>>>,
+    index: index::Index,
+    tallies: tally::Tallies,
+    scopes: Scopes,
+}
+
+fn order(record: &Record) -> (Timestamp, &Text) {
+    (record.spec.changed_at, &record.name)
+}
+
+impl History {
+    pub fn new(scopes: Scopes) -> Self {
+        Self { scopes, ..Self::default() }
+    }
+
+    /// Adds a record, or replaces the one of its name.
+    pub fn insert(&mut self, record: impl Into<Arc<Record>>) {
+        let record = record.into();
+        self.remove(&record.namespace, &record.name);
+        let slot = self.free.pop().unwrap_or_else(|| {
+            self.slots.push(None);
+            Slot::try_from(self.slots.len() - 1).unwrap_or(Slot::MAX)
+        });
+        self.index.add(&record, slot);
+        self.tallies.add(self.scopes.tenant_of(&record), &record);
+        self.names.insert((record.namespace.clone(), record.name.clone()), slot);
+        let timeline = self.timelines.entry(record.target()).or_default();
+        timeline.insert(timeline.partition_point(|earlier| order(earlier) < order(&record)), record.clone());
+        self.slots[slot as usize] = Some(record);
+    }
+
+    pub fn remove(&mut self, namespace: &Text, name: &Text) -> Option<Arc<Record>> {
+        let slot = self.names.remove(&(namespace.clone(), name.clone()))?;
+        let record = self.slots[slot as usize].take()?;
+        self.free.push(slot);
+        self.index.remove(&record, slot);
+        self.tallies.remove(self.scopes.tenant_of(&record), &record);
+        let timeline = self.timelines.get_mut(&record.target())?;
+        timeline.remove(timeline.partition_point(|earlier| order(earlier) < order(&record)));
+        if timeline.is_empty() {
+            self.timelines.remove(&record.target());
+        }
+        Some(record)
+    }
+
+    /// Edits a record in place, if it is still there.
+    pub fn update(&mut self, record: &Record, edit: impl FnOnce(&mut ExperienceSpec)) {
+        let Some(current) = self.get(&record.namespace, &record.name) else { return };
+        let mut edited = Record::clone(current);
+        edit(&mut edited.spec);
+        if edited.spec != current.spec {
+            self.insert(edited);
+        }
+    }
+
+    pub fn get(&self, namespace: &Text, name: &Text) -> Option<&Arc<Record>> {
+        self.at(*self.names.get(&(namespace.clone(), name.clone()))?)
+    }
+
+    fn at(&self, slot: Slot) -> Option<&Arc<Record>> {
+        self.slots.get(slot as usize)?.as_ref()
+    }
+
+    pub fn len(&self) -> usize {
+        self.names.len()
+    }
+
+    /// In no particular order.
+    pub fn records(&self) -> impl Iterator<Item = &Arc<Record>> {
+        self.slots.iter().flatten()
+    }
+
+    pub fn newest_first(&self) -> Vec<&Arc<Record>> {
+        let mut records: Vec<_> = self.records().collect();
+        records.sort_unstable_by(|a, b| (order(b), &b.namespace).cmp(&(order(a), &a.namespace)));
+        records
+    }
+
+    /// All of a workload's records, oldest first.
+    pub fn timeline(&self, target: &Target) -> &[Arc<Record>] {
+        self.timelines.get(target).map_or(&[], Vec::as_slice)
+    }
+
+    /// The changes that the workload went through, newest first. What a person wrote by hand is not among them.
+    pub fn rollouts(&self, target: &Target) -> impl Iterator<Item = &Arc<Record>> + Clone + use<'_> {
+        self.timeline(target).iter().rev().filter(|record| record.rollout().is_some() && record.result().was_applied())
+    }
+
+    pub fn latest(&self, target: &Target) -> Option<&Arc<Record>> {
+        self.rollouts(target).next()
+    }
+
+    /// The failure that the workload has not yet come out of.
+    pub fn open_failure(&self, target: &Target) -> Option<&Arc<Record>> {
+        let latest = self.latest(target)?;
+        let mended = latest.rollout()?.mends.as_ref().and_then(|name| self.get(&target.namespace, name));
+        match latest.result() {
+            OutcomeResult::Failed => mended.or(Some(latest)),
+            OutcomeResult::Pending => mended,
+            _ => None,
+        }
+    }
+
+    /// A copy of one workload's records, on which a lesson can be tried before it is stored.
+    pub fn excerpt(&self, target: &Target) -> Self {
+        let mut excerpt = Self::new(self.scopes.only(&target.namespace));
+        for record in self.timeline(target) {
+            excerpt.insert(record.clone());
+        }
+        excerpt
+    }
+
+    pub fn scopes(&self) -> &Scopes {
+        &self.scopes
+    }
+
+    /// Takes a namespace's labels, or with `None` forgets them.
+    pub fn set_scope(&mut self, namespace: &Text, scope: Option<Scope>) {
+        let tenant = |scope: Option<&Scope>| scope.map(|scope| scope.tenant.clone());
+        let moves = tenant(self.scopes.get(namespace)) != tenant(scope.as_ref());
+        let moved: Vec<_> = if moves { self.records().filter(|it| it.namespace == *namespace).cloned().collect() } else { vec![] };
+        for record in &moved {
+            self.tallies.remove(self.scopes.tenant_of(record), record);
+        }
+        self.scopes.set(namespace, scope);
+        for record in &moved {
+            self.tallies.add(self.scopes.tenant_of(record), record);
+        }
+    }
+}

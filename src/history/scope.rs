@@ -1,0 +1,109 @@
+//! What a namespace's labels say: its tenant, its environment and its mode.
+
+use std::collections::BTreeMap;
+
+use crate::{
+    api::{Record, Text},
+    change::Meta,
+};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Mode {
+    #[default]
+    Enforce,
+    Warn,
+    Off,
+}
+
+impl std::str::FromStr for Mode {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text.to_ascii_lowercase().as_str() {
+            "enforce" => Ok(Self::Enforce),
+            "warn" => Ok(Self::Warn),
+            "off" => Ok(Self::Off),
+            _ => Err("expected enforce, warn or off"),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Scope {
+    pub tenant: Option<Text>,
+    pub environment: Option<Text>,
+    /// As written, which may be no mode at all.
+    pub mode: Option<Text>,
+}
+
+impl From<&Meta> for Scope {
+    fn from(Meta { labels, .. }: &Meta) -> Self {
+        Self { tenant: labels.tenant.clone(), environment: labels.environment.clone(), mode: labels.mode.clone() }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Scopes {
+    namespaces: BTreeMap<Text, Scope>,
+    default_environment: Option<Text>,
+}
+
+fn spelt_out(environment: &Text) -> Text {
+    match smol_str::StrExt::to_ascii_lowercase_smolstr(environment.as_str()) {
+        short if short == "prod" => "production".into(),
+        other => other,
+    }
+}
+
+impl Scopes {
+    pub fn new(default_environment: Option<Text>) -> Self {
+        Self { namespaces: BTreeMap::new(), default_environment: default_environment.filter(|name| !name.is_empty()) }
+    }
+
+    pub fn get(&self, namespace: &str) -> Option<&Scope> {
+        self.namespaces.get(namespace)
+    }
+
+    pub fn namespaces(&self) -> impl Iterator<Item = (&Text, &Scope)> {
+        self.namespaces.iter()
+    }
+
+    pub(super) fn set(&mut self, namespace: &Text, scope: Option<Scope>) {
+        match scope {
+            Some(scope) => self.namespaces.insert(namespace.clone(), scope),
+            None => self.namespaces.remove(namespace),
+        };
+    }
+
+    pub(super) fn only(&self, namespace: &Text) -> Self {
+        let mut only = Self::new(self.default_environment.clone());
+        only.set(namespace, self.get(namespace).cloned());
+        only
+    }
+
+    pub fn tenant(&self, namespace: &str) -> Option<&Text> {
+        self.get(namespace)?.tenant.as_ref()
+    }
+
+    pub fn environment(&self, namespace: &str) -> Option<Text> {
+        self.get(namespace).and_then(|scope| scope.environment.as_ref()).or(self.default_environment.as_ref()).map(spelt_out)
+    }
+
+    /// A record's own word counts only where its namespace cannot be read, since its writer could claim any tenant.
+    pub fn tenant_of<'a>(&'a self, record: &'a Record) -> Option<&'a Text> {
+        self.get(&record.namespace).map_or(record.spec.tenant.as_ref(), |scope| scope.tenant.as_ref())
+    }
+
+    pub fn environment_of(&self, record: &Record) -> Option<Text> {
+        match self.get(&record.namespace) {
+            Some(_) => self.environment(&record.namespace),
+            None => record.spec.environment.as_ref().map(spelt_out),
+        }
+    }
+
+    /// Whether evidence from `record` may be used in `namespace`.
+    pub fn shares(&self, namespace: &str, record: &Record) -> bool {
+        record.namespace == namespace || self.tenant(namespace) == self.tenant_of(record)
+    }
+}

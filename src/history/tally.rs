@@ -1,0 +1,123 @@
+//! How often changes of each sort were undone or failed, kept up as records come and go.
+
+use std::{fmt, hash::BuildHasher};
+
+use super::History;
+use crate::{
+    api::{Change, OutcomeResult, Record, Target, Text, Trigger},
+    change::{Map, Transition, image},
+};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Tally {
+    pub changes: u32,
+    pub undone: u32,
+}
+
+/// Something that a change has in common with others.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Trait {
+    Any,
+    Creation,
+    Workload(Text, Text),
+    /// To workloads of this name, in any namespace.
+    Service(Text),
+    /// Such as "env" and "added".
+    Sort(Text, &'static str),
+    Setting(Text),
+    Repository(Text),
+    /// The power of two that the number of settings rounds up to.
+    Size(usize),
+}
+
+impl Trait {
+    fn of(target: &Target, changes: &[Change], is_creation: bool) -> Vec<Self> {
+        const MOST_SETTINGS: usize = 8;
+        let mut traits = vec![Self::Any, Self::Service(target.name.clone())];
+        if is_creation {
+            traits.push(Self::Creation);
+            return traits;
+        }
+        traits.push(Self::Workload(target.namespace.clone(), target.name.clone()));
+        traits.push(Self::Size(changes.len().min(16).next_power_of_two()));
+        for change in changes.iter().take(MOST_SETTINGS) {
+            let verb = match (&change.from, &change.to) {
+                (None, _) => "add",
+                (_, None) => "remove",
+                _ => "alter",
+            };
+            traits.push(Self::Sort(change.setting.split(['.', '[']).next().unwrap_or_default().into(), verb));
+            traits.push(match &change.to {
+                Some(to) if change.setting == "image" => Self::Repository(image::repository(to).into()),
+                _ => Self::Setting(change.setting.split('[').next().unwrap_or_default().into()),
+            });
+        }
+        traits.sort_unstable();
+        traits.dedup();
+        traits
+    }
+}
+
+/// Completes "2 of 9 ...".
+impl fmt::Display for Trait {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Any => write!(f, "changes"),
+            Self::Creation => write!(f, "new workloads"),
+            Self::Workload(..) => write!(f, "changes to this workload"),
+            Self::Service(name) => write!(f, "changes to {name} in any namespace"),
+            Self::Sort(sort, verb) => write!(f, "changes that {verb} {sort} settings"),
+            Self::Setting(setting) => write!(f, "changes to {setting}"),
+            Self::Repository(repository) => write!(f, "new images of {repository}"),
+            Self::Size(_) => write!(f, "changes of about this size"),
+        }
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Tallies(Map<u64, Tally>);
+
+fn key(tenant: Option<&Text>, shared: &Trait) -> u64 {
+    foldhash::quality::FixedState::default().hash_one((tenant, shared))
+}
+
+/// The traits that a record counts towards, and whether it counts as undone.
+fn counted(record: &Record) -> (Vec<Trait>, u32) {
+    if !record.result().was_applied() || record.spec.changes.is_empty() || record.is_undo() {
+        return (Vec::new(), 0);
+    }
+    let went_badly = record.result() == OutcomeResult::RolledBack || !super::blamed(record).is_empty();
+    let is_creation = record.trigger() == Some(Trigger::Created);
+    (Trait::of(&record.target(), &record.spec.changes, is_creation), went_badly.into())
+}
+
+impl Tallies {
+    pub fn add(&mut self, tenant: Option<&Text>, record: &Record) {
+        let (traits, undone) = counted(record);
+        for shared in &traits {
+            let tally = self.0.entry(key(tenant, shared)).or_default();
+            *tally = Tally { changes: tally.changes + 1, undone: tally.undone + undone };
+        }
+    }
+
+    pub fn remove(&mut self, tenant: Option<&Text>, record: &Record) {
+        let (traits, undone) = counted(record);
+        for key in traits.iter().map(|shared| key(tenant, shared)) {
+            if let Some(tally) = self.0.remove(&key).filter(|tally| tally.changes > 1) {
+                self.0.insert(key, Tally { changes: tally.changes - 1, undone: tally.undone - undone });
+            }
+        }
+    }
+}
+
+impl History {
+    /// How changes that share each of the transition's traits have fared in its tenant. [`Trait::Any`] is first.
+    pub fn tallies(&self, transition: &Transition) -> Vec<(Trait, Tally)> {
+        let tenant = self.scopes.tenant(&transition.target.namespace);
+        let tally = |shared: Trait| {
+            let tally = self.tallies.0.get(&key(tenant, &shared)).copied().unwrap_or_default();
+            (shared, tally)
+        };
+        Trait::of(&transition.target, &transition.changes, transition.before.is_none()).into_iter().map(tally).collect()
+    }
+}

@@ -1,0 +1,164 @@
+//! The answer for one object.
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{Judgement, consumers::Consumer, token};
+use crate::{
+    api::{AssessmentSummary, Change, Record, Target, Text, Verdict},
+    change::{Bundle, Release, Transition},
+    history::{History, Relation},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+pub enum Rule {
+    NoChange,
+    GoingBack,
+    Repeat,
+    Cleared,
+    RanWell,
+    WeakEvidence,
+    Resemblance,
+    Consumer,
+    Prose,
+}
+
+/// One reason for a verdict. The record is what happened; the rest is inferred from it.
+#[derive(Clone, Debug)]
+pub struct Finding {
+    pub rule: Rule,
+    pub verdict: Verdict,
+    pub score: u8,
+    /// As in "this change failed before".
+    pub headline: String,
+    /// Why a repeat is not held.
+    pub caveat: Option<String>,
+    pub record: Option<(Arc<Record>, Relation)>,
+    pub matches: Vec<Match>,
+}
+
+/// A setting of this change, beside the same setting in the record.
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct Match {
+    pub now: Change,
+    pub before: Change,
+}
+
+impl Finding {
+    pub(super) fn new(rule: Rule, verdict: Verdict, headline: impl Into<String>) -> Self {
+        Self { rule, verdict, score: 0, headline: headline.into(), caveat: None, record: None, matches: Vec::new() }
+    }
+
+    pub(super) fn citing(self, record: &Arc<Record>, relation: Relation) -> Self {
+        Self { record: Some((record.clone(), relation)), ..self }
+    }
+
+    pub(super) fn soften(&mut self, caveat: impl Into<String>) {
+        self.verdict = Verdict::Canary;
+        self.caveat = Some(caveat.into());
+    }
+
+    /// As in "crash-looped here on 2026-03-06 (payments-7c1d9e02)", for a reader in `namespace`.
+    pub fn precedent(&self, namespace: &str) -> Option<String> {
+        let (record, relation) = self.record.as_ref()?;
+        let place = match relation {
+            Relation::SameWorkload => "here".into(),
+            Relation::SameService => format!("in {}", record.place()),
+            Relation::OtherService => format!("for {} in {}", record.spec.target_ref.name, record.place()),
+        };
+        let name = if record.namespace == namespace { record.name.clone() } else { record.id() };
+        Some(format!("{} {place} on {} ({name})", record.past_tense(), record.date()))
+    }
+
+    pub fn sentence(&self) -> String {
+        self.caveat.as_ref().map_or_else(|| self.headline.clone(), |caveat| format!("{}, but {caveat}", self.headline))
+    }
+}
+
+#[derive(Debug)]
+pub struct Assessment {
+    pub object: Target,
+    pub verdict: Verdict,
+    pub score: u8,
+    pub changes: Vec<Change>,
+    /// The workloads that the object's edit moves, worst first.
+    pub judgements: Vec<Arc<Judgement>>,
+    /// Those that the edit may break.
+    pub consumers: Vec<Consumer>,
+    /// What the object's own edit gives, apart from any workload's history.
+    own: Option<Finding>,
+    /// Overrides a hold.
+    pub token: Option<Text>,
+    pub release: Option<Release>,
+    pub is_deletion: bool,
+}
+
+impl Assessment {
+    pub(super) fn new(
+        bundle: &Bundle<'_>,
+        history: &History,
+        object: &Target,
+        own: Option<Transition>,
+        mut judgements: Vec<Arc<Judgement>>,
+        consumers: Vec<Consumer>,
+    ) -> Self {
+        judgements.sort_by_key(|it| std::cmp::Reverse((it.verdict, it.score)));
+        let (before, after) = bundle.meta(object);
+        let is_deletion = after.is_none();
+        let is_going_back = judgements.iter().any(|it| it.is_going_back);
+        let changes = own.map(|own| own.changes).unwrap_or_default();
+        let own = super::consumers::finding(&consumers, is_going_back, is_deletion).or_else(|| {
+            judgements.is_empty().then(|| match changes.as_slice() {
+                _ if is_deletion => Finding::new(Rule::NoChange, Verdict::Unknown, "nothing is known to need it"),
+                [] => Finding::new(Rule::NoChange, Verdict::Proceed, "no setting changes"),
+                _ => Finding::new(Rule::NoChange, Verdict::Proceed, "no setting that a workload reads changes"),
+            })
+        });
+        let answers = judgements.iter().map(|it| (it.verdict, it.score)).chain(own.iter().map(|it| (it.verdict, it.score)));
+        let (verdict, score) = answers.max().unwrap_or_default();
+        let release = after.and_then(crate::change::Meta::release).or_else(|| before?.release());
+        let mut this = Self { object: object.clone(), verdict, score, changes, judgements, consumers, own, token: None, release, is_deletion };
+        this.token = (verdict == Verdict::Hold).then(|| token::of(&this, history));
+        this
+    }
+
+    /// Every reason, worst first.
+    pub fn findings(&self) -> Vec<&Finding> {
+        let mut findings: Vec<_> = self.judgements.iter().flat_map(|it| &it.findings).chain(&self.own).collect();
+        findings.sort_by_key(|it| std::cmp::Reverse((it.verdict == self.verdict, it.verdict.is_risky(), it.score)));
+        findings
+    }
+
+    /// The finding that decides the verdict. `Unknown` may have none.
+    pub fn decisive(&self) -> Option<&Finding> {
+        self.findings().first().copied().filter(|finding| finding.verdict == self.verdict)
+    }
+
+    pub fn headline(&self) -> String {
+        let unknown = || "nothing relevant is remembered, which is not the same as safe".into();
+        self.decisive().filter(|it| it.verdict != Verdict::Unknown || self.is_deletion).map_or_else(unknown, Finding::sentence)
+    }
+
+    /// The records cited, each once, the decisive one first.
+    pub fn records(&self) -> Vec<&Arc<Record>> {
+        let mut records: Vec<&Arc<Record>> = Vec::new();
+        for (record, _) in self.findings().into_iter().filter_map(|finding| finding.record.as_ref()) {
+            if !records.iter().any(|cited| Arc::ptr_eq(cited, record)) {
+                records.push(record);
+            }
+        }
+        records
+    }
+
+    pub fn summary(&self) -> AssessmentSummary {
+        const MOST_CITED: usize = 5;
+        AssessmentSummary {
+            verdict: self.verdict,
+            score: self.score,
+            reason: self.verdict.is_risky().then(|| self.headline().into()),
+            records: self.records().iter().take(MOST_CITED).map(|record| record.id()).collect(),
+        }
+    }
+}

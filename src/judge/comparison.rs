@@ -1,0 +1,86 @@
+//! How a change stands to one failure or rollback.
+
+use std::sync::Arc;
+
+use super::{Case, Finding, Match, Rule};
+use crate::{
+    api::{Change, Record, Verdict},
+    history::{History, Position, Relation, blamed, direction},
+};
+
+pub struct Comparison<'a> {
+    pub record: &'a Arc<Record>,
+    pub relation: Relation,
+    /// One for each blamed setting.
+    pub parts: Vec<Part<'a>>,
+}
+
+pub struct Part<'a> {
+    pub blamed: &'a Change,
+    /// Where the proposed state stands.
+    pub position: Position,
+    /// The proposal's own change to that setting.
+    pub moved: Option<&'a Change>,
+}
+
+impl Part<'_> {
+    fn is_moving_back(&self) -> bool {
+        let moved = self.moved.filter(|moved| moved.from.is_some()).and_then(direction);
+        moved.zip(direction(self.blamed)).is_some_and(|(now, then)| now != then)
+    }
+
+    /// Moving an amount back towards the good value is never a repeat.
+    pub fn is_reached(&self) -> bool {
+        self.position.is_reached() && !self.is_moving_back()
+    }
+
+    pub fn is_brought_in(&self) -> bool {
+        self.moved.is_some() && self.is_reached()
+    }
+}
+
+impl<'a> Comparison<'a> {
+    pub fn new(case: Case<'a>, record: &'a Arc<Record>) -> Option<Self> {
+        let transition = case.transition;
+        let relation = History::relation(&transition.target, &transition.identity, record);
+        let is_rollback = record.symptom().is_none();
+        if is_rollback && (relation == Relation::OtherService || record.age(case.now) > crate::history::ROLLBACKS_WARN_FOR) {
+            return None;
+        }
+        let part = |blamed: &'a Change| {
+            let container = Position::container(record, blamed, &transition.after).filter(|_| relation != Relation::OtherService);
+            // Changes are sorted by setting, and a large file has many.
+            let first = transition.changes.partition_point(|change| change.setting < blamed.setting);
+            let same = transition.changes[first..].iter().take_while(|change| change.setting == blamed.setting);
+            let same = same.filter(|change| container.is_none() || change.container.is_none() || change.container.as_ref() == container);
+            match same.map(|moved| (Position::of(record, blamed, moved.to.as_deref()), moved)).max_by_key(|(at, _)| *at) {
+                Some((position, moved)) => Part { blamed, position, moved: Some(moved) },
+                None => Part { blamed, position: Position::in_state(record, blamed, &transition.after), moved: None },
+            }
+        };
+        Some(Self { record, relation, parts: blamed(record).into_iter().map(part).collect() })
+    }
+
+    /// It brings in a blamed setting, and leaves every blamed setting at the failed value or beyond.
+    pub fn is_repeat(&self) -> bool {
+        self.relation != Relation::OtherService && self.has_every_part()
+    }
+
+    pub fn has_every_part(&self) -> bool {
+        self.parts.iter().any(Part::is_brought_in) && self.parts.iter().all(Part::is_reached)
+    }
+
+    pub fn is_here(&self) -> bool {
+        self.relation == Relation::SameWorkload
+    }
+
+    pub fn blamed(&self) -> impl Iterator<Item = &'a Change> + Clone {
+        self.parts.iter().map(|part| part.blamed)
+    }
+
+    pub fn finding(&self, rule: Rule, verdict: Verdict, headline: impl Into<String>) -> Finding {
+        let matched = self.parts.iter().filter(|part| part.position != Position::Clear);
+        let matches = matched.filter_map(|part| Some(Match { now: part.moved?.clone(), before: part.blamed.clone() })).collect();
+        Finding { matches, ..Finding::new(rule, verdict, headline).citing(self.record, self.relation) }
+    }
+}

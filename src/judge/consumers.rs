@@ -1,0 +1,168 @@
+//! Rule 7: removing or renaming what a consumer needs.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use smol_str::format_smolstr;
+
+use super::{Finding, Rule};
+use crate::{
+    api::{Change, DependencySpec, Kind, Target, Text, Verdict},
+    change::{Bundle, ConfigMap, Deployment, Edit, Inventory, Meta, Port, Reference, Service, Template, Transition, Usage, base_name, path},
+};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+pub struct Consumer {
+    pub name: Text,
+    /// The key, port, label or setting that it names.
+    pub needs: Text,
+    /// Whether a `ConsumerDependency` says so, or it was found in the cluster.
+    pub declared: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub contact: Option<Text>,
+    /// It is declared, or is certain to break and belongs to another release.
+    #[serde(skip)]
+    pub(super) holds: bool,
+}
+
+impl Consumer {
+    fn declared(spec: &DependencySpec, needs: Text) -> Self {
+        Self { name: spec.consumer.clone(), needs, declared: true, contact: spec.contact.clone(), holds: true }
+    }
+
+    fn found(kind: &str, consumer: &Meta, needs: Text, is_certain: bool, provider: Option<&Meta>) -> Self {
+        let releases = consumer.release().zip(provider.and_then(Meta::release));
+        let holds = is_certain && releases.is_some_and(|(theirs, ours)| theirs.tool == ours.tool && theirs.name != ours.name);
+        Self { name: format_smolstr!("{kind}/{}", consumer.name), needs, declared: false, contact: None, holds }
+    }
+
+    /// As in "E-Learning App (#learning) needs config.a.yaml:description".
+    pub fn sentence(&self) -> String {
+        let contact = self.contact.as_ref().map(|contact| format!(" ({contact})")).unwrap_or_default();
+        format!("{}{contact} needs {}", self.name, self.needs)
+    }
+}
+
+pub(super) fn finding(consumers: &[Consumer], is_going_back: bool, is_deletion: bool) -> Option<Finding> {
+    let first = consumers.first()?;
+    let others = consumers.iter().filter(|it| it.name != first.name).map(|it| &it.name).collect::<std::collections::BTreeSet<_>>().len();
+    let others = if others > 0 { format!(" (and {others} more)") } else { String::new() };
+    let mut finding = Finding::new(Rule::Consumer, Verdict::Canary, format!("potentially breaking: {} needs {}{others}", first.name, first.needs));
+    if first.holds && !is_going_back && !is_deletion {
+        finding.verdict = Verdict::Hold;
+    }
+    finding.score = match (finding.verdict, first.holds) {
+        (Verdict::Hold, _) => 90,
+        (_, true) => 70,
+        (_, false) => 60,
+    };
+    Some(finding)
+}
+
+/// Those whom the edit of `object` may break, taking every object as it will be afterwards. The surest come first.
+pub(super) fn affected(bundle: &Bundle<'_>, object: &Target, own: Option<&Transition>) -> Vec<Consumer> {
+    let mut consumers: Vec<_> = bundle.declared(object).filter_map(|spec| declared_loss(spec, own)).collect();
+    if let Some(edit) = bundle.config_maps.get(object) {
+        consumers.extend(key_losses(bundle, object, edit));
+    }
+    if let Some(Edit { before: Some(before), after: Some(after) }) = bundle.deployments.get(object)
+        && (before.template.labels != after.template.labels || before.template.ports != after.template.ports)
+    {
+        let served = bundle.services_in(&object.namespace).filter(|service| service.selects(&before.template));
+        consumers.extend(served.filter_map(|service| service_loss(bundle, service, before, after)));
+    }
+    consumers.sort_by(|a, b| (!a.holds, a).cmp(&(!b.holds, b)));
+    consumers.dedup();
+    consumers
+}
+
+/// A declared setting in the spelling of its object's own settings: a ConfigMap's keys are all `config.KEY`.
+pub fn declared_setting(spec: &DependencySpec) -> Option<Text> {
+    let setting = spec.setting.as_ref()?;
+    Some(match spec.target_ref.kind {
+        Kind::ConfigMap if !setting.starts_with("config.") => format_smolstr!("config.{}", setting.trim_start_matches("env.")),
+        _ => setting.clone(),
+    })
+}
+
+fn declared_loss(spec: &DependencySpec, own: Option<&Transition>) -> Option<Consumer> {
+    let needed = declared_setting(spec);
+    let Some(transition) = own else { return Some(Consumer::declared(spec, needed.unwrap_or("all of it".into()))) };
+    // What became a subtree is still there, and so is a file whose lines were edited.
+    let is_lost = |change: &&Change| {
+        let whole = if path::is_line(&change.setting) { change.setting.split(':').next().unwrap_or_default().into() } else { change.setting.clone() };
+        change.to.is_none() && !transition.after.has_within(&whole)
+    };
+    let mut lost = transition.changes.iter().filter(|change| needed.as_ref().is_none_or(|needed| path::is_within(&change.setting, needed)));
+    let lost = lost.find(is_lost)?;
+    Some(Consumer::declared(spec, needed.filter(|needed| !transition.after.has_within(needed)).unwrap_or_else(|| lost.setting.clone())))
+}
+
+/// The keys that a reference names, and whether pods cannot start without them.
+fn named_keys(reference: &Reference) -> (&[Text], bool) {
+    match &reference.usage {
+        Usage::Variable { key, .. } => (std::slice::from_ref(key), !reference.optional),
+        Usage::Files { keys, sub_path, .. } => (keys, !reference.optional && !sub_path),
+        Usage::Variables { .. } => (&[], false),
+    }
+}
+
+fn key_losses(bundle: &Bundle<'_>, object: &Target, edit: &Edit<ConfigMap>) -> Vec<Consumer> {
+    let Some(before) = bundle.predecessor(object) else { return Vec::new() };
+    let provider = edit.after.as_deref().filter(|after| after.meta.release().is_some()).unwrap_or(&before);
+    let mut losses = Vec::new();
+    for consumer in bundle.consumers(object) {
+        let found = |needs, is_certain| Consumer::found("deploy", &consumer.meta, needs, is_certain, Some(&provider.meta));
+        for reference in consumer.template.references.iter().filter(|reference| reference.config_map == object.name) {
+            let (keys, is_certain) = named_keys(reference);
+            match &edit.after {
+                Some(after) => {
+                    let lost = keys.iter().filter(|key| before.has(key) && !after.has(key));
+                    losses.extend(lost.map(|key| found(format_smolstr!("key {key}"), is_certain)));
+                }
+                None if reference.optional => {}
+                None => losses.push(found(format_smolstr!("{object}"), true)),
+            }
+        }
+    }
+    losses
+}
+
+fn service_loss(bundle: &Bundle<'_>, service: &Service, before: &Deployment, after: &Deployment) -> Option<Consumer> {
+    let found = |needs, is_certain| Consumer::found("service", &service.meta, needs, is_certain, Some(&after.meta));
+    if let Some((key, value)) = service.selector.iter().find(|label| !after.template.labels.contains(label)) {
+        let is_alone = !bundle.deployments_in(&service.meta.namespace).any(|other| service.selects(&other.template));
+        return Some(found(format_smolstr!("label {key}={value}"), is_alone));
+    }
+    let is_lost = |port: &Text| before.template.ports.contains(port) && !after.template.ports.contains(port);
+    service.ports.iter().find_map(|port| match port {
+        Port::Named(name) => is_lost(name).then(|| found(format_smolstr!("port {name}"), true)),
+        // A container may listen on a port that it does not declare.
+        Port::Numbered(number) => is_lost(number).then(|| found(format_smolstr!("port {number}"), false)),
+    })
+}
+
+/// Everyone who is known to need `object`, and what of it.
+pub fn of(inventory: &Inventory, object: &Target) -> Vec<Consumer> {
+    let declared = inventory.declared(object).map(|spec| Consumer::declared(spec, declared_setting(spec).unwrap_or("all of it".into())));
+    let mut consumers: Vec<_> = declared.collect();
+    if object.kind == Kind::ConfigMap {
+        for consumer in inventory.consumers(&object.namespace, &object.name) {
+            let references = consumer.template.references.iter().filter(|it| base_name(&it.config_map) == base_name(&object.name));
+            let needs = references.flat_map(|reference| match named_keys(reference).0 {
+                [] => vec!["all of it".into()],
+                keys => keys.iter().map(|key| format_smolstr!("key {key}")).collect(),
+            });
+            consumers.extend(needs.map(|needs| Consumer::found("deploy", &consumer.meta, needs, false, None)));
+        }
+    } else if let Some(deployment) = inventory.deployment(&object.namespace, &object.name) {
+        let template: &Template = &deployment.template;
+        for service in inventory.services(&object.namespace).filter(|service| service.selects(template)) {
+            let labels = service.selector.iter().map(|(key, value)| format_smolstr!("label {key}={value}"));
+            let ports = service.ports.iter().map(|(Port::Named(port) | Port::Numbered(port))| format_smolstr!("port {port}"));
+            consumers.extend(labels.chain(ports).map(|needs| Consumer::found("service", &service.meta, needs, false, None)));
+        }
+    }
+    consumers.sort();
+    consumers.dedup();
+    consumers
+}

@@ -1,0 +1,55 @@
+//! Rule 6: resemblance to a failed change warns.
+
+use super::{
+    Case, Comparison, Finding, Rule,
+    clearing::{self, Standing},
+    comparison::Part,
+};
+use crate::{
+    api::{Change, OutcomeResult, Record, Trigger, Verdict},
+    change::path,
+    history::{Position, Relation, is_distinctive},
+};
+
+pub fn judge(case: Case<'_>, comparison: &Comparison<'_>) -> Option<Finding> {
+    let failure = comparison.record;
+    // A creation blames every setting that a workload has, and nearly anything is part of that.
+    if failure.symptom()?.is_full_cluster() || (failure.trigger() == Some(Trigger::Created) && comparison.parts.len() > 1) {
+        return None;
+    }
+    let headline = if comparison.relation == Relation::OtherService {
+        let part = comparison.parts.iter().find(|part| part.is_brought_in() && is_shared_risk(part.blamed))?;
+        format!("another service failed on the same {}", if part.blamed.setting == "image" { "image" } else { "setting" })
+    } else if comparison.parts.iter().any(|part| part.is_brought_in() && !is_old_line(part.blamed)) {
+        "this is part of a change that failed".into()
+    } else if comparison.parts.iter().any(|part| is_untried_ground(case, failure, part)) {
+        "this is close to a value that failed".into()
+    } else {
+        return None;
+    };
+    let is_cleared = matches!(clearing::standing(case, comparison), Standing::Cleared(_));
+    (!is_cleared).then(|| comparison.finding(Rule::Resemblance, Verdict::Canary, headline))
+}
+
+fn is_shared_risk(blamed: &Change) -> bool {
+    is_distinctive(&blamed.setting) && blamed.to.is_some()
+}
+
+/// Any edit of a line removes it, so that says nothing about what took its place.
+fn is_old_line(blamed: &Change) -> bool {
+    path::is_line(&blamed.setting) && blamed.to.is_none()
+}
+
+/// An amount between the failed value and the nearest one that has run well.
+fn is_untried_ground(case: Case<'_>, failure: &Record, part: &Part<'_>) -> bool {
+    const MOST_READ: usize = 50;
+    let Some(moved) = part.moved.filter(|_| part.position == Position::Between) else { return false };
+    let recent = |target| case.history.timeline(&target).iter().rev().take(MOST_READ);
+    let successes = recent(case.transition.target.clone()).chain(recent(failure.target())).filter(|it| it.result() == OutcomeResult::Succeeded);
+    let mut ran = successes.flat_map(|success| &success.spec.changes).filter(|ran| ran.same_setting(part.blamed));
+    !ran.any(|ran| {
+        let from_there = Change { from: ran.to.clone(), ..part.blamed.clone() };
+        Position::of_value(part.blamed, ran.to.as_deref()) == Position::Between
+            && Position::of_value(&from_there, moved.to.as_deref()) == Position::Clear
+    })
+}

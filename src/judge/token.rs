@@ -1,0 +1,53 @@
+//! The token that overrides one hold, and the annotation that carries it.
+
+use super::{Assessment, Rule};
+use crate::{
+    api::{Digest, Text, Verdict},
+    change::Amount,
+    history::History,
+};
+
+/// Made of the held settings and the newest failure, so it survives an unrelated hotfix and admits nothing else.
+pub(super) fn of(assessment: &Assessment, history: &History) -> Text {
+    let object = &assessment.object;
+    let holds: Vec<_> = assessment.findings().into_iter().filter(|finding| finding.verdict == Verdict::Hold).collect();
+    let newest = holds.iter().filter_map(|it| it.record.as_ref()).map(|(record, _)| (record.spec.changed_at, record.id())).max();
+    let setting = |it: &super::Match| {
+        let to = it.now.to.clone().unwrap_or_default();
+        Digest::of([it.now.setting.clone(), Amount::of(&it.now.setting, &to).map_or(to, Amount::canonical)])
+    };
+    let mut parts: Vec<Digest> = holds.iter().flat_map(|finding| &finding.matches).map(setting).collect();
+    if holds.iter().any(|finding| finding.rule == Rule::Consumer) {
+        parts.extend(assessment.consumers.iter().filter(|it| it.holds).map(|it| Digest::of([&it.name, &it.needs])));
+    }
+    parts.sort_unstable();
+    parts.dedup();
+    let base = crate::change::base_name(&object.name);
+    parts.push(Digest::of([&object.namespace, object.kind.short(), base, &newest.map(|(_, id)| id).unwrap_or_default()]));
+
+    // A token lapses when the change that it admitted fails, even where that failure blames nothing.
+    let failures = assessment.judgements.iter().flat_map(|it| history.rollouts(&it.transition.target)).filter(|it| it.symptom().is_some());
+    let spent: Vec<&Text> = failures.filter_map(|record| record.spec.decision.as_ref()?.token.as_ref()).collect();
+    let mut digest = Digest::of_set(parts);
+    while spent.contains(&&digest.short()) {
+        digest = Digest::of([digest.bytes()]);
+    }
+    digest.short()
+}
+
+/// The annotation's value: `TOKEN: reason`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Override {
+    pub token: Text,
+    pub reason: Text,
+}
+
+impl Override {
+    /// An override with no reason is none.
+    pub fn parse(annotation: &str) -> Option<Self> {
+        let (token, reason) = annotation.split_once(':')?;
+        let (token, reason) = (token.trim().to_ascii_lowercase(), reason.trim());
+        let reason = crate::change::secret::scrub(&reason[..reason.floor_char_boundary(512)]);
+        (!reason.is_empty() && !token.is_empty()).then(|| Self { token: token.into(), reason: reason.into() })
+    }
+}

@@ -1,0 +1,129 @@
+//! Rules 4 and 5: weak or stale evidence only warns.
+
+use super::{Case, Comparison};
+use crate::{
+    api::{Change, Doubt, Effect, Symptom, Text},
+    change::{Amount, MISSING_KEY, image, is_missing_config_map},
+    history::{FAILURES_HOLD_FOR, direction},
+};
+
+type Test = fn(Case<'_>, &Comparison<'_>) -> Option<&'static str>;
+
+const TESTS: &[Test] = &[
+    no_symptom,
+    doubted,
+    full_cluster,
+    may_have_changed_since,
+    incomplete,
+    over_a_year_old,
+    resources_elsewhere,
+    has_more_memory,
+    image_with_something_new,
+    newer_image_may_understand,
+    deployment_may_follow,
+];
+
+/// Why a repeat of this failure should not be held, as it completes "this change failed before, but ...".
+pub fn find(case: Case<'_>, repeat: &Comparison<'_>) -> Option<&'static str> {
+    TESTS.iter().find_map(|test| test(case, repeat))
+}
+
+fn no_symptom(_: Case<'_>, repeat: &Comparison<'_>) -> Option<&'static str> {
+    let spec = &repeat.record.spec;
+    let was_rolled_back = spec.outcome.undone_at.is_some() || spec.fixes.iter().any(|fix| fix.effect == Effect::Worked);
+    match repeat.record.symptom() {
+        None => Some("no symptom was seen"),
+        Some(Symptom::Alerted) if !was_rolled_back => Some("nobody rolled it back after the alert"),
+        Some(Symptom::Other) => Some("this version does not know its symptom"),
+        Some(_) => None,
+    }
+}
+
+fn doubted(_: Case<'_>, repeat: &Comparison<'_>) -> Option<&'static str> {
+    let never_ran = repeat.record.rollout().is_some_and(|rollout| rollout.never_ran);
+    repeat.record.spec.outcome.doubt.or(never_ran.then_some(Doubt::NeverRan)).map(Doubt::explain)
+}
+
+fn full_cluster(_: Case<'_>, repeat: &Comparison<'_>) -> Option<&'static str> {
+    repeat.record.symptom()?.is_full_cluster().then_some("the cluster may have room now")
+}
+
+fn may_have_changed_since(_: Case<'_>, repeat: &Comparison<'_>) -> Option<&'static str> {
+    if repeat.record.symptom() == Some(Symptom::ImagePull) {
+        return Some("the image may have been pushed since");
+    }
+    repeat.blamed().find_map(|blamed| match blamed.to.as_deref()? {
+        to if blamed.setting == "image" && image::is_moving(to) => Some("its tag may name other code now"),
+        to if to == MISSING_KEY || is_missing_config_map(&blamed.setting) => Some("what was missing may be about to arrive"),
+        _ => None,
+    })
+}
+
+fn incomplete(_: Case<'_>, repeat: &Comparison<'_>) -> Option<&'static str> {
+    repeat.record.spec.truncated.then_some("its record has only part of that change")
+}
+
+fn over_a_year_old(case: Case<'_>, repeat: &Comparison<'_>) -> Option<&'static str> {
+    (case.now.duration_since(repeat.record.spec.changed_at) > FAILURES_HOLD_FOR).then_some("that was over a year ago")
+}
+
+fn resources_elsewhere(_: Case<'_>, repeat: &Comparison<'_>) -> Option<&'static str> {
+    (!repeat.is_here() && repeat.blamed().any(|blamed| blamed.setting.starts_with("resources."))).then_some("the load there may differ")
+}
+
+fn has_more_memory(case: Case<'_>, repeat: &Comparison<'_>) -> Option<&'static str> {
+    let setting = Text::new_static("resources.limits.memory");
+    let then = Amount::of(&setting, repeat.record.spec.outcome.memory_limit.as_ref()?)?;
+    let after = &case.transition.after;
+    let container = repeat.blamed().find_map(|blamed| blamed.container.as_ref()).filter(|name| after.has_container(name));
+    let limits: Vec<_> = after.values(&setting, container).filter_map(|limit| Amount::of(&setting, limit)).collect();
+    let has_more = !limits.contains(&then) && (limits.is_empty() || limits.iter().any(|now| *now > then));
+    has_more.then_some("it had less memory then")
+}
+
+fn image_with_something_new(case: Case<'_>, repeat: &Comparison<'_>) -> Option<&'static str> {
+    let spec = &repeat.record.spec;
+    let is_new = |change: &Change| {
+        let mut then = spec.changes.iter().filter(|then| then.setting == change.setting);
+        !then.any(|then| crate::history::Position::of(repeat.record, then, change.to.as_deref()).is_reached())
+    };
+    let is_image = repeat.blamed().all(|blamed| blamed.setting == "image");
+    (is_image && spec.cleared.is_none() && case.transition.changes.iter().any(is_new)).then_some("this also changes something else, which may be the fix")
+}
+
+/// Pods failed on something that newer code might accept: a new flag, a removed key, another mode.
+fn failed_on_meaning(repeat: &Comparison<'_>) -> bool {
+    let is_meaning = |blamed: &Change| {
+        let is_limit = blamed.setting.starts_with("resources.");
+        blamed.setting != "image" && (direction(blamed).is_none() || (blamed.from.is_none() && !is_limit))
+    };
+    repeat.record.symptom().is_some_and(Symptom::is_from_pods) && repeat.blamed().any(is_meaning)
+}
+
+fn newer_image_may_understand(case: Case<'_>, repeat: &Comparison<'_>) -> Option<&'static str> {
+    if !failed_on_meaning(repeat) {
+        return None;
+    }
+    let failure = repeat.record;
+    let [there, here] = [&failure.target(), &case.transition.target].map(|target| case.history.timeline(target));
+    let by_then = there.iter().chain(here).filter(|it| it.spec.changed_at <= failure.spec.changed_at && it.result().was_applied());
+    let mut known: Vec<&Text> = by_then.flat_map(|record| &record.spec.images).collect();
+    // A record that names no image is taken to be about the ones that run now.
+    if failure.spec.images.is_empty() {
+        known.extend(case.transition.before.iter().flat_map(|before| before.images()));
+        known.extend(failure.spec.changes.iter().filter(|change| change.setting == "image").filter_map(|change| change.to.as_ref()));
+    }
+    let is_new = |image: &Text| !known.iter().any(|known| image::without_registry(known) == image::without_registry(image));
+    case.transition.after.images().any(is_new).then_some("a newer image may understand it")
+}
+
+fn deployment_may_follow(case: Case<'_>, repeat: &Comparison<'_>) -> Option<&'static str> {
+    if !case.transition.config_alone {
+        return None;
+    }
+    let mut fix = repeat.record.spec.cleared.iter().flat_map(|cleared| &cleared.fix);
+    if fix.any(|fix| fix.config_map.is_none()) {
+        return Some("the fix lies in the Deployment, which may be about to follow");
+    }
+    (case.transition.release.is_some() && failed_on_meaning(repeat)).then_some("its release may be about to bring an image that understands it")
+}
