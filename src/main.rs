@@ -1,1 +1,1 @@
-fn main() { precedent::tmp() }
+fn main() { precedent::main() }

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    AssessmentSummary, Blame, Cleared, Decision, Digest, Fix, Outcome, OutcomeResult, Rollout, Symptom, Target,
+    AssessmentSummary, Blame, Cleared, Decision, Digest, ExperienceStatus, Fix, Outcome, OutcomeResult, Rollout, Symptom, Target,
     TargetRef, Text, Trigger, is_false,
 };
 
@@ -19,6 +19,7 @@ use super::{
     shortname = "dexp",
     category = "precedent",
     namespaced,
+    status = "ExperienceStatus",
     doc = "What one change to a Deployment or ConfigMap did. Precedent judges later changes by these records.",
     selectable = ".spec.targetRef.name",
     selectable = ".spec.outcome.result",
@@ -284,6 +285,6 @@ impl Record {
             namespace: Some(self.namespace.to_string()),
             ..ObjectMeta::default()
         };
-        DeploymentExperience { metadata, spec: self.spec.clone() }
+        DeploymentExperience { metadata, spec: self.spec.clone(), status: Some(ExperienceStatus::of(&self.spec)) }
     }
 }

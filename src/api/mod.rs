@@ -1,5 +1,6 @@
 //! The two custom resources, and the label and annotation names that users write.
 
+mod crds;
 mod dependency;
 mod elapsed;
 mod experience;
@@ -7,15 +8,18 @@ mod fingerprint;
 mod learnt;
 pub mod names;
 mod outcome;
+mod status;
 mod target;
 mod verdict;
 
+pub use crds::crds;
 pub use dependency::{ConsumerDependency, DependencySpec};
 pub use elapsed::Elapsed;
 pub use experience::{Change, DeploymentExperience, ExperienceSpec, Record, Severity, Source};
 pub use fingerprint::{Digest, Fingerprint, Rollout, Trigger};
 pub use learnt::{Blame, Cleared, Effect, Fix, SettingRef};
 pub use outcome::{Doubt, Outcome, Result as OutcomeResult, Symptom};
+pub use status::ExperienceStatus;
 pub use target::{Kind, Target, TargetRef};
 pub use verdict::{Action, AssessmentSummary, Decision, Verdict};
 

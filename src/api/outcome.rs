@@ -118,6 +118,7 @@ pub enum Doubt {
     OthersFailed,
     MissingSecret,
     NeverRan,
+    NeverStarted,
     #[serde(other)]
     #[schemars(skip)]
     Other,
@@ -136,6 +137,7 @@ impl Doubt {
             Self::OthersFailed => "unchanged workloads failed too, which points at an outage",
             Self::MissingSecret => "a Secret was missing, and may exist now",
             Self::NeverRan => "the workload had never run",
+            Self::NeverStarted => "its containers never started, which points at a volume or a node",
             Self::Other => "the record doubts that the change was the cause",
         }
     }

@@ -23,6 +23,15 @@ impl Verdict {
         matches!(self, Self::Canary | Self::Hold)
     }
 
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Proceed => "Proceed",
+            Self::Unknown | Self::Other => "Unknown",
+            Self::Canary => "Canary",
+            Self::Hold => "Hold",
+        }
+    }
+
     pub fn risk(self) -> &'static str {
         match self {
             Self::Proceed => "low",
@@ -35,7 +44,7 @@ impl Verdict {
 
 impl fmt::Display for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Debug::fmt(self, f)
+        f.pad(self.name())
     }
 }
 

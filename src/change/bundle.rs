@@ -12,6 +12,18 @@ pub struct Edit<T> {
     pub after: Option<Arc<T>>,
 }
 
+impl<T> Edit<T> {
+    pub fn either(&self) -> Option<&Arc<T>> {
+        self.after.as_ref().or(self.before.as_ref())
+    }
+}
+
+impl<T> Clone for Edit<T> {
+    fn clone(&self) -> Self {
+        Self { before: self.before.clone(), after: self.after.clone() }
+    }
+}
+
 /// Whatever a bundle does not mention is as its inventory has it.
 #[derive(Debug)]
 pub struct Bundle<'a> {
@@ -85,7 +97,7 @@ impl<'a> Bundle<'a> {
         (before.as_ref().map(|it| &it.meta), after.as_ref().map(|it| &it.meta))
     }
 
-    fn config_map(&self, namespace: &Text, name: &Text, afterwards: bool) -> Option<Arc<ConfigMap>> {
+    pub fn config_map(&self, namespace: &Text, name: &Text, afterwards: bool) -> Option<Arc<ConfigMap>> {
         match self.config_maps.get(&Target::new(Kind::ConfigMap, namespace.clone(), name.clone())) {
             Some(edit) if afterwards => edit.after.clone(),
             Some(edit) => edit.before.clone(),

@@ -37,14 +37,18 @@ pub fn pull_policy(image: &str) -> &'static str {
 /// Whether a label or annotation of the template only restarts pods, or says what made them.
 pub fn is_stamp(key: &str) -> bool {
     const WORDS: &[&str] = &[
-        "checksum", "hash", "sha", "sha256", "digest", "restarted", "restart", "redeploy", "reloaded", "rollme",
+        "restarted", "restart", "redeploy", "reloaded", "rollme",
         "timestamp", "date", "version", "revision", "commit", "chart", "build",
     ];
     let name = key.rsplit('/').next().unwrap_or(key);
-    key.starts_with("checksum")
+    is_checksum(key)
         || key.contains("reloader.stakater.com")
         || path::words(name).any(|word| path::among(word, WORDS))
         || path::words(name).last().is_some_and(|word| path::among(word, &["at", "time"]))
+}
+
+pub fn is_checksum(key: &str) -> bool {
+    key.starts_with("checksum") || path::words(key).last().is_some_and(|word| path::among(word, &["checksum", "hash", "sha", "sha256", "digest"]))
 }
 
 pub fn is_stamp_variable(name: &str) -> bool {

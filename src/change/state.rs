@@ -141,6 +141,18 @@ impl State {
         self.values(&change.setting, change.container.as_ref()).next()
     }
 
+    /// Whether a ConfigMap or a key that the pods cannot start without is missing.
+    pub fn lacks_config(&self) -> bool {
+        self.settings.iter().any(|(key, value)| value.text == MISSING_KEY || is_missing_config_map(&key.setting))
+    }
+
+    /// How long the probes let a container take to start.
+    pub fn startup_allowance(&self) -> jiff::SignedDuration {
+        let most = |setting: &str| self.values(&setting.into(), None).filter_map(|it| it.parse::<i32>().ok()).max().map_or(0, i64::from);
+        let delays = most("startupProbe.initialDelaySeconds") + most("readinessProbe.initialDelaySeconds");
+        jiff::SignedDuration::from_secs(delays + most("startupProbe.periodSeconds") * most("startupProbe.failureThreshold"))
+    }
+
     pub fn has_within(&self, parent: &Text) -> bool {
         self.settings.starting_with(parent).any(|(key, _)| path::is_within(&key.setting, parent))
     }

@@ -21,6 +21,8 @@ pub struct Template {
     pub ports: Vec<Text>,
     /// Of the restart and checksum stamps. They may be digests of Secrets, so this is never stored.
     pub stamps: Digest,
+    /// Of those stamps that say that a ConfigMap was just written.
+    pub checksums: Digest,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -95,12 +97,20 @@ impl Template {
         Digest::of_set(self.references.iter().map(reference).chain([self.settings.digest()]))
     }
 
+    pub fn config_maps(&self) -> std::collections::BTreeSet<&Text> {
+        self.references.iter().map(|reference| &reference.config_map).collect()
+    }
+
     pub fn refers_to(&self, config_map: &str) -> bool {
         self.references.iter().any(|reference| reference.config_map == config_map)
     }
 
     fn stamp(&mut self, key: &str, value: &Json) {
-        self.stamps = Digest::of_set([self.stamps, Digest::of([key, &text(value)])]);
+        let stamp = Digest::of([key, &text(value)]);
+        self.stamps = Digest::of_set([self.stamps, stamp]);
+        if defaults::is_checksum(key) {
+            self.checksums = Digest::of_set([self.checksums, stamp]);
+        }
     }
 
     fn read_metadata(&mut self, metadata: &Json) {
@@ -244,10 +254,13 @@ impl Template {
             Json::Array(list) if list.iter().any(Json::is_object) => {
                 let key = merge_key(name, list);
                 for item in list {
-                    // An item with no key is known by all that it says, so that order does not matter.
-                    path::push_item(name, key.map_or_else(|| Self::item_digest(item), |key| text(&item[key])));
-                    self.flatten(container, name, item);
-                    name.truncate(length);
+                    if let Some(key) = key {
+                        path::push_item(name, text(&item[key]));
+                        self.flatten(container, name, item);
+                        name.truncate(length);
+                    } else {
+                        self.flatten_keyless(container, name, item);
+                    }
                 }
             }
             Json::Array(list) if list.is_empty() => {}
@@ -269,10 +282,14 @@ impl Template {
         }
     }
 
-    fn item_digest(item: &Json) -> Text {
+    /// An item with no merge key is known by all that it says, so that order does not matter.
+    fn flatten_keyless(&mut self, container: Option<&Text>, list: &str, item: &Json) {
         let mut alone = Self::default();
         alone.flatten(None, &mut String::new(), item);
-        alone.settings.digest().short()
+        let digest = alone.settings.digest().short();
+        for (key, value) in alone.settings.iter() {
+            self.settings.insert(container, &format!("{list}[{digest}].{}", key.setting), value.clone());
+        }
     }
 }
 

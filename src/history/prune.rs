@@ -46,14 +46,15 @@ impl History {
     pub fn surplus(&self, retention: Retention, now: Timestamp) -> Surplus {
         let mut records = Vec::new();
         let mut spare = Vec::new();
-        for (target, timeline) in &self.timelines {
+        let is_crowded = self.len() >= retention.per_cluster;
+        for (target, timeline) in self.timelines.iter().filter(|(_, it)| is_crowded || it.len() > retention.per_workload) {
             let mut droppable = self.droppable(target, now);
             let over = timeline.len().saturating_sub(retention.per_workload).min(droppable.len());
             records.extend(droppable.drain(..over).map(|(_, record)| record.clone()));
             spare.extend(droppable);
         }
         let over = (self.len() - records.len()).saturating_sub(retention.per_cluster);
-        let is_full = self.len() - records.len() - spare.len() >= retention.per_cluster;
+        let is_full = is_crowded && self.len() - records.len() - spare.len() >= retention.per_cluster;
         spare.sort_unstable_by_key(|(worth, record)| (*worth, super::order(record)));
         records.extend(spare.into_iter().take(over).map(|(_, record)| record.clone()));
         Surplus { records, is_full }

@@ -82,7 +82,8 @@ pub struct Assessment {
     pub object: Target,
     pub verdict: Verdict,
     pub score: u8,
-    pub changes: Vec<Change>,
+    /// The object's own settings, before and after. A deletion has none.
+    pub own_transition: Option<Transition>,
     /// The workloads that the object's edit moves, worst first.
     pub judgements: Vec<Arc<Judgement>>,
     /// Those that the edit may break.
@@ -100,7 +101,7 @@ impl Assessment {
         bundle: &Bundle<'_>,
         history: &History,
         object: &Target,
-        own: Option<Transition>,
+        own_transition: Option<Transition>,
         mut judgements: Vec<Arc<Judgement>>,
         consumers: Vec<Consumer>,
     ) -> Self {
@@ -108,9 +109,9 @@ impl Assessment {
         let (before, after) = bundle.meta(object);
         let is_deletion = after.is_none();
         let is_going_back = judgements.iter().any(|it| it.is_going_back);
-        let changes = own.map(|own| own.changes).unwrap_or_default();
+        let changes = own_transition.as_ref().map_or(&[][..], |own| &own.changes);
         let own = super::consumers::finding(&consumers, is_going_back, is_deletion).or_else(|| {
-            judgements.is_empty().then(|| match changes.as_slice() {
+            judgements.is_empty().then(|| match changes {
                 _ if is_deletion => Finding::new(Rule::NoChange, Verdict::Unknown, "nothing is known to need it"),
                 [] => Finding::new(Rule::NoChange, Verdict::Proceed, "no setting changes"),
                 _ => Finding::new(Rule::NoChange, Verdict::Proceed, "no setting that a workload reads changes"),
@@ -119,7 +120,7 @@ impl Assessment {
         let answers = judgements.iter().map(|it| (it.verdict, it.score)).chain(own.iter().map(|it| (it.verdict, it.score)));
         let (verdict, score) = answers.max().unwrap_or_default();
         let release = after.and_then(crate::change::Meta::release).or_else(|| before?.release());
-        let mut this = Self { object: object.clone(), verdict, score, changes, judgements, consumers, own, token: None, release, is_deletion };
+        let mut this = Self { object: object.clone(), verdict, score, own_transition, judgements, consumers, own, token: None, release, is_deletion };
         this.token = (verdict == Verdict::Hold).then(|| token::of(&this, history));
         this
     }
@@ -152,13 +153,32 @@ impl Assessment {
         records
     }
 
-    pub fn summary(&self) -> AssessmentSummary {
-        const MOST_CITED: usize = 5;
-        AssessmentSummary {
-            verdict: self.verdict,
-            score: self.score,
-            reason: self.verdict.is_risky().then(|| self.headline().into()),
-            records: self.records().iter().take(MOST_CITED).map(|record| record.id()).collect(),
-        }
+    /// The override of this hold. After `replace` or `rollout undo` it is on the live object alone.
+    pub fn overridden_in(&self, bundle: &Bundle<'_>) -> Option<token::Override> {
+        let (live, proposed) = bundle.meta(&self.object);
+        let annotations = [proposed, live].into_iter().filter_map(|meta| meta?.annotations.r#override.as_ref());
+        annotations.filter_map(|text| token::Override::parse(text)).find(|given| Some(&given.token) == self.token.as_ref())
     }
+
+    pub fn summary(&self) -> AssessmentSummary {
+        summary(self.verdict, self.score, &self.findings())
+    }
+
+    pub fn changes(&self) -> &[Change] {
+        self.own_transition.as_ref().map_or(&[], |own| &own.changes)
+    }
+}
+
+impl Judgement {
+    pub fn summary(&self) -> AssessmentSummary {
+        summary(self.verdict, self.score, &self.findings.iter().collect::<Vec<_>>())
+    }
+}
+
+fn summary(verdict: Verdict, score: u8, findings: &[&Finding]) -> AssessmentSummary {
+    const MOST_CITED: usize = 5;
+    let mut records: Vec<_> = findings.iter().filter_map(|it| it.record.as_ref()).map(|(record, _)| record.id()).take(MOST_CITED).collect();
+    records.dedup();
+    let reason = findings.first().filter(|_| verdict.is_risky()).map(|finding| finding.sentence().into());
+    AssessmentSummary { verdict, score, reason, records }
 }

@@ -1,0 +1,73 @@
+//! Only the ConfigMaps that something uses are kept. One that comes into use is fetched.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::{Cluster, kinds};
+use crate::{
+    api::Text,
+    change::{ConfigMap, Deployment, Object},
+    replay::World,
+};
+
+fn is_read(world: &World, namespace: &str, name: &str) -> bool {
+    world.inventory.consumers(namespace, name).any(|consumer| consumer.template.refers_to(name))
+}
+
+/// An annotation of ours must be seen to be removed.
+fn is_wanted(world: &World, config_map: &ConfigMap) -> bool {
+    is_read(world, &config_map.meta.namespace, &config_map.meta.name) || config_map.meta.annotations.verdict.is_some()
+}
+
+/// Drops the ConfigMaps that only `old` was reading.
+pub(super) fn release(world: &mut World, old: &Deployment) {
+    let namespace = &old.meta.namespace;
+    for reference in &old.template.references {
+        if world.inventory.config_map(namespace, &reference.config_map).is_some_and(|it| !is_wanted(world, it)) {
+            world.inventory.remove("ConfigMap", namespace, &reference.config_map);
+        }
+    }
+}
+
+impl Cluster {
+    pub(super) fn store_config_map(&self, config_map: Arc<ConfigMap>, is_listed: bool) {
+        let target = config_map.target();
+        if self.stored.receiver_count() > 0 {
+            let _ = self.stored.send(config_map.clone());
+        }
+        let mut world = self.world.write();
+        if !is_wanted(&world, &config_map) {
+            world.inventory.remove("ConfigMap", &target.namespace, &target.name);
+            return;
+        }
+        if world.inventory.config_map(&target.namespace, &target.name).is_none_or(|old| !old.same_data(&config_map)) {
+            let now = (!is_listed).then(Timestamp::now);
+            for consumer in world.inventory.consumers(&target.namespace, &target.name) {
+                self.stir(consumer.target(), now);
+            }
+        }
+        if config_map.meta.annotations.verdict.is_some() {
+            self.stir(target, None);
+        }
+        world.inventory.insert(Object::ConfigMap(config_map));
+    }
+
+    /// Fetches the ConfigMaps that a Deployment reads and that were passed over while nothing read them.
+    pub async fn fetch_config_maps(&self, deployment: &Deployment) -> kube::Result<()> {
+        let namespace = &deployment.meta.namespace;
+        let is_missing = |world: &World, name: &Text| world.inventory.config_map(namespace, name).is_none();
+        for name in deployment.template.config_maps() {
+            if is_missing(&self.world.read(), name)
+                && let Some(found) = kinds::get::<ConfigMap>(&self.client, namespace, name).await?
+            {
+                let mut world = self.world.write();
+                // Whatever the watch has brought meanwhile is at least as new.
+                if is_missing(&world, name) && is_read(&world, namespace, name) {
+                    world.inventory.insert(Object::ConfigMap(found.into()));
+                }
+            }
+        }
+        Ok(())
+    }
+}

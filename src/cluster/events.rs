@@ -1,0 +1,65 @@
+//! Events, since GitOps tools hide warnings. Each has a name of its own making, so none is written twice.
+
+use k8s_openapi::{
+    api::core::v1::{Event, EventSource, ObjectReference},
+    apimachinery::pkg::apis::meta::v1::Time,
+};
+use kube::{
+    Api, Client, Resource,
+    api::{ObjectMeta, PostParams},
+};
+
+use super::kinds::{Lean, status};
+use crate::{
+    api::{Digest, Kind, Target, Text, names},
+    text,
+};
+
+/// `occasion` tells one event of this reason from the next.
+pub async fn warn(client: &Client, target: &Target, uid: Option<&Text>, reason: &str, occasion: &str, message: &str) {
+    let (api_version, kind) = if target.kind == Kind::Deployment { ("apps/v1", "Deployment") } else { ("v1", "ConfigMap") };
+    let object = ObjectReference {
+        api_version: Some(api_version.into()),
+        kind: Some(kind.into()),
+        namespace: Some(target.namespace.to_string()),
+        name: Some(target.name.to_string()),
+        uid: uid.map(ToString::to_string),
+        ..ObjectReference::default()
+    };
+    publish(client, object, reason, occasion, message).await;
+}
+
+pub async fn unreadable<T: Lean>(client: &Client, meta: &ObjectMeta, problem: &str) {
+    let object = ObjectReference {
+        api_version: Some(T::Full::api_version(&()).into()),
+        kind: Some(T::kind().into()),
+        namespace: meta.namespace.clone(),
+        name: meta.name.clone(),
+        uid: meta.uid.clone(),
+        ..ObjectReference::default()
+    };
+    publish(client, object, "Unreadable", problem, &format!("Precedent ignores this object: {problem}")).await;
+}
+
+async fn publish(client: &Client, object: ObjectReference, reason: &str, occasion: &str, message: &str) {
+    let api = Api::<Event>::namespaced(client.clone(), object.namespace.as_deref().unwrap_or("default"));
+    let name = format!("precedent.{}", Digest::of([object.name.as_deref().unwrap_or_default(), reason, occasion]));
+    let now = Some(Time(jiff::Timestamp::now()));
+    let event = Event {
+        metadata: ObjectMeta { name: Some(name), ..ObjectMeta::default() },
+        involved_object: object,
+        type_: Some("Warning".into()),
+        reason: Some(reason.into()),
+        message: Some(text::clipped(message, 500)),
+        source: Some(EventSource { component: Some(names::MANAGER.into()), host: None }),
+        count: Some(1),
+        first_timestamp: now.clone(),
+        last_timestamp: now,
+        ..Event::default()
+    };
+    if let Err(error) = api.create(&PostParams::default(), &event).await
+        && status(&error) != Some(409)
+    {
+        tracing::warn!(%error, reason, "could not write an Event");
+    }
+}

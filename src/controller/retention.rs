@@ -1,0 +1,33 @@
+//! Keeps the number of records within its caps.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::Controller;
+
+const PERIOD: Duration = Duration::from_secs(10);
+
+impl Controller {
+    pub(super) async fn enforce_retention(&self) {
+        let metrics = &self.cluster.metrics;
+        loop {
+            let (count, surplus) = {
+                let history = &self.cluster.world.read().history;
+                (history.len(), history.surplus(self.settings.retention, Timestamp::now()))
+            };
+            metrics.records.set(count.try_into().unwrap_or(i64::MAX));
+            if metrics.records_full.set(surplus.is_full.into()) == 0 && surplus.is_full {
+                tracing::error!(count, "the records are at their cap and none may be pruned; raise retention.perCluster");
+            }
+            let leads = self.pods.read().is_some();
+            for record in surplus.records.iter().filter(|_| leads) {
+                if let Err(error) = self.cluster.delete(record).await {
+                    tracing::warn!(record = %record.id(), %error, "could not prune a record");
+                    break;
+                }
+            }
+            tokio::time::sleep(PERIOD).await;
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! The admission webhook. It answers from memory, and its own faults never deny.
+
+mod aftermath;
+mod answer;
+mod body;
+mod decide;
+pub mod message;
+mod review;
+pub mod server;
+
+use std::{sync::Arc, time::Duration};
+
+pub use aftermath::Aftermath;
+use answer::Answer;
+use axum::{
+    Router,
+    extract::{Request, State},
+    http::StatusCode,
+    response::{IntoResponse, Response},
+    routing::post,
+};
+use jiff::Timestamp;
+use review::{Objects, Review};
+use tokio::{sync::Semaphore, time::Instant};
+
+use crate::{
+    api::Text,
+    change::ConfigMap,
+    cluster::{Cluster, kinds},
+};
+
+/// A dry run that creates a ConfigMap of this name is denied, which shows `doctor` that the gate is reached.
+pub const PROBE: &str = "precedent-doctor-probe";
+
+/// A larger review is judged off the threads that answer the others, one at a time.
+const SMALL_REVIEW: usize = 128 << 10;
+/// The API server waits three seconds.
+const DEADLINE: Duration = Duration::from_millis(2_500);
+
+pub struct Gate {
+    cluster: Arc<Cluster>,
+    aftermath: Aftermath,
+    /// Accounts whose dry runs are warned and not denied.
+    lenient_dry_runs: Vec<Text>,
+    bodies: body::Budget,
+    large: Arc<Semaphore>,
+}
+
+impl Gate {
+    pub fn new(cluster: Arc<Cluster>, aftermath: Aftermath, lenient_dry_runs: Vec<Text>) -> Self {
+        Self { cluster, aftermath, lenient_dry_runs, bodies: body::Budget::default(), large: Arc::new(Semaphore::new(1)) }
+    }
+
+    pub fn router(self) -> Router {
+        Router::new().route("/validate", post(validate)).with_state(Arc::new(self))
+    }
+
+    async fn answer(self: Arc<Self>, body: body::Body) -> Result<Answer, String> {
+        if body.len() <= SMALL_REVIEW {
+            return self.judge(&body).await;
+        }
+        let turn = self.large.clone().acquire_owned().await;
+        let runtime = tokio::runtime::Handle::current();
+        let judge = move || {
+            let _turn = turn;
+            runtime.block_on(self.judge(&body))
+        };
+        tokio::task::spawn_blocking(judge).await.map_err(|_| "an internal error".to_owned())?
+    }
+
+    async fn judge(&self, body: &[u8]) -> Result<Answer, String> {
+        let review = Review::parse(body)?;
+        let fresh = self.fetch_fresh(&review).await?;
+        Ok(self.decide(review, fresh, Timestamp::now()))
+    }
+
+    /// The gate's one API call: for ConfigMaps that may have been written a moment before the Deployment.
+    async fn fetch_fresh(&self, review: &Review) -> Result<Vec<Arc<ConfigMap>>, String> {
+        const MOST: usize = 16;
+        let Objects::Deployment(edit) = &review.objects else { return Ok(Vec::new()) };
+        let Some(after) = &edit.after else { return Ok(Vec::new()) };
+        let is_settled = |name: &Text| edit.before.as_ref().is_some_and(|old| old.template.refers_to(name) && old.template.checksums == after.template.checksums);
+        let names = after.template.config_maps().into_iter().filter(|name| !is_settled(name)).take(MOST);
+        let fetches: Vec<_> = names.map(|name| kinds::get::<ConfigMap>(&self.cluster.client, &review.namespace, name)).collect();
+        let found = futures::future::try_join_all(fetches).await.map_err(|_| "its ConfigMaps could not be read")?;
+        Ok(found.into_iter().flatten().map(Arc::new).collect())
+    }
+}
+
+async fn validate(State(gate): State<Arc<Gate>>, request: Request) -> Response {
+    let started = Instant::now();
+    let deadline = started + DEADLINE;
+    let metrics = &gate.cluster.metrics;
+    let (head, answer) = match gate.bodies.read(request.into_body(), deadline).await {
+        Ok(body) => {
+            let head = body.head();
+            let answer = tokio::time::timeout_at(deadline, gate.clone().answer(body)).await;
+            (head, answer.unwrap_or_else(|_| Err("it took too long".into())))
+        }
+        Err((head, problem)) => (head, Err(problem.into())),
+    };
+    metrics.review_seconds.observe(started.elapsed().as_secs_f64());
+    answer.map_or_else(
+        |problem| {
+            metrics.unjudged.inc();
+            tracing::warn!(problem, "a review was not judged");
+            match review::uid_in(&head) {
+                Some(uid) => Answer::admit(uid).warn(&format!("precedent did not judge this change: {problem}")).into_response(),
+                None => (StatusCode::BAD_REQUEST, format!("not an AdmissionReview that can be answered: {problem}\n")).into_response(),
+            }
+        },
+        IntoResponse::into_response,
+    )
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,45 @@
+//! Users' text stays text, wherever it is shown.
+
+use std::borrow::Cow;
+
+/// Characters that move a terminal's cursor, or reorder what a reader sees.
+fn is_unsafe(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{200e}' | '\u{200f}')
+}
+
+/// One line with no control characters.
+pub fn line(text: &str) -> String {
+    text.split(|c: char| is_unsafe(c) || c == ' ').filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
+}
+
+/// As [`line`], in at most `most` characters.
+pub fn clipped(text: &str, most: usize) -> String {
+    let line = line(text);
+    if line.chars().count() <= most { line } else { line.chars().take(most.saturating_sub(1)).chain(['…']).collect() }
+}
+
+/// One word of a shell command.
+pub fn shell_word(text: &str) -> String {
+    let line = line(text);
+    shlex::try_quote(&line).map(Cow::into_owned).unwrap_or_default()
+}
+
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn control_characters_do_not_survive() {
+        assert_eq!(line("a\n\u{1b}[2Jb\u{202e}c\r"), "a [2Jb c");
+    }
+
+    #[test]
+    fn a_shell_word_runs_nothing() {
+        assert_eq!(shell_word("deploy/payments"), "deploy/payments");
+        assert_eq!(shell_word("$(reboot); x"), "'$(reboot); x'");
+    }
+}
