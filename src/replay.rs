@@ -33,6 +33,13 @@ pub struct Step {
     pub symptom: Option<Symptom>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub dry_run: Option<bool>,
+    /// What its author said of it, such as a commit's subject.
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "text_or_nothing")]
+    pub description: Option<Text>,
+}
+
+fn text_or_nothing<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Option<Text>, D::Error> {
+    Ok(Json::deserialize(input)?.as_str().map(|text| crate::change::secret::scrub(text).into()))
 }
 
 #[derive(Debug, Default)]
@@ -103,6 +110,7 @@ impl Replay {
             }
         }
         let mut bundle = Bundle::new(&self.world.inventory);
+        bundle.description = step.description;
         for [kind, namespace, name] in &deleted {
             bundle.delete(kind, namespace, name);
         }

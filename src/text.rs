@@ -24,6 +24,20 @@ pub fn shell_word(text: &str) -> String {
     shlex::try_quote(&line).map(Cow::into_owned).unwrap_or_default()
 }
 
+/// One line that Markdown shows as it stands: no markup, link, mention or issue reference.
+pub fn markdown(text: &str) -> String {
+    let (line, mut escaped) = (line(text), String::new());
+    for (at, c) in line.char_indices() {
+        let starts_list = line[..at].bytes().take(12).all(|byte| byte.is_ascii_digit()) && at < 12 && (if at == 0 { "+-=" } else { ".)" }).contains(c);
+        let starts_link = (c == ':' && line[at..].starts_with("://")) || (c == '.' && line[..at].ends_with("www"));
+        if starts_list || starts_link || "\\`*_[]<>|~#!&$@".contains(c) {
+            escaped.push('\\');
+        }
+        escaped.push(c);
+    }
+    escaped
+}
+
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

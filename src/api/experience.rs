@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    AssessmentSummary, Blame, Cleared, Decision, Digest, ExperienceStatus, Fix, Outcome, OutcomeResult, Rollout, Symptom, Target,
+    AssessmentSummary, Blame, Cleared, Decision, Digest, ExperienceStatus, Fix, Origin, Outcome, OutcomeResult, Rollout, Symptom, Target,
     TargetRef, Text, Trigger, is_false,
 };
 
@@ -114,6 +114,8 @@ pub struct ExperienceSpec {
     pub decision: Option<Box<Decision>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rollout: Option<Box<Rollout>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Box<Origin>>,
 }
 
 /// One setting that differed.
@@ -268,11 +270,16 @@ impl Record {
 
     /// Where it happened: the namespace, and the cluster if it is another one.
     pub fn place(&self) -> Text {
-        self.namespace.clone()
+        let foreign = |origin: &Origin| smol_str::format_smolstr!("{} of cluster {}", origin.namespace, origin.cluster);
+        self.spec.origin.as_deref().map_or_else(|| self.namespace.clone(), foreign)
     }
 
-    pub fn is_untrusted(&self) -> bool {
-        false
+    /// The change in one line.
+    pub fn title(&self) -> Text {
+        let spec = &self.spec;
+        let changed = || spec.changes.first().map(|change| change.to_string().into());
+        let told = || [&spec.description, &spec.outcome.detail, &spec.root_cause].into_iter().flatten().next().cloned();
+        spec.summary.clone().or_else(changed).or_else(told).unwrap_or_default()
     }
 
     pub fn date(&self) -> String {

@@ -7,6 +7,7 @@ mod experience;
 mod fingerprint;
 mod learnt;
 pub mod names;
+mod origin;
 mod outcome;
 mod status;
 mod target;
@@ -20,7 +21,8 @@ pub use fingerprint::{Digest, Fingerprint, Rollout, Trigger};
 pub use learnt::{Blame, Cleared, Effect, Fix, SettingRef};
 pub use outcome::{Doubt, Outcome, Result as OutcomeResult, Symptom};
 pub use status::ExperienceStatus;
-pub use target::{Kind, Target, TargetRef};
+pub use target::{Kind, Target, TargetRef, is_name};
+pub use origin::Origin;
 pub use verdict::{Action, AssessmentSummary, Decision, Verdict};
 
 /// Short text is inline and long text is shared, so a clone never allocates.

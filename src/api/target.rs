@@ -60,6 +60,27 @@ impl TargetRef {
     }
 }
 
+/// As kubectl spells it. A bare name is a Deployment's.
+impl std::str::FromStr for TargetRef {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let (kind, name) = text.split_once('/').unwrap_or(("deploy", text));
+        let kind = match kind.to_ascii_lowercase().trim_end_matches(".apps") {
+            "deploy" | "deployment" | "deployments" => Kind::Deployment,
+            "cm" | "configmap" | "configmaps" => Kind::ConfigMap,
+            _ => return Err("expected deploy/NAME or configmap/NAME"),
+        };
+        is_name(name).then(|| Self { kind, name: name.into() }).ok_or("a name has only small letters, digits, dashes and dots")
+    }
+}
+
+/// Whether Kubernetes would take it as an object's name.
+pub fn is_name(text: &str) -> bool {
+    let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
+    text.len() <= 253 && text.starts_with(is_plain) && text.ends_with(is_plain) && text.chars().all(|c| is_plain(c) || c == '-' || c == '.')
+}
+
 impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}/{}", self.kind.short(), self.name)

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::{Controller, Workload, snapshot::Snapshot};
 use crate::{
-    api::{Action, Decision, Outcome, OutcomeResult, Record, Source, Target, Verdict},
+    api::{Action, Decision, Outcome, OutcomeResult, Record, Target, Verdict},
     change::{Meta, Transition},
     cluster::{REPLACEMENT_TIME, pods::Pods, records::draft},
     history::{Circumstances, History, Witness},
@@ -24,7 +24,7 @@ impl Controller {
         }
         let (mut snapshot, latest) = {
             let world = self.cluster.world.read();
-            let latest = world.history.latest(target).filter(|it| it.spec.source == Source::Observed).cloned();
+            let latest = world.history.latest(target).cloned();
             (Snapshot::take(&world.inventory, deployment), latest)
         };
         if let Some(earlier) = &workload.snapshot {
@@ -89,7 +89,7 @@ impl Controller {
         if leads {
             let (writes, ()) = draft(&self.cluster.world.read().history, target, |history| {
                 end_on_evidence(history, target, &workload.health, now);
-                let pending = history.latest(target).filter(|it| it.result() == OutcomeResult::Pending && it.spec.source == Source::Observed);
+                let pending = history.latest(target).filter(|it| it.result() == OutcomeResult::Pending);
                 // A record that was restored before its workload is still waiting for it.
                 if let Some(pending) = pending.filter(|_| workload.snapshot.is_some()).cloned() {
                     history.conclude(&pending, Outcome::new(OutcomeResult::Superseded, now));

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{History, Position, Scopes, summarise};
+use super::{History, Position, RECENT, Scopes, summarise};
 use crate::{
     api::{Change, Digest, ExperienceSpec, Fingerprint, Outcome, OutcomeResult, Record, Rollout, Source, Text, Trigger},
     change::{Transition, same_value},
@@ -165,7 +165,7 @@ impl History {
     fn mark_undone(&mut self, transition: &Transition, now: Timestamp, circumstances: Circumstances<'_>) -> Option<Text> {
         let is_recent = |record: &Record| now.duration_since(record.spec.changed_at) <= circumstances.rollback_window;
         let open = self.open_failure(&transition.target);
-        let recent: Vec<_> = self.rollouts(&transition.target).take_while(|record| is_recent(record)).collect();
+        let recent: Vec<_> = self.rollouts(&transition.target).take(RECENT).take_while(|record| is_recent(record)).collect();
         let candidates = recent.iter().copied().chain(open.filter(|failure| !is_recent(failure)));
         let mut undone: Vec<_> = candidates.filter(|it| it.spec.outcome.undone_at.is_none() && is_reverse(transition, it)).cloned().collect();
         // A return to where an earlier change began undoes the latest one too, and the failure that it tried to mend.
@@ -195,7 +195,7 @@ impl History {
         let is_overwritten = |record: &Record| {
             record.spec.changes.iter().any(|change| transition.changes.iter().any(|new| new.same_setting(change)))
         };
-        let pending = self.rollouts(&transition.target).take_while(|it| now.duration_since(it.spec.changed_at) <= circumstances.rollback_window);
+        let pending = self.rollouts(&transition.target).take(RECENT).take_while(|it| now.duration_since(it.spec.changed_at) <= circumstances.rollback_window);
         let pending = pending.chain(self.latest(&transition.target)).filter(|record| record.result() == OutcomeResult::Pending);
         let ended: Vec<_> = pending.filter(|record| (circumstances.witness)(record) != Witness::Nobody || is_overwritten(record)).cloned().collect();
         for record in &ended {

@@ -31,9 +31,12 @@ pub use summary::{brief, summarise};
 pub use tally::{Tally, Trait};
 
 use crate::{
-    api::{ExperienceSpec, OutcomeResult, Record, Target, Text},
+    api::{ExperienceSpec, OutcomeResult, Record, Source, Target, Text},
     change::Map,
 };
+
+/// How far back along one workload's records a rule looks, unless it is after a good state or has an index.
+pub const RECENT: usize = 100;
 
 /// Where a record is kept, for as long as it is.
 type Slot = u32;
@@ -43,8 +46,9 @@ pub struct History {
     slots: Vec<Option<Arc<Record>>>,
     free: Vec<Slot>,
     names: Map<(Text, Text), Slot>,
-    /// Oldest first.
-    timelines: Map<Target, Vec<Arc<Record>>>,
+    timelines: Timelines,
+    /// Only the changes that were seen to be applied.
+    rollouts: Timelines,
     index: index::Index,
     tallies: tally::Tallies,
     scopes: Scopes,
@@ -52,6 +56,31 @@ pub struct History {
 
 fn order(record: &Record) -> (Timestamp, &Text) {
     (record.spec.changed_at, &record.name)
+}
+
+/// Each workload's records, oldest first.
+#[derive(Debug, Default)]
+struct Timelines(Map<Target, Vec<Arc<Record>>>);
+
+impl Timelines {
+    fn add(&mut self, record: &Arc<Record>) {
+        let timeline = self.0.entry(record.target()).or_default();
+        timeline.insert(timeline.partition_point(|earlier| order(earlier) < order(record)), record.clone());
+    }
+
+    fn remove(&mut self, record: &Record) {
+        let Some(timeline) = self.0.get_mut(&record.target()) else { return };
+        if let Ok(at) = timeline.binary_search_by(|other| order(other).cmp(&order(record))) {
+            timeline.remove(at);
+        }
+        if timeline.is_empty() {
+            self.0.remove(&record.target());
+        }
+    }
+
+    fn of(&self, target: &Target) -> &[Arc<Record>] {
+        self.0.get(target).map_or(&[], Vec::as_slice)
+    }
 }
 
 impl History {
@@ -70,8 +99,11 @@ impl History {
         self.index.add(&record, slot);
         self.tallies.add(self.scopes.tenant_of(&record), &record);
         self.names.insert((record.namespace.clone(), record.name.clone()), slot);
-        let timeline = self.timelines.entry(record.target()).or_default();
-        timeline.insert(timeline.partition_point(|earlier| order(earlier) < order(&record)), record.clone());
+        self.timelines.add(&record);
+        let spec = &record.spec;
+        if spec.source == Source::Observed && spec.rollout.is_some() && spec.origin.is_none() && record.result().was_applied() {
+            self.rollouts.add(&record);
+        }
         self.slots[slot as usize] = Some(record);
     }
 
@@ -81,11 +113,8 @@ impl History {
         self.free.push(slot);
         self.index.remove(&record, slot);
         self.tallies.remove(self.scopes.tenant_of(&record), &record);
-        let timeline = self.timelines.get_mut(&record.target())?;
-        timeline.remove(timeline.partition_point(|earlier| order(earlier) < order(&record)));
-        if timeline.is_empty() {
-            self.timelines.remove(&record.target());
-        }
+        self.timelines.remove(&record);
+        self.rollouts.remove(&record);
         Some(record)
     }
 
@@ -124,12 +153,12 @@ impl History {
 
     /// All of a workload's records, oldest first.
     pub fn timeline(&self, target: &Target) -> &[Arc<Record>] {
-        self.timelines.get(target).map_or(&[], Vec::as_slice)
+        self.timelines.of(target)
     }
 
-    /// The changes that the workload went through, newest first. What a person wrote by hand is not among them.
+    /// The changes that the workload went through, newest first. What was written by hand or imported is not among them.
     pub fn rollouts(&self, target: &Target) -> impl Iterator<Item = &Arc<Record>> + Clone + use<'_> {
-        self.timeline(target).iter().rev().filter(|record| record.rollout().is_some() && record.result().was_applied())
+        self.rollouts.of(target).iter().rev()
     }
 
     pub fn latest(&self, target: &Target) -> Option<&Arc<Record>> {

@@ -31,7 +31,7 @@ impl History {
     /// The states that succeeded on the workload, newest first and each once, with the record that shows it.
     pub fn successes(&self, target: &Target) -> impl Iterator<Item = (&Arc<Record>, &Fingerprint)> + use<'_> {
         let mut seen: Vec<(Digest, Option<Digest>)> = Vec::new();
-        let states = self.rollouts(target).filter_map(|record| Some((record, record.rollout()?))).flat_map(|(record, rollout)| {
+        let states = self.rollouts(target).take(10 * super::RECENT).filter_map(|record| Some((record, record.rollout()?))).flat_map(|(record, rollout)| {
             let own = (record.result() == OutcomeResult::Succeeded).then_some(&rollout.after);
             own.into_iter().chain(&rollout.earlier).map(move |state| (record, state))
         });
@@ -47,7 +47,7 @@ impl History {
         let mut records = Vec::new();
         let mut spare = Vec::new();
         let is_crowded = self.len() >= retention.per_cluster;
-        for (target, timeline) in self.timelines.iter().filter(|(_, it)| is_crowded || it.len() > retention.per_workload) {
+        for (target, timeline) in self.timelines.0.iter().filter(|(_, it)| is_crowded || it.len() > retention.per_workload) {
             let mut droppable = self.droppable(target, now);
             let over = timeline.len().saturating_sub(retention.per_workload).min(droppable.len());
             records.extend(droppable.drain(..over).map(|(_, record)| record.clone()));
@@ -77,13 +77,15 @@ impl History {
 fn is_written_by_person(record: &Record) -> bool {
     let spec = &record.spec;
     let has_notes = [&spec.root_cause, &spec.root_cause_class, &spec.lesson, &spec.dismissed].iter().any(|it| it.is_some());
-    has_notes
+    let is_written = has_notes
         || spec.severity.is_some()
-        || (spec.source != Source::Observed && spec.rollout.is_none() && record.result().was_applied())
+        || (spec.source != Source::Observed && spec.origin.is_none() && spec.rollout.is_none() && record.result().was_applied())
         || record.symptom() == Some(crate::api::Symptom::Reported)
         || spec.fixes.iter().any(|fix| fix.record.is_none())
         || spec.cleared.as_ref().is_some_and(|cleared| cleared.record.is_none())
-        || (record.result().was_applied() && spec.decision.as_ref().is_some_and(|decision| decision.reason.is_some()))
+        || (record.result().was_applied() && spec.decision.as_ref().is_some_and(|decision| decision.reason.is_some()));
+    // Another cluster keeps the original.
+    is_written && spec.origin.is_none()
 }
 
 fn can_hold(record: &Record, now: Timestamp) -> bool {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::{
-    api::{Record, Text},
+    api::{Origin, Record, Text},
     change::Meta,
 };
 
@@ -47,6 +47,9 @@ impl From<&Meta> for Scope {
 pub struct Scopes {
     namespaces: BTreeMap<Text, Scope>,
     default_environment: Option<Text>,
+    /// The operator's namespace, which keeps other clusters' records.
+    home: Option<Text>,
+    trusted_clusters: Vec<Text>,
 }
 
 fn spelt_out(environment: &Text) -> Text {
@@ -58,7 +61,21 @@ fn spelt_out(environment: &Text) -> Text {
 
 impl Scopes {
     pub fn new(default_environment: Option<Text>) -> Self {
-        Self { namespaces: BTreeMap::new(), default_environment: default_environment.filter(|name| !name.is_empty()) }
+        Self { default_environment: default_environment.filter(|name| !name.is_empty()), ..Self::default() }
+    }
+
+    pub fn in_fleet(self, home: Text, trusted_clusters: Vec<Text>) -> Self {
+        Self { home: Some(home), trusted_clusters, ..self }
+    }
+
+    /// Anyone who can write a record could claim any origin, so one counts only where the operator alone writes.
+    pub fn origin<'a>(&self, record: &'a Record) -> Option<&'a Origin> {
+        record.spec.origin.as_deref().filter(|_| self.home.as_ref() == Some(&record.namespace))
+    }
+
+    /// Whether the record may hold a change in another namespace.
+    pub fn trusts(&self, record: &Record) -> bool {
+        record.spec.origin.is_none() || self.origin(record).is_some_and(|origin| self.trusted_clusters.contains(&origin.cluster))
     }
 
     pub fn get(&self, namespace: &str) -> Option<&Scope> {
@@ -92,10 +109,16 @@ impl Scopes {
 
     /// A record's own word counts only where its namespace cannot be read, since its writer could claim any tenant.
     pub fn tenant_of<'a>(&'a self, record: &'a Record) -> Option<&'a Text> {
+        if let Some(origin) = self.origin(record) {
+            return origin.tenant.as_ref();
+        }
         self.get(&record.namespace).map_or(record.spec.tenant.as_ref(), |scope| scope.tenant.as_ref())
     }
 
     pub fn environment_of(&self, record: &Record) -> Option<Text> {
+        if let Some(origin) = self.origin(record) {
+            return origin.environment.as_ref().map(spelt_out);
+        }
         match self.get(&record.namespace) {
             Some(_) => self.environment(&record.namespace),
             None => record.spec.environment.as_ref().map(spelt_out),
@@ -104,6 +127,6 @@ impl Scopes {
 
     /// Whether evidence from `record` may be used in `namespace`.
     pub fn shares(&self, namespace: &str, record: &Record) -> bool {
-        record.namespace == namespace || self.tenant(namespace) == self.tenant_of(record)
+        (record.namespace == namespace && record.spec.origin.is_none()) || self.tenant(namespace) == self.tenant_of(record)
     }
 }

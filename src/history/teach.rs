@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use jiff::Timestamp;
 
-use super::{History, Position, begin::MOST_CHANGES, blamed, direction, summarise};
+use super::{History, Position, RECENT, begin::MOST_CHANGES, blamed, direction, summarise};
 use crate::{
     api::{Blame, Change, Cleared, Doubt, Outcome, OutcomeResult, Record, SettingRef, Symptom},
     change::{State, same_value},
@@ -37,7 +37,7 @@ impl History {
     fn withdraw(&mut self, success: &Record) {
         let name = Some(&success.name);
         let taught = |it: &&Arc<Record>| it.spec.blame.is_some() || it.spec.cleared.is_some();
-        for failure in self.timeline(&success.target()).iter().filter(taught).cloned().collect::<Vec<_>>() {
+        for failure in self.timeline(&success.target()).iter().rev().take(2 * RECENT).filter(taught).cloned().collect::<Vec<_>>() {
             self.update(&failure, |spec| {
                 spec.blame.take_if(|blame| blame.by.as_ref() == name);
                 spec.cleared.take_if(|cleared| cleared.record.as_ref() == name);
@@ -60,7 +60,8 @@ impl History {
     /// Applies a success, which has run in `state` until `now`, to the workload's earlier failures. It may be called
     /// again as the success grows longer, and returns when that would next clear something.
     pub fn teach(&mut self, success: &Record, state: &State, since: Timestamp, now: Timestamp) -> Option<Timestamp> {
-        let earlier = self.timeline(&success.target()).iter().take_while(|it| it.spec.changed_at < success.spec.changed_at);
+        let timeline = self.timeline(&success.target());
+        let earlier = timeline[..timeline.partition_point(|it| it.spec.changed_at < success.spec.changed_at)].iter().rev().take(2 * RECENT);
         let is_open = |it: &&Arc<Record>| matches!(it.result(), OutcomeResult::Failed | OutcomeResult::RolledBack) && it.spec.cleared.is_none();
         let mut next = None;
         for failure in earlier.filter(is_open).cloned().collect::<Vec<_>>() {

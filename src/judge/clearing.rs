@@ -2,9 +2,9 @@
 
 use super::{Case, Comparison, Finding, Rule};
 use crate::{
-    api::{Change, OutcomeResult, Record, Symptom, Verdict},
+    api::{Change, OutcomeResult, Record, Source, Symptom, Verdict},
     change::same_value,
-    history::{History, Position, Relation, summarise},
+    history::{History, Position, RECENT, Relation, summarise},
 };
 
 pub enum Standing {
@@ -46,12 +46,11 @@ pub fn standing(case: Case<'_>, comparison: &Comparison<'_>) -> Standing {
 
 /// A success writes only on its own workload's failures, and only on those that were there at the time.
 fn succeeded_here_since(case: Case<'_>, comparison: &Comparison<'_>) -> bool {
-    const MOST_READ: usize = 100;
     let failure = comparison.record;
-    if failure.symptom() == Some(Symptom::Reported) || (comparison.is_here() && failure.rollout().is_some()) {
+    if failure.symptom() == Some(Symptom::Reported) || (comparison.is_here() && failure.spec.source == Source::Observed && failure.rollout().is_some()) {
         return false;
     }
-    let timeline = case.history.timeline(&case.transition.target).iter().rev().take(MOST_READ);
+    let timeline = case.history.timeline(&case.transition.target).iter().rev().take(RECENT);
     let mut ended = case.now;
     let mut successes = Vec::new();
     for record in timeline.take_while(|it| it.spec.changed_at > failure.spec.changed_at).filter(|it| it.result().was_applied()) {
@@ -67,10 +66,9 @@ fn succeeded_here_since(case: Case<'_>, comparison: &Comparison<'_>) -> bool {
 
 /// Taking a fix away again brings in no blamed setting, yet leaves the workload exactly as it failed.
 pub fn fix_removed(case: Case<'_>) -> Option<Finding> {
-    const MOST_READ: usize = 50;
     let transition = case.transition;
     let is_same_state = |record: &Record| record.rollout().is_some_and(|it| it.after.settings == transition.after.digest());
-    let failure = case.history.rollouts(&transition.target).take(MOST_READ).find(|record| is_same_state(record))?;
+    let failure = case.history.rollouts(&transition.target).take(RECENT).find(|record| is_same_state(record))?;
     let fix = &failure.spec.cleared.as_ref().filter(|_| failure.symptom().is_some())?.fix;
     let removes = |change: &Change| fix.iter().any(|it| it.same_setting(change) && same_value(&it.setting, it.from.as_deref(), change.to.as_deref()));
     let headline = format!("this removes the fix for an earlier failure: {}", summarise(fix));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Case, Comparison, Finding, Rule};
 use crate::{
     api::{Doubt, Fingerprint, OutcomeResult, Record, Symptom, Target, Verdict},
-    history::{GOOD_STATES, History, Position, Relation, blamed, is_reverse},
+    history::{GOOD_STATES, History, Position, RECENT, Relation, blamed, is_reverse},
 };
 
 /// A `Proceed` that no other rule of history may overturn.
@@ -80,7 +80,7 @@ pub fn is_escape_from_failure(case: Case<'_>) -> bool {
         }
         _ => false,
     };
-    let rollouts = history.rollouts(&transition.target).filter_map(|record| record.rollout());
+    let rollouts = history.rollouts(&transition.target).take(RECENT).filter_map(|record| record.rollout());
     let mut states = rollouts.flat_map(|it| it.before.iter().chain([&it.after]).chain(&it.earlier));
     (is_failing || transition.is_failing) && states.any(|state| returns_to(case, state))
 }

@@ -36,7 +36,7 @@ fn stays_local(case: Case<'_>, repeat: &Comparison<'_>) -> Option<&'static str> 
     }
     match scopes.environment_of(repeat.record).as_deref() {
         _ if repeat.record.spec.source != Source::Observed => Some("Precedent did not see it fail"),
-        _ if repeat.record.is_untrusted() => Some("that cluster is not trusted to hold changes here"),
+        _ if !scopes.trusts(repeat.record) => Some("that cluster is not trusted to hold changes here"),
         None => Some("that namespace has no environment"),
         Some("preview") => Some("that was a preview"),
         Some(_) => None,

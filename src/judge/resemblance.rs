@@ -8,7 +8,7 @@ use super::{
 use crate::{
     api::{Change, OutcomeResult, Record, Trigger, Verdict},
     change::path,
-    history::{Position, Relation, is_distinctive},
+    history::{Position, RECENT, Relation, is_distinctive},
 };
 
 pub fn judge(case: Case<'_>, comparison: &Comparison<'_>) -> Option<Finding> {
@@ -42,9 +42,8 @@ fn is_old_line(blamed: &Change) -> bool {
 
 /// An amount between the failed value and the nearest one that has run well.
 fn is_untried_ground(case: Case<'_>, failure: &Record, part: &Part<'_>) -> bool {
-    const MOST_READ: usize = 50;
     let Some(moved) = part.moved.filter(|_| part.position == Position::Between) else { return false };
-    let recent = |target| case.history.timeline(&target).iter().rev().take(MOST_READ);
+    let recent = |target| case.history.timeline(&target).iter().rev().take(RECENT);
     let successes = recent(case.transition.target.clone()).chain(recent(failure.target())).filter(|it| it.result() == OutcomeResult::Succeeded);
     let mut ran = successes.flat_map(|success| &success.spec.changes).filter(|ran| ran.same_setting(part.blamed));
     !ran.any(|ran| {

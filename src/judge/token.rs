@@ -4,7 +4,7 @@ use super::{Assessment, Rule};
 use crate::{
     api::{Digest, Text, Verdict},
     change::Amount,
-    history::History,
+    history::{History, RECENT},
 };
 
 /// Made of the held settings and the newest failure, so it survives an unrelated hotfix and admits nothing else.
@@ -26,7 +26,7 @@ pub(super) fn of(assessment: &Assessment, history: &History) -> Text {
     parts.push(Digest::of([&object.namespace, object.kind.short(), base, &newest.map(|(_, id)| id).unwrap_or_default()]));
 
     // A token lapses when the change that it admitted fails, even where that failure blames nothing.
-    let failures = assessment.judgements.iter().flat_map(|it| history.rollouts(&it.transition.target)).filter(|it| it.symptom().is_some());
+    let failures = assessment.judgements.iter().flat_map(|it| history.rollouts(&it.transition.target).take(RECENT)).filter(|it| it.symptom().is_some());
     let spent: Vec<&Text> = failures.filter_map(|record| record.spec.decision.as_ref()?.token.as_ref()).collect();
     let mut digest = Digest::of_set(parts);
     while spent.contains(&&digest.short()) {

@@ -2,9 +2,9 @@
 
 use super::{Case, Comparison};
 use crate::{
-    api::{Change, Doubt, Effect, Symptom, Text},
+    api::{Change, Doubt, Effect, Symptom, Target, Text},
     change::{Amount, MISSING_KEY, image, is_missing_config_map},
-    history::{FAILURES_HOLD_FOR, direction},
+    history::{FAILURES_HOLD_FOR, RECENT, direction},
 };
 
 type Test = fn(Case<'_>, &Comparison<'_>) -> Option<&'static str>;
@@ -105,8 +105,11 @@ fn newer_image_may_understand(case: Case<'_>, repeat: &Comparison<'_>) -> Option
         return None;
     }
     let failure = repeat.record;
-    let [there, here] = [&failure.target(), &case.transition.target].map(|target| case.history.timeline(target));
-    let by_then = there.iter().chain(here).filter(|it| it.spec.changed_at <= failure.spec.changed_at && it.result().was_applied());
+    let until_then = |target: &Target| {
+        let timeline = case.history.timeline(target);
+        timeline[..timeline.partition_point(|it| it.spec.changed_at <= failure.spec.changed_at)].iter().rev().take(RECENT)
+    };
+    let by_then = until_then(&failure.target()).chain(until_then(&case.transition.target)).filter(|it| it.result().was_applied());
     let mut known: Vec<&Text> = by_then.flat_map(|record| &record.spec.images).collect();
     // A record that names no image is taken to be about the ones that run now.
     if failure.spec.images.is_empty() {

@@ -1,0 +1,45 @@
+groups:
+  - name: precedent
+    rules:
+      - alert: PrecedentNotRecording
+        expr: max(precedent_leader) == 0 or absent(precedent_leader)
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: No replica of Precedent holds the lease, so rollouts are not recorded. Run `precedent doctor`.
+      - alert: PrecedentWatchFailing
+        expr: sum by (kind) (increase(precedent_watch_errors_total[5m])) > 3
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Precedent cannot watch {{ $labels.kind }} objects, so its verdicts may be stale. Run `precedent doctor`.
+      - alert: PrecedentCertificateExpiring
+        expr: min(precedent_certificate_expiry_timestamp_seconds > 0) - time() < 7 * 86400
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: Precedent's certificate expires within a week, and has not been renewed. Read the operator's log.
+      - alert: PrecedentSlow
+        expr: histogram_quantile(0.99, sum by (le) (rate(precedent_review_duration_seconds_bucket[5m]))) > 0.5
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Precedent is slowing deploys. Give it more CPU or more replicas.
+      - alert: PrecedentLosingRecords
+        expr: sum(increase(precedent_failed_writes_total[10m]) + increase(precedent_dropped_writes_total[10m])) > 5
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Precedent cannot write its records. Read the operator's log.
+      - alert: PrecedentRecordsFull
+        expr: max(precedent_records_full) == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Precedent is at its cap of records, and none may be pruned. Raise retention.perCluster.
+      - alert: PrecedentHindsightFailing
+        expr: sum(increase(precedent_hindsight_errors_total[5m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Precedent cannot reach Hindsight, so clusters are not sharing what they learn.

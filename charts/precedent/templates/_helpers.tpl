@@ -1,0 +1,42 @@
+{{- define "precedent.name" -}}
+{{- ternary .Release.Name (printf "%s-precedent" .Release.Name) (contains "precedent" .Release.Name) | trunc 50 | trimSuffix "-" -}}
+{{- end -}}
+
+{{- define "precedent.selector" -}}
+app.kubernetes.io/name: precedent
+app.kubernetes.io/instance: {{ .Release.Name }}
+{{- end -}}
+
+{{- define "precedent.labels" -}}
+{{ include "precedent.selector" . }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+{{- end -}}
+
+{{/* The metadata of a namespaced resource that has the release's name. */}}
+{{- define "precedent.metadata" -}}
+name: {{ include "precedent.name" . }}
+namespace: {{ .Release.Namespace }}
+labels:
+  {{- include "precedent.labels" . | nindent 2 }}
+{{- end -}}
+
+{{/* YAML reads a bare `off` as false. */}}
+{{- define "precedent.mode" -}}
+{{- .Values.mode | default "off" -}}
+{{- end -}}
+
+{{- define "precedent.tlsSecret" -}}
+{{- .Values.tls.existingSecret | default (printf "%s-%s" (include "precedent.name" .) (ternary "issued-tls" "tls" .Values.tls.certManager.enabled)) -}}
+{{- end -}}
+
+{{- define "precedent.makesCertificate" -}}
+{{- if not (or .Values.tls.existingSecret .Values.tls.certManager.enabled) }}true{{ end -}}
+{{- end -}}
+
+{{- define "precedent.webhookPort" -}}
+{{- ternary .Values.hostPorts.webhook .Values.webhook.port .Values.hostNetwork -}}
+{{- end -}}
+
+{{- define "precedent.httpPort" -}}
+{{- ternary .Values.hostPorts.http .Values.httpPort .Values.hostNetwork -}}
+{{- end -}}

@@ -1,0 +1,20 @@
+apiVersion: v1
+kind: Service
+metadata:
+  {{- include "precedent.metadata" . | nindent 2 }}
+  # The command line reads these, to judge as the gate does.
+  annotations:
+    precedent.dev/default-mode: {{ include "precedent.mode" . | quote }}
+    precedent.dev/default-environment: {{ .Values.environment | quote }}
+    precedent.dev/cluster-name: {{ .Values.clusterName | quote }}
+    precedent.dev/trusted-clusters: {{ join "," .Values.hindsight.trustedClusters | quote }}
+spec:
+  selector:
+    {{- include "precedent.selector" . | nindent 4 }}
+  ports:
+    - name: webhook
+      port: 443
+      targetPort: webhook
+    - name: http
+      port: 8080
+      targetPort: http

@@ -1,0 +1,58 @@
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: {{ include "precedent.name" . }}
+  labels:
+    {{- include "precedent.labels" . | nindent 4 }}
+webhooks:
+  - name: gate.precedent.dev
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    failurePolicy: {{ .Values.webhook.failurePolicy }}
+    timeoutSeconds: {{ .Values.webhook.timeoutSeconds }}
+    # The operator fills in caBundle.
+    clientConfig:
+      service:
+        name: {{ include "precedent.name" . }}
+        namespace: {{ .Release.Namespace }}
+        path: /validate
+    rules:
+      - apiGroups: [apps]
+        apiVersions: [v1]
+        resources: [deployments]
+        operations: [CREATE, UPDATE, DELETE]
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [configmaps]
+        operations: [CREATE, UPDATE, DELETE]
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: {{ concat (list "kube-system" .Release.Namespace) .Values.excludeNamespaces | uniq | toJson }}
+        - key: precedent.dev/mode
+          {{- if eq (include "precedent.mode" .) "off" }}
+          operator: In
+          values: [enforce, warn]
+          {{- else }}
+          operator: NotIn
+          values: ["off"]
+          {{- end }}
+        {{- with .Values.webhook.namespaceExpressions }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
+    {{- with .Values.webhook.objectSelector }}
+    objectSelector:
+      {{- toYaml . | nindent 6 }}
+    {{- end }}
+    # Leader election, scaling and relabelling never reach the gate.
+    matchConditions:
+      - name: changes-a-setting-or-an-override
+        expression: >-
+          request.operation != 'UPDATE'
+          || object.metadata.?annotations[?'precedent.dev/override'].orValue('')
+          != oldObject.metadata.?annotations[?'precedent.dev/override'].orValue('')
+          || (request.kind.kind == 'ConfigMap'
+          ? object.?data.orValue({}) != oldObject.?data.orValue({})
+          || object.?binaryData.orValue({}) != oldObject.?binaryData.orValue({})
+          : object.spec.template != oldObject.spec.template || object.spec.strategy != oldObject.spec.strategy)

@@ -1,0 +1,157 @@
+//! YAML and JSON manifests, from files, folders, lists and pipes.
+
+use std::path::Path;
+
+use anyhow::{Result, anyhow, bail};
+use serde_json::Value as Json;
+use serde_saphyr::Spanned;
+
+use super::{Lines, Place, dates, display, files_in, read_text};
+use crate::change::{Object, ObjectError, secret};
+
+#[derive(Debug, Default)]
+pub struct Manifests {
+    pub objects: Vec<(Object, Place)>,
+    /// Documents that are no Kubernetes objects, such as a chart's values.
+    pub strays: Vec<Place>,
+}
+
+impl Manifests {
+    pub fn read(path: &Path, namespace: &str) -> Result<Self> {
+        let mut manifests = Self::default();
+        for file in files_in(path, &["yaml", "yml", "json", "jsonl"])? {
+            manifests.add(&read_text(&file)?, &display(&file), namespace)?;
+        }
+        Ok(manifests)
+    }
+
+    pub fn add(&mut self, text: &str, file: &str, namespace: &str) -> Result<()> {
+        for (manifest, line) in documents(text, file)? {
+            let place = Place { file: file.into(), line };
+            match read_object(manifest, namespace) {
+                Ok(object) => self.objects.push((object, place)),
+                Err(ObjectError::NoKind) => self.strays.push(place),
+                Err(error) => bail!("{place}: {error}"),
+            }
+        }
+        Ok(())
+    }
+}
+
+/// As [`Object::read`], for a manifest that no API server has checked.
+pub fn read_object(mut manifest: Json, namespace: &str) -> Result<Object, ObjectError> {
+    if manifest["kind"] == "DeploymentExperience" || manifest["kind"] == "ConsumerDependency" {
+        tidy(&mut manifest["spec"]);
+    }
+    Object::read(manifest, namespace)
+}
+
+/// Respells the words and dates that people type in their own way. An unknown word would be tolerated, and so lost.
+pub fn tidy(value: &mut Json) {
+    const WORDS: &[&str] = &[
+        "Deployment", "ConfigMap", "Pending", "Succeeded", "Failed", "RolledBack", "Superseded", "Held", "CrashLoop",
+        "OutOfMemory", "ConfigError", "NotReady", "ImagePull", "Unschedulable", "QuotaExceeded", "Alerted", "Reported",
+        "Worked", "Temporary", "Observed", "Imported", "Manual", "Low", "Medium", "High", "Critical",
+    ];
+    match value {
+        Json::Array(items) => items.iter_mut().for_each(tidy),
+        Json::Object(fields) => {
+            for (field, value) in fields {
+                let respelt = match (field.as_str(), value.as_str()) {
+                    ("kind" | "result" | "symptom" | "effect" | "source" | "severity" | "outcome", Some(text)) => {
+                        WORDS.iter().find(|word| word.eq_ignore_ascii_case(&text.replace([' ', '-', '_'], ""))).map(ToString::to_string)
+                    }
+                    ("changedAt" | "at" | "time", Some(text)) => dates::parse(text, None).ok().map(|time| time.to_string()),
+                    _ => None,
+                };
+                match respelt {
+                    Some(text) => *value = text.into(),
+                    None => tidy(value),
+                }
+            }
+        }
+        _ => {}
+    }
+}
+
+/// Each manifest with its first line. Lists are opened, and empty documents dropped.
+pub fn documents(text: &str, file: &str) -> Result<Vec<(Json, usize)>> {
+    let as_json = text.trim_start().starts_with(['{', '[']).then(|| json(text, file));
+    let found = match as_json {
+        // YAML may open with a brace too.
+        Some(Err(error)) => yaml(text, file).map_err(|_| error)?,
+        Some(found) => found?,
+        None => yaml(text, file)?,
+    };
+    let open = |(document, line): (Json, usize)| {
+        let items = match document {
+            Json::Array(items) => items,
+            Json::Object(mut list) if list.get("kind").and_then(Json::as_str).is_some_and(|kind| kind.ends_with("List")) && list.contains_key("items") => {
+                list.remove("items").and_then(|items| serde_json::from_value(items).ok()).unwrap_or_default()
+            }
+            document => vec![document],
+        };
+        items.into_iter().filter(|item| !item.is_null()).map(move |item| (item, line))
+    };
+    Ok(found.into_iter().flat_map(open).collect())
+}
+
+fn json(text: &str, file: &str) -> Result<Vec<(Json, usize)>> {
+    let (mut stream, mut lines, mut found) = (serde_json::Deserializer::from_str(text).into_iter(), Lines::of(text), Vec::new());
+    loop {
+        let line = lines.at(text.len() - text[stream.byte_offset()..].trim_start().len());
+        match stream.next() {
+            Some(document) => found.push((document.map_err(|error| anyhow!("{file}:{}: not JSON: {error}", error.line()))?, line)),
+            None => return Ok(found),
+        }
+    }
+}
+
+fn yaml(text: &str, file: &str) -> Result<Vec<(Json, usize)>> {
+    // Aliases may repeat a file's parts a few times over, and no more.
+    let room = text.len() * 8 + 10_000;
+    let options = serde_saphyr::options! {
+        with_snippet: false,
+        strict_booleans: true,
+        legacy_octal_numbers: true,
+        duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins,
+        budget: serde_saphyr::budget! { max_depth: 100, max_documents: room, max_nodes: room, max_events: room, max_total_scalar_bytes: room },
+    };
+    let found: Vec<Spanned<Json>> = serde_saphyr::from_multiple_with_options(text, options).map_err(|error| {
+        let line = error.location().map_or(1, |at| at.line());
+        let hint = if text.contains("{{") { " (render a chart with `helm template` first)" } else { "" };
+        anyhow!("{file}:{line}: not YAML: {}{hint}", secret::without_quoted(&error.to_string()))
+    })?;
+    Ok(found.into_iter().map(|document| (document.value, usize::try_from(document.referenced.line()).unwrap_or(1).max(1))).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn kinds(text: &str) -> Vec<(String, usize)> {
+        documents(text, "a").unwrap().iter().map(|(document, line)| (document["kind"].as_str().unwrap().into(), *line)).collect()
+    }
+
+    #[test]
+    fn streams_and_lists_give_their_objects_and_lines() {
+        assert_eq!(kinds("---\n# empty\n---\nkind: A\n---\nkind: List\nitems: [{kind: B}]\n"), [("A".into(), 4), ("B".into(), 6)]);
+        assert_eq!(kinds("{\"kind\": \"A\"}\n\n[{\"kind\": \"B\"}]"), [("A".into(), 1), ("B".into(), 3)]);
+        assert_eq!(kinds("{kind: A}"), [("A".into(), 1)]);
+    }
+
+    #[test]
+    fn an_error_has_the_line_and_not_the_text() {
+        let error = documents("kind: A\ndata:\n  password: \"hunter2\n  b: [\n", "a.yaml").unwrap_err().to_string();
+        assert!(error.starts_with("a.yaml:") && error.contains("not YAML") && !error.contains("hunter2"), "{error}");
+    }
+
+    #[test]
+    fn a_record_may_be_typed_loosely() {
+        let mut manifests = Manifests::default();
+        let spec = "{targetRef: {kind: deployment, name: a}, changedAt: 6 March 2026, outcome: {result: rolled back}}";
+        manifests.add(&format!("kind: DeploymentExperience\nmetadata: {{name: a}}\nspec: {spec}"), "a", "prod").unwrap();
+        let Object::Record(record) = &manifests.objects[0].0 else { panic!("not a record") };
+        assert_eq!((record.date().as_str(), record.result()), ("2026-03-06", crate::api::OutcomeResult::RolledBack));
+    }
+}
