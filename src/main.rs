@@ -1,1 +1,3 @@
-fn main() { precedent::main() }
+fn main() -> std::process::ExitCode {
+    precedent::main()
+}

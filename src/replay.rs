@@ -60,7 +60,9 @@ pub struct World {
 impl World {
     pub fn store(&mut self, object: Object) {
         match object {
-            Object::Namespace(namespace) => self.history.set_scope(&namespace.meta.name, Some(Scope::from(&namespace.meta))),
+            Object::Namespace(namespace) => {
+                self.history.set_scope(&namespace.meta.name, Some(Scope::from(&namespace.meta)))
+            }
             Object::Record(record) => self.history.insert(*record),
             object => self.inventory.insert(object),
         }
@@ -105,7 +107,9 @@ impl Replay {
         let mut scopes = BTreeMap::new();
         for object in &objects {
             if let Object::Namespace(namespace) = object {
-                scopes.entry(&namespace.meta.name).or_insert(self.world.history.scopes().get(&namespace.meta.name).cloned());
+                scopes
+                    .entry(&namespace.meta.name)
+                    .or_insert(self.world.history.scopes().get(&namespace.meta.name).cloned());
                 self.world.store(object.clone());
             }
         }
@@ -125,9 +129,13 @@ impl Replay {
             return played;
         }
 
-        let is_workload = |it: &Transition| it.target.kind == Kind::Deployment || it.causes.iter().all(|it| bundle.consumers(it).next().is_none());
-        let transitions: Vec<_> = bundle.transitions().into_iter().filter(|it| !it.anticipated && is_workload(it)).collect();
-        played.records = transitions.iter().filter_map(|it| self.learn(it, step.time, step.outcome, step.symptom)).collect();
+        let is_workload = |it: &Transition| {
+            it.target.kind == Kind::Deployment || it.causes.iter().all(|it| bundle.consumers(it).next().is_none())
+        };
+        let transitions: Vec<_> =
+            bundle.transitions().into_iter().filter(|it| !it.anticipated && is_workload(it)).collect();
+        played.records =
+            transitions.iter().filter_map(|it| self.learn(it, step.time, step.outcome, step.symptom)).collect();
         for [kind, namespace, name] in &deleted {
             self.world.forget(kind, namespace, name);
         }
@@ -139,17 +147,28 @@ impl Replay {
 
     fn deleted(&self, entry: &Json) -> [Text; 3] {
         let field = |name: &str| entry[name].as_str().filter(|text| !text.is_empty()).map(Text::from);
-        [field("kind").unwrap_or_default(), field("namespace").unwrap_or(self.namespace.clone()), field("name").unwrap_or_default()]
+        [
+            field("kind").unwrap_or_default(),
+            field("namespace").unwrap_or(self.namespace.clone()),
+            field("name").unwrap_or_default(),
+        ]
     }
 
-    fn learn(&mut self, transition: &Transition, now: Timestamp, result: Option<OutcomeResult>, symptom: Option<Symptom>) -> Option<Arc<Record>> {
+    fn learn(
+        &mut self,
+        transition: &Transition,
+        now: Timestamp,
+        result: Option<OutcomeResult>,
+        symptom: Option<Symptom>,
+    ) -> Option<Arc<Record>> {
         let history = &mut self.world.history;
         let witness = |record: &Record| match record.result() {
             _ if self.unstated.contains(&record.id()) => Witness::Nobody,
             OutcomeResult::Pending => Witness::Pods { ran: false },
             _ => Witness::Given,
         };
-        let circumstances = Circumstances { now, rollback_window: ROLLBACK_WINDOW, already_failing: false, witness: &witness };
+        let circumstances =
+            Circumstances { now, rollback_window: ROLLBACK_WINDOW, already_failing: false, witness: &witness };
         // A step that only restarts a workload gives the outcome of the edit that its pods pick up.
         let picked_up = |history: &History| {
             let latest = history.latest(&transition.target).filter(|_| transition.replaces_pods && result.is_some());
@@ -176,7 +195,9 @@ impl Replay {
     /// A change that has stood for the whole window has succeeded.
     pub fn settle(&mut self, now: Timestamp) {
         let history = &mut self.world.history;
-        while let Some((record, state)) = self.waiting.pop_front_if(|(record, _)| now.duration_since(record.spec.changed_at) > ROLLBACK_WINDOW) {
+        while let Some((record, state)) =
+            self.waiting.pop_front_if(|(record, _)| now.duration_since(record.spec.changed_at) > ROLLBACK_WINDOW)
+        {
             self.unstated.remove(&record.id());
             if history.get(&record.namespace, &record.name).is_some_and(|it| it.result() == OutcomeResult::Pending) {
                 let at = record.spec.changed_at + ROLLBACK_WINDOW;

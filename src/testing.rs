@@ -1,8 +1,15 @@
-//! Builders of synthetic manifests, for tests.
+//! Builders of synthetic manifests and histories, for tests.
 
+use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value as Json, json};
 
-use crate::change::Object;
+use crate::{
+    api::{OutcomeResult, Symptom, Verdict},
+    change::Object,
+    history::History,
+    judge::Assessment,
+    replay::{Replay, Step},
+};
 
 #[derive(Clone, Debug)]
 pub struct App(Json);
@@ -19,7 +26,8 @@ pub fn app() -> App {
 }
 
 pub fn config_map(name: &str, data: Json) -> Json {
-    let mut manifest = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name, "namespace": "prod"}});
+    let mut manifest =
+        json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name, "namespace": "prod"}});
     manifest["data"] = data;
     manifest
 }
@@ -94,5 +102,109 @@ impl App {
 impl From<App> for Json {
     fn from(app: App) -> Self {
         app.0
+    }
+}
+
+pub fn helm(release: &str, mut manifest: Json) -> Json {
+    manifest["metadata"]["annotations"] = json!({"meta.helm.sh/release-name": release});
+    manifest
+}
+
+/// A history, told a step every two hours.
+pub struct Story {
+    pub replay: Replay,
+    pub now: Timestamp,
+}
+
+pub struct Answer(pub Assessment);
+
+impl Story {
+    /// With namespaces `prod`, `staging` and `preview`, and `red` of another tenant.
+    pub fn new() -> Self {
+        let namespace = |name: &str, environment: &str, tenant: Option<&str>| {
+            let labels = json!({"precedent.dev/environment": environment, "precedent.dev/tenant": tenant});
+            json!({"kind": "Namespace", "metadata": {"name": name, "labels": labels}})
+        };
+        let namespaces = ["prod", "staging", "preview"].map(|name| namespace(name, name, None));
+        let story = Self { replay: Replay::default(), now: "2026-01-05T00:00:00Z".parse().unwrap() };
+        story.ran(namespaces.into_iter().chain([namespace("red", "staging", Some("red"))]))
+    }
+
+    fn step(
+        mut self,
+        objects: impl IntoIterator<Item = impl Into<Json>>,
+        outcome: Option<OutcomeResult>,
+        symptom: Option<Symptom>,
+    ) -> Self {
+        self.now += SignedDuration::from_hours(2);
+        let apply = objects.into_iter().map(Into::into).collect();
+        let played = self.replay.play(Step { time: self.now, apply, outcome, symptom, ..Step::default() });
+        assert!(played.skipped.is_empty(), "{:?}", played.skipped);
+        self
+    }
+
+    /// With no stated outcome, as in git.
+    pub fn applied(self, objects: impl IntoIterator<Item = impl Into<Json>>) -> Self {
+        self.step(objects, None, None)
+    }
+
+    pub fn pending(self, objects: impl IntoIterator<Item = impl Into<Json>>) -> Self {
+        self.step(objects, Some(OutcomeResult::Pending), None)
+    }
+
+    pub fn ran(self, objects: impl IntoIterator<Item = impl Into<Json>>) -> Self {
+        self.step(objects, Some(OutcomeResult::Succeeded), None)
+    }
+
+    pub fn failed(self, symptom: Symptom, objects: impl IntoIterator<Item = impl Into<Json>>) -> Self {
+        self.step(objects, Some(OutcomeResult::Failed), Some(symptom))
+    }
+
+    /// The good state ran, the bad one failed, and the good one was put back.
+    pub fn broke<T: Into<Json> + Clone>(self, symptom: Symptom, good: T, bad: T) -> Self {
+        self.ran([good.clone()]).failed(symptom, [bad]).ran([good])
+    }
+
+    /// A person writes down a failure of `payments`.
+    pub fn told(self, namespace: &str, fields: &Json) -> Self {
+        let mut spec = json!({"targetRef": {"kind": "Deployment", "name": "payments"}, "changedAt": self.now, "outcome": {"result": "Failed"}});
+        spec.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+        self.ran([
+            json!({"kind": "DeploymentExperience", "metadata": {"name": "told", "namespace": namespace}, "spec": spec}),
+        ])
+    }
+
+    pub fn later(mut self, days: i64) -> Self {
+        self.now += SignedDuration::from_hours(24 * days);
+        self
+    }
+
+    pub fn history(&mut self) -> &mut History {
+        &mut self.replay.world.history
+    }
+
+    /// The worst object's assessment, with nothing applied.
+    pub fn ask(&mut self, objects: impl IntoIterator<Item = impl Into<Json>>) -> Answer {
+        let apply = objects.into_iter().map(Into::into).collect();
+        let played = self.replay.play(Step {
+            time: self.now + SignedDuration::from_hours(1),
+            apply,
+            dry_run: Some(true),
+            ..Step::default()
+        });
+        Answer(played.assessments.into_iter().max_by_key(|it| (it.verdict, it.score)).unwrap())
+    }
+}
+
+impl Answer {
+    #[track_caller]
+    pub fn is(self, verdict: Verdict, reason: &str) -> Assessment {
+        let headline = self.0.headline();
+        assert!(
+            self.0.verdict == verdict && headline.contains(reason),
+            "expected {verdict} for {reason:?}, got {}: {headline}",
+            self.0.verdict
+        );
+        self.0
     }
 }

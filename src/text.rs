@@ -28,7 +28,9 @@ pub fn shell_word(text: &str) -> String {
 pub fn markdown(text: &str) -> String {
     let (line, mut escaped) = (line(text), String::new());
     for (at, c) in line.char_indices() {
-        let starts_list = line[..at].bytes().take(12).all(|byte| byte.is_ascii_digit()) && at < 12 && (if at == 0 { "+-=" } else { ".)" }).contains(c);
+        let starts_list = line[..at].bytes().take(12).all(|byte| byte.is_ascii_digit())
+            && at < 12
+            && (if at == 0 { "+-=" } else { ".)" }).contains(c);
         let starts_link = (c == ':' && line[at..].starts_with("://")) || (c == '.' && line[..at].ends_with("www"));
         if starts_list || starts_link || "\\`*_[]<>|~#!&$@".contains(c) {
             escaped.push('\\');
@@ -36,6 +38,23 @@ pub fn markdown(text: &str) -> String {
         escaped.push(c);
     }
     escaped
+}
+
+/// An error with each cause once: many errors repeat their source in their own message.
+pub fn causes(error: &anyhow::Error) -> String {
+    let mut causes: Vec<String> = Vec::new();
+    for cause in error.chain() {
+        let refusal =
+            if let Some(kube::Error::Api(status)) = cause.downcast_ref() { Some(status.message.clone()) } else { None };
+        let message = refusal.clone().unwrap_or_else(|| cause.to_string());
+        if !causes.iter().any(|known| known.contains(&message)) {
+            causes.push(message);
+        }
+        if refusal.is_some() {
+            break;
+        }
+    }
+    causes.join(": ")
 }
 
 pub fn counted(count: usize, noun: &str) -> String {

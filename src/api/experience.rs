@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    AssessmentSummary, Blame, Cleared, Decision, Digest, ExperienceStatus, Fix, Origin, Outcome, OutcomeResult, Rollout, Symptom, Target,
-    TargetRef, Text, Trigger, is_false,
+    AssessmentSummary, Blame, Cleared, Decision, Digest, ExperienceStatus, Fix, Origin, Outcome, OutcomeResult,
+    Rollout, Symptom, Target, TargetRef, Text, Trigger, is_false,
 };
 
 /// One change, and what came of it.
@@ -187,12 +187,13 @@ pub enum Source {
     Other,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
 pub enum Severity {
     Low,
     Medium,
     High,
     Critical,
+    #[value(skip)]
     #[serde(other)]
     #[schemars(skip)]
     Other,
@@ -213,11 +214,7 @@ pub struct Record {
 impl Record {
     /// The name follows from `identity`, so that whoever writes the record first writes the only one.
     pub fn named(target: &Target, identity: Digest, spec: ExperienceSpec) -> Self {
-        let stem: String = (target.name.chars().take(240))
-            .map(|c| if c.is_ascii_alphanumeric() || c == '.' { c.to_ascii_lowercase() } else { '-' })
-            .collect();
-        let name = format!("{}-{}", stem.trim_end_matches(['.', '-']), identity.short());
-        Self { namespace: target.namespace.clone(), name: name.into(), version: None, spec }
+        Self { namespace: target.namespace.clone(), name: target.resource_name(identity), version: None, spec }
     }
 
     pub fn target(&self) -> Target {

@@ -76,8 +76,14 @@ pub enum Effect {
 impl Fix {
     /// As in "Restart the gateway (temporary, 216h)", which an import reads back.
     pub fn tagged(&self) -> String {
-        let effect = if let Effect::Other(word) = &self.effect { word.to_string() } else { format!("{:?}", self.effect) };
-        format!("{} ({}{})", self.action, effect.to_lowercase(), self.lasted.map(|lasted| format!(", {lasted}")).unwrap_or_default())
+        let effect =
+            if let Effect::Other(word) = &self.effect { word.to_string() } else { format!("{:?}", self.effect) };
+        format!(
+            "{} ({}{})",
+            self.action,
+            effect.to_lowercase(),
+            self.lasted.map(|lasted| format!(", {lasted}")).unwrap_or_default()
+        )
     }
 
     /// As in "restoring 30000 worked".

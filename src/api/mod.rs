@@ -19,10 +19,10 @@ pub use elapsed::Elapsed;
 pub use experience::{Change, DeploymentExperience, ExperienceSpec, Record, Severity, Source};
 pub use fingerprint::{Digest, Fingerprint, Rollout, Trigger};
 pub use learnt::{Blame, Cleared, Effect, Fix, SettingRef};
+pub use origin::Origin;
 pub use outcome::{Doubt, Outcome, Result as OutcomeResult, Symptom};
 pub use status::ExperienceStatus;
 pub use target::{Kind, Target, TargetRef, is_name};
-pub use origin::Origin;
 pub use verdict::{Action, AssessmentSummary, Decision, Verdict};
 
 /// Short text is inline and long text is shared, so a clone never allocates.

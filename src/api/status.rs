@@ -29,7 +29,8 @@ pub struct Condition {
 
 impl ExperienceStatus {
     pub fn of(spec: &ExperienceSpec) -> Self {
-        let (phase, status) = if spec.outcome.result == OutcomeResult::Pending { ("Observing", "False") } else { ("Concluded", "True") };
+        let (phase, status) =
+            if spec.outcome.result == OutcomeResult::Pending { ("Observing", "False") } else { ("Concluded", "True") };
         let condition = Condition {
             r#type: "Concluded".into(),
             status: status.into(),

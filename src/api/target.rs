@@ -3,7 +3,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Text;
+use super::{Digest, Text};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 pub enum Kind {
@@ -49,6 +49,13 @@ impl Target {
         Self { namespace: namespace.into(), kind, name: name.into() }
     }
 
+    /// The name of a resource about this object, as in `payments-7c1d9e02`.
+    pub fn resource_name(&self, identity: Digest) -> Text {
+        let plain = |c: char| if c.is_ascii_alphanumeric() || c == '.' { c.to_ascii_lowercase() } else { '-' };
+        let stem: String = self.name.chars().take(240).map(plain).collect();
+        smol_str::format_smolstr!("{}-{}", stem.trim_end_matches(['.', '-']), identity.short())
+    }
+
     pub fn reference(&self) -> TargetRef {
         TargetRef { kind: self.kind, name: self.name.clone() }
     }
@@ -71,14 +78,19 @@ impl std::str::FromStr for TargetRef {
             "cm" | "configmap" | "configmaps" => Kind::ConfigMap,
             _ => return Err("expected deploy/NAME or configmap/NAME"),
         };
-        is_name(name).then(|| Self { kind, name: name.into() }).ok_or("a name has only small letters, digits, dashes and dots")
+        is_name(name)
+            .then(|| Self { kind, name: name.into() })
+            .ok_or("a name has only small letters, digits, dashes and dots")
     }
 }
 
 /// Whether Kubernetes would take it as an object's name.
 pub fn is_name(text: &str) -> bool {
     let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
-    text.len() <= 253 && text.starts_with(is_plain) && text.ends_with(is_plain) && text.chars().all(|c| is_plain(c) || c == '-' || c == '.')
+    text.len() <= 253
+        && text.starts_with(is_plain)
+        && text.ends_with(is_plain)
+        && text.chars().all(|c| is_plain(c) || c == '-' || c == '.')
 }
 
 impl fmt::Display for Target {

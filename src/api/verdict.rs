@@ -81,11 +81,12 @@ pub struct Decision {
     pub token: Option<Text>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
 pub enum Action {
     #[default]
     Followed,
     Overridden,
+    #[value(skip)]
     #[serde(other)]
     #[schemars(skip)]
     Other,

@@ -2,7 +2,9 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use super::{ConfigMap, Deployment, Inventory, Meta, Object, Service, State, Transition, base_name, inventory::is_declared_for};
+use super::{
+    ConfigMap, Deployment, Inventory, Meta, Object, Service, State, Transition, base_name, inventory::is_declared_for,
+};
 use crate::api::{DependencySpec, Kind, Target, Text};
 
 /// A creation has no `before`, and a deletion no `after`.
@@ -45,7 +47,16 @@ pub struct Bundle<'a> {
 impl<'a> Bundle<'a> {
     pub fn new(inventory: &'a Inventory) -> Self {
         let (deployments, config_maps, services, dependencies, fresh) = Default::default();
-        Self { inventory, deployments, config_maps, services, dependencies, fresh, description: None, is_only_described: false }
+        Self {
+            inventory,
+            deployments,
+            config_maps,
+            services,
+            dependencies,
+            fresh,
+            description: None,
+            is_only_described: false,
+        }
     }
 
     /// Adds an object that would replace the inventory's.
@@ -141,7 +152,11 @@ impl<'a> Bundle<'a> {
         let namespace = &target.namespace;
         let stored = self.inventory.dependencies(namespace);
         let stored = stored.filter(|(name, _)| !self.dependencies.contains_key(&(namespace.clone(), (*name).clone())));
-        let edited = self.dependencies.iter().filter(move |((within, _), _)| within == namespace).filter_map(|(_, spec)| spec.as_ref());
+        let edited = self
+            .dependencies
+            .iter()
+            .filter(move |((within, _), _)| within == namespace)
+            .filter_map(|(_, spec)| spec.as_ref());
         stored.map(|(_, spec)| spec).chain(edited).filter(|spec| is_declared_for(spec, target))
     }
 
@@ -149,7 +164,8 @@ impl<'a> Bundle<'a> {
     pub fn predecessor(&self, target: &Target) -> Option<Arc<ConfigMap>> {
         let base = base_name(&target.name);
         let in_use = || {
-            let mut references = self.inventory.consumers(&target.namespace, base).flat_map(|it| &it.template.references);
+            let mut references =
+                self.inventory.consumers(&target.namespace, base).flat_map(|it| &it.template.references);
             let reference = references.find(|reference| base_name(&reference.config_map) == base)?;
             self.config_map(&target.namespace, &reference.config_map, false)
         };
@@ -169,7 +185,10 @@ impl<'a> Bundle<'a> {
                 continue;
             }
             let base = Target { name: base_name(&target.name).into(), ..target.clone() };
-            if edit.before.is_none() && base != *target && !self.consumers(target).any(|it| it.template.refers_to(&target.name)) {
+            if edit.before.is_none()
+                && base != *target
+                && !self.consumers(target).any(|it| it.template.refers_to(&target.name))
+            {
                 successors.insert(base, after);
             }
             moved.extend(self.consumers(target).map(|consumer| (consumer.target(), consumer)));
@@ -193,7 +212,12 @@ impl<'a> Bundle<'a> {
         transition
     }
 
-    fn of_deployment(&self, target: &Target, now: &Deployment, successors: &BTreeMap<Target, &Arc<ConfigMap>>) -> Transition {
+    fn of_deployment(
+        &self,
+        target: &Target,
+        now: &Deployment,
+        successors: &BTreeMap<Target, &Arc<ConfigMap>>,
+    ) -> Transition {
         let namespace = &target.namespace;
         let edit = self.deployments.get(target);
         let old = edit.map_or(Some(now), |edit| edit.before.as_deref());
@@ -202,8 +226,10 @@ impl<'a> Bundle<'a> {
             found.filter(|_| edit.is_none()).map(|found| Arc::clone(found))
         };
         let afterwards = |name: &Text| successor(name).or_else(|| self.config_map(namespace, name, true));
-        let before = old.map(|old| (old, Arc::new(State::resolve(&old.template, |name| self.config_map(namespace, name, false)))));
-        let mut transition = Transition::of_deployment(before, now, Arc::new(State::resolve(&now.template, afterwards)));
+        let before = old
+            .map(|old| (old, Arc::new(State::resolve(&old.template, |name| self.config_map(namespace, name, false)))));
+        let mut transition =
+            Transition::of_deployment(before, now, Arc::new(State::resolve(&now.template, afterwards)));
         transition.config_alone = edit.is_none();
 
         for reference in &now.template.references {

@@ -48,6 +48,10 @@ impl From<Manifest> for ConfigMap {
 }
 
 impl ConfigMap {
+    pub fn empty(meta: Meta) -> Self {
+        Self { meta, ..Self::default() }
+    }
+
     pub fn target(&self) -> Target {
         Target::new(Kind::ConfigMap, self.meta.namespace.clone(), self.meta.name.clone())
     }

@@ -24,7 +24,9 @@ pub fn is_default(field: &str, value: &str) -> bool {
         "successThreshold" => value == "1",
         "initialDelaySeconds" | "divisor" | "hostPort" => value == "0",
         "enableServiceLinks" => value == "true",
-        "readOnly" | "hostNetwork" | "hostPID" | "hostIPC" | "stdin" | "stdinOnce" | "tty" | "optional" => value == "false",
+        "readOnly" | "hostNetwork" | "hostPID" | "hostIPC" | "stdin" | "stdinOnce" | "tty" | "optional" => {
+            value == "false"
+        }
         _ => value.is_empty(),
     }
 }
@@ -37,8 +39,18 @@ pub fn pull_policy(image: &str) -> &'static str {
 /// Whether a label or annotation of the template only restarts pods, or says what made them.
 pub fn is_stamp(key: &str) -> bool {
     const WORDS: &[&str] = &[
-        "restarted", "restart", "redeploy", "reloaded", "rollme",
-        "timestamp", "date", "version", "revision", "commit", "chart", "build",
+        "restarted",
+        "restart",
+        "redeploy",
+        "reloaded",
+        "rollme",
+        "timestamp",
+        "date",
+        "version",
+        "revision",
+        "commit",
+        "chart",
+        "build",
     ];
     let name = key.rsplit('/').next().unwrap_or(key);
     is_checksum(key)
@@ -48,7 +60,10 @@ pub fn is_stamp(key: &str) -> bool {
 }
 
 pub fn is_checksum(key: &str) -> bool {
-    key.starts_with("checksum") || path::words(key).last().is_some_and(|word| path::among(word, &["checksum", "hash", "sha", "sha256", "digest"]))
+    key.starts_with("checksum")
+        || path::words(key)
+            .last()
+            .is_some_and(|word| path::among(word, &["checksum", "hash", "sha", "sha256", "digest"]))
 }
 
 pub fn is_stamp_variable(name: &str) -> bool {

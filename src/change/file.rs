@@ -42,9 +42,8 @@ fn parse(key: &str, text: &str) -> Option<Json> {
         _ if text.trim_start().starts_with('{') => serde_json::from_str(text).ok(),
         // With no telling name, a format must fit the whole text.
         _ if !text.trim().contains('\n') => None,
-        "conf" | "cfg" | "config" => assignments(text).or_else(|| ini(text)).or_else(|| yaml(text)),
-        _ if key.contains('.') => None,
-        _ => assignments(text).or_else(|| yaml(text)).or_else(|| ini(text)),
+        extension if key.contains('.') && !matches!(extension, "conf" | "cfg" | "config") => None,
+        _ => assignments(text).or_else(|| yaml(text).filter(Json::is_object)).or_else(|| ini(text)),
     };
     tree.filter(|tree| tree.is_object() || tree.is_array())
 }
@@ -108,7 +107,9 @@ fn assignments(text: &str) -> Option<Json> {
 }
 
 fn meaningful_lines(text: &str) -> impl Iterator<Item = &str> {
-    text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with(['#', ';']) && !line.starts_with("//"))
+    text.lines()
+        .map(str::trim)
+        .filter(|line| !line.is_empty() && !line.starts_with(['#', ';']) && !line.starts_with("//"))
 }
 
 fn by_key(name: &str, tree: &Json) -> Option<Settings> {
@@ -150,7 +151,11 @@ fn flatten(name: &mut String, tree: &Json, settings: &mut Settings) -> Option<()
             let (name, list) = (name.trim_end_matches(':'), format!("[{}]", texts.join(", ")));
             settings.insert(None, name, if is_secret { Value::secret(&list) } else { Value::new(name, &list) });
         }
-        _ => settings.set(None, name.trim_end_matches(':'), &scalar_text(tree).unwrap_or_else(|| tree.to_string().into())),
+        _ => settings.set(
+            None,
+            name.trim_end_matches(':'),
+            &scalar_text(tree).unwrap_or_else(|| tree.to_string().into()),
+        ),
     }
     Some(())
 }
@@ -170,10 +175,13 @@ fn by_line(name: &str, text: &str, settings: &mut Settings) {
     let mut opens_secret = false;
     for line in meaningful_lines(text) {
         let line = line.split_whitespace().collect::<Vec<_>>().join(" ");
-        let value = if opens_secret || secret::holds_secret(&line) { Value::secret(&line) } else { Value::public(&line) };
+        let value =
+            if opens_secret || secret::holds_secret(&line) { Value::secret(&line) } else { Value::public(&line) };
         // As in `password: |`, where the value is on the next line.
         let opening = line.trim_end_matches(['|', '-', '\\', ' ']);
-        opens_secret = opening.ends_with([':', '=', '>']) && !opening.contains("</") && secret::names_secret(opening.trim_end_matches([':', '=', '>', ' ']));
+        opens_secret = opening.ends_with([':', '=', '>'])
+            && !opening.contains("</")
+            && secret::names_secret(opening.trim_end_matches([':', '=', '>', ' ']));
         let digest = Digest::of([value.text.as_bytes()]);
         let count = seen.entry(digest).and_modify(|count| *count += 1).or_insert(1);
         let repeat = if *count > 1 { format!("#{count}") } else { String::new() };
@@ -214,9 +222,12 @@ mod tests {
 
     #[test]
     fn what_cannot_be_read_by_key_is_read_by_line() {
-        let bomb = (1..30).fold("a0: &a0 [x, x]\n".to_owned(), |text, n| format!("{text}a{n}: &a{n} [*a{0}, *a{0}]\n", n - 1));
+        let bomb =
+            (1..30).fold("a0: &a0 [x, x]\n".to_owned(), |text, n| format!("{text}a{n}: &a{n} [*a{0}, *a{0}]\n", n - 1));
         let deep = format!("a: 1\nb: {}", "[".repeat(100_000));
-        for (key, text) in [("a.yaml", "a: [\nb: }"), ("a.yaml", &bomb), ("a.yaml", &deep), ("a.json", &deep), ("a.toml", &deep)] {
+        for (key, text) in
+            [("a.yaml", "a: [\nb: }"), ("a.yaml", &bomb), ("a.yaml", &deep), ("a.json", &deep), ("a.toml", &deep)]
+        {
             let lines = settings(key, text);
             assert_eq!(lines.iter().filter(|(key, _)| path::is_line(&key.setting)).count(), text.lines().count());
         }

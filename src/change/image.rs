@@ -25,8 +25,26 @@ pub fn is_moving(image: &str) -> bool {
 
 fn is_channel(tag: &str) -> bool {
     const CHANNELS: &[&str] = &[
-        "main", "master", "trunk", "head", "stable", "edge", "nightly", "dev", "develop", "staging", "prod",
-        "production", "canary", "beta", "next", "lts", "current", "release", "alpine", "slim",
+        "main",
+        "master",
+        "trunk",
+        "head",
+        "stable",
+        "edge",
+        "nightly",
+        "dev",
+        "develop",
+        "staging",
+        "prod",
+        "production",
+        "canary",
+        "beta",
+        "next",
+        "lts",
+        "current",
+        "release",
+        "alpine",
+        "slim",
     ];
     tag.ends_with("SNAPSHOT") || tag.split('-').all(|part| CHANNELS.contains(&part))
 }

@@ -3,14 +3,14 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use super::{ConfigMap, Deployment, Map, Object, Service, State, base_name};
-use crate::api::{DependencySpec, Target, Text};
+use crate::api::{DependencySpec, Kind, Target, Text};
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Inventory {
     namespaces: Map<Text, Objects>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 struct Objects {
     deployments: BTreeMap<Text, Arc<Deployment>>,
     config_maps: BTreeMap<Text, Arc<ConfigMap>>,
@@ -35,11 +35,15 @@ impl Inventory {
                 }
                 objects.deployments.insert(name, deployment);
             }
-            Object::ConfigMap(map) => drop(self.within(&map.meta.namespace).config_maps.insert(map.meta.name.clone(), map)),
+            Object::ConfigMap(map) => {
+                drop(self.within(&map.meta.namespace).config_maps.insert(map.meta.name.clone(), map))
+            }
             Object::Service(service) => {
                 self.within(&service.meta.namespace).services.insert(service.meta.name.clone(), service);
             }
-            Object::Dependency { namespace, name, spec } => drop(self.within(&namespace).dependencies.insert(name, spec)),
+            Object::Dependency { namespace, name, spec } => {
+                drop(self.within(&namespace).dependencies.insert(name, spec))
+            }
             Object::Namespace(_) | Object::Record(_) | Object::Other { .. } => {}
         }
     }
@@ -88,10 +92,6 @@ impl Inventory {
         self.namespaces.get(namespace).into_iter().flat_map(|objects| objects.deployments.values())
     }
 
-    pub fn config_maps(&self, namespace: &str) -> impl Iterator<Item = &Arc<ConfigMap>> + use<'_> {
-        self.namespaces.get(namespace).into_iter().flat_map(|objects| objects.config_maps.values())
-    }
-
     pub fn services(&self, namespace: &str) -> impl Iterator<Item = &Arc<Service>> + use<'_> {
         self.namespaces.get(namespace).into_iter().flat_map(|objects| objects.services.values())
     }
@@ -112,8 +112,19 @@ impl Inventory {
         names.into_iter().flatten().filter_map(move |name| objects?.deployments.get(name))
     }
 
-    pub fn state_of(&self, deployment: &Deployment) -> State {
-        State::resolve(&deployment.template, |name| self.config_map(&deployment.meta.namespace, name).cloned())
+    /// The object's own settings, if it exists.
+    pub fn own_state(&self, Target { namespace, kind, name }: &Target) -> Option<State> {
+        match kind {
+            Kind::Deployment => Some(State::resolve(&self.deployment(namespace, name)?.template, |name| {
+                self.config_map(namespace, name).cloned()
+            })),
+            _ => Some(State::of_config_map(self.config_map(namespace, name)?)),
+        }
+    }
+
+    pub fn without_declarations(mut self) -> Self {
+        self.namespaces.values_mut().for_each(|objects| objects.dependencies.clear());
+        self
     }
 }
 

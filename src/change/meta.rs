@@ -62,6 +62,7 @@ keys!(Annotations {
     r#override: "precedent.dev/override",
     verdict: "precedent.dev/verdict",
     experience: "precedent.dev/experience",
+    trusted_clusters: "precedent.dev/trusted-clusters",
     change_cause: "kubernetes.io/change-cause",
     revision: "deployment.kubernetes.io/revision",
     helm_release: "meta.helm.sh/release-name",

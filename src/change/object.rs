@@ -56,8 +56,11 @@ impl Object {
         let given = manifest["metadata"]["namespace"].as_str().filter(|given| !given.is_empty());
         let namespace = Text::from(given.unwrap_or(namespace));
         manifest["metadata"]["namespace"] = namespace.as_str().into();
-        Self::of_kind(&kind, &manifest, namespace, name.clone())
-            .map_err(|problem| ObjectError::Malformed { kind, name, problem })
+        Self::of_kind(&kind, &manifest, namespace, name.clone()).map_err(|problem| ObjectError::Malformed {
+            kind,
+            name,
+            problem,
+        })
     }
 
     fn of_kind(kind: &str, manifest: &Json, namespace: Text, name: Text) -> Result<Self, String> {
@@ -75,6 +78,26 @@ impl Object {
                 Self::Record(Box::new(Record { namespace, name, version, spec: typed(&manifest["spec"])? }))
             }
         })
+    }
+
+    /// Its kind, namespace and name.
+    pub fn key(&self) -> (&str, &str, &str) {
+        match self {
+            Self::Deployment(it) => ("Deployment", &it.meta.namespace, &it.meta.name),
+            Self::ConfigMap(it) => ("ConfigMap", &it.meta.namespace, &it.meta.name),
+            Self::Service(it) => ("Service", &it.meta.namespace, &it.meta.name),
+            Self::Namespace(it) => ("Namespace", "", &it.meta.name),
+            Self::Dependency { namespace, name, .. } => ("ConsumerDependency", namespace, name),
+            Self::Record(it) => ("DeploymentExperience", &it.namespace, &it.name),
+            Self::Other { kind, name } => (kind, "", name),
+        }
+    }
+}
+
+impl std::fmt::Display for Object {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let (kind, _, name) = self.key();
+        write!(f, "{kind}/{name}")
     }
 }
 

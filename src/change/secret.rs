@@ -6,28 +6,116 @@ use super::path::{self, among};
 pub const REDACTED: &str = "redacted";
 
 const SECRET_WORDS: &[&str] = &[
-    "pass", "pwd", "pw", "credential", "credentials", "creds", "authorization", "auth", "bearer", "cookie", "dsn",
-    "salt", "pepper", "signature", "sig", "pin", "psk", "hmac", "jwt", "pat",
+    "pass",
+    "pwd",
+    "pw",
+    "credential",
+    "credentials",
+    "creds",
+    "authorization",
+    "auth",
+    "bearer",
+    "cookie",
+    "dsn",
+    "salt",
+    "pepper",
+    "signature",
+    "sig",
+    "pin",
+    "psk",
+    "hmac",
+    "jwt",
+    "pat",
 ];
 /// These also count at the end of a longer word: `PGPASSWORD`, `clientsecret`.
 const SECRET_ENDINGS: &[&str] = &[
-    "password", "passwd", "passphrase", "secret", "token", "apikey", "accesskey", "secretkey", "privatekey",
-    "requirepass", "masterauth",
+    "password",
+    "passwd",
+    "passphrase",
+    "secret",
+    "token",
+    "apikey",
+    "accesskey",
+    "secretkey",
+    "privatekey",
+    "requirepass",
+    "masterauth",
 ];
 /// A name that ends so says something about a secret, and does not hold one.
 const ABOUT_SECRETS: &[&str] = &[
-    "name", "names", "namespace", "ref", "file", "path", "dir", "url", "uri", "endpoint", "host", "port", "ttl",
-    "timeout", "expiry", "expiration", "lifetime", "age", "interval", "duration", "seconds", "minutes", "hours",
-    "days", "ms", "length", "size", "count", "limit", "retries", "rounds", "enabled", "required", "type", "mode",
-    "method", "provider", "issuer", "audience", "algorithm", "policy", "version", "domain", "backend", "strategy",
+    "name",
+    "names",
+    "namespace",
+    "ref",
+    "file",
+    "path",
+    "dir",
+    "url",
+    "uri",
+    "endpoint",
+    "host",
+    "port",
+    "ttl",
+    "timeout",
+    "expiry",
+    "expiration",
+    "lifetime",
+    "age",
+    "interval",
+    "duration",
+    "seconds",
+    "minutes",
+    "hours",
+    "days",
+    "ms",
+    "length",
+    "size",
+    "count",
+    "limit",
+    "retries",
+    "rounds",
+    "enabled",
+    "required",
+    "type",
+    "mode",
+    "method",
+    "provider",
+    "issuer",
+    "audience",
+    "algorithm",
+    "policy",
+    "version",
+    "domain",
+    "backend",
+    "strategy",
 ];
 const PLAIN_KEYS: &[&str] =
     &["topology", "cache", "partition", "routing", "sort", "primary", "foreign", "public", "label", "idempotency"];
 /// Everything under such a key in a file is secret.
 const SECRET_GROUPS: &[&str] = &["secrets", "passwords", "credentials", "tokens", "keys", "apikeys", "api_keys"];
 const TOKEN_PREFIXES: &[&str] = &[
-    "AKIA", "ASIA", "AIza", "ghp_", "gho_", "ghs_", "ghu_", "github_pat_", "glpat-", "xoxb-", "xoxp-", "xapp-",
-    "sk-", "sk_live_", "sk_test_", "rk_live_", "whsec_", "gsk_", "hf_", "npm_", "hvs.", "eyJ",
+    "AKIA",
+    "ASIA",
+    "AIza",
+    "ghp_",
+    "gho_",
+    "ghs_",
+    "ghu_",
+    "github_pat_",
+    "glpat-",
+    "xoxb-",
+    "xoxp-",
+    "xapp-",
+    "sk-",
+    "sk_live_",
+    "sk_test_",
+    "rk_live_",
+    "whsec_",
+    "gsk_",
+    "hf_",
+    "npm_",
+    "hvs.",
+    "eyJ",
 ];
 const SECRET_URLS: &[&str] = &["hooks.slack.com/", "/api/webhooks/", "webhook.office.com/"];
 
@@ -166,10 +254,16 @@ pub fn scrub(text: &str) -> String {
 /// A parser's message without the input that it quotes, which may be anything.
 pub fn without_quoted(message: &str) -> String {
     let quoted = message.find('"').zip(message.rfind('"')).or_else(|| {
-        let start = ["integer `", "point `", "variant `"].iter().find_map(|lead| Some(message.find(lead)? + lead.len()))?;
+        let start =
+            ["integer `", "point `", "variant `"].iter().find_map(|lead| Some(message.find(lead)? + lead.len()))?;
         Some((start - 1, start + message[start..].find('`')?))
     });
-    scrub(&quoted.map_or_else(|| message.into(), |(first, last)| format!("{}(…){}", &message[..first], &message[last + 1..])))
+    scrub(
+        &quoted.map_or_else(
+            || message.into(),
+            |(first, last)| format!("{}(…){}", &message[..first], &message[last + 1..]),
+        ),
+    )
 }
 
 #[cfg(test)]

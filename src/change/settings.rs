@@ -75,7 +75,8 @@ impl Settings {
         let Some(words) = arguments::options_in(name, text) else {
             return vec![entry(smol_str::format_smolstr!("env.{name}"), text)];
         };
-        let named = |flag: &str| smol_str::format_smolstr!("env.{name}{}{flag}", if flag.is_empty() { "" } else { ":" });
+        let named =
+            |flag: &str| smol_str::format_smolstr!("env.{name}{}{flag}", if flag.is_empty() { "" } else { ":" });
         let flags = arguments::by_flag(words.iter().map(String::as_str), name.contains("MYSQL"));
         flags.into_iter().map(|(flag, text)| entry(named(flag), &text)).collect()
     }
@@ -116,7 +117,8 @@ impl Settings {
             config_map: to.or(from).and_then(|value| value.config_map.clone()),
         };
         let same = |key: &SettingRef, from: &Value, to: &Value| {
-            from.hidden == to.hidden && (from.text == to.text || same_value(&key.setting, Some(&from.text), Some(&to.text)))
+            from.hidden == to.hidden
+                && (from.text == to.text || same_value(&key.setting, Some(&from.text), Some(&to.text)))
         };
         let mut changes = Vec::new();
         let mut before = self.0.iter().peekable();

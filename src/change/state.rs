@@ -110,7 +110,12 @@ impl State {
         drop(same_name);
         for (key, value) in file.iter() {
             if is_taken {
-                self.put(None, &key.setting.replacen("config.", &format!("config.{volume}/"), 1), value.clone(), source);
+                self.put(
+                    None,
+                    &key.setting.replacen("config.", &format!("config.{volume}/"), 1),
+                    value.clone(),
+                    source,
+                );
             } else {
                 self.put(None, &key.setting, value.clone(), source);
             }
@@ -132,7 +137,9 @@ impl State {
     /// The setting's value in `container`, or with none named, in every container that has it.
     pub fn values<'a>(&'a self, setting: &'a Text, container: Option<&'a Text>) -> impl Iterator<Item = &'a str> {
         (self.settings.starting_with(setting).take_while(move |(key, _)| key.setting == *setting))
-            .filter(move |(key, _)| container.is_none() || key.container.is_none() || key.container.as_ref() == container)
+            .filter(move |(key, _)| {
+                container.is_none() || key.container.is_none() || key.container.as_ref() == container
+            })
             .map(|(_, value)| value.text.as_str())
     }
 
@@ -148,9 +155,13 @@ impl State {
 
     /// How long the probes let a container take to start.
     pub fn startup_allowance(&self) -> jiff::SignedDuration {
-        let most = |setting: &str| self.values(&setting.into(), None).filter_map(|it| it.parse::<i32>().ok()).max().map_or(0, i64::from);
+        let most = |setting: &str| {
+            self.values(&setting.into(), None).filter_map(|it| it.parse::<i32>().ok()).max().map_or(0, i64::from)
+        };
         let delays = most("startupProbe.initialDelaySeconds") + most("readinessProbe.initialDelaySeconds");
-        jiff::SignedDuration::from_secs(delays + most("startupProbe.periodSeconds") * most("startupProbe.failureThreshold"))
+        jiff::SignedDuration::from_secs(
+            delays + most("startupProbe.periodSeconds") * most("startupProbe.failureThreshold"),
+        )
     }
 
     pub fn has_within(&self, parent: &Text) -> bool {
@@ -163,7 +174,8 @@ impl State {
         let retagged: Vec<_> = changes.iter().filter(|c| c.setting == "image").map(|c| c.container.clone()).collect();
         let is_leftover = |change: &Change| {
             let policy = |state: &Self, set: &Option<Text>| {
-                let image = state.values(&"image".into(), change.container.as_ref()).next().map(super::defaults::pull_policy);
+                let image =
+                    state.values(&"image".into(), change.container.as_ref()).next().map(super::defaults::pull_policy);
                 set.clone().or(image.map(Text::from))
             };
             policy(self, &change.from) == policy(after, &change.to)

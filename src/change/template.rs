@@ -34,10 +34,21 @@ pub struct Reference {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Usage {
-    Variable { container: Text, name: Text, key: Text },
-    Variables { container: Text, prefix: Text },
+    Variable {
+        container: Text,
+        name: Text,
+        key: Text,
+    },
+    Variables {
+        container: Text,
+        prefix: Text,
+    },
     /// With no `keys`, all of them. A `subPath` mount never updates, and is empty if its key is gone.
-    Files { volume: Text, keys: Vec<Text>, sub_path: bool },
+    Files {
+        volume: Text,
+        keys: Vec<Text>,
+        sub_path: bool,
+    },
 }
 
 fn items(list: &Json) -> impl Iterator<Item = &Json> + Clone {
@@ -183,7 +194,10 @@ impl Template {
             match fields(&variable["valueFrom"]).find(|(_, source)| source.is_object()) {
                 _ if defaults::is_stamp_variable(&name) => self.stamp(&name, &variable["value"]),
                 Some(("configMapKeyRef", source)) => {
-                    self.refer(source, Usage::Variable { container: container.clone(), name, key: text(&source["key"]) });
+                    self.refer(
+                        source,
+                        Usage::Variable { container: container.clone(), name, key: text(&source["key"]) },
+                    );
                 }
                 Some((kind, source)) => {
                     let parts = ["name", "key", "fieldPath", "resource"].map(|part| scalar_text(&source[part]));

@@ -15,7 +15,11 @@ fn changes(before: &[Json], after: &[Json]) -> Vec<String> {
 #[test]
 fn settings_are_spelt_as_documented() {
     let with = |n: u32| {
-        app().tag(&n.to_string()).env("WORKERS", n).env("JAVA_OPTS", format!("-Xmx{n}g -Dk=v")).memory(&format!("{n}Gi"))
+        app()
+            .tag(&n.to_string())
+            .env("WORKERS", n)
+            .env("JAVA_OPTS", format!("-Xmx{n}g -Dk=v"))
+            .memory(&format!("{n}Gi"))
             .container(json!({"args": ["--qps", n.to_string()], "livenessProbe": {"timeoutSeconds": n}}))
             .json()
     };
@@ -35,7 +39,10 @@ fn settings_are_spelt_as_documented() {
 #[test]
 fn defaults_stamps_order_and_replicas_are_no_change() {
     let tolerations = [json!({"operator": "Exists"}), json!({"key": "a", "effect": "NoSchedule"})];
-    let written = app().env("A", "8s").env("B", 1).memory("0.25Gi")
+    let written = app()
+        .env("A", "8s")
+        .env("B", 1)
+        .memory("0.25Gi")
         .container(json!({"ports": [{"containerPort": 80}], "readinessProbe": {"httpGet": {"port": 80}}}))
         .pod(json!({"tolerations": tolerations}));
     let mut stored = app().env("B", 1).env("A", "8000ms").env("STAKATER_X_CONFIGMAP", "1").memory("256Mi")
@@ -82,14 +89,18 @@ fn only_the_keys_that_reach_the_pod_count() {
 fn a_changed_secret_is_a_change_that_shows_nothing() {
     let with = |password: &str| {
         let command = json!({"command": ["mysql", format!("-p{password}"), "--token", password]});
-        app().env("DB_PASSWORD", password).env("JAVA_OPTS", format!("-Ddb.password={password}")).container(command).json()
+        app()
+            .env("DB_PASSWORD", password)
+            .env("JAVA_OPTS", format!("-Ddb.password={password}"))
+            .container(command)
+            .json()
     };
     let seen = changes(&[with("hunter2")], &[with("swordfish")]);
     assert_eq!(seen.len(), 4);
     assert!(seen.iter().all(|change| change.ends_with(" redacted -> redacted")), "{seen:?}");
 
     let fingerprint = |manifest: Json| match object(&manifest) {
-        Object::Deployment(deployment) => Inventory::default().state_of(&deployment).fingerprint,
+        Object::Deployment(deployment) => State::resolve(&deployment.template, |_| None).fingerprint,
         _ => unreachable!(),
     };
     assert_eq!(fingerprint(with("hunter2")), fingerprint(with("swordfish")));

@@ -84,7 +84,13 @@ impl Identity {
             None => app.clone(),
         });
         let images = state.images().cloned().collect();
-        Self { kind: target.kind, name: base_name(&target.name).into(), service: meta.labels.service.clone(), app, images }
+        Self {
+            kind: target.kind,
+            name: base_name(&target.name).into(),
+            service: meta.labels.service.clone(),
+            app,
+            images,
+        }
     }
 
     pub fn is_service_of(&self, record: &ExperienceSpec) -> bool {

@@ -86,11 +86,17 @@ pub struct Args {
 }
 
 pub async fn run(global: &Global, args: Args) -> Result<()> {
-    let filter = tracing_subscriber::EnvFilter::try_from_env("PRECEDENT_LOG").unwrap_or_else(|_| "warn,precedent=info,kube_client=off".into());
+    let filter = tracing_subscriber::EnvFilter::try_from_env("PRECEDENT_LOG")
+        .unwrap_or_else(|_| "warn,precedent=info,kube_client=off".into());
     tracing_subscriber::fmt().json().flatten_event(true).with_env_filter(filter).with_writer(std::io::stderr).init();
     let (client, home) = global.connect().await?;
     let world = World { history: History::new(Scopes::new(args.environment.clone())), ..World::default() };
-    let settings = cluster::Settings { home, name: args.cluster_name.clone(), default_mode: args.mode, excluded: args.exclude.clone() };
+    let settings = cluster::Settings {
+        home,
+        name: args.cluster_name.clone(),
+        default_mode: args.mode,
+        excluded: args.exclude.clone(),
+    };
     let (cluster, stirs) = Cluster::new(client, world, settings);
     let (shutdown, ready, started) = (server::Shutdown::default(), CancellationToken::new(), Timestamp::now());
     let mut terminate = signal(SignalKind::terminate())?;
@@ -104,7 +110,8 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
     let aftermath = Aftermath::new(cluster.clone(), args.rollback_window.0);
     let gate = Gate::new(cluster.clone(), aftermath.clone(), args.warn_dry_runs_of.clone());
     let server = tokio::spawn(server::serve(listen(args.port).await?, serving, gate.router(), shutdown.clone()));
-    let (leadership, lease) = cluster::lease::contend(&cluster, &args.name, &args.identity).await.context("could not reach the Lease")?;
+    let (leadership, lease) =
+        cluster::lease::contend(&cluster, &args.name, &args.identity).await.context("could not reach the Lease")?;
     let controller = Controller::new(cluster.clone(), args.controller(), started);
     let recording = tokio::spawn(async move { controller.run(stirs, leadership).await });
     ready.cancel();
@@ -118,7 +125,7 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
     shutdown.draining.cancel();
     tokio::time::sleep(args.drain.0.unsigned_abs()).await;
     shutdown.stopping.cancel();
-    server.await?;
+    server.await??;
     let _ = tokio::time::timeout(Duration::from_secs(3), aftermath.flush()).await;
     recording.abort();
     let _ = tokio::time::timeout(Duration::from_secs(3), lease).await;

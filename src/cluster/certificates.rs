@@ -39,9 +39,12 @@ impl ResolvesServerCert for Serving {
 
 impl Serving {
     pub fn set(&self, certificate: &str, key: &str) -> Result<()> {
-        let chain = CertificateDer::pem_slice_iter(certificate.as_bytes()).collect::<Result<_, _>>().context("tls.crt is not PEM")?;
+        let chain = CertificateDer::pem_slice_iter(certificate.as_bytes())
+            .collect::<Result<_, _>>()
+            .context("tls.crt is not PEM")?;
         let key = PrivateKeyDer::from_pem_slice(key.as_bytes()).ok().context("tls.key is not a PEM private key")?;
-        *self.0.write() = Some(Arc::new(CertifiedKey::from_der(chain, key, &rustls::crypto::aws_lc_rs::default_provider())?));
+        *self.0.write() =
+            Some(Arc::new(CertifiedKey::from_der(chain, key, &rustls::crypto::aws_lc_rs::default_provider())?));
         Ok(())
     }
 }
@@ -73,7 +76,9 @@ impl Keeper {
 
     /// Runs for ever. `ready` is told once a certificate is being served.
     pub async fn keep(self, ready: oneshot::Sender<()>) {
-        let mut changes = futures::stream::select(changes(self.secrets(), &self.secret), changes(self.webhooks(), &self.webhook)).boxed();
+        let mut changes =
+            futures::stream::select(changes(self.secrets(), &self.secret), changes(self.webhooks(), &self.webhook))
+                .boxed();
         let hour = Duration::from_hours(1);
         let period = self.policy.as_ref().map_or(hour, |policy| (policy.lifetime.unsigned_abs() / 16).min(hour));
         let mut ready = Some(ready);
@@ -84,7 +89,11 @@ impl Keeper {
                     period
                 }
                 Err(error) => {
-                    tracing::warn!(error = format!("{error:#}"), secret = self.secret, "could not bring the certificate up to date");
+                    tracing::warn!(
+                        error = format!("{error:#}"),
+                        secret = self.secret,
+                        "could not bring the certificate up to date"
+                    );
                     Duration::from_secs(2)
                 }
             };
@@ -96,8 +105,17 @@ impl Keeper {
         let secret = self.secrets().get_opt(&self.secret).await?;
         let webhook = self.webhooks().get_opt(&self.webhook).await?;
         let data = secret.as_ref().and_then(|secret| secret.data.as_ref());
-        let field = |key| data.and_then(|data| data.get(key)).map(|bytes| String::from_utf8_lossy(&bytes.0).into_owned()).unwrap_or_default();
-        let mut material = Material { authorities: field("ca.crt"), authority_key: field("ca.key"), certificate: field("tls.crt"), key: field("tls.key") };
+        let field = |key| {
+            data.and_then(|data| data.get(key))
+                .map(|bytes| String::from_utf8_lossy(&bytes.0).into_owned())
+                .unwrap_or_default()
+        };
+        let mut material = Material {
+            authorities: field("ca.crt"),
+            authority_key: field("ca.key"),
+            certificate: field("tls.crt"),
+            key: field("tls.key"),
+        };
 
         let hooks = webhook.and_then(|webhook| webhook.webhooks).unwrap_or_default();
         let lacking = |material: &Material| {
@@ -118,7 +136,8 @@ impl Keeper {
         // Only the bundle is patched: other fields belong to the chart, or to a cloud's own controllers.
         for hook in lacking(&material).filter(|_| !material.authorities.is_empty()) {
             let bundle = ByteString(material.authorities.clone().into_bytes());
-            let patch = Patch::Strategic(json!({"webhooks": [{"name": hook.name, "clientConfig": {"caBundle": bundle}}]}));
+            let patch =
+                Patch::Strategic(json!({"webhooks": [{"name": hook.name, "clientConfig": {"caBundle": bundle}}]}));
             let params = PatchParams { field_manager: Some(names::MANAGER.into()), ..PatchParams::default() };
             self.webhooks().patch(&self.webhook, &params, &patch).await?;
             tracing::info!(webhook = self.webhook, "published the certificate authority");
@@ -130,7 +149,8 @@ impl Keeper {
     async fn store(&self, secret: Option<Secret>, material: &Material) -> Result<()> {
         let Material { authorities, authority_key, certificate, key } = material;
         let fields = [("ca.crt", authorities), ("ca.key", authority_key), ("tls.crt", certificate), ("tls.key", key)];
-        let data = Some(BTreeMap::from(fields.map(|(key, pem)| (key.to_owned(), ByteString(pem.clone().into_bytes())))));
+        let data =
+            Some(BTreeMap::from(fields.map(|(key, pem)| (key.to_owned(), ByteString(pem.clone().into_bytes())))));
         let params = PostParams { field_manager: Some(names::MANAGER.into()), ..PostParams::default() };
         if let Some(secret) = secret {
             self.secrets().replace(&self.secret, &params, &Secret { data, ..secret }).await?;

@@ -17,7 +17,8 @@ use crate::{
 
 /// `occasion` tells one event of this reason from the next.
 pub async fn warn(client: &Client, target: &Target, uid: Option<&Text>, reason: &str, occasion: &str, message: &str) {
-    let (api_version, kind) = if target.kind == Kind::Deployment { ("apps/v1", "Deployment") } else { ("v1", "ConfigMap") };
+    let (api_version, kind) =
+        if target.kind == Kind::Deployment { ("apps/v1", "Deployment") } else { ("v1", "ConfigMap") };
     let object = ObjectReference {
         api_version: Some(api_version.into()),
         kind: Some(kind.into()),

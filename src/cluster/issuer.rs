@@ -4,7 +4,9 @@
 //! has had time to learn of it, so that no call meets a certificate that it does not trust.
 
 use jiff::{SignedDuration, Timestamp};
-use rcgen::{BasicConstraints, CertificateParams, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair, KeyUsagePurpose};
+use rcgen::{
+    BasicConstraints, CertificateParams, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair, KeyUsagePurpose,
+};
 use x509_parser::{extensions::GeneralName, pem::Pem};
 
 /// The contents of the Secret, as PEM.
@@ -35,12 +37,19 @@ impl Facts {
     pub fn of(pem: &str) -> Option<Self> {
         let pem = Pem::iter_from_buffer(pem.as_bytes()).next()?.ok()?;
         let certificate = pem.parse_x509().ok()?;
-        let names = certificate.subject_alternative_name().ok().flatten().into_iter().flat_map(|names| &names.value.general_names);
+        let names = certificate
+            .subject_alternative_name()
+            .ok()
+            .flatten()
+            .into_iter()
+            .flat_map(|names| &names.value.general_names);
         Some(Self {
             expires: Timestamp::from_second(certificate.validity().not_after.timestamp()).ok()?,
             subject: certificate.subject().to_string(),
             issuer: certificate.issuer().to_string(),
-            hosts: names.filter_map(|name| if let GeneralName::DNSName(host) = name { Some((*host).to_owned()) } else { None }).collect(),
+            hosts: names
+                .filter_map(|name| if let GeneralName::DNSName(host) = name { Some((*host).to_owned()) } else { None })
+                .collect(),
         })
     }
 }
@@ -51,19 +60,24 @@ impl Policy {
         const END: &str = "-----END CERTIFICATE-----";
         let authority_life = self.lifetime * 4;
         let authority = Facts::of(&material.authorities).filter(|_| KeyPair::from_pem(&material.authority_key).is_ok());
-        let serving = Facts::of(&material.certificate).filter(|it| it.hosts.contains(&self.host) && KeyPair::from_pem(&material.key).is_ok());
+        let serving = Facts::of(&material.certificate)
+            .filter(|it| it.hosts.contains(&self.host) && KeyPair::from_pem(&material.key).is_ok());
         let serving = serving.filter(|it| it.expires > now && authority.is_some());
 
         let is_due = match authority.filter(|it| it.expires > now + authority_life / 2) {
             Some(authority) => {
                 let age = now.duration_since(authority.expires - authority_life);
                 let is_known = is_published && age >= (self.lifetime / 4).min(SignedDuration::from_mins(5));
-                serving.is_none_or(|it| if it.issuer == authority.subject { it.expires <= now + self.lifetime / 2 } else { is_known })
+                serving.is_none_or(|it| {
+                    if it.issuer == authority.subject { it.expires <= now + self.lifetime / 2 } else { is_known }
+                })
             }
             None => {
-                let previous = material.authorities.split_inclusive(END).next().filter(|_| serving.is_some()).unwrap_or_default();
+                let previous =
+                    material.authorities.split_inclusive(END).next().filter(|_| serving.is_some()).unwrap_or_default();
                 let key = KeyPair::generate()?;
-                material.authorities = format!("{}{previous}\n", authority_params(now, authority_life).self_signed(&key)?.pem());
+                material.authorities =
+                    format!("{}{previous}\n", authority_params(now, authority_life).self_signed(&key)?.pem());
                 material.authority_key = key.serialize_pem();
                 serving.is_none()
             }
@@ -104,7 +118,9 @@ mod tests {
     #[test]
     fn a_certificate_is_served_only_after_its_authority_has_been_trusted_for_a_while() {
         let policy = Policy { host: "gate.example.svc".into(), lifetime: SignedDuration::from_hours(24) };
-        let subjects = |pem: &str| pem.split_inclusive("END CERTIFICATE-----").filter_map(Facts::of).map(|it| it.subject).collect::<Vec<_>>();
+        let subjects = |pem: &str| {
+            pem.split_inclusive("END CERTIFICATE-----").filter_map(Facts::of).map(|it| it.subject).collect::<Vec<_>>()
+        };
         let start: Timestamp = "2026-01-01T00:00:00Z".parse().unwrap();
         let mut material = policy.renew(Material::default(), false, start).unwrap();
         let mut issuers = std::collections::BTreeSet::new();
@@ -113,7 +129,9 @@ mod tests {
             let trusted_before = subjects(&material.authorities);
             material = policy.renew(material, true, now).unwrap();
             let serving = Facts::of(&material.certificate).unwrap();
-            assert!(trusted_before.contains(&serving.issuer) && subjects(&material.authorities).contains(&serving.issuer));
+            assert!(
+                trusted_before.contains(&serving.issuer) && subjects(&material.authorities).contains(&serving.issuer)
+            );
             assert!(serving.expires > now + SignedDuration::from_hours(10));
             issuers.insert(serving.issuer);
         }

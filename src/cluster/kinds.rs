@@ -5,14 +5,16 @@ use std::{borrow::Cow, fmt::Debug};
 use k8s_openapi::api::{apps::v1 as apps, core::v1 as core};
 use kube::{
     Api, Client, Resource,
-    api::{ApiResource, ObjectMeta},
+    api::{ApiResource, ObjectMeta, Patch, PatchParams},
     core::DynamicResourceScope,
 };
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
 
 use crate::{
-    api::{ConsumerDependency, DependencySpec, DeploymentExperience, ExperienceSpec, Record, Text},
+    api::{
+        ConsumerDependency, DependencySpec, DeploymentExperience, ExperienceSpec, Kind, Record, Target, Text, names,
+    },
     change::{ConfigMap, Deployment, Meta, Namespace, Object, Service, secret},
     outcome::Pod,
 };
@@ -140,7 +142,8 @@ impl<'de, T: DeserializeOwned> Deserialize<'de> for Stored<T> {
             resource_version: Option<String>,
         }
         let raw = Box::<RawValue>::deserialize(input)?;
-        let Names { name, namespace, uid, resource_version } = serde_json::from_str::<Head>(raw.get()).map_err(serde::de::Error::custom)?.metadata;
+        let Names { name, namespace, uid, resource_version } =
+            serde_json::from_str::<Head>(raw.get()).map_err(serde::de::Error::custom)?.metadata;
         let body = serde_json::from_str(raw.get()).map_err(|error| secret::without_quoted(&error.to_string()));
         Ok(Self { meta: ObjectMeta { name, namespace, uid, resource_version, ..ObjectMeta::default() }, body })
     }
@@ -178,6 +181,17 @@ impl<T> Resource for Stored<T> {
 /// The object, if it exists and can be read.
 pub async fn get<T: Lean>(client: &Client, namespace: &str, name: &str) -> kube::Result<Option<T>> {
     Ok(T::api(client, Some(namespace)).get_opt(name).await?.and_then(|stored| stored.body.ok()))
+}
+
+/// Patches an object's metadata. A merge patch never creates the object, and removes a key whoever owns it.
+pub async fn annotate(client: &Client, object: &Target, metadata: serde_json::Value) -> kube::Result<()> {
+    let patch = Patch::Merge(serde_json::json!({"metadata": metadata}));
+    let params = PatchParams { field_manager: Some(names::MANAGER.into()), ..PatchParams::default() };
+    let namespace = Some(object.namespace.as_str());
+    match object.kind {
+        Kind::Deployment => Deployment::api(client, namespace).patch(&object.name, &params, &patch).await.map(drop),
+        _ => ConfigMap::api(client, namespace).patch(&object.name, &params, &patch).await.map(drop),
+    }
 }
 
 /// The HTTP status with which the API server refused a request.

@@ -61,7 +61,11 @@ impl Metrics {
             watch_errors: add(to, "watch_errors", "Failed lists and watches"),
             unreadable: add(to, "unreadable_objects", "Objects ignored because they could not be read"),
             failed_writes: add(to, "failed_writes", "Writes of records that the API server refused"),
-            dropped_writes: add(to, "dropped_writes", "Writes by the gate that were dropped because too many were queued"),
+            dropped_writes: add(
+                to,
+                "dropped_writes",
+                "Writes by the gate that were dropped because too many were queued",
+            ),
             records: add(to, "records", "Records in memory"),
             records_full: add(to, "records_full", "Whether the cluster is at its cap with nothing that may be pruned"),
             leader: add(to, "leader", "Whether this replica holds the lease"),

@@ -21,7 +21,12 @@ impl Cluster {
     pub async fn load(self: &Arc<Self>) {
         self.start::<Namespace>(500).await;
         // Which ConfigMaps are worth keeping follows from these.
-        tokio::join!(self.start::<Deployment>(200), self.start::<Dependency>(500), self.start::<Experience>(500), self.start::<Service>(500));
+        tokio::join!(
+            self.start::<Deployment>(200),
+            self.start::<Dependency>(500),
+            self.start::<Experience>(500),
+            self.start::<Service>(500)
+        );
         // A page of ConfigMaps may be a mebibyte each.
         self.start::<ConfigMap>(16).await;
     }

@@ -69,7 +69,18 @@ impl Cluster {
     pub fn new(client: kube::Client, world: World, settings: Settings) -> (Arc<Self>, mpsc::UnboundedReceiver<Stir>) {
         let (stirred, stirs) = mpsc::unbounded_channel();
         let (world, stored) = (RwLock::new(world), broadcast::Sender::new(64));
-        (Arc::new(Self { client, world, metrics: metrics::Metrics::new(), settings, deleted: Mutex::default(), stirred, stored }), stirs)
+        (
+            Arc::new(Self {
+                client,
+                world,
+                metrics: metrics::Metrics::new(),
+                settings,
+                deleted: Mutex::default(),
+                stirred,
+                stored,
+            }),
+            stirs,
+        )
     }
 
     pub fn stir(&self, target: Target, changed_at: Option<Timestamp>) {
@@ -84,7 +95,9 @@ impl Cluster {
     }
 
     pub fn is_excluded(&self, namespace: &str) -> bool {
-        namespace == "kube-system" || namespace == self.settings.home || self.settings.excluded.iter().any(|it| it == namespace)
+        namespace == "kube-system"
+            || namespace == self.settings.home
+            || self.settings.excluded.iter().any(|it| it == namespace)
     }
 
     pub fn mode(&self, world: &World, namespace: &str) -> Mode {

@@ -53,7 +53,11 @@ impl Write {
             let api = Api::<DeploymentExperience>::namespaced(client.clone(), namespace);
             let params = PostParams { field_manager: Some(names::MANAGER.into()), ..PostParams::default() };
             return match api.create(&params, &self.new.to_resource()).await {
-                Ok(made) => Ok(Some(Record { version: made.metadata.resource_version.map(Into::into), spec: made.spec, ..Record::clone(&self.new) })),
+                Ok(made) => Ok(Some(Record {
+                    version: made.metadata.resource_version.map(Into::into),
+                    spec: made.spec,
+                    ..Record::clone(&self.new)
+                })),
                 Err(error) if status(&error) == Some(409) => get(client, namespace, name).await,
                 Err(error) => Err(error),
             };
@@ -105,7 +109,7 @@ impl Cluster {
                     Err(error) if tries < TRIES && status(&error).is_none_or(|code| code == 429 || code >= 500) => {
                         tokio::time::sleep(Duration::from_millis(250 << tries)).await;
                     }
-                    result => break result.inspect_err(|_| drop(self.metrics.failed_writes.inc()))?,
+                    result => break result.inspect_err(|_| _ = self.metrics.failed_writes.inc())?,
                 }
             };
             if write.old.as_ref().is_none_or(|old| old.result() != write.new.result()) {
@@ -134,7 +138,8 @@ impl Cluster {
 
     /// Deletes a record, unless someone has written on it since it was read.
     pub async fn delete(&self, record: &Record) -> kube::Result<()> {
-        let preconditions = Preconditions { resource_version: record.version.as_ref().map(ToString::to_string), uid: None };
+        let preconditions =
+            Preconditions { resource_version: record.version.as_ref().map(ToString::to_string), uid: None };
         let api = Api::<DeploymentExperience>::namespaced(self.client.clone(), &record.namespace);
         match api.delete(&record.name, &DeleteParams::default().preconditions(preconditions)).await {
             Err(error) if !matches!(status(&error), Some(404 | 409)) => Err(error),

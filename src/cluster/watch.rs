@@ -21,12 +21,24 @@ use crate::api::Text;
 
 pub enum Seen<T> {
     /// `is_listed` when it comes from a list, which is the truth whatever was known before.
-    Stored { object: T, meta: Box<ObjectMeta>, is_listed: bool },
-    Gone { namespace: Text, name: Text },
+    Stored {
+        object: T,
+        meta: Box<ObjectMeta>,
+        is_listed: bool,
+    },
+    Gone {
+        namespace: Text,
+        name: Text,
+    },
 }
 
 /// Runs for ever. `listed` is told when the first list is complete.
-pub async fn watch<T: Lean>(cluster: &Cluster, config: watcher::Config, listed: oneshot::Sender<()>, mut apply: impl FnMut(Seen<T>)) {
+pub async fn watch<T: Lean>(
+    cluster: &Cluster,
+    config: watcher::Config,
+    listed: oneshot::Sender<()>,
+    mut apply: impl FnMut(Seen<T>),
+) {
     let kind = T::kind();
     let health = cluster.metrics.watch(&kind);
     let backoff = watcher::DefaultBackoff::default();

@@ -3,16 +3,15 @@
 use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
-use kube::api::{Patch, PatchParams};
 use serde_json::json;
 
 use super::{Controller, Workload};
 use crate::{
     api::{Kind, Record, Target, Text, Trigger, names},
-    change::{ConfigMap, Deployment, Meta, base_name},
+    change::{ConfigMap, Meta, base_name},
     cluster::{
         events,
-        kinds::{self, Lean, status},
+        kinds::{self, status},
     },
     history::Mode,
     replay::World,
@@ -28,7 +27,9 @@ fn risky_change(world: &World, object: &Target) -> Option<Arc<Record>> {
     if object.kind == Kind::Deployment {
         return world.history.rollouts(object).find(|it| !is_edit(it)).filter(is_risky).cloned();
     }
-    let touches = |record: &&Arc<Record>| record.spec.changes.iter().any(|it| it.config_map.as_deref() == Some(base_name(&object.name)));
+    let touches = |record: &&Arc<Record>| {
+        record.spec.changes.iter().any(|it| it.config_map.as_deref() == Some(base_name(&object.name)))
+    };
     let consumers = world.inventory.consumers(&object.namespace, &object.name);
     let through_consumers = consumers.filter_map(|it| world.history.rollouts(&it.target()).find(touches));
     let latest: Vec<_> = through_consumers.chain(world.history.latest(object)).collect();
@@ -50,26 +51,26 @@ impl Controller {
         let Some(meta) = meta else { return Ok(()) };
         let assessment = risky.as_ref().and_then(|record| Some((record, record.spec.assessment.as_ref()?)));
         let verdict = assessment.map(|(_, it)| Text::from(it.verdict.name()));
-        let evidence = assessment.map(|(record, it)| it.records.first().map_or(record.name.clone(), |id| local_name(id, &object.namespace)));
+        let evidence = assessment
+            .map(|(record, it)| it.records.first().map_or(record.name.clone(), |id| local_name(id, &object.namespace)));
         if let Some((record, assessment)) = assessment
             && Timestamp::now().duration_since(record.spec.changed_at) < NEWS_FOR
             && workload.announced.replace(record.name.clone()).as_ref() != Some(&record.name)
         {
-            let (reason, summary) = (assessment.reason.as_deref().unwrap_or_default(), record.spec.summary.as_deref().unwrap_or_default());
-            let message = format!("{}: {reason}: {summary}. See {}.", assessment.verdict, evidence.as_deref().unwrap_or_default());
+            let (reason, summary) =
+                (assessment.reason.as_deref().unwrap_or_default(), record.spec.summary.as_deref().unwrap_or_default());
+            let message = format!(
+                "{}: {reason}: {summary}. See {}.",
+                assessment.verdict,
+                evidence.as_deref().unwrap_or_default()
+            );
             events::warn(&self.cluster.client, object, meta.uid.as_ref(), "RiskyChange", &record.name, &message).await;
         }
         if !self.settings.annotate || (meta.annotations.verdict == verdict && meta.annotations.experience == evidence) {
             return Ok(());
         }
-        // A merge patch never creates the object, and removes a key whoever owns it.
-        let patch = Patch::Merge(json!({"metadata": {"uid": meta.uid, "annotations": {names::VERDICT: verdict, names::EXPERIENCE: evidence}}}));
-        let params = PatchParams { field_manager: Some(names::MANAGER.into()), ..PatchParams::default() };
-        let (client, namespace) = (&self.cluster.client, Some(object.namespace.as_str()));
-        let result = match object.kind {
-            Kind::Deployment => Deployment::api(client, namespace).patch(&object.name, &params, &patch).await.map(drop),
-            _ => ConfigMap::api(client, namespace).patch(&object.name, &params, &patch).await.map(drop),
-        };
+        let metadata = json!({"uid": meta.uid, "annotations": {names::VERDICT: verdict, names::EXPERIENCE: evidence}});
+        let result = kinds::annotate(&self.cluster.client, object, metadata).await;
         result.or_else(|error| if matches!(status(&error), Some(404 | 409 | 422)) { Ok(()) } else { Err(error) })
     }
 
@@ -82,8 +83,14 @@ impl Controller {
             return (risky, inventory.config_map(namespace, name).map(|it| it.meta.clone()));
         }
         let deployment = inventory.deployment(namespace, name);
-        let is_risky = world.history.latest(object).is_some_and(|it| it.spec.assessment.as_ref().is_some_and(|it| it.verdict.is_risky()));
-        let read = deployment.into_iter().flat_map(|it| it.template.config_maps()).filter_map(|name| inventory.config_map(namespace, name));
+        let is_risky = world
+            .history
+            .latest(object)
+            .is_some_and(|it| it.spec.assessment.as_ref().is_some_and(|it| it.verdict.is_risky()));
+        let read = deployment
+            .into_iter()
+            .flat_map(|it| it.template.config_maps())
+            .filter_map(|name| inventory.config_map(namespace, name));
         for config_map in read.filter(|it| is_risky || it.meta.annotations.verdict.is_some()) {
             self.cluster.stir(config_map.target(), None);
         }

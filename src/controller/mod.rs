@@ -147,7 +147,11 @@ impl Controller {
         let world = self.cluster.world.read();
         let inventory = &world.inventory;
         let live = inventory.namespaces().flat_map(|namespace| inventory.deployments(namespace)).map(|it| it.target());
-        let pending = world.history.records().filter(|it| it.result() == crate::api::OutcomeResult::Pending).map(|it| it.target());
+        let pending = world
+            .history
+            .records()
+            .filter(|it| it.result() == crate::api::OutcomeResult::Pending)
+            .map(|it| it.target());
         for target in live.chain(pending) {
             self.cluster.stir(target, None);
         }

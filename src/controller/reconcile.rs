@@ -4,9 +4,13 @@ use jiff::Timestamp;
 
 use super::{Controller, Workload, snapshot::Snapshot};
 use crate::{
-    api::{Action, Decision, Outcome, OutcomeResult, Record, Target, Verdict},
+    api::{Action, Decision, Outcome, OutcomeResult, Record, Target, Trigger, Verdict},
     change::{Meta, Transition},
-    cluster::{REPLACEMENT_TIME, pods::Pods, records::draft},
+    cluster::{
+        REPLACEMENT_TIME,
+        pods::{Pods, Revision},
+        records::draft,
+    },
     history::{Circumstances, History, Witness},
     judge::{judge, token::Override},
     outcome::Health,
@@ -14,12 +18,19 @@ use crate::{
 
 impl Controller {
     /// Returns when time alone could next change something.
-    pub(super) async fn reconcile(&self, target: &Target, workload: &mut Workload, pods: Option<&Pods>) -> kube::Result<Option<Timestamp>> {
+    pub(super) async fn reconcile(
+        &self,
+        target: &Target,
+        workload: &mut Workload,
+        pods: Option<&Pods>,
+    ) -> kube::Result<Option<Timestamp>> {
         let deployment = self.cluster.world.read().inventory.deployment(&target.namespace, &target.name).cloned();
         let Some(deployment) = deployment.filter(|it| it.meta.deletion_timestamp.is_none()) else {
             return self.bury(target, workload, pods.is_some()).await;
         };
-        if workload.changed_at.is_some() || workload.snapshot.as_ref().is_none_or(|it| it.deployment.template != deployment.template) {
+        if workload.changed_at.is_some()
+            || workload.snapshot.as_ref().is_none_or(|it| it.deployment.template != deployment.template)
+        {
             self.cluster.fetch_config_maps(&deployment).await?;
         }
         let (mut snapshot, latest) = {
@@ -39,12 +50,23 @@ impl Controller {
             return Ok(None);
         };
 
-        let is_ended = latest.as_ref().is_some_and(|it| matches!(it.result(), OutcomeResult::Superseded | OutcomeResult::RolledBack));
+        let is_ended = latest
+            .as_ref()
+            .is_some_and(|it| matches!(it.result(), OutcomeResult::Superseded | OutcomeResult::RolledBack));
         let before = transition.before.as_ref().map(|before| before.digest());
-        if before.is_none() || before != recorded || (is_ended && transition.changes.is_empty()) || !workload.is_caught_up {
+        if before.is_none()
+            || before != recorded
+            || (is_ended && transition.changes.is_empty())
+            || !workload.is_caught_up
+        {
             self.catch_up(&snapshot, workload, latest.as_deref(), pods).await?;
             (workload.health, workload.has_run, workload.is_caught_up) = (Health::Unproven, false, true);
         } else if !transition.changes.is_empty() || transition.replaces_pods {
+            // Someone may make the next change the moment that the last one's pods are ready.
+            let seen = workload.snapshot.as_ref().and_then(|it| it.deployment.meta.revision()).unwrap_or(1);
+            let are_ready = |it: &Revision| it.number == seen && it.pods.iter().any(|pod| pod.ready_since().is_some());
+            let is_first = latest.as_ref().is_some_and(|it| it.trigger() == Some(Trigger::Created));
+            workload.has_run |= is_first && pods.revisions(target).iter().any(are_ready);
             self.record(&transition, &snapshot.deployment.meta, workload).await?;
         }
         (workload.snapshot, workload.changed_at) = (Some(snapshot.clone()), None);
@@ -53,14 +75,29 @@ impl Controller {
         Ok(again)
     }
 
-    pub(super) async fn record(&self, transition: &Transition, meta: &Meta, workload: &mut Workload) -> kube::Result<()> {
+    pub(super) async fn record(
+        &self,
+        transition: &Transition,
+        meta: &Meta,
+        workload: &mut Workload,
+    ) -> kube::Result<()> {
         let now = workload.changed_at.unwrap_or_else(Timestamp::now);
         let (writes, is_new) = {
             let history = &self.cluster.world.read().history;
             let assessment = judge(transition.clone(), history, now).summary();
             // Who wrote the override is added by the replica that saw it.
-            let given = meta.annotations.r#override.as_deref().and_then(Override::parse).filter(|_| assessment.verdict == Verdict::Hold);
-            let decision = given.map(|it| Decision { action: Action::Overridden, by: None, reason: Some(it.reason), token: Some(it.token) });
+            let given = meta
+                .annotations
+                .r#override
+                .as_deref()
+                .and_then(Override::parse)
+                .filter(|_| assessment.verdict == Verdict::Hold);
+            let decision = given.map(|it| Decision {
+                action: Action::Overridden,
+                by: None,
+                reason: Some(it.reason),
+                token: Some(it.token),
+            });
             draft(history, &transition.target, |history| {
                 if !transition.changes.is_empty() {
                     end_on_evidence(history, &transition.target, &workload.health, now);
@@ -68,9 +105,12 @@ impl Controller {
                 let witness = |_: &Record| Witness::Pods { ran: workload.has_run };
                 let already_failing = matches!(&workload.health, Health::Troubled(trouble) if trouble.is_evident);
                 let rollback_window = self.settings.timing.rollback_window;
-                let record = history.begin(transition, Circumstances { now, rollback_window, already_failing, witness: &witness });
+                let record = history
+                    .begin(transition, Circumstances { now, rollback_window, already_failing, witness: &witness });
                 let describe = |record: &Record| {
-                    history.update(record, |spec| (spec.assessment, spec.decision) = (Some(Box::new(assessment)), decision.map(Box::new)));
+                    history.update(record, |spec| {
+                        (spec.assessment, spec.decision) = (Some(Box::new(assessment)), decision.map(Box::new))
+                    });
                 };
                 record.as_deref().map(describe).is_some()
             })

@@ -18,7 +18,10 @@ impl Controller {
             };
             metrics.records.set(count.try_into().unwrap_or(i64::MAX));
             if metrics.records_full.set(surplus.is_full.into()) == 0 && surplus.is_full {
-                tracing::error!(count, "the records are at their cap and none may be pruned; raise retention.perCluster");
+                tracing::error!(
+                    count,
+                    "the records are at their cap and none may be pruned; raise retention.perCluster"
+                );
             }
             let leads = self.pods.read().is_some();
             for record in surplus.records.iter().filter(|_| leads) {

@@ -12,13 +12,16 @@ pub struct Snapshot {
 impl Snapshot {
     pub fn take(inventory: &Inventory, deployment: Arc<Deployment>) -> Self {
         let names = deployment.template.config_maps();
-        let config_maps = names.iter().filter_map(|name| inventory.config_map(&deployment.meta.namespace, name).cloned()).collect();
+        let config_maps =
+            names.iter().filter_map(|name| inventory.config_map(&deployment.meta.namespace, name).cloned()).collect();
         Self { deployment, config_maps }
     }
 
     /// A ConfigMap that is deleted under a workload is no change to it, and one that is replaced is an edit.
     pub fn keep_deleted(&mut self, earlier: &Self) {
-        let is_deleted = |it: &&Arc<ConfigMap>| self.deployment.template.refers_to(&it.meta.name) && self.find(&it.meta.name).is_none();
+        let is_deleted = |it: &&Arc<ConfigMap>| {
+            self.deployment.template.refers_to(&it.meta.name) && self.find(&it.meta.name).is_none()
+        };
         let deleted: Vec<_> = earlier.config_maps.iter().filter(is_deleted).cloned().collect();
         self.config_maps.extend(deleted);
     }

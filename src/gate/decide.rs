@@ -66,7 +66,14 @@ impl Gate {
         answer
     }
 
-    fn action(&self, review: &Review, bundle: &Bundle<'_>, assessment: &Assessment, mode: Mode, now: Timestamp) -> Action {
+    fn action(
+        &self,
+        review: &Review,
+        bundle: &Bundle<'_>,
+        assessment: &Assessment,
+        mode: Mode,
+        now: Timestamp,
+    ) -> Action {
         match assessment.verdict {
             Verdict::Hold => {}
             Verdict::Canary => return Action::Warn,
@@ -92,7 +99,8 @@ impl Gate {
             return is_gone.then_some("the running version's ConfigMap is gone");
         };
         // The watch has shown the deletion, or still shows the object.
-        let is_replaced = self.cluster.was_just_deleted(object, now) || bundle.inventory.deployment(&object.namespace, &object.name).is_some();
+        let is_replaced = self.cluster.was_just_deleted(object, now)
+            || bundle.inventory.deployment(&object.namespace, &object.name).is_some();
         if object.kind == Kind::ConfigMap {
             Some("a Deployment may already need it")
         } else if created.labels.velero_restore.is_some() {
@@ -102,7 +110,14 @@ impl Gate {
         }
     }
 
-    fn tell(&self, answer: Answer, review: &Review, bundle: &Bundle<'_>, assessment: &Assessment, action: &Action) -> Answer {
+    fn tell(
+        &self,
+        answer: Answer,
+        review: &Review,
+        bundle: &Bundle<'_>,
+        assessment: &Assessment,
+        action: &Action,
+    ) -> Answer {
         let (verdict, metrics) = (assessment.verdict, &self.cluster.metrics);
         metrics.count_review(verdict, action.name());
         let mut answer = answer.audit("verdict", verdict.name().into()).audit("score", assessment.score.to_string());

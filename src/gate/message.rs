@@ -14,7 +14,12 @@ const WIDTH: usize = 300;
 
 fn now_and_before(finding: &Finding) -> (String, String) {
     let shown = || finding.matches.iter().take(MOST_SETTINGS);
-    let more = finding.matches.len().checked_sub(MOST_SETTINGS).filter(|more| *more > 0).map(|more| format!(" (+{more} more)"));
+    let more = finding
+        .matches
+        .len()
+        .checked_sub(MOST_SETTINGS)
+        .filter(|more| *more > 0)
+        .map(|more| format!(" (+{more} more)"));
     let now = shown().map(|it| brief(&it.now).to_string()).collect::<Vec<_>>().join(", ");
     let before = shown().map(|it| brief(&it.before)).map(|it| Change::movement(&it)).collect::<Vec<_>>().join(", ");
     (now + &more.unwrap_or_default(), before)
@@ -24,15 +29,20 @@ fn now_and_before(finding: &Finding) -> (String, String) {
 pub fn evidence(assessment: &Assessment) -> Vec<(&'static str, String)> {
     let namespace = &assessment.object.namespace;
     let findings = assessment.findings();
-    let cited: Vec<_> = findings.iter().filter(|it| it.verdict == assessment.verdict && it.record.is_some()).take(3).collect();
+    let cited: Vec<_> =
+        findings.iter().filter(|it| it.verdict == assessment.verdict && it.record.is_some()).take(3).collect();
     let mut lines = Vec::new();
     for (position, finding) in cited.iter().enumerate() {
         let (now, before) = now_and_before(finding);
         lines.extend((position == 0 && !now.is_empty()).then_some(("now", now)));
-        lines.push((if position == 0 { "before" } else { "also" }, format!("{before} {}", finding.precedent(namespace).unwrap_or_default())));
+        lines.push((
+            if position == 0 { "before" } else { "also" },
+            format!("{before} {}", finding.precedent(namespace).unwrap_or_default()),
+        ));
     }
     let records = || cited.iter().filter_map(|finding| finding.record.as_ref()).map(|(record, _)| &record.spec);
-    let mut fixes: Vec<&Fix> = records().flat_map(|spec| &spec.fixes).filter(|fix| fix.effect != Effect::Pending).collect();
+    let mut fixes: Vec<&Fix> =
+        records().flat_map(|spec| &spec.fixes).filter(|fix| fix.effect != Effect::Pending).collect();
     fixes.sort_by_key(|fix| (&fix.effect, &fix.action));
     fixes.dedup_by_key(|fix| fix.sentence());
     let fixes = fixes.iter().take(4).map(|fix| fix.sentence()).collect::<Vec<_>>().join("; ");
@@ -48,9 +58,16 @@ pub fn way_round(assessment: &Assessment, is_by_hand: bool) -> Option<String> {
     let (object, token) = (&assessment.object, assessment.token.as_ref()?);
     Some(if is_by_hand {
         let (namespace, object) = (text::shell_word(&object.namespace), text::shell_word(&object.to_string()));
-        format!("to apply anyway: kubectl -n {namespace} annotate --overwrite {object} {}=\"{token}: YOUR REASON\"", names::OVERRIDE)
+        format!(
+            "to apply anyway: kubectl -n {namespace} annotate --overwrite {object} {}=\"{token}: YOUR REASON\"",
+            names::OVERRIDE
+        )
     } else {
-        format!("to apply anyway, add to metadata.annotations of {}: {}: \"{token}: YOUR REASON\"", text::line(&object.to_string()), names::OVERRIDE)
+        format!(
+            "to apply anyway, add to metadata.annotations of {}: {}: \"{token}: YOUR REASON\"",
+            text::line(&object.to_string()),
+            names::OVERRIDE
+        )
     })
 }
 
@@ -67,13 +84,19 @@ pub fn warnings(assessment: &Assessment, lead: &str) -> Vec<String> {
     let kind = if assessment.verdict == Verdict::Hold { "" } else { "canary advised: " };
     let decisive = assessment.decisive();
     let mut lines = vec![format!("precedent: {lead}{kind}{}", assessment.headline())];
-    if let Some((finding, precedent)) = decisive.and_then(|it| Some((it, it.precedent(&assessment.object.namespace)?))) {
+    if let Some((finding, precedent)) = decisive.and_then(|it| Some((it, it.precedent(&assessment.object.namespace)?)))
+    {
         let (now, before) = now_and_before(finding);
-        let compared = if now.is_empty() { "it".into() } else { format!("now {}; before, {}", text::clipped(&now, 90), text::clipped(&before, 50)) };
+        let compared = if now.is_empty() {
+            "it".into()
+        } else {
+            format!("now {}; before, {}", text::clipped(&now, 90), text::clipped(&before, 50))
+        };
         lines.push(format!("precedent: {compared} {precedent}"));
     }
     let is_named = |position| position == 0 && decisive.is_some_and(|it| it.record.is_none());
-    let consumers = assessment.consumers.iter().enumerate().filter(|(position, it)| !is_named(*position) || it.contact.is_some());
+    let consumers =
+        assessment.consumers.iter().enumerate().filter(|(position, it)| !is_named(*position) || it.contact.is_some());
     lines.extend(consumers.take(3).map(|(_, consumer)| format!("precedent: {}", consumer.sentence())));
     lines
 }

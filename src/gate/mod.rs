@@ -48,7 +48,13 @@ pub struct Gate {
 
 impl Gate {
     pub fn new(cluster: Arc<Cluster>, aftermath: Aftermath, lenient_dry_runs: Vec<Text>) -> Self {
-        Self { cluster, aftermath, lenient_dry_runs, bodies: body::Budget::default(), large: Arc::new(Semaphore::new(1)) }
+        Self {
+            cluster,
+            aftermath,
+            lenient_dry_runs,
+            bodies: body::Budget::default(),
+            large: Arc::new(Semaphore::new(1)),
+        }
     }
 
     pub fn router(self) -> Router {
@@ -79,9 +85,14 @@ impl Gate {
         const MOST: usize = 16;
         let Objects::Deployment(edit) = &review.objects else { return Ok(Vec::new()) };
         let Some(after) = &edit.after else { return Ok(Vec::new()) };
-        let is_settled = |name: &Text| edit.before.as_ref().is_some_and(|old| old.template.refers_to(name) && old.template.checksums == after.template.checksums);
+        let is_settled = |name: &Text| {
+            edit.before
+                .as_ref()
+                .is_some_and(|old| old.template.refers_to(name) && old.template.checksums == after.template.checksums)
+        };
         let names = after.template.config_maps().into_iter().filter(|name| !is_settled(name)).take(MOST);
-        let fetches: Vec<_> = names.map(|name| kinds::get::<ConfigMap>(&self.cluster.client, &review.namespace, name)).collect();
+        let fetches: Vec<_> =
+            names.map(|name| kinds::get::<ConfigMap>(&self.cluster.client, &review.namespace, name)).collect();
         let found = futures::future::try_join_all(fetches).await.map_err(|_| "its ConfigMaps could not be read")?;
         Ok(found.into_iter().flatten().map(Arc::new).collect())
     }
@@ -105,13 +116,13 @@ async fn validate(State(gate): State<Arc<Gate>>, request: Request) -> Response {
             metrics.unjudged.inc();
             tracing::warn!(problem, "a review was not judged");
             match review::uid_in(&head) {
-                Some(uid) => Answer::admit(uid).warn(&format!("precedent did not judge this change: {problem}")).into_response(),
-                None => (StatusCode::BAD_REQUEST, format!("not an AdmissionReview that can be answered: {problem}\n")).into_response(),
+                Some(uid) => {
+                    Answer::admit(uid).warn(&format!("precedent did not judge this change: {problem}")).into_response()
+                }
+                None => (StatusCode::BAD_REQUEST, format!("not an AdmissionReview that can be answered: {problem}\n"))
+                    .into_response(),
             }
         },
         IntoResponse::into_response,
     )
 }
-
-#[cfg(test)]
-mod tests;

@@ -88,12 +88,21 @@ impl Review {
             _ => Objects::Other,
         };
         let Request { uid, namespace, user_info, options, dry_run, .. } = request;
-        Ok(Self { uid, namespace, user: user_info.username, field_manager: options.field_manager, is_dry_run: dry_run == Some(true), objects })
+        Ok(Self {
+            uid,
+            namespace,
+            user: user_info.username,
+            field_manager: options.field_manager,
+            is_dry_run: dry_run == Some(true),
+            objects,
+        })
     }
 
     /// The tool that sent it, where that is not kubectl or the like.
     pub fn tool(&self) -> Option<Tool> {
-        let names = |word: &str| self.field_manager.contains(word) || (self.user.starts_with("system:") && self.user.contains(word));
+        let names = |word: &str| {
+            self.field_manager.contains(word) || (self.user.starts_with("system:") && self.user.contains(word))
+        };
         match () {
             () if self.field_manager.starts_with("kubectl") => None,
             () if names("argocd") => Some(Tool::ArgoCd),

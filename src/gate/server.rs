@@ -38,8 +38,15 @@ pub struct Shutdown {
 }
 
 /// Returns once `stopping` is cancelled and the calls in flight are answered.
-pub async fn serve(listener: TcpListener, certificates: Arc<dyn ResolvesServerCert>, router: Router, shutdown: Shutdown) {
-    let tls = TlsAcceptor::from(Arc::new(rustls::ServerConfig::builder().with_no_client_auth().with_cert_resolver(certificates)));
+pub async fn serve(
+    listener: TcpListener,
+    certificates: Arc<dyn ResolvesServerCert>,
+    router: Router,
+    shutdown: Shutdown,
+) -> Result<(), rustls::Error> {
+    let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
+    let config = rustls::ServerConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
+    let tls = TlsAcceptor::from(Arc::new(config.with_no_client_auth().with_cert_resolver(certificates)));
     let places = Arc::new(Semaphore::new(MOST_CONNECTIONS as usize));
     let accept = || async { (places.clone().acquire_owned().await, listener.accept().await) };
     while let Some((place, accepted)) = shutdown.stopping.run_until_cancelled(accept()).await {
@@ -56,6 +63,7 @@ pub async fn serve(listener: TcpListener, certificates: Arc<dyn ResolvesServerCe
     }
     drop(listener);
     let _ = timeout(FIRST_WAIT, places.acquire_many(MOST_CONNECTIONS)).await;
+    Ok(())
 }
 
 async fn connection(socket: TcpStream, tls: TlsAcceptor, router: Router, shutdown: Shutdown) -> Option<()> {

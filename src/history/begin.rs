@@ -6,7 +6,9 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::{History, Position, RECENT, Scopes, summarise};
 use crate::{
-    api::{Change, Digest, ExperienceSpec, Fingerprint, Outcome, OutcomeResult, Record, Rollout, Source, Text, Trigger},
+    api::{
+        Change, Digest, ExperienceSpec, Fingerprint, Outcome, OutcomeResult, Record, Rollout, Source, Text, Trigger,
+    },
     change::{Transition, same_value},
 };
 
@@ -72,11 +74,14 @@ pub fn is_reverse(transition: &Transition, record: &Record) -> bool {
     if matches!(rollout.trigger, Trigger::Created | Trigger::Found) || before.digest() == transition.after.digest() {
         return false;
     }
-    if rollout.after.settings == before.digest() && rollout.before.as_ref().is_some_and(|it| it.settings == transition.after.digest()) {
+    if rollout.after.settings == before.digest()
+        && rollout.before.as_ref().is_some_and(|it| it.settings == transition.after.digest())
+    {
         return true;
     }
     let changes = &record.spec.changes;
-    let is_back = |change: &Change| same_value(&change.setting, change.from.as_deref(), transition.after.value_of(change));
+    let is_back =
+        |change: &Change| same_value(&change.setting, change.from.as_deref(), transition.after.value_of(change));
     let was_there = |change: &Change| Position::of_value(change, before.value_of(change)) == Position::At;
     !record.spec.truncated && changes.iter().all(is_back) && changes.iter().any(was_there)
 }
@@ -111,16 +116,25 @@ impl History {
         };
         self.supersede(transition, now, circumstances);
         let pending = Outcome::default();
-        let spec = ExperienceSpec { rollout: Some(Box::new(rollout)), ..describe(transition, &self.scopes, pending, now) };
+        let spec =
+            ExperienceSpec { rollout: Some(Box::new(rollout)), ..describe(transition, &self.scopes, pending, now) };
         let record = self.append(transition, previous.as_deref(), spec);
         self.note_attempt(&record);
         Some(record)
     }
 
     /// Records a workload that was already running, with the states of its old ReplicaSets.
-    pub fn found(&mut self, transition: &Transition, earlier: Vec<Fingerprint>, outcome: Outcome, now: Timestamp) -> Arc<Record> {
+    pub fn found(
+        &mut self,
+        transition: &Transition,
+        earlier: Vec<Fingerprint>,
+        outcome: Outcome,
+        now: Timestamp,
+    ) -> Arc<Record> {
         let previous = self.latest(&transition.target).cloned();
-        let at = previous.as_ref().map_or(now, |previous| now.max(previous.spec.changed_at + SignedDuration::from_millis(1)));
+        let at = previous
+            .as_ref()
+            .map_or(now, |previous| now.max(previous.spec.changed_at + SignedDuration::from_millis(1)));
         let after = transition.after.fingerprint.clone();
         let spec = ExperienceSpec {
             changes: Vec::new(),
@@ -137,7 +151,8 @@ impl History {
     fn append(&mut self, transition: &Transition, previous: Option<&Record>, spec: ExperienceSpec) -> Arc<Record> {
         let target = &transition.target;
         let parent = previous.map_or("", |previous| &previous.name);
-        let mut identity = Digest::of([target.kind.short(), &target.name, parent, &transition.after.digest().to_string()]);
+        let mut identity =
+            Digest::of([target.kind.short(), &target.name, parent, &transition.after.digest().to_string()]);
         let mut record = Record::named(target, identity, spec);
         while self.get(&record.namespace, &record.name).is_some() {
             identity = Digest::of([identity.bytes()]);
@@ -157,25 +172,42 @@ impl History {
         }
         // Pods cannot show the end of a reported failure, so time ends it.
         let known = failure.spec.outcome.at.unwrap_or(failure.spec.changed_at);
-        let is_over = !failure.symptom()?.is_from_pods() && circumstances.now.duration_since(known) > circumstances.rollback_window;
+        let is_over = !failure.symptom()?.is_from_pods()
+            && circumstances.now.duration_since(known) > circumstances.rollback_window;
         (!is_over).then(|| failure.name.clone())
     }
 
     /// Notes the undo on each record that the transition reverses, and returns the newest of them.
-    fn mark_undone(&mut self, transition: &Transition, now: Timestamp, circumstances: Circumstances<'_>) -> Option<Text> {
+    fn mark_undone(
+        &mut self,
+        transition: &Transition,
+        now: Timestamp,
+        circumstances: Circumstances<'_>,
+    ) -> Option<Text> {
         let is_recent = |record: &Record| now.duration_since(record.spec.changed_at) <= circumstances.rollback_window;
         let open = self.open_failure(&transition.target);
-        let recent: Vec<_> = self.rollouts(&transition.target).take(RECENT).take_while(|record| is_recent(record)).collect();
+        let recent: Vec<_> =
+            self.rollouts(&transition.target).take(RECENT).take_while(|record| is_recent(record)).collect();
         let candidates = recent.iter().copied().chain(open.filter(|failure| !is_recent(failure)));
-        let mut undone: Vec<_> = candidates.filter(|it| it.spec.outcome.undone_at.is_none() && is_reverse(transition, it)).cloned().collect();
+        let mut undone: Vec<_> = candidates
+            .filter(|it| it.spec.outcome.undone_at.is_none() && is_reverse(transition, it))
+            .cloned()
+            .collect();
         // A return to where an earlier change began undoes the latest one too, and the failure that it tried to mend.
-        let began_there = |record: &&Arc<Record>| record.rollout().and_then(|it| it.before.as_ref()).is_some_and(|it| it.settings == transition.after.digest());
+        let began_there = |record: &&Arc<Record>| {
+            record
+                .rollout()
+                .and_then(|it| it.before.as_ref())
+                .is_some_and(|it| it.settings == transition.after.digest())
+        };
         if undone.is_empty() && !transition.changes.is_empty() && recent.iter().chain(&open).any(began_there) {
             undone.extend(open.into_iter().chain(recent.first().copied()).cloned());
         }
         for record in &undone {
             let is_revised = match record.result() {
-                OutcomeResult::Pending | OutcomeResult::Succeeded | OutcomeResult::Superseded => !record.is_undo() && (circumstances.witness)(record) != Witness::Given,
+                OutcomeResult::Pending | OutcomeResult::Succeeded | OutcomeResult::Superseded => {
+                    !record.is_undo() && (circumstances.witness)(record) != Witness::Given
+                }
                 _ => false,
             };
             self.update(record, |spec| {
@@ -195,11 +227,21 @@ impl History {
         let is_overwritten = |record: &Record| {
             record.spec.changes.iter().any(|change| transition.changes.iter().any(|new| new.same_setting(change)))
         };
-        let pending = self.rollouts(&transition.target).take(RECENT).take_while(|it| now.duration_since(it.spec.changed_at) <= circumstances.rollback_window);
-        let pending = pending.chain(self.latest(&transition.target)).filter(|record| record.result() == OutcomeResult::Pending);
-        let ended: Vec<_> = pending.filter(|record| (circumstances.witness)(record) != Witness::Nobody || is_overwritten(record)).cloned().collect();
+        let pending = self
+            .rollouts(&transition.target)
+            .take(RECENT)
+            .take_while(|it| now.duration_since(it.spec.changed_at) <= circumstances.rollback_window);
+        let pending =
+            pending.chain(self.latest(&transition.target)).filter(|record| record.result() == OutcomeResult::Pending);
+        let ended: Vec<_> = pending
+            .filter(|record| (circumstances.witness)(record) != Witness::Nobody || is_overwritten(record))
+            .cloned()
+            .collect();
         for record in &ended {
-            self.update(record, |spec| spec.outcome = Outcome { undone_at: spec.outcome.undone_at, ..Outcome::new(OutcomeResult::Superseded, now) });
+            self.update(record, |spec| {
+                spec.outcome =
+                    Outcome { undone_at: spec.outcome.undone_at, ..Outcome::new(OutcomeResult::Superseded, now) }
+            });
             self.note_attempt(record);
         }
     }
@@ -215,7 +257,9 @@ fn never_ran(previous: &Record, circumstances: Circumstances<'_>) -> bool {
 
 /// The previous changes that no healthy pod has run, and that this transition leaves in effect.
 fn untested(previous: &Record, transition: &Transition, circumstances: Circumstances<'_>) -> Vec<Change> {
-    let Some(rollout) = previous.rollout().filter(|it| it.trigger != Trigger::Created && !previous.is_undo()) else { return Vec::new() };
+    let Some(rollout) = previous.rollout().filter(|it| it.trigger != Trigger::Created && !previous.is_undo()) else {
+        return Vec::new();
+    };
     if previous.result() != OutcomeResult::Pending || circumstances.has_run(previous) {
         return Vec::new();
     }

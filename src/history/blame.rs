@@ -17,7 +17,9 @@ pub fn blamed(record: &Record) -> Vec<&Change> {
     let whole = record.spec.changes.iter().collect();
     let suspects = by_symptom(record.symptom(), whole);
     let Some(blame) = &record.spec.blame else { return suspects };
-    let is_named = |change: &Change| blame.settings.iter().any(|it| it.setting == change.setting && it.container == change.container);
+    let is_named = |change: &Change| {
+        blame.settings.iter().any(|it| it.setting == change.setting && it.container == change.container)
+    };
     narrowed(suspects, is_named)
 }
 
@@ -27,7 +29,11 @@ fn is_attempt_to_mend(record: &Record) -> bool {
 
 /// Blame narrows, but never to nothing.
 fn narrowed(suspects: Vec<&Change>, keep: impl Fn(&Change) -> bool) -> Vec<&Change> {
-    if suspects.iter().any(|change| keep(change)) { suspects.into_iter().filter(|change| keep(change)).collect() } else { suspects }
+    if suspects.iter().any(|change| keep(change)) {
+        suspects.into_iter().filter(|change| keep(change)).collect()
+    } else {
+        suspects
+    }
 }
 
 fn by_symptom(symptom: Option<Symptom>, whole: Vec<&Change>) -> Vec<&Change> {
@@ -36,19 +42,18 @@ fn by_symptom(symptom: Option<Symptom>, whole: Vec<&Change>) -> Vec<&Change> {
         Some(Symptom::ImagePull) => narrowed(whole, |change| change.setting.starts_with("image")),
         Some(Symptom::ConfigError) => narrowed(whole, breaks_reference),
         // Rule 5: a full cluster is nobody's fault, unless the change asked more of it.
-        Some(symptom) if symptom.is_full_cluster() => whole.into_iter().filter(|change| asks_more_of_cluster(change)).collect(),
+        Some(symptom) if symptom.is_full_cluster() => {
+            whole.into_iter().filter(|change| asks_more_of_cluster(change)).collect()
+        }
         _ => whole,
     }
 }
 
-pub fn is_memory_limit(setting: &str) -> bool {
-    setting == "resources.limits.memory"
-}
-
 /// A lower limit, or a larger heap.
 fn squeezes_memory(change: &Change) -> bool {
-    const HEAPS: [&str; 6] = ["-Xmx", "-Xms", "RAMPercentage", "max-old-space-size", "GOMEMLIMIT", "MaxDirectMemorySize"];
-    if is_memory_limit(&change.setting) {
+    const HEAPS: [&str; 6] =
+        ["-Xmx", "-Xms", "RAMPercentage", "max-old-space-size", "GOMEMLIMIT", "MaxDirectMemorySize"];
+    if change.setting == "resources.limits.memory" {
         return direction(change) == Some(Ordering::Less);
     }
     let is_heap = HEAPS.iter().any(|heap| change.setting.ends_with(heap))
@@ -62,9 +67,16 @@ fn breaks_reference(change: &Change) -> bool {
 
 fn asks_more_of_cluster(change: &Change) -> bool {
     const SCHEDULING: [&str; 8] = [
-        "nodeSelector", "nodeName", "affinity", "tolerations", "topologySpreadConstraints", "priorityClassName",
-        "runtimeClassName", "schedulerName",
+        "nodeSelector",
+        "nodeName",
+        "affinity",
+        "tolerations",
+        "topologySpreadConstraints",
+        "priorityClassName",
+        "runtimeClassName",
+        "schedulerName",
     ];
     let is_raised = change.to.is_some() && (change.from.is_none() || direction(change) == Some(Ordering::Greater));
-    (change.setting.starts_with("resources.") && is_raised) || SCHEDULING.iter().any(|field| path::is_within(&change.setting, field))
+    (change.setting.starts_with("resources.") && is_raised)
+        || SCHEDULING.iter().any(|field| path::is_within(&change.setting, field))
 }

@@ -14,7 +14,9 @@ impl History {
         let Some(attempt) = self.get(&attempt.namespace, &attempt.name).cloned() else { return };
         let mended = attempt.rollout().and_then(|rollout| self.get(&attempt.namespace, rollout.mends.as_ref()?));
         // In an outage, nothing that was tried says anything about the change.
-        let Some(failure) = mended.filter(|it| !it.spec.outcome.doubt.is_some_and(Doubt::is_outage)).cloned() else { return };
+        let Some(failure) = mended.filter(|it| !it.spec.outcome.doubt.is_some_and(Doubt::is_outage)).cloned() else {
+            return;
+        };
         self.update(&failure, |spec| {
             let at = spec.fixes.iter().position(|fix| fix.record.as_ref() == Some(&attempt.name));
             let known = at.map(|at| spec.fixes.remove(at));
@@ -31,7 +33,10 @@ impl History {
             let lasted = ended.map(|ended| Elapsed::whole_seconds(ended.duration_since(attempt.spec.changed_at)));
             if spec.fixes.len() < MOST_FIXES {
                 let action = known.map_or_else(|| action(&attempt, &failure), |known| known.action);
-                spec.fixes.insert(at.unwrap_or(spec.fixes.len()), Fix { action, effect, lasted, record: Some(attempt.name.clone()) });
+                spec.fixes.insert(
+                    at.unwrap_or(spec.fixes.len()),
+                    Fix { action, effect, lasted, record: Some(attempt.name.clone()) },
+                );
             }
         });
     }
@@ -45,7 +50,9 @@ fn action(attempt: &Record, failure: &Record) -> Text {
     match attempt.spec.changes.as_slice() {
         [] => "restarting".into(),
         [only] if puts_back(only) => match brief(only).to {
-            Some(value) if value.len() <= 60 && failure.spec.changes.len() == 1 => smol_str::format_smolstr!("restoring {value}"),
+            Some(value) if value.len() <= 60 && failure.spec.changes.len() == 1 => {
+                smol_str::format_smolstr!("restoring {value}")
+            }
             Some(_) => smol_str::format_smolstr!("restoring {}", only.setting),
             None => smol_str::format_smolstr!("removing {}", only.setting),
         },

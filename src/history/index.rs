@@ -52,10 +52,18 @@ fn hash(term: impl Hash) -> u64 {
 
 fn canonical(setting: &str, value: Option<&Text>) -> Option<Text> {
     let value = value?;
-    Some(if setting == "image" { image::without_registry(value).into() } else { Amount::of(setting, value).map_or_else(|| value.clone(), Amount::canonical) })
+    Some(if setting == "image" {
+        image::without_registry(value).into()
+    } else {
+        Amount::of(setting, value).map_or_else(|| value.clone(), Amount::canonical)
+    })
 }
 
-fn service_reaches<'a>(name: &'a str, label: Option<&'a Text>, app: Option<&'a Text>) -> impl Iterator<Item = Reach<'a>> + Clone {
+fn service_reaches<'a>(
+    name: &'a str,
+    label: Option<&'a Text>,
+    app: Option<&'a Text>,
+) -> impl Iterator<Item = Reach<'a>> + Clone {
     [Some(Reach::Name(name)), label.map(|it| Reach::Label(it)), app.map(|it| Reach::App(it))].into_iter().flatten()
 }
 
@@ -76,14 +84,18 @@ impl Index {
         let mut terms = Vec::new();
         for change in blamed(record) {
             let anywhere = (record.symptom().is_some() && is_distinctive(&change.setting)).then_some(Reach::Anywhere);
-            for reach in service.clone().chain([Reach::Workload(&record.namespace, &spec.target_ref.name)]).chain(anywhere) {
+            for reach in
+                service.clone().chain([Reach::Workload(&record.namespace, &spec.target_ref.name)]).chain(anywhere)
+            {
                 terms.push(hash(Term::Blamed(reach, &change.setting, canonical(&change.setting, change.to.as_ref()))));
                 terms.extend(direction(change).map(|_| hash(Term::BlamedAmount(reach, &change.setting))));
             }
         }
         if record.result() == OutcomeResult::Succeeded {
             for (setting, value) in values_run(record) {
-                terms.extend(service.clone().map(|reach| hash(Term::RanWell(reach, setting, canonical(setting, value)))));
+                terms.extend(
+                    service.clone().map(|reach| hash(Term::RanWell(reach, setting, canonical(setting, value)))),
+                );
             }
         }
         if prose::tells_a_story(record) {
@@ -112,13 +124,86 @@ fn values_run(record: &Record) -> impl Iterator<Item = (&str, Option<&Text>)> {
 /// Whether the setting would mean the same in another service. A limit, a probe or `LOG_LEVEL` would not.
 pub fn is_distinctive(setting: &str) -> bool {
     const GENERIC: &[&str] = &[
-        "log", "logging", "level", "debug", "verbose", "verbosity", "format", "env", "environment", "mode", "profile",
-        "profiles", "active", "port", "host", "hostname", "url", "uri", "addr", "address", "listen", "bind", "name",
-        "namespace", "path", "dir", "file", "config", "version", "timeout", "ms", "seconds", "secs", "interval", "max",
-        "min", "limit", "size", "count", "num", "workers", "worker", "threads", "concurrency", "replicas", "retries",
-        "enabled", "enable", "app", "service", "server", "http", "node", "java", "jvm", "tool", "opts", "options",
-        "xmx", "xms", "memory", "cpu", "gomaxprocs", "gomemlimit", "gogc", "tz", "lang", "v", "id", "db", "database",
-        "user", "rust", "spring", "rails", "region", "value", "key", "pool", "metrics",
+        "log",
+        "logging",
+        "level",
+        "debug",
+        "verbose",
+        "verbosity",
+        "format",
+        "env",
+        "environment",
+        "mode",
+        "profile",
+        "profiles",
+        "active",
+        "port",
+        "host",
+        "hostname",
+        "url",
+        "uri",
+        "addr",
+        "address",
+        "listen",
+        "bind",
+        "name",
+        "namespace",
+        "path",
+        "dir",
+        "file",
+        "config",
+        "version",
+        "timeout",
+        "ms",
+        "seconds",
+        "secs",
+        "interval",
+        "max",
+        "min",
+        "limit",
+        "size",
+        "count",
+        "num",
+        "workers",
+        "worker",
+        "threads",
+        "concurrency",
+        "replicas",
+        "retries",
+        "enabled",
+        "enable",
+        "app",
+        "service",
+        "server",
+        "http",
+        "node",
+        "java",
+        "jvm",
+        "tool",
+        "opts",
+        "options",
+        "xmx",
+        "xms",
+        "memory",
+        "cpu",
+        "gomaxprocs",
+        "gomemlimit",
+        "gogc",
+        "tz",
+        "lang",
+        "v",
+        "id",
+        "db",
+        "database",
+        "user",
+        "rust",
+        "spring",
+        "rails",
+        "region",
+        "value",
+        "key",
+        "pool",
+        "metrics",
     ];
     let name = match setting.split_once('.') {
         None => return setting == "image",
@@ -142,7 +227,10 @@ impl History {
     }
 
     fn listed<'a>(&'a self, namespace: &'a str, term: &Term<'_>) -> impl Iterator<Item = &'a Arc<Record>> + use<'a> {
-        self.index.list(term).filter_map(|slot| self.at(slot)).filter(move |record| self.scopes.shares(namespace, record))
+        self.index
+            .list(term)
+            .filter_map(|slot| self.at(slot))
+            .filter(move |record| self.scopes.shares(namespace, record))
     }
 
     /// The failures and rollbacks that blame a setting that the transition touches, newest first.
@@ -174,13 +262,20 @@ impl History {
             values.any(|(setting, ran)| same_value(setting, canonical(setting, ran).as_deref(), value.as_deref()))
         };
         service_reaches(&target.name, identity.service.as_ref(), identity.app.as_ref()).find_map(|reach| {
-            let mut listed = self.listed(&target.namespace, &Term::RanWell(reach, &change.setting, value.clone())).take(MOST_RECALLED);
-            listed.find(|record| Self::relation(target, identity, record) != Relation::OtherService && has_value(record))
+            let mut listed = self
+                .listed(&target.namespace, &Term::RanWell(reach, &change.setting, value.clone()))
+                .take(MOST_RECALLED);
+            listed
+                .find(|record| Self::relation(target, identity, record) != Relation::OtherService && has_value(record))
         })
     }
 
     /// The newest records whose prose has this stem, or with `None`, any prose.
-    pub fn mentioning<'a>(&'a self, namespace: &'a str, stem: Option<&str>) -> impl Iterator<Item = &'a Arc<Record>> + use<'a> {
+    pub fn mentioning<'a>(
+        &'a self,
+        namespace: &'a str,
+        stem: Option<&str>,
+    ) -> impl Iterator<Item = &'a Arc<Record>> + use<'a> {
         self.listed(namespace, &stem.map_or(Term::Prose, Term::Word))
     }
 }

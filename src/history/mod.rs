@@ -21,7 +21,7 @@ mod teach;
 use std::sync::Arc;
 
 pub use begin::{Circumstances, Witness, describe, is_reverse};
-pub use blame::{blamed, is_memory_limit};
+pub use blame::blamed;
 pub use index::{Relation, is_distinctive};
 use jiff::Timestamp;
 pub use position::{Position, direction};
@@ -101,7 +101,11 @@ impl History {
         self.names.insert((record.namespace.clone(), record.name.clone()), slot);
         self.timelines.add(&record);
         let spec = &record.spec;
-        if spec.source == Source::Observed && spec.rollout.is_some() && spec.origin.is_none() && record.result().was_applied() {
+        if spec.source == Source::Observed
+            && spec.rollout.is_some()
+            && spec.origin.is_none()
+            && record.result().was_applied()
+        {
             self.rollouts.add(&record);
         }
         self.slots[slot as usize] = Some(record);
@@ -130,6 +134,12 @@ impl History {
 
     pub fn get(&self, namespace: &Text, name: &Text) -> Option<&Arc<Record>> {
         self.at(*self.names.get(&(namespace.clone(), name.clone()))?)
+    }
+
+    /// By `namespace/name`.
+    pub fn by_id(&self, id: &str) -> Option<&Arc<Record>> {
+        let (namespace, name) = id.split_once('/')?;
+        self.get(&namespace.into(), &name.into())
     }
 
     fn at(&self, slot: Slot) -> Option<&Arc<Record>> {
@@ -193,7 +203,8 @@ impl History {
     pub fn set_scope(&mut self, namespace: &Text, scope: Option<Scope>) {
         let tenant = |scope: Option<&Scope>| scope.map(|scope| scope.tenant.clone());
         let moves = tenant(self.scopes.get(namespace)) != tenant(scope.as_ref());
-        let moved: Vec<_> = if moves { self.records().filter(|it| it.namespace == *namespace).cloned().collect() } else { vec![] };
+        let moved: Vec<_> =
+            if moves { self.records().filter(|it| it.namespace == *namespace).cloned().collect() } else { vec![] };
         for record in &moved {
             self.tallies.remove(self.scopes.tenant_of(record), record);
         }

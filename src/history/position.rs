@@ -49,7 +49,8 @@ impl Position {
     /// As `of_value`, for a change in `record`. An image is the same from any registry, unless that was the trouble.
     pub fn of(record: &Record, change: &Change, value: Option<&str>) -> Self {
         if change.setting == "image" && record.symptom() != Some(Symptom::ImagePull) {
-            let [from, to, value] = [change.from.as_deref(), change.to.as_deref(), value].map(|it| it.map(image::without_registry));
+            let [from, to, value] =
+                [change.from.as_deref(), change.to.as_deref(), value].map(|it| it.map(image::without_registry));
             if from != to && to == value {
                 return Self::At;
             }
@@ -60,7 +61,10 @@ impl Position {
     /// Where the workload's state stands, in the worst of its containers if the change names none.
     pub fn in_state(record: &Record, change: &Change, state: &State) -> Self {
         let values = state.values(&change.setting, Self::container(record, change, state));
-        values.map(|value| Self::of(record, change, Some(value))).max().unwrap_or_else(|| Self::of(record, change, None))
+        values
+            .map(|value| Self::of(record, change, Some(value)))
+            .max()
+            .unwrap_or_else(|| Self::of(record, change, None))
     }
 
     /// A lone container may go by another name elsewhere, but one of several is only ever itself.

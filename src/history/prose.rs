@@ -22,7 +22,8 @@ const FILLER: &[&str] = &[
 /// The stems of the words that carry meaning, in order.
 pub fn stems(text: &str) -> Vec<Text> {
     let stemmer = Stemmer::create(Algorithm::English);
-    let is_word = |word: &&str| (2..40).contains(&word.len()) && word.contains(char::is_alphabetic) && !path::among(word, FILLER);
+    let is_word =
+        |word: &&str| (2..40).contains(&word.len()) && word.contains(char::is_alphabetic) && !path::among(word, FILLER);
     path::words(text).filter(is_word).map(|word| Text::from(stemmer.stem(&word.to_lowercase()))).collect()
 }
 
@@ -30,7 +31,8 @@ pub fn stems(text: &str) -> Vec<Text> {
 pub fn tells_a_story(record: &Record) -> bool {
     let spec = &record.spec;
     let is_incident = spec.changes.is_empty() && spec.rollout.is_none();
-    record.result().was_applied() && (is_incident || spec.description.is_some() || spec.root_cause.is_some() || spec.lesson.is_some())
+    record.result().was_applied()
+        && (is_incident || spec.description.is_some() || spec.root_cause.is_some() || spec.lesson.is_some())
 }
 
 fn texts(record: &Record) -> impl Iterator<Item = &Text> {
@@ -49,6 +51,8 @@ pub fn stems_of(record: &Record) -> BTreeSet<Text> {
 pub struct Hit<'a> {
     pub record: &'a Arc<Record>,
     pub score: f64,
+    /// How much of the query it has, counting rare words for more.
+    pub coverage: f64,
     /// The query's stems that the record has.
     pub shared: Vec<Text>,
 }
@@ -74,11 +78,17 @@ pub fn search<'a>(records: impl IntoIterator<Item = &'a Arc<Record>>, query: &st
     }
     let total = documents.len() as f64;
     let average = documents.iter().map(|(_, length, _)| length).sum::<f64>() / total;
+    let rarity = |stem: &Text| {
+        let holders = frequency.get(stem).map_or(1.0, |count| *count);
+        ((total - holders + 0.5) / (holders + 0.5)).ln_1p()
+    };
+    let whole: f64 = query.iter().map(rarity).sum();
     let hit = |(record, length, counts): (&'a Arc<Record>, f64, Vec<(Text, f64)>)| {
         let damping = SATURATION * (1.0 - LENGTH_WEIGHT + LENGTH_WEIGHT * length / average);
-        let rarity = |stem| ((total - frequency[stem] + 0.5) / (frequency[stem] + 0.5)).ln_1p();
-        let score = counts.iter().map(|(stem, count)| rarity(stem) * count * (SATURATION + 1.0) / (count + damping)).sum();
-        Hit { record, score, shared: counts.into_iter().map(|(stem, _)| stem).collect() }
+        let score =
+            counts.iter().map(|(stem, count)| rarity(stem) * count * (SATURATION + 1.0) / (count + damping)).sum();
+        let coverage = counts.iter().map(|(stem, _)| rarity(stem)).sum::<f64>() / whole;
+        Hit { record, score, coverage, shared: counts.into_iter().map(|(stem, _)| stem).collect() }
     };
     let mut hits: Vec<_> = documents.into_iter().filter(|(.., counts)| !counts.is_empty()).map(hit).collect();
     hits.sort_by(|a, b| b.score.total_cmp(&a.score).then_with(|| super::order(b.record).cmp(&super::order(a.record))));

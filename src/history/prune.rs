@@ -31,10 +31,14 @@ impl History {
     /// The states that succeeded on the workload, newest first and each once, with the record that shows it.
     pub fn successes(&self, target: &Target) -> impl Iterator<Item = (&Arc<Record>, &Fingerprint)> + use<'_> {
         let mut seen: Vec<(Digest, Option<Digest>)> = Vec::new();
-        let states = self.rollouts(target).take(10 * super::RECENT).filter_map(|record| Some((record, record.rollout()?))).flat_map(|(record, rollout)| {
-            let own = (record.result() == OutcomeResult::Succeeded).then_some(&rollout.after);
-            own.into_iter().chain(&rollout.earlier).map(move |state| (record, state))
-        });
+        let states = self
+            .rollouts(target)
+            .take(10 * super::RECENT)
+            .filter_map(|record| Some((record, record.rollout()?)))
+            .flat_map(|(record, rollout)| {
+                let own = (record.result() == OutcomeResult::Succeeded).then_some(&rollout.after);
+                own.into_iter().chain(&rollout.earlier).map(move |state| (record, state))
+            });
         let is_new = move |(_, state): &(_, &Fingerprint)| {
             let is_new = !seen.contains(&(state.settings, state.template));
             seen.extend(is_new.then_some((state.settings, state.template)));
@@ -47,7 +51,9 @@ impl History {
         let mut records = Vec::new();
         let mut spare = Vec::new();
         let is_crowded = self.len() >= retention.per_cluster;
-        for (target, timeline) in self.timelines.0.iter().filter(|(_, it)| is_crowded || it.len() > retention.per_workload) {
+        for (target, timeline) in
+            self.timelines.0.iter().filter(|(_, it)| is_crowded || it.len() > retention.per_workload)
+        {
             let mut droppable = self.droppable(target, now);
             let over = timeline.len().saturating_sub(retention.per_workload).min(droppable.len());
             records.extend(droppable.drain(..over).map(|(_, record)| record.clone()));
@@ -64,11 +70,13 @@ impl History {
     fn droppable(&self, target: &Target, now: Timestamp) -> Vec<(u8, &Arc<Record>)> {
         let timeline = self.timeline(target);
         let good = self.successes(target).take(GOOD_STATES).map(|(record, _)| record);
-        let mut needed: BTreeSet<_> = good.chain(self.latest(target)).chain(self.open_failure(target)).map(|it| &it.name).collect();
+        let mut needed: BTreeSet<_> =
+            good.chain(self.latest(target)).chain(self.open_failure(target)).map(|it| &it.name).collect();
         for record in timeline.iter().filter(|record| is_written_by_person(record) || can_hold(record, now)) {
             needed.insert(&record.name);
         }
-        let mut droppable: Vec<_> = timeline.iter().filter(|it| !needed.contains(&it.name)).map(|it| (worth(it, now), it)).collect();
+        let mut droppable: Vec<_> =
+            timeline.iter().filter(|it| !needed.contains(&it.name)).map(|it| (worth(it, now), it)).collect();
         droppable.sort_by_key(|(worth, _)| *worth);
         droppable
     }
@@ -76,10 +84,14 @@ impl History {
 
 fn is_written_by_person(record: &Record) -> bool {
     let spec = &record.spec;
-    let has_notes = [&spec.root_cause, &spec.root_cause_class, &spec.lesson, &spec.dismissed].iter().any(|it| it.is_some());
+    let has_notes =
+        [&spec.root_cause, &spec.root_cause_class, &spec.lesson, &spec.dismissed].iter().any(|it| it.is_some());
     let is_written = has_notes
         || spec.severity.is_some()
-        || (spec.source != Source::Observed && spec.origin.is_none() && spec.rollout.is_none() && record.result().was_applied())
+        || (spec.source != Source::Observed
+            && spec.origin.is_none()
+            && spec.rollout.is_none()
+            && record.result().was_applied())
         || record.symptom() == Some(crate::api::Symptom::Reported)
         || spec.fixes.iter().any(|fix| fix.record.is_none())
         || spec.cleared.as_ref().is_some_and(|cleared| cleared.record.is_none())

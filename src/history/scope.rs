@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::{
-    api::{Origin, Record, Text},
+    api::{Origin, Record, Text, names},
     change::Meta,
 };
 
@@ -43,6 +43,16 @@ impl From<&Meta> for Scope {
     }
 }
 
+impl Scope {
+    /// A Namespace with these labels and nothing else.
+    pub fn manifest(&self, name: &str) -> serde_json::Value {
+        let labels =
+            [(names::ENVIRONMENT, &self.environment), (names::TENANT, &self.tenant), (names::MODE, &self.mode)];
+        let labels: BTreeMap<_, _> = labels.into_iter().filter(|(_, value)| value.is_some()).collect();
+        serde_json::json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": labels}})
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Scopes {
     namespaces: BTreeMap<Text, Scope>,
@@ -73,9 +83,15 @@ impl Scopes {
         record.spec.origin.as_deref().filter(|_| self.home.as_ref() == Some(&record.namespace))
     }
 
+    /// The trusted clusters, if `namespace` is the one that keeps their records.
+    pub fn trusted_from(&self, namespace: &Text) -> Option<&[Text]> {
+        (self.home.as_ref() == Some(namespace)).then_some(&self.trusted_clusters)
+    }
+
     /// Whether the record may hold a change in another namespace.
     pub fn trusts(&self, record: &Record) -> bool {
-        record.spec.origin.is_none() || self.origin(record).is_some_and(|origin| self.trusted_clusters.contains(&origin.cluster))
+        record.spec.origin.is_none()
+            || self.origin(record).is_some_and(|origin| self.trusted_clusters.contains(&origin.cluster))
     }
 
     pub fn get(&self, namespace: &str) -> Option<&Scope> {
@@ -104,7 +120,10 @@ impl Scopes {
     }
 
     pub fn environment(&self, namespace: &str) -> Option<Text> {
-        self.get(namespace).and_then(|scope| scope.environment.as_ref()).or(self.default_environment.as_ref()).map(spelt_out)
+        self.get(namespace)
+            .and_then(|scope| scope.environment.as_ref())
+            .or(self.default_environment.as_ref())
+            .map(spelt_out)
     }
 
     /// A record's own word counts only where its namespace cannot be read, since its writer could claim any tenant.
@@ -127,6 +146,7 @@ impl Scopes {
 
     /// Whether evidence from `record` may be used in `namespace`.
     pub fn shares(&self, namespace: &str, record: &Record) -> bool {
-        (record.namespace == namespace && record.spec.origin.is_none()) || self.tenant(namespace) == self.tenant_of(record)
+        (record.namespace == namespace && record.spec.origin.is_none())
+            || self.tenant(namespace) == self.tenant_of(record)
     }
 }

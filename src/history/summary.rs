@@ -24,7 +24,11 @@ pub fn brief(change: &Change) -> Change {
     let tags = || {
         let (from, to) = (change.from.as_ref()?, change.to.as_ref()?);
         let (old, new) = (image::tag(from)?, image::tag(to)?);
-        (change.setting == "image" && old != new && image::repository(from) == image::repository(to)).then_some((old, new))
+        (change.setting == "image" && old != new && image::repository(from) == image::repository(to))
+            .then_some((old, new))
     };
-    tags().map_or_else(|| change.clone(), |(old, new)| Change { from: Some(old.into()), to: Some(new.into()), ..change.clone() })
+    tags().map_or_else(
+        || change.clone(),
+        |(old, new)| Change { from: Some(old.into()), to: Some(new.into()), ..change.clone() },
+    )
 }

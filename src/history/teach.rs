@@ -37,7 +37,9 @@ impl History {
     fn withdraw(&mut self, success: &Record) {
         let name = Some(&success.name);
         let taught = |it: &&Arc<Record>| it.spec.blame.is_some() || it.spec.cleared.is_some();
-        for failure in self.timeline(&success.target()).iter().rev().take(2 * RECENT).filter(taught).cloned().collect::<Vec<_>>() {
+        for failure in
+            self.timeline(&success.target()).iter().rev().take(2 * RECENT).filter(taught).cloned().collect::<Vec<_>>()
+        {
             self.update(&failure, |spec| {
                 spec.blame.take_if(|blame| blame.by.as_ref() == name);
                 spec.cleared.take_if(|cleared| cleared.record.as_ref() == name);
@@ -47,8 +49,12 @@ impl History {
 
     /// `attempt` is the record as it was before it failed.
     fn doubt_if_rollback_failed(&mut self, attempt: &Record) {
-        let mended = attempt.rollout().and_then(|rollout| self.get(&attempt.namespace, rollout.mends.as_ref()?)).cloned();
-        let Some(failure) = mended.filter(|failure| failure.spec.outcome.undone_at == Some(attempt.spec.changed_at)) else { return };
+        let mended =
+            attempt.rollout().and_then(|rollout| self.get(&attempt.namespace, rollout.mends.as_ref()?)).cloned();
+        let Some(failure) = mended.filter(|failure| failure.spec.outcome.undone_at == Some(attempt.spec.changed_at))
+        else {
+            return;
+        };
         if attempt.result() == OutcomeResult::Pending && failure.symptom() != Some(Symptom::Reported) {
             self.update(&failure, |spec| {
                 spec.outcome.doubt = Some(Doubt::RollbackFailed);
@@ -61,12 +67,18 @@ impl History {
     /// again as the success grows longer, and returns when that would next clear something.
     pub fn teach(&mut self, success: &Record, state: &State, since: Timestamp, now: Timestamp) -> Option<Timestamp> {
         let timeline = self.timeline(&success.target());
-        let earlier = timeline[..timeline.partition_point(|it| it.spec.changed_at < success.spec.changed_at)].iter().rev().take(2 * RECENT);
-        let is_open = |it: &&Arc<Record>| matches!(it.result(), OutcomeResult::Failed | OutcomeResult::RolledBack) && it.spec.cleared.is_none();
+        let earlier = timeline[..timeline.partition_point(|it| it.spec.changed_at < success.spec.changed_at)]
+            .iter()
+            .rev()
+            .take(2 * RECENT);
+        let is_open = |it: &&Arc<Record>| {
+            matches!(it.result(), OutcomeResult::Failed | OutcomeResult::RolledBack) && it.spec.cleared.is_none()
+        };
         let mut next = None;
         for failure in earlier.filter(is_open).cloned().collect::<Vec<_>>() {
             let suspects = blamed(&failure);
-            let (running, gone): (Vec<_>, Vec<_>) = suspects.iter().partition(|it| Position::in_state(&failure, it, state).is_reached());
+            let (running, gone): (Vec<_>, Vec<_>) =
+                suspects.iter().partition(|it| Position::in_state(&failure, it, state).is_reached());
             let outlasts = since + failure.spec.outcome.failed_after.unwrap_or_default().0;
             if suspects.is_empty() || (gone.is_empty() && failure.symptom() == Some(Symptom::Reported)) {
                 continue;
@@ -76,7 +88,9 @@ impl History {
             } else if gone.is_empty() {
                 let cleared = self.clearing(&failure, success, state, now);
                 self.update(&failure, |spec| spec.cleared = Some(Box::new(cleared)));
-            } else if let Some(blame) = narrower_blame(&failure, gone, success, state).filter(|it| it.settings.len() < suspects.len()) {
+            } else if let Some(blame) =
+                narrower_blame(&failure, gone, success, state).filter(|it| it.settings.len() < suspects.len())
+            {
                 self.update(&failure, |spec| spec.blame = Some(Box::new(blame)));
             }
         }
@@ -87,7 +101,9 @@ impl History {
     fn clearing(&self, failure: &Record, success: &Record, state: &State, now: Timestamp) -> Cleared {
         let between = self.rollouts(&success.target()).skip_while(|it| it.spec.changed_at > success.spec.changed_at);
         let mut first_moves: BTreeMap<_, &Change> = BTreeMap::new();
-        for change in between.take_while(|it| it.spec.changed_at > failure.spec.changed_at).flat_map(|it| &it.spec.changes) {
+        for change in
+            between.take_while(|it| it.spec.changed_at > failure.spec.changed_at).flat_map(|it| &it.spec.changes)
+        {
             first_moves.insert((&change.setting, &change.container), change);
         }
         let suspects = blamed(failure);

@@ -38,14 +38,19 @@ pub fn parse(text: &str, order: Option<Order>) -> Result<Timestamp, DateError> {
 
 /// The first three parts that are not a time of day: each a number with its count of digits, or a month's name.
 fn parts(text: &str) -> (Vec<(i16, usize)>, Option<i16>) {
-    let words = text.split([' ', ',', '\t']).filter(|word| !word.contains(':')).flat_map(|word| word.split(['/', '.', '-', '_']));
+    let words = text
+        .split([' ', ',', '\t'])
+        .filter(|word| !word.contains(':'))
+        .flat_map(|word| word.split(['/', '.', '-', '_']));
     let (mut numbers, mut month) = (Vec::new(), None);
     for word in words.map(str::to_lowercase) {
         let digits = word.trim_end_matches(['s', 't', 'n', 'd', 'r', 'h']);
         match digits.parse() {
             _ if numbers.len() + usize::from(month.is_some()) == 3 => break,
             Ok(number) => numbers.push((number, digits.len())),
-            Err(_) => month = month.or((1..).zip(MONTHS).find(|(_, name)| word.starts_with(name)).map(|(number, _)| number)),
+            Err(_) => {
+                month = month.or((1..).zip(MONTHS).find(|(_, name)| word.starts_with(name)).map(|(number, _)| number))
+            }
         }
     }
     (numbers, month)
@@ -64,7 +69,8 @@ pub fn order_of(text: &str) -> Option<Order> {
 fn date(text: &str, order: Option<Order>) -> Result<Date, DateError> {
     let (numbers, named) = parts(text);
     let (year, month, day) = match (numbers.as_slice(), named) {
-        (&[(year, 4), (day, _)] | &[(day, _), (year, 2 | 4)], Some(month)) | (&[(year, 4), (month, _), (day, _)], None) => (year, month, day),
+        (&[(year, 4), (day, _)] | &[(day, _), (year, 2 | 4)], Some(month))
+        | (&[(year, 4), (month, _), (day, _)], None) => (year, month, day),
         (&[(first, _), (second, _), (year, 2 | 4)], None) => {
             // Nobody writes the month first with dots.
             let by_dots = (text.matches('.').count() == 2 || first == second).then_some(Order::Dmy);
@@ -76,16 +82,26 @@ fn date(text: &str, order: Option<Order>) -> Result<Date, DateError> {
         _ => return Err(DateError::Unreadable),
     };
     let small = |number: i16| i8::try_from(number).map_err(|_| DateError::Unreadable);
-    Date::new(if year < 100 { year + 2000 } else { year }, small(month)?, small(day)?).map_err(|_| DateError::Unreadable)
+    Date::new(if year < 100 { year + 2000 } else { year }, small(month)?, small(day)?)
+        .map_err(|_| DateError::Unreadable)
 }
 
 fn time(text: &str) -> Option<Time> {
     let lower = text.to_lowercase();
     let clock = lower.split([' ', ',']).find(|word| word.contains(':'))?;
     let mut fields = clock.trim_end_matches(char::is_alphabetic).split(':').map(str::parse::<i8>);
-    let (hour, minute, second) = (fields.next()?.ok()?, fields.next()?.ok()?, fields.next().and_then(Result::ok).unwrap_or(0));
-    let half = |name| lower.split([' ', ',']).any(|word| word.trim_start_matches(|c: char| c.is_ascii_digit() || c == ':') == name);
-    let hour = if half("pm") { hour % 12 + 12 } else if half("am") { hour % 12 } else { hour };
+    let (hour, minute, second) =
+        (fields.next()?.ok()?, fields.next()?.ok()?, fields.next().and_then(Result::ok).unwrap_or(0));
+    let half = |name| {
+        lower.split([' ', ',']).any(|word| word.trim_start_matches(|c: char| c.is_ascii_digit() || c == ':') == name)
+    };
+    let hour = if half("pm") {
+        hour % 12 + 12
+    } else if half("am") {
+        hour % 12
+    } else {
+        hour
+    };
     Time::new(hour, minute, second, 0).ok()
 }
 
@@ -95,7 +111,9 @@ mod tests {
 
     #[test]
     fn spellings_of_one_day_agree() {
-        for text in ["2026-03-06", "2026/3/6", "20260306", "6 March 2026", "Friday, March 6th, 2026", "06-Mar-26", "06.03.2026"] {
+        for text in
+            ["2026-03-06", "2026/3/6", "20260306", "6 March 2026", "Friday, March 6th, 2026", "06-Mar-26", "06.03.2026"]
+        {
             assert_eq!(parse(text, None).unwrap().to_string(), "2026-03-06T00:00:00Z", "{text}");
         }
         for text in ["2026-03-06 17:40", "2026-03-06 17:40 UTC", "Mar 6 2026 5:40 PM", "2026-03-06T18:40:00+01:00"] {

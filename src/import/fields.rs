@@ -6,7 +6,10 @@ use anyhow::{Context, Result, anyhow, bail};
 
 use super::dates::{self, Order};
 use crate::{
-    api::{Change, Digest, Effect, ExperienceSpec, Fix, Kind, Outcome, OutcomeResult, Record, Severity, Source, Target, TargetRef, Text},
+    api::{
+        Change, Digest, Effect, ExperienceSpec, Fix, Kind, Outcome, OutcomeResult, Record, Severity, Source, Target,
+        TargetRef, Text,
+    },
     change::{path, secret},
 };
 
@@ -45,8 +48,34 @@ const LABELS: &[(Field, &[&str], &[&str])] = &[
     (Field::Record, &["record"], &[]),
     (Field::Title, &["title", "incident", "name", "subject", "incident name", "incident title"], &[]),
     (Field::Class, &["class", "category", "root cause class", "root cause category", "cause class"], &[]),
-    (Field::Date, &["date", "when", "time", "timestamp", "start", "started", "started at", "start time", "start date", "changed at", "occurred", "occurred at", "created", "created at", "opened", "day", "date time"], &["incident date", "date of"]),
-    (Field::Workload, &["service", "services", "workload", "deployment", "target", "app", "application", "component", "system"], &["service name", "affected service", "service affected", "services affected"]),
+    (
+        Field::Date,
+        &[
+            "date",
+            "when",
+            "time",
+            "timestamp",
+            "start",
+            "started",
+            "started at",
+            "start time",
+            "start date",
+            "changed at",
+            "occurred",
+            "occurred at",
+            "created",
+            "created at",
+            "opened",
+            "day",
+            "date time",
+        ],
+        &["incident date", "date of"],
+    ),
+    (
+        Field::Workload,
+        &["service", "services", "workload", "deployment", "target", "app", "application", "component", "system"],
+        &["service name", "affected service", "service affected", "services affected"],
+    ),
     (Field::Namespace, &["namespace", "ns"], &[]),
     (Field::Severity, &["severity", "sev", "priority"], &[]),
     (Field::Result, &["result", "outcome"], &[]),
@@ -54,22 +83,53 @@ const LABELS: &[(Field, &[&str], &[&str])] = &[
     (Field::Setting, &["setting"], &[]),
     (Field::From, &["from", "old value", "before"], &[]),
     (Field::To, &["to", "new value", "after"], &[]),
-    (Field::RootCause, &["why", "rca", "analysis", "trigger"], &["cause", "why it", "why did", "whys", "contributing factor", "went wrong"]),
+    (
+        Field::RootCause,
+        &["why", "rca", "analysis", "trigger"],
+        &["cause", "why it", "why did", "whys", "contributing factor", "went wrong"],
+    ),
     (Field::Lesson, &[], &["lesson", "learn", "takeaway", "take away", "prevent", "recommendation"]),
-    (Field::FailedFixes, &[], &["did not work", "didn t work", "did not help", "didn t help", "failed fix", "failed attempt"]),
-    (Field::Fixes, &["response", "solution"], &["fix", "resolution", "resolved", "mitigation", "remediation", "recovery", "tried", "actions taken", "what worked"]),
+    (
+        Field::FailedFixes,
+        &[],
+        &["did not work", "didn t work", "did not help", "didn t help", "failed fix", "failed attempt"],
+    ),
+    (
+        Field::Fixes,
+        &["response", "solution"],
+        &[
+            "fix",
+            "resolution",
+            "resolved",
+            "mitigation",
+            "remediation",
+            "recovery",
+            "tried",
+            "actions taken",
+            "what worked",
+        ],
+    ),
     (Field::Changes, &["change", "changes", "the change", "what changed"], &[]),
-    (Field::Detail, &["detail", "details", "notes", "symptoms", "tl dr"], &["summary", "impact", "what happened", "description", "overview"]),
+    (
+        Field::Detail,
+        &["detail", "details", "notes", "symptoms", "tl dr"],
+        &["summary", "impact", "what happened", "description", "overview"],
+    ),
 ];
 
 impl Field {
     pub fn named(label: &str) -> Option<Self> {
         let aside = label.split('(').next().unwrap_or(label);
-        let words: Vec<_> = path::words(aside).filter(|word| !word.bytes().all(|byte| byte.is_ascii_digit())).map(str::to_lowercase).collect();
+        let words: Vec<_> = path::words(aside)
+            .filter(|word| !word.bytes().all(|byte| byte.is_ascii_digit()))
+            .map(str::to_lowercase)
+            .collect();
         let label = words.join(" ");
         let has = |phrase: &&str| format!(" {label}").contains(&format!(" {phrase}"));
         let exact = LABELS.iter().find(|(_, whole, _)| whole.contains(&label.as_str()));
-        exact.or_else(|| LABELS.iter().find(|(.., phrases)| words.len() <= 6 && phrases.iter().any(has))).map(|(field, ..)| *field)
+        exact
+            .or_else(|| LABELS.iter().find(|(.., phrases)| words.len() <= 6 && phrases.iter().any(has)))
+            .map(|(field, ..)| *field)
     }
 
     /// Whether it holds one short value, as opposed to prose or a list.
@@ -148,9 +208,11 @@ impl Fields {
         // A column of that name may say "resolved", or describe the symptom in its own words.
         spec.outcome.result = if result == OutcomeResult::Other { OutcomeResult::Failed } else { result };
         let known = symptom.filter(|symptom| *symptom != crate::api::Symptom::Other);
-        spec.outcome.symptom = known.or(Some(crate::api::Symptom::Reported)).filter(|_| spec.outcome.result == OutcomeResult::Failed);
+        spec.outcome.symptom =
+            known.or(Some(crate::api::Symptom::Reported)).filter(|_| spec.outcome.result == OutcomeResult::Failed);
         spec.outcome.detail = spec.outcome.detail.or(self.prose(Field::Symptom, 8192)?.filter(|_| known.is_none()));
-        spec.summary = spec.summary.or_else(|| (!spec.changes.is_empty()).then(|| crate::history::summarise(&spec.changes)));
+        spec.summary =
+            spec.summary.or_else(|| (!spec.changes.is_empty()).then(|| crate::history::summarise(&spec.changes)));
 
         let story = [&spec.summary, &spec.outcome.detail, &spec.root_cause, &spec.lesson].into_iter().flatten().next();
         let story = story.context("it has no title, summary, cause or lesson")?.to_lowercase();
@@ -158,7 +220,8 @@ impl Fields {
     }
 
     fn changes(&self) -> Vec<Change> {
-        let columns = self.first(Field::Setting).map(|setting| change(setting, self.first(Field::From), self.first(Field::To)));
+        let columns =
+            self.first(Field::Setting).map(|setting| change(setting, self.first(Field::From), self.first(Field::To)));
         let written = self.all(Field::Changes).filter_map(|text| {
             let (left, to) = text.split_once("->").or_else(|| text.split_once('→'))?;
             let (setting, from) = left.trim().split_once(' ')?;
@@ -174,24 +237,46 @@ pub fn change(setting: &str, from: Option<&str>, to: Option<&str>) -> Change {
     let setting = if is_variable { format!("env.{setting}") } else { crate::text::clipped(setting, 300) };
     let value = |text: Option<&str>| {
         let text = text.map(str::trim).filter(|text| *text != "(unset)")?;
-        Some(if secret::is_secret(&setting, text) { secret::REDACTED.into() } else { crate::text::clipped(text, 1000).into() })
+        Some(if secret::is_secret(&setting, text) {
+            secret::REDACTED.into()
+        } else {
+            crate::text::clipped(text, 1000).into()
+        })
     };
     Change { from: value(from), to: value(to), setting: setting.as_str().into(), ..Change::default() }
 }
 
 /// `payments`, `deploy/payments`, `prod/payments`, or "Payments API".
 fn workload(text: &str, defaults: &Defaults) -> Result<Target> {
-    let name = text.split([',', '(']).next().unwrap_or(text).split_whitespace().collect::<Vec<_>>().join("-").to_lowercase().replace('_', "-");
+    let name = text
+        .split([',', '('])
+        .next()
+        .unwrap_or(text)
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join("-")
+        .to_lowercase()
+        .replace('_', "-");
     if let Ok(target) = name.parse::<TargetRef>() {
         return Ok(target.within(&defaults.namespace));
     }
-    let (namespace, rest) = name.split_once('/').filter(|(_, rest)| rest.parse::<TargetRef>().is_ok()).ok_or_else(|| anyhow!("its service is not a name that a Deployment could have"))?;
+    let (namespace, rest) = name
+        .split_once('/')
+        .filter(|(_, rest)| rest.parse::<TargetRef>().is_ok())
+        .ok_or_else(|| anyhow!("its service is not a name that a Deployment could have"))?;
     Ok(Target::new(Kind::Deployment, namespace, rest))
 }
 
 fn severity(text: &str) -> Option<Severity> {
     let text = text.to_lowercase();
-    let named = [("crit", Severity::Critical), ("high", Severity::High), ("major", Severity::High), ("med", Severity::Medium), ("low", Severity::Low), ("minor", Severity::Low)];
+    let named = [
+        ("crit", Severity::Critical),
+        ("high", Severity::High),
+        ("major", Severity::High),
+        ("med", Severity::Medium),
+        ("low", Severity::Low),
+        ("minor", Severity::Low),
+    ];
     named.iter().find(|(word, _)| text.contains(word)).map(|(_, severity)| *severity).or_else(|| {
         Some(match text.chars().find(char::is_ascii_digit)? {
             '0' | '1' => Severity::Critical,
@@ -205,16 +290,41 @@ fn severity(text: &str) -> Option<Severity> {
 /// A fix as people note it: "Restart the gateway (temporary, 9d)", "Raised retries. It made things worse."
 /// One that says nothing of its effect is taken to be the resolution.
 fn fix(text: &str) -> Fix {
-    const FAILED: &[&str] = &["did not", "didn't", "didn’t", "no effect", "worse", "no help", "not help", "ineffective", "(failed", ": failed", "- failed"];
+    const FAILED: &[&str] = &[
+        "did not",
+        "didn't",
+        "didn’t",
+        "no effect",
+        "worse",
+        "no help",
+        "not help",
+        "ineffective",
+        "(failed",
+        ": failed",
+        "- failed",
+    ];
     const TEMPORARY: &[&str] = &["temporar", "helped for", "worked for", "for a while", "came back", "recurred"];
     let (text, lower) = (secret::scrub(text), text.to_lowercase());
     let tagged = text.strip_suffix(')').and_then(|text| text.rsplit_once(" (")).and_then(|(action, tag)| {
         let tag = tag.to_lowercase();
-        let effects = [("worked", Effect::Worked), ("temporary", Effect::Temporary), ("failed", Effect::Failed), ("pending", Effect::Pending)];
+        let effects = [
+            ("worked", Effect::Worked),
+            ("temporary", Effect::Temporary),
+            ("failed", Effect::Failed),
+            ("pending", Effect::Pending),
+        ];
         effects.into_iter().find(|(word, _)| tag.split(',').next() == Some(word)).map(|(_, effect)| (action, effect))
     });
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
-    let told = || if says(TEMPORARY) { Effect::Temporary } else if says(FAILED) { Effect::Failed } else { Effect::Worked };
+    let told = || {
+        if says(TEMPORARY) {
+            Effect::Temporary
+        } else if says(FAILED) {
+            Effect::Failed
+        } else {
+            Effect::Worked
+        }
+    };
     let (action, effect) = tagged.unwrap_or_else(|| (&text, told()));
     let lasted = (effect == Effect::Temporary).then(|| duration_in(&lower)).flatten();
     Fix { action: action.into(), effect, lasted, record: None }
@@ -222,11 +332,15 @@ fn fix(text: &str) -> Fix {
 
 /// The last length of time in a sentence: "216h", "9 days", "nine days".
 fn duration_in(text: &str) -> Option<crate::api::Elapsed> {
-    const NUMBERS: [&str; 12] = ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"];
+    const NUMBERS: [&str; 12] =
+        ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"];
     let words: Vec<&str> = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
     (0..words.len()).rev().find_map(|at| {
         let count = at.checked_sub(1).map(|before| words[before]).unwrap_or_default();
-        let count = (1..).zip(NUMBERS).find(|(_, name)| *name == count).map_or(count.to_owned(), |(number, _)| number.to_string());
+        let count = (1..)
+            .zip(NUMBERS)
+            .find(|(_, name)| *name == count)
+            .map_or(count.to_owned(), |(number, _)| number.to_string());
         words[at].parse().or_else(|_| format!("{count}{}", words[at]).parse()).ok()
     })
 }

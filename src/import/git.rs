@@ -31,16 +31,35 @@ fn git(directory: &Path) -> Command {
     git
 }
 
-pub fn is_repository(directory: &Path) -> bool {
-    let tracked = || git(directory).args(["ls-files", "--error-unmatch", "."]).output().is_ok_and(|output| output.status.success());
-    directory.is_dir() && (directory.join("objects").is_dir() || tracked())
+/// Whether the folder is in a repository, and has workloads' manifests checked in.
+pub fn tracks_workloads(directory: &Path) -> bool {
+    let search =
+        ["grep", "-qE", r#"^kind: *"?(Deployment|ConfigMap)"?[[:space:]]*(#.*)?$"#, "HEAD", "--", "*.yaml", "*.yml"];
+    directory.is_dir() && git(directory).args(search).output().is_ok_and(|output| output.status.success())
 }
 
 /// The commits that reached the branch and touched a manifest in `directory`, oldest first. A merge is one commit.
 pub fn log(directory: &Path) -> Result<Vec<Commit>> {
     let output = git(directory)
-        .args(["log", "--first-parent", "--diff-merges=first-parent", "--reverse", "--root", "--raw", "--no-renames", "--no-abbrev"])
-        .args(["--no-show-signature", "-z", "--format=%x01%H %ct %s", "--", ":(icase)*.yaml", ":(icase)*.yml", ":(icase)*.json"])
+        .args([
+            "log",
+            "--first-parent",
+            "--diff-merges=first-parent",
+            "--reverse",
+            "--root",
+            "--raw",
+            "--no-renames",
+            "--no-abbrev",
+        ])
+        .args([
+            "--no-show-signature",
+            "-z",
+            "--format=%x01%H %ct %s",
+            "--",
+            ":(icase)*.yaml",
+            ":(icase)*.yml",
+            ":(icase)*.json",
+        ])
         .output()
         .context("could not run git")?;
     if !output.status.success() {
@@ -52,11 +71,22 @@ pub fn log(directory: &Path) -> Result<Vec<Commit>> {
         let field = field.trim_start_matches('\n');
         if let Some(header) = field.strip_prefix('\u{1}') {
             let mut parts = header.splitn(3, ' ');
-            let (id, seconds, subject) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
-            let time = Timestamp::from_second(seconds.parse()?)?.max(commits.last().map_or(Timestamp::MIN, |last| last.time));
-            commits.push(Commit { id: id.chars().take(10).collect(), time, subject: subject.into(), files: Vec::new() });
-        } else if let ([_, mode, _, blob, _], Some(commit)) = (field.split(' ').collect::<Vec<_>>().as_slice(), commits.last_mut()) {
-            commit.files.push((fields.next().unwrap_or_default().into(), mode.starts_with("100").then(|| (*blob).into())));
+            let (id, seconds, subject) =
+                (parts.next().unwrap_or_default(), parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
+            let time =
+                Timestamp::from_second(seconds.parse()?)?.max(commits.last().map_or(Timestamp::MIN, |last| last.time));
+            commits.push(Commit {
+                id: id.chars().take(10).collect(),
+                time,
+                subject: subject.into(),
+                files: Vec::new(),
+            });
+        } else if let ([_, mode, _, blob, _], Some(commit)) =
+            (field.split(' ').collect::<Vec<_>>().as_slice(), commits.last_mut())
+        {
+            commit
+                .files
+                .push((fields.next().unwrap_or_default().into(), mode.starts_with("100").then(|| (*blob).into())));
         }
     }
     Ok(commits)
@@ -79,7 +109,12 @@ pub struct Walk {
 
 impl Walk {
     pub fn new(directory: &Path, namespace: Text) -> Result<Self> {
-        let mut git = git(directory).args(["cat-file", "--batch"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().context("could not run git")?;
+        let mut git = git(directory)
+            .args(["cat-file", "--batch"])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .context("could not run git")?;
         let blobs = BufReader::new(git.stdout.take().context("git has no output")?);
         let (namespaces, objects, owners, skipped) = Default::default();
         Ok(Self { git, blobs, namespace, namespaces, objects, owners, skipped })
@@ -89,7 +124,12 @@ impl Walk {
         self.git.stdin.as_mut().context("git has no input")?.write_all(format!("{id}\n").as_bytes())?;
         let mut header = String::new();
         self.blobs.read_line(&mut header)?;
-        let size: u64 = header.trim().rsplit(' ').next().and_then(|size| size.parse().ok()).with_context(|| format!("git has no blob {id}"))?;
+        let size: u64 = header
+            .trim()
+            .rsplit(' ')
+            .next()
+            .and_then(|size| size.parse().ok())
+            .with_context(|| format!("git has no blob {id}"))?;
         let (mut contents, mut bytes) = ((&mut self.blobs).take(size + 1), Vec::new());
         if size > LARGEST_BLOB {
             std::io::copy(&mut contents, &mut std::io::sink())?;
@@ -106,7 +146,10 @@ impl Walk {
             let text = blob.as_ref().map(|id| self.blob(id)).transpose()?.unwrap_or(Some(String::new()));
             let name = format!("{} at {}", path.display(), commit.id);
             let is_relevant = |text: &&String| KINDS.iter().any(|kind| text.contains(kind)) || is_kustomization(path);
-            match text.as_ref().map(|text| Some(text).filter(is_relevant).map_or(Ok(Vec::new()), |text| documents(text, &name))) {
+            match text
+                .as_ref()
+                .map(|text| Some(text).filter(is_relevant).map_or(Ok(Vec::new()), |text| documents(text, &name)))
+            {
                 Some(Ok(found)) => read.push((path, found)),
                 Some(Err(error)) => drop(self.skipped.entry(path.clone()).or_insert(error.to_string())),
                 None => drop(self.skipped.entry(path.clone()).or_insert(format!("{name}: larger than 16 MiB"))),
@@ -116,7 +159,9 @@ impl Walk {
         for (path, found) in &read {
             if let Some(folder) = path.parent().filter(|_| is_kustomization(path)) {
                 self.namespaces.remove(folder);
-                self.namespaces.extend(found.first().and_then(|(it, _)| it["namespace"].as_str()).map(|name| (folder.into(), name.into())));
+                self.namespaces.extend(
+                    found.first().and_then(|(it, _)| it["namespace"].as_str()).map(|name| (folder.into(), name.into())),
+                );
             }
             gone.extend(self.objects.remove(*path).into_iter().flatten().inspect(|key| drop(self.owners.remove(key))));
         }
@@ -125,8 +170,13 @@ impl Walk {
             apply.extend(found.into_iter().filter_map(|(manifest, line)| self.claim(path, manifest, line)));
         }
         let deleted = gone.into_iter().filter(|key| !self.owners.contains_key(key));
-        let delete = deleted.map(|[kind, namespace, name]| json!({"kind": kind, "namespace": namespace, "name": name})).collect();
-        let description = Some(format!("{} ({})", crate::text::clipped(&crate::change::secret::scrub(&commit.subject), 300), commit.id).into());
+        let delete = deleted
+            .map(|[kind, namespace, name]| json!({"kind": kind, "namespace": namespace, "name": name}))
+            .collect();
+        let description = Some(
+            format!("{} ({})", crate::text::clipped(&crate::change::secret::scrub(&commit.subject), 300), commit.id)
+                .into(),
+        );
         Ok(Step { time: commit.time, apply, delete, description, ..Step::default() })
     }
 
@@ -135,12 +185,17 @@ impl Walk {
         let kind = KINDS.into_iter().find(|kind| manifest["kind"] == *kind)?;
         let name = Text::from(manifest["metadata"]["name"].as_str()?);
         let by_folder = path.ancestors().find_map(|folder| self.namespaces.get(folder)).cloned();
-        let namespace = by_folder.or(manifest["metadata"]["namespace"].as_str().map(Text::from)).unwrap_or(self.namespace.clone());
+        let namespace =
+            by_folder.or(manifest["metadata"]["namespace"].as_str().map(Text::from)).unwrap_or(self.namespace.clone());
         manifest["metadata"]["namespace"] = namespace.as_str().into();
         let key = [kind.into(), namespace, name.clone()];
         let owner = self.owners.entry(key.clone()).or_insert_with(|| path.into());
         if owner != path {
-            let reason = format!("{}:{line}: {kind} {name} is also in {}, in the same namespace; import each folder with its own -n", path.display(), owner.display());
+            let reason = format!(
+                "{}:{line}: {kind} {name} is also in {}, in the same namespace; import each folder with its own -n",
+                path.display(),
+                owner.display()
+            );
             self.skipped.entry(path.into()).or_insert(reason);
             return None;
         }

@@ -49,19 +49,45 @@ pub fn read_object(mut manifest: Json, namespace: &str) -> Result<Object, Object
 /// Respells the words and dates that people type in their own way. An unknown word would be tolerated, and so lost.
 pub fn tidy(value: &mut Json) {
     const WORDS: &[&str] = &[
-        "Deployment", "ConfigMap", "Pending", "Succeeded", "Failed", "RolledBack", "Superseded", "Held", "CrashLoop",
-        "OutOfMemory", "ConfigError", "NotReady", "ImagePull", "Unschedulable", "QuotaExceeded", "Alerted", "Reported",
-        "Worked", "Temporary", "Observed", "Imported", "Manual", "Low", "Medium", "High", "Critical",
+        "Deployment",
+        "ConfigMap",
+        "Pending",
+        "Succeeded",
+        "Failed",
+        "RolledBack",
+        "Superseded",
+        "Held",
+        "CrashLoop",
+        "OutOfMemory",
+        "ConfigError",
+        "NotReady",
+        "ImagePull",
+        "Unschedulable",
+        "QuotaExceeded",
+        "Alerted",
+        "Reported",
+        "Worked",
+        "Temporary",
+        "Observed",
+        "Imported",
+        "Manual",
+        "Low",
+        "Medium",
+        "High",
+        "Critical",
     ];
     match value {
         Json::Array(items) => items.iter_mut().for_each(tidy),
         Json::Object(fields) => {
             for (field, value) in fields {
                 let respelt = match (field.as_str(), value.as_str()) {
-                    ("kind" | "result" | "symptom" | "effect" | "source" | "severity" | "outcome", Some(text)) => {
-                        WORDS.iter().find(|word| word.eq_ignore_ascii_case(&text.replace([' ', '-', '_'], ""))).map(ToString::to_string)
+                    ("kind" | "result" | "symptom" | "effect" | "source" | "severity" | "outcome", Some(text)) => WORDS
+                        .iter()
+                        .find(|word| word.eq_ignore_ascii_case(&text.replace([' ', '-', '_'], "")))
+                        .map(ToString::to_string),
+                    ("changedAt" | "at" | "time", Some(text)) => {
+                        dates::parse(text, None).ok().map(|time| time.to_string())
                     }
-                    ("changedAt" | "at" | "time", Some(text)) => dates::parse(text, None).ok().map(|time| time.to_string()),
                     _ => None,
                 };
                 match respelt {
@@ -86,7 +112,10 @@ pub fn documents(text: &str, file: &str) -> Result<Vec<(Json, usize)>> {
     let open = |(document, line): (Json, usize)| {
         let items = match document {
             Json::Array(items) => items,
-            Json::Object(mut list) if list.get("kind").and_then(Json::as_str).is_some_and(|kind| kind.ends_with("List")) && list.contains_key("items") => {
+            Json::Object(mut list)
+                if list.get("kind").and_then(Json::as_str).is_some_and(|kind| kind.ends_with("List"))
+                    && list.contains_key("items") =>
+            {
                 list.remove("items").and_then(|items| serde_json::from_value(items).ok()).unwrap_or_default()
             }
             document => vec![document],
@@ -97,11 +126,14 @@ pub fn documents(text: &str, file: &str) -> Result<Vec<(Json, usize)>> {
 }
 
 fn json(text: &str, file: &str) -> Result<Vec<(Json, usize)>> {
-    let (mut stream, mut lines, mut found) = (serde_json::Deserializer::from_str(text).into_iter(), Lines::of(text), Vec::new());
+    let (mut stream, mut lines, mut found) =
+        (serde_json::Deserializer::from_str(text).into_iter(), Lines::of(text), Vec::new());
     loop {
         let line = lines.at(text.len() - text[stream.byte_offset()..].trim_start().len());
         match stream.next() {
-            Some(document) => found.push((document.map_err(|error| anyhow!("{file}:{}: not JSON: {error}", error.line()))?, line)),
+            Some(document) => {
+                found.push((document.map_err(|error| anyhow!("{file}:{}: not JSON: {error}", error.line()))?, line))
+            }
             None => return Ok(found),
         }
     }
@@ -122,7 +154,10 @@ fn yaml(text: &str, file: &str) -> Result<Vec<(Json, usize)>> {
         let hint = if text.contains("{{") { " (render a chart with `helm template` first)" } else { "" };
         anyhow!("{file}:{line}: not YAML: {}{hint}", secret::without_quoted(&error.to_string()))
     })?;
-    Ok(found.into_iter().map(|document| (document.value, usize::try_from(document.referenced.line()).unwrap_or(1).max(1))).collect())
+    Ok(found
+        .into_iter()
+        .map(|document| (document.value, usize::try_from(document.referenced.line()).unwrap_or(1).max(1)))
+        .collect())
 }
 
 #[cfg(test)]
@@ -130,12 +165,19 @@ mod tests {
     use super::*;
 
     fn kinds(text: &str) -> Vec<(String, usize)> {
-        documents(text, "a").unwrap().iter().map(|(document, line)| (document["kind"].as_str().unwrap().into(), *line)).collect()
+        documents(text, "a")
+            .unwrap()
+            .iter()
+            .map(|(document, line)| (document["kind"].as_str().unwrap().into(), *line))
+            .collect()
     }
 
     #[test]
     fn streams_and_lists_give_their_objects_and_lines() {
-        assert_eq!(kinds("---\n# empty\n---\nkind: A\n---\nkind: List\nitems: [{kind: B}]\n"), [("A".into(), 4), ("B".into(), 6)]);
+        assert_eq!(
+            kinds("---\n# empty\n---\nkind: A\n---\nkind: List\nitems: [{kind: B}]\n"),
+            [("A".into(), 4), ("B".into(), 6)]
+        );
         assert_eq!(kinds("{\"kind\": \"A\"}\n\n[{\"kind\": \"B\"}]"), [("A".into(), 1), ("B".into(), 3)]);
         assert_eq!(kinds("{kind: A}"), [("A".into(), 1)]);
     }
@@ -150,7 +192,9 @@ mod tests {
     fn a_record_may_be_typed_loosely() {
         let mut manifests = Manifests::default();
         let spec = "{targetRef: {kind: deployment, name: a}, changedAt: 6 March 2026, outcome: {result: rolled back}}";
-        manifests.add(&format!("kind: DeploymentExperience\nmetadata: {{name: a}}\nspec: {spec}"), "a", "prod").unwrap();
+        manifests
+            .add(&format!("kind: DeploymentExperience\nmetadata: {{name: a}}\nspec: {spec}"), "a", "prod")
+            .unwrap();
         let Object::Record(record) = &manifests.objects[0].0 else { panic!("not a record") };
         assert_eq!((record.date().as_str(), record.result()), ("2026-03-06", crate::api::OutcomeResult::RolledBack));
     }

@@ -3,6 +3,7 @@
 pub mod dates;
 mod fields;
 pub mod git;
+pub mod harvest;
 pub mod manifests;
 pub mod postmortem;
 pub mod spreadsheet;
@@ -16,6 +17,7 @@ use std::{
 use anyhow::{Context, Result, bail};
 pub use fields::Defaults;
 
+pub const STANDARD_INPUT: &str = "standard input";
 const LARGEST_FILE: u64 = 256 << 20;
 
 /// A place in someone's files.
@@ -35,7 +37,11 @@ impl std::fmt::Display for Place {
 pub fn read_text(path: &Path) -> Result<String> {
     let name = display(path);
     let mut bytes = Vec::new();
-    let input: Box<dyn Read> = if path == Path::new("-") { Box::new(std::io::stdin()) } else { Box::new(File::open(path).with_context(|| format!("could not open {name}"))?) };
+    let input: Box<dyn Read> = if path == Path::new("-") {
+        Box::new(std::io::stdin())
+    } else {
+        Box::new(File::open(path).with_context(|| format!("could not open {name}"))?)
+    };
     input.take(LARGEST_FILE + 1).read_to_end(&mut bytes).with_context(|| format!("could not read {name}"))?;
     if bytes.len() as u64 > LARGEST_FILE {
         bail!("{name} is larger than 256 MiB");
@@ -49,7 +55,11 @@ pub fn read_text(path: &Path) -> Result<String> {
 }
 
 pub fn display(path: &Path) -> String {
-    if path == Path::new("-") { "standard input".into() } else { path.strip_prefix("./").unwrap_or(path).display().to_string() }
+    if path == Path::new("-") {
+        STANDARD_INPUT.into()
+    } else {
+        path.strip_prefix("./").unwrap_or(path).display().to_string()
+    }
 }
 
 pub fn extension(path: &Path) -> String {
@@ -61,7 +71,8 @@ pub fn files_in(path: &Path, extensions: &[&str]) -> Result<Vec<PathBuf>> {
     if !path.is_dir() {
         return Ok(vec![path.to_owned()]);
     }
-    let is_shown = |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.');
+    let is_shown =
+        |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.');
     let mut files = Vec::new();
     for entry in walkdir::WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_shown) {
         let entry = entry.with_context(|| format!("could not read {}", display(path)))?;

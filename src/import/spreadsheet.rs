@@ -15,7 +15,12 @@ const HEADER_WITHIN: usize = 20;
 const FORMULA_STARTS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];
 
 fn rows(text: &str, separator: u8) -> csv::StringRecordsIntoIter<&[u8]> {
-    csv::ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes()).into_records()
+    csv::ReaderBuilder::new()
+        .delimiter(separator)
+        .has_headers(false)
+        .flexible(true)
+        .from_reader(text.as_bytes())
+        .into_records()
 }
 
 /// Each row's record, or why it has none.
@@ -44,18 +49,38 @@ pub fn read(text: &str, file: &str, defaults: &Defaults) -> Result<Vec<Result<Re
             cell.split(|c| is_list && matches!(c, '\n' | ';')).for_each(|item| fields.add(field, item, line));
         }
         let is_long = row.iter().skip(columns.len()).any(|cell| !cell.trim().is_empty());
-        incidents.push((line, if is_long { Err(anyhow!("it has more cells than the header; is a quote missing?")) } else { Ok(fields) }));
+        incidents.push((
+            line,
+            if is_long { Err(anyhow!("it has more cells than the header; is a quote missing?")) } else { Ok(fields) },
+        ));
     }
     // One date that can be read only one way tells how the whole column is written.
     let proven = incidents.iter().find_map(|(_, fields)| dates::order_of(fields.as_ref().ok()?.first(Field::Date)?));
     let defaults = Defaults { date_order: defaults.date_order.or(proven), ..defaults.clone() };
-    let record = |(line, fields): (usize, Result<Fields>)| fields.and_then(|it| it.into_record(&defaults)).map_err(|error| anyhow!("{file}:{line}: {error}"));
+    let record = |(line, fields): (usize, Result<Fields>)| {
+        fields.and_then(|it| it.into_record(&defaults)).map_err(|error| anyhow!("{file}:{line}: {error}"))
+    };
     Ok(incidents.into_iter().map(record).collect())
 }
 
 pub fn write<'a>(records: impl IntoIterator<Item = &'a Record>, out: impl std::io::Write) -> Result<()> {
     let mut sheet = csv::Writer::from_writer(out);
-    sheet.write_record(["record", "date", "namespace", "workload", "title", "changes", "result", "symptom", "severity", "detail", "root cause", "class", "lesson", "fixes"])?;
+    sheet.write_record([
+        "record",
+        "date",
+        "namespace",
+        "workload",
+        "title",
+        "changes",
+        "result",
+        "symptom",
+        "severity",
+        "detail",
+        "root cause",
+        "class",
+        "lesson",
+        "fixes",
+    ])?;
     for record in records {
         let spec = &record.spec;
         let text = |text: &Option<crate::api::Text>| text.as_deref().unwrap_or_default().to_owned();
@@ -90,14 +115,23 @@ mod tests {
 
     fn records(text: &str) -> Vec<Result<Record, String>> {
         let defaults = Defaults { namespace: "prod".into(), ..Defaults::default() };
-        read(text, "a.csv", &defaults).unwrap().into_iter().map(|record| record.map_err(|error| error.to_string())).collect()
+        read(text, "a.csv", &defaults)
+            .unwrap()
+            .into_iter()
+            .map(|record| record.map_err(|error| error.to_string()))
+            .collect()
     }
 
     #[test]
     fn a_sheet_as_people_save_it_reads_as_a_clean_one() {
         let clean = records("date,service,summary\n2026-03-06,payments,\"Slow, then down\"\n2026-03-25,search,Stale\n");
         assert!(clean.len() == 2 && clean.iter().all(Result::is_ok));
-        assert_eq!(records("Incidents 2026;;\n\n Date ;SERVICE;Summary\n06/03/2026;Payments;Slow, then down\n;;\n25/03/2026;search;Stale"), clean);
+        assert_eq!(
+            records(
+                "Incidents 2026;;\n\n Date ;SERVICE;Summary\n06/03/2026;Payments;Slow, then down\n;;\n25/03/2026;search;Stale"
+            ),
+            clean
+        );
     }
 
     #[test]

@@ -33,8 +33,14 @@ pub fn advise(assessment: &Assessment, history: &History) -> Advice {
         advice.learn_from(record);
     }
     for consumer in &assessment.consumers {
-        let who = consumer.contact.as_ref().map_or_else(|| consumer.name.to_string(), |contact| format!("{} ({contact})", consumer.name));
-        advice.checks.push(format!("Keep {} beside its replacement, move {who} over, and remove it in a later change.", consumer.needs));
+        let who = consumer
+            .contact
+            .as_ref()
+            .map_or_else(|| consumer.name.to_string(), |contact| format!("{} ({contact})", consumer.name));
+        advice.checks.push(format!(
+            "Keep {} beside its replacement, move {who} over, and remove it in a later change.",
+            consumer.needs
+        ));
     }
     for list in [&mut advice.checks, &mut advice.avoid] {
         let mut seen = std::collections::BTreeSet::new();
@@ -50,7 +56,7 @@ pub fn advise(assessment: &Assessment, history: &History) -> Advice {
 }
 
 impl Advice {
-    fn learn_from(&mut self, record: &Record) {
+    pub fn learn_from(&mut self, record: &Record) {
         let (spec, name) = (&record.spec, &record.name);
         self.checks.extend(spec.lesson.iter().map(|lesson| format!("{lesson} ({name})")));
         let fix = spec.cleared.as_ref().map(|cleared| &cleared.fix).filter(|fix| !fix.is_empty());
@@ -70,7 +76,9 @@ impl Advice {
 
 fn canary_plan(failure: Option<&Record>) -> String {
     const START: &str = "Stage the rollout: start with one canary replica or a small share of traffic";
-    let Some(failure) = failure else { return format!("{START}, and watch restarts, readiness and errors before going on.") };
+    let Some(failure) = failure else {
+        return format!("{START}, and watch restarts, readiness and errors before going on.");
+    };
     let sign = match failure.symptom() {
         Some(Symptom::CrashLoop) => "container restarts",
         Some(Symptom::OutOfMemory) => "memory use and OOMKilled containers",
@@ -81,9 +89,14 @@ fn canary_plan(failure: Option<&Record>) -> String {
         Some(Symptom::Alerted | Symptom::Reported | Symptom::Other) | None => "what pods do not show",
     };
     let outcome = &failure.spec.outcome;
-    let detail = outcome.detail.as_ref().or(failure.spec.root_cause.as_ref()).filter(|_| !failure.symptom().is_some_and(Symptom::is_from_pods));
+    let detail = outcome
+        .detail
+        .as_ref()
+        .or(failure.spec.root_cause.as_ref())
+        .filter(|_| !failure.symptom().is_some_and(Symptom::is_from_pods));
     let seen = detail.map(|detail| format!(" Last time: {detail}")).unwrap_or_default();
-    let wait = outcome.failed_after.map(|after| format!(" It took {} to show, so wait longer than that.", after.roughly()));
+    let wait =
+        outcome.failed_after.map(|after| format!(" It took {} to show, so wait longer than that.", after.roughly()));
     format!("{START}, and watch for {sign}.{seen}{}", wait.unwrap_or_default())
 }
 
@@ -96,9 +109,12 @@ fn rollback_plan(assessment: &Assessment, history: &History) -> String {
         Some(Release { tool: Tool::Helm, name }) => format!("Run: helm -n {namespace} rollback {}", quoted(name)),
         Some(Release { tool: Tool::ArgoCd, .. }) => "Revert the commit in git, and let Argo CD sync.".into(),
         Some(Release { tool: Tool::Flux, .. }) => "Revert the commit in git, and let Flux reconcile.".into(),
-        None if object.kind == Kind::ConfigMap => "Apply the ConfigMap as it was, then restart the workloads that read it.".into(),
+        None if object.kind == Kind::ConfigMap => {
+            "Apply the ConfigMap as it was, then restart the workloads that read it.".into()
+        }
         None => {
-            let revision = good.and_then(|good| good.rollout()?.revision).map(|revision| format!(" --to-revision={revision}"));
+            let revision =
+                good.and_then(|good| good.rollout()?.revision).map(|revision| format!(" --to-revision={revision}"));
             format!("Run: kubectl -n {namespace} rollout undo {name}{}", revision.unwrap_or_default())
         }
     };

@@ -117,10 +117,22 @@ impl Assessment {
                 _ => Finding::new(Rule::NoChange, Verdict::Proceed, "no setting that a workload reads changes"),
             })
         });
-        let answers = judgements.iter().map(|it| (it.verdict, it.score)).chain(own.iter().map(|it| (it.verdict, it.score)));
+        let answers =
+            judgements.iter().map(|it| (it.verdict, it.score)).chain(own.iter().map(|it| (it.verdict, it.score)));
         let (verdict, score) = answers.max().unwrap_or_default();
         let release = after.and_then(crate::change::Meta::release).or_else(|| before?.release());
-        let mut this = Self { object: object.clone(), verdict, score, own_transition, judgements, consumers, own, token: None, release, is_deletion };
+        let mut this = Self {
+            object: object.clone(),
+            verdict,
+            score,
+            own_transition,
+            judgements,
+            consumers,
+            own,
+            token: None,
+            release,
+            is_deletion,
+        };
         this.token = (verdict == Verdict::Hold).then(|| token::of(&this, history));
         this
     }
@@ -139,7 +151,9 @@ impl Assessment {
 
     pub fn headline(&self) -> String {
         let unknown = || "nothing relevant is remembered, which is not the same as safe".into();
-        self.decisive().filter(|it| it.verdict != Verdict::Unknown || self.is_deletion).map_or_else(unknown, Finding::sentence)
+        self.decisive()
+            .filter(|it| it.verdict != Verdict::Unknown || self.is_deletion)
+            .map_or_else(unknown, Finding::sentence)
     }
 
     /// The records cited, each once, the decisive one first.
@@ -157,7 +171,9 @@ impl Assessment {
     pub fn overridden_in(&self, bundle: &Bundle<'_>) -> Option<token::Override> {
         let (live, proposed) = bundle.meta(&self.object);
         let annotations = [proposed, live].into_iter().filter_map(|meta| meta?.annotations.r#override.as_ref());
-        annotations.filter_map(|text| token::Override::parse(text)).find(|given| Some(&given.token) == self.token.as_ref())
+        annotations
+            .filter_map(|text| token::Override::parse(text))
+            .find(|given| Some(&given.token) == self.token.as_ref())
     }
 
     pub fn summary(&self) -> AssessmentSummary {
@@ -177,7 +193,8 @@ impl Judgement {
 
 fn summary(verdict: Verdict, score: u8, findings: &[&Finding]) -> AssessmentSummary {
     const MOST_CITED: usize = 5;
-    let mut records: Vec<_> = findings.iter().filter_map(|it| it.record.as_ref()).map(|(record, _)| record.id()).take(MOST_CITED).collect();
+    let mut records: Vec<_> =
+        findings.iter().filter_map(|it| it.record.as_ref()).map(|(record, _)| record.id()).take(MOST_CITED).collect();
     records.dedup();
     let reason = findings.first().filter(|_| verdict.is_risky()).map(|finding| finding.sentence().into());
     AssessmentSummary { verdict, score, reason, records }

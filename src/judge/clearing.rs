@@ -47,33 +47,56 @@ pub fn standing(case: Case<'_>, comparison: &Comparison<'_>) -> Standing {
 /// A success writes only on its own workload's failures, and only on those that were there at the time.
 fn succeeded_here_since(case: Case<'_>, comparison: &Comparison<'_>) -> bool {
     let failure = comparison.record;
-    if failure.symptom() == Some(Symptom::Reported) || (comparison.is_here() && failure.spec.source == Source::Observed && failure.rollout().is_some()) {
+    if failure.symptom() == Some(Symptom::Reported)
+        || (comparison.is_here() && failure.spec.source == Source::Observed && failure.rollout().is_some())
+    {
         return false;
     }
     let timeline = case.history.timeline(&case.transition.target).iter().rev().take(RECENT);
     let mut ended = case.now;
     let mut successes = Vec::new();
-    for record in timeline.take_while(|it| it.spec.changed_at > failure.spec.changed_at).filter(|it| it.result().was_applied()) {
+    for record in
+        timeline.take_while(|it| it.spec.changed_at > failure.spec.changed_at).filter(|it| it.result().was_applied())
+    {
         let lasted = ended.duration_since(record.spec.changed_at);
-        if record.result() == OutcomeResult::Succeeded && lasted >= failure.spec.outcome.failed_after.unwrap_or_default().0 {
+        if record.result() == OutcomeResult::Succeeded
+            && lasted >= failure.spec.outcome.failed_after.unwrap_or_default().0
+        {
             successes.extend(&record.spec.changes);
         }
         ended = record.spec.changed_at;
     }
-    let ran = |blamed: &Change| successes.iter().any(|it| it.setting == blamed.setting && Position::of(failure, blamed, it.to.as_deref()).is_reached());
+    let ran = |blamed: &Change| {
+        successes
+            .iter()
+            .any(|it| it.setting == blamed.setting && Position::of(failure, blamed, it.to.as_deref()).is_reached())
+    };
     comparison.blamed().all(ran)
 }
 
 /// Taking a fix away again brings in no blamed setting, yet leaves the workload exactly as it failed.
 pub fn fix_removed(case: Case<'_>) -> Option<Finding> {
     let transition = case.transition;
-    let is_same_state = |record: &Record| record.rollout().is_some_and(|it| it.after.settings == transition.after.digest());
+    let is_same_state =
+        |record: &Record| record.rollout().is_some_and(|it| it.after.settings == transition.after.digest());
     let failure = case.history.rollouts(&transition.target).take(RECENT).find(|record| is_same_state(record))?;
     let fix = &failure.spec.cleared.as_ref().filter(|_| failure.symptom().is_some())?.fix;
-    let removes = |change: &Change| fix.iter().any(|it| it.same_setting(change) && same_value(&it.setting, it.from.as_deref(), change.to.as_deref()));
+    let removes = |change: &Change| {
+        fix.iter()
+            .any(|it| it.same_setting(change) && same_value(&it.setting, it.from.as_deref(), change.to.as_deref()))
+    };
     let headline = format!("this removes the fix for an earlier failure: {}", summarise(fix));
     let finding = Finding::new(Rule::Resemblance, Verdict::Canary, headline).citing(failure, Relation::SameWorkload);
     transition.changes.iter().any(removes).then_some(finding)
+}
+
+/// The success that cleared a cited failure is evidence too, though it decides nothing.
+pub fn later_success(case: Case<'_>, finding: &Finding) -> Option<Finding> {
+    let (failure, relation) = finding.record.as_ref()?;
+    let cleared = failure.spec.cleared.as_ref().filter(|cleared| !cleared.fix.is_empty())?;
+    let success = case.history.get(&failure.namespace, cleared.record.as_ref()?)?;
+    let headline = format!("it ran well there once it had {}", summarise(&cleared.fix));
+    Some(Finding::new(Rule::Cleared, Verdict::Unknown, headline).citing(success, *relation))
 }
 
 /// `Proceed` when every value that the change brings has run well for this service.
@@ -81,7 +104,11 @@ pub fn ran_well(case: Case<'_>) -> Option<Finding> {
     let Case { transition, history, .. } = case;
     let mut successes = transition.changes.iter().map(|change| history.ran_well(transition, change));
     let first = successes.next()??;
-    let newest = successes.try_fold(first, |newest, other| Some(std::cmp::max_by_key(newest, other?, |it| it.spec.changed_at)))?;
+    let newest = successes
+        .try_fold(first, |newest, other| Some(std::cmp::max_by_key(newest, other?, |it| it.spec.changed_at)))?;
     let relation = History::relation(&transition.target, &transition.identity, newest);
-    Some(Finding::new(Rule::RanWell, Verdict::Proceed, "these values ran well for this service").citing(newest, relation))
+    Some(
+        Finding::new(Rule::RanWell, Verdict::Proceed, "these values ran well for this service")
+            .citing(newest, relation),
+    )
 }

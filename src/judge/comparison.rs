@@ -44,16 +44,22 @@ impl<'a> Comparison<'a> {
         let transition = case.transition;
         let relation = History::relation(&transition.target, &transition.identity, record);
         let is_rollback = record.symptom().is_none();
-        if is_rollback && (relation == Relation::OtherService || record.age(case.now) > crate::history::ROLLBACKS_WARN_FOR) {
+        if is_rollback
+            && (relation == Relation::OtherService || record.age(case.now) > crate::history::ROLLBACKS_WARN_FOR)
+        {
             return None;
         }
         let part = |blamed: &'a Change| {
-            let container = Position::container(record, blamed, &transition.after).filter(|_| relation != Relation::OtherService);
+            let container =
+                Position::container(record, blamed, &transition.after).filter(|_| relation != Relation::OtherService);
             // Changes are sorted by setting, and a large file has many.
             let first = transition.changes.partition_point(|change| change.setting < blamed.setting);
             let same = transition.changes[first..].iter().take_while(|change| change.setting == blamed.setting);
-            let same = same.filter(|change| container.is_none() || change.container.is_none() || change.container.as_ref() == container);
-            match same.map(|moved| (Position::of(record, blamed, moved.to.as_deref()), moved)).max_by_key(|(at, _)| *at) {
+            let same = same.filter(|change| {
+                container.is_none() || change.container.is_none() || change.container.as_ref() == container
+            });
+            match same.map(|moved| (Position::of(record, blamed, moved.to.as_deref()), moved)).max_by_key(|(at, _)| *at)
+            {
                 Some((position, moved)) => Part { blamed, position, moved: Some(moved) },
                 None => Part { blamed, position: Position::in_state(record, blamed, &transition.after), moved: None },
             }
@@ -80,7 +86,8 @@ impl<'a> Comparison<'a> {
 
     pub fn finding(&self, rule: Rule, verdict: Verdict, headline: impl Into<String>) -> Finding {
         let matched = self.parts.iter().filter(|part| part.position != Position::Clear);
-        let matches = matched.filter_map(|part| Some(Match { now: part.moved?.clone(), before: part.blamed.clone() })).collect();
+        let matches =
+            matched.filter_map(|part| Some(Match { now: part.moved?.clone(), before: part.blamed.clone() })).collect();
         Finding { matches, ..Finding::new(rule, verdict, headline).citing(self.record, self.relation) }
     }
 }

@@ -7,8 +7,13 @@ use smol_str::format_smolstr;
 use super::{Finding, Rule};
 use crate::{
     api::{Change, DependencySpec, Kind, Target, Text, Verdict},
-    change::{Bundle, ConfigMap, Deployment, Edit, Inventory, Meta, Port, Reference, Service, Template, Transition, Usage, base_name, path},
+    change::{
+        Bundle, ConfigMap, Deployment, Edit, Inventory, Meta, Port, Reference, Service, Template, Transition, Usage,
+        base_name, path,
+    },
 };
+
+pub const EVERYTHING: &str = "all of it";
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 pub struct Consumer {
@@ -31,7 +36,8 @@ impl Consumer {
 
     fn found(kind: &str, consumer: &Meta, needs: Text, is_certain: bool, provider: Option<&Meta>) -> Self {
         let releases = consumer.release().zip(provider.and_then(Meta::release));
-        let holds = is_certain && releases.is_some_and(|(theirs, ours)| theirs.tool == ours.tool && theirs.name != ours.name);
+        let holds =
+            is_certain && releases.is_some_and(|(theirs, ours)| theirs.tool == ours.tool && theirs.name != ours.name);
         Self { name: format_smolstr!("{kind}/{}", consumer.name), needs, declared: false, contact: None, holds }
     }
 
@@ -44,9 +50,18 @@ impl Consumer {
 
 pub(super) fn finding(consumers: &[Consumer], is_going_back: bool, is_deletion: bool) -> Option<Finding> {
     let first = consumers.first()?;
-    let others = consumers.iter().filter(|it| it.name != first.name).map(|it| &it.name).collect::<std::collections::BTreeSet<_>>().len();
+    let others = consumers
+        .iter()
+        .filter(|it| it.name != first.name)
+        .map(|it| &it.name)
+        .collect::<std::collections::BTreeSet<_>>()
+        .len();
     let others = if others > 0 { format!(" (and {others} more)") } else { String::new() };
-    let mut finding = Finding::new(Rule::Consumer, Verdict::Canary, format!("potentially breaking: {} needs {}{others}", first.name, first.needs));
+    let mut finding = Finding::new(
+        Rule::Consumer,
+        Verdict::Canary,
+        format!("potentially breaking: {} needs {}{others}", first.name, first.needs),
+    );
     if first.holds && !is_going_back && !is_deletion {
         finding.verdict = Verdict::Hold;
     }
@@ -79,22 +94,34 @@ pub(super) fn affected(bundle: &Bundle<'_>, object: &Target, own: Option<&Transi
 pub fn declared_setting(spec: &DependencySpec) -> Option<Text> {
     let setting = spec.setting.as_ref()?;
     Some(match spec.target_ref.kind {
-        Kind::ConfigMap if !setting.starts_with("config.") => format_smolstr!("config.{}", setting.trim_start_matches("env.")),
+        Kind::ConfigMap if !setting.starts_with("config.") => {
+            format_smolstr!("config.{}", setting.trim_start_matches("env."))
+        }
         _ => setting.clone(),
     })
 }
 
 fn declared_loss(spec: &DependencySpec, own: Option<&Transition>) -> Option<Consumer> {
     let needed = declared_setting(spec);
-    let Some(transition) = own else { return Some(Consumer::declared(spec, needed.unwrap_or("all of it".into()))) };
+    let Some(transition) = own else { return Some(Consumer::declared(spec, needed.unwrap_or(EVERYTHING.into()))) };
     // What became a subtree is still there, and so is a file whose lines were edited.
     let is_lost = |change: &&Change| {
-        let whole = if path::is_line(&change.setting) { change.setting.split(':').next().unwrap_or_default().into() } else { change.setting.clone() };
+        let whole = if path::is_line(&change.setting) {
+            change.setting.split(':').next().unwrap_or_default().into()
+        } else {
+            change.setting.clone()
+        };
         change.to.is_none() && !transition.after.has_within(&whole)
     };
-    let mut lost = transition.changes.iter().filter(|change| needed.as_ref().is_none_or(|needed| path::is_within(&change.setting, needed)));
+    let mut lost = transition
+        .changes
+        .iter()
+        .filter(|change| needed.as_ref().is_none_or(|needed| path::is_within(&change.setting, needed)));
     let lost = lost.find(is_lost)?;
-    Some(Consumer::declared(spec, needed.filter(|needed| !transition.after.has_within(needed)).unwrap_or_else(|| lost.setting.clone())))
+    Some(Consumer::declared(
+        spec,
+        needed.filter(|needed| !transition.after.has_within(needed)).unwrap_or_else(|| lost.setting.clone()),
+    ))
 }
 
 /// The keys that a reference names, and whether pods cannot start without them.
@@ -111,7 +138,8 @@ fn key_losses(bundle: &Bundle<'_>, object: &Target, edit: &Edit<ConfigMap>) -> V
     let provider = edit.after.as_deref().filter(|after| after.meta.release().is_some()).unwrap_or(&before);
     let mut losses = Vec::new();
     for consumer in bundle.consumers(object) {
-        let found = |needs, is_certain| Consumer::found("deploy", &consumer.meta, needs, is_certain, Some(&provider.meta));
+        let found =
+            |needs, is_certain| Consumer::found("deploy", &consumer.meta, needs, is_certain, Some(&provider.meta));
         for reference in consumer.template.references.iter().filter(|reference| reference.config_map == object.name) {
             let (keys, is_certain) = named_keys(reference);
             match &edit.after {
@@ -143,13 +171,16 @@ fn service_loss(bundle: &Bundle<'_>, service: &Service, before: &Deployment, aft
 
 /// Everyone who is known to need `object`, and what of it.
 pub fn of(inventory: &Inventory, object: &Target) -> Vec<Consumer> {
-    let declared = inventory.declared(object).map(|spec| Consumer::declared(spec, declared_setting(spec).unwrap_or("all of it".into())));
+    let declared = inventory
+        .declared(object)
+        .map(|spec| Consumer::declared(spec, declared_setting(spec).unwrap_or(EVERYTHING.into())));
     let mut consumers: Vec<_> = declared.collect();
     if object.kind == Kind::ConfigMap {
         for consumer in inventory.consumers(&object.namespace, &object.name) {
-            let references = consumer.template.references.iter().filter(|it| base_name(&it.config_map) == base_name(&object.name));
+            let references =
+                consumer.template.references.iter().filter(|it| base_name(&it.config_map) == base_name(&object.name));
             let needs = references.flat_map(|reference| match named_keys(reference).0 {
-                [] => vec!["all of it".into()],
+                [] => vec![EVERYTHING.into()],
                 keys => keys.iter().map(|key| format_smolstr!("key {key}")).collect(),
             });
             consumers.extend(needs.map(|needs| Consumer::found("deploy", &consumer.meta, needs, false, None)));
@@ -158,8 +189,10 @@ pub fn of(inventory: &Inventory, object: &Target) -> Vec<Consumer> {
         let template: &Template = &deployment.template;
         for service in inventory.services(&object.namespace).filter(|service| service.selects(template)) {
             let labels = service.selector.iter().map(|(key, value)| format_smolstr!("label {key}={value}"));
-            let ports = service.ports.iter().map(|(Port::Named(port) | Port::Numbered(port))| format_smolstr!("port {port}"));
-            consumers.extend(labels.chain(ports).map(|needs| Consumer::found("service", &service.meta, needs, false, None)));
+            let ports =
+                service.ports.iter().map(|(Port::Named(port) | Port::Numbered(port))| format_smolstr!("port {port}"));
+            consumers
+                .extend(labels.chain(ports).map(|needs| Consumer::found("service", &service.meta, needs, false, None)));
         }
     }
     consumers.sort();

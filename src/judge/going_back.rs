@@ -13,13 +13,18 @@ pub fn always_works(case: Case<'_>, comparisons: &[Comparison<'_>]) -> Option<Fi
     let Case { transition, history, .. } = case;
     if transition.changes.is_empty() {
         // A change that is only described is still a change.
-        return (!transition.is_only_described).then(|| Finding::new(Rule::NoChange, Verdict::Proceed, "no setting changes"));
+        return (!transition.is_only_described)
+            .then(|| Finding::new(Rule::NoChange, Verdict::Proceed, "no setting changes"));
     }
-    let repeats: Vec<_> = comparisons.iter().filter(|it| it.is_here() && it.is_repeat() && it.record.spec.cleared.is_none()).collect();
-    let proceed = |record, headline| Finding::new(Rule::GoingBack, Verdict::Proceed, headline).citing(record, Relation::SameWorkload);
+    let repeats: Vec<_> =
+        comparisons.iter().filter(|it| it.is_here() && it.is_repeat() && it.record.spec.cleared.is_none()).collect();
+    let proceed = |record, headline| {
+        Finding::new(Rule::GoingBack, Verdict::Proceed, headline).citing(record, Relation::SameWorkload)
+    };
 
     let is_good = |success: &Record| !repeats.iter().any(|repeat| unmakes(repeat, success));
-    let returned = good_candidates(history, &transition.target).find(|(success, state)| returns_to(case, state) && is_good(success));
+    let returned = good_candidates(history, &transition.target)
+        .find(|(success, state)| returns_to(case, state) && is_good(success));
     if let Some((success, _)) = returned {
         return Some(proceed(success, "this returns to a state that ran well here"));
     }
@@ -28,14 +33,19 @@ pub fn always_works(case: Case<'_>, comparisons: &[Comparison<'_>]) -> Option<Fi
     (!is_retry).then(|| proceed(latest, "this undoes the latest change"))
 }
 
-fn good_candidates<'a>(history: &'a History, target: &Target) -> impl Iterator<Item = (&'a Arc<Record>, &'a Fingerprint)> + use<'a> {
+fn good_candidates<'a>(
+    history: &'a History,
+    target: &Target,
+) -> impl Iterator<Item = (&'a Arc<Record>, &'a Fingerprint)> + use<'a> {
     history.successes(target).take(GOOD_STATES)
 }
 
 /// The whole state returns, or each object that changes returns to its part of it.
 fn returns_to(case: Case<'_>, state: &Fingerprint) -> bool {
     let after = &case.transition.after.fingerprint;
-    let Some(before) = case.transition.before.as_ref().map(|before| &before.fingerprint) else { return after.settings == state.settings };
+    let Some(before) = case.transition.before.as_ref().map(|before| &before.fingerprint) else {
+        return after.settings == state.settings;
+    };
     // Only a secret changed, and no digest can tell where it went.
     if before.settings == after.settings {
         return false;
@@ -44,7 +54,9 @@ fn returns_to(case: Case<'_>, state: &Fingerprint) -> bool {
     let mut moved = after.config_maps.iter().filter(|part| !before.config_maps.contains(part)).peekable();
     let has_parts = template_moved || moved.peek().is_some();
     after.settings == state.settings
-        || (has_parts && (!template_moved || after.template == state.template) && moved.all(|part| state.config_maps.contains(part)))
+        || (has_parts
+            && (!template_moved || after.template == state.template)
+            && moved.all(|part| state.config_maps.contains(part)))
 }
 
 /// A state is no longer good once a later or a reported failure here blames it.
@@ -54,7 +66,12 @@ fn unmakes(repeat: &Comparison<'_>, success: &Record) -> bool {
     let is_exact = repeat.parts.iter().all(|part| part.position == Position::At);
     match failure.symptom() {
         Some(Symptom::Reported) => true,
-        Some(symptom) => is_later && is_exact && !symptom.is_full_cluster() && !failure.spec.outcome.doubt.is_some_and(Doubt::is_outage),
+        Some(symptom) => {
+            is_later
+                && is_exact
+                && !symptom.is_full_cluster()
+                && !failure.spec.outcome.doubt.is_some_and(Doubt::is_outage)
+        }
         None => false,
     }
 }
@@ -62,7 +79,8 @@ fn unmakes(repeat: &Comparison<'_>, success: &Record) -> bool {
 fn is_failed_state(case: Case<'_>) -> bool {
     let previous = case.history.rollouts(&case.transition.target).nth(1);
     previous.is_some_and(|record| {
-        record.result() == OutcomeResult::Failed && record.rollout().is_some_and(|it| it.after.settings == case.transition.after.digest())
+        record.result() == OutcomeResult::Failed
+            && record.rollout().is_some_and(|it| it.after.settings == case.transition.after.digest())
     })
 }
 
@@ -75,7 +93,8 @@ pub fn is_escape_from_failure(case: Case<'_>) -> bool {
         // An attempt to mend is still part of the failure, unless it went back to where things were well.
         OutcomeResult::Pending => {
             let is_well = |state: &Fingerprint| latest.rollout().is_some_and(|it| it.after.settings == state.settings);
-            let went_back = latest.is_undo() || good_candidates(history, &transition.target).any(|(_, state)| is_well(state));
+            let went_back =
+                latest.is_undo() || good_candidates(history, &transition.target).any(|(_, state)| is_well(state));
             !went_back && latest.rollout().is_some_and(|it| it.mends.is_some() || it.already_failing)
         }
         _ => false,
@@ -89,10 +108,12 @@ pub fn is_escape_from_failure(case: Case<'_>) -> bool {
 pub fn last_good<'a>(history: &'a History, target: &Target) -> Option<&'a Arc<Record>> {
     let failures = history.timeline(target).iter().filter(|it| it.spec.cleared.is_none() && it.symptom().is_some());
     let is_blamed = |success: &Record, state: &Fingerprint| {
-        let counts = |it: &&Arc<Record>| it.spec.changed_at > success.spec.changed_at || it.symptom() == Some(Symptom::Reported);
+        let counts =
+            |it: &&Arc<Record>| it.spec.changed_at > success.spec.changed_at || it.symptom() == Some(Symptom::Reported);
         let mut later = failures.clone().filter(counts);
         later.any(|it| it.rollout().is_some_and(|it| it.after.settings == state.settings) && !blamed(it).is_empty())
     };
-    let mut succeeded = good_candidates(history, target).filter(|(record, _)| record.result() == OutcomeResult::Succeeded);
+    let mut succeeded =
+        good_candidates(history, target).filter(|(record, _)| record.result() == OutcomeResult::Succeeded);
     succeeded.find(|(success, state)| !is_blamed(success, state)).map(|(success, _)| success)
 }

@@ -70,7 +70,8 @@ pub fn assess(bundle: &Bundle<'_>, history: &History, now: Timestamp) -> Vec<Ass
     let assess = |object: &Target| {
         let mut judgements = by_object.remove(object).unwrap_or_default();
         let is_read = object.kind == Kind::ConfigMap && bundle.consumers(object).next().is_some();
-        let changes = judgements.iter().find(|it| it.transition.target.kind == object.kind).map(|it| it.transition.clone());
+        let changes =
+            judgements.iter().find(|it| it.transition.target.kind == object.kind).map(|it| it.transition.clone());
         // A ConfigMap that workloads read is judged as their change. Its own records count only when they warn.
         judgements.retain(|it| !is_read || it.transition.target.kind != Kind::ConfigMap || it.verdict.is_risky());
         let consumers = consumers::affected(bundle, object, changes.as_ref());
@@ -81,14 +82,18 @@ pub fn assess(bundle: &Bundle<'_>, history: &History, now: Timestamp) -> Vec<Ass
 
 pub fn judge(transition: Transition, history: &History, now: Timestamp) -> Judgement {
     let case = Case { transition: &transition, history, now };
-    let comparisons: Vec<_> = history.recall(&transition).into_iter().filter_map(|record| Comparison::new(case, record)).collect();
+    let comparisons: Vec<_> =
+        history.recall(&transition).into_iter().filter_map(|record| Comparison::new(case, record)).collect();
     let (mut findings, is_going_back) = findings(case, &comparisons);
     let odds = score::Odds::of(case);
     for finding in &mut findings {
         finding.score = odds.of_finding(case, finding);
     }
     findings.sort_by_key(|finding| std::cmp::Reverse((finding.verdict.is_risky(), finding.score)));
-    let (verdict, score) = findings.first().map_or((Verdict::Unknown, odds.of_unknown()), |worst| (worst.verdict, worst.score));
+    let (verdict, score) =
+        findings.first().map_or((Verdict::Unknown, odds.of_unknown()), |worst| (worst.verdict, worst.score));
+    let successes: Vec<_> = findings.iter().filter_map(|finding| clearing::later_success(case, finding)).collect();
+    findings.extend(successes);
     let odds = if score == 0 { Vec::new() } else { odds.reasons() };
     Judgement { transition, verdict, score, findings, odds, is_going_back }
 }
@@ -98,7 +103,8 @@ fn findings(case: Case<'_>, comparisons: &[Comparison<'_>]) -> (Vec<Finding>, bo
         let is_going_back = finding.rule == Rule::GoingBack;
         return (vec![finding], is_going_back);
     }
-    let compare = |it| if Comparison::is_repeat(it) { Some(repeat::judge(case, it)) } else { resemblance::judge(case, it) };
+    let compare =
+        |it| if Comparison::is_repeat(it) { Some(repeat::judge(case, it)) } else { resemblance::judge(case, it) };
     let mut findings: Vec<_> = comparisons.iter().filter_map(compare).chain(clearing::fix_removed(case)).collect();
     if findings.iter().any(|finding| finding.verdict == Verdict::Proceed) {
         findings.retain(|finding| finding.rule != Rule::WeakEvidence);
@@ -115,5 +121,7 @@ fn findings(case: Case<'_>, comparisons: &[Comparison<'_>]) -> (Vec<Finding>, bo
     (findings, is_escape)
 }
 
+#[cfg(test)]
+mod properties;
 #[cfg(test)]
 mod tests;

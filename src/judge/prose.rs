@@ -20,22 +20,42 @@ pub fn matches(case: Case<'_>, found: &[Finding]) -> Vec<Finding> {
         return Vec::new();
     }
     // Settings are compared exactly where both sides have them, and words must not overrule that.
-    let is_told = |record: &Record| record.spec.changes.is_empty() || transition.changes.is_empty() || record.spec.root_cause.is_some() || record.spec.lesson.is_some();
-    let by_description = transition.description.iter().flat_map(|text| sharing_words(case, text)).filter(|(record, ..)| {
-        is_told(record) && !record.spec.changes.iter().any(|then| transition.changes.iter().any(|now| now.setting == then.setting))
-    });
+    let is_told = |record: &Record| {
+        record.spec.changes.is_empty()
+            || transition.changes.is_empty()
+            || record.spec.root_cause.is_some()
+            || record.spec.lesson.is_some()
+    };
+    let by_description =
+        transition.description.iter().flat_map(|text| sharing_words(case, text)).filter(|(record, ..)| {
+            is_told(record)
+                && !record
+                    .spec
+                    .changes
+                    .iter()
+                    .any(|then| transition.changes.iter().any(|now| now.setting == then.setting))
+        });
     let settings = transition.changes.iter().take(if transition.before.is_some() { MOST_SETTINGS } else { 0 });
-    let by_setting = settings.flat_map(|change| sharing_words(case, &change.setting)).filter(|(record, ..)| record.spec.changes.is_empty());
+    let by_setting = settings
+        .flat_map(|change| sharing_words(case, &change.setting))
+        .filter(|(record, ..)| record.spec.changes.is_empty());
     let mut hits: Vec<_> = by_description.chain(by_setting).collect();
-    hits.sort_by_key(|(record, relation, shared)| (*relation, std::cmp::Reverse((*shared, record.spec.changed_at)), record.id()));
+    hits.sort_by_key(|(record, relation, shared)| {
+        (*relation, std::cmp::Reverse((*shared, record.spec.changed_at)), record.id())
+    });
 
     let mut cited: BTreeSet<Text> = found.iter().filter_map(|finding| Some(finding.record.as_ref()?.0.id())).collect();
     hits.retain(|(record, ..)| cited.insert(record.id()));
     let (bad, rest): (Vec<_>, Vec<_>) = hits.into_iter().partition(|(record, ..)| went_badly(case, record));
     let good = rest.into_iter().filter(|(record, ..)| !bad.is_empty() && record.result() == OutcomeResult::Succeeded);
-    let finding = |verdict, headline: &'static str| move |(record, relation, _)| Finding::new(Rule::Prose, verdict, headline).citing(record, relation);
-    let warnings = bad.iter().copied().take(MOST_CITED).map(finding(Verdict::Canary, "this reads like a change that went wrong"));
-    warnings.chain(good.take(MOST_CITED).map(finding(Verdict::Unknown, "a change that reads like this went well"))).collect()
+    let finding = |verdict, headline: &'static str| {
+        move |(record, relation, _)| Finding::new(Rule::Prose, verdict, headline).citing(record, relation)
+    };
+    let warnings =
+        bad.iter().copied().take(MOST_CITED).map(finding(Verdict::Canary, "this reads like a change that went wrong"));
+    warnings
+        .chain(good.take(MOST_CITED).map(finding(Verdict::Unknown, "a change that reads like this went well")))
+        .collect()
 }
 
 fn went_badly(case: Case<'_>, record: &Record) -> bool {
@@ -61,8 +81,12 @@ fn sharing_words<'a>(case: Case<'a>, text: &str) -> Vec<(&'a Arc<Record>, Relati
             shared.entry(Arc::as_ptr(record)).or_insert((record, 0)).1 += 1;
         }
     }
-    let related = shared.into_values().map(|(record, count)| (record, History::relation(&transition.target, &transition.identity, record), count));
+    let related = shared
+        .into_values()
+        .map(|(record, count)| (record, History::relation(&transition.target, &transition.identity, record), count));
     let is_lone_word = words.len() == 1 && transition.is_only_described;
-    let needed = |relation| if relation == Relation::OtherService { 3.max(words.len() / 2) } else { 2 - usize::from(is_lone_word) };
+    let needed = |relation| {
+        if relation == Relation::OtherService { 3.max(words.len() / 2) } else { 2 - usize::from(is_lone_word) }
+    };
     related.filter(|(_, relation, count)| *count >= needed(*relation)).collect()
 }

@@ -14,12 +14,17 @@ use crate::{
 pub fn judge(case: Case<'_>, comparison: &Comparison<'_>) -> Option<Finding> {
     let failure = comparison.record;
     // A creation blames every setting that a workload has, and nearly anything is part of that.
-    if failure.symptom()?.is_full_cluster() || (failure.trigger() == Some(Trigger::Created) && comparison.parts.len() > 1) {
+    if failure.symptom()?.is_full_cluster()
+        || (failure.trigger() == Some(Trigger::Created) && comparison.parts.len() > 1)
+    {
         return None;
     }
     let headline = if comparison.relation == Relation::OtherService {
         let part = comparison.parts.iter().find(|part| part.is_brought_in() && is_shared_risk(part.blamed))?;
-        format!("another service failed on the same {}", if part.blamed.setting == "image" { "image" } else { "setting" })
+        format!(
+            "another service failed on the same {}",
+            if part.blamed.setting == "image" { "image" } else { "setting" }
+        )
     } else if comparison.parts.iter().any(|part| part.is_brought_in() && !is_old_line(part.blamed)) {
         "this is part of a change that failed".into()
     } else if comparison.parts.iter().any(|part| is_untried_ground(case, failure, part)) {
@@ -44,7 +49,9 @@ fn is_old_line(blamed: &Change) -> bool {
 fn is_untried_ground(case: Case<'_>, failure: &Record, part: &Part<'_>) -> bool {
     let Some(moved) = part.moved.filter(|_| part.position == Position::Between) else { return false };
     let recent = |target| case.history.timeline(&target).iter().rev().take(RECENT);
-    let successes = recent(case.transition.target.clone()).chain(recent(failure.target())).filter(|it| it.result() == OutcomeResult::Succeeded);
+    let successes = recent(case.transition.target.clone())
+        .chain(recent(failure.target()))
+        .filter(|it| it.result() == OutcomeResult::Succeeded);
     let mut ran = successes.flat_map(|success| &success.spec.changes).filter(|ran| ran.same_setting(part.blamed));
     !ran.any(|ran| {
         let from_there = Change { from: ran.to.clone(), ..part.blamed.clone() };

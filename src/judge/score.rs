@@ -20,7 +20,9 @@ impl Odds {
         let mut tallies = case.history.tallies(case.transition).into_iter();
         let overall = tallies.next().map(|(_, tally)| tally).unwrap_or_default();
         let usual = (f64::from(overall.undone) + 0.5) / (f64::from(overall.changes) + PRIOR_WEIGHT);
-        let lift = |tally: Tally| ((f64::from(tally.undone) / usual + PRIOR_WEIGHT) / (f64::from(tally.changes) + PRIOR_WEIGHT)).ln();
+        let lift = |tally: Tally| {
+            ((f64::from(tally.undone) / usual + PRIOR_WEIGHT) / (f64::from(tally.changes) + PRIOR_WEIGHT)).ln()
+        };
         let mut tallies: Vec<_> = tallies.map(|(shared, tally)| (lift(tally), shared, tally)).collect();
         tallies.sort_by(|a, b| b.0.total_cmp(&a.0));
         // Traits overlap, so they are averaged and not multiplied.
@@ -51,7 +53,9 @@ impl Odds {
 
     pub fn reasons(&self) -> Vec<String> {
         let raised = self.tallies.iter().filter(|(lift, _, tally)| *lift > 0.0 && tally.undone > 0).take(2);
-        raised.map(|(_, shared, tally)| format!("{} of {} {shared} failed or were undone", tally.undone, tally.changes)).collect()
+        raised
+            .map(|(_, shared, tally)| format!("{} of {} {shared} failed or were undone", tally.undone, tally.changes))
+            .collect()
     }
 }
 

@@ -11,7 +11,8 @@ use crate::{
 pub(super) fn of(assessment: &Assessment, history: &History) -> Text {
     let object = &assessment.object;
     let holds: Vec<_> = assessment.findings().into_iter().filter(|finding| finding.verdict == Verdict::Hold).collect();
-    let newest = holds.iter().filter_map(|it| it.record.as_ref()).map(|(record, _)| (record.spec.changed_at, record.id())).max();
+    let newest =
+        holds.iter().filter_map(|it| it.record.as_ref()).map(|(record, _)| (record.spec.changed_at, record.id())).max();
     let setting = |it: &super::Match| {
         let to = it.now.to.clone().unwrap_or_default();
         Digest::of([it.now.setting.clone(), Amount::of(&it.now.setting, &to).map_or(to, Amount::canonical)])
@@ -23,10 +24,19 @@ pub(super) fn of(assessment: &Assessment, history: &History) -> Text {
     parts.sort_unstable();
     parts.dedup();
     let base = crate::change::base_name(&object.name);
-    parts.push(Digest::of([&object.namespace, object.kind.short(), base, &newest.map(|(_, id)| id).unwrap_or_default()]));
+    parts.push(Digest::of([
+        &object.namespace,
+        object.kind.short(),
+        base,
+        &newest.map(|(_, id)| id).unwrap_or_default(),
+    ]));
 
     // A token lapses when the change that it admitted fails, even where that failure blames nothing.
-    let failures = assessment.judgements.iter().flat_map(|it| history.rollouts(&it.transition.target).take(RECENT)).filter(|it| it.symptom().is_some());
+    let failures = assessment
+        .judgements
+        .iter()
+        .flat_map(|it| history.rollouts(&it.transition.target).take(RECENT))
+        .filter(|it| it.symptom().is_some());
     let spent: Vec<&Text> = failures.filter_map(|record| record.spec.decision.as_ref()?.token.as_ref()).collect();
     let mut digest = Digest::of_set(parts);
     while spent.contains(&&digest.short()) {

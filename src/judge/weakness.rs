@@ -54,7 +54,9 @@ fn may_have_changed_since(_: Case<'_>, repeat: &Comparison<'_>) -> Option<&'stat
     }
     repeat.blamed().find_map(|blamed| match blamed.to.as_deref()? {
         to if blamed.setting == "image" && image::is_moving(to) => Some("its tag may name other code now"),
-        to if to == MISSING_KEY || is_missing_config_map(&blamed.setting) => Some("what was missing may be about to arrive"),
+        to if to == MISSING_KEY || is_missing_config_map(&blamed.setting) => {
+            Some("what was missing may be about to arrive")
+        }
         _ => None,
     })
 }
@@ -68,14 +70,16 @@ fn over_a_year_old(case: Case<'_>, repeat: &Comparison<'_>) -> Option<&'static s
 }
 
 fn resources_elsewhere(_: Case<'_>, repeat: &Comparison<'_>) -> Option<&'static str> {
-    (!repeat.is_here() && repeat.blamed().any(|blamed| blamed.setting.starts_with("resources."))).then_some("the load there may differ")
+    (!repeat.is_here() && repeat.blamed().any(|blamed| blamed.setting.starts_with("resources.")))
+        .then_some("the load there may differ")
 }
 
 fn has_more_memory(case: Case<'_>, repeat: &Comparison<'_>) -> Option<&'static str> {
     let setting = Text::new_static("resources.limits.memory");
     let then = Amount::of(&setting, repeat.record.spec.outcome.memory_limit.as_ref()?)?;
     let after = &case.transition.after;
-    let container = repeat.blamed().find_map(|blamed| blamed.container.as_ref()).filter(|name| after.has_container(name));
+    let container =
+        repeat.blamed().find_map(|blamed| blamed.container.as_ref()).filter(|name| after.has_container(name));
     let limits: Vec<_> = after.values(&setting, container).filter_map(|limit| Amount::of(&setting, limit)).collect();
     let has_more = !limits.contains(&then) && (limits.is_empty() || limits.iter().any(|now| *now > then));
     has_more.then_some("it had less memory then")
@@ -88,7 +92,8 @@ fn image_with_something_new(case: Case<'_>, repeat: &Comparison<'_>) -> Option<&
         !then.any(|then| crate::history::Position::of(repeat.record, then, change.to.as_deref()).is_reached())
     };
     let is_image = repeat.blamed().all(|blamed| blamed.setting == "image");
-    (is_image && spec.cleared.is_none() && case.transition.changes.iter().any(is_new)).then_some("this also changes something else, which may be the fix")
+    (is_image && spec.cleared.is_none() && case.transition.changes.iter().any(is_new))
+        .then_some("this also changes something else, which may be the fix")
 }
 
 /// Pods failed on something that newer code might accept: a new flag, a removed key, another mode.
@@ -107,16 +112,28 @@ fn newer_image_may_understand(case: Case<'_>, repeat: &Comparison<'_>) -> Option
     let failure = repeat.record;
     let until_then = |target: &Target| {
         let timeline = case.history.timeline(target);
-        timeline[..timeline.partition_point(|it| it.spec.changed_at <= failure.spec.changed_at)].iter().rev().take(RECENT)
+        timeline[..timeline.partition_point(|it| it.spec.changed_at <= failure.spec.changed_at)]
+            .iter()
+            .rev()
+            .take(RECENT)
     };
-    let by_then = until_then(&failure.target()).chain(until_then(&case.transition.target)).filter(|it| it.result().was_applied());
+    let by_then =
+        until_then(&failure.target()).chain(until_then(&case.transition.target)).filter(|it| it.result().was_applied());
     let mut known: Vec<&Text> = by_then.flat_map(|record| &record.spec.images).collect();
     // A record that names no image is taken to be about the ones that run now.
     if failure.spec.images.is_empty() {
         known.extend(case.transition.before.iter().flat_map(|before| before.images()));
-        known.extend(failure.spec.changes.iter().filter(|change| change.setting == "image").filter_map(|change| change.to.as_ref()));
+        known.extend(
+            failure
+                .spec
+                .changes
+                .iter()
+                .filter(|change| change.setting == "image")
+                .filter_map(|change| change.to.as_ref()),
+        );
     }
-    let is_new = |image: &Text| !known.iter().any(|known| image::without_registry(known) == image::without_registry(image));
+    let is_new =
+        |image: &Text| !known.iter().any(|known| image::without_registry(known) == image::without_registry(image));
     case.transition.after.images().any(is_new).then_some("a newer image may understand it")
 }
 
@@ -128,5 +145,6 @@ fn deployment_may_follow(case: Case<'_>, repeat: &Comparison<'_>) -> Option<&'st
     if fix.any(|fix| fix.config_map.is_none()) {
         return Some("the fix lies in the Deployment, which may be about to follow");
     }
-    (case.transition.release.is_some() && failed_on_meaning(repeat)).then_some("its release may be about to bring an image that understands it")
+    (case.transition.release.is_some() && failed_on_meaning(repeat))
+        .then_some("its release may be about to bring an image that understands it")
 }

@@ -45,7 +45,9 @@ pub enum Health {
     /// Rolling out, scaled to nothing, or not yet started with the change.
     #[default]
     Unproven,
-    Healthy { since: Timestamp },
+    Healthy {
+        since: Timestamp,
+    },
     Troubled(Trouble),
 }
 
@@ -60,15 +62,21 @@ impl Observation<'_> {
 
     pub fn health(&self) -> Health {
         let current = || self.current.iter().copied().filter(|pod| pod.counts());
-        let troubles = current().filter(|pod| self.reaches_running_pods || self.has_change(pod)).filter_map(|pod| Trouble::of_pod(self, pod));
-        if let Some(mut trouble) = troubles.chain(Trouble::of_replica_set(self)).min_by_key(|it| (it.certain_at.is_none(), it.certain_at)) {
+        let troubles = current()
+            .filter(|pod| self.reaches_running_pods || self.has_change(pod))
+            .filter_map(|pod| Trouble::of_pod(self, pod));
+        if let Some(mut trouble) =
+            troubles.chain(Trouble::of_replica_set(self)).min_by_key(|it| (it.certain_at.is_none(), it.certain_at))
+        {
             trouble.doubt = trouble.doubt.or_else(|| self.old_pods_fail().then_some(Doubt::OldPodsFailed));
             return Health::Troubled(trouble);
         }
         let is_complete = current().filter(|pod| pod.ready_since().is_some()).count() >= self.replicas;
         let proving = current().filter(|pod| self.has_change(pod)).filter_map(Pod::ready_since).min();
         match proving.filter(|_| is_complete && self.replicas > 0) {
-            Some(ready) => Health::Healthy { since: current().filter_map(Pod::last_crash).fold(ready.max(self.changed_at), Timestamp::max) },
+            Some(ready) => Health::Healthy {
+                since: current().filter_map(Pod::last_crash).fold(ready.max(self.changed_at), Timestamp::max),
+            },
             None => Health::Unproven,
         }
     }
@@ -90,13 +98,21 @@ pub struct Decision {
 /// The outcome that `health` gives the workload's latest record, if it is a new one.
 pub fn decide(record: &Record, health: &Health, timing: Timing, now: Timestamp) -> Decision {
     let outcome = &record.spec.outcome;
-    let due = |at: Timestamp, outcome: Outcome| if now >= at { Decision { outcome: Some(outcome), recheck: None } } else { Decision { outcome: None, recheck: Some(at) } };
+    let due = |at: Timestamp, outcome: Outcome| {
+        if now >= at {
+            Decision { outcome: Some(outcome), recheck: None }
+        } else {
+            Decision { outcome: None, recheck: Some(at) }
+        }
+    };
     let success = Outcome::new(OutcomeResult::Succeeded, now);
     let is_found = record.trigger() == Some(Trigger::Found);
     match (record.result(), health) {
         (OutcomeResult::Pending, Health::Healthy { .. }) if is_found => due(now, success),
         (OutcomeResult::Pending, Health::Healthy { since }) => due(*since + timing.soak, success),
-        (OutcomeResult::Pending, Health::Troubled(trouble)) => trouble.certain_at.map(|at| due(at, trouble.outcome(now))).unwrap_or_default(),
+        (OutcomeResult::Pending, Health::Troubled(trouble)) => {
+            trouble.certain_at.map(|at| due(at, trouble.outcome(now))).unwrap_or_default()
+        }
         // A full cluster or a lost registry, long after the rollout, says nothing about the change.
         (OutcomeResult::Succeeded, Health::Troubled(trouble))
             if !is_found
@@ -112,7 +128,9 @@ pub fn decide(record: &Record, health: &Health, timing: Timing, now: Timestamp) 
             let detail = Some(smol_str::format_smolstr!("Recovered unaided after it {}.", record.past_tense()));
             due(since + timing.soak.max(outcome.failed_after.unwrap_or_default().0), Outcome { detail, ..success })
         }
-        (OutcomeResult::Failed, Health::Troubled(trouble)) if outcome.doubt.is_none() && trouble.doubt.is_some_and(Doubt::is_outage) => {
+        (OutcomeResult::Failed, Health::Troubled(trouble))
+            if outcome.doubt.is_none() && trouble.doubt.is_some_and(Doubt::is_outage) =>
+        {
             due(now, Outcome { doubt: trouble.doubt, ..outcome.clone() })
         }
         _ => Decision::default(),

@@ -112,21 +112,23 @@ impl Pod {
     /// A pod that is being deleted, was evicted, or whose node is lost says nothing about a change.
     pub(super) fn counts(&self) -> bool {
         let is_disrupted = self.condition("DisruptionTarget").is_some_and(|it| it.status == "True");
-        let is_cut_off = self.condition("Ready").is_some_and(|it| it.status != "True" && it.reason != "ReadinessGatesNotReady")
-            && self.condition("ContainersReady").is_some_and(|it| it.status == "True");
+        let is_cut_off =
+            self.condition("Ready").is_some_and(|it| it.status != "True" && it.reason != "ReadinessGatesNotReady")
+                && self.condition("ContainersReady").is_some_and(|it| it.status == "True");
         self.metadata.deletion_timestamp.is_none()
             && !matches!(self.status.phase.as_str(), "Failed" | "Succeeded" | "Unknown")
             && !is_disrupted
             && !is_cut_off
     }
 
-    pub(super) fn ready_since(&self) -> Option<Timestamp> {
+    pub fn ready_since(&self) -> Option<Timestamp> {
         self.condition("Ready").filter(|ready| ready.status == "True")?.last_transition_time
     }
 
     /// When a container last read its configuration. One that cannot start reads it at every try.
     pub(super) fn last_start(&self) -> Option<Timestamp> {
-        let is_trying = |it: &Container| it.state.waiting.as_ref().is_some_and(|it| it.reason == "CreateContainerConfigError");
+        let is_trying =
+            |it: &Container| it.state.waiting.as_ref().is_some_and(|it| it.reason == "CreateContainerConfigError");
         let start = |it: &Container| match (&it.state.running, it.last_exit()) {
             (Some(running), _) => running.started_at,
             // A container that never ran has its start at the epoch.
@@ -141,9 +143,13 @@ impl Pod {
 
     /// Whether it has crashed, or has stopped being ready, since `time`, and is still not well.
     pub(super) fn is_failing_since(&self, time: Timestamp) -> bool {
-        let lost_readiness = self.condition("Ready").and_then(|it| it.last_transition_time).is_some_and(|at| at > self.created() + SECOND * 2);
+        let lost_readiness = self
+            .condition("Ready")
+            .and_then(|it| it.last_transition_time)
+            .is_some_and(|at| at > self.created() + SECOND * 2);
         let has_run = self.containers().any(|container| container.state.running.is_some());
-        self.ready_since().is_none() && (self.last_crash().is_some_and(|at| at + SECOND >= time) || (lost_readiness && has_run))
+        self.ready_since().is_none()
+            && (self.last_crash().is_some_and(|at| at + SECOND >= time) || (lost_readiness && has_run))
     }
 }
 

@@ -1,1 +1,114 @@
+//! What a one-node cluster cannot be made to show, and the edges of time. The rest is tested on real pods.
 
+use serde_json::{Value as Json, json};
+
+use super::*;
+use crate::api::ExperienceSpec;
+
+fn at(seconds: i64) -> Timestamp {
+    Timestamp::from_second(1_800_000_000 + seconds).unwrap()
+}
+
+fn pod(created: i64, ready: bool, container: Json) -> Json {
+    let condition = |kind| json!({"type": kind, "status": if ready { "True" } else { "False" }, "lastTransitionTime": at(created + 1)});
+    let mut status = json!({"name": "app", "ready": ready, "state": {"running": {"startedAt": at(created + 1)}}});
+    status.as_object_mut().unwrap().extend(serde_json::from_value::<serde_json::Map<_, _>>(container).unwrap());
+    let status = json!({"phase": "Running", "conditions": [condition("Ready"), condition("ContainersReady")], "containerStatuses": [status]});
+    json!({"metadata": {"creationTimestamp": at(created)}, "status": status})
+}
+
+fn crashed(restarts: u32, reason: &str) -> Json {
+    let exit = json!({"reason": reason, "exitCode": 1, "startedAt": at(40), "finishedAt": at(45), "message": "password=hunter2"});
+    json!({"restartCount": restarts, "state": {"waiting": {"reason": "CrashLoopBackOff"}}, "lastState": {"terminated": exit}})
+}
+
+/// Of a change at second 0, seen at second 50.
+fn health(current: &[Json]) -> Health {
+    let pods: Vec<Pod> = current.iter().map(|pod| serde_json::from_value(pod.clone()).unwrap()).collect();
+    let name = "app".into();
+    let observation = Observation {
+        now: at(50),
+        changed_at: at(0),
+        replicas: 1,
+        current: pods.iter().collect(),
+        old: Vec::new(),
+        containers: vec![&name],
+        stale: None,
+        reaches_running_pods: false,
+        lacks_config: false,
+        replica_failure: None,
+        patience: SignedDuration::from_mins(10),
+    };
+    observation.health()
+}
+
+fn decided(outcome: Outcome, health: &Health, now: i64) -> Decision {
+    let record = Record {
+        namespace: "prod".into(),
+        name: "a".into(),
+        version: None,
+        spec: ExperienceSpec { outcome, ..ExperienceSpec::default() },
+    };
+    decide(
+        &record,
+        health,
+        Timing { soak: SignedDuration::from_mins(10), rollback_window: SignedDuration::from_hours(24) },
+        at(now),
+    )
+}
+
+fn result(outcome: Outcome, health: &Health, now: i64) -> Option<String> {
+    decided(outcome, health, now).outcome.map(|outcome| outcome.to_string())
+}
+
+#[test]
+fn two_crashes_are_not_yet_a_loop_and_three_are() {
+    assert_eq!(result(Outcome::default(), &health(&[pod(0, false, crashed(1, "Error"))]), 50), None);
+    let outcome = decided(Outcome::default(), &health(&[pod(0, false, crashed(2, "Error"))]), 50).outcome.unwrap();
+    assert_eq!(outcome.to_string(), "Failed/CrashLoop");
+    assert!(!format!("{outcome:?}").contains("hunter2"));
+}
+
+#[test]
+fn an_eviction_a_lost_node_and_a_reboot_blame_nothing() {
+    let mut evicted = pod(0, false, crashed(5, "Error"));
+    evicted["status"]["phase"] = "Failed".into();
+    let mut lost = pod(0, true, json!({}));
+    lost["status"]["conditions"][0]["status"] = "False".into();
+    assert_eq!(health(&[evicted, lost]), Health::Unproven);
+    assert_eq!(result(Outcome::default(), &health(&[pod(0, false, crashed(5, "Unknown"))]), 50), None);
+}
+
+#[test]
+fn an_injected_sidecar_that_fails_points_at_an_outage() {
+    let mut sidecar = crashed(3, "Error");
+    sidecar["name"] = "istio-proxy".into();
+    let outcome = decided(Outcome::default(), &health(&[pod(0, false, sidecar)]), 50).outcome.unwrap();
+    assert_eq!(outcome.doubt, Some(Doubt::SidecarFailed));
+}
+
+#[test]
+fn a_success_waits_for_the_whole_soak() {
+    let healthy = health(&[pod(0, true, json!({}))]);
+    assert_eq!(decided(Outcome::default(), &healthy, 600), Decision { outcome: None, recheck: Some(at(601)) });
+    assert_eq!(result(Outcome::default(), &healthy, 601).unwrap(), "Succeeded");
+}
+
+#[test]
+fn a_success_is_revised_by_a_crash_within_the_window_alone() {
+    let (success, crashing) =
+        (Outcome::new(OutcomeResult::Succeeded, at(0)), health(&[pod(0, false, crashed(1, "OOMKilled"))]));
+    assert_eq!(result(success.clone(), &crashing, 86_000).unwrap(), "Failed/OutOfMemory");
+    assert_eq!(result(success, &crashing, 87_000), None);
+}
+
+#[test]
+fn a_failure_recovers_by_outlasting_itself_unless_a_person_reported_it() {
+    let failed_after = Some(crate::api::Elapsed(SignedDuration::from_hours(5)));
+    let failure =
+        |symptom| Outcome { symptom: Some(symptom), failed_after, ..Outcome::new(OutcomeResult::Failed, at(0)) };
+    let healthy = Health::Healthy { since: at(0) };
+    assert_eq!(result(failure(Symptom::OutOfMemory), &healthy, 17_000), None);
+    assert_eq!(result(failure(Symptom::OutOfMemory), &healthy, 18_000).unwrap(), "Succeeded");
+    assert_eq!(result(failure(Symptom::Reported), &healthy, 1_000_000), None);
+}

@@ -37,7 +37,17 @@ impl Trouble {
     fn new(symptom: Symptom, detail: Text, since: Timestamp, wait: SignedDuration) -> Self {
         let is_evident = matches!(symptom, Symptom::ConfigError | Symptom::ImagePull | Symptom::QuotaExceeded);
         let certain_at = Some(since + wait);
-        Self { symptom, detail, container: None, doubt: None, certain_at, is_evident, is_running: false, after: SignedDuration::ZERO, memory_limit: None }
+        Self {
+            symptom,
+            detail,
+            container: None,
+            doubt: None,
+            certain_at,
+            is_evident,
+            is_running: false,
+            after: SignedDuration::ZERO,
+            memory_limit: None,
+        }
     }
 
     pub fn outcome(&self, now: Timestamp) -> Outcome {
@@ -61,14 +71,18 @@ impl Trouble {
     pub(super) fn of_pod(seen: &Observation<'_>, pod: &Pod) -> Option<Self> {
         let began = pod.created().max(seen.changed_at);
         let of_container = |container: &Container| {
-            let waiting = container.state.waiting.as_ref().and_then(|waiting| Self::of_waiting(container, waiting, began));
+            let waiting =
+                container.state.waiting.as_ref().and_then(|waiting| Self::of_waiting(container, waiting, began));
             let trouble = waiting.or_else(|| Self::of_crash(seen, pod, container, container.last_crash()?))?;
             let is_injected = !seen.containers.contains(&&container.name);
             let doubt = is_injected.then_some(Doubt::SidecarFailed).or(trouble.doubt);
             Some(Self { container: Some(container.name.clone()), doubt, ..trouble })
         };
         // A sidecar that fails beside the application is an outage, whichever is seen first.
-        pod.containers().filter_map(of_container).max_by_key(|it| (it.doubt.is_some(), it.certain_at.is_some())).or_else(|| Self::of_unready(seen, pod, began))
+        pod.containers()
+            .filter_map(of_container)
+            .max_by_key(|it| (it.doubt.is_some(), it.certain_at.is_some()))
+            .or_else(|| Self::of_unready(seen, pod, began))
     }
 
     fn of_waiting(container: &Container, waiting: &Waiting, began: Timestamp) -> Option<Self> {
@@ -76,7 +90,12 @@ impl Trouble {
         match waiting.reason.as_str() {
             // The registry's answer may hold a signed address.
             reason @ ("ErrImagePull" | "ImagePullBackOff" | "InvalidImageName" | "ErrImageNeverPull") => {
-                Some(Self::new(Symptom::ImagePull, format_smolstr!("The image of container {name} could not be pulled: {reason}."), began, GRACE))
+                Some(Self::new(
+                    Symptom::ImagePull,
+                    format_smolstr!("The image of container {name} could not be pulled: {reason}."),
+                    began,
+                    GRACE,
+                ))
             }
             "CreateContainerConfigError" | "CreateContainerError" => {
                 let detail = said(&format!("Container {name} could not be created"), &waiting.message);
@@ -108,7 +127,8 @@ impl Trouble {
         let is_older = pod.created() + SLACK < seen.changed_at;
         let is_backing_off = container.state.waiting.as_ref().is_some_and(|it| it.reason == "CrashLoopBackOff");
         let is_loop = container.restart_count + u32::from(is_down) >= needed && (!is_older || is_backing_off);
-        let ran_since = if is_older { exit.started_at.filter(|_| !never_ran).unwrap_or(finished) } else { pod.created() };
+        let ran_since =
+            if is_older { exit.started_at.filter(|_| !never_ran).unwrap_or(finished) } else { pod.created() };
         Some(Self {
             certain_at: is_loop.then_some(finished),
             is_evident: is_loop || !container.ready,
@@ -123,13 +143,23 @@ impl Trouble {
             return None;
         }
         if pod.condition("PodScheduled").is_some_and(|it| it.status == "False" && it.reason == "Unschedulable") {
-            return Some(Self::new(Symptom::Unschedulable, "No node could take its pods.".into(), began, seen.patience));
+            return Some(Self::new(
+                Symptom::Unschedulable,
+                "No node could take its pods.".into(),
+                began,
+                seen.patience,
+            ));
         }
         let since = pod.condition("Ready")?.last_transition_time.map_or(began, |at| at.max(began));
         let waited = Elapsed(seen.patience).roughly();
         let Some(container) = pod.containers().find(|it| it.state.running.is_some() && !it.ready) else {
             return Some(if seen.lacks_config {
-                Self::new(Symptom::ConfigError, "Its pods need a ConfigMap, or a key, that does not exist.".into(), began, GRACE)
+                Self::new(
+                    Symptom::ConfigError,
+                    "Its pods need a ConfigMap, or a key, that does not exist.".into(),
+                    began,
+                    GRACE,
+                )
             } else {
                 let detail = format_smolstr!("Its pods were not ready after {waited}.");
                 Self { doubt: Some(Doubt::NeverStarted), ..Self::new(Symptom::NotReady, detail, since, seen.patience) }
@@ -137,7 +167,11 @@ impl Trouble {
         };
         let detail = format_smolstr!("Container {} was not ready after {waited}.", container.name);
         let doubt = (!seen.containers.contains(&&container.name)).then_some(Doubt::SidecarFailed);
-        Some(Self { doubt, after: since.duration_since(began), ..Self::new(Symptom::NotReady, detail, since, seen.patience) })
+        Some(Self {
+            doubt,
+            after: since.duration_since(began),
+            ..Self::new(Symptom::NotReady, detail, since, seen.patience)
+        })
     }
 }
 

@@ -1,0 +1,21 @@
+.PHONY: demo demo-fleet test test-long lint image generate bench fuzz
+
+demo: ## Act the loop out in a throwaway cluster. KEEP=1 leaves a shell open there.
+	@scripts/demo $(if $(KEEP),shell)
+
+test: ## Every quick test, those on a real cluster included.
+	@scripts/test quick
+
+test-long: ## The slow faults.
+	@scripts/test long
+
+lint: ## Formatting, clippy, the chart, the scripts, the workflows and the generated files.
+	@scripts/lint
+
+image: ## target/precedent-image.tar, tagged localhost/precedent:dev.
+	@scripts/install-tools image
+	@scripts/build-image release target/precedent-image.tar
+
+generate: ## The resource definitions, the manifests and the command reference.
+	@scripts/install-tools helm
+	@scripts/generate

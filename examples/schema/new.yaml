@@ -1,0 +1,14 @@
+# Synthetic.
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: course-api, namespace: prod}
+data:
+  openapi.yaml: |
+    openapi: 3.1.0
+    components:
+      schemas:
+        Course:
+          properties:
+            id: {type: string}
+            title: {type: string}
+            legacyCode: {type: string}

@@ -1,0 +1,116 @@
+use std::{path::PathBuf, process::ExitCode};
+
+use anyhow::{Result, bail};
+
+use super::{Format, Global, global::load, print, report};
+use crate::{
+    api::{TargetRef, Text, Verdict},
+    desk::{Desk, check::Proposal},
+    import::manifests::Manifests,
+};
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:
+  precedent check -f deploy/
+  helm template payments ./chart | precedent check -f - -n prod
+  precedent check -f new/ --old old/ --history records.yaml -o markdown
+  precedent check deploy/orders --describe 'Build an index on the orders table'")]
+#[expect(clippy::struct_excessive_bools, reason = "they are flags")]
+pub struct Args {
+    /// The workload of a change that has no manifest, as deploy/NAME
+    #[arg(requires = "describe", conflicts_with = "filename", required_unless_present = "filename")]
+    target: Option<TargetRef>,
+    /// A file or folder of manifests, or - for standard input
+    #[arg(short, long, value_name = "PATH")]
+    filename: Vec<PathBuf>,
+    /// The manifests as they were [default: the cluster's objects]
+    #[arg(long, value_name = "PATH")]
+    old: Vec<PathBuf>,
+    /// Take what is in --old and not in -f as deleted
+    #[arg(long, requires = "old")]
+    prune: bool,
+    /// The change in words, to match against what people wrote
+    #[arg(long, value_name = "TEXT")]
+    describe: Option<Text>,
+    /// Judge with no history, and cite nothing
+    #[arg(long)]
+    no_memory: bool,
+    /// Show the answers with memory and without, side by side
+    #[arg(long, conflicts_with = "no_memory")]
+    compare: bool,
+    /// The verdict at which to exit with status 1
+    #[arg(long, value_enum, ignore_case = true, default_value = "hold")]
+    fail_on: FailOn,
+    /// Keep the assessment in the cluster; it is no outcome, and holds nothing
+    #[arg(long, conflicts_with = "no_memory")]
+    record: bool,
+}
+
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+enum FailOn {
+    Hold,
+    Canary,
+}
+
+pub async fn run(global: &Global, args: Args) -> Result<ExitCode> {
+    let desk = match global.desk().await {
+        _ if args.no_memory && !args.old.is_empty() => global.offline(),
+        Err(_) if args.no_memory => global.offline(),
+        desk => desk?,
+    };
+    if args.record {
+        desk.client()?;
+    }
+    let proposal = args.proposal(&desk)?;
+    let mut world = load(&desk, &proposal.wanted(!args.no_memory)).await?;
+    proposal.adopt_namespaces(&mut world.history);
+    let now = desk.now();
+    let mut answer =
+        if args.no_memory { proposal.judge_without_memory(&world, now) } else { proposal.judge(&world, now) };
+    answer.without_memory = args.compare.then(|| Box::new(proposal.judge_without_memory(&world, now)));
+    if desk.client().is_err() && args.old.is_empty() && answer.objects.iter().any(|it| it.is_new) {
+        print::note("with no cluster and no --old, objects are judged as new");
+    }
+    if args.record {
+        for record in answer.records(&world.history, desk.user().await.as_ref(), now) {
+            print::note(&format!("kept as {}", desk.save(None, record).await?.id()));
+        }
+    }
+    global.show(
+        &answer,
+        match global.output {
+            Format::Markdown => report::markdown,
+            Format::Github => report::github,
+            _ => report::text,
+        },
+    )?;
+    let limit = match args.fail_on {
+        FailOn::Hold => Verdict::Hold,
+        FailOn::Canary => Verdict::Canary,
+    };
+    Ok(u8::from(answer.reaches(limit)).into())
+}
+
+impl Args {
+    fn proposal(&self, desk: &Desk) -> Result<Proposal> {
+        let target = self.target.as_ref().map(|target| target.within(&desk.namespace));
+        let mut proposal =
+            Proposal { target, description: self.describe.clone(), prune: self.prune, ..Proposal::default() };
+        if self.filename.iter().chain(&self.old).filter(|path| path.as_os_str() == "-").count() > 1 {
+            bail!("standard input can be read only once");
+        }
+        for path in &self.filename {
+            let Manifests { objects, strays } = Manifests::read(path, &desk.namespace)?;
+            strays.iter().for_each(|place| print::note(&format!("{place}: skipped, since it has no kind")));
+            // A renderer that failed gives nothing, and that must not pass for a safe change.
+            if objects.is_empty() && !self.prune {
+                bail!("{} has no Kubernetes objects", crate::import::display(path));
+            }
+            proposal.objects.extend(objects);
+        }
+        for path in &self.old {
+            proposal.old.extend(Manifests::read(path, &desk.namespace)?.objects.into_iter().map(|(object, _)| object));
+        }
+        Ok(proposal)
+    }
+}

@@ -1,0 +1,127 @@
+//! The flags that every command takes.
+
+use std::{path::PathBuf, time::Duration};
+
+use anyhow::{Context, Result, bail};
+use jiff::Timestamp;
+use kube::config::{KubeConfigOptions, Kubeconfig};
+
+use super::print;
+use crate::{
+    api::{Record, Text},
+    desk::{Desk, Source, Wanted},
+    import::dates,
+    replay::World,
+};
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Global options")]
+pub struct Global {
+    /// The kubeconfig file
+    #[arg(long, global = true, value_name = "PATH")]
+    kubeconfig: Option<PathBuf>,
+    /// The kubeconfig context
+    #[arg(long, global = true, value_name = "NAME")]
+    context: Option<String>,
+    /// The namespace, of objects that name none [default: the context's, or default]
+    #[arg(short, long, global = true)]
+    pub namespace: Option<Text>,
+    /// Look in every namespace
+    #[arg(short = 'A', long, global = true)]
+    pub all_namespaces: bool,
+    /// The output format; markdown and github are for `check`, and csv for `export`
+    #[arg(short, long, global = true, value_enum, ignore_case = true, default_value_t, value_name = "FORMAT")]
+    pub output: Format,
+    /// Read records from this file or folder, and need no cluster
+    #[arg(long, global = true, value_name = "PATH")]
+    pub history: Vec<PathBuf>,
+    /// Take this as the time
+    #[arg(long, global = true, value_name = "TIME", value_parser = |text: &str| dates::parse(text, None))]
+    now: Option<Timestamp>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    #[default]
+    Text,
+    Json,
+    Yaml,
+    Markdown,
+    Github,
+    Csv,
+}
+
+impl Global {
+    pub fn check_format(&self, special: &[Format]) -> Result<()> {
+        if !matches!(self.output, Format::Text | Format::Json | Format::Yaml) && !special.contains(&self.output) {
+            bail!("this command has no {} output; use text, json or yaml", format!("{:?}", self.output).to_lowercase());
+        }
+        Ok(())
+    }
+
+    /// Prints `value` as JSON or YAML if that was asked for, and otherwise calls `text`.
+    pub fn show<T: serde::Serialize>(&self, value: &T, text: impl FnOnce(&T) -> String) -> Result<()> {
+        print::out(&match self.output {
+            Format::Json => serde_json::to_string_pretty(value)? + "\n",
+            Format::Yaml => serde_saphyr::to_string(&serde_json::to_value(value)?)?,
+            _ => text(value),
+        })
+    }
+
+    fn kubeconfig(&self) -> Result<Kubeconfig> {
+        Ok(self.kubeconfig.as_ref().map_or_else(Kubeconfig::read, Kubeconfig::read_from)?)
+    }
+
+    /// The client, and the namespace of `-n` or of the context.
+    pub async fn connect(&self) -> Result<(kube::Client, Text)> {
+        let mut config = if self.kubeconfig.is_none() && self.context.is_none() {
+            kube::Config::infer().await.ok().context("found no cluster: there is no usable kubeconfig; pass --kubeconfig, or --history to read records from files")?
+        } else {
+            let options = KubeConfigOptions { context: self.context.clone(), ..KubeConfigOptions::default() };
+            kube::Config::from_custom_kubeconfig(self.kubeconfig().context("could not read the kubeconfig")?, &options)
+                .await?
+        };
+        config.connect_timeout = Some(Duration::from_secs(10));
+        let namespace = self.namespace.clone().unwrap_or_else(|| config.default_namespace.as_str().into());
+        Ok((config.try_into()?, namespace))
+    }
+
+    /// A desk over `--history` alone, which may name nothing.
+    pub fn offline(&self) -> Desk {
+        let of_context = || {
+            let config = self.kubeconfig().ok()?;
+            let name = self.context.clone().or(config.current_context)?;
+            config.contexts.into_iter().find(|context| context.name == name)?.context?.namespace.map(Text::from)
+        };
+        let namespace = self.namespace.clone().or_else(of_context).unwrap_or("default".into());
+        Desk { source: Source::Files(self.history.clone()), namespace, now: self.now }
+    }
+
+    pub async fn desk(&self) -> Result<Desk> {
+        if !self.history.is_empty() {
+            return Ok(self.offline());
+        }
+        let (client, namespace) = self.connect().await?;
+        Ok(Desk { source: Source::Cluster(client), namespace, now: self.now })
+    }
+
+    pub async fn records(&self) -> Result<(Desk, World)> {
+        let desk = self.desk().await?;
+        let world = load(&desk, &Wanted::records()).await?;
+        Ok((desk, world))
+    }
+
+    /// Whether a listing shows the record. Files are shown whole unless `-n` says otherwise.
+    pub fn lists(&self, desk: &Desk, record: &Record) -> bool {
+        self.all_namespaces
+            || (self.namespace.is_none() && !self.history.is_empty())
+            || record.namespace == desk.namespace
+    }
+}
+
+pub async fn load(desk: &Desk, wanted: &Wanted) -> Result<World> {
+    let mut notes = Vec::new();
+    let world = desk.load(wanted, &mut notes).await?;
+    notes.iter().for_each(|note| print::note(note));
+    Ok(world)
+}

@@ -1,0 +1,152 @@
+//! `history` and `explain`.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::{
+    Global,
+    print::{self, Page},
+    report::notes,
+};
+use crate::{
+    api::{Record, TargetRef},
+    desk::{
+        Subject,
+        trail::{self, Trail},
+    },
+    text,
+};
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:\n  precedent history deploy/payments -n prod\n  precedent history -A --failed")]
+pub struct ListArgs {
+    /// deploy/NAME or configmap/NAME [default: every workload]
+    target: Option<TargetRef>,
+    /// Only what failed
+    #[arg(long)]
+    failed: bool,
+    /// Only the newest N
+    #[arg(long, value_name = "N")]
+    limit: Option<usize>,
+}
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:\n  precedent explain deploy/payments\n  precedent explain payments-7c1d9e02")]
+pub struct ExplainArgs {
+    /// A record, or deploy/NAME for its newest warning or hold
+    subject: Subject,
+}
+
+pub async fn list(global: &Global, args: ListArgs) -> Result<()> {
+    let (desk, world) = global.records().await?;
+    // An edit of a ConfigMap is recorded on the workloads that read it.
+    let is_about = |record: &Record, target: &TargetRef| {
+        let mut sources = record.spec.changes.iter().filter_map(|change| change.config_map.as_ref());
+        record.spec.target_ref == *target
+            || (target.kind == crate::api::Kind::ConfigMap && sources.any(|name| *name == target.name))
+    };
+    let is_wanted = |record: &&Arc<Record>| {
+        global.lists(&desk, record)
+            && args.target.as_ref().is_none_or(|target| is_about(record, target))
+            && (!args.failed || record.symptom().is_some())
+    };
+    let mut records: Vec<_> =
+        world.history.newest_first().into_iter().filter(is_wanted).take(args.limit.unwrap_or(usize::MAX)).collect();
+    records.reverse();
+    if records.is_empty() {
+        let place =
+            if global.all_namespaces { "any namespace".into() } else { format!("namespace {}", desk.namespace) };
+        print::note(&format!("nothing is recorded in {place}; no history is not the same as safe"));
+    }
+    let spans_namespaces = records.iter().any(|record| record.namespace != desk.namespace);
+    let row = |record: &&Arc<Record>| {
+        let spec = &record.spec;
+        let standing = [spec.dismissed.as_ref().map(|_| " (dismissed)"), spec.cleared.as_ref().map(|_| " (cleared)")];
+        let overridden = spec
+            .decision
+            .as_ref()
+            .filter(|it| it.action == crate::api::Action::Overridden)
+            .map_or("", |_| " (overridden)");
+        vec![
+            spec.changed_at.strftime("%Y-%m-%d %H:%M").to_string(),
+            if spans_namespaces { record.id() } else { record.name.clone() }.into(),
+            text::clipped(&record.title(), 90),
+            format!("{}{}", spec.outcome, standing.into_iter().flatten().next().unwrap_or_default()),
+            spec.assessment.as_ref().map(|it| format!("{}{overridden}", it.verdict)).unwrap_or_default(),
+            spec.changed_by.as_deref().unwrap_or_default().rsplit(':').next().unwrap_or_default().into(),
+        ]
+    };
+    global.show(&records, |records| {
+        if records.is_empty() {
+            String::new()
+        } else {
+            print::table(&["WHEN (UTC)", "RECORD", "CHANGE", "RESULT", "VERDICT", "BY"], records.iter().map(row))
+        }
+    })
+}
+
+pub async fn explain(global: &Global, args: ExplainArgs) -> Result<()> {
+    let (desk, world) = global.records().await?;
+    let is_risky = |record: &Record| record.spec.assessment.as_ref().is_some_and(|it| it.verdict.is_risky());
+    let record = args.subject.find(&world.history, &desk.namespace, |records| {
+        records.iter().find(|it| is_risky(it)).or(records.first()).copied()
+    })?;
+    global.show(&trail::of(&world.history, record), trail_text)
+}
+
+fn tell(page: &mut Page, title: &str, record: &Record) {
+    let spec = &record.spec;
+    page.heading(&print::bold(&format!(
+        "{title}: {}, {} in {}, {}",
+        record.name,
+        record.target(),
+        record.place(),
+        record.date()
+    )));
+    page.lines("said", &spec.description);
+    page.lines("change", spec.changes.iter().take(12).map(|change| text::clipped(&change.to_string(), 200)));
+    page.lines(
+        "result",
+        [format!(
+            "{}{}",
+            spec.outcome,
+            spec.outcome.doubt.map(|doubt| format!("; {}", doubt.explain())).unwrap_or_default()
+        )],
+    );
+    page.lines("notes", notes(record));
+}
+
+fn trail_text(trail: &Trail) -> String {
+    let (mut page, spec) = (Page::default(), &trail.record.spec);
+    tell(&mut page, "This change", &trail.record);
+    let verdict = spec.assessment.as_ref().map(|it| {
+        format!("{} {}{}", it.verdict, it.score, it.reason.as_ref().map(|why| format!(": {why}")).unwrap_or_default())
+    });
+    page.lines("verdict", [verdict.unwrap_or("it was not judged".into())]);
+    let decided = spec.decision.as_ref().and_then(|it| {
+        Some(format!("{:?} by {}: {}", it.action, it.by.as_ref()?, it.reason.as_deref().unwrap_or("no reason given")))
+    });
+    page.lines("decision", decided);
+    for precedent in &trail.precedents {
+        tell(&mut page, "Compared with", &precedent.record);
+        page.lines(
+            "matched",
+            precedent
+                .matches
+                .iter()
+                .map(|it| format!("{}: now {}, then {}", it.before.setting, it.now.movement(), it.before.movement())),
+        );
+    }
+    for id in &trail.missing {
+        page.heading(&text::line(&format!("It also cited {id}, which is gone or cannot be read.")));
+    }
+    if trail.precedents.is_empty() && trail.missing.is_empty() {
+        page.heading("It cited no record: nothing relevant was remembered.");
+    } else if !(trail.advice.checks.is_empty() && trail.advice.avoid.is_empty()) {
+        page.heading(&print::bold("Advice"));
+        page.lines("check", &trail.advice.checks);
+        page.lines("avoid", &trail.advice.avoid);
+    }
+    page.finish()
+}

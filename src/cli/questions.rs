@@ -1,0 +1,116 @@
+//! `incident`, `ask` and `postmortem`.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use serde_json::json;
+
+use super::{
+    Global,
+    print::{self, Page},
+};
+use crate::{
+    api::TargetRef,
+    desk::{
+        Subject, ask,
+        incident::{Incident, investigate},
+        postmortem,
+    },
+    import::read_text,
+    text,
+};
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:
+  precedent incident deploy/payments 'gateway timeouts, duplicate debits'
+  kubectl logs deploy/payments --tail=50 | precedent incident deploy/payments -f -")]
+pub struct IncidentArgs {
+    /// The workload in trouble, as deploy/NAME
+    target: TargetRef,
+    /// An alert, or what you see
+    text: Vec<String>,
+    /// Read such text from a file, or - for standard input
+    #[arg(short, long, value_name = "PATH")]
+    filename: Option<PathBuf>,
+}
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Example:\n  precedent ask 'What happened when we lowered the gateway timeout?'")]
+pub struct AskArgs {
+    /// The question; it is put to the records of the namespace's tenant, or with -A to all
+    #[arg(required = true)]
+    question: Vec<String>,
+}
+
+#[derive(Debug, clap::Args)]
+#[command(
+    after_help = "Example:\n  precedent postmortem deploy/payments >draft.md; $EDITOR draft.md; precedent import draft.md"
+)]
+pub struct PostmortemArgs {
+    /// A record, or deploy/NAME for its newest failure
+    subject: Subject,
+}
+
+pub async fn incident(global: &Global, args: IncidentArgs) -> Result<()> {
+    let (desk, world) = global.records().await?;
+    let text =
+        args.text.into_iter().chain(args.filename.as_deref().map(read_text).transpose()?).collect::<Vec<_>>().join(" ");
+    global
+        .show(&investigate(&world.history, &args.target.within(&desk.namespace), &text, &[], desk.now()), incident_text)
+}
+
+fn incident_text(incident: &Incident) -> String {
+    let mut page = Page::default();
+    let mut section = |title: &str, header: &[&str], rows: Vec<Vec<String>>, none: &str| {
+        page.heading(&format!(
+            "{}\n{}",
+            print::bold(title),
+            if rows.is_empty() { none.into() } else { print::table(header, rows) }.trim_end()
+        ));
+    };
+    let suspects = incident
+        .suspects
+        .iter()
+        .map(|it| vec![it.record.name.to_string(), text::clipped(&it.record.title(), 90), it.reasons.join("; ")]);
+    let none =
+        text::line(&format!("No recent change to {} in {} is on record.", incident.target, incident.target.namespace));
+    section("Suspects, likeliest first", &["RECORD", "CHANGE", "WHY"], suspects.collect(), &none);
+    let cause = |spec: &crate::api::ExperienceSpec| {
+        text::clipped(spec.root_cause.as_ref().or(spec.outcome.detail.as_ref()).map_or("", |it| it), 200)
+    };
+    let similar = incident
+        .similar
+        .iter()
+        .map(|it| vec![it.id().to_string(), it.date(), text::clipped(&it.title(), 90), cause(&it.spec)]);
+    section("Similar incidents", &["RECORD", "DATE", "CHANGE", "CAUSE"], similar.collect(), ask::NOTHING);
+    let fixes = incident.fixes.iter().map(|it| vec![it.verdict(), it.action.to_string(), it.records.join(", ")]);
+    section("What was tried", &["EFFECT", "FIX", "IN"], fixes.collect(), "No fix is on record.");
+    page.finish()
+}
+
+pub async fn ask(global: &Global, args: AskArgs) -> Result<()> {
+    let question = args.question.join(" ");
+    if question.trim().is_empty() {
+        bail!("the question is empty");
+    }
+    let (desk, world) = global.records().await?;
+    let records = world
+        .history
+        .records()
+        .filter(|it| global.lists(&desk, it) || world.history.scopes().shares(&desk.namespace, it));
+    global.show(&ask::ask(records, &question, &[]), |answer| {
+        answer.answer.lines().map(text::line).collect::<Vec<_>>().join("\n\n") + "\n"
+    })
+}
+
+pub async fn postmortem(global: &Global, args: PostmortemArgs) -> Result<()> {
+    let (desk, world) = global.records().await?;
+    let record = args.subject.find(&world.history, &desk.namespace, |records| {
+        records.iter().find(|it| it.symptom().is_some() || it.spec.outcome.undone_at.is_some()).copied()
+    })?;
+    if !record.result().was_applied() {
+        bail!("{} was never deployed, so it has no postmortem", record.name);
+    }
+    let draft = postmortem::draft(&world.history, record);
+    global.show(&json!({"record": record.id(), "markdown": draft}), |_| draft.clone())
+}

@@ -1,0 +1,173 @@
+use std::{
+    collections::BTreeMap,
+    fs::File,
+    io::{BufRead, BufReader, Read},
+    path::PathBuf,
+    sync::Arc,
+};
+
+use anyhow::{Context, Result, anyhow, bail};
+use jiff::Timestamp;
+use serde::Serialize;
+use serde_json::Value as Json;
+
+use super::{Format, Global, global::load, print};
+use crate::{
+    api::{OutcomeResult, Record, Target, Text, Verdict},
+    change::secret,
+    desk::Wanted,
+    gate::message,
+    history::History,
+    import::{display, manifests::tidy},
+    judge::Assessment,
+    replay::{Replay, Step},
+    text::{self, counted},
+};
+
+const LONGEST_LINE: u64 = 64 << 20;
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:
+  precedent replay examples/history.jsonl
+  precedent import ../gitops --steps | precedent replay -")]
+pub struct Args {
+    /// Steps, one JSON object a line, or - for standard input
+    file: PathBuf,
+}
+
+#[derive(Serialize)]
+struct Line<'a> {
+    line: usize,
+    time: Timestamp,
+    verdict: Verdict,
+    score: u8,
+    /// The worst object, and why.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    object: Option<&'a Target>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    summary: Option<String>,
+    records: Vec<Text>,
+}
+
+pub async fn run(global: &Global, args: &Args) -> Result<()> {
+    let name = display(&args.file);
+    let input: Box<dyn Read> = if args.file.as_os_str() == "-" {
+        Box::new(std::io::stdin())
+    } else {
+        Box::new(File::open(&args.file).with_context(|| format!("could not open {name}"))?)
+    };
+    let desk = global.offline();
+    let mut replay = Replay::new(load(&desk, &Wanted::records()).await?, desk.namespace);
+    let (mut input, mut text, mut verdicts) =
+        (BufReader::new(encoding_rs_io::DecodeReaderBytes::new(input)), String::new(), Vec::new());
+    for line in 1.. {
+        text.clear();
+        match input
+            .by_ref()
+            .take(LONGEST_LINE)
+            .read_line(&mut text)
+            .with_context(|| format!("{name}:{line}: could not read line {line}"))?
+        {
+            0 => break,
+            length if length as u64 == LONGEST_LINE => bail!("{name}:{line}: line {line} is longer than 64 MiB"),
+            _ if text.trim().is_empty() => continue,
+            _ => {}
+        }
+        let step = step(text.trim_start_matches('\u{feff}'))
+            .map_err(|problem| anyhow!("{name}:{line}: line {line} is {problem}"))?;
+        let time = step.time;
+        let played = replay.play(step);
+        played.skipped.iter().for_each(|error| print::note(&format!("{name}:{line}: skipped: {error}")));
+        let worst = played.assessments.iter().rev().max_by_key(|it| (it.verdict, it.score));
+        let (verdict, score) = worst.map(|it| (it.verdict, it.score)).unwrap_or_default();
+        let records = worst.map(|it| it.summary().records).unwrap_or_default();
+        let answer = Line {
+            line,
+            time,
+            verdict,
+            score,
+            object: worst.map(|it| &it.object),
+            summary: worst.map(Assessment::headline),
+            records,
+        };
+        print::out(&match global.output {
+            Format::Json => serde_json::to_string(&answer)? + "\n",
+            Format::Yaml => format!("---\n{}", serde_saphyr::to_string(&answer)?),
+            _ => worst.map(|worst| describe(&answer, worst)).unwrap_or_default(),
+        })?;
+        verdicts.push((verdict, played.records));
+    }
+    if global.output == Format::Text {
+        print::out(&summary(&verdicts, &replay.world.history))?;
+    }
+    Ok(())
+}
+
+fn step(line: &str) -> Result<Step, String> {
+    let mut step: Json =
+        serde_json::from_str(line).map_err(|error| format!("not JSON, from column {}", error.column()))?;
+    let mut manifests = step.as_object_mut().ok_or("not a JSON object")?.remove("apply").unwrap_or_default();
+    tidy(&mut step);
+    for record in manifests.as_array_mut().into_iter().flatten().filter(|it| it["kind"] == "DeploymentExperience") {
+        tidy(record);
+    }
+    let read: Step = serde_path_to_error::deserialize(step)
+        .map_err(|error| format!("not a step: {}", secret::without_quoted(&error.to_string())))?;
+    match manifests {
+        _ if read.outcome.is_some_and(|outcome| !outcome.was_applied()) => {
+            Err("not a step: outcome is Pending, Succeeded, Failed, RolledBack or Superseded".into())
+        }
+        Json::Array(apply) => Ok(Step { apply, ..read }),
+        Json::Null => Ok(read),
+        _ => Err("not a step: apply is a list of objects".into()),
+    }
+}
+
+fn describe(answer: &Line<'_>, worst: &Assessment) -> String {
+    let padding = " ".repeat(7 - answer.verdict.name().len());
+    let change = match &worst.own_transition {
+        None => "deleted".into(),
+        Some(own) if own.before.is_none() => "created".into(),
+        Some(own) => crate::history::summarise(&own.changes),
+    };
+    let what = text::line(&format!("{}/{} {change}", worst.object.namespace, worst.object.name));
+    let mut lines = format!(
+        "{}  {}{padding} {:>3}  {what}\n",
+        answer.time.strftime("%Y-%m-%d"),
+        print::verdict(answer.verdict),
+        answer.score
+    );
+    if answer.verdict.is_risky() {
+        let evidence = message::evidence(worst)
+            .into_iter()
+            .filter(|(label, _)| *label != "now")
+            .map(|(label, line)| format!("{label}: {line}"));
+        lines.extend(
+            [text::line(&worst.headline())].into_iter().chain(evidence).map(|line| format!("{:25}{line}\n", "")),
+        );
+    }
+    lines
+}
+
+fn summary(steps: &[(Verdict, Vec<Arc<Record>>)], history: &History) -> String {
+    let went_badly = |record: &Arc<Record>| {
+        history
+            .get(&record.namespace, &record.name)
+            .is_some_and(|it| matches!(it.result(), OutcomeResult::Failed | OutcomeResult::RolledBack))
+    };
+    let mut counts: BTreeMap<Verdict, (usize, usize)> = BTreeMap::new();
+    for (verdict, records) in steps {
+        let (all, bad) = counts.entry(*verdict).or_default();
+        (*all, *bad) = (*all + 1, *bad + usize::from(records.iter().any(went_badly)));
+    }
+    let rows =
+        counts.iter().rev().map(|(verdict, (all, bad))| vec![verdict.to_string(), all.to_string(), bad.to_string()]);
+    let count = |verdict| counts.get(&verdict).map_or(0, |(all, _)| *all);
+    let table = print::table(&["VERDICT", "STEPS", "THEN FAILED OR UNDONE"], rows);
+    format!(
+        "\n{table}\nSummary: of {}, the gate would have held {} and warned about {}.\n",
+        counted(steps.len(), "step"),
+        count(Verdict::Hold),
+        count(Verdict::Canary)
+    )
+}

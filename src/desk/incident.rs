@@ -1,0 +1,141 @@
+//! During an incident: what changed, what this is like, and what helped then.
+
+use std::sync::Arc;
+
+use jiff::{SignedDuration, Timestamp};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::ask;
+use crate::{
+    api::{Effect, Elapsed, OutcomeResult, Record, Target, Text},
+    history::{History, prose},
+    text::counted,
+};
+
+const OWN_CHANGES_WITHIN: SignedDuration = SignedDuration::from_hours(14 * 24);
+const NEIGHBOURS_WITHIN: SignedDuration = SignedDuration::from_hours(24);
+const MOST_SUSPECTS: usize = 5;
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Incident {
+    pub target: Target,
+    /// Recent changes, likeliest first.
+    pub suspects: Vec<Suspect>,
+    /// Past incidents that this is like.
+    pub similar: Vec<Arc<Record>>,
+    /// What was tried on them: worked, then temporary, then failed.
+    pub fixes: Vec<KnownFix>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Suspect {
+    pub record: Arc<Record>,
+    pub reasons: Vec<String>,
+    #[serde(skip)]
+    weight: f64,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct KnownFix {
+    pub action: Text,
+    pub effect: Effect,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lasted: Option<Elapsed>,
+    /// The incidents that it had this effect on, as namespace/name.
+    pub records: Vec<Text>,
+}
+
+impl KnownFix {
+    pub fn verdict(&self) -> String {
+        let times =
+            if self.records.len() > 1 { format!(" {}", counted(self.records.len(), "time")) } else { String::new() };
+        match (&self.effect, self.lasted) {
+            (Effect::Worked, _) => format!("worked{times}"),
+            (Effect::Temporary, Some(lasted)) => format!("temporary, for {}", lasted.roughly()),
+            (Effect::Temporary, None) => "temporary".into(),
+            _ => format!("failed{times}"),
+        }
+    }
+}
+
+/// `text` is any alert or log text, and `recalled` what a search by meaning has found for it.
+pub fn investigate(
+    history: &History,
+    target: &Target,
+    text: &str,
+    recalled: &[Arc<Record>],
+    now: Timestamp,
+) -> Incident {
+    let is_known = |record: &&Arc<Record>| {
+        record.spec.changed_at <= now
+            && record.result().was_applied()
+            && history.scopes().shares(&target.namespace, record)
+    };
+    let records: Vec<_> = history.newest_first().into_iter().filter(is_known).collect();
+    let mut suspects: Vec<_> = records.iter().filter_map(|record| suspect(record, target, text, now)).collect();
+    suspects.sort_by(|a, b| b.weight.total_cmp(&a.weight));
+    suspects.truncate(MOST_SUSPECTS);
+
+    let is_incident = |record: &Record| record.symptom().is_some() && record.spec.dismissed.is_none();
+    let incidents: Vec<_> = records.into_iter().filter(|record| is_incident(record)).collect();
+    let service = history.timeline(target).last().and_then(|record| record.spec.service.as_ref());
+    let is_own = |record: &&Arc<Record>| {
+        record.spec.target_ref.name == target.name || (service.is_some() && record.spec.service.as_ref() == service)
+    };
+    let own: Vec<_> = incidents.iter().copied().filter(is_own).collect();
+    // Any word in common will do within the service. Beyond it, a record must be about the text.
+    let mut alike: Vec<_> = prose::search(own.iter().copied(), text).into_iter().map(|hit| hit.record).collect();
+    alike.extend(ask::relevant(incidents.iter().copied(), text));
+    let symptom = history.open_failure(target).and_then(|failure| failure.symptom());
+    alike.extend(own.iter().filter(|record| record.symptom() == symptom));
+    if alike.is_empty() {
+        alike = own;
+    }
+    let recalled: Vec<_> = recalled.iter().filter(|record| is_incident(record)).cloned().collect();
+    let similar = ask::interleave(alike, &recalled);
+    Incident { target: target.clone(), suspects, fixes: known_fixes(&similar), similar }
+}
+
+fn suspect(record: &Arc<Record>, target: &Target, text: &str, now: Timestamp) -> Option<Suspect> {
+    let spec = &record.spec;
+    let (is_own, age) = (record.target() == *target, now.duration_since(spec.changed_at));
+    let within = if is_own { OWN_CHANGES_WITHIN } else { NEIGHBOURS_WITHIN };
+    if record.namespace != target.namespace || age > within || spec.changes.is_empty() || spec.dismissed.is_some() {
+        return None;
+    }
+    let words = prose::stems_of(record);
+    let shares_words = prose::stems(text).iter().any(|word| words.contains(word));
+    let risky = spec.assessment.as_ref().filter(|it| it.verdict.is_risky());
+    let factors = [
+        (!is_own).then(|| (0.2, format!("it is to a neighbour, {}", record.target()))),
+        (record.symptom().is_some()).then(|| (4.0, format!("it {}", record.past_tense()))),
+        (record.result() == OutcomeResult::Pending).then(|| (1.5, "it has not yet run well".into())),
+        risky.map(|it| (3.0, format!("it was judged {}", it.verdict))),
+        shares_words.then(|| (4.0, "it shares words with the alert".into())),
+        spec.outcome.undone_at.map(|_| (0.05, "it has been undone".into())),
+        record.is_undo().then(|| (0.3, "it is a rollback".into())),
+    ];
+    let (factors, mut reasons): (Vec<f64>, Vec<String>) = factors.into_iter().flatten().unzip();
+    reasons.insert(0, format!("{} ago", Elapsed(age).roughly()));
+    let recency = 1.0 / (1.0 + age.as_secs_f64() / 21_600.0);
+    Some(Suspect { record: record.clone(), reasons, weight: recency * factors.iter().product::<f64>() })
+}
+
+fn known_fixes(incidents: &[Arc<Record>]) -> Vec<KnownFix> {
+    let mut known: Vec<KnownFix> = Vec::new();
+    for (record, fix) in incidents.iter().flat_map(|record| record.spec.fixes.iter().map(move |fix| (record, fix))) {
+        match known.iter_mut().find(|it| it.effect == fix.effect && it.action.eq_ignore_ascii_case(&fix.action)) {
+            _ if matches!(fix.effect, Effect::Pending | Effect::Other(_)) => {}
+            Some(same) => same.records.push(record.id()),
+            None => known.push(KnownFix {
+                action: fix.action.clone(),
+                effect: fix.effect.clone(),
+                lasted: fix.lasted,
+                records: vec![record.id()],
+            }),
+        }
+    }
+    known.sort_by_key(|it| (it.effect.clone(), std::cmp::Reverse((it.records.len(), it.lasted))));
+    known
+}

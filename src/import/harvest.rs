@@ -1,0 +1,136 @@
+//! All that an import has read, from any mix of sources.
+
+use std::path::Path;
+
+use anyhow::{Result, anyhow};
+use jiff::Timestamp;
+use serde_json::{Value as Json, json};
+
+use super::{
+    Defaults, display, extension, files_in,
+    git::{Commit, Walk},
+    manifests::Manifests,
+    postmortem::{self, Postmortem},
+    read_text, spreadsheet,
+};
+use crate::{
+    api::{ConsumerDependency, ExperienceSpec, Record, Source, Text, names},
+    change::Object,
+    replay::Replay,
+};
+
+#[derive(Debug, Default)]
+pub struct Harvest {
+    pub records: Vec<Record>,
+    pub dependencies: Vec<ConsumerDependency>,
+    /// With Precedent's labels alone.
+    pub namespaces: Vec<Json>,
+    /// Each edited draft's file, its record's `namespace/name`, and what it says.
+    pub drafts: Vec<(String, Text, ExperienceSpec)>,
+    /// How many drafts have no record to go back onto.
+    pub unplaced: usize,
+    /// What could not be read, each with its file and line.
+    pub skipped: Vec<String>,
+}
+
+impl Harvest {
+    pub fn add_files(&mut self, path: &Path, defaults: &Defaults) -> Result<()> {
+        if path != Path::new("-") && !path.exists() {
+            return Err(anyhow!("{} does not exist", path.display()));
+        }
+        for file in files_in(path, &["md", "markdown", "csv", "tsv", "yaml", "yml", "json"])? {
+            if let Err(error) = self.add_file(&file, defaults) {
+                self.skipped.push(format!("{error:#}"));
+            }
+        }
+        Ok(())
+    }
+
+    fn add_file(&mut self, path: &Path, defaults: &Defaults) -> Result<()> {
+        let (text, file) = (read_text(path)?, display(path));
+        match extension(path).as_str() {
+            "md" | "markdown" | "txt" => match postmortem::read(&text, &file, defaults)? {
+                Postmortem::New(record) => self.records.push(*record),
+                Postmortem::Draft { namespace, name, notes } => {
+                    self.drafts.push((file, format!("{namespace}/{name}").into(), *notes))
+                }
+            },
+            "csv" | "tsv" => {
+                for row in spreadsheet::read(&text, &file, defaults)? {
+                    row.map(|record| self.records.push(record))
+                        .unwrap_or_else(|error| self.skipped.push(error.to_string()));
+                }
+            }
+            _ => {
+                let mut manifests = Manifests::default();
+                manifests.add(&text, &file, &defaults.namespace)?;
+                self.skipped.extend(manifests.strays.iter().map(|place| format!("{place}: it has no kind")));
+                for (object, place) in manifests.objects {
+                    self.add_object(object)
+                        .unwrap_or_else(|other| self.skipped.push(format!("{place}: {other} is no record")));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn add_object(&mut self, object: Object) -> Result<(), Object> {
+        match object {
+            Object::Record(record) => self.records.push(Record { version: None, ..*record }),
+            Object::Dependency { namespace, name, spec } => {
+                let mut dependency = ConsumerDependency::new(&name, spec);
+                dependency.metadata.namespace = Some(namespace.into());
+                self.dependencies.push(dependency);
+            }
+            Object::Namespace(it) => {
+                let scope = crate::history::Scope::from(&it.meta);
+                let mut manifest = scope.manifest(&it.meta.name);
+                if let Some(trusted) = &it.meta.annotations.trusted_clusters {
+                    manifest["metadata"]["annotations"] = json!({names::TRUSTED_CLUSTERS: trusted});
+                }
+                self.namespaces.push(manifest);
+            }
+            other => return Err(other),
+        }
+        Ok(())
+    }
+
+    /// Learns from the commits as `replay` would: a change that is undone within a week is `RolledBack`.
+    pub fn add_commits<'a>(
+        &mut self,
+        directory: &Path,
+        commits: impl Iterator<Item = &'a Commit>,
+        defaults: &Defaults,
+        now: Timestamp,
+    ) -> Result<()> {
+        let mut walk = Walk::new(directory, defaults.namespace.clone())?;
+        let mut replay = Replay::new(crate::replay::World::default(), defaults.namespace.clone());
+        let mut malformed = std::collections::BTreeSet::new();
+        for commit in commits {
+            malformed.extend(
+                replay.play(walk.step(commit)?).skipped.iter().map(|error| format!("{}: {error}", display(directory))),
+            );
+        }
+        replay.settle(now);
+        for record in replay.world.history.newest_first() {
+            // The cluster will have observed the same states, under names made the same way.
+            let renamed = |name: &Text| record.target().resource_name(crate::api::Digest::of(["git", name]));
+            let mut spec = ExperienceSpec { source: Source::Imported, ..record.spec.clone() };
+            let undoes = spec.rollout.iter_mut().map(|it| &mut it.undoes);
+            for link in undoes
+                .chain(spec.blame.iter_mut().map(|it| &mut it.by))
+                .chain(spec.cleared.iter_mut().map(|it| &mut it.record))
+            {
+                *link = link.as_ref().map(renamed);
+            }
+            self.records.push(Record {
+                namespace: record.namespace.clone(),
+                name: renamed(&record.name),
+                version: None,
+                spec,
+            });
+        }
+        self.skipped.extend(std::mem::take(&mut walk.skipped).into_values().chain(malformed));
+        Ok(())
+    }
+}
