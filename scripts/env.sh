@@ -3,6 +3,8 @@
 set -euo pipefail
 root=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
 tools=${PRECEDENT_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/precedent/tools}
+# shellcheck disable=SC2034 # Those that source this use it.
+services=$tools-services
 export PATH=$tools/bin:$PATH
 export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$root/target}
 

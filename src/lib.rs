@@ -17,5 +17,6 @@ mod replay;
 #[cfg(test)]
 mod testing;
 mod text;
+mod token;
 
 pub use cli::main;

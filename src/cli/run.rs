@@ -28,6 +28,7 @@ use crate::{
     history::{History, Mode, Retention, Scopes},
     outcome::Timing,
     replay::World,
+    token::Token,
 };
 
 #[derive(Debug, clap::Args)]
@@ -74,6 +75,9 @@ pub struct Args {
     /// The port of /healthz, /readyz, /metrics and /alerts
     #[arg(long, default_value_t = 8080)]
     http_port: u16,
+    /// Take Alertmanager's webhook at /alerts, from whoever bears this token
+    #[arg(long, env = "PRECEDENT_ALERT_TOKEN", hide_env_values = true, value_name = "TOKEN")]
+    alert_token: Option<Token>,
     /// A Secret with tls.crt, tls.key and ca.crt that something else renews [default: make and renew NAME-tls]
     #[arg(long)]
     tls_secret: Option<String>,
@@ -102,7 +106,11 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
     let mut terminate = signal(SignalKind::terminate())?;
 
     let plain = operations(cluster.clone(), ready.clone(), shutdown.draining.clone());
-    tokio::spawn(axum::serve(listen(args.http_port).await?, plain).into_future());
+    let alerts = args
+        .alert_token
+        .clone()
+        .map(|token| controller::alerts::router(cluster.clone(), token, args.rollback_window.0));
+    tokio::spawn(axum::serve(listen(args.http_port).await?, plain.merge(alerts.unwrap_or_default())).into_future());
     let serving = tokio::select! {
         (serving, ()) = async { tokio::join!(certificate(&cluster, &args), cluster.load()) } => serving,
         _ = terminate.recv() => return Ok(()),

@@ -3,6 +3,7 @@
 //! Every replica keeps the last recorded state of each workload, so that a new leader can tell what changed while
 //! there was none. Only the leader watches pods, and only the leader writes.
 
+pub mod alerts;
 mod catch_up;
 mod marks;
 mod observe;

@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use crate::{
     api::{Change, Effect, Fix, Verdict, names},
+    change::secret,
     history::brief,
     judge::{Assessment, Finding},
     text,
@@ -50,7 +51,10 @@ pub fn evidence(assessment: &Assessment) -> Vec<(&'static str, String)> {
     lines.extend(records().find_map(|spec| spec.root_cause.as_ref()).map(|cause| ("cause", cause.to_string())));
     lines.extend(records().find_map(|spec| spec.lesson.as_ref()).map(|lesson| ("lesson", lesson.to_string())));
     lines.extend(assessment.consumers.iter().take(5).map(|consumer| ("consumer", consumer.sentence())));
-    lines.into_iter().map(|(label, line)| (label, text::clipped(&line, WIDTH))).collect()
+    // Someone may have put a secret in a record with kubectl, where nothing screens it.
+    let screened =
+        |label, line: String| if matches!(label, "fixes" | "cause" | "lesson") { secret::scrub(&line) } else { line };
+    lines.into_iter().map(|(label, line)| (label, text::clipped(&screened(label, line), WIDTH))).collect()
 }
 
 /// How to override: a command for someone at a terminal, or a line for the manifest.

@@ -10,6 +10,9 @@ use crate::{
     change::{ConfigMap, Deployment, Edit, Meta, Tool, or_default, secret},
 };
 
+/// A template is read into a tree that may be a hundred times its size.
+const LARGEST_DEPLOYMENT: usize = 1 << 20;
+
 pub struct Review {
     pub uid: Text,
     pub namespace: Text,
@@ -67,6 +70,9 @@ fn read<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T, String> {
 impl Request<'_> {
     fn edit<T: DeserializeOwned>(&self, meta: fn(&mut T) -> &mut Meta) -> Result<Edit<T>, String> {
         let object = |raw: &RawValue| {
+            if self.kind.kind == "Deployment" && raw.get().len() > LARGEST_DEPLOYMENT {
+                return Err("the Deployment is larger than 1 MiB".into());
+            }
             let mut object: T = read(raw.get())?;
             meta(&mut object).namespace = self.namespace.clone();
             Ok::<_, String>(Arc::new(object))

@@ -203,8 +203,11 @@ impl History {
         if undone.is_empty() && !transition.changes.is_empty() && recent.iter().chain(&open).any(began_there) {
             undone.extend(open.into_iter().chain(recent.first().copied()).cloned());
         }
+        let is_failing = open.is_some();
         for record in &undone {
             let is_revised = match record.result() {
+                // Its change has become part of the failure.
+                OutcomeResult::Superseded if is_failing => false,
                 OutcomeResult::Pending | OutcomeResult::Succeeded | OutcomeResult::Superseded => {
                     !record.is_undo() && (circumstances.witness)(record) != Witness::Given
                 }

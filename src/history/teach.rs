@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::{History, Position, RECENT, begin::MOST_CHANGES, blamed, direction, summarise};
 use crate::{
     api::{Blame, Change, Cleared, Doubt, Outcome, OutcomeResult, Record, SettingRef, Symptom},
-    change::{State, same_value},
+    change::{State, same_value, secret::REDACTED},
 };
 
 impl History {
@@ -121,7 +121,10 @@ impl History {
 fn narrower_blame(failure: &Record, mut gone: Vec<&Change>, success: &Record, state: &State) -> Option<Blame> {
     let was_put_back = |change: &&Change| {
         let value = state.value_of(change);
-        same_value(&change.setting, change.from.as_deref(), value) || direction(change).is_some()
+        // Nothing can show where a secret went, so none is acquitted.
+        same_value(&change.setting, change.from.as_deref(), value)
+            || direction(change).is_some()
+            || value == Some(REDACTED)
     };
     let is_fix = success.rollout()?.mends.as_ref() == Some(&failure.name);
     if is_fix && gone.iter().any(was_put_back) {

@@ -66,7 +66,7 @@ impl Advice {
         }
         for fix in &spec.fixes {
             match fix.effect {
-                Effect::Worked => self.checks.push(format!("If it fails: {} ({name})", fix.sentence())),
+                Effect::Worked => self.checks.push(format!("What worked then: {} ({name})", fix.action)),
                 Effect::Failed | Effect::Temporary => self.avoid.push(format!("{} ({name})", fix.sentence())),
                 Effect::Pending | Effect::Other(_) => {}
             }

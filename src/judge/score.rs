@@ -52,7 +52,11 @@ impl Odds {
     }
 
     pub fn reasons(&self) -> Vec<String> {
-        let raised = self.tallies.iter().filter(|(lift, _, tally)| *lift > 0.0 && tally.undone > 0).take(2);
+        let raised = self
+            .tallies
+            .iter()
+            .filter(|(lift, _, tally)| *lift > 0.0 && tally.undone > 0 && tally.changes >= 3)
+            .take(2);
         raised
             .map(|(_, shared, tally)| format!("{} of {} {shared} failed or were undone", tally.undone, tally.changes))
             .collect()

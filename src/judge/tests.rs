@@ -136,6 +136,12 @@ mod repeats {
     }
 
     #[test]
+    fn a_secret_keeps_its_share_of_the_blame() {
+        let with = |ms, password| timeout(ms).env("DB_PASSWORD", password);
+        Story::new().broke(CrashLoop, with(30, "a"), with(8, "b")).ask([with(8, "a")]).is(Canary, "part of a change");
+    }
+
+    #[test]
     fn a_token_survives_a_hotfix_admits_nothing_else_and_lapses_on_failure() {
         let mut story = Story::new().broke(CrashLoop, timeout(30), timeout(8));
         let token = story.ask([timeout(8)]).is(Hold, "failed").token;

@@ -1,0 +1,203 @@
+//! What the gate does with a verdict.
+
+use serde_json::json;
+
+use crate::{
+    space,
+    support::{
+        cluster::{OPERATOR, Space, failure, settings, timeout, with},
+        settle,
+    },
+};
+
+const REPEAT: &str = "kubectl set env deploy/payments GATEWAY_TIMEOUT_MS=20000";
+
+#[test]
+fn a_near_miss_is_admitted_with_a_warning_an_annotation_and_an_event() {
+    let space = space("near-miss").with_known_failure();
+    let warned = space
+        .run("kubectl set env deploy/payments GATEWAY_TIMEOUT_MS=25000")
+        .warns("close to a value that failed")
+        .says("payments-known");
+    assert!(warned.err.lines().all(|line| line.starts_with("Warning: ") && line.len() < 256), "{warned}");
+    space.until("kubectl get deploy/payments -o json | jq -e '.metadata.annotations | .[\"precedent.dev/verdict\"] == \"Canary\" and .[\"precedent.dev/experience\"] == \"payments-known\"'");
+    space.ok("kubectl get events --field-selector reason=RiskyChange").says("close to a value that failed");
+    space.ok("kubectl get deploy/payments -o jsonpath={.spec.template}").never_says("precedent.dev");
+
+    // Our annotation starts no loop, and does not outlive its change, even when an undo copies it back.
+    space.expect("Failed/Reported Succeeded Succeeded");
+    let generation = space.ok("kubectl get deploy/payments -o jsonpath={.metadata.generation}").out;
+    settle(3);
+    space.ok("kubectl get deploy/payments -o jsonpath={.metadata.generation}").says(&generation);
+    let is_unmarked = "! kubectl get deploy/payments -o jsonpath={.metadata.annotations} | grep precedent.dev/verdict";
+    space.run("kubectl set env deploy/payments GATEWAY_TIMEOUT_MS=45000").is_silent();
+    space.until(is_unmarked);
+    space.expect("Failed/Reported Succeeded Succeeded Succeeded");
+    space.run("kubectl rollout undo deploy/payments").is_silent();
+    space.expect("Failed/Reported Succeeded Succeeded RolledBack Succeeded");
+    space.until(is_unmarked);
+}
+
+#[test]
+fn warn_and_off_never_deny_and_a_dry_run_writes_nothing() {
+    let space = space("modes").with_known_failure();
+    let dry_run = format!("{REPEAT} --dry-run=server");
+    space
+        .run(&dry_run)
+        .is_held("lesson   Keep the timeout at 25 s or more.")
+        .says("Restart the gateway helped for 9 days");
+    space.run(&format!("{dry_run} --as=argo --as-group=system:masters")).warns("this is a dry run");
+    for (mode, warning) in [("warn", true), ("off", false), ("enfroce", true)] {
+        space.ok(&format!("kubectl label --overwrite namespace modes precedent.dev/mode={mode}"));
+        settle(2);
+        let ran = space.run(&dry_run);
+        if warning {
+            ran.warns("would be held, but this namespace only warns")
+        } else {
+            ran.is_silent()
+        };
+    }
+    space.expect("Failed/Reported Succeeded");
+    space.ok("kubectl get events").never_says("ChangeHeld");
+}
+
+#[test]
+fn a_denial_never_leaves_things_worse() {
+    let space = space("no-worse").with_known_failure();
+    let mut bad = timeout(space.app(), 20_000);
+    space.write("bad.json", bad.to_string());
+    space.run("kubectl replace --force -f bad.json").warns("replaces one that was just deleted");
+
+    let fresh = Space::new("no-worse-create");
+    fresh.apply(&[failure("env.GATEWAY_TIMEOUT_MS", "30000", "20000")]).exits(0);
+    settle(2);
+    fresh.apply(&[bad.clone()]).is_held("add to metadata.annotations of deploy/payments");
+    bad["metadata"]["labels"] = json!({"velero.io/restore-name": "monday"});
+    fresh.apply(&[bad]).warns("this is a restore");
+
+    let pruned = Space::new("no-worse-pruned");
+    pruned.deploy(&[settings(30_000), pruned.reader()]);
+    pruned.apply(&[failure("env.GATEWAY_TIMEOUT_MS", "30000", "20000")]).exits(0);
+    pruned.run("kubectl delete configmap settings").warns("deploy/payments needs configmap/settings");
+    settle(2);
+    pruned.write("bad.json", timeout(pruned.app(), 20_000).to_string());
+    pruned.run("kubectl replace -f bad.json").warns("ConfigMap is gone");
+}
+
+#[test]
+fn an_override_on_the_live_object_survives_a_replace() {
+    let space = space("replace").with_known_failure();
+    space.write("bad.json", timeout(space.app(), 20_000).to_string());
+    space.run("kubectl replace -f bad.json").is_held("this change failed before");
+    space.expect("Failed/Reported Succeeded Held");
+    space
+        .run("precedent allow deploy/payments --reason 'The processor is faster' --kubeconfig .kubeconfig")
+        .exits(0)
+        .says("now admits env.GATEWAY_TIMEOUT_MS 30000 -> 20000");
+    space.run("kubectl replace -f bad.json").warns("hold overridden");
+    space.expect("Failed/Reported Succeeded Held Succeeded");
+    space
+        .ok("precedent explain deploy/payments")
+        .says("Overridden by admin: The processor is faster")
+        .says("now 30000 -> 20000, then 30000 -> 20000");
+}
+
+#[test]
+fn an_admitted_change_that_is_not_stored_leaves_no_record() {
+    let space = space("refused");
+    space.ok("kubectl create configmap settings --from-literal=WORKERS=4; kubectl create quota none --hard=count/deployments.apps=0");
+    space.until("kubectl get quota none -o jsonpath={.status.hard} | grep deployments");
+    space.apply(&[space.app()]).exits(1).says("exceeded quota");
+    settle(3);
+    space.expect("");
+}
+
+#[test]
+fn a_config_map_that_nothing_reads_is_a_workload_of_its_own() {
+    let space = space("lone");
+    space.apply(&[settings(30_000)]).is_silent();
+    space.apply(&[settings(8000)]).is_silent();
+    space.expect("Pending");
+    space.ok("precedent outcome configmap/settings --result failed --detail 'The batch job timed out'");
+    settle(1);
+    space.apply(&[settings(30_000)]).is_silent();
+    space.expect("Failed/Reported Pending");
+    space.apply(&[settings(5000)]).is_held("config.GATEWAY_TIMEOUT_MS 30000 -> 5000");
+}
+
+#[test]
+fn odd_but_lawful_requests_are_judged_and_admitted() {
+    let space = space("odd");
+    let large = |filler: &str| json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "large", "finalizers": ["example.com/keep"]}, "data": {"a": filler.repeat(1_000_000)}});
+    space.write("one.json", large("a").to_string());
+    space.write("two.json", large("b").to_string());
+    space.write(
+        "unnamed.json",
+        json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"generateName": "job-"}}).to_string(),
+    );
+    space.run("kubectl create -f one.json -f unnamed.json; kubectl replace -f two.json; kubectl delete configmap large --wait=false").is_silent();
+    space.run(r#"kubectl patch configmap large --type=merge -p '{"metadata": {"finalizers": null}}'"#).is_silent();
+}
+
+#[test]
+fn a_change_of_strategy_reaches_the_gate() {
+    let space = space("strategy");
+    space.deploy(&[space.app()]);
+    space.apply(&[failure("strategy.rollingUpdate.maxUnavailable", "25%", "100%")]).exits(0);
+    settle(2);
+    space.run(r#"kubectl patch deploy/payments -p '{"spec": {"strategy": {"rollingUpdate": {"maxUnavailable": "100%"}}}}'"#).is_held("25% -> 100%");
+}
+
+#[test]
+fn a_writer_in_one_namespace_can_neither_pose_as_the_observer_nor_override() {
+    let space = space("writer").with_known_failure();
+    space.ok("kubectl create rolebinding writer --clusterrole=precedent-edit --user=writer; kubectl create rolebinding viewer --clusterrole=view --user=viewer");
+    let mut forged = failure("image", "a:1", "a:2");
+    forged["metadata"]["name"] = "forged".into();
+    space.write("manual.json", forged.to_string());
+    forged["spec"]["source"] = "Observed".into();
+    space.write("forged.json", forged.to_string());
+    space.run("kubectl create -f forged.json --as=writer").exits(1).says("can write an Observed record");
+    space.ok("kubectl create -f manual.json --as=writer --dry-run=server");
+    let observed = space.records().pop().unwrap()["metadata"]["name"].as_str().unwrap().to_owned();
+    let patch = |spec: &str| {
+        space.run(&format!("kubectl patch dexp {observed} --as=writer --type=merge -p '{{\"spec\": {spec}}}'"))
+    };
+    patch(r#"{"lesson": "Fine."}"#).exits(0);
+    patch(r#"{"service": "other"}"#).exits(1).says("alter its change");
+    space.run("kubectl annotate deploy/payments precedent.dev/override=x --as=writer").exits(1).says("forbidden");
+    space.ok("kubectl get dexp --as=viewer").says("payments-known");
+    space.run("kubectl create -f manual.json --as=viewer").exits(1).says("forbidden");
+}
+
+#[test]
+fn planted_secrets_reach_no_record_event_message_log_or_metric() {
+    let space = space("secrets");
+    let version = |secret: &str, ms: &str| {
+        let file = format!("db:\n  password: {secret}\n  url: postgres://app:{secret}@db/app\n");
+        let data = json!({"app.yaml": file, "broken.json": format!("{{\"a\": [\n\"password\": \"{secret}\""), "redis.conf": format!("port 1\nrequirepass {secret}")});
+        let variables = json!([{"name": "GATEWAY_TIMEOUT_MS", "value": ms}, {"name": "API_TOKEN", "value": secret}, {"name": "CACHE", "value": format!("redis://:{secret}@cache")}]);
+        let script = "echo $API_TOKEN >/dev/termination-log\n[ $GATEWAY_TIMEOUT_MS = 30000 ] && exec sleep 9999";
+        let mut app =
+            with(with(space.app(), "env", variables), "command", json!(["sh", "-c", script, "--password", secret]));
+        app["metadata"]["annotations"] = json!({"kubernetes.io/change-cause": format!("set password={secret}")});
+        app["spec"]["template"]["spec"]["volumes"] = json!([{"name": "world", "configMap": {"name": "files"}}]);
+        [
+            json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "files"}, "data": data}),
+            with(app, "readinessProbe", json!(null)),
+        ]
+    };
+    space.deploy(&version("planted1", "30000"));
+    space.apply(&version("planted2", "8000")).is_silent();
+    space.until("kubectl get dexp | grep CrashLoop");
+    space.apply(&version("planted1", "30000")).exits(0);
+    space.until("[ $(kubectl get dexp | grep -c Succeeded) = 2 ]");
+    space.apply(&version("planted2", "8000")).warns("GATEWAY_TIMEOUT_MS").never_says("planted");
+    settle(3);
+    let metrics = "kubectl get --raw /api/v1/namespaces/precedent-system/services/precedent:http/proxy/metrics";
+    let everything = format!(
+        "kubectl get dexp,events -o yaml; {OPERATOR} logs -l app.kubernetes.io/name=precedent --tail=-1; precedent check -f objects.json -o json"
+    );
+    space.ok(&everything).says("redacted").never_says("planted");
+    space.ok(metrics).says("precedent_reviews_total").never_says("planted").never_says("payments");
+}

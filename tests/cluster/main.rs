@@ -1,0 +1,26 @@
+//! The operator as a pod from the chart, with real kubectl, Helm and containers. These share one installation.
+
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "a test fails by panicking")]
+
+mod admission;
+mod commands;
+mod learning;
+mod rollouts;
+#[path = "../support/mod.rs"]
+mod support;
+
+use support::cluster::Space;
+
+fn installed() {
+    static ONCE: std::sync::Once = std::sync::Once::new();
+    ONCE.call_once(|| {
+        let space = Space::existing("default");
+        space.ok("kubectl apply -f $ROOT/manifests/namespace.yaml; kubectl -n precedent-system create secret generic alerts --from-literal=token=test-token");
+        space.install("--set alerts.enabled=true --set alerts.tokenSecret=alerts --set 'warnDryRunsOf={argo}'");
+    });
+}
+
+fn space(name: &str) -> Space {
+    installed();
+    Space::new(name)
+}

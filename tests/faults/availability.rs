@@ -1,0 +1,125 @@
+use crate::{
+    Stream, leader, space, start_operator, stop_operator,
+    support::{
+        cluster::{OPERATOR, Space, folder, named, timeout, with},
+        settle,
+    },
+};
+
+const REPEAT: &str = "kubectl set env deploy/payments GATEWAY_TIMEOUT_MS=8000";
+
+#[test]
+fn a_rolling_upgrade_loses_no_call_and_invents_no_record() {
+    let space = space("upgrade", "").with_known_failure();
+    let (before, stream) = (space.records(), Stream::start(&space));
+    space.ok(&format!("{OPERATOR} rollout restart deploy/precedent; {OPERATOR} rollout status deploy/precedent"));
+    space.until(&format!("[ $({OPERATOR} get pods -o name | wc -l) = 2 ] && precedent doctor"));
+    stream.lost_nothing();
+    assert_eq!(space.records(), before);
+    space.run(REPEAT).is_held("payments-known");
+}
+
+#[test]
+fn a_leader_killed_in_a_rollout_leaves_each_outcome_recorded_once() {
+    let space = space("failover", "");
+    space.deploy(&[space.app()]);
+    space.run(REPEAT).is_silent();
+    space.expect("Succeeded Pending");
+    let container =
+        format!("{OPERATOR} get pod {} -o jsonpath={{.status.containerStatuses[0].containerID}}", leader(&space));
+    space.ok(&format!("id=$({container}); ctr -n k8s.io tasks kill -s KILL ${{id##*/}}"));
+    space.expect("Succeeded Failed/CrashLoop");
+    space.until("precedent doctor && kubectl rollout undo deploy/payments");
+    space.expect("Succeeded Failed/CrashLoop Succeeded");
+
+    space.ok(&format!("{OPERATOR} delete pods --all --grace-period=0 --force"));
+    space.until(&format!("{OPERATOR} rollout status deploy/precedent && precedent doctor"));
+    space.run(REPEAT).is_held("crash-looped here");
+    settle(3);
+    space.expect("Succeeded Failed/CrashLoop Succeeded Held");
+}
+
+#[test]
+fn with_the_operator_down_deploys_go_through_and_what_can_be_known_is_recorded() {
+    let failing = space("down-failing", "--set webhook.failurePolicy=Ignore");
+    let [undone, edited] = ["down-undone", "down-edited"].map(Space::new);
+    edited.apply(&[crate::support::cluster::settings(30_000), edited.reader()]).is_silent();
+    undone.apply(&[undone.app()]).is_silent();
+    failing.deploy(&[failing.app()]);
+    for space in [&undone, &edited] {
+        space.expect("Succeeded");
+    }
+    stop_operator(&failing);
+    failing.run("precedent doctor").exits(2).says("0 of 2 ready").says("went past it").says("nobody holds it");
+    failing.run(REPEAT).is_silent();
+    undone.run(&format!("{REPEAT}; sleep 2; kubectl rollout undo deploy/payments")).is_silent();
+    edited.apply(&[crate::support::cluster::settings(40_000)]).is_silent();
+    start_operator(&failing);
+
+    assert_eq!(
+        failing.expect("Succeeded Failed/CrashLoop")[1]["spec"]["summary"],
+        "env.GATEWAY_TIMEOUT_MS 30000 -> 8000"
+    );
+    // Its pods are gone, and with them any symptom. A ConfigMap's earlier values are gone too.
+    undone.expect("Succeeded RolledBack Succeeded");
+    assert_eq!(edited.expect("Succeeded Pending")[1]["spec"]["summary"], "found running");
+}
+
+#[test]
+fn a_wiped_bundle_and_a_deleted_secret_are_restored() {
+    let space = space("wiped", "").with_known_failure();
+    space.ok(r#"kubectl patch validatingwebhookconfiguration precedent --type=json -p '[{"op": "remove", "path": "/webhooks/0/clientConfig/caBundle"}]'"#);
+    space.until("precedent doctor");
+    space.ok(&format!("{OPERATOR} delete secret precedent-tls"));
+    space.until(&format!("{OPERATOR} get secret precedent-tls && sleep 2 && precedent doctor"));
+    space.run(REPEAT).is_held("payments-known");
+}
+
+#[test]
+#[ignore = "slow"]
+fn leaf_and_authority_rotate_with_no_failed_call() {
+    let space = space("rotation", "--set tls.lifetime=20s");
+    space.ok(&format!("{OPERATOR} delete secret precedent-tls"));
+    space.until(&format!("{OPERATOR} get secret precedent-tls && sleep 8 && precedent doctor"));
+    let served = format!(
+        "echo | openssl s_client -connect $({OPERATOR} get service precedent -o jsonpath={{.spec.clusterIP}}):443 2>/dev/null | openssl x509 -noout -issuer"
+    );
+    let (first, stream) = (space.ok(&served).out, Stream::start(&space));
+    space.until(&format!("[ \"$({served})\" != '{}' ]", first.trim()));
+    settle(45);
+    stream.lost_nothing();
+    space.ok(&format!(
+        "{OPERATOR} get pods -o json | jq -e 'all(.items[]; .status.containerStatuses[0].restartCount == 0)'"
+    ));
+}
+
+#[test]
+#[ignore = "slow"]
+fn after_the_api_server_restarts_and_its_watches_expire_nothing_is_invented() {
+    let space = space("api-server", "").with_known_failure();
+    let before = space.records();
+    // A new API server knows nothing of the versions that the old watches would resume from.
+    space.ok(&format!("kubectl create configmap filler; kill -KILL $(cat {}/kube-apiserver.pid)", folder().display()));
+    settle(5);
+    space.until("precedent doctor");
+    settle(20);
+    assert_eq!(space.records(), before);
+    space.run(REPEAT).is_held("payments-known");
+    space.until("kubectl set image deploy/payments app=localhost/app:2");
+    space.expect("Failed/Reported Succeeded Held Succeeded");
+}
+
+#[test]
+#[ignore = "slow"]
+fn unchanged_workloads_that_fail_together_point_at_an_outage() {
+    let space = space("bystanders", "");
+    space.apply(&["a", "b", "c"].map(|name| named(space.app(), name))).is_silent();
+    space.expect("Succeeded Succeeded Succeeded");
+    space.apply(&[with(timeout(named(space.app(), "a"), 20_000), "image", "localhost/app:2".into())]).is_silent();
+    space.expect("Succeeded Succeeded Succeeded Succeeded");
+    space.write("down", "");
+    space.until(
+        "kubectl get dexp -o json | jq -e '[.items[] | select(.spec.outcome.doubt == \"OthersFailed\")] | length == 3'",
+    );
+    space.ok("kubectl delete deploy --all");
+}

@@ -1,0 +1,186 @@
+//! Namespaces and synthetic workloads in the throwaway cluster.
+
+use std::{ops::Deref, path::PathBuf};
+
+use serde_json::{Value as Json, json};
+
+use super::{Ran, Shell, eventually};
+
+/// The chart as the tests install it. Under `Fail`, a lost call or a faulty match condition shows.
+pub const INSTALL: &str = "helm upgrade --install precedent $ROOT/charts/precedent -n precedent-system --wait --timeout 3m \
+                           --set soak=4s --set webhook.failurePolicy=Fail --set webhook.timeoutSeconds=10";
+pub const OPERATOR: &str = "kubectl -n precedent-system";
+
+pub fn folder() -> PathBuf {
+    std::env::var_os("CLUSTER_DIR").expect("these tests need the throwaway cluster: run `make test`").into()
+}
+
+/// A shell whose kubectl works in one namespace.
+pub struct Space {
+    shell: Shell,
+    pub name: String,
+}
+
+impl Deref for Space {
+    type Target = Shell;
+
+    fn deref(&self) -> &Shell {
+        &self.shell
+    }
+}
+
+impl Space {
+    pub fn existing(name: &str) -> Self {
+        Self::in_cluster(&folder(), name)
+    }
+
+    pub fn in_cluster(folder: &std::path::Path, name: &str) -> Self {
+        let shell = Shell::new();
+        shell.write(".kubeconfig", std::fs::read(folder.join("kubeconfig")).unwrap());
+        shell.ok(&format!("kubectl config set-context --current --namespace {name}"));
+        Self { shell, name: name.into() }
+    }
+
+    /// It is a tenant of its own, so that tests share no evidence.
+    pub fn new(name: &str) -> Self {
+        Self::existing(name).create(&json!({"precedent.dev/tenant": name}))
+    }
+
+    pub fn create(self, labels: &Json) -> Self {
+        self.apply(&[
+            json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": self.name, "labels": labels}}),
+        ])
+        .exits(0);
+        self
+    }
+
+    /// Installs the chart, under the restricted Pod Security level, and waits until the gate answers.
+    pub fn install(&self, options: &str) {
+        self.ok(&format!("kubectl apply -f $ROOT/manifests/namespace.yaml; {INSTALL} {options}; {OPERATOR} rollout status deploy/precedent"));
+        self.until("precedent doctor -n default");
+    }
+
+    #[track_caller]
+    pub fn until(&self, script: &str) -> Ran {
+        eventually(|| {
+            Some(self.run(script)).map(|ran| if ran.status == 0 { Ok(ran) } else { Err(ran.to_string()) }).unwrap()
+        })
+    }
+
+    pub fn apply(&self, objects: &[Json]) -> Ran {
+        self.write("objects.json", json!({"apiVersion": "v1", "kind": "List", "items": objects}).to_string());
+        self.run("kubectl apply -f objects.json")
+    }
+
+    pub fn helm(&self, release: &str, objects: &[Json]) -> Ran {
+        self.write("values.json", json!({"objects": objects}).to_string());
+        self.run(&format!("helm upgrade --install {release} $ROOT/tests/fixtures/chart -f values.json"))
+    }
+
+    /// Oldest first.
+    pub fn records(&self) -> Vec<Json> {
+        let mut records = self.until("kubectl get dexp -o json").json()["items"].as_array().unwrap().clone();
+        records.sort_by_key(|record| record["spec"]["changedAt"].as_str().unwrap().parse::<jiff::Timestamp>().unwrap());
+        records
+    }
+
+    /// Waits until the records' outcomes, oldest first, are as in "Succeeded Failed/CrashLoop".
+    #[track_caller]
+    pub fn expect(&self, expected: &str) -> Vec<Json> {
+        eventually(|| {
+            let records = self.records();
+            let outcome = |record: &Json| {
+                ["result", "symptom"]
+                    .iter()
+                    .filter_map(|field| record["spec"]["outcome"][field].as_str())
+                    .collect::<Vec<_>>()
+                    .join("/")
+            };
+            let outcomes = records.iter().map(outcome).collect::<Vec<_>>().join(" ");
+            if outcomes == expected {
+                Ok(records)
+            } else {
+                Err(format!("{} has `{outcomes}`, not `{expected}`:\n{}", self.name, self.run("kubectl get dexp,pods")))
+            }
+        })
+    }
+
+    pub fn deploy(&self, objects: &[Json]) {
+        self.apply(objects).is_silent();
+        self.expect("Succeeded");
+    }
+
+    /// Deploys `app`, and has a person write down that a timeout of 20000 failed. Pods run well with it.
+    pub fn with_known_failure(self) -> Self {
+        self.deploy(&[self.app()]);
+        self.apply(&[failure("env.GATEWAY_TIMEOUT_MS", "30000", "20000")]).exits(0);
+        // Every replica must have seen it.
+        self.until("for _ in 1 2 3 4 5 6; do ! kubectl set env deploy/payments GATEWAY_TIMEOUT_MS=20000 --dry-run=server || exit 1; done");
+        self
+    }
+
+    /// It exits when its timeout is under 12 s or during an outage, and needs about 40 MiB.
+    pub fn app(&self) -> Json {
+        let script = "cache=$(head -c 20000000 /dev/zero | tr '\\0' a)\n[ \"$GATEWAY_TIMEOUT_MS\" -ge 12000 ] && [ ! -e /world/down ] || exit 1\n\
+                      echo ok >/index.html; httpd -p 8080 -h /\nuntil [ -e /world/down ]; do sleep 1; done; exit 1";
+        let container = json!({
+            "name": "app",
+            "image": "localhost/app:1",
+            "command": ["sh", "-c", script],
+            "env": [{"name": "GATEWAY_TIMEOUT_MS", "value": "30000"}],
+            "readinessProbe": {"httpGet": {"port": 8080}, "periodSeconds": 1, "timeoutSeconds": 5},
+            "resources": {"limits": {"memory": "128Mi"}},
+            "volumeMounts": [{"name": "world", "mountPath": "/world"}],
+        });
+        let volume = json!({"name": "world", "hostPath": {"path": self.path()}});
+        let pod = json!({"terminationGracePeriodSeconds": 0, "containers": [container], "volumes": [volume]});
+        let labels = json!({"app": "payments"});
+        let spec =
+            json!({"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": pod}});
+        json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "payments"}, "spec": spec})
+    }
+
+    /// As `app`, with its timeout in the ConfigMap `settings`.
+    pub fn reader(&self) -> Json {
+        let source = json!({"configMapKeyRef": {"name": "settings", "key": "GATEWAY_TIMEOUT_MS"}});
+        with(self.app(), "env", json!([{"name": "GATEWAY_TIMEOUT_MS", "valueFrom": source}]))
+    }
+}
+
+/// The Deployment with a field of its container replaced.
+pub fn with(mut deployment: Json, field: &str, value: Json) -> Json {
+    deployment["spec"]["template"]["spec"]["containers"][0][field] = value;
+    deployment
+}
+
+pub fn timeout(deployment: Json, ms: u32) -> Json {
+    with(deployment, "env", json!([{"name": "GATEWAY_TIMEOUT_MS", "value": ms.to_string()}]))
+}
+
+pub fn named(mut deployment: Json, name: &str) -> Json {
+    deployment["metadata"]["name"] = name.into();
+    deployment["spec"]["selector"]["matchLabels"]["app"] = name.into();
+    deployment["spec"]["template"]["metadata"]["labels"]["app"] = name.into();
+    deployment
+}
+
+pub fn settings(timeout: u32) -> Json {
+    json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "settings"}, "data": {"GATEWAY_TIMEOUT_MS": timeout.to_string()}})
+}
+
+/// A failure of `payments` a month ago, as a person writes one.
+pub fn failure(setting: &str, from: &str, to: &str) -> Json {
+    let spec = json!({
+        "targetRef": {"kind": "Deployment", "name": "payments"},
+        "changedAt": jiff::Timestamp::now() - jiff::SignedDuration::from_hours(720),
+        "changes": [{"setting": setting, "from": from, "to": to}],
+        "outcome": {"result": "Failed", "symptom": "Reported", "detail": "Customers were debited twice."},
+        "lesson": "Keep the timeout at 25 s or more.",
+        "fixes": [{"action": "Restart the gateway", "effect": "Temporary", "lasted": "216h"}],
+    });
+    json!({"apiVersion": "precedent.dev/v1alpha1", "kind": "DeploymentExperience", "metadata": {"name": "payments-known"}, "spec": spec})
+}
+
+pub fn name_of(record: &Json) -> &str {
+    record["metadata"]["name"].as_str().unwrap()
+}
