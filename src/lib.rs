@@ -9,10 +9,13 @@ mod cluster;
 mod controller;
 mod desk;
 mod gate;
+mod hindsight;
 mod history;
 mod import;
 mod judge;
+mod llm;
 mod outcome;
+mod outside;
 mod replay;
 #[cfg(test)]
 mod testing;

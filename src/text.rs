@@ -32,7 +32,10 @@ pub fn markdown(text: &str) -> String {
             && at < 12
             && (if at == 0 { "+-=" } else { ".)" }).contains(c);
         let starts_link = (c == ':' && line[at..].starts_with("://")) || (c == '.' && line[..at].ends_with("www"));
-        if starts_list || starts_link || "\\`*_[]<>|~#!&$@".contains(c) {
+        let is_inside_word =
+            line[..at].ends_with(char::is_alphanumeric) && line[at + c.len_utf8()..].starts_with(char::is_alphanumeric);
+        let is_markup = "\\`*[]<|~#!&$@".contains(c) || (c == '_' && !is_inside_word) || (at == 0 && ">:".contains(c));
+        if starts_list || starts_link || is_markup {
             escaped.push('\\');
         }
         escaped.push(c);

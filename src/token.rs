@@ -1,6 +1,6 @@
 //! A shared secret that is compared in constant time, and never printed.
 
-use axum::http::{HeaderMap, header};
+use axum::http::{HeaderMap, HeaderValue, header};
 use sha2::{Digest, Sha256};
 
 #[derive(Clone)]
@@ -24,6 +24,12 @@ impl Token {
     /// Digests are compared, so the time taken says nothing of the token.
     pub fn is(&self, given: &str) -> bool {
         Sha256::digest(given) == Sha256::digest(&self.0)
+    }
+
+    pub fn bearer(&self) -> Result<HeaderValue, header::InvalidHeaderValue> {
+        let mut value = HeaderValue::try_from(format!("Bearer {}", self.0))?;
+        value.set_sensitive(true);
+        Ok(value)
     }
 
     pub fn is_borne_by(&self, headers: &HeaderMap) -> bool {

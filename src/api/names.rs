@@ -18,6 +18,5 @@ pub const MANAGER: &str = "precedent";
 /// On the operator's Service, for the command line: the chart's values.
 pub const DEFAULT_MODE: &str = "precedent.dev/default-mode";
 pub const DEFAULT_ENVIRONMENT: &str = "precedent.dev/default-environment";
-pub const CLUSTER_NAME: &str = "precedent.dev/cluster-name";
 /// An export also puts this on the operator's namespace.
 pub const TRUSTED_CLUSTERS: &str = "precedent.dev/trusted-clusters";

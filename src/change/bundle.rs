@@ -3,9 +3,10 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use super::{
-    ConfigMap, Deployment, Inventory, Meta, Object, Service, State, Transition, base_name, inventory::is_declared_for,
+    ConfigMap, Deployment, Inventory, Map, Meta, Object, Service, State, Transition, base_name,
+    inventory::is_declared_for,
 };
-use crate::api::{DependencySpec, Kind, Target, Text};
+use crate::api::{DependencySpec, Kind, Record, Target, Text};
 
 /// A creation has no `before`, and a deletion no `after`.
 #[derive(Debug)]
@@ -40,13 +41,15 @@ pub struct Bundle<'a> {
     pub description: Option<Text>,
     /// The objects stand for a change that has a description and no manifest.
     pub is_only_described: bool,
+    /// For each workload, the records that a search by meaning found.
+    pub recalled: Map<Target, Vec<Arc<Record>>>,
     /// Declarations that come or go with the edits, by namespace and name.
     dependencies: BTreeMap<(Text, Text), Option<DependencySpec>>,
 }
 
 impl<'a> Bundle<'a> {
     pub fn new(inventory: &'a Inventory) -> Self {
-        let (deployments, config_maps, services, dependencies, fresh) = Default::default();
+        let (deployments, config_maps, services, dependencies, fresh, recalled) = Default::default();
         Self {
             inventory,
             deployments,
@@ -54,6 +57,7 @@ impl<'a> Bundle<'a> {
             services,
             dependencies,
             fresh,
+            recalled,
             description: None,
             is_only_described: false,
         }
@@ -198,6 +202,7 @@ impl<'a> Bundle<'a> {
         for transition in &mut transitions {
             transition.description = self.description.clone().or(transition.description.take());
             transition.is_only_described = self.is_only_described;
+            transition.recalled = self.recalled.get(&transition.target).cloned().unwrap_or_default();
         }
         transitions
     }

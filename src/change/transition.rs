@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Deployment, Meta, Release, State, base_name, image, secret};
-use crate::api::{Change, ExperienceSpec, Kind, Target, Text};
+use crate::api::{Change, ExperienceSpec, Kind, Record, Target, Text};
 
 #[derive(Clone, Debug)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a separate fact, and any may hold with any other")]
@@ -28,6 +28,8 @@ pub struct Transition {
     pub is_only_described: bool,
     /// The workload's pods are failing now, whatever its records say.
     pub is_failing: bool,
+    /// Records that a search by meaning found for it.
+    pub recalled: Vec<Arc<Record>>,
 }
 
 impl Transition {
@@ -43,6 +45,7 @@ impl Transition {
             anticipated: false,
             is_only_described: false,
             is_failing: false,
+            recalled: Vec::new(),
             target,
             before,
             after,

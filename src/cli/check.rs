@@ -2,11 +2,22 @@ use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::{Result, bail};
 
-use super::{Format, Global, global::load, print, report};
+use super::{
+    Format, Global,
+    briefed::{Briefed, brief},
+    global::load,
+    print, report,
+};
 use crate::{
     api::{TargetRef, Text, Verdict},
-    desk::{Desk, check::Proposal},
+    desk::{
+        Desk,
+        check::{Proposal, Report},
+        recall,
+    },
+    hindsight,
     import::manifests::Manifests,
+    llm::{self, Model, brief::Brief},
 };
 
 #[derive(Debug, clap::Args)]
@@ -44,6 +55,13 @@ pub struct Args {
     /// Keep the assessment in the cluster; it is no outcome, and holds nothing
     #[arg(long, conflicts_with = "no_memory")]
     record: bool,
+    /// Add a brief by the language model
+    #[arg(long, requires = "llm_url")]
+    explain: bool,
+    #[command(flatten)]
+    hindsight: hindsight::Options,
+    #[command(flatten)]
+    model: llm::Options,
 }
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
@@ -61,10 +79,14 @@ pub async fn run(global: &Global, args: Args) -> Result<ExitCode> {
     if args.record {
         desk.client()?;
     }
-    let proposal = args.proposal(&desk)?;
+    let mut proposal = args.proposal(&desk)?;
     let mut world = load(&desk, &proposal.wanted(!args.no_memory)).await?;
     proposal.adopt_namespaces(&mut world.history);
     let now = desk.now();
+    if let Some(hindsight) = args.hindsight.connect()?.filter(|_| !args.no_memory) {
+        let first = proposal.judge(&world, now);
+        recall::for_changes(&hindsight, &world.history, &mut proposal, &first).await?;
+    }
     let mut answer =
         if args.no_memory { proposal.judge_without_memory(&world, now) } else { proposal.judge(&world, now) };
     answer.without_memory = args.compare.then(|| Box::new(proposal.judge_without_memory(&world, now)));
@@ -76,19 +98,32 @@ pub async fn run(global: &Global, args: Args) -> Result<ExitCode> {
             print::note(&format!("kept as {}", desk.save(None, record).await?.id()));
         }
     }
-    global.show(
-        &answer,
-        match global.output {
-            Format::Markdown => report::markdown,
-            Format::Github => report::github,
-            _ => report::text,
-        },
-    )?;
+    let model = if args.explain { args.model.connect()? } else { None };
+    let briefed = Briefed { brief: explain(model.as_ref(), &answer).await, answer };
+    global.show(&briefed, |briefed| match global.output {
+        Format::Markdown => briefed.markdown(report::markdown),
+        Format::Github => report::github(&briefed.answer),
+        _ => briefed.text(report::text),
+    })?;
     let limit = match args.fail_on {
         FailOn::Hold => Verdict::Hold,
         FailOn::Canary => Verdict::Canary,
     };
-    Ok(u8::from(answer.reaches(limit)).into())
+    Ok(u8::from(briefed.answer.reaches(limit)).into())
+}
+
+/// A brief on the worst object.
+async fn explain(model: Option<&Model>, report: &Report) -> Option<Brief> {
+    let worst = report.objects.first()?;
+    let changes = worst.changes.iter().take(12).map(ToString::to_string);
+    let said = worst.assessment.own_transition.iter().filter_map(|it| it.description.as_ref()).map(ToString::to_string);
+    let subject = [format!("A change to {}:", worst.object)]
+        .into_iter()
+        .chain(said)
+        .chain(changes)
+        .collect::<Vec<_>>()
+        .join("\n");
+    brief(model, &subject, &worst.records, &worst.consumers.iter().map(|it| it.name.clone()).collect::<Vec<_>>()).await
 }
 
 impl Args {

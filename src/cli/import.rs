@@ -1,18 +1,24 @@
-use std::{
-    collections::BTreeMap,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use futures::StreamExt;
 use serde_json::json;
 
 use super::{Format, Global, export::stream, global::load, print};
 use crate::{
-    api::{ConsumerDependency, OutcomeResult, Record, Source, TargetRef},
-    desk::{self, Desk, Wanted, postmortem::take_back},
-    import::{Defaults, dates::Order, git, harvest::Harvest},
-    replay::World,
+    api::TargetRef,
+    desk::{
+        self, Desk, Wanted,
+        plan::{Plan, Planned},
+    },
+    import::{
+        Defaults,
+        dates::Order,
+        git,
+        harvest::Harvest,
+        proposal::{self, Proposals},
+    },
+    llm::{self, Model},
     text::{self, counted},
 };
 
@@ -46,6 +52,11 @@ pub struct Args {
     /// How to read a date such as 03/06/2026
     #[arg(long, value_enum)]
     date_order: Option<Order>,
+    /// Where a model's proposals go, for you to accept
+    #[arg(long, default_value = "proposals.yaml", value_name = "FILE")]
+    proposals: PathBuf,
+    #[command(flatten)]
+    model: llm::Options,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
@@ -53,9 +64,6 @@ enum From {
     Git,
     Files,
 }
-
-/// A record to write, and the one that it replaces.
-type Planned = (Option<std::sync::Arc<Record>>, Record);
 
 pub async fn run(global: &Global, args: Args) -> Result<()> {
     if args.steps {
@@ -74,39 +82,68 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
             harvest.add_files(path, &defaults)?;
         }
     }
-    let world = load(&desk, &Wanted::records()).await?;
-    let found = harvest.records.len() + harvest.drafts.len() + harvest.dependencies.len();
-    let planned = plan(&mut harvest, &world);
-    harvest.dependencies.retain(|new| {
-        !desk::export::dependencies(&world).iter().any(|old| old.metadata == new.metadata && old.spec == new.spec)
-    });
-    let (mut written, known) = (
-        planned.len() + harvest.dependencies.len(),
-        found.saturating_sub(planned.len() + harvest.dependencies.len() + harvest.unplaced),
-    );
-    let read = harvest.skipped.len();
-    if args.dry_run {
-        preview(global, &planned, &harvest.dependencies)?;
-    } else if let Some(folder) = &args.to {
-        write_files(folder, &planned, &harvest)?;
-    } else {
-        let refused = write_cluster(&desk, planned, &harvest).await?;
-        written = written.saturating_sub(refused.len());
-        harvest.skipped.extend(refused);
+    if let Some(model) = args.model.connect()?.filter(|_| !harvest.postmortems.is_empty()) {
+        propose(&model, &harvest, &args.proposals, args.dry_run).await?;
     }
-    harvest.skipped.iter().for_each(|reason| print::note(&format!("skipped {reason}")));
-    let skipped = &harvest.skipped;
+    let mut plan = Plan::new(harvest, &load(&desk, &Wanted::records()).await?);
+    let mut refused = Vec::new();
+    if args.dry_run {
+        preview(global, &plan)?;
+    } else if let Some(folder) = &args.to {
+        write_files(folder, &plan)?;
+    } else {
+        refused = write_cluster(&desk, &plan).await?;
+    }
+    let (planned, known) = (plan.records.len() + plan.dependencies.len(), plan.already_there);
+    let written = planned.saturating_sub(refused.len());
+    plan.skipped.extend(refused.iter().cloned());
+    plan.skipped.iter().for_each(|reason| print::note(&format!("skipped {reason}")));
     if !args.dry_run || global.output == Format::Text {
         let verb = if args.dry_run { "Would write" } else { "Wrote" };
-        let summary =
-            format!("{verb} {}; {known} already there; {} skipped.\n", counted(written, "resource"), skipped.len());
-        global.show(&json!({"written": written, "alreadyThere": known, "skipped": skipped}), |_| summary)?;
+        let summary = format!(
+            "{verb} {}; {known} already there; {} skipped.\n",
+            counted(written, "resource"),
+            plan.skipped.len()
+        );
+        global.show(&json!({"written": written, "alreadyThere": known, "skipped": plan.skipped}), |_| summary)?;
     }
-    match (found - harvest.unplaced, skipped.len() - read) {
-        (0, _) => bail!("found nothing to import"),
-        (_, refused @ 1..) => bail!("the cluster refused {}", counted(refused, "resource")),
-        _ => Ok(()),
+    ensure!(planned + known > 0, "found nothing to import");
+    ensure!(refused.is_empty(), "the cluster refused {}", counted(refused.len(), "resource"));
+    Ok(())
+}
+
+/// A model that fails costs one line, and the import goes on.
+async fn propose(model: &Model, harvest: &Harvest, file: &Path, is_preview: bool) -> Result<()> {
+    if file.exists() {
+        print::note(&format!(
+            "the model was not asked, since {} exists; name another with --proposals",
+            file.display()
+        ));
+        return Ok(());
     }
+    let mut proposals = Vec::new();
+    for (record, text) in
+        print::progress(harvest.postmortems.len(), "Asking the model").wrap_iter(harvest.postmortems.iter())
+    {
+        match model.propose(record, text).await {
+            Ok(found) => proposals.extend(found),
+            Err(error) => {
+                print::note(&format!("no proposals from the model for {}: {}", record.name, text::causes(&error)))
+            }
+        }
+    }
+    let count = counted(proposals.len(), "proposal");
+    if proposals.is_empty() || is_preview {
+        print::note(&format!("the model made {count} with a true quote"));
+        return Ok(());
+    }
+    let yaml = serde_saphyr::to_string(&Proposals { kind: proposal::KIND.into(), proposals })?;
+    let yaml = format!(
+        "# A model wrote these, and may be wrong. Set accept to true on those that are right, and import this file.\n{yaml}"
+    );
+    std::fs::write(file, yaml).with_context(|| format!("could not write {}", file.display()))?;
+    print::note(&format!("{} has the model's {count}; none counts until you accept it", file.display()));
+    Ok(())
 }
 
 impl Args {
@@ -136,52 +173,9 @@ fn steps(path: &Path, desk: &Desk) -> Result<()> {
     Ok(())
 }
 
-/// What is already there stays, but for an imported change whose outcome has since become known.
-fn plan(harvest: &mut Harvest, world: &World) -> Vec<Planned> {
-    let mut planned = BTreeMap::new();
-    for record in harvest.records.drain(..) {
-        let old = world.history.get(&record.namespace, &record.name);
-        let is_open = |old: &Record| {
-            old.spec.source == Source::Imported && old.rollout().is_some() && old.result() != OutcomeResult::Failed
-        };
-        let new = match old {
-            None => record,
-            Some(old) if is_open(old) => {
-                let crate::api::ExperienceSpec { outcome, blame, cleared, .. } = record.spec;
-                let outcome = crate::api::Outcome { detail: old.spec.outcome.detail.clone(), ..outcome };
-                Record {
-                    spec: crate::api::ExperienceSpec {
-                        outcome,
-                        blame,
-                        cleared: old.spec.cleared.clone().or(cleared),
-                        ..old.spec.clone()
-                    },
-                    ..Record::clone(old)
-                }
-            }
-            Some(_) => continue,
-        };
-        planned.insert(new.id(), (old.cloned(), new));
-    }
-    for (file, id, notes) in harvest.drafts.drain(..) {
-        if let Some(old) = world.history.by_id(&id) {
-            planned.insert(id, (Some(old.clone()), take_back(old, notes)));
-        } else {
-            harvest.skipped.push(format!("{file}:2: it was drafted from {id}, which is not there"));
-            harvest.unplaced += 1;
-        }
-    }
-    planned.into_values().filter(|(old, new)| old.as_ref().is_none_or(|old| old.spec != new.spec)).collect()
-}
-
-fn preview(global: &Global, planned: &[Planned], dependencies: &[ConsumerDependency]) -> Result<()> {
+fn preview(global: &Global, plan: &Plan) -> Result<()> {
     if global.output != Format::Text {
-        let manifests: Vec<_> = dependencies
-            .iter()
-            .map(|it| json!(it))
-            .chain(planned.iter().map(|(_, new)| json!(new.to_resource())))
-            .collect();
-        return print::out(&stream(&manifests, global.output)?);
+        return print::out(&stream(&plan.manifests(), global.output)?);
     }
     let row = |(old, new): &Planned| {
         vec![
@@ -192,22 +186,15 @@ fn preview(global: &Global, planned: &[Planned], dependencies: &[ConsumerDepende
             new.spec.outcome.to_string(),
         ]
     };
-    let mut rows: Vec<_> = planned.iter().map(row).collect();
+    let mut rows: Vec<_> = plan.records.iter().map(row).collect();
     rows.sort_by(|a, b| a[2].cmp(&b[2]));
     if rows.is_empty() { Ok(()) } else { print::out(&print::table(&["", "RECORD", "DATE", "CHANGE", "RESULT"], rows)) }
 }
 
 /// One file a resource, each put in place whole.
-fn write_files(folder: &Path, planned: &[Planned], harvest: &Harvest) -> Result<()> {
+fn write_files(folder: &Path, plan: &Plan) -> Result<()> {
     std::fs::create_dir_all(folder).with_context(|| format!("could not create {}", folder.display()))?;
-    let records = planned.iter().map(|(_, new)| json!(new.to_resource()));
-    let manifests: Vec<_> = harvest
-        .namespaces
-        .iter()
-        .cloned()
-        .chain(harvest.dependencies.iter().map(|it| json!(it)))
-        .chain(records)
-        .collect();
+    let manifests = plan.manifests();
     for manifest in print::progress(manifests.len(), "Writing").wrap_iter(manifests.iter()) {
         let parts = [&manifest["metadata"]["namespace"], &manifest["metadata"]["name"], &manifest["kind"]];
         let name = parts
@@ -229,16 +216,17 @@ fn write_files(folder: &Path, planned: &[Planned], harvest: &Harvest) -> Result<
 }
 
 /// Returns what the cluster refused, and why.
-async fn write_cluster(desk: &Desk, planned: Vec<Planned>, harvest: &Harvest) -> Result<Vec<String>> {
+async fn write_cluster(desk: &Desk, plan: &Plan) -> Result<Vec<String>> {
     let mut refused = Vec::new();
-    for namespace in &harvest.namespaces {
+    for namespace in &plan.namespaces {
         refused.extend(desk.restore_namespace(namespace).await.err().map(|error| text::causes(&error)));
     }
-    for dependency in &harvest.dependencies {
+    for dependency in &plan.dependencies {
         refused.extend(desk.declare(dependency).await.err().map(|error| text::causes(&error)));
     }
-    let progress = print::progress(planned.len(), "Writing records");
-    let mut writes = futures::stream::iter(planned).map(|(old, new)| desk.save(old, new)).buffer_unordered(8);
+    let progress = print::progress(plan.records.len(), "Writing records");
+    let mut writes =
+        futures::stream::iter(plan.records.iter().cloned()).map(|(old, new)| desk.save(old, new)).buffer_unordered(8);
     while let Some(result) = writes.next().await {
         match result {
             Err(error)

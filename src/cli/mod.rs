@@ -1,6 +1,7 @@
 //! The command line.
 
 mod allow;
+mod briefed;
 mod check;
 mod consumers;
 mod doctor;

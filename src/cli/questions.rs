@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::{
     Global,
+    briefed::{Briefed, brief},
     print::{self, Page},
 };
 use crate::{
@@ -14,10 +15,11 @@ use crate::{
     desk::{
         Subject, ask,
         incident::{Incident, investigate},
-        postmortem,
+        postmortem, recall,
     },
+    hindsight,
     import::read_text,
-    text,
+    llm, text,
 };
 
 #[derive(Debug, clap::Args)]
@@ -32,6 +34,10 @@ pub struct IncidentArgs {
     /// Read such text from a file, or - for standard input
     #[arg(short, long, value_name = "PATH")]
     filename: Option<PathBuf>,
+    #[command(flatten)]
+    hindsight: hindsight::Options,
+    #[command(flatten)]
+    model: llm::Options,
 }
 
 #[derive(Debug, clap::Args)]
@@ -40,6 +46,10 @@ pub struct AskArgs {
     /// The question; it is put to the records of the namespace's tenant, or with -A to all
     #[arg(required = true)]
     question: Vec<String>,
+    #[command(flatten)]
+    hindsight: hindsight::Options,
+    #[command(flatten)]
+    model: llm::Options,
 }
 
 #[derive(Debug, clap::Args)]
@@ -49,14 +59,23 @@ pub struct AskArgs {
 pub struct PostmortemArgs {
     /// A record, or deploy/NAME for its newest failure
     subject: Subject,
+    #[command(flatten)]
+    model: llm::Options,
 }
 
 pub async fn incident(global: &Global, args: IncidentArgs) -> Result<()> {
     let (desk, world) = global.records().await?;
     let text =
         args.text.into_iter().chain(args.filename.as_deref().map(read_text).transpose()?).collect::<Vec<_>>().join(" ");
-    global
-        .show(&investigate(&world.history, &args.target.within(&desk.namespace), &text, &[], desk.now()), incident_text)
+    let recalled =
+        recall::for_question(args.hindsight.connect()?.as_ref(), &world.history, &desk.namespace, &text).await?;
+    let answer = investigate(&world.history, &args.target.within(&desk.namespace), &text, &recalled, desk.now());
+    let mut cited: Vec<_> =
+        answer.suspects.iter().take(2).map(|it| it.record.clone()).filter(|it| !answer.similar.contains(it)).collect();
+    cited.extend(answer.similar.iter().cloned());
+    let brief =
+        brief(args.model.connect()?.as_ref(), &format!("An incident on {}:\n{text}", answer.target), &cited, &[]).await;
+    global.show(&Briefed { answer, brief }, |briefed| briefed.text(incident_text))
 }
 
 fn incident_text(incident: &Incident) -> String {
@@ -98,9 +117,12 @@ pub async fn ask(global: &Global, args: AskArgs) -> Result<()> {
         .history
         .records()
         .filter(|it| global.lists(&desk, it) || world.history.scopes().shares(&desk.namespace, it));
-    global.show(&ask::ask(records, &question, &[]), |answer| {
-        answer.answer.lines().map(text::line).collect::<Vec<_>>().join("\n\n") + "\n"
-    })
+    let recalled =
+        recall::for_question(args.hindsight.connect()?.as_ref(), &world.history, &desk.namespace, &question).await?;
+    let answer = ask::ask(records, &question, &recalled);
+    let brief = brief(args.model.connect()?.as_ref(), &question, &answer.records, &[]).await;
+    let plain = |answer: &ask::Answer| answer.answer.lines().map(text::line).collect::<Vec<_>>().join("\n\n") + "\n";
+    global.show(&Briefed { answer, brief }, |briefed| briefed.text(plain))
 }
 
 pub async fn postmortem(global: &Global, args: PostmortemArgs) -> Result<()> {
@@ -112,5 +134,8 @@ pub async fn postmortem(global: &Global, args: PostmortemArgs) -> Result<()> {
         bail!("{} was never deployed, so it has no postmortem", record.name);
     }
     let draft = postmortem::draft(&world.history, record);
-    global.show(&json!({"record": record.id(), "markdown": draft}), |_| draft.clone())
+    let brief =
+        brief(args.model.connect()?.as_ref(), "A postmortem of this record.", std::slice::from_ref(record), &[]).await;
+    let answer = json!({"record": record.id(), "markdown": draft});
+    global.show(&Briefed { answer, brief }, |briefed| briefed.markdown(|_| draft))
 }

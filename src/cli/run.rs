@@ -25,6 +25,7 @@ use crate::{
     },
     controller::{self, Controller},
     gate::{Aftermath, Gate, server},
+    hindsight::{self, sync::Sync},
     history::{History, Mode, Retention, Scopes},
     outcome::Timing,
     replay::World,
@@ -87,6 +88,11 @@ pub struct Args {
     /// How long to go on answering after being told to stop, while the Service forgets this pod
     #[arg(long, default_value = "5s")]
     drain: Elapsed,
+    /// A cluster whose failures may hold a change here; any other's only warn
+    #[arg(long, value_name = "NAME")]
+    trust_cluster: Vec<Text>,
+    #[command(flatten)]
+    hindsight: hindsight::Options,
 }
 
 pub async fn run(global: &Global, args: Args) -> Result<()> {
@@ -94,7 +100,15 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
         .unwrap_or_else(|_| "warn,precedent=info,kube_client=off".into());
     tracing_subscriber::fmt().json().flatten_event(true).with_env_filter(filter).with_writer(std::io::stderr).init();
     let (client, home) = global.connect().await?;
-    let world = World { history: History::new(Scopes::new(args.environment.clone())), ..World::default() };
+    let fleet = args
+        .hindsight
+        .connect()?
+        .map(|hindsight| {
+            anyhow::Ok((hindsight, args.cluster_name.clone().context("--hindsight-url needs --cluster-name")?))
+        })
+        .transpose()?;
+    let scopes = Scopes::new(args.environment.clone()).in_fleet(home.clone(), args.trust_cluster.clone());
+    let world = World { history: History::new(scopes), ..World::default() };
     let settings = cluster::Settings {
         home,
         name: args.cluster_name.clone(),
@@ -122,6 +136,9 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
         cluster::lease::contend(&cluster, &args.name, &args.identity).await.context("could not reach the Lease")?;
     let controller = Controller::new(cluster.clone(), args.controller(), started);
     let recording = tokio::spawn(async move { controller.run(stirs, leadership).await });
+    if let Some((hindsight, name)) = fleet {
+        tokio::spawn(Sync::new(cluster.clone(), hindsight, name).run());
+    }
     ready.cancel();
     tracing::info!(version = env!("CARGO_PKG_VERSION"), records = cluster.world.read().history.len(), "ready");
 

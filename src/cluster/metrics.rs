@@ -31,6 +31,8 @@ pub struct Metrics {
     pub leader: Gauge,
     pub certificate_expiry: Gauge,
     pub hindsight_errors: Counter,
+    /// It has a series only where there is a Hindsight to reach.
+    pub hindsight_up: Family<Labels<0>, Gauge>,
 }
 
 pub struct WatchHealth {
@@ -71,6 +73,7 @@ impl Metrics {
             leader: add(to, "leader", "Whether this replica holds the lease"),
             certificate_expiry: add(to, "certificate_expiry_timestamp_seconds", "When the serving certificate expires"),
             hindsight_errors: add(to, "hindsight_errors", "Failed calls to Hindsight"),
+            hindsight_up: add(to, "hindsight_up", "Whether the last exchange with Hindsight worked"),
             registry,
         }
     }

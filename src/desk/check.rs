@@ -17,7 +17,7 @@ use crate::{
     replay::World,
 };
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Proposal {
     pub objects: Vec<(Object, Place)>,
     /// What the objects replace, in place of what the cluster has.
@@ -27,6 +27,7 @@ pub struct Proposal {
     /// For a change that has a description and no manifest.
     pub target: Option<Target>,
     pub description: Option<Text>,
+    pub recalled: crate::change::Map<Target, Vec<Arc<Record>>>,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -129,6 +130,7 @@ impl Proposal {
             bundle.delete(kind, &namespace.into(), &name.into());
         }
         self.objects.iter().for_each(|(object, _)| bundle.apply(object));
+        bundle.recalled.clone_from(&self.recalled);
         bundle.description = self.description.as_ref().map(|text| crate::change::secret::scrub(text).into());
         if let Some(target) = self.target.as_ref().filter(|_| self.objects.is_empty()) {
             // With no cluster to ask, the workload's newest record says which service it is.
@@ -158,7 +160,8 @@ impl Proposal {
 
     /// As if nothing had ever been recorded or declared.
     pub fn judge_without_memory(&self, world: &World, now: Timestamp) -> Report {
-        self.judge_in(&self.inventory(&world.inventory).without_declarations(), &History::default(), now)
+        let plain = Self { recalled: crate::change::Map::default(), ..self.clone() };
+        plain.judge_in(&self.inventory(&world.inventory).without_declarations(), &History::default(), now)
     }
 
     fn judge_in(&self, inventory: &Inventory, history: &History, now: Timestamp) -> Report {

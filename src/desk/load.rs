@@ -35,7 +35,6 @@ pub struct Installation {
     pub name: Text,
     pub mode: Text,
     pub environment: Option<Text>,
-    pub cluster_name: Option<Text>,
     pub trusted_clusters: Vec<Text>,
 }
 
@@ -54,7 +53,6 @@ impl Installation {
                 name,
                 mode: value(names::DEFAULT_MODE)?,
                 environment: value(names::DEFAULT_ENVIRONMENT),
-                cluster_name: value(names::CLUSTER_NAME),
                 trusted_clusters,
             })
         }))

@@ -7,7 +7,9 @@ pub mod doctor;
 pub mod export;
 pub mod incident;
 mod load;
+pub mod plan;
 pub mod postmortem;
+pub mod recall;
 pub mod trail;
 
 use std::{path::PathBuf, sync::Arc};

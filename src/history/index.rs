@@ -217,7 +217,11 @@ pub fn is_distinctive(setting: &str) -> bool {
 impl History {
     pub fn relation(target: &Target, identity: &Identity, record: &Record) -> Relation {
         let theirs = &record.spec.target_ref;
-        if record.namespace == target.namespace && theirs.kind == target.kind && theirs.name == target.name {
+        if record.spec.origin.is_none()
+            && record.namespace == target.namespace
+            && theirs.kind == target.kind
+            && theirs.name == target.name
+        {
             Relation::SameWorkload
         } else if identity.is_service_of(&record.spec) {
             Relation::SameService

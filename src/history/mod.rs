@@ -25,7 +25,7 @@ pub use blame::blamed;
 pub use index::{Relation, is_distinctive};
 use jiff::Timestamp;
 pub use position::{Position, direction};
-pub use prune::{FAILURES_HOLD_FOR, GOOD_STATES, ROLLBACKS_WARN_FOR, Retention};
+pub use prune::{FAILURES_HOLD_FOR, GOOD_STATES, ROLLBACKS_WARN_FOR, Retention, can_hold};
 pub use scope::{Mode, Scope, Scopes};
 pub use summary::{brief, summarise};
 pub use tally::{Tally, Trait};

@@ -69,10 +69,14 @@ impl History {
     /// The workload's records that no hold and no rollback relies on, each with its worth, least first.
     fn droppable(&self, target: &Target, now: Timestamp) -> Vec<(u8, &Arc<Record>)> {
         let timeline = self.timeline(target);
+        // A mirror is dropped when its original no longer counts.
+        let is_mirror = |record| self.scopes.origin(record).is_some();
         let good = self.successes(target).take(GOOD_STATES).map(|(record, _)| record);
         let mut needed: BTreeSet<_> =
             good.chain(self.latest(target)).chain(self.open_failure(target)).map(|it| &it.name).collect();
-        for record in timeline.iter().filter(|record| is_written_by_person(record) || can_hold(record, now)) {
+        for record in
+            timeline.iter().filter(|record| is_written_by_person(record) || can_hold(record, now) || is_mirror(record))
+        {
             needed.insert(&record.name);
         }
         let mut droppable: Vec<_> =
@@ -86,21 +90,16 @@ fn is_written_by_person(record: &Record) -> bool {
     let spec = &record.spec;
     let has_notes =
         [&spec.root_cause, &spec.root_cause_class, &spec.lesson, &spec.dismissed].iter().any(|it| it.is_some());
-    let is_written = has_notes
+    has_notes
         || spec.severity.is_some()
-        || (spec.source != Source::Observed
-            && spec.origin.is_none()
-            && spec.rollout.is_none()
-            && record.result().was_applied())
+        || (spec.source != Source::Observed && spec.rollout.is_none() && record.result().was_applied())
         || record.symptom() == Some(crate::api::Symptom::Reported)
         || spec.fixes.iter().any(|fix| fix.record.is_none())
         || spec.cleared.as_ref().is_some_and(|cleared| cleared.record.is_none())
-        || (record.result().was_applied() && spec.decision.as_ref().is_some_and(|decision| decision.reason.is_some()));
-    // Another cluster keeps the original.
-    is_written && spec.origin.is_none()
+        || (record.result().was_applied() && spec.decision.as_ref().is_some_and(|decision| decision.reason.is_some()))
 }
 
-fn can_hold(record: &Record, now: Timestamp) -> bool {
+pub fn can_hold(record: &Record, now: Timestamp) -> bool {
     let is_cleared = record.spec.cleared.as_ref().is_some_and(|cleared| cleared.everywhere);
     let is_weak = record.spec.outcome.doubt.is_some() || record.age(now) > FAILURES_HOLD_FOR;
     record.symptom().is_some() && !is_cleared && !is_weak && !blamed(record).is_empty()

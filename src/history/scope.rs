@@ -78,6 +78,10 @@ impl Scopes {
         Self { home: Some(home), trusted_clusters, ..self }
     }
 
+    pub fn home(&self) -> Option<&Text> {
+        self.home.as_ref()
+    }
+
     /// Anyone who can write a record could claim any origin, so one counts only where the operator alone writes.
     pub fn origin<'a>(&self, record: &'a Record) -> Option<&'a Origin> {
         record.spec.origin.as_deref().filter(|_| self.home.as_ref() == Some(&record.namespace))

@@ -9,8 +9,9 @@ use serde_json::{Value as Json, json};
 use super::{
     Defaults, display, extension, files_in,
     git::{Commit, Walk},
-    manifests::Manifests,
+    manifests::{Manifests, documents},
     postmortem::{self, Postmortem},
+    proposal::{self, Proposal, Proposals},
     read_text, spreadsheet,
 };
 use crate::{
@@ -27,8 +28,10 @@ pub struct Harvest {
     pub namespaces: Vec<Json>,
     /// Each edited draft's file, its record's `namespace/name`, and what it says.
     pub drafts: Vec<(String, Text, ExperienceSpec)>,
-    /// How many drafts have no record to go back onto.
-    pub unplaced: usize,
+    /// Each postmortem's record and text, for a model to read.
+    pub postmortems: Vec<(Record, String)>,
+    /// What a person has accepted of a model's proposals, and the file that says so.
+    pub accepted: Vec<(String, Proposal)>,
     /// What could not be read, each with its file and line.
     pub skipped: Vec<String>,
 }
@@ -50,7 +53,10 @@ impl Harvest {
         let (text, file) = (read_text(path)?, display(path));
         match extension(path).as_str() {
             "md" | "markdown" | "txt" => match postmortem::read(&text, &file, defaults)? {
-                Postmortem::New(record) => self.records.push(*record),
+                Postmortem::New(record) => {
+                    self.postmortems.push((Record::clone(&record), text));
+                    self.records.push(*record);
+                }
                 Postmortem::Draft { namespace, name, notes } => {
                     self.drafts.push((file, format!("{namespace}/{name}").into(), *notes))
                 }
@@ -59,6 +65,13 @@ impl Harvest {
                 for row in spreadsheet::read(&text, &file, defaults)? {
                     row.map(|record| self.records.push(record))
                         .unwrap_or_else(|error| self.skipped.push(error.to_string()));
+                }
+            }
+            _ if text.lines().any(|line| line.strip_prefix("kind: ") == Some(proposal::KIND)) => {
+                for (document, line) in documents(&text, &file)? {
+                    let Proposals { proposals, .. } = serde_path_to_error::deserialize(document)
+                        .map_err(|error| anyhow!("{file}:{line}: {error}"))?;
+                    self.accepted.extend(proposals.into_iter().filter(|it| it.accept).map(|it| (file.clone(), it)));
                 }
             }
             _ => {

@@ -6,6 +6,7 @@ pub mod git;
 pub mod harvest;
 pub mod manifests;
 pub mod postmortem;
+pub mod proposal;
 pub mod spreadsheet;
 
 use std::{
@@ -15,7 +16,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
-pub use fields::Defaults;
+pub use fields::{Defaults, change};
 
 pub const STANDARD_INPUT: &str = "standard input";
 const LARGEST_FILE: u64 = 256 << 20;

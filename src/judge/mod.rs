@@ -29,6 +29,7 @@ pub use assessment::{Assessment, Finding, Match, Rule};
 use comparison::Comparison;
 pub use going_back::last_good;
 use jiff::Timestamp;
+pub use prose::{READS_LIKE, warns_in_prose};
 
 use crate::{
     api::{Kind, Target, Verdict},

@@ -2,9 +2,11 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
+use jiff::Timestamp;
+
 use super::{Case, Finding, Rule};
 use crate::{
-    api::{OutcomeResult, Record, Text, Verdict},
+    api::{Change, OutcomeResult, Record, Text, Verdict},
     change::Map,
     history::{History, ROLLBACKS_WARN_FOR, Relation, prose::stems},
 };
@@ -14,27 +16,32 @@ const MOST_SETTINGS: usize = 20;
 /// A word in this many records tells none of them apart.
 const COMMONPLACE: usize = 64;
 
+pub const READS_LIKE: &str = "this reads like a change that went wrong";
+
+/// Settings are compared exactly where both sides have them, and words must not overrule that.
+fn is_beyond_settings(record: &Record, changes: &[Change]) -> bool {
+    let spec = &record.spec;
+    let is_told = spec.changes.is_empty() || changes.is_empty() || spec.root_cause.is_some() || spec.lesson.is_some();
+    is_told && !spec.changes.iter().any(|then| changes.iter().any(|now| now.setting == then.setting))
+}
+
+/// Whether a record that reads like a change is a reason to warn of it.
+pub fn warns_in_prose(record: &Record, changes: &[Change], now: Timestamp) -> bool {
+    is_beyond_settings(record, changes) && went_badly(record, now)
+}
+
 pub fn matches(case: Case<'_>, found: &[Finding]) -> Vec<Finding> {
     let Case { transition, history, .. } = case;
-    if history.mentioning(&transition.target.namespace, None).next().is_none() {
+    if transition.recalled.is_empty() && history.mentioning(&transition.target.namespace, None).next().is_none() {
         return Vec::new();
     }
-    // Settings are compared exactly where both sides have them, and words must not overrule that.
-    let is_told = |record: &Record| {
-        record.spec.changes.is_empty()
-            || transition.changes.is_empty()
-            || record.spec.root_cause.is_some()
-            || record.spec.lesson.is_some()
-    };
+    let by_meaning = transition
+        .recalled
+        .iter()
+        .map(|record| (record, History::relation(&transition.target, &transition.identity, record), 0));
+    let by_words = transition.description.iter().flat_map(|text| sharing_words(case, text));
     let by_description =
-        transition.description.iter().flat_map(|text| sharing_words(case, text)).filter(|(record, ..)| {
-            is_told(record)
-                && !record
-                    .spec
-                    .changes
-                    .iter()
-                    .any(|then| transition.changes.iter().any(|now| now.setting == then.setting))
-        });
+        by_words.chain(by_meaning).filter(|(record, ..)| is_beyond_settings(record, &transition.changes));
     let settings = transition.changes.iter().take(if transition.before.is_some() { MOST_SETTINGS } else { 0 });
     let by_setting = settings
         .flat_map(|change| sharing_words(case, &change.setting))
@@ -46,24 +53,23 @@ pub fn matches(case: Case<'_>, found: &[Finding]) -> Vec<Finding> {
 
     let mut cited: BTreeSet<Text> = found.iter().filter_map(|finding| Some(finding.record.as_ref()?.0.id())).collect();
     hits.retain(|(record, ..)| cited.insert(record.id()));
-    let (bad, rest): (Vec<_>, Vec<_>) = hits.into_iter().partition(|(record, ..)| went_badly(case, record));
+    let (bad, rest): (Vec<_>, Vec<_>) = hits.into_iter().partition(|(record, ..)| went_badly(record, case.now));
     let good = rest.into_iter().filter(|(record, ..)| !bad.is_empty() && record.result() == OutcomeResult::Succeeded);
     let finding = |verdict, headline: &'static str| {
         move |(record, relation, _)| Finding::new(Rule::Prose, verdict, headline).citing(record, relation)
     };
-    let warnings =
-        bad.iter().copied().take(MOST_CITED).map(finding(Verdict::Canary, "this reads like a change that went wrong"));
+    let warnings = bad.iter().copied().take(MOST_CITED).map(finding(Verdict::Canary, READS_LIKE));
     warnings
         .chain(good.take(MOST_CITED).map(finding(Verdict::Unknown, "a change that reads like this went well")))
         .collect()
 }
 
-fn went_badly(case: Case<'_>, record: &Record) -> bool {
+fn went_badly(record: &Record, now: Timestamp) -> bool {
     let spec = &record.spec;
     let is_explained = spec.root_cause.is_some() || spec.lesson.is_some();
     let is_bad = match record.result() {
         OutcomeResult::Failed => true,
-        OutcomeResult::RolledBack => is_explained || record.age(case.now) <= ROLLBACKS_WARN_FOR,
+        OutcomeResult::RolledBack => is_explained || record.age(now) <= ROLLBACKS_WARN_FOR,
         _ => false,
     };
     is_bad && spec.dismissed.is_none() && spec.cleared.is_none()

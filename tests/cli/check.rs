@@ -46,7 +46,7 @@ fn what_cannot_be_read_is_an_error_and_never_an_empty_answer() {
     shell
         .run(&format!("sed -i 's/changedAt: 2026-03.*/changedAt: soon/' history.yaml; {CHECK}"))
         .exits(2)
-        .says("history.yaml:21: DeploymentExperience payments-7c1d9e02 is malformed: changedAt");
+        .says("history.yaml:22: DeploymentExperience payments-7c1d9e02 is malformed: changedAt");
     shell.run("precedent outcome deploy/payments --lesson x --history old.yaml").exits(2).says("read-only");
 }
 
@@ -76,7 +76,7 @@ fn stored_text_stays_text_in_every_format() {
     ] {
         shell.run(&command).says("reboot").never_says("\u{1b}").never_says("\n::");
     }
-    shell.run(&format!("{CHECK} -o markdown")).says(r"\<img src=x\> \[a\](http\://evil.example) \@team");
+    shell.run(&format!("{CHECK} -o markdown")).says(r"\<img src=x> \[a\](http\://evil.example) \@team");
     let commands =
         shell.run(&format!("{CHECK} -o github")).says("::error file=new.yaml,line=2,title=Hold").says("%250A").out;
     assert_eq!(commands.lines().count(), 2, "{commands}");

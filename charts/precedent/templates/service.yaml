@@ -6,7 +6,6 @@ metadata:
   annotations:
     precedent.dev/default-mode: {{ include "precedent.mode" . | quote }}
     precedent.dev/default-environment: {{ .Values.environment | quote }}
-    precedent.dev/cluster-name: {{ .Values.clusterName | quote }}
     precedent.dev/trusted-clusters: {{ join "," .Values.hindsight.trustedClusters | quote }}
 spec:
   selector:

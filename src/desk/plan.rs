@@ -1,0 +1,79 @@
+//! What an import has to write, given what is already there.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use serde_json::{Value as Json, json};
+
+use super::{export, postmortem::take_back};
+use crate::{
+    api::{ConsumerDependency, ExperienceSpec, Outcome, OutcomeResult, Record, Source, Text},
+    import::{harvest::Harvest, proposal::Addition},
+    replay::World,
+};
+
+/// The record as it is stored, if it is, and as it should be.
+pub type Planned = (Option<Arc<Record>>, Record);
+
+#[derive(Debug)]
+pub struct Plan {
+    pub namespaces: Vec<Json>,
+    pub dependencies: Vec<ConsumerDependency>,
+    pub records: Vec<Planned>,
+    pub already_there: usize,
+    pub skipped: Vec<String>,
+}
+
+impl Plan {
+    pub fn new(harvest: Harvest, world: &World) -> Self {
+        let Harvest { records, mut dependencies, namespaces, drafts, accepted, mut skipped, .. } = harvest;
+        let mut planned: BTreeMap<Text, Planned> = BTreeMap::new();
+        for record in records {
+            let old = world.history.get(&record.namespace, &record.name);
+            planned.insert(record.id(), (old.cloned(), old.map_or(record.clone(), |old| revised(old, record.spec))));
+        }
+        let mut amend = |file: &str, id: &Text, edit: &mut dyn FnMut(&mut Record)| {
+            let stored = world.history.by_id(id).map(|old| (Some(old.clone()), Record::clone(old)));
+            let Some((old, mut record)) = planned.remove(id).or(stored) else {
+                return skipped.push(format!("{file}:1: it is about {id}, which is not there"));
+            };
+            edit(&mut record);
+            planned.insert(id.clone(), (old, record));
+        };
+        for (file, id, notes) in drafts {
+            amend(&file, &id, &mut |record| *record = take_back(record, notes.clone()));
+        }
+        for (file, proposal) in accepted {
+            amend(&file, &proposal.record, &mut |Record { namespace, spec, .. }| match &proposal.addition {
+                Addition::Change(change) if !spec.changes.iter().any(|known| known.same_setting(change)) => {
+                    spec.changes.push(change.clone())
+                }
+                Addition::Fix(fix) if !spec.fixes.iter().any(|known| known.action == fix.action) => {
+                    spec.fixes.push(fix.clone())
+                }
+                Addition::Consumer(consumer) => dependencies.extend(super::dependency(namespace, consumer.clone())),
+                Addition::Change(_) | Addition::Fix(_) => {}
+            });
+        }
+        let (found, declared) = (planned.len() + dependencies.len(), export::dependencies(world));
+        let records: Vec<_> =
+            planned.into_values().filter(|(old, new)| old.as_ref().is_none_or(|old| old.spec != new.spec)).collect();
+        dependencies.retain(|new| !declared.iter().any(|old| old.metadata == new.metadata));
+        Self { already_there: found - records.len() - dependencies.len(), namespaces, dependencies, records, skipped }
+    }
+
+    pub fn manifests(&self) -> Vec<Json> {
+        let records = self.records.iter().map(|(_, new)| json!(new.to_resource()));
+        self.namespaces.iter().cloned().chain(self.dependencies.iter().map(|it| json!(it))).chain(records).collect()
+    }
+}
+
+/// What is already there stays, but for a commit whose outcome later commits have shown.
+fn revised(old: &Record, new: ExperienceSpec) -> Record {
+    let mut record = old.clone();
+    if old.spec.source == Source::Imported && old.rollout().is_some() && old.result() != OutcomeResult::Failed {
+        let spec = &mut record.spec;
+        spec.outcome = Outcome { detail: spec.outcome.detail.take(), ..new.outcome };
+        (spec.blame, spec.cleared) = (new.blame, spec.cleared.take().or(new.cleared));
+    }
+    record
+}

@@ -1,0 +1,14 @@
+//! One memory for a fleet. Each cluster retains its records in a Hindsight bank, and mirrors the others' failures.
+//!
+//! ```text
+//! records --retain--> bank --list--> mirrored records in the operator's namespace --> the gate
+//!                       +---recall by meaning--> check, incident, ask, annotations
+//! ```
+
+mod client;
+pub mod document;
+mod recall;
+pub mod sync;
+
+pub use client::{Hindsight, Options};
+pub use recall::{Query, change_in_words};
