@@ -21,5 +21,10 @@ mod replay;
 mod testing;
 mod text;
 mod token;
+mod ui;
+
+#[cfg(feature = "bench")]
+#[doc(hidden)]
+pub mod bench;
 
 pub use cli::main;

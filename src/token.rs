@@ -1,6 +1,10 @@
 //! A shared secret that is compared in constant time, and never printed.
 
 use axum::http::{HeaderMap, HeaderValue, header};
+use headers::{
+    Authorization, HeaderMapExt,
+    authorization::{Basic, Bearer},
+};
 use sha2::{Digest, Sha256};
 
 #[derive(Clone)]
@@ -22,7 +26,7 @@ impl std::fmt::Debug for Token {
 
 impl Token {
     /// Digests are compared, so the time taken says nothing of the token.
-    pub fn is(&self, given: &str) -> bool {
+    fn is(&self, given: &str) -> bool {
         Sha256::digest(given) == Sha256::digest(&self.0)
     }
 
@@ -32,8 +36,9 @@ impl Token {
         Ok(value)
     }
 
+    /// As a bearer token, or from a browser as the password.
     pub fn is_borne_by(&self, headers: &HeaderMap) -> bool {
-        let bearer = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.strip_prefix("Bearer "));
-        bearer.is_some_and(|given| self.is(given))
+        headers.typed_get::<Authorization<Bearer>>().is_some_and(|given| self.is(given.token()))
+            || headers.typed_get::<Authorization<Basic>>().is_some_and(|given| self.is(given.password()))
     }
 }

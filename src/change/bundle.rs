@@ -2,10 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use super::{
-    ConfigMap, Deployment, Inventory, Map, Meta, Object, Service, State, Transition, base_name,
-    inventory::is_declared_for,
-};
+use super::{ConfigMap, Deployment, Inventory, Map, Meta, Object, Service, State, Transition, base_name};
 use crate::api::{DependencySpec, Kind, Record, Target, Text};
 
 /// A creation has no `before`, and a deletion no `after`.
@@ -255,4 +252,8 @@ impl<'a> Bundle<'a> {
         }
         transition
     }
+}
+
+fn is_declared_for(spec: &DependencySpec, target: &Target) -> bool {
+    spec.target_ref.kind == target.kind && base_name(&spec.target_ref.name) == base_name(&target.name)
 }

@@ -100,11 +100,6 @@ impl Inventory {
         self.namespaces.get(namespace).into_iter().flat_map(|objects| &objects.dependencies)
     }
 
-    /// The consumers that people have declared for `target`.
-    pub fn declared<'a>(&'a self, target: &'a Target) -> impl Iterator<Item = &'a DependencySpec> {
-        self.dependencies(&target.namespace).map(|(_, spec)| spec).filter(|spec| is_declared_for(spec, target))
-    }
-
     /// The Deployments that refer to this ConfigMap, or to another generation of it.
     pub fn consumers(&self, namespace: &str, config_map: &str) -> impl Iterator<Item = &Arc<Deployment>> + use<'_> {
         let objects = self.namespaces.get(namespace);
@@ -122,12 +117,15 @@ impl Inventory {
         }
     }
 
+    pub fn with_declarations_of(mut self, other: &Self) -> Self {
+        for (namespace, objects) in &other.namespaces {
+            self.within(namespace).dependencies.clone_from(&objects.dependencies);
+        }
+        self
+    }
+
     pub fn without_declarations(mut self) -> Self {
         self.namespaces.values_mut().for_each(|objects| objects.dependencies.clear());
         self
     }
-}
-
-pub(super) fn is_declared_for(spec: &DependencySpec, target: &Target) -> bool {
-    spec.target_ref.kind == target.kind && base_name(&spec.target_ref.name) == base_name(&target.name)
 }

@@ -5,7 +5,7 @@ use super::Global;
 use crate::{
     api::{OutcomeResult, TargetRef, Text, names},
     cluster::kinds,
-    judge::token::Override,
+    judge::Override,
     text,
 };
 

@@ -83,13 +83,14 @@ pub async fn run(global: &Global, args: Args) -> Result<ExitCode> {
     let mut world = load(&desk, &proposal.wanted(!args.no_memory)).await?;
     proposal.adopt_namespaces(&mut world.history);
     let now = desk.now();
-    if let Some(hindsight) = args.hindsight.connect()?.filter(|_| !args.no_memory) {
-        let first = proposal.judge(&world, now);
-        recall::for_changes(&hindsight, &world.history, &mut proposal, &first).await?;
-    }
-    let mut answer =
-        if args.no_memory { proposal.judge_without_memory(&world, now) } else { proposal.judge(&world, now) };
-    answer.without_memory = args.compare.then(|| Box::new(proposal.judge_without_memory(&world, now)));
+    let (hindsight, live) = (args.hindsight.connect()?.filter(|_| !args.no_memory), &world.inventory);
+    recall::for_changes(hindsight.as_ref(), live, &world.history, &mut proposal, now).await?;
+    let mut answer = if args.no_memory {
+        proposal.judge_without_memory(live, now)
+    } else {
+        proposal.judge(live, &world.history, now)
+    };
+    answer.without_memory = args.compare.then(|| Box::new(proposal.judge_without_memory(live, now)));
     if desk.client().is_err() && args.old.is_empty() && answer.objects.iter().any(|it| it.is_new) {
         print::note("with no cluster and no --old, objects are judged as new");
     }

@@ -5,7 +5,6 @@ use anyhow::Result;
 use super::{Global, global::load, print};
 use crate::{
     api::{DependencySpec, TargetRef, Text},
-    change::path,
     desk::{self, Wanted},
     judge::consumers::{self, Consumer, declared_setting},
     text,
@@ -58,10 +57,7 @@ pub async fn depend(
     }
     desk.declare(&dependency).await?;
     // A misspelt setting would protect nothing, in silence.
-    if let Ok(world) = desk
-        .load(&Wanted { objects_in: vec![Some(desk.namespace.clone())], ..Wanted::default() }, &mut Vec::new())
-        .await
-    {
+    if let Ok(world) = desk.load(&Wanted::objects(&desk.namespace), &mut Vec::new()).await {
         match (world.inventory.own_state(&object), declared_setting(&dependency.spec)) {
             (None, _) => print::note(&format!("{object} does not exist in namespace {} yet", object.namespace)),
             (Some(state), Some(setting)) if !state.has_within(&setting) => {
@@ -78,16 +74,9 @@ pub async fn depend(
 
 pub async fn list(global: &Global, ListArgs { target, setting }: ListArgs) -> Result<()> {
     let desk = global.desk().await?;
-    let world = load(&desk, &Wanted { objects_in: vec![Some(desk.namespace.clone())], ..Wanted::records() }).await?;
+    let world = load(&desk, &Wanted { records: true, ..Wanted::objects(&desk.namespace) }).await?;
     let object = target.within(&desk.namespace);
-    let setting =
-        declared_setting(&DependencySpec { consumer: Text::default(), target_ref: target, setting, contact: None });
-    let needs = |it: &Consumer, setting: &str| {
-        let needed = it.needs.replacen("key ", "config.", 1);
-        it.needs == consumers::EVERYTHING || path::is_within(setting, &needed) || path::is_within(&needed, setting)
-    };
-    let mut found = consumers::of(&world.inventory, &object);
-    found.retain(|it| setting.as_ref().is_none_or(|setting| needs(it, setting)));
+    let found = consumers::of(&world.inventory, &object, setting);
     let row = |it: &Consumer| {
         vec![
             it.name.to_string(),

@@ -16,6 +16,7 @@ mod questions;
 mod replay;
 mod report;
 mod run;
+mod ui;
 
 use std::process::ExitCode;
 
@@ -64,6 +65,8 @@ enum Command {
     Export(export::Args),
     /// Check that the installation works
     Doctor,
+    /// Serve the web page and the HTTP API
+    Ui(ui::Args),
     /// Run the webhook and the controller, as the chart does
     Run(Box<run::Args>),
     /// Print a shell's completion script
@@ -111,6 +114,7 @@ impl Cli {
             Command::Postmortem(args) => questions::postmortem(global, args).await,
             Command::Import(args) => import::run(global, args).await,
             Command::Export(args) => export::run(global, args).await,
+            Command::Ui(args) => ui::run(global, args).await,
             Command::Run(args) => run::run(global, *args).await,
             Command::Completions { shell } => generate::completions(shell),
             Command::Generate(what) => generate::run(&what),

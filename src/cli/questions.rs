@@ -18,6 +18,7 @@ use crate::{
         postmortem, recall,
     },
     hindsight,
+    history::prose::Corpus,
     import::read_text,
     llm, text,
 };
@@ -69,7 +70,14 @@ pub async fn incident(global: &Global, args: IncidentArgs) -> Result<()> {
         args.text.into_iter().chain(args.filename.as_deref().map(read_text).transpose()?).collect::<Vec<_>>().join(" ");
     let recalled =
         recall::for_question(args.hindsight.connect()?.as_ref(), &world.history, &desk.namespace, &text).await?;
-    let answer = investigate(&world.history, &args.target.within(&desk.namespace), &text, &recalled, desk.now());
+    let answer = investigate(
+        &world.history,
+        &Corpus::of(world.history.newest_first()),
+        &args.target.within(&desk.namespace),
+        &text,
+        &recalled,
+        desk.now(),
+    );
     let mut cited: Vec<_> =
         answer.suspects.iter().take(2).map(|it| it.record.clone()).filter(|it| !answer.similar.contains(it)).collect();
     cited.extend(answer.similar.iter().cloned());
@@ -113,13 +121,11 @@ pub async fn ask(global: &Global, args: AskArgs) -> Result<()> {
         bail!("the question is empty");
     }
     let (desk, world) = global.records().await?;
-    let records = world
-        .history
-        .records()
-        .filter(|it| global.lists(&desk, it) || world.history.scopes().shares(&desk.namespace, it));
+    let is_wanted =
+        |it: &crate::api::Record| global.lists(&desk, it) || world.history.scopes().shares(&desk.namespace, it);
     let recalled =
         recall::for_question(args.hindsight.connect()?.as_ref(), &world.history, &desk.namespace, &question).await?;
-    let answer = ask::ask(records, &question, &recalled);
+    let answer = ask::ask(&Corpus::of(world.history.newest_first()), is_wanted, &question, &recalled);
     let brief = brief(args.model.connect()?.as_ref(), &question, &answer.records, &[]).await;
     let plain = |answer: &ask::Answer| answer.answer.lines().map(text::line).collect::<Vec<_>>().join("\n\n") + "\n";
     global.show(&Briefed { answer, brief }, |briefed| briefed.text(plain))

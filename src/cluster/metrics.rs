@@ -59,7 +59,7 @@ impl Metrics {
             unjudged: add(to, "unjudged_reviews", "Reviews that were malformed or past a limit"),
             overrides: add(to, "overrides", "Holds that an override admitted"),
             outcomes: add(to, "outcomes", "Results written to records"),
-            watch_up: add(to, "watch_up", "Whether the last event of a watch was not an error"),
+            watch_up: add(to, "watch_up", "Whether a watch is free of recent errors"),
             watch_errors: add(to, "watch_errors", "Failed lists and watches"),
             unreadable: add(to, "unreadable_objects", "Objects ignored because they could not be read"),
             failed_writes: add(to, "failed_writes", "Writes of records that the API server refused"),

@@ -19,6 +19,8 @@ use super::{
 };
 use crate::api::Text;
 
+const QUIET: std::time::Duration = std::time::Duration::from_secs(65);
+
 pub enum Seen<T> {
     /// `is_listed` when it comes from a list, which is the truth whatever was known before.
     Stored {
@@ -44,7 +46,13 @@ pub async fn watch<T: Lean>(
     let backoff = watcher::DefaultBackoff::default();
     let mut events = pin!(watcher(T::api(&cluster.client, None), config).backoff(backoff));
     let (mut known, mut unlisted, mut listed) = (HashSet::new(), HashSet::new(), Some(listed));
-    while let Some(event) = events.next().await {
+    loop {
+        // A watch that resumes says nothing until something changes, and one that cannot fails again sooner than this.
+        let Ok(event) = tokio::time::timeout(QUIET, events.next()).await else {
+            health.up.set(1);
+            continue;
+        };
+        let Some(event) = event else { return };
         let is_listed = matches!(event, Ok(Event::InitApply(_)));
         health.up.set(event.is_ok().into());
         match event {

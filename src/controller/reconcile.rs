@@ -12,7 +12,7 @@ use crate::{
         records::draft,
     },
     history::{Circumstances, History, Witness},
-    judge::{judge, token::Override},
+    judge::{Override, judge},
     outcome::Health,
 };
 

@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{
-    api::{OutcomeResult, Record, Text},
-    history::prose::{self, Hit},
+    api::{Record, Text},
+    history::prose::{self, Corpus, Hit},
 };
 
 pub const NOTHING: &str = "Nothing relevant is remembered.";
@@ -23,12 +23,11 @@ pub struct Answer {
 }
 
 /// The records that have enough of the question to be about it, best first.
-pub fn relevant<'a>(records: impl IntoIterator<Item = &'a Arc<Record>>, question: &str) -> Vec<&'a Arc<Record>> {
-    let applied = records.into_iter().filter(|record| record.result() != OutcomeResult::Assessed);
-    let mut hits = prose::search(applied, question);
+pub fn relevant<'a>(corpus: &'a Corpus, is_wanted: impl Fn(&Record) -> bool, question: &str) -> Vec<&'a Arc<Record>> {
+    let mut hits = corpus.search(question, is_wanted);
     let words = prose::stems(question).into_iter().collect::<BTreeSet<Text>>().len();
     let best = hits.first().map_or(0.0, |hit| hit.score);
-    hits.retain(|hit| hit.score >= best / 2.0 && (hit.coverage >= 0.5 || (hit.shared.len() >= 3 && words >= 8)));
+    hits.retain(|hit| hit.score >= best / 2.0 && (hit.coverage >= 0.5 || (hit.shared >= 3 && words >= 8)));
     // What went wrong, or was explained, answers more than a routine success.
     let weight = |hit: &Hit<'_>| {
         hit.score * if hit.record.symptom().is_some() || hit.record.spec.lesson.is_some() { 1.5 } else { 1.0 }
@@ -38,7 +37,7 @@ pub fn relevant<'a>(records: impl IntoIterator<Item = &'a Arc<Record>>, question
 }
 
 /// Takes from two rankings in turn.
-pub fn interleave<'a>(local: Vec<&'a Arc<Record>>, recalled: &'a [Arc<Record>]) -> Vec<Arc<Record>> {
+pub fn interleave<'a>(local: &[&'a Arc<Record>], recalled: &'a [Arc<Record>]) -> Vec<Arc<Record>> {
     let turns =
         (0..local.len().max(recalled.len())).flat_map(|at| local.get(at).copied().into_iter().chain(recalled.get(at)));
     let mut seen = BTreeSet::new();
@@ -46,12 +45,8 @@ pub fn interleave<'a>(local: Vec<&'a Arc<Record>>, recalled: &'a [Arc<Record>]) 
 }
 
 /// `recalled` are those that a search by meaning has found.
-pub fn ask<'a>(
-    records: impl IntoIterator<Item = &'a Arc<Record>>,
-    question: &str,
-    recalled: &'a [Arc<Record>],
-) -> Answer {
-    let records = interleave(relevant(records, question), recalled);
+pub fn ask(corpus: &Corpus, is_wanted: impl Fn(&Record) -> bool, question: &str, recalled: &[Arc<Record>]) -> Answer {
+    let records = interleave(&relevant(corpus, is_wanted, question), recalled);
     let sentences: Vec<_> = records.iter().map(|record| format!("{} [{}]", story(record), record.id())).collect();
     Answer {
         question: question.into(),

@@ -14,7 +14,6 @@ use crate::{
     history::{History, Relation, Scope, describe},
     import::Place,
     judge::{Advice, Assessment, Match, Rule, advise, assess, consumers::Consumer},
-    replay::World,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -107,7 +106,7 @@ impl Proposal {
     }
 
     /// The objects that exist before the change.
-    pub fn inventory(&self, live: &Inventory) -> Inventory {
+    fn inventory(&self, live: &Inventory) -> Inventory {
         let mut inventory = live.clone();
         self.old.iter().for_each(|object| inventory.insert(object.clone()));
         inventory
@@ -154,14 +153,14 @@ impl Proposal {
         bundle
     }
 
-    pub fn judge(&self, world: &World, now: Timestamp) -> Report {
-        self.judge_in(&self.inventory(&world.inventory), &world.history, now)
+    pub fn judge(&self, live: &Inventory, history: &History, now: Timestamp) -> Report {
+        self.judge_in(&self.inventory(live), history, now)
     }
 
     /// As if nothing had ever been recorded or declared.
-    pub fn judge_without_memory(&self, world: &World, now: Timestamp) -> Report {
+    pub fn judge_without_memory(&self, live: &Inventory, now: Timestamp) -> Report {
         let plain = Self { recalled: crate::change::Map::default(), ..self.clone() };
-        plain.judge_in(&self.inventory(&world.inventory).without_declarations(), &History::default(), now)
+        plain.judge_in(&self.inventory(live).without_declarations(), &History::default(), now)
     }
 
     fn judge_in(&self, inventory: &Inventory, history: &History, now: Timestamp) -> Report {

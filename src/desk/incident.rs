@@ -9,7 +9,10 @@ use serde::Serialize;
 use super::ask;
 use crate::{
     api::{Effect, Elapsed, OutcomeResult, Record, Target, Text},
-    history::{History, prose},
+    history::{
+        History,
+        prose::{self, Corpus},
+    },
     text::counted,
 };
 
@@ -62,50 +65,54 @@ impl KnownFix {
 /// `text` is any alert or log text, and `recalled` what a search by meaning has found for it.
 pub fn investigate(
     history: &History,
+    corpus: &Corpus,
     target: &Target,
     text: &str,
     recalled: &[Arc<Record>],
     now: Timestamp,
 ) -> Incident {
-    let is_known = |record: &&Arc<Record>| {
+    let is_known = |record: &Record| {
         record.spec.changed_at <= now
             && record.result().was_applied()
             && history.scopes().shares(&target.namespace, record)
     };
-    let records: Vec<_> = history.newest_first().into_iter().filter(is_known).collect();
-    let mut suspects: Vec<_> = records.iter().filter_map(|record| suspect(record, target, text, now)).collect();
-    suspects.sort_by(|a, b| b.weight.total_cmp(&a.weight));
+    let words = prose::stems(text);
+    let recent = history.since(&target.namespace, now - OWN_CHANGES_WITHIN).filter(|record| is_known(record));
+    let mut suspects: Vec<_> = recent.filter_map(|record| suspect(record, target, &words, now)).collect();
+    suspects.sort_by(|a, b| b.weight.total_cmp(&a.weight).then_with(|| a.record.name.cmp(&b.record.name)));
     suspects.truncate(MOST_SUSPECTS);
 
     let is_incident = |record: &Record| record.symptom().is_some() && record.spec.dismissed.is_none();
-    let incidents: Vec<_> = records.into_iter().filter(|record| is_incident(record)).collect();
     let service = history.timeline(target).last().and_then(|record| record.spec.service.as_ref());
-    let is_own = |record: &&Arc<Record>| {
+    let is_own = |record: &Record| {
         record.spec.target_ref.name == target.name || (service.is_some() && record.spec.service.as_ref() == service)
     };
-    let own: Vec<_> = incidents.iter().copied().filter(is_own).collect();
+    let is_past = |record: &Record| is_incident(record) && is_known(record);
     // Any word in common will do within the service. Beyond it, a record must be about the text.
-    let mut alike: Vec<_> = prose::search(own.iter().copied(), text).into_iter().map(|hit| hit.record).collect();
-    alike.extend(ask::relevant(incidents.iter().copied(), text));
+    let own = |words: &str| {
+        corpus.search(words, |record| is_own(record) && is_past(record)).into_iter().map(|hit| hit.record)
+    };
+    let mut alike: Vec<_> = own(text).chain(ask::relevant(corpus, is_past, text)).collect();
     let symptom = history.open_failure(target).and_then(|failure| failure.symptom());
-    alike.extend(own.iter().filter(|record| record.symptom() == symptom));
-    if alike.is_empty() {
-        alike = own;
-    }
+    let is_unmatched = alike.is_empty();
+    let mut others: Vec<_> =
+        own(&format!("{} failed", target.name)).filter(|record| is_unmatched || record.symptom() == symptom).collect();
+    others.sort_by_key(|record| std::cmp::Reverse((record.symptom() == symptom, record.spec.changed_at)));
+    alike.extend(others);
     let recalled: Vec<_> = recalled.iter().filter(|record| is_incident(record)).cloned().collect();
-    let similar = ask::interleave(alike, &recalled);
+    let similar = ask::interleave(&alike, &recalled);
     Incident { target: target.clone(), suspects, fixes: known_fixes(&similar), similar }
 }
 
-fn suspect(record: &Arc<Record>, target: &Target, text: &str, now: Timestamp) -> Option<Suspect> {
+fn suspect(record: &Arc<Record>, target: &Target, words: &[Text], now: Timestamp) -> Option<Suspect> {
     let spec = &record.spec;
     let (is_own, age) = (record.target() == *target, now.duration_since(spec.changed_at));
     let within = if is_own { OWN_CHANGES_WITHIN } else { NEIGHBOURS_WITHIN };
-    if record.namespace != target.namespace || age > within || spec.changes.is_empty() || spec.dismissed.is_some() {
+    if age > within || spec.changes.is_empty() || spec.dismissed.is_some() {
         return None;
     }
-    let words = prose::stems_of(record);
-    let shares_words = prose::stems(text).iter().any(|word| words.contains(word));
+    let own_words = prose::stems_of(record);
+    let shares_words = words.iter().any(|word| own_words.contains(word));
     let risky = spec.assessment.as_ref().filter(|it| it.verdict.is_risky());
     let factors = [
         (!is_own).then(|| (0.2, format!("it is to a neighbour, {}", record.target()))),

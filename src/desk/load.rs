@@ -23,6 +23,10 @@ pub struct Wanted {
 }
 
 impl Wanted {
+    pub fn objects(namespace: &Text) -> Self {
+        Self { objects_in: vec![Some(namespace.clone())], ..Self::default() }
+    }
+
     pub fn records() -> Self {
         Self { records: true, ..Self::default() }
     }

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::check::{Proposal, Report};
+use super::check::Proposal;
 use crate::{
     api::{Record, Target, Verdict},
-    change::Map,
+    change::{Inventory, Map},
     hindsight::{Hindsight, Query, change_in_words},
     history::History,
 };
@@ -23,13 +23,16 @@ pub async fn for_question(
     Ok(history.resolve(hindsight.recall(Query::Question(question), history.scopes().tenant(namespace)).await?))
 }
 
-/// For each workload that `first` found to be changed, unless it is going back.
+/// For each workload that the proposal changes, unless it is going back.
 pub async fn for_changes(
-    hindsight: &Hindsight,
+    hindsight: Option<&Hindsight>,
+    live: &Inventory,
     history: &History,
     proposal: &mut Proposal,
-    first: &Report,
+    now: jiff::Timestamp,
 ) -> Result<()> {
+    let Some(hindsight) = hindsight else { return Ok(()) };
+    let first = proposal.judge(live, history, now);
     let mut recalled: Map<Target, Vec<Arc<Record>>> = Map::default();
     let judgements =
         first.objects.iter().filter(|it| it.verdict != Verdict::Proceed).flat_map(|it| &it.assessment.judgements);

@@ -18,7 +18,7 @@ use crate::{
         records::{Write, draft},
     },
     history::{Circumstances, Witness, describe},
-    judge::{Assessment, token::Override},
+    judge::{Assessment, Override},
     replay::World,
 };
 

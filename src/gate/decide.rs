@@ -15,7 +15,7 @@ use crate::{
     api::{Kind, Target, Verdict},
     change::{Bundle, ConfigMap},
     history::Mode,
-    judge::{Assessment, assess, token::Override},
+    judge::{Assessment, Override, assess},
 };
 
 /// What the gate does with a change.

@@ -11,7 +11,7 @@ pub mod server;
 use std::{sync::Arc, time::Duration};
 
 pub use aftermath::Aftermath;
-use answer::Answer;
+pub use answer::Answer;
 use axum::{
     Router,
     extract::{Request, State},
@@ -74,7 +74,7 @@ impl Gate {
         tokio::task::spawn_blocking(judge).await.map_err(|_| "an internal error".to_owned())?
     }
 
-    async fn judge(&self, body: &[u8]) -> Result<Answer, String> {
+    pub async fn judge(&self, body: &[u8]) -> Result<Answer, String> {
         let review = Review::parse(body)?;
         let fresh = self.fetch_fresh(&review).await?;
         Ok(self.decide(review, fresh, Timestamp::now()))

@@ -161,6 +161,14 @@ impl History {
         records
     }
 
+    /// The newest few records of each workload in a namespace, back to a time.
+    pub fn since<'a>(&'a self, namespace: &'a Text, time: Timestamp) -> impl Iterator<Item = &'a Arc<Record>> {
+        let timelines = self.timelines.0.iter().filter(move |(target, _)| target.namespace == *namespace);
+        timelines.flat_map(move |(_, timeline)| {
+            timeline.iter().rev().take_while(move |it| it.spec.changed_at >= time).take(20)
+        })
+    }
+
     /// All of a workload's records, oldest first.
     pub fn timeline(&self, target: &Target) -> &[Arc<Record>] {
         self.timelines.of(target)

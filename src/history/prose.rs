@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, sync::Arc};
 use rust_stemmers::{Algorithm, Stemmer};
 
 use crate::{
-    api::{Record, Text},
+    api::{OutcomeResult, Record, Text},
     change::{Map, path},
 };
 
@@ -53,44 +53,73 @@ pub struct Hit<'a> {
     pub score: f64,
     /// How much of the query it has, counting rare words for more.
     pub coverage: f64,
-    /// The query's stems that the record has.
-    pub shared: Vec<Text>,
+    /// How many of the query's words it has.
+    pub shared: usize,
 }
 
-/// Ranks records by BM25, best first. It reads them all, so it is for people's questions and not for the gate.
+/// Records indexed by every word in them. It is for people's questions: the gate has an index of its own.
+#[derive(Debug, Default)]
+pub struct Corpus {
+    /// Each with its number of words.
+    documents: Vec<(Arc<Record>, f64)>,
+    /// From a stem to the documents that have it, and how often.
+    postings: Map<Text, Vec<(usize, f64)>>,
+    words: f64,
+}
+
 #[expect(clippy::cast_precision_loss, reason = "counts of words are far below 2^52")]
-pub fn search<'a>(records: impl IntoIterator<Item = &'a Arc<Record>>, query: &str) -> Vec<Hit<'a>> {
-    const SATURATION: f64 = 1.2;
-    const LENGTH_WEIGHT: f64 = 0.75;
-    let query: BTreeSet<Text> = stems(query).into_iter().collect();
-    let mut documents = Vec::new();
-    let mut frequency: Map<Text, f64> = Map::default();
-    for record in records {
-        let symptom = record.symptom().map(|symptom| format!("{symptom:?} {} failed", symptom.past_tense()));
-        let facts = format!("{} {:?} {}", record.spec.target_ref.name, record.result(), symptom.unwrap_or_default());
-        let words: Vec<Text> = texts(record).flat_map(|text| stems(text)).chain(stems(&facts)).collect();
-        let count = |stem: &Text| (stem.clone(), words.iter().filter(|word| *word == stem).count() as f64);
-        let counts: Vec<_> = query.iter().map(count).filter(|(_, count)| *count > 0.0).collect();
-        for (stem, _) in &counts {
-            *frequency.entry(stem.clone()).or_default() += 1.0;
+impl Corpus {
+    pub fn of<'a>(records: impl IntoIterator<Item = &'a Arc<Record>>) -> Self {
+        let mut corpus = Self::default();
+        for record in records.into_iter().filter(|record| record.result() != OutcomeResult::Assessed) {
+            let symptom = record.symptom().map(|symptom| format!("{symptom:?} {} failed", symptom.past_tense()));
+            let facts =
+                format!("{} {:?} {}", record.spec.target_ref.name, record.result(), symptom.unwrap_or_default());
+            let mut words: Vec<Text> = texts(record).flat_map(|text| stems(text)).chain(stems(&facts)).collect();
+            words.sort_unstable();
+            for same in words.chunk_by(PartialEq::eq) {
+                corpus.postings.entry(same[0].clone()).or_default().push((corpus.documents.len(), same.len() as f64));
+            }
+            corpus.words += words.len() as f64;
+            corpus.documents.push((record.clone(), words.len() as f64));
         }
-        documents.push((record, words.len() as f64, counts));
+        corpus
     }
-    let total = documents.len() as f64;
-    let average = documents.iter().map(|(_, length, _)| length).sum::<f64>() / total;
-    let rarity = |stem: &Text| {
-        let holders = frequency.get(stem).map_or(1.0, |count| *count);
-        ((total - holders + 0.5) / (holders + 0.5)).ln_1p()
-    };
-    let whole: f64 = query.iter().map(rarity).sum();
-    let hit = |(record, length, counts): (&'a Arc<Record>, f64, Vec<(Text, f64)>)| {
-        let damping = SATURATION * (1.0 - LENGTH_WEIGHT + LENGTH_WEIGHT * length / average);
-        let score =
-            counts.iter().map(|(stem, count)| rarity(stem) * count * (SATURATION + 1.0) / (count + damping)).sum();
-        let coverage = counts.iter().map(|(stem, _)| rarity(stem)).sum::<f64>() / whole;
-        Hit { record, score, coverage, shared: counts.into_iter().map(|(stem, _)| stem).collect() }
-    };
-    let mut hits: Vec<_> = documents.into_iter().filter(|(.., counts)| !counts.is_empty()).map(hit).collect();
-    hits.sort_by(|a, b| b.score.total_cmp(&a.score).then_with(|| super::order(b.record).cmp(&super::order(a.record))));
-    hits
+
+    /// Ranks by BM25, best first. Of the records with a word, only the first few hundred given are read.
+    pub fn search(&self, query: &str, is_wanted: impl Fn(&Record) -> bool) -> Vec<Hit<'_>> {
+        const SATURATION: f64 = 1.2;
+        const LENGTH_WEIGHT: f64 = 0.75;
+        const MOST_READ: usize = 500;
+        let query: BTreeSet<Text> = stems(query).into_iter().collect();
+        let total = self.documents.len() as f64;
+        let holders = |stem: &Text| self.postings.get(stem).map_or(&[][..], Vec::as_slice);
+        let rarity = |stem: &Text| {
+            let count = holders(stem).len().max(1) as f64;
+            ((total - count + 0.5) / (count + 0.5)).ln_1p()
+        };
+        let whole: f64 = query.iter().map(rarity).sum();
+        let wanted = |stem| {
+            holders(stem).iter().map(|(at, _)| *at).filter(|at| is_wanted(&self.documents[*at].0)).take(MOST_READ)
+        };
+        let hit = |at: usize| {
+            let (record, length) = &self.documents[at];
+            let damping = SATURATION * (1.0 - LENGTH_WEIGHT + LENGTH_WEIGHT * length * total / self.words);
+            let count = |stem| {
+                Some((rarity(stem), holders(stem)[holders(stem).binary_search_by_key(&at, |(at, _)| *at).ok()?].1))
+            };
+            let shared: Vec<_> = query.iter().filter_map(count).collect();
+            let score =
+                shared.iter().map(|(rarity, count)| rarity * count * (SATURATION + 1.0) / (count + damping)).sum();
+            Hit {
+                record,
+                score,
+                coverage: shared.iter().map(|(rarity, _)| rarity).sum::<f64>() / whole,
+                shared: shared.len(),
+            }
+        };
+        let mut hits: Vec<_> = query.iter().flat_map(wanted).collect::<BTreeSet<_>>().into_iter().map(hit).collect();
+        hits.sort_by(|a, b| b.score.total_cmp(&a.score));
+        hits
+    }
 }

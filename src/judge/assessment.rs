@@ -168,11 +168,11 @@ impl Assessment {
     }
 
     /// The override of this hold. After `replace` or `rollout undo` it is on the live object alone.
-    pub fn overridden_in(&self, bundle: &Bundle<'_>) -> Option<token::Override> {
+    pub fn overridden_in(&self, bundle: &Bundle<'_>) -> Option<super::Override> {
         let (live, proposed) = bundle.meta(&self.object);
         let annotations = [proposed, live].into_iter().filter_map(|meta| meta?.annotations.r#override.as_ref());
         annotations
-            .filter_map(|text| token::Override::parse(text))
+            .filter_map(|text| super::Override::parse(text))
             .find(|given| Some(&given.token) == self.token.as_ref())
     }
 

@@ -8,16 +8,18 @@ use super::{Finding, Rule};
 use crate::{
     api::{Change, DependencySpec, Kind, Target, Text, Verdict},
     change::{
-        Bundle, ConfigMap, Deployment, Edit, Inventory, Meta, Port, Reference, Service, Template, Transition, Usage,
-        base_name, path,
+        Bundle, ConfigMap, Deployment, Edit, Inventory, Meta, Port, Reference, Service, Transition, Usage, base_name,
+        path,
     },
 };
 
-pub const EVERYTHING: &str = "all of it";
+const EVERYTHING: &str = "all of it";
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 pub struct Consumer {
     pub name: Text,
+    /// What it depends on.
+    pub object: Target,
     /// The key, port, label or setting that it names.
     pub needs: Text,
     /// Whether a `ConsumerDependency` says so, or it was found in the cluster.
@@ -30,15 +32,29 @@ pub struct Consumer {
 }
 
 impl Consumer {
-    fn declared(spec: &DependencySpec, needs: Text) -> Self {
-        Self { name: spec.consumer.clone(), needs, declared: true, contact: spec.contact.clone(), holds: true }
+    pub fn of_declaration(namespace: &Text, spec: &DependencySpec) -> Self {
+        let (object, needs) = (spec.target_ref.within(namespace), declared_setting(spec).unwrap_or(EVERYTHING.into()));
+        Self { name: spec.consumer.clone(), object, needs, declared: true, contact: spec.contact.clone(), holds: true }
     }
 
-    fn found(kind: &str, consumer: &Meta, needs: Text, is_certain: bool, provider: Option<&Meta>) -> Self {
-        let releases = consumer.release().zip(provider.and_then(Meta::release));
-        let holds =
-            is_certain && releases.is_some_and(|(theirs, ours)| theirs.tool == ours.tool && theirs.name != ours.name);
-        Self { name: format_smolstr!("{kind}/{}", consumer.name), needs, declared: false, contact: None, holds }
+    fn found(kind: &str, consumer: &Meta, object: &Target, needs: Text) -> Self {
+        Self {
+            name: format_smolstr!("{kind}/{}", consumer.name),
+            object: object.clone(),
+            needs,
+            declared: false,
+            contact: None,
+            holds: false,
+        }
+    }
+
+    fn holding_if(self, is_certain: bool, consumer: &Meta, provider: &Meta) -> Self {
+        let releases = consumer.release().zip(provider.release());
+        Self {
+            holds: is_certain
+                && releases.is_some_and(|(theirs, ours)| theirs.tool == ours.tool && theirs.name != ours.name),
+            ..self
+        }
     }
 
     /// As in "E-Learning App (#learning) needs config.a.yaml:description".
@@ -75,7 +91,8 @@ pub(super) fn finding(consumers: &[Consumer], is_going_back: bool, is_deletion: 
 
 /// Those whom the edit of `object` may break, taking every object as it will be afterwards. The surest come first.
 pub(super) fn affected(bundle: &Bundle<'_>, object: &Target, own: Option<&Transition>) -> Vec<Consumer> {
-    let mut consumers: Vec<_> = bundle.declared(object).filter_map(|spec| declared_loss(spec, own)).collect();
+    let mut consumers: Vec<_> =
+        bundle.declared(object).filter_map(|spec| declared_loss(&object.namespace, spec, own)).collect();
     if let Some(edit) = bundle.config_maps.get(object) {
         consumers.extend(key_losses(bundle, object, edit));
     }
@@ -92,18 +109,21 @@ pub(super) fn affected(bundle: &Bundle<'_>, object: &Target, own: Option<&Transi
 
 /// A declared setting in the spelling of its object's own settings: a ConfigMap's keys are all `config.KEY`.
 pub fn declared_setting(spec: &DependencySpec) -> Option<Text> {
-    let setting = spec.setting.as_ref()?;
-    Some(match spec.target_ref.kind {
+    Some(own_spelling(spec.target_ref.kind, spec.setting.as_ref()?))
+}
+
+fn own_spelling(kind: Kind, setting: &Text) -> Text {
+    match kind {
         Kind::ConfigMap if !setting.starts_with("config.") => {
             format_smolstr!("config.{}", setting.trim_start_matches("env."))
         }
         _ => setting.clone(),
-    })
+    }
 }
 
-fn declared_loss(spec: &DependencySpec, own: Option<&Transition>) -> Option<Consumer> {
-    let needed = declared_setting(spec);
-    let Some(transition) = own else { return Some(Consumer::declared(spec, needed.unwrap_or(EVERYTHING.into()))) };
+fn declared_loss(namespace: &Text, spec: &DependencySpec, own: Option<&Transition>) -> Option<Consumer> {
+    let (consumer, needed) = (Consumer::of_declaration(namespace, spec), declared_setting(spec));
+    let Some(transition) = own else { return Some(consumer) };
     // What became a subtree is still there, and so is a file whose lines were edited.
     let is_lost = |change: &&Change| {
         let whole = if path::is_line(&change.setting) {
@@ -118,10 +138,8 @@ fn declared_loss(spec: &DependencySpec, own: Option<&Transition>) -> Option<Cons
         .iter()
         .filter(|change| needed.as_ref().is_none_or(|needed| path::is_within(&change.setting, needed)));
     let lost = lost.find(is_lost)?;
-    Some(Consumer::declared(
-        spec,
-        needed.filter(|needed| !transition.after.has_within(needed)).unwrap_or_else(|| lost.setting.clone()),
-    ))
+    let needs = needed.filter(|needed| !transition.after.has_within(needed)).unwrap_or_else(|| lost.setting.clone());
+    Some(Consumer { needs, ..consumer })
 }
 
 /// The keys that a reference names, and whether pods cannot start without them.
@@ -138,8 +156,13 @@ fn key_losses(bundle: &Bundle<'_>, object: &Target, edit: &Edit<ConfigMap>) -> V
     let provider = edit.after.as_deref().filter(|after| after.meta.release().is_some()).unwrap_or(&before);
     let mut losses = Vec::new();
     for consumer in bundle.consumers(object) {
-        let found =
-            |needs, is_certain| Consumer::found("deploy", &consumer.meta, needs, is_certain, Some(&provider.meta));
+        let found = |needs, is_certain| {
+            Consumer::found("deploy", &consumer.meta, object, needs).holding_if(
+                is_certain,
+                &consumer.meta,
+                &provider.meta,
+            )
+        };
         for reference in consumer.template.references.iter().filter(|reference| reference.config_map == object.name) {
             let (keys, is_certain) = named_keys(reference);
             match &edit.after {
@@ -156,7 +179,13 @@ fn key_losses(bundle: &Bundle<'_>, object: &Target, edit: &Edit<ConfigMap>) -> V
 }
 
 fn service_loss(bundle: &Bundle<'_>, service: &Service, before: &Deployment, after: &Deployment) -> Option<Consumer> {
-    let found = |needs, is_certain| Consumer::found("service", &service.meta, needs, is_certain, Some(&after.meta));
+    let found = |needs, is_certain| {
+        Consumer::found("service", &service.meta, &after.target(), needs).holding_if(
+            is_certain,
+            &service.meta,
+            &after.meta,
+        )
+    };
     if let Some((key, value)) = service.selector.iter().find(|label| !after.template.labels.contains(label)) {
         let is_alone = !bundle.deployments_in(&service.meta.namespace).any(|other| service.selects(&other.template));
         return Some(found(format_smolstr!("label {key}={value}"), is_alone));
@@ -169,33 +198,43 @@ fn service_loss(bundle: &Bundle<'_>, service: &Service, before: &Deployment, aft
     })
 }
 
-/// Everyone who is known to need `object`, and what of it.
-pub fn of(inventory: &Inventory, object: &Target) -> Vec<Consumer> {
-    let declared = inventory
-        .declared(object)
-        .map(|spec| Consumer::declared(spec, declared_setting(spec).unwrap_or(EVERYTHING.into())));
-    let mut consumers: Vec<_> = declared.collect();
-    if object.kind == Kind::ConfigMap {
-        for consumer in inventory.consumers(&object.namespace, &object.name) {
-            let references =
-                consumer.template.references.iter().filter(|it| base_name(&it.config_map) == base_name(&object.name));
-            let needs = references.flat_map(|reference| match named_keys(reference).0 {
+/// Everyone who is known to need `object`, or one setting or key of it.
+pub fn of(inventory: &Inventory, object: &Target, setting: Option<Text>) -> Vec<Consumer> {
+    let setting = setting.map(|setting| own_spelling(object.kind, &setting));
+    let needs = |it: &Consumer, setting: &str| {
+        let needed = it.needs.replacen("key ", "config.", 1);
+        it.needs == EVERYTHING || path::is_within(setting, &needed) || path::is_within(&needed, setting)
+    };
+    let mut consumers = within(inventory, &object.namespace);
+    consumers.retain(|it| it.object.kind == object.kind && base_name(&it.object.name) == base_name(&object.name));
+    consumers.retain(|it| setting.as_ref().is_none_or(|setting| needs(it, setting)));
+    consumers
+}
+
+/// Every known need in a namespace, the declared ones first.
+pub fn within(inventory: &Inventory, namespace: &Text) -> Vec<Consumer> {
+    let mut consumers: Vec<_> =
+        inventory.dependencies(namespace).map(|(_, spec)| Consumer::of_declaration(namespace, spec)).collect();
+    for deployment in inventory.deployments(namespace) {
+        for reference in &deployment.template.references {
+            let object = Target::new(Kind::ConfigMap, namespace.clone(), base_name(&reference.config_map));
+            let needs = match named_keys(reference).0 {
                 [] => vec![EVERYTHING.into()],
                 keys => keys.iter().map(|key| format_smolstr!("key {key}")).collect(),
-            });
-            consumers.extend(needs.map(|needs| Consumer::found("deploy", &consumer.meta, needs, false, None)));
+            };
+            consumers
+                .extend(needs.into_iter().map(|needs| Consumer::found("deploy", &deployment.meta, &object, needs)));
         }
-    } else if let Some(deployment) = inventory.deployment(&object.namespace, &object.name) {
-        let template: &Template = &deployment.template;
-        for service in inventory.services(&object.namespace).filter(|service| service.selects(template)) {
+        for service in inventory.services(namespace).filter(|service| service.selects(&deployment.template)) {
             let labels = service.selector.iter().map(|(key, value)| format_smolstr!("label {key}={value}"));
             let ports =
                 service.ports.iter().map(|(Port::Named(port) | Port::Numbered(port))| format_smolstr!("port {port}"));
-            consumers
-                .extend(labels.chain(ports).map(|needs| Consumer::found("service", &service.meta, needs, false, None)));
+            consumers.extend(
+                labels.chain(ports).map(|needs| Consumer::found("service", &service.meta, &deployment.target(), needs)),
+            );
         }
     }
-    consumers.sort();
+    consumers.sort_by(|a, b| (!a.declared, a).cmp(&(!b.declared, b)));
     consumers.dedup();
     consumers
 }

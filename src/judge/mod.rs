@@ -17,11 +17,12 @@ mod clearing;
 mod comparison;
 pub mod consumers;
 mod going_back;
+mod overrides;
 mod prose;
 mod repeat;
 mod resemblance;
 mod score;
-pub mod token;
+mod token;
 mod weakness;
 
 pub use advice::{Advice, advise};
@@ -29,7 +30,9 @@ pub use assessment::{Assessment, Finding, Match, Rule};
 use comparison::Comparison;
 pub use going_back::last_good;
 use jiff::Timestamp;
+pub use overrides::Override;
 pub use prose::{READS_LIKE, warns_in_prose};
+pub use weakness::of_record as weakness_of;
 
 use crate::{
     api::{Kind, Target, Verdict},

@@ -1,37 +1,36 @@
 //! Rules 4 and 5: weak or stale evidence only warns.
 
+use jiff::Timestamp;
+
 use super::{Case, Comparison};
 use crate::{
-    api::{Change, Doubt, Effect, Symptom, Target, Text},
+    api::{Change, Doubt, Effect, Record, Symptom, Target, Text},
     change::{Amount, MISSING_KEY, image, is_missing_config_map},
-    history::{FAILURES_HOLD_FOR, RECENT, direction},
+    history::{FAILURES_HOLD_FOR, RECENT, blamed, direction},
 };
-
-type Test = fn(Case<'_>, &Comparison<'_>) -> Option<&'static str>;
-
-const TESTS: &[Test] = &[
-    no_symptom,
-    doubted,
-    full_cluster,
-    may_have_changed_since,
-    incomplete,
-    over_a_year_old,
-    resources_elsewhere,
-    has_more_memory,
-    image_with_something_new,
-    newer_image_may_understand,
-    deployment_may_follow,
-];
 
 /// Why a repeat of this failure should not be held, as it completes "this change failed before, but ...".
 pub fn find(case: Case<'_>, repeat: &Comparison<'_>) -> Option<&'static str> {
-    TESTS.iter().find_map(|test| test(case, repeat))
+    let of_proposal = [
+        resources_elsewhere,
+        has_more_memory,
+        image_with_something_new,
+        newer_image_may_understand,
+        deployment_may_follow,
+    ];
+    of_record(repeat.record, case.now).or_else(|| of_proposal.iter().find_map(|test| test(case, repeat)))
 }
 
-fn no_symptom(_: Case<'_>, repeat: &Comparison<'_>) -> Option<&'static str> {
-    let spec = &repeat.record.spec;
-    let was_rolled_back = spec.outcome.undone_at.is_some() || spec.fixes.iter().any(|fix| fix.effect == Effect::Worked);
-    match repeat.record.symptom() {
+/// The part of [`find`] that holds whatever is proposed.
+pub fn of_record(record: &Record, now: Timestamp) -> Option<&'static str> {
+    let tests = [no_symptom, doubted, full_cluster, may_have_changed_since, incomplete];
+    tests.iter().find_map(|test| test(record)).or_else(|| over_a_year_old(record, now))
+}
+
+fn no_symptom(record: &Record) -> Option<&'static str> {
+    let was_rolled_back =
+        record.spec.outcome.undone_at.is_some() || record.spec.fixes.iter().any(|fix| fix.effect == Effect::Worked);
+    match record.symptom() {
         None => Some("no symptom was seen"),
         Some(Symptom::Alerted) if !was_rolled_back => Some("nobody rolled it back after the alert"),
         Some(Symptom::Other) => Some("this version does not know its symptom"),
@@ -39,20 +38,20 @@ fn no_symptom(_: Case<'_>, repeat: &Comparison<'_>) -> Option<&'static str> {
     }
 }
 
-fn doubted(_: Case<'_>, repeat: &Comparison<'_>) -> Option<&'static str> {
-    let never_ran = repeat.record.rollout().is_some_and(|rollout| rollout.never_ran);
-    repeat.record.spec.outcome.doubt.or(never_ran.then_some(Doubt::NeverRan)).map(Doubt::explain)
+fn doubted(record: &Record) -> Option<&'static str> {
+    let never_ran = record.rollout().is_some_and(|rollout| rollout.never_ran);
+    record.spec.outcome.doubt.or(never_ran.then_some(Doubt::NeverRan)).map(Doubt::explain)
 }
 
-fn full_cluster(_: Case<'_>, repeat: &Comparison<'_>) -> Option<&'static str> {
-    repeat.record.symptom()?.is_full_cluster().then_some("the cluster may have room now")
+fn full_cluster(record: &Record) -> Option<&'static str> {
+    record.symptom()?.is_full_cluster().then_some("the cluster may have room now")
 }
 
-fn may_have_changed_since(_: Case<'_>, repeat: &Comparison<'_>) -> Option<&'static str> {
-    if repeat.record.symptom() == Some(Symptom::ImagePull) {
+fn may_have_changed_since(record: &Record) -> Option<&'static str> {
+    if record.symptom() == Some(Symptom::ImagePull) {
         return Some("the image may have been pushed since");
     }
-    repeat.blamed().find_map(|blamed| match blamed.to.as_deref()? {
+    blamed(record).into_iter().find_map(|blamed| match blamed.to.as_deref()? {
         to if blamed.setting == "image" && image::is_moving(to) => Some("its tag may name other code now"),
         to if to == MISSING_KEY || is_missing_config_map(&blamed.setting) => {
             Some("what was missing may be about to arrive")
@@ -61,12 +60,12 @@ fn may_have_changed_since(_: Case<'_>, repeat: &Comparison<'_>) -> Option<&'stat
     })
 }
 
-fn incomplete(_: Case<'_>, repeat: &Comparison<'_>) -> Option<&'static str> {
-    repeat.record.spec.truncated.then_some("its record has only part of that change")
+fn incomplete(record: &Record) -> Option<&'static str> {
+    record.spec.truncated.then_some("its record has only part of that change")
 }
 
-fn over_a_year_old(case: Case<'_>, repeat: &Comparison<'_>) -> Option<&'static str> {
-    (case.now.duration_since(repeat.record.spec.changed_at) > FAILURES_HOLD_FOR).then_some("that was over a year ago")
+fn over_a_year_old(record: &Record, now: Timestamp) -> Option<&'static str> {
+    (now.duration_since(record.spec.changed_at) > FAILURES_HOLD_FOR).then_some("that was over a year ago")
 }
 
 fn resources_elsewhere(_: Case<'_>, repeat: &Comparison<'_>) -> Option<&'static str> {

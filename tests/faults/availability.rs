@@ -25,15 +25,20 @@ fn a_leader_killed_in_a_rollout_leaves_each_outcome_recorded_once() {
     space.deploy(&[space.app()]);
     space.run(REPEAT).is_silent();
     space.expect("Succeeded Pending");
-    let container =
-        format!("{OPERATOR} get pod {} -o jsonpath={{.status.containerStatuses[0].containerID}}", leader(&space));
-    space.ok(&format!("id=$({container}); ctr -n k8s.io tasks kill -s KILL ${{id##*/}}"));
+    let kill = |pods: &str| {
+        let containers = format!(
+            "{OPERATOR} get pods {pods} -o json | jq -r '.. | .containerStatuses? // empty | .[0].containerID'"
+        );
+        space.ok(&format!("for id in $({containers}); do ctr -n k8s.io tasks kill -s KILL ${{id##*/}}; done"));
+    };
+    kill(&leader(&space));
     space.expect("Succeeded Failed/CrashLoop");
     space.until("precedent doctor && kubectl rollout undo deploy/payments");
     space.expect("Succeeded Failed/CrashLoop Succeeded");
 
-    space.ok(&format!("{OPERATOR} delete pods --all --grace-period=0 --force"));
-    space.until(&format!("{OPERATOR} rollout status deploy/precedent && precedent doctor"));
+    kill("");
+    settle(3);
+    space.until("precedent doctor | grep '2 of 2 ready' && sleep 2 && precedent doctor");
     space.run(REPEAT).is_held("crash-looped here");
     settle(3);
     space.expect("Succeeded Failed/CrashLoop Succeeded Held");
@@ -50,7 +55,7 @@ fn with_the_operator_down_deploys_go_through_and_what_can_be_known_is_recorded()
         space.expect("Succeeded");
     }
     stop_operator(&failing);
-    failing.run("precedent doctor").exits(2).says("0 of 2 ready").says("went past it").says("nobody holds it");
+    failing.run("precedent doctor").exits(2).says("0 of 0 ready").says("went past it").says("nobody holds it");
     failing.run(REPEAT).is_silent();
     undone.run(&format!("{REPEAT}; sleep 2; kubectl rollout undo deploy/payments")).is_silent();
     edited.apply(&[crate::support::cluster::settings(40_000)]).is_silent();

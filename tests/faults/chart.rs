@@ -78,7 +78,7 @@ fn a_users_own_certificate_is_served_on_the_host_network() {
     ));
     space.until("precedent doctor");
     space.run(REPEAT).is_held("payments-known");
-    space.ok("echo | openssl s_client -connect 10.244.0.1:10261 2>&1").says("CN = gate");
+    space.ok("echo | openssl s_client -connect 10.244.0.1:10261 2>&1 | tr -d ' '").says("CN=gate");
     space.ok(UNINSTALL);
 }
 

@@ -1,0 +1,14 @@
+//! `floor PORT CERTIFICATE KEY`: a webhook that does nothing, as the least that a review can cost.
+
+use std::fs::read_to_string;
+
+#[tokio::main]
+async fn main() -> anyhow::Result<()> {
+    match std::env::args().collect::<Vec<_>>().as_slice() {
+        [_, port, certificate, key] => {
+            precedent::bench::serve_nothing(port.parse()?, &read_to_string(certificate)?, &read_to_string(key)?).await
+        }
+        // `cargo bench` runs every target, and this one is for `make bench` to start.
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,129 @@
+//! JSON, in the shapes of `-o json`.
+
+use axum::{
+    Json,
+    extract::{
+        Path, Query, State,
+        rejection::{JsonRejection, PathRejection, QueryRejection},
+    },
+    http::{HeaderMap, header},
+    response::{IntoResponse, Response},
+};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{
+    Shared,
+    actions::{CheckRequest, Filter, Listing, given},
+    problem::Problem,
+};
+use crate::{
+    api::{ConsumerDependency, DependencySpec, Record, Text},
+    desk::{amend::Amendment, ask::Answer, check::Report, incident::Incident},
+    judge::consumers::{self, Consumer},
+};
+
+type Reply<T> = Result<Json<T>, Problem>;
+type Body<T> = Result<Json<T>, JsonRejection>;
+type Name = Result<Path<(Text, Text)>, PathRejection>;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Needed {
+    /// As namespace/name, or namespace/configmap/name. Without one, every declared consumer is listed.
+    target: Option<String>,
+    /// Only those that need this setting or key.
+    setting: Option<Text>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Declaration {
+    /// As namespace/name, or namespace/configmap/name.
+    pub target: String,
+    pub consumer: Text,
+    pub setting: Option<Text>,
+    pub contact: Option<Text>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Page {
+    /// As namespace/name.
+    target: String,
+    /// An alert, or a log.
+    #[serde(default)]
+    text: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Question {
+    question: String,
+}
+
+pub async fn check(State(app): Shared, request: Body<CheckRequest>) -> Reply<Report> {
+    app.check(&request?.0, false).await.map(Json)
+}
+
+pub async fn list(State(app): Shared, filter: Result<Query<Filter>, QueryRejection>) -> Reply<Listing> {
+    Ok(Json(app.view().await?.list(&filter?.0)))
+}
+
+fn versioned(record: &Record) -> Response {
+    (record.version.as_ref().map(|version| [(header::ETAG, format!("\"{version}\""))]), Json(record)).into_response()
+}
+
+pub async fn record(State(app): Shared, path: Name) -> Result<Response, Problem> {
+    let Path((namespace, name)) = path?;
+    Ok(versioned(app.view().await?.record(&namespace, &name)?))
+}
+
+pub async fn outcome(
+    State(app): Shared,
+    path: Name,
+    headers: HeaderMap,
+    amendment: Body<Amendment>,
+) -> Result<Response, Problem> {
+    let Path((namespace, name)) = path?;
+    let seen = headers.get(header::IF_MATCH).map(|tag| tag.to_str().unwrap_or_default().trim_matches('"'));
+    Ok(versioned(&app.amend(&namespace, &name, &amendment?.0, seen).await?))
+}
+
+pub async fn dependencies(State(app): Shared, needed: Result<Query<Needed>, QueryRejection>) -> Reply<Vec<Consumer>> {
+    let (Query(needed), view) = (needed?, app.view().await?);
+    let Some(target) = given(needed.target.as_ref()).map(|text| app.target(text)).transpose()? else {
+        let inventory = &view.world.inventory;
+        let declared = view.namespaces.iter().flat_map(|namespace| {
+            inventory.dependencies(namespace).map(|(_, spec)| Consumer::of_declaration(namespace, spec))
+        });
+        return Ok(Json(declared.collect()));
+    };
+    let inventory = app.inventory(&view, crate::desk::Wanted::objects(&target.namespace)).await?;
+    Ok(Json(consumers::of(&inventory, &target, needed.setting)))
+}
+
+pub async fn declare(State(app): Shared, declaration: Body<Declaration>) -> Reply<ConsumerDependency> {
+    declaration?.0.make(&app).await.map(Json)
+}
+
+impl Declaration {
+    pub async fn make(&self, app: &super::App) -> Result<ConsumerDependency, Problem> {
+        let target = app.target(&self.target)?;
+        let [setting, contact] =
+            [&self.setting, &self.contact].map(|field| given(field.as_ref()).map(|text| text.trim().into()));
+        app.declare(
+            &target.namespace,
+            DependencySpec { consumer: self.consumer.trim().into(), target_ref: target.reference(), setting, contact },
+        )
+        .await
+    }
+}
+
+pub async fn incident(State(app): Shared, page: Body<Page>) -> Reply<Incident> {
+    let Json(Page { target, text }) = page?;
+    app.incident(&target, &text).await.map(Json)
+}
+
+pub async fn ask(State(app): Shared, question: Body<Question>) -> Reply<Answer> {
+    app.ask(&question?.question).await.map(Json)
+}

@@ -1,0 +1,74 @@
+//! The web page and the HTTP API. Both act with their user's own credentials, and call what the commands call.
+
+mod actions;
+mod api;
+mod guard;
+mod html;
+mod openapi;
+mod pages;
+mod plots;
+mod problem;
+mod view;
+
+use std::sync::Arc;
+
+use axum::{
+    Router,
+    extract::DefaultBodyLimit,
+    middleware,
+    routing::{get, post},
+};
+pub use guard::Guard;
+
+use crate::{desk::Desk, hindsight::Hindsight};
+
+const LARGEST_REQUEST: usize = 8 << 20;
+
+pub struct App {
+    desk: Desk,
+    hindsight: Option<Hindsight>,
+    views: view::Cache,
+}
+
+type Shared = axum::extract::State<Arc<App>>;
+
+impl App {
+    /// Fails if the records cannot be read, so that nobody is shown an empty history in their place.
+    pub async fn new(desk: Desk, hindsight: Option<Hindsight>) -> anyhow::Result<Arc<Self>> {
+        let views = view::Cache::new(view::View::load(&desk).await?);
+        Ok(Arc::new(Self { desk, hindsight, views }))
+    }
+
+    fn is_read_only(&self) -> bool {
+        self.desk.client().is_err()
+    }
+
+    pub fn router(self: Arc<Self>, guard: Guard) -> Router {
+        let api = Router::new()
+            .route("/openapi.json", get(async || axum::Json(openapi::document())))
+            .route("/deploys/check", post(api::check))
+            .route("/experiences", get(api::list))
+            .route("/experiences/{namespace}/{name}", get(api::record))
+            .route("/experiences/{namespace}/{name}/outcome", post(api::outcome))
+            .route("/dependencies", get(api::dependencies).post(api::declare))
+            .route("/incidents", post(api::incident))
+            .route("/ask", post(api::ask))
+            .fallback(async || problem::Problem::not_found("there is no such route; see /api/v1/openapi.json"));
+        Router::new()
+            .route("/", get(pages::overview::show))
+            .route("/workloads/{namespace}/{kind}/{name}", get(pages::workload::show))
+            .route("/experiences/{namespace}/{name}", get(pages::record::show).post(pages::record::amend))
+            .route("/experiences/{namespace}/{name}/postmortem", get(pages::record::postmortem))
+            .route("/check", get(pages::check::show).post(pages::check::submit))
+            .route("/consumers", get(pages::consumers::show).post(pages::consumers::declare))
+            .route("/incident", get(pages::questions::incident))
+            .route("/ask", get(pages::questions::ask))
+            .route("/style.css", get(async || ([("content-type", "text/css")], include_str!("style.css"))))
+            .route("/favicon.svg", get(async || ([("content-type", "image/svg+xml")], include_str!("favicon.svg"))))
+            .nest("/api/v1", api)
+            .fallback(async || html::Failure(problem::Problem::not_found("there is no such page")))
+            .layer(DefaultBodyLimit::max(LARGEST_REQUEST))
+            .layer(middleware::from_fn_with_state(Arc::new(guard), guard::admit))
+            .with_state(self)
+    }
+}

@@ -1,0 +1,112 @@
+use std::sync::Arc;
+
+use axum::{
+    Form,
+    extract::{
+        Query, State,
+        rejection::{FormRejection, QueryRejection},
+    },
+};
+use maud::{Markup, html};
+
+use crate::{
+    desk::check::{Judged, Report},
+    ui::{
+        App, Shared,
+        actions::CheckRequest,
+        html::{self as part, Page},
+    },
+};
+
+const MOST_OBJECTS: usize = 30;
+
+/// A described change is all in its link.
+pub async fn show(State(app): Shared, request: Result<Query<CheckRequest>, QueryRejection>) -> Page {
+    let Query(request) = request?;
+    let is_asked = request.description.is_some() || request.manifest.is_some();
+    render(&app, &request, is_asked).await
+}
+
+pub async fn submit(State(app): Shared, request: Result<Form<CheckRequest>, FormRejection>) -> Page {
+    render(&app, &request?.0, true).await
+}
+
+async fn render(app: &Arc<App>, request: &CheckRequest, is_asked: bool) -> Page {
+    let result = if is_asked { Some(app.check(request, true).await) } else { None };
+    let (report, problem) =
+        (result.as_ref().and_then(|it| it.as_ref().ok()), result.as_ref().and_then(|it| it.as_ref().err()));
+    let body = html! {
+        h1 { "Check a change" }
+        (part::alert(problem))
+        @if let Some(report) = report {
+            div.columns {
+                @if let Some(without) = &report.without_memory { (answer("with-memory", "With memory", report)) (answer("without-memory", "Without memory", without)) }
+                @else { (answer("without-memory", "Without memory", report)) }
+            }
+        }
+        form.card method="post" action="/check" {
+            div.code { (part::area("Paste a manifest", "manifest", request.manifest.as_deref(), 10)) }
+            details open[request.old.as_ref().is_some_and(|old| !old.trim().is_empty())] {
+                summary { "Compare it with an older manifest, and not with the cluster" }
+                div.code { (part::area("The manifest as it was", "old", request.old.as_deref(), 8)) }
+            }
+            div.row {
+                (part::field("Or name a workload", "target", request.target.as_deref(), "prod/orders"))
+                (part::field("and describe the change", "description", request.description.as_deref(), "Build an index on the orders table"))
+            }
+            label.tick { input type="checkbox" name="memory" value="false" checked[request.memory == Some(false)]; "Switch memory off" }
+            button { "Check" }
+        }
+    };
+    Ok(app.page("Check", problem, &body))
+}
+
+fn answer(id: &str, title: &str, report: &Report) -> Markup {
+    html! {
+        section.card id=(id) {
+            h2 { (title) " " (part::verdict(report.verdict, report.score)) }
+            @for it in report.objects.iter().take(MOST_OBJECTS) { (object(it)) }
+            @if report.objects.len() > MOST_OBJECTS { p { "And " (report.objects.len() - MOST_OBJECTS) " more, no worse than these." } }
+            @if !report.not_judged.is_empty() { p { small { "Not judged: " (crate::text::clipped(&report.not_judged.join(", "), 500)) } } }
+        }
+    }
+}
+
+fn object(it: &Judged) -> Markup {
+    let advice = &it.advice;
+    let consumers: Vec<_> = it.consumers.iter().take(10).map(crate::judge::consumers::Consumer::sentence).collect();
+    let lists = [
+        ("Potentially breaking", consumers.as_slice()),
+        ("Check", &advice.checks),
+        ("Avoid", &advice.avoid),
+        ("Canary plan", advice.canary_plan.as_slice()),
+        ("Rollback plan", advice.rollback_plan.as_slice()),
+    ];
+    html! {
+        article {
+            p { strong { (part::workload_link(&it.object)) } ": " (it.summary) "." }
+            @if it.is_new { p { small { "There is no earlier object, so it is judged as new." } } } @else if !it.changes.is_empty() { (part::changes(&it.changes)) }
+            dl {
+                @for (label, lines) in lists { @if !lines.is_empty() { dt { (label) } dd { ul.plain { @for line in lines.iter().take(8) { li { (line) } } } } } }
+                @if let Some(way) = it.way_round() { dt { "Override" } dd { code { (way) } } }
+            }
+            @if !it.records.is_empty() { details { summary { "How was this reached?" } (trail(it)) } }
+        }
+    }
+}
+
+fn trail(it: &Judged) -> Markup {
+    html! {
+        @for record in it.records.iter().take(5) {
+            @let reason = it.reasons.iter().find(|reason| reason.record == Some(record.id()));
+            ol.trail {
+                li { "The past change: " (part::record_link(record)) ", " (record.title()) }
+                @for matched in reason.iter().flat_map(|reason| &reason.matches).take(5) {
+                    li { "What matched: " code { (matched.before.setting) } " is now " (matched.now.movement()) ", and was then " (matched.before.movement()) }
+                }
+                li { "Its result: " (part::outcome(record)) " in " (record.place()) " on " (record.date()) (part::notes(record)) }
+                @if let Some(reason) = reason { li { "What is inferred: " (reason.text) "." } }
+            }
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! Plots as SVG. Each says in words and shapes what it says in colour.
+
+#![expect(clippy::cast_precision_loss, reason = "these are positions on a screen")]
+
+use jiff::Timestamp;
+use maud::{Markup, html};
+
+use super::view::PERIODS;
+use crate::{api::Text, change::Amount, judge::consumers::Consumer, text};
+
+const SERIES: [(&str, &str); 4] =
+    [("good", "Succeeded"), ("warn", "Rolled back"), ("bad", "Failed"), ("plain", "Other")];
+
+fn percent(share: f64) -> String {
+    format!("{:.2}%", share * 100.0)
+}
+
+/// Stacked bars, one a period.
+pub fn changes_over_time(periods: &[(Timestamp, [usize; 4])]) -> Markup {
+    let most = periods.iter().map(|(_, counts)| counts.iter().sum::<usize>()).max().unwrap_or(0).max(1);
+    let height = |count: usize| count as f64 * 130.0 / most as f64;
+    let is_hourly =
+        periods.first().zip(periods.last()).is_some_and(|(first, last)| last.0.duration_since(first.0).as_hours() < 48);
+    let label = |at: &Timestamp| at.strftime(if is_hourly { "%b %-d %H:%M" } else { "%b %-d, %Y" }).to_string();
+    html! {
+        svg.plot role="img" aria-label="Changes over time, by outcome" width="100%" height="172" {
+            defs {
+                pattern #bad width="6" height="6" patternUnits="userSpaceOnUse" patternTransform="rotate(45)" { rect.bad width="6" height="6" {} rect.gap width="1.5" height="6" {} }
+                pattern #warn width="5" height="5" patternUnits="userSpaceOnUse" { rect.warn width="5" height="5" {} circle.gap cx="2.5" cy="2.5" r="1" {} }
+            }
+            line.grid x1="0" x2="100%" y1="20" y2="20" {}
+            text x="0" y="13" { (text::counted(most, "change")) }
+            @for (position, (start, counts)) in periods.iter().enumerate() {
+                @for (series, (class, name)) in SERIES.iter().enumerate().filter(|(series, _)| counts[*series] > 0) {
+                    rect.bar.(class) x=(percent((position as f64 + 0.1) / PERIODS as f64)) width=(percent(0.8 / PERIODS as f64))
+                        y=(format!("{:.1}", 150.0 - height(counts[..=series].iter().sum()))) height=(format!("{:.1}", height(counts[series]))) {
+                        title { (name) ": " (counts[series]) ", from " (label(start)) }
+                    }
+                }
+            }
+            line.axis x1="0" x2="100%" y1="150" y2="150" {}
+            @if let Some((start, _)) = periods.first() { text x="0" y="167" { (label(start)) } }
+            text x="100%" y="167" text-anchor="end" { "now" }
+        }
+        p.legend { @for (class, name) in SERIES { span { svg.plot width="14" height="14" aria-hidden="true" { rect.bar.(class) width="14" height="14" {} } (name) } } }
+    }
+}
+
+/// The values of one amount, each with whether it failed, least first. They are spaced by rank, so that none hides another.
+pub fn values_on_axis(setting: &str, values: &[(Amount, Text, bool)]) -> Markup {
+    html! {
+        figure {
+            figcaption { code { (setting) } " " small { "from least to most" } }
+            svg.plot role="img" aria-label=(format!("Values of {setting} that ran and failed")) width="100%" height="66" {
+                line.axis x1="0" x2="100%" y1="30" y2="30" {}
+                @for (rank, (_, value, failed)) in values.iter().enumerate() {
+                    @let x = percent((rank as f64 + 0.5) / values.len() as f64);
+                    text x=(x) y="13" text-anchor="middle" { @if *failed { "failed" } @else { "ran" } }
+                    text.mark.(if *failed { "bad" } else { "good" }) x=(x) y="37" text-anchor="middle" { @if *failed { "✕" } @else { "●" } }
+                    text.value x=(x) y="58" text-anchor="middle" { (value) }
+                }
+            }
+        }
+    }
+}
+
+/// Consumers on the left, and what they need on the right.
+pub fn who_needs_what(edges: &[Consumer]) -> Markup {
+    const ROW: usize = 40;
+    let column = |name: fn(&Consumer) -> String| {
+        edges.iter().map(name).collect::<std::collections::BTreeSet<_>>().into_iter().collect::<Vec<_>>()
+    };
+    let (left, right) = (column(|it| it.name.to_string()), column(|it| it.object.to_string()));
+    let rows = left.len().max(right.len());
+    let y = |column: &[String], name: &str| {
+        column.iter().position(|it| it == name).unwrap_or_default() * ROW + (rows - column.len()) * ROW / 2 + ROW / 2
+    };
+    html! {
+        svg.plot role="img" aria-label="Who needs what. The table below says the same." width="100%" height=(rows * ROW) {
+            @for edge in edges {
+                line.edge.declared[edge.declared] x1="40%" x2="60%" y1=(y(&left, &edge.name)) y2=(y(&right, &edge.object.to_string())) {}
+            }
+            @for (column, x, middle) in [(&left, "0.5%", "20%"), (&right, "60%", "80%")] {
+                @for name in column {
+                    rect.node x=(x) y=(y(column, name) - 15) width="39.5%" height="30" rx="6" {}
+                    text.value x=(middle) y=(y(column, name) + 4) text-anchor="middle" { title { (name) } (text::clipped(name, 22)) }
+                }
+            }
+        }
+        p.legend { span { "Solid: declared" } span { "Dashed: discovered" } }
+    }
+}
