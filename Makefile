@@ -3,10 +3,19 @@
 demo: ## Act the loop out in a throwaway cluster. KEEP=1 leaves a shell open there.
 	@scripts/demo $(if $(KEEP),shell)
 
+demo-fleet: ## Two clusters that share what they learn through Hindsight.
+	@scripts/demo-fleet
+
+bench: ## The gate beside OPA and a webhook that does nothing. BENCH=recall or BENCH=files for the others.
+	@scripts/bench $(BENCH)
+
+fuzz: ## The parsers, for FUZZ_SECONDS each.
+	@scripts/fuzz $(FUZZ_SECONDS)
+
 test: ## Every quick test, those on a real cluster included.
 	@scripts/test quick
 
-test-long: ## The slow faults.
+test-long: ## The slow faults, and two clusters.
 	@scripts/test long
 
 lint: ## Formatting, clippy, the chart, the scripts, the workflows and the generated files.

@@ -13,6 +13,17 @@ host() { rustc -vV | sed -n 's/^host: //p'; }
 # cargo, linking statically. The image and the tests then share one build.
 static_cargo() { RUSTFLAGS='-C target-feature=+crt-static' cargo "$1" --locked --target "$(host)" "${@:2}"; }
 
+say() { printf '\n# %s\n' "$*"; }
+
+# Tries a command until it works, for three minutes at most.
+await() {
+  local deadline=$((SECONDS + 180))
+  until "$@" &>/dev/null; do
+    ((SECONDS < deadline)) || { echo "gave up waiting for: $*" >&2 && exit 1; }
+    sleep 0.25
+  done
+}
+
 require_cluster_support() {
   [[ $(uname) == Linux && $EUID == 0 ]] && unshare --net --mount --pid --fork true 2>/dev/null && return
   cat >&2 <<'TEXT'

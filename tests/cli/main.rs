@@ -3,9 +3,11 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "a test fails by panicking")]
 
 mod action;
+mod api;
 mod check;
 mod examples;
 mod import;
+mod model;
 #[path = "../support/mod.rs"]
 mod support;
 

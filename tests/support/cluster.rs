@@ -31,12 +31,8 @@ impl Deref for Space {
 
 impl Space {
     pub fn existing(name: &str) -> Self {
-        Self::in_cluster(&folder(), name)
-    }
-
-    pub fn in_cluster(folder: &std::path::Path, name: &str) -> Self {
         let shell = Shell::new();
-        shell.write(".kubeconfig", std::fs::read(folder.join("kubeconfig")).unwrap());
+        shell.write(".kubeconfig", std::fs::read(folder().join("kubeconfig")).unwrap());
         shell.ok(&format!("kubectl config set-context --current --namespace {name}"));
         Self { shell, name: name.into() }
     }

@@ -82,6 +82,22 @@ impl Shell {
     }
 }
 
+pub struct Ui {
+    pub url: String,
+    _server: Background,
+}
+
+impl Shell {
+    pub fn ui(&self, options: &str) -> Ui {
+        let mut server = Background(
+            self.command(&format!("exec precedent ui --port 0 {options}")).stdout(Stdio::piped()).spawn().unwrap(),
+        );
+        let line =
+            std::io::BufRead::lines(std::io::BufReader::new(server.0.stdout.take().unwrap())).next().unwrap().unwrap();
+        Ui { url: line.trim_start_matches("Serving ").into(), _server: server }
+    }
+}
+
 impl Ran {
     #[track_caller]
     pub fn exits(self, status: i32) -> Self {
