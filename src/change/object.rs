@@ -8,6 +8,9 @@ use serde_json::Value as Json;
 use super::{ConfigMap, Deployment, Meta, Service};
 use crate::api::{DependencySpec, Record, Text};
 
+const KINDS: [&str; 6] =
+    ["Deployment", "ConfigMap", "Service", "Namespace", "DeploymentExperience", "ConsumerDependency"];
+
 #[derive(Clone, Debug)]
 pub enum Object {
     Deployment(Arc<Deployment>),
@@ -38,7 +41,8 @@ pub enum ObjectError {
 impl Object {
     /// Reads a manifest, which takes `namespace` if it names none.
     pub fn read(mut manifest: Json, namespace: &str) -> Result<Self, ObjectError> {
-        let kind: Text = manifest["kind"].as_str().ok_or(ObjectError::NoKind)?.into();
+        let written = manifest["kind"].as_str().ok_or(ObjectError::NoKind)?.trim();
+        let kind = Text::from(KINDS.into_iter().find(|kind| kind.eq_ignore_ascii_case(written)).unwrap_or(written));
         let name: Text = manifest["metadata"]["name"].as_str().unwrap_or_default().into();
         let group = manifest["apiVersion"].as_str().and_then(|version| version.split_once('/')).map(|(group, _)| group);
         let is_read = match kind.as_str() {

@@ -1,6 +1,6 @@
 //! Named values. Every value enters through [`Value::new`], which is where secrets stop.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use super::{
     Amount, arguments,
@@ -54,12 +54,14 @@ pub fn same_value(setting: &str, one: Option<&str>, other: Option<&str>) -> bool
     }
 }
 
+/// A copy shares its values until it is written to.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Settings(BTreeMap<SettingRef, Value>);
+pub struct Settings(Arc<BTreeMap<SettingRef, Value>>);
 
 impl Settings {
     pub fn insert(&mut self, container: Option<&Text>, setting: &str, value: Value) {
-        self.0.insert(SettingRef { setting: shortened(setting, LONGEST_NAME), container: container.cloned() }, value);
+        Arc::make_mut(&mut self.0)
+            .insert(SettingRef { setting: shortened(setting, LONGEST_NAME), container: container.cloned() }, value);
     }
 
     pub fn set(&mut self, container: Option<&Text>, setting: &str, text: &str) {
@@ -82,7 +84,7 @@ impl Settings {
     }
 
     pub fn remove_within(&mut self, parent: &str) {
-        self.0.retain(|key, _| !super::path::is_within(&key.setting, parent));
+        Arc::make_mut(&mut self.0).retain(|key, _| !super::path::is_within(&key.setting, parent));
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&SettingRef, &Value)> {
@@ -90,7 +92,10 @@ impl Settings {
     }
 
     pub fn extend(&mut self, other: &Self) {
-        self.0.extend(other.0.iter().map(|(key, value)| (key.clone(), value.clone())));
+        if self.0.is_empty() {
+            return self.clone_from(other);
+        }
+        Arc::make_mut(&mut self.0).extend(other.0.iter().map(|(key, value)| (key.clone(), value.clone())));
     }
 
     /// The settings whose names start with `prefix`, in every container.
@@ -122,7 +127,7 @@ impl Settings {
         };
         let mut changes = Vec::new();
         let mut before = self.0.iter().peekable();
-        for (key, to) in &after.0 {
+        for (key, to) in after.0.iter() {
             while let Some((gone, from)) = before.next_if(|(old, _)| *old < key) {
                 changes.push(change(gone, Some(from), None));
             }

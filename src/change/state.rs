@@ -42,8 +42,9 @@ impl State {
         state.fingerprint.config_maps.sort_unstable();
         state.fingerprint.config_maps.dedup_by(|one, other| one.0 == other.0);
         state.settings.extend(&template.settings);
-        state.fingerprint.settings = state.settings.digest();
-        state.fingerprint.template = Some(template.digest());
+        let own = template.settings.digest();
+        state.fingerprint.settings = if template.references.is_empty() { own } else { state.settings.digest() };
+        state.fingerprint.template = Some(Digest::of_set([own, template.references_digest()]));
         state
     }
 

@@ -98,14 +98,13 @@ impl Template {
         self
     }
 
-    /// Of the Deployment's own part of a state.
-    pub fn digest(&self) -> Digest {
+    pub(super) fn references_digest(&self) -> Digest {
         let reference = |Reference { config_map, usage, .. }: &Reference| match usage {
             Usage::Variable { container, name, key } => Digest::of([config_map, container, name, key]),
             Usage::Variables { container, prefix } => Digest::of([config_map, container, prefix]),
             Usage::Files { keys, .. } => Digest::of([config_map].into_iter().chain(keys)),
         };
-        Digest::of_set(self.references.iter().map(reference).chain([self.settings.digest()]))
+        Digest::of_set(self.references.iter().map(reference))
     }
 
     pub fn config_maps(&self) -> std::collections::BTreeSet<&Text> {

@@ -15,6 +15,8 @@ use crate::{
 
 /// The newest records read from one list. An exact value has a list of its own, so a flood of near ones cannot hide it.
 const MOST_RECALLED: usize = 32;
+/// Other services only warn, and one warning is enough.
+const MOST_FROM_OTHERS: usize = 8;
 
 /// How a record's workload is related to the one being judged, nearest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, schemars::JsonSchema)]
@@ -248,7 +250,8 @@ impl History {
             for reach in service.clone().chain([Reach::Workload(&target.namespace, &target.name), Reach::Anywhere]) {
                 let near = is_amount.then_some(Term::BlamedAmount(reach, setting));
                 for term in [Term::Blamed(reach, setting, value.clone())].iter().chain(&near) {
-                    found.extend(self.listed(&target.namespace, term).take(MOST_RECALLED));
+                    let most = if matches!(reach, Reach::Anywhere) { MOST_FROM_OTHERS } else { MOST_RECALLED };
+                    found.extend(self.listed(&target.namespace, term).take(most));
                 }
             }
         }

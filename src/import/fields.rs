@@ -216,6 +216,7 @@ impl Fields {
 
         let story = [&spec.summary, &spec.outcome.detail, &spec.root_cause, &spec.lesson].into_iter().flatten().next();
         let story = story.context("it has no title, summary, cause or lesson")?.to_lowercase();
+        let story = story.split_whitespace().collect::<Vec<_>>().join(" ");
         Ok(Record::named(&target, Digest::of(["imported", &target.name, &changed_at.to_string(), &story]), spec))
     }
 

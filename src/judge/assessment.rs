@@ -192,9 +192,12 @@ impl Judgement {
 }
 
 fn summary(verdict: Verdict, score: u8, findings: &[&Finding]) -> AssessmentSummary {
-    const MOST_CITED: usize = 5;
-    let mut records: Vec<_> =
-        findings.iter().filter_map(|it| it.record.as_ref()).map(|(record, _)| record.id()).take(MOST_CITED).collect();
+    let mut records: Vec<_> = findings
+        .iter()
+        .filter_map(|it| it.record.as_ref())
+        .map(|(record, _)| record.id())
+        .take(super::MOST_CITED)
+        .collect();
     records.dedup();
     let reason = findings.first().filter(|_| verdict.is_risky()).map(|finding| finding.sentence().into());
     AssessmentSummary { verdict, score, reason, records }

@@ -40,6 +40,8 @@ use crate::{
     history::History,
 };
 
+const MOST_CITED: usize = 5;
+
 /// One workload's change, and all that it is judged by.
 #[derive(Clone, Copy)]
 struct Case<'a> {
@@ -107,9 +109,21 @@ fn findings(case: Case<'_>, comparisons: &[Comparison<'_>]) -> (Vec<Finding>, bo
         let is_going_back = finding.rule == Rule::GoingBack;
         return (vec![finding], is_going_back);
     }
-    let compare =
-        |it| if Comparison::is_repeat(it) { Some(repeat::judge(case, it)) } else { resemblance::judge(case, it) };
-    let mut findings: Vec<_> = comparisons.iter().filter_map(compare).chain(clearing::fix_removed(case)).collect();
+    let mut findings: Vec<Finding> = Vec::new();
+    for comparison in comparisons {
+        // Nothing outranks a hold, and a few records make its case.
+        let is_about_same = |finding: &&Finding| {
+            finding.matches.iter().map(|it| &it.before.setting).eq(comparison.blamed().map(|it| &it.setting))
+        };
+        if findings.iter().filter(|it| it.verdict == Verdict::Hold).filter(is_about_same).count() < MOST_CITED {
+            findings.extend(if comparison.is_repeat() {
+                Some(repeat::judge(case, comparison))
+            } else {
+                resemblance::judge(case, comparison)
+            });
+        }
+    }
+    findings.extend(clearing::fix_removed(case));
     if findings.iter().any(|finding| finding.verdict == Verdict::Proceed) {
         findings.retain(|finding| finding.rule != Rule::WeakEvidence);
     }
