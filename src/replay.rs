@@ -61,7 +61,7 @@ impl World {
     pub fn store(&mut self, object: Object) {
         match object {
             Object::Namespace(namespace) => {
-                self.history.set_scope(&namespace.meta.name, Some(Scope::from(&namespace.meta)))
+                self.history.set_scope(&namespace.meta.name, Some(Scope::from(&namespace.meta)));
             }
             Object::Record(record) => self.history.insert(*record),
             object => self.inventory.insert(object),

@@ -36,13 +36,13 @@ impl Inventory {
                 objects.deployments.insert(name, deployment);
             }
             Object::ConfigMap(map) => {
-                drop(self.within(&map.meta.namespace).config_maps.insert(map.meta.name.clone(), map))
+                self.within(&map.meta.namespace).config_maps.insert(map.meta.name.clone(), map);
             }
             Object::Service(service) => {
                 self.within(&service.meta.namespace).services.insert(service.meta.name.clone(), service);
             }
             Object::Dependency { namespace, name, spec } => {
-                drop(self.within(&namespace).dependencies.insert(name, spec))
+                self.within(&namespace).dependencies.insert(name, spec);
             }
             Object::Namespace(_) | Object::Record(_) | Object::Other { .. } => {}
         }

@@ -61,7 +61,7 @@ pub async fn depend(
         match (world.inventory.own_state(&object), declared_setting(&dependency.spec)) {
             (None, _) => print::note(&format!("{object} does not exist in namespace {} yet", object.namespace)),
             (Some(state), Some(setting)) if !state.has_within(&setting) => {
-                print::note(&format!("{object} has no setting {setting} now; check its spelling"))
+                print::note(&format!("{object} has no setting {setting} now; check its spelling"));
             }
             _ => {}
         }

@@ -128,7 +128,7 @@ async fn propose(model: &Model, harvest: &Harvest, file: &Path, is_preview: bool
         match model.propose(record, text).await {
             Ok(found) => proposals.extend(found),
             Err(error) => {
-                print::note(&format!("no proposals from the model for {}: {}", record.name, text::causes(&error)))
+                print::note(&format!("no proposals from the model for {}: {}", record.name, text::causes(&error)));
             }
         }
     }

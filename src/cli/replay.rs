@@ -36,7 +36,7 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct Line<'a> {
+struct Answer<'a> {
     line: usize,
     time: Timestamp,
     verdict: Verdict,
@@ -81,7 +81,7 @@ pub async fn run(global: &Global, args: &Args) -> Result<()> {
         let worst = played.assessments.iter().rev().max_by_key(|it| (it.verdict, it.score));
         let (verdict, score) = worst.map(|it| (it.verdict, it.score)).unwrap_or_default();
         let records = worst.map(|it| it.summary().records).unwrap_or_default();
-        let answer = Line {
+        let answer = Answer {
             line,
             time,
             verdict,
@@ -123,7 +123,7 @@ fn step(line: &str) -> Result<Step, String> {
     }
 }
 
-fn describe(answer: &Line<'_>, worst: &Assessment) -> String {
+fn describe(answer: &Answer<'_>, worst: &Assessment) -> String {
     let padding = " ".repeat(7 - answer.verdict.name().len());
     let change = match &worst.own_transition {
         None => "deleted".into(),

@@ -135,7 +135,7 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
     let (leadership, lease) =
         cluster::lease::contend(&cluster, &args.name, &args.identity).await.context("could not reach the Lease")?;
     let controller = Controller::new(cluster.clone(), args.controller(), started);
-    let recording = tokio::spawn(async move { controller.run(stirs, leadership).await });
+    let recording = tokio::spawn(async move { Box::pin(controller.run(stirs, leadership)).await });
     if let Some((hindsight, name)) = fleet {
         tokio::spawn(Sync::new(cluster.clone(), hindsight, name).run());
     }

@@ -64,23 +64,20 @@ impl Policy {
             .filter(|it| it.hosts.contains(&self.host) && KeyPair::from_pem(&material.key).is_ok());
         let serving = serving.filter(|it| it.expires > now && authority.is_some());
 
-        let is_due = match authority.filter(|it| it.expires > now + authority_life / 2) {
-            Some(authority) => {
-                let age = now.duration_since(authority.expires - authority_life);
-                let is_known = is_published && age >= (self.lifetime / 4).min(SignedDuration::from_mins(5));
-                serving.is_none_or(|it| {
-                    if it.issuer == authority.subject { it.expires <= now + self.lifetime / 2 } else { is_known }
-                })
-            }
-            None => {
-                let previous =
-                    material.authorities.split_inclusive(END).next().filter(|_| serving.is_some()).unwrap_or_default();
-                let key = KeyPair::generate()?;
-                material.authorities =
-                    format!("{}{previous}\n", authority_params(now, authority_life).self_signed(&key)?.pem());
-                material.authority_key = key.serialize_pem();
-                serving.is_none()
-            }
+        let is_due = if let Some(authority) = authority.filter(|it| it.expires > now + authority_life / 2) {
+            let age = now.duration_since(authority.expires - authority_life);
+            let is_known = is_published && age >= (self.lifetime / 4).min(SignedDuration::from_mins(5));
+            serving.is_none_or(|it| {
+                if it.issuer == authority.subject { it.expires <= now + self.lifetime / 2 } else { is_known }
+            })
+        } else {
+            let previous =
+                material.authorities.split_inclusive(END).next().filter(|_| serving.is_some()).unwrap_or_default();
+            let key = KeyPair::generate()?;
+            material.authorities =
+                format!("{}{previous}\n", authority_params(now, authority_life).self_signed(&key)?.pem());
+            material.authority_key = key.serialize_pem();
+            serving.is_none()
         };
         if is_due {
             let issuer = Issuer::from_ca_cert_pem(&material.authorities, KeyPair::from_pem(&material.authority_key)?)?;

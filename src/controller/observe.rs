@@ -56,7 +56,7 @@ impl Controller {
                 if let Some(outcome) = outcome {
                     history.conclude(record, outcome);
                     history.update(record, |spec| {
-                        spec.rollout.iter_mut().for_each(|it| it.revision = Some(current.number))
+                        spec.rollout.iter_mut().for_each(|it| it.revision = Some(current.number));
                     });
                 }
                 let later = match &workload.health {

@@ -109,7 +109,7 @@ impl Controller {
                     .begin(transition, Circumstances { now, rollback_window, already_failing, witness: &witness });
                 let describe = |record: &Record| {
                     history.update(record, |spec| {
-                        (spec.assessment, spec.decision) = (Some(Box::new(assessment)), decision.map(Box::new))
+                        (spec.assessment, spec.decision) = (Some(Box::new(assessment)), decision.map(Box::new));
                     });
                 };
                 record.as_deref().map(describe).is_some()

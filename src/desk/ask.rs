@@ -14,6 +14,7 @@ pub const NOTHING: &str = "Nothing relevant is remembered.";
 const MOST_CITED: usize = 5;
 
 #[derive(Debug, Serialize, JsonSchema)]
+#[expect(clippy::struct_field_names, reason = "they name the JSON fields")]
 pub struct Answer {
     pub question: String,
     /// A sentence for each record, which it cites.

@@ -307,7 +307,7 @@ impl Doctor<'_> {
             .await?;
         for pod in pods {
             let ports =
-                pod.spec.into_iter().flat_map(|spec| spec.containers).flat_map(|container| container.ports).flatten();
+                pod.spec.into_iter().flat_map(|spec| spec.containers).filter_map(|container| container.ports).flatten();
             let port = ports
                 .filter(|port| port.name.as_deref() == Some("http"))
                 .map(|port| port.container_port)

@@ -180,7 +180,7 @@ async fn list<T: Worldly>(
             match stored.body {
                 Ok(object) => world.store(object.into_object(&stored.meta)),
                 Err(problem) => {
-                    notes.push(format!("{} {namespace}/{name} cannot be read, and is ignored: {problem}", T::kind()))
+                    notes.push(format!("{} {namespace}/{name} cannot be read, and is ignored: {problem}", T::kind()));
                 }
             }
         }

@@ -45,10 +45,10 @@ impl Plan {
         for (file, proposal) in accepted {
             amend(&file, &proposal.record, &mut |Record { namespace, spec, .. }| match &proposal.addition {
                 Addition::Change(change) if !spec.changes.iter().any(|known| known.same_setting(change)) => {
-                    spec.changes.push(change.clone())
+                    spec.changes.push(change.clone());
                 }
                 Addition::Fix(fix) if !spec.fixes.iter().any(|known| known.action == fix.action) => {
-                    spec.fixes.push(fix.clone())
+                    spec.fixes.push(fix.clone());
                 }
                 Addition::Consumer(consumer) => dependencies.extend(super::dependency(namespace, consumer.clone())),
                 Addition::Change(_) | Addition::Fix(_) => {}

@@ -119,12 +119,12 @@ impl Aftermath {
         });
     }
 
-    pub(super) fn follow(&self, world: &World, bundle: &Bundle<'_>, admission: Admission<'_>) {
-        let Admission { review, assessment, action, now } = &admission;
+    pub(super) fn follow(&self, world: &World, bundle: &Bundle<'_>, admission: &Admission<'_>) {
+        let Admission { review, assessment, action, now } = admission;
         let object = &assessment.object;
         let (live, Some(proposed)) = bundle.meta(object) else { return };
         if *action == Action::Deny {
-            return self.record_denial(world, &admission, proposed.uid.clone());
+            return self.record_denial(world, admission, proposed.uid.clone());
         }
         let written = proposed
             .annotations
@@ -188,7 +188,7 @@ impl Aftermath {
         self.queue(&self.denials, |cluster| async move {
             let find = |world: &World| stored_hold(world, &object, &given.token);
             let edit = |held: &Record, spec: &mut ExperienceSpec| {
-                spec.decision = Some(Box::new(overriding(Some(held), &given, &user)))
+                spec.decision = Some(Box::new(overriding(Some(held), &given, &user)));
             };
             amend(&cluster, Duration::from_secs(3), find, edit).await
         });

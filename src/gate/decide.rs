@@ -41,7 +41,7 @@ impl Action {
 }
 
 impl Gate {
-    pub(super) fn decide(&self, review: Review, fresh: Vec<Arc<ConfigMap>>, now: Timestamp) -> Answer {
+    pub(super) fn decide(&self, review: &Review, fresh: Vec<Arc<ConfigMap>>, now: Timestamp) -> Answer {
         let answer = Answer::admit(review.uid.clone());
         let world = self.cluster.world.read();
         let mut bundle = Bundle::new(&world.inventory);
@@ -58,10 +58,10 @@ impl Gate {
         let assessment = if mode == Mode::Off { None } else { assess(&bundle, &world.history, now).pop() };
         let Some(assessment) = assessment else { return answer };
 
-        let action = self.action(&review, &bundle, &assessment, mode, now);
-        let answer = self.tell(answer, &review, &bundle, &assessment, &action);
+        let action = self.action(review, &bundle, &assessment, mode, now);
+        let answer = self.tell(answer, review, &bundle, &assessment, &action);
         if !review.is_dry_run {
-            self.aftermath.follow(&world, &bundle, Admission { review: &review, assessment, action, now });
+            self.aftermath.follow(&world, &bundle, &Admission { review, assessment, action, now });
         }
         answer
     }

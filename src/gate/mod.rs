@@ -77,7 +77,7 @@ impl Gate {
     pub async fn judge(&self, body: &[u8]) -> Result<Answer, String> {
         let review = Review::parse(body)?;
         let fresh = self.fetch_fresh(&review).await?;
-        Ok(self.decide(review, fresh, Timestamp::now()))
+        Ok(self.decide(&review, fresh, Timestamp::now()))
     }
 
     /// The gate's one API call: for ConfigMaps that may have been written a moment before the Deployment.

@@ -141,7 +141,7 @@ impl Sync {
         };
         match result {
             Err(error) if matches!(kinds::status(&error), Some(400 | 413 | 422)) => {
-                tracing::warn!(%name, "ignoring a document that is no valid record")
+                tracing::warn!(%name, "ignoring a document that is no valid record");
             }
             result => result?,
         }

@@ -210,9 +210,12 @@ impl History {
     /// Takes a namespace's labels, or with `None` forgets them.
     pub fn set_scope(&mut self, namespace: &Text, scope: Option<Scope>) {
         let tenant = |scope: Option<&Scope>| scope.map(|scope| scope.tenant.clone());
-        let moves = tenant(self.scopes.get(namespace)) != tenant(scope.as_ref());
-        let moved: Vec<_> =
-            if moves { self.records().filter(|it| it.namespace == *namespace).cloned().collect() } else { vec![] };
+        let is_new_tenant = tenant(self.scopes.get(namespace)) != tenant(scope.as_ref());
+        let moved: Vec<_> = if is_new_tenant {
+            self.records().filter(|it| it.namespace == *namespace).cloned().collect()
+        } else {
+            vec![]
+        };
         for record in &moved {
             self.tallies.remove(self.scopes.tenant_of(record), record);
         }

@@ -49,7 +49,7 @@ fn parts(text: &str) -> (Vec<(i16, usize)>, Option<i16>) {
             _ if numbers.len() + usize::from(month.is_some()) == 3 => break,
             Ok(number) => numbers.push((number, digits.len())),
             Err(_) => {
-                month = month.or((1..).zip(MONTHS).find(|(_, name)| word.starts_with(name)).map(|(number, _)| number))
+                month = month.or((1..).zip(MONTHS).find(|(_, name)| word.starts_with(name)).map(|(number, _)| number));
             }
         }
     }

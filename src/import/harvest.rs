@@ -58,13 +58,15 @@ impl Harvest {
                     self.records.push(*record);
                 }
                 Postmortem::Draft { namespace, name, notes } => {
-                    self.drafts.push((file, format!("{namespace}/{name}").into(), *notes))
+                    self.drafts.push((file, format!("{namespace}/{name}").into(), *notes));
                 }
             },
             "csv" | "tsv" => {
                 for row in spreadsheet::read(&text, &file, defaults)? {
-                    row.map(|record| self.records.push(record))
-                        .unwrap_or_else(|error| self.skipped.push(error.to_string()));
+                    match row {
+                        Ok(record) => self.records.push(record),
+                        Err(error) => self.skipped.push(error.to_string()),
+                    }
                 }
             }
             _ if text.lines().any(|line| line.strip_prefix("kind: ") == Some(proposal::KIND)) => {
@@ -79,15 +81,14 @@ impl Harvest {
                 manifests.add(&text, &file, &defaults.namespace)?;
                 self.skipped.extend(manifests.strays.iter().map(|place| format!("{place}: it has no kind")));
                 for (object, place) in manifests.objects {
-                    self.add_object(object)
-                        .unwrap_or_else(|other| self.skipped.push(format!("{place}: {other} is no record")));
+                    self.add_object(object, &place);
                 }
             }
         }
         Ok(())
     }
 
-    fn add_object(&mut self, object: Object) -> Result<(), Object> {
+    fn add_object(&mut self, object: Object, place: &super::Place) {
         match object {
             Object::Record(record) => self.records.push(Record { version: None, ..*record }),
             Object::Dependency { namespace, name, spec } => {
@@ -103,9 +104,8 @@ impl Harvest {
                 }
                 self.namespaces.push(manifest);
             }
-            other => return Err(other),
+            other => self.skipped.push(format!("{place}: {other} is no record")),
         }
-        Ok(())
     }
 
     /// Learns from the commits as `replay` would: a change that is undone within a week is `RolledBack`.

@@ -132,7 +132,7 @@ fn json(text: &str, file: &str) -> Result<Vec<(Json, usize)>> {
         let line = lines.at(text.len() - text[stream.byte_offset()..].trim_start().len());
         match stream.next() {
             Some(document) => {
-                found.push((document.map_err(|error| anyhow!("{file}:{}: not JSON: {error}", error.line()))?, line))
+                found.push((document.map_err(|error| anyhow!("{file}:{}: not JSON: {error}", error.line()))?, line));
             }
             None => return Ok(found),
         }

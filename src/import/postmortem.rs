@@ -81,16 +81,16 @@ impl Reader {
             match event {
                 Event::Text(words) | Event::Code(words) => block.push_str(&words),
                 Event::InlineHtml(html) if !html.starts_with("<!--") => {
-                    block.push_str(if html.starts_with("<br") { "\n" } else { &html })
+                    block.push_str(if html.starts_with("<br") { "\n" } else { &html });
                 }
                 Event::SoftBreak | Event::HardBreak => block.push('\n'),
                 Event::End(TagEnd::MetadataBlock(_)) => self.front_matter(&std::mem::take(&mut block), file)?,
                 Event::End(TagEnd::Heading(level)) => self.heading(level as usize, &std::mem::take(&mut block), line),
                 Event::End(TagEnd::TableCell) => row.push(std::mem::take(&mut block)),
-                Event::End(TagEnd::TableHead | TagEnd::TableRow) => self.row(std::mem::take(&mut row), line),
+                Event::End(TagEnd::TableHead | TagEnd::TableRow) => self.row(&std::mem::take(&mut row), line),
                 Event::End(TagEnd::Table) => self.columns = None,
                 Event::End(TagEnd::Paragraph | TagEnd::Item | TagEnd::CodeBlock) | Event::Start(Tag::List(_)) => {
-                    self.paragraph(&std::mem::take(&mut block), line)
+                    self.paragraph(&std::mem::take(&mut block), line);
                 }
                 _ => {}
             }
@@ -166,14 +166,14 @@ impl Reader {
         }
     }
 
-    fn row(&mut self, cells: Vec<String>, line: usize) {
+    fn row(&mut self, cells: &[String], line: usize) {
         let is_first = self.columns.is_none();
-        let columns = self.columns.get_or_insert_with(|| cells.clone()).clone();
+        let columns = self.columns.get_or_insert_with(|| cells.to_vec()).clone();
         let is_across = columns.iter().filter(|label| Field::named(label).is_some()).count() >= 2;
-        match (self.section(), cells.as_slice()) {
+        match (self.section(), cells) {
             (Some(Field::Fixes | Field::FailedFixes | Field::Changes), _) if is_first => {}
             (Some(Field::Changes), [setting, from, to, ..]) => {
-                self.fields.add(Field::Changes, &format!("{setting} {from} -> {to}"), line)
+                self.fields.add(Field::Changes, &format!("{setting} {from} -> {to}"), line);
             }
             (Some(field @ (Field::Fixes | Field::FailedFixes)), [action, rest @ ..]) => {
                 let effect: Vec<&str> = rest.iter().map(|cell| cell.trim()).filter(|cell| !cell.is_empty()).collect();
@@ -191,7 +191,7 @@ impl Reader {
             _ if is_across => {
                 for (field, cell) in columns
                     .iter()
-                    .zip(&cells)
+                    .zip(cells)
                     .filter(|_| !is_first)
                     .filter_map(|(label, cell)| Some((Field::named(label)?, cell)))
                 {
@@ -199,7 +199,7 @@ impl Reader {
                 }
             }
             (_, [label, value]) if !(is_first && label.eq_ignore_ascii_case("time")) => {
-                Field::named(label).into_iter().for_each(|field| self.fields.add(field, value, line))
+                Field::named(label).into_iter().for_each(|field| self.fields.add(field, value, line));
             }
             _ => {}
         }

@@ -85,9 +85,9 @@ impl<'a> Comparison<'a> {
     }
 
     pub fn finding(&self, rule: Rule, verdict: Verdict, headline: impl Into<String>) -> Finding {
-        let matched = self.parts.iter().filter(|part| part.position != Position::Clear);
+        let near = self.parts.iter().filter(|part| part.position != Position::Clear);
         let matches =
-            matched.filter_map(|part| Some(Match { now: part.moved?.clone(), before: part.blamed.clone() })).collect();
+            near.filter_map(|part| Some(Match { now: part.moved?.clone(), before: part.blamed.clone() })).collect();
         Finding { matches, ..Finding::new(rule, verdict, headline).citing(self.record, self.relation) }
     }
 }

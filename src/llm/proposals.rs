@@ -62,9 +62,9 @@ impl Model {
     }
 }
 
-fn setting(item: Item, _: &Record) -> Addition {
-    let [from, to] = [&item.from, &item.to].map(|value| value.as_deref().filter(|value| !value.is_empty()));
-    Addition::Change(crate::import::change(&item.name, from, to))
+fn setting(Item { name, from, to, .. }: Item, _: &Record) -> Addition {
+    let [from, to] = [from, to].map(|value| value.filter(|value| !value.is_empty()));
+    Addition::Change(crate::import::change(&name, from.as_deref(), to.as_deref()))
 }
 
 fn fix(item: Item, _: &Record) -> Addition {

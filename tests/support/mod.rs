@@ -1,6 +1,7 @@
 //! Tests drive Precedent as its users do: through a shell.
 
 #![allow(dead_code, reason = "each suite uses a part of this")]
+#![allow(clippy::wrong_self_convention, reason = "assertions chain")]
 
 pub mod cluster;
 pub mod server;
@@ -148,7 +149,7 @@ impl std::fmt::Display for Ran {
 /// Waits for a real cluster to get there. The limit is for a hang, and measures nothing.
 #[track_caller]
 pub fn eventually<T>(mut attempt: impl FnMut() -> Result<T, String>) -> T {
-    let deadline = Instant::now() + Duration::from_secs(180);
+    let deadline = Instant::now() + Duration::from_mins(3);
     loop {
         match attempt() {
             Ok(value) => return value,
