@@ -138,11 +138,7 @@ def compare(title: str, gate: Server, peer: Server, floor: Server) -> None:
 def latency(gate: Server, peer: Server) -> None:
     review = synthetic.reviews()["unknown"][0]
     for clients in (50, 200, 500):
-        # Long enough that the handshakes fall outside the percentile.
-        rounds = [
-            [it.load(review, clients * (120 if it is gate else 24), clients)[1] for it in (gate, peer)]
-            for _ in range(ROUNDS)
-        ]
+        rounds = [[it.load(review, clients * 20, clients)[1] for it in (gate, peer)] for _ in range(ROUNDS)]
         print(
             f"  p99 at {clients} clients {statistics.median(it[0] for it in rounds):.0f} ms; of OPA's {spread([a / b for a, b in rounds])}"
         )

@@ -5,9 +5,13 @@ use crate::testing::{app, config_map, object};
 
 fn changes(before: &[Json], after: &[Json]) -> Vec<String> {
     let mut inventory = Inventory::default();
-    before.iter().for_each(|manifest| inventory.insert(object(manifest)));
+    for manifest in before {
+        inventory.insert(object(manifest));
+    }
     let mut bundle = Bundle::new(&inventory);
-    after.iter().for_each(|manifest| bundle.apply(&object(manifest)));
+    for manifest in after {
+        bundle.apply(&object(manifest));
+    }
     let workloads = bundle.transitions().into_iter().filter(|it| it.target.kind == crate::api::Kind::Deployment);
     workloads.flat_map(|transition| transition.changes).map(|change| change.to_string()).collect()
 }

@@ -56,6 +56,11 @@ impl Transition {
         let (old, before) = was.unzip();
         let mut transition = Self::new(now.target(), &now.meta, before, after);
         transition.replaces_pods = old.is_none_or(|old| old.template != now.template);
+        // Some charts put these labels on the pods alone.
+        let label = |key: &str| now.template.labels.iter().find(|(name, _)| name == key).map(|(_, value)| value);
+        let Identity { service, app, .. } = &mut transition.identity;
+        *service = service.take().or_else(|| label("precedent.dev/service").cloned());
+        *app = app.take().or_else(|| app_name(label("app.kubernetes.io/name"), label("app.kubernetes.io/component")));
         transition.is_failing = old.is_some_and(Deployment::is_stuck);
         transition.describe(old.map(|old| &old.meta), &now.meta);
         transition
@@ -70,6 +75,11 @@ impl Transition {
     }
 }
 
+fn app_name(name: Option<&Text>, component: Option<&Text>) -> Option<Text> {
+    let name = name?;
+    Some(component.map_or_else(|| name.clone(), |component| smol_str::format_smolstr!("{name}/{component}")))
+}
+
 /// What tells whether two workloads are the same service.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Identity {
@@ -82,10 +92,7 @@ pub struct Identity {
 
 impl Identity {
     fn new(target: &Target, meta: &Meta, state: &State) -> Self {
-        let app = meta.labels.app.as_ref().map(|app| match &meta.labels.component {
-            Some(component) => smol_str::format_smolstr!("{app}/{component}"),
-            None => app.clone(),
-        });
+        let app = app_name(meta.labels.app.as_ref(), meta.labels.component.as_ref());
         let images = state.images().cloned().collect();
         Self {
             kind: target.kind,

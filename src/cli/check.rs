@@ -137,7 +137,9 @@ impl Args {
         }
         for path in &self.filename {
             let Manifests { objects, strays } = Manifests::read(path, &desk.namespace)?;
-            strays.iter().for_each(|place| print::note(&format!("{place}: skipped, since it has no kind")));
+            for place in strays {
+                print::note(&format!("{place}: skipped, since it has no kind"));
+            }
             // A renderer that failed gives nothing, and that must not pass for a safe change.
             if objects.is_empty() && !self.prune {
                 bail!("{} has no Kubernetes objects", crate::import::display(path));

@@ -122,6 +122,8 @@ impl Global {
 pub async fn load(desk: &Desk, wanted: &Wanted) -> Result<World> {
     let mut notes = Vec::new();
     let world = desk.load(wanted, &mut notes).await?;
-    notes.iter().for_each(|note| print::note(note));
+    for note in notes {
+        print::note(&note);
+    }
     Ok(world)
 }

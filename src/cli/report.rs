@@ -123,7 +123,9 @@ pub fn text(report: &Report) -> String {
             print::bold(&name(it)),
             text::line(&it.summary)
         ));
-        sections(it).into_iter().for_each(|(label, lines)| page.lines(label, lines));
+        for (label, lines) in sections(it) {
+            page.lines(label, lines);
+        }
     }
     if let Some(without) = &report.without_memory {
         page.heading(print::table(&["", "WITH MEMORY", "WITHOUT MEMORY"], comparison(report, without)).trim_end());

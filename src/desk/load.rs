@@ -106,7 +106,9 @@ impl Desk {
         let mut world = World { history: History::new(scopes.unwrap_or_default()), ..World::default() };
         objects.retain(|object| wanted.records || !matches!(object, Object::Record(_) | Object::Dependency { .. }));
         objects.sort_by_key(|object| !matches!(object, Object::Namespace(_)));
-        objects.into_iter().for_each(|object| world.store(object));
+        for object in objects {
+            world.store(object);
+        }
         Ok(world)
     }
 

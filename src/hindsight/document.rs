@@ -124,7 +124,12 @@ impl Document {
 fn prose(spec: &ExperienceSpec, result: &str) -> String {
     let title = spec.summary.as_deref().filter(|_| spec.rollout.is_none() && spec.changes.is_empty());
     let changed = change_in_words(&spec.changes);
-    let opening = format!("{}: {} {result}", spec.target_ref.name, title.unwrap_or(&changed));
+    let what = title.unwrap_or(&changed);
+    let opening = if what.is_empty() {
+        spec.target_ref.name.to_string()
+    } else {
+        format!("{}: {what} {result}", spec.target_ref.name)
+    };
     let reason = spec.decision.as_ref().and_then(|decision| decision.reason.as_ref());
     let written = [
         spec.description.as_ref(),

@@ -55,7 +55,7 @@ impl History {
         else {
             return;
         };
-        if attempt.result() == OutcomeResult::Pending && failure.symptom() != Some(Symptom::Reported) {
+        if attempt.result() == OutcomeResult::Pending {
             self.update(&failure, |spec| {
                 spec.outcome.doubt = Some(Doubt::RollbackFailed);
                 spec.fixes.retain(|fix| fix.record.is_none());

@@ -199,7 +199,9 @@ impl Reader {
                 }
             }
             (_, [label, value]) if !(is_first && label.eq_ignore_ascii_case("time")) => {
-                Field::named(label).into_iter().for_each(|field| self.fields.add(field, value, line));
+                if let Some(field) = Field::named(label) {
+                    self.fields.add(field, value, line);
+                }
             }
             _ => {}
         }

@@ -121,7 +121,7 @@ proptest! {
         let mut records: Vec<Record> = history.records().map(|record| stored(record)).collect();
         records.sort_by_key(|record| crate::api::Digest::of([record.name.as_bytes(), &salt.to_be_bytes()]));
         *history = History::new(history.scopes().clone());
-        records.into_iter().for_each(|record| history.insert(record));
+        for record in records { history.insert(record); }
         prop_assert_eq!(answers(&mut story, &questions, false), expected);
     }
 

@@ -28,8 +28,8 @@ pub fn of_record(record: &Record, now: Timestamp) -> Option<&'static str> {
 }
 
 fn no_symptom(record: &Record) -> Option<&'static str> {
-    let was_rolled_back =
-        record.spec.outcome.undone_at.is_some() || record.spec.fixes.iter().any(|fix| fix.effect == Effect::Worked);
+    let was_rolled_back = record.spec.outcome.undone_at.is_some()
+        || record.spec.fixes.iter().any(|fix| fix.effect == Effect::Worked && fix.record.is_none());
     match record.symptom() {
         None => Some("no symptom was seen"),
         Some(Symptom::Alerted) if !was_rolled_back => Some("nobody rolled it back after the alert"),

@@ -71,6 +71,16 @@ fn with_the_operator_down_deploys_go_through_and_what_can_be_known_is_recorded()
 }
 
 #[test]
+fn scaling_relabelling_and_leader_election_never_reach_the_gate() {
+    let space = space("unmatched", "");
+    space.deploy(&[crate::support::cluster::settings(30_000), space.reader()]);
+    stop_operator(&space);
+    space.ok("kubectl scale deploy/payments --replicas=0; kubectl label deploy/payments a=b; kubectl annotate configmap settings leader=me");
+    space.run(REPEAT).exits(1).says("failed calling webhook");
+    start_operator(&space);
+}
+
+#[test]
 fn a_wiped_bundle_and_a_deleted_secret_are_restored() {
     let space = space("wiped", "").with_known_failure();
     space.ok(r#"kubectl patch validatingwebhookconfiguration precedent --type=json -p '[{"op": "remove", "path": "/webhooks/0/clientConfig/caBundle"}]'"#);

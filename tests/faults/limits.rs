@@ -24,6 +24,7 @@ fn bad_requests_get_clear_answers_while_good_ones_are_served() {
         |spec: &str| review(&format!(r#"{{"metadata": {{"name": "a"}}, "spec": {{"template": {{"spec": {spec}}}}}}}"#));
     let stream = Stream::start(&space);
     for (body, answer) in [
+        (template("{}").replace(r#""uid""#, r#""dryRun": true, "uid""#), r#""auditAnnotations":{"score":"#),
         ("not json".into(), "not an AdmissionReview that can be answered: expected ident at line 1 column 2\n 400"),
         (template("{}")[..90].into(), "did not judge this change: EOF while parsing"),
         (review(r#"{"spec": {"paused": "planted"}}"#), "invalid type: string (…), expected a boolean"),
