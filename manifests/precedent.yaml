@@ -970,7 +970,6 @@ metadata:
   annotations:
     precedent.dev/default-mode: "enforce"
     precedent.dev/default-environment: ""
-    precedent.dev/cluster-name: ""
     precedent.dev/trusted-clusters: ""
 spec:
   selector:
