@@ -129,11 +129,27 @@ pub fn decide(record: &Record, health: &Health, timing: Timing, now: Timestamp) 
             due(since + timing.soak.max(outcome.failed_after.unwrap_or_default().0), Outcome { detail, ..success })
         }
         (OutcomeResult::Failed, Health::Troubled(trouble))
+            if progress(Some(trouble.symptom), trouble.doubt) > progress(outcome.symptom, outcome.doubt)
+                && record.age(now) <= timing.rollback_window =>
+        {
+            trouble.certain_at.map(|at| due(at, trouble.outcome(now))).unwrap_or_default()
+        }
+        (OutcomeResult::Failed, Health::Troubled(trouble))
             if outcome.doubt.is_none() && trouble.doubt.is_some_and(Doubt::is_outage) =>
         {
             due(now, Outcome { doubt: trouble.doubt, ..outcome.clone() })
         }
         _ => Decision::default(),
+    }
+}
+
+/// How far pods got before they failed. Those that later get further, and fail there, say more about the change.
+fn progress(symptom: Option<Symptom>, doubt: Option<Doubt>) -> u8 {
+    match (symptom, doubt) {
+        (_, Some(Doubt::NeverStarted)) => 0,
+        (Some(Symptom::QuotaExceeded | Symptom::Unschedulable | Symptom::ImagePull), _)
+        | (_, Some(Doubt::MissingSecret)) => 1,
+        _ => 2,
     }
 }
 

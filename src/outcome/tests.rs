@@ -112,3 +112,16 @@ fn a_failure_recovers_by_outlasting_itself_unless_a_person_reported_it() {
     assert_eq!(result(failure(Symptom::OutOfMemory), &healthy, 18_000).unwrap(), "Succeeded");
     assert_eq!(result(failure(Symptom::Reported), &healthy, 1_000_000), None);
 }
+
+#[test]
+fn a_failure_to_start_gives_way_to_what_the_pods_show_once_they_get_further() {
+    let failure =
+        |symptom, doubt| Outcome { symptom: Some(symptom), doubt, ..Outcome::new(OutcomeResult::Failed, at(0)) };
+    let crashing = health(&[pod(0, false, crashed(2, "Error"))]);
+    let unpulled = health(&[pod(0, false, json!({"state": {"waiting": {"reason": "ErrImagePull"}}}))]);
+    let slow = failure(Symptom::NotReady, Some(Doubt::NeverStarted));
+    assert_eq!(result(slow, &unpulled, 50).unwrap(), "Failed/ImagePull");
+    assert_eq!(result(failure(Symptom::ImagePull, None), &crashing, 50).unwrap(), "Failed/CrashLoop");
+    assert_eq!(result(failure(Symptom::ImagePull, None), &crashing, 87_000), None);
+    assert_eq!(result(failure(Symptom::CrashLoop, None), &unpulled, 50), None);
+}
