@@ -168,7 +168,7 @@ fn stale_span(history: &History, latest: &Record, state: &State) -> Option<(Time
         record.trigger() != Some(Trigger::Created)
             && edits.any(|edit| Position::of_value(edit, state.value_of(edit)) == Position::At)
     };
-    let edit = if latest.trigger() == Some(Trigger::ConfigEdit) {
+    let edit = if latest.trigger() == Some(Trigger::ConfigEdit) || is_missed_edit(history, latest) {
         latest
     } else {
         let unproven =
@@ -181,4 +181,14 @@ fn stale_span(history: &History, latest: &Record, state: &State) -> Option<(Time
         undone.map_or(Timestamp::MIN, |undone| undone.spec.changed_at - SignedDuration::from_secs(1)),
         edit.spec.changed_at,
     ))
+}
+
+/// Whether the workload was found with the template that it had, so that only its ConfigMaps can have changed.
+fn is_missed_edit(history: &History, latest: &Record) -> bool {
+    let before = history.rollouts(&latest.target()).nth(1).and_then(|it| it.rollout());
+    latest.rollout().zip(before).is_some_and(|(found, before)| {
+        found.trigger == Trigger::Found
+            && found.after.template == before.after.template
+            && found.after.settings != before.after.settings
+    })
 }

@@ -93,7 +93,7 @@ fn a_record_is_recalled_by_meaning_and_only_ever_warns() {
         .says("Nothing relevant is remembered");
     space.run(&format!("PRECEDENT_HINDSIGHT_KEY=wrong {question} {BANK}")).exits(2).says("it refused the key");
 
-    let cause = "Stop double charging buyers' cards at payment";
+    let cause = "Retry card payments, which may charge shoppers two times";
     space
         .ok(&format!("{KEY} precedent check deploy/payments --describe \"{cause}\" {BANK}"))
         .says("Verdict: Canary")
