@@ -6,7 +6,7 @@ demo: ## Act the loop out in a throwaway cluster. KEEP=1 leaves a shell open the
 demo-fleet: ## Two clusters that share what they learn through Hindsight.
 	@scripts/demo-fleet
 
-bench: ## The gate beside OPA and a webhook that does nothing. BENCH=recall or BENCH=files for the others.
+bench: ## The gate beside OPA and a webhook that does nothing. BENCH=large, operator, files or recall for the others.
 	@scripts/bench $(BENCH)
 
 fuzz: ## The parsers, for FUZZ_SECONDS each.

@@ -8,7 +8,6 @@ async fn main() -> anyhow::Result<()> {
         [_, port, certificate, key] => {
             precedent::bench::serve_nothing(port.parse()?, &read_to_string(certificate)?, &read_to_string(key)?).await
         }
-        // `cargo bench` runs every target, and this one is for `make bench` to start.
-        _ => Ok(()),
+        _ => anyhow::bail!("usage: floor PORT CERTIFICATE KEY"),
     }
 }

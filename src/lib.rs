@@ -28,3 +28,7 @@ mod ui;
 pub mod bench;
 
 pub use cli::main;
+
+/// A review makes hundreds of small allocations, which the system's allocator is slow at.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

@@ -91,13 +91,9 @@ pub struct Digest(u64);
 
 impl Digest {
     pub fn of<P: AsRef<[u8]>>(parts: impl IntoIterator<Item = P>) -> Self {
-        let mut hash = Sha256::new();
-        for part in parts {
-            hash.update(part);
-            // No UTF-8 text has this byte, so parts cannot run together.
-            hash.update([0xff]);
-        }
-        Self(hash.finalize().iter().take(8).fold(0, |sum, byte| sum << 8 | u64::from(*byte)))
+        let mut digest = Digester::default();
+        parts.into_iter().for_each(|part| digest.add(part));
+        digest.finish()
     }
 
     /// The digest of a set, whatever the order of its members.
@@ -112,6 +108,22 @@ impl Digest {
     /// Eight hex digits, for names and tokens.
     pub fn short(self) -> Text {
         smol_str::format_smolstr!("{:08x}", self.0 >> 32)
+    }
+}
+
+/// Makes a [`Digest`] a part at a time.
+#[derive(Default)]
+pub struct Digester(Sha256);
+
+impl Digester {
+    pub fn add(&mut self, part: impl AsRef<[u8]>) {
+        self.0.update(part);
+        // No UTF-8 text has this byte, so parts cannot run together.
+        self.0.update([0xff]);
+    }
+
+    pub fn finish(self) -> Digest {
+        Digest(self.0.finalize().iter().take(8).fold(0, |sum, byte| sum << 8 | u64::from(*byte)))
     }
 }
 

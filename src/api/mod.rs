@@ -17,7 +17,7 @@ pub use crds::crds;
 pub use dependency::{ConsumerDependency, DependencySpec};
 pub use elapsed::Elapsed;
 pub use experience::{Change, DeploymentExperience, ExperienceSpec, Record, Severity, Source};
-pub use fingerprint::{Digest, Fingerprint, Rollout, Trigger};
+pub use fingerprint::{Digest, Digester, Fingerprint, Rollout, Trigger};
 pub use learnt::{Blame, Cleared, Effect, Fix, SettingRef};
 pub use origin::Origin;
 pub use outcome::{Doubt, Outcome, Result as OutcomeResult, Symptom};

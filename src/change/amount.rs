@@ -1,6 +1,6 @@
 //! Numbers, durations and quantities, compared exactly by value.
 
-use std::cmp::Ordering;
+use std::{borrow::Cow, cmp::Ordering};
 
 use super::path::{self, among};
 
@@ -45,16 +45,22 @@ impl Amount {
         (billionths > 0).then_some(Self { dimension, billionths })
     }
 
-    /// One spelling for each value.
-    pub fn canonical(self) -> crate::api::Text {
+    /// One spelling for each amount, and anything else as it stands.
+    pub fn canonical<'a>(setting: &str, value: &'a str) -> Cow<'a, str> {
+        // Most amounts are whole numbers, which have no other spelling to be given.
+        let is_whole = value.strip_suffix('%').unwrap_or(value).bytes().all(|byte| byte.is_ascii_digit());
+        if is_whole { None } else { Self::of(setting, value) }.map_or(value.into(), |amount| amount.spelling().into())
+    }
+
+    fn spelling(self) -> String {
         let unit = match self.dimension {
             Dimension::Number => "",
             Dimension::Time => "s",
             Dimension::Percent => "%",
         };
         match (self.billionths / ONE, self.billionths % ONE) {
-            (whole, 0) => smol_str::format_smolstr!("{whole}{unit}"),
-            (whole, part) => smol_str::format_smolstr!("{whole}.{part:09}{unit}"),
+            (whole, 0) => format!("{whole}{unit}"),
+            (whole, part) => format!("{whole}.{part:09}{unit}"),
         }
     }
 }

@@ -6,7 +6,7 @@ use super::{
     Amount, arguments,
     secret::{self, REDACTED},
 };
-use crate::api::{Change, Digest, SettingRef, Text};
+use crate::api::{Change, Digest, Digester, SettingRef, Text};
 
 const LONGEST_VALUE: usize = 200;
 const LONGEST_NAME: usize = 300;
@@ -91,6 +91,13 @@ impl Settings {
         self.0.iter()
     }
 
+    /// Takes those of `other`'s settings that it does not have.
+    pub fn fill_from(&mut self, other: Self) {
+        for (key, value) in Arc::unwrap_or_clone(other.0) {
+            Arc::make_mut(&mut self.0).entry(key).or_insert(value);
+        }
+    }
+
     pub fn extend(&mut self, other: &Self) {
         if self.0.is_empty() {
             return self.clone_from(other);
@@ -106,10 +113,13 @@ impl Settings {
     }
 
     pub fn digest(&self) -> Digest {
-        Digest::of(self.0.iter().flat_map(|(key, value)| {
-            let text = Amount::of(&key.setting, &value.text).map_or_else(|| value.text.clone(), Amount::canonical);
-            [key.setting.clone(), key.container.clone().unwrap_or_default(), text]
-        }))
+        let mut digest = Digester::default();
+        for (SettingRef { setting, container }, value) in self.iter() {
+            digest.add(setting);
+            digest.add(container.as_deref().unwrap_or_default());
+            digest.add(&*Amount::canonical(setting, &value.text));
+        }
+        digest.finish()
     }
 
     /// What differs in `after`, in the order of the settings' names.

@@ -41,10 +41,12 @@ impl State {
         }
         state.fingerprint.config_maps.sort_unstable();
         state.fingerprint.config_maps.dedup_by(|one, other| one.0 == other.0);
-        state.settings.extend(&template.settings);
-        let own = template.settings.digest();
-        state.fingerprint.settings = if template.references.is_empty() { own } else { state.settings.digest() };
-        state.fingerprint.template = Some(Digest::of_set([own, template.references_digest()]));
+        // What the template says itself outranks any ConfigMap.
+        let from_config_maps = std::mem::replace(&mut state.settings, template.settings.clone());
+        state.settings.fill_from(from_config_maps);
+        state.fingerprint.settings =
+            if template.references.is_empty() { template.settings_digest } else { state.settings.digest() };
+        state.fingerprint.template = Some(Digest::of_set([template.settings_digest, template.references_digest()]));
         state
     }
 

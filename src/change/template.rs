@@ -11,6 +11,7 @@ use crate::api::{Digest, Text};
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Template {
     pub(super) settings: Settings,
+    pub(super) settings_digest: Digest,
     /// In rising precedence: a later variable replaces an earlier one.
     pub references: Vec<Reference>,
     /// Each container's name and image, init containers last.
@@ -86,6 +87,7 @@ impl Template {
                 _ => this.flatten(None, &mut field.into(), value),
             }
         }
+        this.settings_digest = this.settings.digest();
         this
     }
 
@@ -95,6 +97,7 @@ impl Template {
         for (key, value) in other.settings.starting_with(&"strategy.".into()) {
             self.settings.insert(None, &key.setting, value.clone());
         }
+        self.settings_digest = self.settings.digest();
         self
     }
 

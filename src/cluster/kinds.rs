@@ -102,7 +102,10 @@ impl Worldly for Experience {
 }
 
 impl Experience {
-    pub fn into_record(self, meta: &ObjectMeta) -> Record {
+    pub fn into_record(mut self, meta: &ObjectMeta) -> Record {
+        // A list that is read has room for four, and most of these have one.
+        self.spec.changes.shrink_to_fit();
+        self.spec.images.shrink_to_fit();
         let (namespace, name) = key(meta);
         Record { namespace, name, version: meta.resource_version.as_deref().map(Text::from), spec: self.spec }
     }

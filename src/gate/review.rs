@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::{
@@ -29,14 +29,13 @@ pub enum Objects {
 }
 
 #[derive(Deserialize)]
-struct Envelope<'a> {
-    #[serde(borrow)]
-    request: Request<'a>,
+struct Envelope<T> {
+    request: Request<T>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Request<'a> {
+struct Request<T> {
     uid: Text,
     kind: Fields,
     #[serde(default)]
@@ -48,10 +47,8 @@ struct Request<'a> {
     #[serde(default, deserialize_with = "or_default")]
     options: Fields,
     dry_run: Option<bool>,
-    #[serde(borrow)]
-    object: Option<&'a RawValue>,
-    #[serde(borrow)]
-    old_object: Option<&'a RawValue>,
+    object: Option<T>,
+    old_object: Option<T>,
 }
 
 /// The one field that is read from each of `kind`, `userInfo` and `options`.
@@ -67,41 +64,68 @@ fn read<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T, String> {
     serde_json::from_str(json).map_err(|error| secret::without_quoted(&error.to_string()))
 }
 
-impl Request<'_> {
-    fn edit<T: DeserializeOwned>(&self, meta: fn(&mut T) -> &mut Meta) -> Result<Edit<T>, String> {
-        let object = |raw: &RawValue| {
-            if self.kind.kind == "Deployment" && raw.get().len() > LARGEST_DEPLOYMENT {
-                return Err("the Deployment is larger than 1 MiB".into());
-            }
-            let mut object: T = read(raw.get())?;
+impl<T> Request<T> {
+    fn is_for(&self, kind: &str) -> bool {
+        self.kind.kind == kind && self.sub_resource.is_empty()
+    }
+
+    /// The objects, each as `read` makes it, in the request's namespace.
+    fn take_edit<O>(
+        &mut self,
+        read: impl Fn(T) -> Result<O, String>,
+        meta: fn(&mut O) -> &mut Meta,
+    ) -> Result<Edit<O>, String> {
+        let object = |given| {
+            let mut object = read(given)?;
             meta(&mut object).namespace = self.namespace.clone();
             Ok::<_, String>(Arc::new(object))
         };
-        match (self.old_object.map(object).transpose()?, self.object.map(object).transpose()?) {
+        match (self.old_object.take().map(object).transpose()?, self.object.take().map(object).transpose()?) {
             (None, None) => Err("it has no object".into()),
             (before, after) => Ok(Edit { before, after }),
         }
+    }
+
+    fn into_review(self, objects: Objects) -> Review {
+        Review {
+            uid: self.uid,
+            namespace: self.namespace,
+            user: self.user_info.username,
+            field_manager: self.options.field_manager,
+            is_dry_run: self.dry_run == Some(true),
+            objects,
+        }
+    }
+}
+
+fn read_deployment(raw: &RawValue) -> Result<Deployment, String> {
+    if raw.get().len() > LARGEST_DEPLOYMENT {
+        Err("the Deployment is larger than 1 MiB".into())
+    } else {
+        read(raw.get())
     }
 }
 
 impl Review {
     pub fn parse(body: &[u8]) -> Result<Self, String> {
-        let Envelope { request } = read(str::from_utf8(body).map_err(|_| "it is not UTF-8")?)?;
-        let objects = match request.kind.kind.as_str() {
-            _ if !request.sub_resource.is_empty() => Objects::Other,
-            "Deployment" => Objects::Deployment(request.edit(|it: &mut Deployment| &mut it.meta)?),
-            "ConfigMap" => Objects::ConfigMap(request.edit(|it: &mut ConfigMap| &mut it.meta)?),
-            _ => Objects::Other,
+        let json = str::from_utf8(body).map_err(|_| "it is not UTF-8")?;
+        // Most of a Deployment's bytes are `managedFields`, which one pass skips once and not twice.
+        if json.len() <= LARGEST_DEPLOYMENT
+            && let Ok(Envelope::<Deployment> { mut request }) = read(json)
+            && request.is_for("Deployment")
+        {
+            let edit = request.take_edit(Ok, |it| &mut it.meta)?;
+            return Ok(request.into_review(Objects::Deployment(edit)));
+        }
+        let Envelope::<&RawValue> { mut request } = read(json)?;
+        let objects = if request.is_for("Deployment") {
+            Objects::Deployment(request.take_edit(read_deployment, |it| &mut it.meta)?)
+        } else if request.is_for("ConfigMap") {
+            Objects::ConfigMap(request.take_edit(|raw| read::<ConfigMap>(raw.get()), |it| &mut it.meta)?)
+        } else {
+            Objects::Other
         };
-        let Request { uid, namespace, user_info, options, dry_run, .. } = request;
-        Ok(Self {
-            uid,
-            namespace,
-            user: user_info.username,
-            field_manager: options.field_manager,
-            is_dry_run: dry_run == Some(true),
-            objects,
-        })
+        Ok(request.into_review(objects))
     }
 
     /// The tool that sent it, where that is not kubectl or the like.

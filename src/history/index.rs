@@ -57,7 +57,7 @@ fn canonical(setting: &str, value: Option<&Text>) -> Option<Text> {
     Some(if setting == "image" {
         image::without_registry(value).into()
     } else {
-        Amount::of(setting, value).map_or_else(|| value.clone(), Amount::canonical)
+        Amount::canonical(setting, value).into()
     })
 }
 

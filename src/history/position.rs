@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use crate::{
     api::{Change, Record, Symptom},
-    change::{Amount, State, image, same_value},
+    change::{Amount, State, image, secret::REDACTED},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -22,26 +22,33 @@ pub enum Position {
 pub fn direction(change: &Change) -> Option<Ordering> {
     let amount = |value: &Option<_>| Amount::of(&change.setting, value.as_deref()?);
     let to = amount(&change.to)?;
-    match amount(&change.from) {
+    direction_between(&change.setting, amount(&change.from), to)
+}
+
+fn direction_between(setting: &str, from: Option<Amount>, to: Amount) -> Option<Ordering> {
+    match from {
         Some(from) => to.partial_cmp(&from).filter(|order| order.is_ne()),
         // No limit is the highest limit, and no request the lowest request.
-        None if change.setting.starts_with("resources.limits.") => Some(Ordering::Less),
-        None if change.setting.starts_with("resources.requests.") => Some(Ordering::Greater),
+        None if setting.starts_with("resources.limits.") => Some(Ordering::Less),
+        None if setting.starts_with("resources.requests.") => Some(Ordering::Greater),
         None => None,
     }
 }
 
 impl Position {
     pub fn of_value(change: &Change, value: Option<&str>) -> Self {
-        if same_value(&change.setting, change.to.as_deref(), value) {
-            return Self::At;
+        if change.to.as_deref() == value {
+            return if value == Some(REDACTED) { Self::Clear } else { Self::At };
         }
         let amount = |value: Option<&str>| Amount::of(&change.setting, value?);
-        let (Some(direction), Some(value)) = (direction(change), amount(value)) else { return Self::Clear };
-        let side = |of: &Option<crate::api::Text>| value.partial_cmp(&amount(of.as_deref())?);
-        match side(&change.to) {
-            Some(side) if side == direction => Self::Beyond,
-            Some(_) if side(&change.from) == Some(direction) => Self::Between,
+        let (Some(value), Some(to)) = (amount(value), amount(change.to.as_deref())) else { return Self::Clear };
+        let from = amount(change.from.as_deref());
+        match (value.partial_cmp(&to), direction_between(&change.setting, from, to)) {
+            (Some(Ordering::Equal), _) => Self::At,
+            (Some(side), Some(direction)) if side == direction => Self::Beyond,
+            (Some(_), Some(direction)) if from.and_then(|from| value.partial_cmp(&from)) == Some(direction) => {
+                Self::Between
+            }
             _ => Self::Clear,
         }
     }

@@ -49,8 +49,9 @@ fn is_old_line(blamed: &Change) -> bool {
 fn is_untried_ground(case: Case<'_>, failure: &Record, part: &Part<'_>) -> bool {
     let Some(moved) = part.moved.filter(|_| part.position == Position::Between) else { return false };
     let recent = |target| case.history.timeline(&target).iter().rev().take(RECENT);
+    let elsewhere = Some(failure.target()).filter(|target| *target != case.transition.target);
     let successes = recent(case.transition.target.clone())
-        .chain(recent(failure.target()))
+        .chain(elsewhere.into_iter().flat_map(recent))
         .filter(|it| it.result() == OutcomeResult::Succeeded);
     let mut ran = successes.flat_map(|success| &success.spec.changes).filter(|ran| ran.same_setting(part.blamed));
     !ran.any(|ran| {

@@ -14,8 +14,8 @@ pub(super) fn of(assessment: &Assessment, history: &History) -> Text {
     let newest =
         holds.iter().filter_map(|it| it.record.as_ref()).map(|(record, _)| (record.spec.changed_at, record.id())).max();
     let setting = |it: &super::Match| {
-        let to = it.now.to.clone().unwrap_or_default();
-        Digest::of([it.now.setting.clone(), Amount::of(&it.now.setting, &to).map_or(to, Amount::canonical)])
+        let to = Amount::canonical(&it.now.setting, it.now.to.as_deref().unwrap_or_default());
+        Digest::of([it.now.setting.as_str(), &to])
     };
     let mut parts: Vec<Digest> = holds.iter().flat_map(|finding| &finding.matches).map(setting).collect();
     if holds.iter().any(|finding| finding.rule == Rule::Consumer) {
