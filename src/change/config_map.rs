@@ -25,6 +25,24 @@ struct Entry {
     settings: OnceLock<Settings>,
 }
 
+impl Entry {
+    fn parse(&self, key: &str) -> Settings {
+        if !self.is_binary {
+            return file::settings(key, &self.text);
+        }
+        let name = format!("config.{key}");
+        let is_keystore = [".jks", ".p12", ".pfx", ".keytab", ".der"].iter().any(|ending| key.ends_with(ending));
+        let value = if is_keystore || secret::names_secret(&name) {
+            Value::secret(&self.text)
+        } else {
+            Value::public(&format!("(binary {})", Digest::of([self.text.as_bytes()])))
+        };
+        let mut settings = Settings::default();
+        settings.insert(None, &name, value);
+        settings
+    }
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Manifest {
@@ -77,21 +95,7 @@ impl ConfigMap {
     /// The key's settings as a mounted file has them.
     pub(super) fn file(&self, key: &str) -> Option<&Settings> {
         let entry = self.entries.get(key)?;
-        Some(entry.settings.get_or_init(|| {
-            if !entry.is_binary {
-                return file::settings(key, &entry.text);
-            }
-            let name = format!("config.{key}");
-            let is_keystore = [".jks", ".p12", ".pfx", ".keytab", ".der"].iter().any(|ending| key.ends_with(ending));
-            let value = if is_keystore || secret::names_secret(&name) {
-                Value::secret(&entry.text)
-            } else {
-                Value::public(&format!("(binary {})", Digest::of([entry.text.as_bytes()])))
-            };
-            let mut settings = Settings::default();
-            settings.insert(None, &name, value);
-            settings
-        }))
+        Some(entry.settings.get_or_init(|| entry.parse(key)))
     }
 
     pub(super) fn files(&self) -> impl Iterator<Item = &Settings> {
@@ -99,7 +103,11 @@ impl ConfigMap {
     }
 
     pub fn digest(&self) -> Digest {
-        *self.digest.get_or_init(|| Digest::of_set(self.files().map(Settings::digest)))
+        // A key that nothing mounts is not kept parsed, which would take fifty times the room of a short value.
+        let digest = |(key, entry): (&Text, &Entry)| {
+            entry.settings.get().map_or_else(|| entry.parse(key).digest(), Settings::digest)
+        };
+        *self.digest.get_or_init(|| Digest::of_set(self.entries.iter().map(digest)))
     }
 }
 

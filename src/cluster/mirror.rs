@@ -28,7 +28,7 @@ impl Cluster {
             self.start::<Service>(500)
         );
         // A page of ConfigMaps may be a mebibyte each.
-        self.start::<ConfigMap>(16).await;
+        self.start::<ConfigMap>(8).await;
     }
 
     async fn start<T: Worldly>(self: &Arc<Self>, page_size: u32) {
