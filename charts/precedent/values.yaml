@@ -83,6 +83,8 @@ hindsight:
   bank: precedent
   # A Secret with the API key under the key `key`.
   keySecret: ""
+  # The least cosine at which a record counts as recalled. This suits the embedding model all-MiniLM-L6-v2.
+  similarity: 0.36
   # Clusters whose failures may hold a change here. Those of any other only warn.
   trustedClusters: []
 

@@ -28,6 +28,13 @@ pub struct Options {
     /// A file with its key [default: the variable `PRECEDENT_HINDSIGHT_KEY`]
     #[arg(long, value_name = "PATH")]
     hindsight_key_file: Option<PathBuf>,
+    /// The least cosine at which a record answers a question. The default suits the embedding model all-MiniLM-L6-v2
+    #[arg(long, env = "PRECEDENT_HINDSIGHT_SIMILARITY", default_value = "0.36", value_parser = cosine, value_name = "0..1")]
+    hindsight_similarity: f64,
+}
+
+fn cosine(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|it| (0.0..=1.0).contains(it)).ok_or("expected a number from 0 to 1")
 }
 
 impl Options {
@@ -39,6 +46,7 @@ impl Options {
             http: outside::client(key.as_ref(), Duration::from_secs(30))?,
             bank,
             address: outside::address(url),
+            least_similarity: self.hindsight_similarity,
         }))
     }
 }
@@ -48,6 +56,7 @@ pub struct Hindsight {
     http: reqwest::Client,
     bank: Url,
     address: String,
+    pub(super) least_similarity: f64,
 }
 
 #[derive(Debug, Deserialize)]

@@ -22,11 +22,11 @@ pub enum Query<'a> {
 }
 
 impl Query<'_> {
-    /// The least cosine that counts, for all-MiniLM-L6-v2. docs/figures.md says how it was set.
-    fn threshold(self) -> f64 {
+    /// The least cosine that counts. A change must be a seventh of the way from a question's to a perfect match.
+    fn threshold(self, of_question: f64) -> f64 {
         match self {
-            Self::Question(_) => 0.36,
-            Self::Change(_) => 0.45,
+            Self::Question(_) => of_question,
+            Self::Change(_) => of_question + (1.0 - of_question) / 7.0,
         }
     }
 }
@@ -69,9 +69,10 @@ impl Hindsight {
             return Ok(Vec::new());
         }
         let hits = self.search(&text, &[document::RECORDS.into(), document::tenant_tag(tenant)]).await?;
-        let near = hits.into_iter().filter_map(|hit| {
-            Some((hit.scores.semantic.filter(|it| *it >= query.threshold())?, hit.metadata.record()?))
-        });
+        let threshold = query.threshold(self.least_similarity);
+        let near = hits
+            .into_iter()
+            .filter_map(|hit| Some((hit.scores.semantic.filter(|it| *it >= threshold)?, hit.metadata.record()?)));
         let mut near: Vec<_> = near
             .filter(|(_, record)| record.spec.origin.as_ref().is_some_and(|it| it.tenant.as_ref() == tenant))
             .collect();

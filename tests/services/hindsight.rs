@@ -91,6 +91,7 @@ fn a_record_is_recalled_by_meaning_and_only_ever_warns() {
     space
         .ok(&format!("{KEY} precedent ask 'Who won the football match?' {BANK}"))
         .says("Nothing relevant is remembered");
+    space.ok(&format!("{KEY} {question} {BANK} --hindsight-similarity 0.95")).says("Nothing relevant is remembered");
     space.run(&format!("PRECEDENT_HINDSIGHT_KEY=wrong {question} {BANK}")).exits(2).says("it refused the key");
 
     let cause = "Retry card payments, which may charge shoppers two times";

@@ -85,6 +85,7 @@ spec:
             {{- $_ := required "hindsight.url needs a clusterName" .Values.clusterName }}
             - {{ printf "--hindsight-url=%s" .Values.hindsight.url | quote }}
             - {{ printf "--hindsight-bank=%s" .Values.hindsight.bank | quote }}
+            - --hindsight-similarity={{ .Values.hindsight.similarity }}
             {{- range .Values.hindsight.trustedClusters }}
             - {{ printf "--trust-cluster=%s" . | quote }}
             {{- end }}
