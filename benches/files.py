@@ -20,10 +20,12 @@ PAGES += ["check?target=service-0&description=timeout", "incident?target=service
 
 def cost(binary: str, arguments: str) -> tuple[float, int]:
     """CPU seconds, and peak memory in MiB."""
-    process = subprocess.Popen([binary, *arguments.split()], stdout=subprocess.DEVNULL)
+    # A child of this process would inherit its peak, so `time` stands between them.
+    command = ["/usr/bin/time", "--format", "%M", "--output", "peak", binary, *arguments.split()]
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0, arguments
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss // 1024
+    return usage.ru_utime + usage.ru_stime, int(Path("peak").read_text()) // 1024
 
 
 def config_map(line: Callable[[int], str]) -> Callable[[int], str]:

@@ -60,13 +60,13 @@ def compare(title: str, gate: Server, peer: Server, floor: Server) -> None:
     print(f"  memory after load {gate.mebibytes()} MiB, OPA {peer.mebibytes()} MiB")
 
 
-def latency(gate: Server, peer: Server) -> None:
+def latency(gate: Server, peer: Server, floor: Server) -> None:
     review = synthetic.reviews()["unknown"][0]
     for clients in (50, 200, 500):
-        rounds = [[it.load(review, clients * 20, clients)[1] for it in (gate, peer)] for _ in range(ROUNDS)]
-        print(
-            f"  p99 at {clients} clients {statistics.median(it[0] for it in rounds):.0f} ms; of OPA's {spread([a / b for a, b in rounds])}"
-        )
+        rounds = [[it.load(review, clients * 20, clients)[1] for it in (gate, peer, floor)] for _ in range(ROUNDS)]
+        of_peer, of_floor = (spread([p99[0] / p99[other] for p99 in rounds]) for other in (1, 2))
+        median = statistics.median(p99[0] for p99 in rounds)
+        print(f"  p99 at {clients} clients {median:.0f} ms; of OPA's {of_peer}; of nothing's {of_floor}")
 
 
 def through_api_server(gate: Server, floor: Server) -> None:
@@ -103,7 +103,7 @@ def main(binary: str, floor_binary: str, stage: str = "reviews") -> None:
     print(f"Ready in {time.perf_counter() - started:.1f} s; kubectl lists the records in {listing:.1f} s")
     peer = opa(records)
     compare("10,000 records", gate, peer, floor)
-    latency(gate, peer)
+    latency(gate, peer, floor)
     through_api_server(gate, floor)
 
     more = [synthetic.record(0, nth) for nth in range(50, 5000)] + synthetic.records(
