@@ -105,6 +105,7 @@ networkPolicy:
 
 logFilter: warn,precedent=info,kube_client=off
 
+# The request suits 2,000 Deployments and 10,000 records. docs/figures.md says how memory grows.
 resources:
   requests:
     cpu: 50m
