@@ -128,11 +128,11 @@ pub fn decide(record: &Record, health: &Health, timing: Timing, now: Timestamp) 
             let detail = Some(smol_str::format_smolstr!("Recovered unaided after it {}.", record.past_tense()));
             due(since + timing.soak.max(outcome.failed_after.unwrap_or_default().0), Outcome { detail, ..success })
         }
-        (OutcomeResult::Failed, Health::Troubled(trouble))
+        (OutcomeResult::Failed, Health::Troubled(trouble @ Trouble { certain_at: Some(at), .. }))
             if progress(Some(trouble.symptom), trouble.doubt) > progress(outcome.symptom, outcome.doubt)
                 && record.age(now) <= timing.rollback_window =>
         {
-            trouble.certain_at.map(|at| due(at, trouble.outcome(now))).unwrap_or_default()
+            due(*at, trouble.outcome(now))
         }
         (OutcomeResult::Failed, Health::Troubled(trouble))
             if outcome.doubt.is_none() && trouble.doubt.is_some_and(Doubt::is_outage) =>
@@ -149,7 +149,9 @@ fn progress(symptom: Option<Symptom>, doubt: Option<Doubt>) -> u8 {
         (_, Some(Doubt::NeverStarted)) => 0,
         (Some(Symptom::QuotaExceeded | Symptom::Unschedulable | Symptom::ImagePull), _)
         | (_, Some(Doubt::MissingSecret)) => 1,
-        _ => 2,
+        // A container that is about to crash is not ready either.
+        (Some(Symptom::NotReady), None) => 2,
+        _ => 3,
     }
 }
 

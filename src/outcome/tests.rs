@@ -125,3 +125,13 @@ fn a_failure_to_start_gives_way_to_what_the_pods_show_once_they_get_further() {
     assert_eq!(result(failure(Symptom::ImagePull, None), &crashing, 87_000), None);
     assert_eq!(result(failure(Symptom::CrashLoop, None), &unpulled, 50), None);
 }
+
+#[test]
+fn not_ready_gives_way_to_a_crash_loop_and_never_the_other_way() {
+    let failure = |symptom| Outcome { symptom: Some(symptom), ..Outcome::new(OutcomeResult::Failed, at(0)) };
+    let crashing = health(&[pod(0, false, crashed(2, "Error"))]);
+    let unready = health(&[pod(0, false, json!({}))]);
+    assert_eq!(result(failure(Symptom::NotReady), &crashing, 50).unwrap(), "Failed/CrashLoop");
+    assert_eq!(result(failure(Symptom::NotReady), &unready, 700), None);
+    assert_eq!(result(failure(Symptom::CrashLoop), &unready, 700), None);
+}
