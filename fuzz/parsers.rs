@@ -21,7 +21,7 @@ pub fn amounts(text: &str) {
     let (setting, value) = text.split_once('=').unwrap_or(("env.TIMEOUT", text));
     if let Some(amount) = Amount::of(setting, value) {
         // A spelling that is too long is not read, and one that is read is the same amount.
-        assert!(Amount::of(setting, &amount.canonical()).is_none_or(|again| again == amount));
+        assert!(Amount::of(setting, &Amount::canonical(setting, value)).is_none_or(|again| again == amount));
     }
 }
 
