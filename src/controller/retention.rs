@@ -5,6 +5,10 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::Controller;
+use crate::{
+    api::{Kind, Target},
+    replay::World,
+};
 
 const PERIOD: Duration = Duration::from_secs(10);
 
@@ -13,8 +17,12 @@ impl Controller {
         let metrics = &self.cluster.metrics;
         loop {
             let (count, surplus) = {
-                let history = &self.cluster.world.read().history;
-                (history.len(), history.surplus(self.settings.retention, Timestamp::now()))
+                let World { history, inventory } = &*self.cluster.world.read();
+                // A ConfigMap that nothing reads is not in the inventory, though it may exist.
+                let exists = |it: &Target| {
+                    it.kind != Kind::Deployment || inventory.deployment(&it.namespace, &it.name).is_some()
+                };
+                (history.len(), history.surplus(self.settings.retention, Timestamp::now(), exists))
             };
             metrics.records.set(count.try_into().unwrap_or(i64::MAX));
             if metrics.records_full.set(surplus.is_full.into()) == 0 && surplus.is_full {

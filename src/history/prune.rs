@@ -13,6 +13,8 @@ pub const GOOD_STATES: usize = 10;
 pub const FAILURES_HOLD_FOR: SignedDuration = SignedDuration::from_hours(365 * 24);
 /// A rollback older than this is nothing.
 pub const ROLLBACKS_WARN_FOR: SignedDuration = SignedDuration::from_hours(30 * 24);
+/// A deleted workload is not expected back once its newest record is older than this.
+const ABANDONED_AFTER: SignedDuration = SignedDuration::from_hours(30 * 24);
 
 #[derive(Clone, Copy, Debug)]
 pub struct Retention {
@@ -47,14 +49,17 @@ impl History {
         states.filter(is_new)
     }
 
-    pub fn surplus(&self, retention: Retention, now: Timestamp) -> Surplus {
+    pub fn surplus(&self, retention: Retention, now: Timestamp, exists: impl Fn(&Target) -> bool) -> Surplus {
         let mut records = Vec::new();
         let mut spare = Vec::new();
         let is_crowded = self.len() >= retention.per_cluster;
         for (target, timeline) in
             self.timelines.0.iter().filter(|(_, it)| is_crowded || it.len() > retention.per_workload)
         {
-            let mut droppable = self.droppable(target, now);
+            let is_abandoned = is_crowded
+                && timeline.iter().all(|record| record.age(now) > ABANDONED_AFTER && !can_hold(record, now))
+                && !exists(target);
+            let mut droppable = self.droppable(target, is_abandoned, now);
             let over = timeline.len().saturating_sub(retention.per_workload).min(droppable.len());
             records.extend(droppable.drain(..over).map(|(_, record)| record.clone()));
             spare.extend(droppable);
@@ -67,13 +72,13 @@ impl History {
     }
 
     /// The workload's records that no hold and no rollback relies on, each with its worth, least first.
-    fn droppable(&self, target: &Target, now: Timestamp) -> Vec<(u8, &Arc<Record>)> {
+    fn droppable(&self, target: &Target, is_abandoned: bool, now: Timestamp) -> Vec<(u8, &Arc<Record>)> {
         let timeline = self.timeline(target);
         // A mirror is dropped when its original no longer counts.
         let is_mirror = |record| self.scopes.origin(record).is_some();
         let good = self.successes(target).take(GOOD_STATES).map(|(record, _)| record);
-        let mut needed: BTreeSet<_> =
-            good.chain(self.latest(target)).chain(self.open_failure(target)).map(|it| &it.name).collect();
+        let way_back = good.chain(self.latest(target)).chain(self.open_failure(target));
+        let mut needed: BTreeSet<_> = way_back.filter(|_| !is_abandoned).map(|it| &it.name).collect();
         for record in
             timeline.iter().filter(|record| is_written_by_person(record) || can_hold(record, now) || is_mirror(record))
         {
@@ -114,5 +119,35 @@ fn worth(record: &Record, now: Timestamp) -> u8 {
         OutcomeResult::RolledBack => 2,
         OutcomeResult::Succeeded => 1,
         _ => 0,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        api::Symptom::CrashLoop,
+        testing::{Story, app},
+    };
+
+    /// The workloads that lose a record at this cap, and whether it is still full.
+    fn pruned(story: &mut Story, per_cluster: usize, exists: bool) -> (Vec<String>, bool) {
+        let now = story.now;
+        let surplus = story.history().surplus(Retention { per_workload: 50, per_cluster }, now, |_| exists);
+        (surplus.records.iter().map(|it| it.spec.target_ref.name.to_string()).collect(), surplus.is_full)
+    }
+
+    #[test]
+    fn at_the_cap_a_workload_that_is_long_gone_makes_room() {
+        let mut story = Story::new().ran([app().named("preview")]).later(31).ran([app()]);
+        assert_eq!(pruned(&mut story, 1, false), (vec!["preview".into()], true));
+        assert_eq!(pruned(&mut story, 2, false), (vec![], false));
+        assert_eq!(pruned(&mut story, 1, true), (vec![], true));
+    }
+
+    #[test]
+    fn a_deleted_workload_keeps_its_way_back_while_a_failure_can_hold_it() {
+        let mut story = Story::new().ran([app().tag("1")]).failed(CrashLoop, [app().tag("2")]).later(31);
+        assert_eq!(pruned(&mut story, 1, false), (vec![], true));
     }
 }

@@ -141,7 +141,7 @@ proptest! {
         };
         let (before, now) = (firm(&mut story), story.now);
         let history = story.history();
-        for record in history.surplus(Retention { per_workload: 1, per_cluster: 1 }, now).records {
+        for record in history.surplus(Retention { per_workload: 1, per_cluster: 1 }, now, |_| true).records {
             history.remove(&record.namespace, &record.name);
         }
         for ((was_held, was_back), (is_held, is_back)) in before.into_iter().zip(firm(&mut story)) {
