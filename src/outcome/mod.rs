@@ -60,10 +60,18 @@ impl Observation<'_> {
         pod.last_start().is_none_or(|started| self.is_fresh(started))
     }
 
+    /// The kubelet reads a container's variables a moment before it starts it.
+    fn may_have_missed_change(&self, pod: &Pod) -> bool {
+        const START_UP: SignedDuration = SignedDuration::from_secs(5);
+        self.stale.zip(pod.last_start()).is_some_and(|((_, until), started)| {
+            pod.created() + SignedDuration::from_secs(1) < until && (until..until + START_UP).contains(&started)
+        })
+    }
+
     pub fn health(&self) -> Health {
         let current = || self.current.iter().copied().filter(|pod| pod.counts());
         let troubles = current()
-            .filter(|pod| self.reaches_running_pods || self.has_change(pod))
+            .filter(|pod| self.reaches_running_pods || (self.has_change(pod) && !self.may_have_missed_change(pod)))
             .filter_map(|pod| Trouble::of_pod(self, pod));
         if let Some(mut trouble) =
             troubles.chain(Trouble::of_replica_set(self)).min_by_key(|it| (it.certain_at.is_none(), it.certain_at))
@@ -132,7 +140,8 @@ pub fn decide(record: &Record, health: &Health, timing: Timing, now: Timestamp) 
             if progress(Some(trouble.symptom), trouble.doubt) > progress(outcome.symptom, outcome.doubt)
                 && record.age(now) <= timing.rollback_window =>
         {
-            due(*at, trouble.outcome(now))
+            let doubt = trouble.doubt.or(outcome.doubt.filter(|doubt| doubt.is_outage()));
+            due(*at, Outcome { doubt, ..trouble.outcome(now) })
         }
         (OutcomeResult::Failed, Health::Troubled(trouble))
             if outcome.doubt.is_none() && trouble.doubt.is_some_and(Doubt::is_outage) =>
@@ -150,7 +159,7 @@ fn progress(symptom: Option<Symptom>, doubt: Option<Doubt>) -> u8 {
         (Some(Symptom::QuotaExceeded | Symptom::Unschedulable | Symptom::ImagePull), _)
         | (_, Some(Doubt::MissingSecret)) => 1,
         // A container that is about to crash is not ready either.
-        (Some(Symptom::NotReady), None) => 2,
+        (Some(Symptom::NotReady), _) => 2,
         _ => 3,
     }
 }

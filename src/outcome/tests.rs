@@ -24,6 +24,10 @@ fn crashed(restarts: u32, reason: &str) -> Json {
 
 /// Of a change at second 0, seen at second 50.
 fn health(current: &[Json]) -> Health {
+    health_after(current, None)
+}
+
+fn health_after(current: &[Json], stale: Option<(Timestamp, Timestamp)>) -> Health {
     let pods: Vec<Pod> = current.iter().map(|pod| serde_json::from_value(pod.clone()).unwrap()).collect();
     let name = "app".into();
     let observation = Observation {
@@ -33,7 +37,7 @@ fn health(current: &[Json]) -> Health {
         current: pods.iter().collect(),
         old: Vec::new(),
         containers: vec![&name],
-        stale: None,
+        stale,
         reaches_running_pods: false,
         lacks_config: false,
         replica_failure: None,
@@ -134,4 +138,19 @@ fn not_ready_gives_way_to_a_crash_loop_and_never_the_other_way() {
     assert_eq!(result(failure(Symptom::NotReady), &crashing, 50).unwrap(), "Failed/CrashLoop");
     assert_eq!(result(failure(Symptom::NotReady), &unready, 700), None);
     assert_eq!(result(failure(Symptom::CrashLoop), &unready, 700), None);
+}
+
+#[test]
+fn a_container_that_starts_late_has_its_full_time_to_get_ready() {
+    let late = health(&[pod(0, false, json!({"state": {"running": {"startedAt": at(45)}}}))]);
+    assert_eq!(decided(Outcome::default(), &late, 620), Decision { outcome: None, recheck: Some(at(645)) });
+    assert_eq!(result(Outcome::default(), &late, 645).unwrap(), "Failed/NotReady");
+}
+
+#[test]
+fn a_crash_of_a_container_that_started_with_the_edit_is_not_yet_the_edits() {
+    let looping = [pod(-100, false, crashed(5, "Error"))];
+    let edited_at = |second| result(Outcome::default(), &health_after(&looping, Some((Timestamp::MIN, at(second)))), 50);
+    assert_eq!(edited_at(38), None);
+    assert_eq!(edited_at(30).unwrap(), "Failed/CrashLoop");
 }

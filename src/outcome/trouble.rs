@@ -167,10 +167,12 @@ impl Trouble {
         };
         let detail = format_smolstr!("Container {} was not ready after {waited}.", container.name);
         let doubt = (!seen.containers.contains(&&container.name)).then_some(Doubt::SidecarFailed);
+        // The wait for a pull or a back-off is not the container's.
+        let started = container.state.running.as_ref().and_then(|it| it.started_at).map_or(since, |at| at.max(since));
         Some(Self {
             doubt,
             after: since.duration_since(began),
-            ..Self::new(Symptom::NotReady, detail, since, seen.patience)
+            ..Self::new(Symptom::NotReady, detail, started, seen.patience)
         })
     }
 }

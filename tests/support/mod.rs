@@ -155,7 +155,7 @@ pub fn eventually<T>(mut attempt: impl FnMut() -> Result<T, String>) -> T {
             Ok(value) => return value,
             Err(state) => assert!(Instant::now() < deadline, "gave up waiting: {state}"),
         }
-        std::thread::sleep(Duration::from_millis(700));
+        std::thread::sleep(Duration::from_secs(1));
     }
 }
 
