@@ -24,8 +24,10 @@ const ONE: u128 = 1_000_000_000;
 const IDENTIFIERS: &[&str] = &[
     "port", "ports", "id", "ids", "uid", "gid", "version", "ver", "tag", "revision", "release", "build", "image",
     "user", "group", "groups", "mode", "code", "index", "db", "account", "date", "year", "zone", "sha", "commit",
-    "seed", "schema", "phone",
+    "seed", "schema", "phone", "listen", "p",
 ];
+/// A word that ends in one of these is an identifier too: `PGPORT`, `APPID`.
+const IDENTIFIER_ENDINGS: &[&str] = &["port", "id", "version"];
 /// These end the name of an amount, whatever comes before: `USER_LIMIT`, `DB_POOL_SIZE`.
 const MEASURES: &[&str] = &["count", "size", "limit", "max", "min", "timeout", "ttl", "ms", "seconds", "interval"];
 const SIZES: &[&str] = &["memory", "mem", "heap", "size", "bytes", "buffer", "buffers", "xmx", "xms", "xss", "xmn"];
@@ -76,9 +78,16 @@ fn identifies(setting: &str) -> bool {
         return true;
     }
     let leaf = path::leaf(setting);
-    let last = path::words(leaf).last().unwrap_or_default();
-    among(last, IDENTIFIERS)
-        || (!among(last, MEASURES) && path::words(leaf).any(|word| among(word, &["port", "version"])))
+    // In `BUILD_NUMBER` and `WORKER_NUMBER`, the word before says which it is.
+    let last = path::words(leaf).filter(|word| !among(word, &["number"])).last().unwrap_or_default();
+    let ends_in =
+        |ending: &&str| last.get(last.len().saturating_sub(ending.len())..).is_some_and(|it| among(it, &[ending]));
+    let parent = || path::leaf(setting.rfind(leaf).map_or("", |at| &setting[..at]));
+    !among(last, MEASURES)
+        && (among(last, IDENTIFIERS)
+            || IDENTIFIER_ENDINGS.iter().any(ends_in)
+            || path::words(leaf).any(|word| among(word, &["port", "version"]))
+            || among(parent(), &["ports", "ids", "versions", "tags", "images"]))
 }
 
 /// The leading decimal in billionths, and what follows it.
@@ -174,6 +183,10 @@ mod tests {
         for (setting, value) in [
             ("env.PORT", "8080"),
             ("env.PORT_HTTP", "8080"),
+            ("env.PGPORT", "5432"),
+            ("env.PUID", "1000"),
+            ("env.BUILD_NUMBER", "41"),
+            ("config.a.yaml:ports.http", "8080"),
             ("env.POSTGRES_VERSION", "16"),
             ("config.a.yaml:clientId", "7"),
             ("securityContext.runAsUser", "1000"),

@@ -36,7 +36,7 @@ fn parse(key: &str, text: &str) -> Option<Json> {
         "json" => serde_json::from_str(text).ok(),
         "yaml" | "yml" => yaml(text),
         "toml" => toml::from_str(text).ok(),
-        "ini" | "cnf" => ini(text),
+        "ini" | "cnf" => ini(&with_switches_set(text)),
         "properties" => properties(text),
         "env" => assignments(text),
         _ if text.trim_start().starts_with('{') => serde_json::from_str(text).ok(),
@@ -82,6 +82,15 @@ fn ini(text: &str) -> Option<Json> {
         }
     }
     Some(tree.into())
+}
+
+/// Gives a value to the lines that have none, such as MySQL's `skip-name-resolve`.
+fn with_switches_set(text: &str) -> String {
+    let is_switch = |line: &str| {
+        let is_name = !line.is_empty() && line.bytes().all(|byte| byte.is_ascii_lowercase() || b"-_".contains(&byte));
+        is_name || line.starts_with("!include")
+    };
+    text.lines().map(str::trim_end).flat_map(|line| [line, if is_switch(line) { "=true\n" } else { "\n" }]).collect()
 }
 
 fn properties(text: &str) -> Option<Json> {
@@ -162,7 +171,11 @@ fn flatten(name: &mut String, tree: &Json, settings: &mut Settings) -> Option<()
 
 /// The field that names every item, each differently.
 fn merge_keys(items: &[Json]) -> Option<Vec<&str>> {
-    ["name", "id", "job_name", "alert"].into_iter().find_map(|field| {
+    const NAMING: &[&str] = &[
+        "name", "id", "job_name", "alert", "record", "key", "path", "prefix", "match", "pattern", "route", "topic",
+        "queue",
+    ];
+    NAMING.iter().find_map(|field| {
         let keys: Vec<&str> = items.iter().map(|item| item.get(field)?.as_str()).collect::<Option<_>>()?;
         let distinct: foldhash::HashSet<_> = keys.iter().filter(|key| !secret::holds_secret(key)).collect();
         (distinct.len() == keys.len()).then_some(keys)
@@ -205,6 +218,7 @@ mod tests {
             ("a.json", r#"{"db": {"a.b": 20}}"#, r#"config.a.json:db["a.b"]=20"#),
             ("a.toml", "[db]\nsize = 20\n", "config.a.toml:db.size=20"),
             ("a.ini", "; pool\n[db]\nsize = 20\n", "config.a.ini:db.size=20"),
+            ("my.cnf", "[mysqld]\nskip-name-resolve\n", "config.my.cnf:mysqld.skip-name-resolve=true"),
             ("a.properties", "name: Zoë\n", "config.a.properties:name=Zoë"),
             (".env", "export SIZE=\"$HOME\" \n", "config..env:SIZE=$HOME"),
             ("config", "db:\n  size: 20\n", "config.config:db.size=20"),

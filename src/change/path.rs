@@ -54,6 +54,14 @@ pub fn among(word: &str, list: &[&str]) -> bool {
     list.iter().any(|listed| listed.eq_ignore_ascii_case(word))
 }
 
+/// The outermost list in a file in which the setting is known only by its position.
+pub fn positional_list(setting: &str) -> Option<&str> {
+    let is_position =
+        |rest: &str| rest.split_once(']').is_some_and(|(item, _)| item.len() < 8 && item.parse::<usize>().is_ok());
+    let lists = setting.match_indices('[').filter(|_| setting.starts_with("config."));
+    lists.map(|(at, _)| at).find(|at| is_position(&setting[at + 1..])).map(|at| &setting[..=at])
+}
+
 /// Whether the setting is one line of a file that has no keys.
 pub fn is_line(setting: &str) -> bool {
     setting.starts_with("config.") && setting.contains(":line[")

@@ -156,6 +156,10 @@ impl State {
         self.settings.iter().any(|(key, value)| value.text == MISSING_KEY || is_missing_config_map(&key.setting))
     }
 
+    pub fn reads(&self, config_map: &Text) -> bool {
+        self.fingerprint.config_maps.iter().any(|(name, _)| name == config_map)
+    }
+
     /// How long the probes let a container take to start.
     pub fn startup_allowance(&self) -> jiff::SignedDuration {
         let most = |setting: &str| {

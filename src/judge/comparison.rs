@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use super::{Case, Finding, Match, Rule};
 use crate::{
-    api::{Change, Record, Verdict},
+    api::{Change, Record, Text, Verdict},
+    change::State,
     history::{History, Position, Relation, blamed, direction},
 };
 
@@ -39,6 +40,17 @@ impl Part<'_> {
     }
 }
 
+/// Whether the record's own change took the container away.
+fn is_removed(record: &Record, container: Option<&Text>) -> bool {
+    record.spec.changes.iter().any(|it| it.setting == "image" && it.to.is_none() && it.container.as_ref() == container)
+}
+
+/// Two ConfigMaps that a workload mounts may each have a file of one name.
+fn is_other_file(state: &State, blamed: &Change, moved: &Change) -> bool {
+    let sources = blamed.config_map.as_ref().zip(moved.config_map.as_ref());
+    blamed.setting.starts_with("config.") && sources.is_some_and(|(then, now)| then != now && state.reads(then))
+}
+
 impl<'a> Comparison<'a> {
     pub fn new(case: Case<'a>, record: &'a Arc<Record>) -> Option<Self> {
         let transition = case.transition;
@@ -52,12 +64,20 @@ impl<'a> Comparison<'a> {
         let part = |blamed: &'a Change| {
             let container =
                 Position::container(record, blamed, &transition.after).filter(|_| relation != Relation::OtherService);
+            // What a container lacked is no trouble once the container is gone.
+            if container.is_some_and(|name| !transition.after.has_container(name))
+                && blamed.to.is_none()
+                && !is_removed(record, container)
+            {
+                return Part { blamed, position: Position::Clear, moved: None };
+            }
             // Changes are sorted by setting, and a large file has many.
             let first = transition.changes.partition_point(|change| change.setting < blamed.setting);
             let same = transition.changes[first..].iter().take_while(|change| change.setting == blamed.setting);
             let same = same.filter(|change| {
                 container.is_none() || change.container.is_none() || change.container.as_ref() == container
             });
+            let same = same.filter(|change| !is_other_file(&transition.after, blamed, change));
             match same.map(|moved| (Position::of(record, blamed, moved.to.as_deref()), moved)).max_by_key(|(at, _)| *at)
             {
                 Some((position, moved)) => Part { blamed, position, moved: Some(moved) },

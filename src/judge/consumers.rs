@@ -133,13 +133,23 @@ fn declared_loss(namespace: &Text, spec: &DependencySpec, own: Option<&Transitio
         };
         change.to.is_none() && !transition.after.has_within(&whole)
     };
-    let mut lost = transition
+    let mut covered = transition
         .changes
         .iter()
         .filter(|change| needed.as_ref().is_none_or(|needed| path::is_within(&change.setting, needed)));
-    let lost = lost.find(is_lost)?;
+    let Some(lost) = covered.clone().find(is_lost) else {
+        // Nothing says which of a list's values the consumer needs, so this only warns.
+        let shortened = covered.find(|change| loses_list_value(change))?;
+        return Some(Consumer { needs: shortened.setting.clone(), holds: false, ..consumer });
+    };
     let needs = needed.filter(|needed| !transition.after.has_within(needed)).unwrap_or_else(|| lost.setting.clone());
     Some(Consumer { needs, ..consumer })
+}
+
+fn loses_list_value(change: &Change) -> bool {
+    let [from, to] = [&change.from, &change.to].map(|list| list.as_deref()?.strip_prefix('[')?.strip_suffix(']'));
+    let keeps = |to: &str, value| to.split(", ").any(|kept| kept == value);
+    from.zip(to).is_some_and(|(from, to)| !from.is_empty() && !from.split(", ").all(|value| keeps(to, value)))
 }
 
 /// The keys that a reference names, and whether pods cannot start without them.

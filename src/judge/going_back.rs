@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use super::{Case, Comparison, Finding, Rule};
 use crate::{
-    api::{Doubt, Fingerprint, OutcomeResult, Record, Symptom, Target, Verdict},
+    api::{Change, Doubt, Fingerprint, OutcomeResult, Record, Symptom, Target, Text, Verdict},
+    change::same_value,
     history::{GOOD_STATES, History, Position, RECENT, Relation, blamed, is_reverse},
 };
 
@@ -101,7 +102,18 @@ pub fn is_escape_from_failure(case: Case<'_>) -> bool {
     };
     let rollouts = history.rollouts(&transition.target).take(RECENT).filter_map(|record| record.rollout());
     let mut states = rollouts.flat_map(|it| it.before.iter().chain([&it.after]).chain(&it.earlier));
-    (is_failing || transition.is_failing) && states.any(|state| returns_to(case, state))
+    (is_failing || transition.is_failing)
+        && (states.any(|state| returns_to(case, state)) || transition.changes.iter().all(|it| ran_well_here(case, it)))
+}
+
+/// As when `kubectl set image` takes the image back, and leaves the rest.
+fn ran_well_here(case: Case<'_>, change: &Change) -> bool {
+    let rollouts = case.history.rollouts(&case.transition.target).take(RECENT);
+    rollouts.filter(|it| it.result() == OutcomeResult::Succeeded).any(|success| {
+        let is_same = |value: Option<&Text>| same_value(&change.setting, value.map(Text::as_str), change.to.as_deref());
+        (change.setting == "image" && success.spec.images.iter().any(|image| is_same(Some(image))))
+            || success.spec.changes.iter().any(|ran| ran.same_setting(change) && is_same(ran.to.as_ref()))
+    })
 }
 
 /// The newest state that succeeded and that no later or reported failure blames, as far as its record shows.

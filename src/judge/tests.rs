@@ -59,6 +59,17 @@ mod going_back {
     }
 
     #[test]
+    fn a_failing_workload_may_take_its_image_back_alone() {
+        let mut story = Story::new().ran([timeout(30).tag("1")]).ran([timeout(40).tag("2")]);
+        story = story.broke(CrashLoop, staging(app().tag("0")), staging(app().tag("1")));
+        story.ask([timeout(40).tag("1")]).is(Hold, "failed in staging");
+        story
+            .failed(CrashLoop, [timeout(40).tag("3")])
+            .ask([timeout(40).tag("1")])
+            .is(Canary, "the workload is failing");
+    }
+
+    #[test]
     fn a_change_of_nothing_scores_nothing() {
         let answer = Story::new().ran([timeout(30)]).failed(CrashLoop, [timeout(8)]).ask([timeout(8)]);
         assert_eq!(answer.is(Proceed, "no setting changes").score, 0);
@@ -115,6 +126,31 @@ mod repeats {
         let mut story = Story::new().broke(OutOfMemory, pod("1Gi", "1Gi"), pod("1Gi", "64Mi"));
         story.ask([pod("1Gi", "32Mi")]).is(Hold, "failed before");
         story.ask([pod("64Mi", "1Gi")]).is(Unknown, "nothing relevant");
+    }
+
+    #[test]
+    fn removing_a_container_does_not_repeat_the_removal_of_its_variable() {
+        let with_proxy = |env: serde_json::Value| {
+            let mut manifest = app().json();
+            let proxy = json!({"name": "proxy", "image": "proxy:1", "env": env});
+            manifest["spec"]["template"]["spec"]["containers"].as_array_mut().unwrap().push(proxy);
+            manifest
+        };
+        let (good, bad) = (with_proxy(json!([{"name": "UPSTREAM", "value": "a"}])), with_proxy(json!([])));
+        let mut story = Story::new().broke(CrashLoop, good.clone(), bad.clone());
+        story.ask([bad]).is(Hold, "failed before");
+        story.ask([app()]).is(Unknown, "nothing relevant");
+        Story::new().broke(CrashLoop, good, app().json()).ask([app()]).is(Hold, "failed before");
+    }
+
+    #[test]
+    fn a_file_is_not_blamed_for_its_namesake_in_another_config_map() {
+        let pool = |name, size: u32| config_map(name, json!({"app.yaml": format!("pool: {size}")}));
+        let volumes = ["a", "b"].map(|name| json!({"name": name, "configMap": {"name": name}}));
+        let mut story = Story::new().ran([pool("b", 4), app().pod(json!({"volumes": volumes[1..]})).json()]);
+        story = story.failed(CrashLoop, [pool("b", 64)]).ran([pool("b", 4)]);
+        story = story.ran([pool("a", 4), app().pod(json!({"volumes": volumes})).json()]);
+        story.ask([pool("a", 64)]).is(Unknown, "nothing relevant");
     }
 
     #[test]
@@ -311,6 +347,38 @@ mod weak_evidence {
     }
 
     #[test]
+    fn a_removal_is_not_held_when_the_value_may_come_from_elsewhere() {
+        let mut story = Story::new().broke(CrashLoop, timeout(30), app());
+        story.ask([app()]).is(Hold, "failed before");
+        story.ask([app().env_from("unseen")]).is(Canary, "a ConfigMap that has yet to arrive");
+        story.ask([app().container(json!({"envFrom": [{"secretRef": {"name": "keys"}}]}))]).is(Canary, "from a Secret");
+
+        let probed = |delay: u32| {
+            app().container(json!({"livenessProbe": {"tcpSocket": {"port": 80}, "initialDelaySeconds": delay}}))
+        };
+        let mut story = Story::new().broke(CrashLoop, probed(60), probed(0));
+        story.ask([probed(0)]).is(Hold, "failed before");
+        story.ask([app()]).is(Canary, "the whole probe is gone");
+    }
+
+    #[test]
+    fn a_secret_that_could_not_be_read_may_exist_now() {
+        let reader = app().container(json!({"envFrom": [{"secretRef": {"name": "keys"}}]}));
+        Story::new().broke(ConfigError, app(), reader.clone()).ask([reader]).is(Canary, "the Secret may exist by now");
+    }
+
+    #[test]
+    fn a_nameless_item_is_held_only_while_its_list_keeps_its_shape() {
+        let rules = |text: &str| config_map("rules", json!({"rules.yaml": text}));
+        let good = rules("[{for: a, limit: 10}, {for: b, limit: 500}]");
+        let bad = rules("[{for: a, limit: 200}, {for: b, limit: 500}]");
+        let mut story = Story::new().ran([good.clone(), app().mounts("rules").json()]);
+        story = story.failed(CrashLoop, [bad.clone()]).ran([good]);
+        story.ask([bad]).is(Hold, "failed before");
+        story.ask([rules("[{for: b, limit: 500}, {for: a, limit: 10}]")]).is(Canary, "another item of the list");
+    }
+
+    #[test]
     fn an_alert_that_was_rolled_back_holds() {
         Story::new().broke(Alerted, timeout(30), timeout(8)).ask([timeout(8)]).is(Hold, "failed before");
     }
@@ -401,6 +469,9 @@ mod consumers {
         story.ask([schema("Course: {text: 1}\nUser: 1")]).is(Hold, "E-Learning App needs config.api.yaml:Course.id");
         story.ask([schema("Course: {id: 1}\nUser: 1")]).is(Canary, "E-Learning App");
         story.ask([schema("Course: {id: 2, text: 1}")]).is(Unknown, "nothing relevant");
+        story = story.ran([schema("Course: {levels: [a, b]}")]);
+        story.ask([schema("Course: {levels: [a]}")]).is(Canary, "E-Learning App needs config.api.yaml:Course.levels");
+        story.ask([schema("Course: {levels: [a, b, c]}")]).is(Unknown, "nothing relevant");
     }
 
     #[test]

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::{Case, Comparison};
 use crate::{
     api::{Change, Doubt, Effect, Record, Symptom, Target, Text},
-    change::{Amount, MISSING_KEY, image, is_missing_config_map},
+    change::{Amount, MISSING_KEY, image, is_missing_config_map, path},
     history::{FAILURES_HOLD_FOR, RECENT, blamed, direction},
 };
 
@@ -17,6 +17,8 @@ pub fn find(case: Case<'_>, repeat: &Comparison<'_>) -> Option<&'static str> {
         image_with_something_new,
         newer_image_may_understand,
         deployment_may_follow,
+        may_not_be_missing,
+        list_has_shifted,
     ];
     of_record(repeat.record, case.now).or_else(|| of_proposal.iter().find_map(|test| test(case, repeat)))
 }
@@ -56,8 +58,15 @@ fn may_have_changed_since(record: &Record) -> Option<&'static str> {
         to if to == MISSING_KEY || is_missing_config_map(&blamed.setting) => {
             Some("what was missing may be about to arrive")
         }
+        to if record.symptom() == Some(Symptom::ConfigError) && refers_to_secret(&blamed.setting, to) => {
+            Some("the Secret may exist by now")
+        }
         _ => None,
     })
+}
+
+fn refers_to_secret(setting: &str, value: &str) -> bool {
+    value.starts_with("(secretKeyRef") || setting.starts_with("envFrom[") || setting.ends_with(".secretName")
 }
 
 fn incomplete(record: &Record) -> Option<&'static str> {
@@ -146,4 +155,33 @@ fn deployment_may_follow(case: Case<'_>, repeat: &Comparison<'_>) -> Option<&'st
     }
     (case.transition.release.is_some() && failed_on_meaning(repeat))
         .then_some("its release may be about to bring an image that understands it")
+}
+
+/// A removal failed, and the proposal only seems to repeat it.
+fn may_not_be_missing(case: Case<'_>, repeat: &Comparison<'_>) -> Option<&'static str> {
+    let (changes, then) = (&case.transition.changes, &repeat.record.spec.changes);
+    let is_new = |change: &&Change| !then.iter().any(|it| it.setting == change.setting && it.to == change.to);
+    repeat.blamed().filter(|blamed| blamed.to.is_none()).find_map(|removed| {
+        let (group, _) = removed.setting.split_once('.')?;
+        changes.iter().filter(is_new).find_map(|change| match (group, &change.to) {
+            ("env" | "config", Some(_)) if is_missing_config_map(&change.setting) => {
+                Some("it may be in a ConfigMap that has yet to arrive")
+            }
+            ("env", Some(_)) if change.setting.starts_with("envFrom[") => Some("it may now come from a Secret"),
+            // Every probe has a period, if only by default.
+            (probe, None) if change.setting.strip_prefix(probe) == Some(".periodSeconds") => {
+                Some("the whole probe is gone now")
+            }
+            _ => None,
+        })
+    })
+}
+
+/// An item with no name is known by its position, at which another may stand now.
+fn list_has_shifted(case: Case<'_>, repeat: &Comparison<'_>) -> Option<&'static str> {
+    let is_new = |change: &&Change| !repeat.record.spec.changes.iter().any(|then| then.setting == change.setting);
+    let mut lists = repeat.blamed().filter_map(|blamed| path::positional_list(&blamed.setting));
+    let has_shifted =
+        |list| case.transition.changes.iter().filter(|it| it.setting.starts_with(list)).any(|it| is_new(&it));
+    lists.any(has_shifted).then_some("that may have been another item of the list")
 }

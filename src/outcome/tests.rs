@@ -150,7 +150,8 @@ fn a_container_that_starts_late_has_its_full_time_to_get_ready() {
 #[test]
 fn a_crash_of_a_container_that_started_with_the_edit_is_not_yet_the_edits() {
     let looping = [pod(-100, false, crashed(5, "Error"))];
-    let edited_at = |second| result(Outcome::default(), &health_after(&looping, Some((Timestamp::MIN, at(second)))), 50);
+    let edited_at =
+        |second| result(Outcome::default(), &health_after(&looping, Some((Timestamp::MIN, at(second)))), 50);
     assert_eq!(edited_at(38), None);
     assert_eq!(edited_at(30).unwrap(), "Failed/CrashLoop");
 }
