@@ -226,6 +226,11 @@ impl Record {
         smol_str::format_smolstr!("{}/{}", self.namespace, self.name)
     }
 
+    /// The shortest name that finds it from `namespace`.
+    pub fn name_in(&self, namespace: &str) -> Text {
+        if self.namespace == namespace { self.name.clone() } else { self.id() }
+    }
+
     pub fn result(&self) -> OutcomeResult {
         self.spec.outcome.result
     }

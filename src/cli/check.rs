@@ -1,6 +1,6 @@
 use std::{path::PathBuf, process::ExitCode};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
 use super::{
     Format, Global,
@@ -13,10 +13,11 @@ use crate::{
     desk::{
         Desk,
         check::{Proposal, Report},
+        export::dependencies,
         recall,
     },
     hindsight,
-    import::manifests::Manifests,
+    import::manifests::{Manifests, clashes},
     llm::{self, Model, brief::Brief},
 };
 
@@ -29,7 +30,7 @@ use crate::{
 #[expect(clippy::struct_excessive_bools, reason = "they are flags")]
 pub struct Args {
     /// The workload of a change that has no manifest, as deploy/NAME
-    #[arg(requires = "describe", conflicts_with = "filename", required_unless_present = "filename")]
+    #[arg(conflicts_with = "filename")]
     target: Option<TargetRef>,
     /// A file or folder of manifests, or - for standard input
     #[arg(short, long, value_name = "PATH")]
@@ -71,6 +72,10 @@ enum FailOn {
 }
 
 pub async fn run(global: &Global, args: Args) -> Result<ExitCode> {
+    ensure!(
+        !args.filename.is_empty() || (args.target.is_some() && args.describe.is_some()),
+        "nothing to check; pass -f PATH, or deploy/NAME with --describe TEXT"
+    );
     let desk = match global.desk().await {
         _ if args.no_memory && !args.old.is_empty() => global.offline(),
         Err(_) if args.no_memory => global.offline(),
@@ -81,6 +86,9 @@ pub async fn run(global: &Global, args: Args) -> Result<ExitCode> {
     }
     let mut proposal = args.proposal(&desk)?;
     let mut world = load(&desk, &proposal.wanted(!args.no_memory)).await?;
+    if !args.no_memory && world.history.len() == 0 && dependencies(&world).is_empty() {
+        print::note("the history has no records, and no history is not the same as safe");
+    }
     proposal.adopt_namespaces(&mut world.history);
     let now = desk.now();
     let (hindsight, live) = (args.hindsight.connect()?.filter(|_| !args.no_memory), &world.inventory);
@@ -146,9 +154,15 @@ impl Args {
             }
             proposal.objects.extend(objects);
         }
+        let mut old = Vec::new();
         for path in &self.old {
-            proposal.old.extend(Manifests::read(path, &desk.namespace)?.objects.into_iter().map(|(object, _)| object));
+            old.extend(Manifests::read(path, &desk.namespace)?.objects);
         }
+        // Judging either one could hide what the other does.
+        if let Some(clash) = clashes(&proposal.objects).chain(clashes(&old)).next() {
+            bail!("{clash}; render overlays first, or check each folder with its own -n");
+        }
+        proposal.old = old.into_iter().map(|(object, _)| object).collect();
         Ok(proposal)
     }
 }

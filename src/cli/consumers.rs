@@ -1,5 +1,7 @@
 //! `depend` and `consumers`.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 
 use super::{Global, global::load, print};
@@ -74,19 +76,29 @@ pub async fn depend(
 
 pub async fn list(global: &Global, ListArgs { target, setting }: ListArgs) -> Result<()> {
     let desk = global.desk().await?;
-    let world = load(&desk, &Wanted { records: true, ..Wanted::objects(&desk.namespace) }).await?;
-    let object = target.within(&desk.namespace);
-    let found = consumers::of(&world.inventory, &object, setting);
+    let only = (!global.looks_everywhere()).then_some(&desk.namespace);
+    let inventory = load(&desk, &Wanted { objects_in: vec![only.cloned()], ..Wanted::records() }).await?.inventory;
+    let namespaces: BTreeSet<_> = inventory.namespaces().filter(|it| only.is_none_or(|only| only == *it)).collect();
+    let found: Vec<_> =
+        namespaces.into_iter().flat_map(|it| consumers::of(&inventory, &target.within(it), setting.clone())).collect();
     let row = |it: &Consumer| {
         vec![
+            it.object.namespace.to_string(),
             it.name.to_string(),
             it.needs.to_string(),
             if it.declared { "declared" } else { "discovered" }.into(),
             it.contact.as_deref().unwrap_or_default().into(),
         ]
     };
+    let needed =
+        setting.iter().map(|it| format!("{it} of ")).collect::<String>() + &target.within(&desk.namespace).to_string();
     global.show(&found, |found| match found.as_slice() {
-        [] => format!("No known consumer of {object}. Declare one with `precedent depend`.\n"),
-        found => print::table(&["CONSUMER", "NEEDS", "KNOWN AS", "CONTACT"], found.iter().map(row)),
+        [] => {
+            text::line(&format!(
+                "No known consumer of {needed} in {}. Declare one with `precedent depend`.",
+                global.place(&desk)
+            )) + "\n"
+        }
+        found => print::table(&["NAMESPACE", "CONSUMER", "NEEDS", "KNOWN AS", "CONTACT"], found.iter().map(row)),
     })
 }

@@ -1,7 +1,7 @@
 use std::process::ExitCode;
 
 use anstyle::AnsiColor;
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::{Global, print};
 use crate::{
@@ -10,7 +10,8 @@ use crate::{
 };
 
 pub async fn run(global: &Global) -> Result<ExitCode> {
-    let findings = examine(&global.desk().await?).await?;
+    ensure!(global.history.is_empty(), "doctor examines a cluster, and takes no --history");
+    let findings = examine(&global.cluster("").await?).await?;
     global.show(&findings, |findings| findings.iter().map(line).collect())?;
     Ok(if findings.iter().any(|finding| finding.status == Status::Failed) { 2.into() } else { ExitCode::SUCCESS })
 }

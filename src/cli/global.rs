@@ -2,17 +2,20 @@
 
 use std::{path::PathBuf, time::Duration};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use jiff::Timestamp;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 
 use super::print;
 use crate::{
     api::{Record, Text},
-    desk::{Desk, Source, Wanted},
+    desk::{Desk, Source, Subject, Wanted},
+    history::History,
     import::dates,
     replay::World,
 };
+
+const NO_CLUSTER: &str = "found no cluster: there is no usable kubeconfig; pass --kubeconfig";
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Global options")]
@@ -75,7 +78,7 @@ impl Global {
     /// The client, and the namespace of `-n` or of the context.
     pub async fn connect(&self) -> Result<(kube::Client, Text)> {
         let mut config = if self.kubeconfig.is_none() && self.context.is_none() {
-            kube::Config::infer().await.ok().context("found no cluster: there is no usable kubeconfig; pass --kubeconfig, or --history to read records from files")?
+            kube::Config::infer().await.ok().context(NO_CLUSTER)?
         } else {
             let options = KubeConfigOptions { context: self.context.clone(), ..KubeConfigOptions::default() };
             kube::Config::from_custom_kubeconfig(self.kubeconfig().context("could not read the kubeconfig")?, &options)
@@ -101,7 +104,15 @@ impl Global {
         if !self.history.is_empty() {
             return Ok(self.offline());
         }
-        let (client, namespace) = self.connect().await?;
+        self.cluster(", or --history to read records from files").await
+    }
+
+    /// With no kubeconfig, the error ends in `otherwise`: what else the command could be given.
+    pub async fn cluster(&self, otherwise: &str) -> Result<Desk> {
+        let advise = |error: anyhow::Error| {
+            if error.to_string() == NO_CLUSTER { anyhow!("{NO_CLUSTER}{otherwise}") } else { error }
+        };
+        let (client, namespace) = self.connect().await.map_err(advise)?;
         Ok(Desk { source: Source::Cluster(client), namespace, now: self.now })
     }
 
@@ -111,11 +122,24 @@ impl Global {
         Ok((desk, world))
     }
 
-    /// Whether a listing shows the record. Files are shown whole unless `-n` says otherwise.
+    /// Files are read whole unless `-n` says otherwise.
+    pub fn looks_everywhere(&self) -> bool {
+        self.all_namespaces || (self.namespace.is_none() && !self.history.is_empty())
+    }
+
     pub fn lists(&self, desk: &Desk, record: &Record) -> bool {
-        self.all_namespaces
-            || (self.namespace.is_none() && !self.history.is_empty())
-            || record.namespace == desk.namespace
+        self.looks_everywhere() || record.namespace == desk.namespace
+    }
+
+    /// Completes "nothing was found in ...".
+    pub fn place(&self, desk: &Desk) -> String {
+        if self.looks_everywhere() { "any namespace".into() } else { format!("namespace {}", desk.namespace) }
+    }
+
+    /// Where to look for a subject: in the one namespace that has it, if any may be looked in.
+    pub fn namespace_of(&self, desk: &Desk, history: &History, subject: &Subject) -> Text {
+        let found = self.looks_everywhere().then(|| subject.only_namespace(history));
+        found.flatten().unwrap_or_else(|| desk.namespace.clone())
     }
 }
 

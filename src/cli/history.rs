@@ -55,9 +55,9 @@ pub async fn list(global: &Global, args: ListArgs) -> Result<()> {
         world.history.newest_first().into_iter().filter(is_wanted).take(args.limit.unwrap_or(usize::MAX)).collect();
     records.reverse();
     if records.is_empty() {
-        let place =
-            if global.all_namespaces { "any namespace".into() } else { format!("namespace {}", desk.namespace) };
-        print::note(&format!("nothing is recorded in {place}; no history is not the same as safe"));
+        let what = if args.failed { "no failure" } else { "nothing" };
+        let of = args.target.as_ref().map(|it| format!(" for {}", it.within(&desk.namespace))).unwrap_or_default();
+        print::note(&format!("{what} is recorded{of} in {}; no history is not the same as safe", global.place(&desk)));
     }
     let spans_namespaces = records.iter().any(|record| record.namespace != desk.namespace);
     let row = |record: &&Arc<Record>| {
@@ -89,7 +89,8 @@ pub async fn list(global: &Global, args: ListArgs) -> Result<()> {
 pub async fn explain(global: &Global, args: ExplainArgs) -> Result<()> {
     let (desk, world) = global.records().await?;
     let is_risky = |record: &Record| record.spec.assessment.as_ref().is_some_and(|it| it.verdict.is_risky());
-    let record = args.subject.find(&world.history, &desk.namespace, |records| {
+    let namespace = global.namespace_of(&desk, &world.history, &args.subject);
+    let record = args.subject.find(&world.history, &namespace, |records| {
         records.iter().find(|it| is_risky(it)).or(records.first()).copied()
     })?;
     global.show(&trail::of(&world.history, record), trail_text)
@@ -141,7 +142,7 @@ fn trail_text(trail: &Trail) -> String {
     for id in &trail.missing {
         page.heading(&text::line(&format!("It also cited {id}, which is gone or cannot be read.")));
     }
-    if trail.precedents.is_empty() && trail.missing.is_empty() {
+    if spec.assessment.is_some() && trail.precedents.is_empty() && trail.missing.is_empty() {
         page.heading("It cited no record: nothing relevant was remembered.");
     } else if !(trail.advice.checks.is_empty() && trail.advice.avoid.is_empty()) {
         page.heading(&print::bold("Advice"));

@@ -98,6 +98,11 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
     let written = planned.saturating_sub(refused.len());
     plan.skipped.extend(refused.iter().cloned());
     plan.skipped.iter().for_each(|reason| print::note(&format!("skipped {reason}")));
+    for id in &plan.differing {
+        print::note(&format!(
+            "{id} is already there and differs from its source; to replace it, delete it and import again"
+        ));
+    }
     if !args.dry_run || global.output == Format::Text {
         let verb = if args.dry_run { "Would write" } else { "Wrote" };
         let summary = format!(
@@ -155,7 +160,7 @@ impl Args {
                 Ok(Desk { source: desk::Source::Files(known), ..global.offline() })
             }
             None if self.dry_run => Ok(global.desk().await.unwrap_or_else(|_| global.offline())),
-            None if global.history.is_empty() => global.desk().await,
+            None if global.history.is_empty() => global.cluster(", or --to FOLDER to write files").await,
             None => bail!("--history is read-only; pass --to FOLDER to write files"),
         }
     }

@@ -133,7 +133,8 @@ pub async fn ask(global: &Global, args: AskArgs) -> Result<()> {
 
 pub async fn postmortem(global: &Global, args: PostmortemArgs) -> Result<()> {
     let (desk, world) = global.records().await?;
-    let record = args.subject.find(&world.history, &desk.namespace, |records| {
+    let namespace = global.namespace_of(&desk, &world.history, &args.subject);
+    let record = args.subject.find(&world.history, &namespace, |records| {
         records.iter().find(|it| it.symptom().is_some() || it.spec.outcome.undone_at.is_some()).copied()
     })?;
     if !record.result().was_applied() {

@@ -186,7 +186,8 @@ impl Proposal {
 impl Report {
     pub fn new(mut objects: Vec<Judged>, not_judged: Vec<String>) -> Self {
         objects.sort_by_key(|it| std::cmp::Reverse((it.verdict, it.score)));
-        let (verdict, score) = objects.first().map(|worst| (worst.verdict, worst.score)).unwrap_or_default();
+        let of_none = if not_judged.is_empty() { Verdict::Proceed } else { Verdict::Unknown };
+        let (verdict, score) = objects.first().map_or((of_none, 0), |worst| (worst.verdict, worst.score));
         Self { verdict, score, risk: verdict.risk(), objects, not_judged, without_memory: None }
     }
 
@@ -262,14 +263,10 @@ impl Judged {
         let told = |record| {
             let finding =
                 findings.iter().find(|it| it.record.as_ref().is_some_and(|(cited, _)| Arc::ptr_eq(cited, record)))?;
-            Some((
-                record,
-                format!(
-                    "{} {}",
-                    crate::text::clipped(record.title().trim_end_matches('.'), 120),
-                    finding.precedent(&self.object.namespace)?
-                ),
-            ))
+            let title = crate::text::clipped(record.title().trim_end_matches('.'), 120);
+            let is_prose = record.spec.changes.is_empty() && record.rollout().is_none();
+            let title = if is_prose { format!("“{title}”") } else { title };
+            Some((record, format!("{title} {}", finding.precedent(&self.object.namespace)?)))
         };
         self.records.iter().filter_map(told).collect()
     }

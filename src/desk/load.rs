@@ -9,7 +9,7 @@ use crate::{
     change::{ConfigMap, Deployment, Namespace, Object, Service},
     cluster::kinds::{self, Dependency, Experience, Worldly},
     history::{History, Scope, Scopes},
-    import::manifests::Manifests,
+    import::manifests::{Manifests, clashes},
     replay::World,
 };
 
@@ -67,7 +67,7 @@ impl Desk {
     /// History that cannot be read is an error. What could be read only in part is said in `notes`.
     pub async fn load(&self, wanted: &Wanted, notes: &mut Vec<String>) -> Result<World> {
         let mut world = match &self.source {
-            Source::Files(paths) => self.load_files(paths, wanted)?,
+            Source::Files(paths) => self.load_files(paths, wanted, notes)?,
             Source::Cluster(client) => self.load_cluster(client, wanted, notes).await?,
         };
         // Where a namespace's labels were not given, its newest record knows what they were.
@@ -87,15 +87,17 @@ impl Desk {
         Ok(world)
     }
 
-    fn load_files(&self, paths: &[std::path::PathBuf], wanted: &Wanted) -> Result<World> {
+    fn load_files(&self, paths: &[std::path::PathBuf], wanted: &Wanted, notes: &mut Vec<String>) -> Result<World> {
         let mut objects = Vec::new();
         for path in paths {
             let manifests = Manifests::read(path, &self.namespace).context("could not read the history")?;
             if let Some(stray) = manifests.strays.first() {
                 bail!("could not read the history: {stray}: not a Kubernetes object: it has no kind");
             }
-            objects.extend(manifests.objects.into_iter().map(|(object, _)| object));
+            objects.extend(manifests.objects);
         }
+        notes.extend(clashes(&objects).map(|clash| format!("{clash}, and replaces it")));
+        let mut objects: Vec<_> = objects.into_iter().map(|(object, _)| object).collect();
         // An export marks the operator's namespace, which has other clusters' records.
         let home = objects.iter().find_map(|object| match object {
             Object::Namespace(it) => Some((it.meta.name.clone(), it.meta.annotations.trusted_clusters.as_ref()?)),

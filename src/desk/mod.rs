@@ -12,7 +12,7 @@ pub mod postmortem;
 pub mod recall;
 pub mod trail;
 
-use std::{path::PathBuf, sync::Arc};
+use std::{collections::BTreeSet, path::PathBuf, sync::Arc};
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -63,6 +63,12 @@ impl std::str::FromStr for Subject {
 }
 
 impl Subject {
+    pub fn only_namespace(&self, history: &History) -> Option<Text> {
+        let namespaces: BTreeSet<_> = history.records().map(|record| &record.namespace).collect();
+        let mut having = namespaces.into_iter().filter(|it| self.find(history, it, |all| all.first().copied()).is_ok());
+        having.next().filter(|_| having.next().is_none()).cloned()
+    }
+
     /// `choose` picks among a workload's records, given newest first.
     pub fn find<'a>(
         &self,

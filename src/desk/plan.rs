@@ -6,7 +6,7 @@ use serde_json::{Value as Json, json};
 
 use super::{export, postmortem::take_back};
 use crate::{
-    api::{ConsumerDependency, ExperienceSpec, Outcome, OutcomeResult, Record, Source, Text},
+    api::{Change, ConsumerDependency, ExperienceSpec, Outcome, OutcomeResult, Record, Source, Text},
     import::{harvest::Harvest, proposal::Addition},
     replay::World,
 };
@@ -20,6 +20,8 @@ pub struct Plan {
     pub dependencies: Vec<ConsumerDependency>,
     pub records: Vec<Planned>,
     pub already_there: usize,
+    /// Those of them whose source now says something that they do not.
+    pub differing: Vec<Text>,
     pub skipped: Vec<String>,
 }
 
@@ -27,8 +29,10 @@ impl Plan {
     pub fn new(harvest: Harvest, world: &World) -> Self {
         let Harvest { records, mut dependencies, namespaces, drafts, accepted, mut skipped, .. } = harvest;
         let mut planned: BTreeMap<Text, Planned> = BTreeMap::new();
+        let mut differing = Vec::new();
         for record in records {
             let old = world.history.get(&record.namespace, &record.name);
+            differing.extend(old.filter(|old| says_more(&record.spec, &old.spec)).map(|old| old.id()));
             planned.insert(record.id(), (old.cloned(), old.map_or(record.clone(), |old| revised(old, record.spec))));
         }
         let mut amend = |file: &str, id: &Text, edit: &mut dyn FnMut(&mut Record)| {
@@ -58,13 +62,26 @@ impl Plan {
         let records: Vec<_> =
             planned.into_values().filter(|(old, new)| old.as_ref().is_none_or(|old| old.spec != new.spec)).collect();
         dependencies.retain(|new| !declared.iter().any(|old| old.metadata == new.metadata));
-        Self { already_there: found - records.len() - dependencies.len(), namespaces, dependencies, records, skipped }
+        Self {
+            already_there: found - records.len() - dependencies.len(),
+            namespaces,
+            dependencies,
+            records,
+            differing,
+            skipped,
+        }
     }
 
     pub fn manifests(&self) -> Vec<Json> {
         let records = self.records.iter().map(|(_, new)| json!(new.to_resource()));
         self.namespaces.iter().cloned().chain(self.dependencies.iter().map(|it| json!(it))).chain(records).collect()
     }
+}
+
+fn says_more(new: &ExperienceSpec, old: &ExperienceSpec) -> bool {
+    let notes = [(&new.root_cause, &old.root_cause), (&new.lesson, &old.lesson)];
+    let is_known = |change: &Change| old.changes.iter().any(|it| it.setting == change.setting && it.to == change.to);
+    notes.iter().any(|(new, old)| new.is_some() && new != old) || !new.changes.iter().all(is_known)
 }
 
 /// What is already there stays, but for a commit whose outcome later commits have shown.

@@ -44,7 +44,7 @@ pub fn of(history: &History, record: &Arc<Record>) -> Trail {
             record: cited.clone(),
             matches: blamed(cited).into_iter().filter_map(matched).collect(),
         });
-        trail.advice.learn_from(cited);
+        trail.advice.learn_from(cited, &record.namespace);
     }
     trail
 }

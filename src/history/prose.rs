@@ -16,7 +16,7 @@ const FILLER: &[&str] = &[
     "no", "not", "of", "on", "or", "our", "out", "over", "should", "so", "than", "that", "the", "their", "then",
     "there", "these", "they", "this", "to", "too", "up", "us", "was", "we", "were", "what", "when", "where", "which",
     "while", "who", "why", "will", "with", "would", "you", "env", "args", "config", "yaml", "yml", "json", "line",
-    "change", "changed", "changes", "changing", "update", "updated", "set", "use", "add", "added",
+    "change", "changed", "changes", "changing", "update", "updated", "set", "use", "add", "added", "went", "wrong",
 ];
 
 /// The stems of the words that carry meaning, in order.
@@ -96,7 +96,8 @@ impl Corpus {
         let holders = |stem: &Text| self.postings.get(stem).map_or(&[][..], Vec::as_slice);
         let rarity = |stem: &Text| {
             let count = holders(stem).len().max(1) as f64;
-            ((total - count + 0.5) / (count + 0.5)).ln_1p()
+            // A word that two records of two have is not yet a common one.
+            ((total.max(100.0) - count + 0.5) / (count + 0.5)).ln_1p()
         };
         let whole: f64 = query.iter().map(rarity).sum();
         let wanted = |stem| {

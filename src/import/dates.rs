@@ -3,7 +3,7 @@
 use jiff::{
     Timestamp,
     civil::{Date, DateTime, Time},
-    tz::TimeZone,
+    tz::Offset,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -20,9 +20,30 @@ pub enum DateError {
     Ambiguous,
     #[error("expected a date such as 2026-03-06, 6 March 2026 or 2026-03-06T17:40:00Z")]
     Unreadable,
+    #[error("the time zone is unknown, or has several meanings; write its offset, such as +05:30")]
+    Zone,
 }
 
 const MONTHS: [&str; 12] = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
+/// The common names that mean one thing, with their hours from UTC.
+const ZONES: &[(&str, i32)] = &[
+    ("PST", -8),
+    ("PDT", -7),
+    ("MST", -7),
+    ("MDT", -6),
+    ("CDT", -5),
+    ("EST", -5),
+    ("EDT", -4),
+    ("BST", 1),
+    ("CET", 1),
+    ("CEST", 2),
+    ("EET", 2),
+    ("EEST", 3),
+    ("SGT", 8),
+    ("JST", 9),
+    ("AEST", 10),
+    ("AEDT", 11),
+];
 
 pub fn parse(text: &str, order: Option<Order>) -> Result<Timestamp, DateError> {
     let text = text.trim();
@@ -33,7 +54,30 @@ pub fn parse(text: &str, order: Option<Order>) -> Result<Timestamp, DateError> {
         Ok(civil) => civil,
         Err(_) => date(text, order)?.to_datetime(time(text).unwrap_or_default()),
     };
-    TimeZone::UTC.to_timestamp(civil).map_err(|_| DateError::Unreadable)
+    offset(text)?.to_timestamp(civil).map_err(|_| DateError::Unreadable)
+}
+
+/// The zone that follows the time of day: `-0800`, `UTC+2` or `CET`.
+fn offset(text: &str) -> Result<Offset, DateError> {
+    let mut after_clock = text.split([' ', ',', '(', ')']).skip_while(|word| !word.contains(':')).skip(1);
+    let Some(zone) = after_clock.find(|word| !matches!(word.to_lowercase().as_str(), "" | "am" | "pm")) else {
+        return Ok(Offset::UTC);
+    };
+    let shift = zone.trim_start_matches("UTC").trim_start_matches("GMT");
+    let minutes = match shift.split_at_checked(1) {
+        Some((sign @ ("+" | "-"), digits)) => {
+            let number: i32 = format!("{sign}{}", digits.replace(':', "")).parse().map_err(|_| DateError::Zone)?;
+            if digits.len() <= 2 { number * 60 } else { number / 100 * 60 + number % 100 }
+        }
+        _ if (3..=4).contains(&shift.len())
+            && shift.ends_with('T')
+            && shift.bytes().all(|it| it.is_ascii_uppercase()) =>
+        {
+            ZONES.iter().find(|(name, _)| *name == shift).ok_or(DateError::Zone)?.1 * 60
+        }
+        _ => 0,
+    };
+    Offset::from_seconds(minutes.saturating_mul(60)).map_err(|_| DateError::Zone)
 }
 
 /// The first three parts that are not a time of day: each a number with its count of digits, or a month's name.
@@ -116,7 +160,16 @@ mod tests {
         {
             assert_eq!(parse(text, None).unwrap().to_string(), "2026-03-06T00:00:00Z", "{text}");
         }
-        for text in ["2026-03-06 17:40", "2026-03-06 17:40 UTC", "Mar 6 2026 5:40 PM", "2026-03-06T18:40:00+01:00"] {
+        for text in [
+            "2026-03-06 17:40",
+            "2026-03-06 17:40 UTC",
+            "Mar 6 2026 5:40 PM",
+            "2026-03-06T18:40:00+01:00",
+            "2026-03-06 09:40:00 -0800",
+            "6 March 2026, 9:40 am PST",
+            "2026-03-06 19:40 UTC+2",
+            "2026-03-06 23:10 +05:30",
+        ] {
             assert_eq!(parse(text, None).unwrap().to_string(), "2026-03-06T17:40:00Z", "{text}");
         }
     }
@@ -126,6 +179,7 @@ mod tests {
         assert_eq!(parse("03/06/2026", None), Err(DateError::Ambiguous));
         assert_eq!(parse("03/06/2026", Some(Order::Mdy)), parse("2026-03-06", None));
         assert_eq!(parse("25/03/2026", None), parse("2026-03-25", None));
+        assert_eq!(parse("2026-03-06 17:40 IST", None), Err(DateError::Zone));
         assert_eq!(parse("last week", None), Err(DateError::Unreadable));
     }
 }

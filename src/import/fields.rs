@@ -2,13 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 
-use super::dates::{self, Order};
+use super::{
+    changes,
+    dates::{self, Order},
+    fixes,
+};
 use crate::{
     api::{
         Change, Digest, Effect, ExperienceSpec, Fix, Kind, Outcome, OutcomeResult, Record, Severity, Source, Target,
-        TargetRef, Text,
+        TargetRef, Text, is_name,
     },
     change::{path, secret},
 };
@@ -28,6 +32,7 @@ pub enum Field {
     Date,
     Workload,
     Namespace,
+    Environment,
     Severity,
     Result,
     Symptom,
@@ -65,6 +70,7 @@ const LABELS: &[(Field, &[&str], &[&str])] = &[
             "occurred at",
             "created",
             "created at",
+            "created on",
             "opened",
             "day",
             "date time",
@@ -73,10 +79,23 @@ const LABELS: &[(Field, &[&str], &[&str])] = &[
     ),
     (
         Field::Workload,
-        &["service", "services", "workload", "deployment", "target", "app", "application", "component", "system"],
-        &["service name", "affected service", "service affected", "services affected"],
+        &[
+            "service",
+            "services",
+            "workload",
+            "deployment",
+            "target",
+            "app",
+            "application",
+            "component",
+            "components",
+            "component s",
+            "system",
+        ],
+        &["service name", "affected service", "service affected", "services affected", "impacted service"],
     ),
     (Field::Namespace, &["namespace", "ns"], &[]),
+    (Field::Environment, &["environment", "env"], &[]),
     (Field::Severity, &["severity", "sev", "priority"], &[]),
     (Field::Result, &["result", "outcome"], &[]),
     (Field::Symptom, &["symptom"], &[]),
@@ -171,8 +190,9 @@ impl Fields {
 
     /// What a person can say of any record.
     pub fn notes(&self) -> Result<ExperienceSpec> {
-        let failed = self.all(Field::FailedFixes).map(|text| Fix { effect: Effect::Failed, ..fix(text) });
-        let fixes: Vec<Fix> = self.all(Field::Fixes).map(fix).chain(failed).collect();
+        let failed =
+            self.all(Field::FailedFixes).flat_map(fixes::read).map(|fix| Fix { effect: Effect::Failed, ..fix });
+        let fixes: Vec<Fix> = self.all(Field::Fixes).flat_map(fixes::read).chain(failed).collect();
         if fixes.len() > 30 || fixes.iter().any(|fix| fix.action.chars().count() > 2048) {
             bail!("a record holds at most 30 written fixes of 2048 characters");
         }
@@ -188,16 +208,14 @@ impl Fields {
     }
 
     /// The name follows from the workload, the day and the title, so a second import finds the first.
-    pub fn into_record(self, defaults: &Defaults) -> Result<Record> {
-        let named = self.first(Field::Workload).map(|name| workload(name, defaults)).transpose()?;
-        let given = defaults.target.as_ref().map(|target| target.within(&defaults.namespace));
-        let mut target = named.or(given).context("it names no service; add one, or pass --target")?;
-        target.namespace = self.first(Field::Namespace).map_or(target.namespace, |name| name.to_lowercase().into());
+    pub fn into_record(mut self, defaults: &Defaults) -> Result<Record> {
+        let target = self.target(defaults)?;
+        let changes = self.take_changes();
         let changed_at = dates::parse(self.first(Field::Date).context("it has no date")?, defaults.date_order)?;
         let mut spec = ExperienceSpec {
             target_ref: target.reference(),
             changed_at,
-            changes: self.changes(),
+            changes,
             summary: self.first(Field::Title).map(|title| crate::text::clipped(&secret::scrub(title), 200).into()),
             source: Source::Imported,
             ..self.notes()?
@@ -205,8 +223,11 @@ impl Fields {
         let mut outcome = serde_json::json!({"result": self.first(Field::Result).unwrap_or("Failed"), "symptom": self.first(Field::Symptom)});
         super::manifests::tidy(&mut outcome);
         let Outcome { result, symptom, .. } = serde_json::from_value(outcome)?;
-        // A column of that name may say "resolved", or describe the symptom in its own words.
-        spec.outcome.result = if result == OutcomeResult::Other { OutcomeResult::Failed } else { result };
+        spec.outcome.result = match self.first(Field::Result) {
+            Some(text) if result == OutcomeResult::Other => result_in_words(text)?,
+            _ => result,
+        };
+        // A column of that name may describe the symptom in its own words.
         let known = symptom.filter(|symptom| *symptom != crate::api::Symptom::Other);
         spec.outcome.symptom =
             known.or(Some(crate::api::Symptom::Reported)).filter(|_| spec.outcome.result == OutcomeResult::Failed);
@@ -217,34 +238,46 @@ impl Fields {
         let story = [&spec.summary, &spec.outcome.detail, &spec.root_cause, &spec.lesson].into_iter().flatten().next();
         let story = story.context("it has no title, summary, cause or lesson")?.to_lowercase();
         let story = story.split_whitespace().collect::<Vec<_>>().join(" ");
-        Ok(Record::named(&target, Digest::of(["imported", &target.name, &changed_at.to_string(), &story]), spec))
+        let record =
+            Record::named(&target, Digest::of(["imported", &target.name, &changed_at.to_string(), &story]), spec);
+        // A row of our own export is the record that it names.
+        let exported =
+            self.first(Field::Record).filter(|name| name.starts_with(&format!("{}-", target.name)) && is_name(name));
+        Ok(Record { name: exported.map_or(record.name, Text::from), ..record })
     }
 
-    fn changes(&self) -> Vec<Change> {
-        let columns =
-            self.first(Field::Setting).map(|setting| change(setting, self.first(Field::From), self.first(Field::To)));
-        let written = self.all(Field::Changes).filter_map(|text| {
-            let (left, to) = text.split_once("->").or_else(|| text.split_once('→'))?;
-            let (setting, from) = left.trim().split_once(' ')?;
-            let is_setting = setting.contains(['.', '_']) || setting.starts_with("image");
-            is_setting.then(|| change(setting.trim_end_matches(':'), Some(from), Some(to.trim_end_matches('.'))))
-        });
-        columns.into_iter().chain(written).take(100).collect()
+    fn target(&self, defaults: &Defaults) -> Result<Target> {
+        let named = self.first(Field::Workload).map(|name| workload(name, defaults)).transpose()?;
+        let given = defaults.target.as_ref().map(|target| target.within(&defaults.namespace));
+        let mut target = named.or(given).context("it names no service; add one, or pass --target")?;
+        if let Some(namespace) = self.first(Field::Namespace) {
+            target.namespace = namespace.to_lowercase().into();
+        } else if let Some(environment) = self.first(Field::Environment).map(str::to_lowercase) {
+            // Taken for this namespace's own, a failure in staging would hold production.
+            let is_live = ["prod", "prd", "live"].iter().any(|word| environment.contains(word));
+            ensure!(
+                is_live || target.namespace.contains(&environment),
+                "it happened in {}, and names no namespace; add one, or import it with that environment's -n",
+                crate::text::clipped(&environment, 40)
+            );
+        }
+        Ok(target)
     }
-}
 
-pub fn change(setting: &str, from: Option<&str>, to: Option<&str>) -> Change {
-    let is_variable = setting.bytes().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_');
-    let setting = if is_variable { format!("env.{setting}") } else { crate::text::clipped(setting, 300) };
-    let value = |text: Option<&str>| {
-        let text = text.map(str::trim).filter(|text| *text != "(unset)")?;
-        Some(if secret::is_secret(&setting, text) {
-            secret::REDACTED.into()
-        } else {
-            crate::text::clipped(text, 1000).into()
-        })
-    };
-    Change { from: value(from), to: value(to), setting: setting.as_str().into(), ..Change::default() }
+    /// A line that names no setting joins the detail, where a search finds it.
+    fn take_changes(&mut self) -> Vec<Change> {
+        let (from, to) = (self.first(Field::From), self.first(Field::To));
+        let mut found = Vec::from_iter(self.first(Field::Setting).map(|setting| changes::change(setting, from, to)));
+        let (line, texts) = self.0.remove(&Field::Changes).unwrap_or_default();
+        for text in texts {
+            match changes::read(&text) {
+                none if none.is_empty() => self.add(Field::Detail, &text, line),
+                some => found.extend(some),
+            }
+        }
+        found.truncate(100);
+        found
+    }
 }
 
 /// `payments`, `deploy/payments`, `prod/payments`, or "Payments API".
@@ -268,6 +301,34 @@ fn workload(text: &str, defaults: &Defaults) -> Result<Target> {
     Ok(Target::new(Kind::Deployment, namespace, rest))
 }
 
+/// An incident is a failure, so a sentence or the way its ticket ended means that. An unknown word might not.
+fn result_in_words(text: &str) -> Result<OutcomeResult> {
+    const WELL: &[&str] =
+        &["success", "successful", "ok", "pass", "passed", "good", "fine", "healthy", "no impact", "no issues"];
+    const UNDONE: &[&str] = &["revert", "reverted", "rollback", "undone"];
+    const BADLY: &[&str] = &[
+        "fail",
+        "error",
+        "outage",
+        "down",
+        "degrad",
+        "incident",
+        "crash",
+        "resolved",
+        "mitigated",
+        "fixed",
+        "closed",
+        "open",
+    ];
+    let text = text.trim_end_matches('.').to_lowercase();
+    Ok(match text.as_str() {
+        text if WELL.contains(&text) => OutcomeResult::Succeeded,
+        text if UNDONE.contains(&text) => OutcomeResult::RolledBack,
+        text if text.split(' ').count() > 2 || BADLY.iter().any(|word| text.contains(word)) => OutcomeResult::Failed,
+        _ => bail!("its result is not clear; write succeeded, failed or rolled back"),
+    })
+}
+
 fn severity(text: &str) -> Option<Severity> {
     let text = text.to_lowercase();
     let named = [
@@ -285,63 +346,5 @@ fn severity(text: &str) -> Option<Severity> {
             '3' => Severity::Medium,
             _ => Severity::Low,
         })
-    })
-}
-
-/// A fix as people note it: "Restart the gateway (temporary, 9d)", "Raised retries. It made things worse."
-/// One that says nothing of its effect is taken to be the resolution.
-fn fix(text: &str) -> Fix {
-    const FAILED: &[&str] = &[
-        "did not",
-        "didn't",
-        "didn’t",
-        "no effect",
-        "worse",
-        "no help",
-        "not help",
-        "ineffective",
-        "(failed",
-        ": failed",
-        "- failed",
-    ];
-    const TEMPORARY: &[&str] = &["temporar", "helped for", "worked for", "for a while", "came back", "recurred"];
-    let (text, lower) = (secret::scrub(text), text.to_lowercase());
-    let tagged = text.strip_suffix(')').and_then(|text| text.rsplit_once(" (")).and_then(|(action, tag)| {
-        let tag = tag.to_lowercase();
-        let effects = [
-            ("worked", Effect::Worked),
-            ("temporary", Effect::Temporary),
-            ("failed", Effect::Failed),
-            ("pending", Effect::Pending),
-        ];
-        effects.into_iter().find(|(word, _)| tag.split(',').next() == Some(word)).map(|(_, effect)| (action, effect))
-    });
-    let says = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
-    let told = || {
-        if says(TEMPORARY) {
-            Effect::Temporary
-        } else if says(FAILED) {
-            Effect::Failed
-        } else {
-            Effect::Worked
-        }
-    };
-    let (action, effect) = tagged.unwrap_or_else(|| (&text, told()));
-    let lasted = (effect == Effect::Temporary).then(|| duration_in(&lower)).flatten();
-    Fix { action: action.into(), effect, lasted, record: None }
-}
-
-/// The last length of time in a sentence: "216h", "9 days", "nine days".
-fn duration_in(text: &str) -> Option<crate::api::Elapsed> {
-    const NUMBERS: [&str; 12] =
-        ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"];
-    let words: Vec<&str> = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
-    (0..words.len()).rev().find_map(|at| {
-        let count = at.checked_sub(1).map(|before| words[before]).unwrap_or_default();
-        let count = (1..)
-            .zip(NUMBERS)
-            .find(|(_, name)| *name == count)
-            .map_or(count.to_owned(), |(number, _)| number.to_string());
-        words[at].parse().or_else(|_| format!("{count}{}", words[at]).parse()).ok()
     })
 }

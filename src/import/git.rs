@@ -15,6 +15,8 @@ use super::manifests::documents;
 use crate::{api::Text, replay::Step};
 
 const KINDS: [&str; 5] = ["Deployment", "ConfigMap", "Service", "Namespace", "ConsumerDependency"];
+/// The fields of a kustomization that change settings.
+const RENDERED: [&str; 5] = ["images", "patches", "patchesStrategicMerge", "configMapGenerator", "helmCharts"];
 const LARGEST_BLOB: u64 = 16 << 20;
 
 pub struct Commit {
@@ -36,6 +38,13 @@ pub fn tracks_workloads(directory: &Path) -> bool {
     let search =
         ["grep", "-qE", r#"^kind: *"?(Deployment|ConfigMap)"?[[:space:]]*(#.*)?$"#, "HEAD", "--", "*.yaml", "*.yml"];
     directory.is_dir() && git(directory).args(search).output().is_ok_and(|output| output.status.success())
+}
+
+fn is_shallow(directory: &Path) -> bool {
+    git(directory)
+        .args(["rev-parse", "--is-shallow-repository"])
+        .output()
+        .is_ok_and(|it| it.stdout.starts_with(b"true"))
 }
 
 /// The commits that reached the branch and touched a manifest in `directory`, oldest first. A merge is one commit.
@@ -116,7 +125,9 @@ impl Walk {
             .spawn()
             .context("could not run git")?;
         let blobs = BufReader::new(git.stdout.take().context("git has no output")?);
-        let (namespaces, objects, owners, skipped) = Default::default();
+        let (namespaces, objects, owners) = Default::default();
+        let shallow = "the commits that this shallow clone lacks; `git fetch --unshallow` brings them";
+        let skipped = is_shallow(directory).then(|| (".git".into(), shallow.into())).into_iter().collect();
         Ok(Self { git, blobs, namespace, namespaces, objects, owners, skipped })
     }
 
@@ -158,6 +169,10 @@ impl Walk {
         let mut gone: Vec<Key> = Vec::new();
         for (path, found) in &read {
             if let Some(folder) = path.parent().filter(|_| is_kustomization(path)) {
+                if found.iter().any(|(it, _)| RENDERED.iter().any(|field| it.get(field).is_some())) {
+                    let reason = "its images, patches and generators, since nothing is rendered";
+                    self.skipped.entry((*path).clone()).or_insert(format!("{}:1: {reason}", path.display()));
+                }
                 self.namespaces.remove(folder);
                 self.namespaces.extend(
                     found.first().and_then(|(it, _)| it["namespace"].as_str()).map(|name| (folder.into(), name.into())),

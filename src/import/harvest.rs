@@ -15,8 +15,8 @@ use super::{
     read_text, spreadsheet,
 };
 use crate::{
-    api::{ConsumerDependency, ExperienceSpec, Record, Source, Text, names},
-    change::Object,
+    api::{ConsumerDependency, Digest, ExperienceSpec, Record, Source, Text, names},
+    change::{Map, Object},
     replay::Replay,
 };
 
@@ -34,6 +34,8 @@ pub struct Harvest {
     pub accepted: Vec<(String, Proposal)>,
     /// What could not be read, each with its file and line.
     pub skipped: Vec<String>,
+    /// Where in `records` each incident is, by its id.
+    pub incidents: Map<Text, usize>,
 }
 
 impl Harvest {
@@ -54,8 +56,8 @@ impl Harvest {
         match extension(path).as_str() {
             "md" | "markdown" | "txt" => match postmortem::read(&text, &file, defaults)? {
                 Postmortem::New(record) => {
-                    self.postmortems.push((Record::clone(&record), text));
-                    self.records.push(*record);
+                    let record = self.add_incident(*record).clone();
+                    self.postmortems.push((record, text));
                 }
                 Postmortem::Draft { namespace, name, notes } => {
                     self.drafts.push((file, format!("{namespace}/{name}").into(), *notes));
@@ -64,7 +66,7 @@ impl Harvest {
             "csv" | "tsv" => {
                 for row in spreadsheet::read(&text, &file, defaults)? {
                     match row {
-                        Ok(record) => self.records.push(record),
+                        Ok(record) => _ = self.add_incident(record),
                         Err(error) => self.skipped.push(error.to_string()),
                     }
                 }
@@ -86,6 +88,17 @@ impl Harvest {
             }
         }
         Ok(())
+    }
+
+    /// Two incidents may share their service, day and title. The later is then named by all that it says.
+    fn add_incident(&mut self, mut record: Record) -> &Record {
+        if self.incidents.get(&record.id()).is_some_and(|at| self.records[*at].spec != record.spec) {
+            record.name = record.target().resource_name(Digest::of([json!(record.spec).to_string()]));
+        }
+        let at = self.records.len();
+        self.incidents.insert(record.id(), at);
+        self.records.push(record);
+        &self.records[at]
     }
 
     fn add_object(&mut self, object: Object, place: &super::Place) {
@@ -127,7 +140,7 @@ impl Harvest {
         replay.settle(now);
         for record in replay.world.history.newest_first() {
             // The cluster will have observed the same states, under names made the same way.
-            let renamed = |name: &Text| record.target().resource_name(crate::api::Digest::of(["git", name]));
+            let renamed = |name: &Text| record.target().resource_name(Digest::of(["git", name]));
             let mut spec = ExperienceSpec { source: Source::Imported, ..record.spec.clone() };
             let undoes = spec.rollout.iter_mut().map(|it| &mut it.undoes);
             for link in undoes

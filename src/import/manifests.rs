@@ -7,7 +7,7 @@ use serde_json::Value as Json;
 use serde_saphyr::Spanned;
 
 use super::{Lines, Place, dates, display, files_in, read_text};
-use crate::change::{Object, ObjectError, secret};
+use crate::change::{Map, Object, ObjectError, secret};
 
 #[derive(Debug, Default)]
 pub struct Manifests {
@@ -36,6 +36,21 @@ impl Manifests {
         }
         Ok(())
     }
+}
+
+/// Each Deployment, ConfigMap or record that is given again, and differently.
+pub fn clashes(objects: &[(Object, Place)]) -> impl Iterator<Item = String> {
+    let mut seen = Map::default();
+    objects.iter().filter_map(move |(object, place)| {
+        let (earlier, there) = seen.insert(object.key(), (object, place))?;
+        let differs = match (earlier, object) {
+            (Object::Deployment(one), Object::Deployment(other)) => one.template != other.template,
+            (Object::ConfigMap(one), Object::ConfigMap(other)) => !one.same_data(other),
+            (Object::Record(one), Object::Record(other)) => one.spec != other.spec,
+            _ => false,
+        };
+        differs.then(|| format!("{place}: {object} differs from the one at {there}"))
+    })
 }
 
 /// As [`Object::read`], for a manifest that no API server has checked.

@@ -1,7 +1,9 @@
 //! Outside history: manifests, exported records, git logs, postmortems and spreadsheets.
 
+mod changes;
 pub mod dates;
 mod fields;
+mod fixes;
 pub mod git;
 pub mod harvest;
 pub mod manifests;
@@ -16,7 +18,8 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
-pub use fields::{Defaults, change};
+pub use changes::change;
+pub use fields::Defaults;
 
 pub const STANDARD_INPUT: &str = "standard input";
 const LARGEST_FILE: u64 = 256 << 20;

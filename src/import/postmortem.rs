@@ -74,6 +74,7 @@ impl Reader {
             | Options::ENABLE_YAML_STYLE_METADATA_BLOCKS
             | Options::ENABLE_PLUSES_DELIMITED_METADATA_BLOCKS;
         let (mut lines, mut block, mut row, mut line) = (Lines::of(text), String::new(), Vec::new(), 1);
+        let mut is_to_do = false;
         for (event, range) in Parser::new_ext(text, options).into_offset_iter() {
             if block.is_empty() {
                 line = lines.at(range.start);
@@ -83,6 +84,7 @@ impl Reader {
                 Event::InlineHtml(html) if !html.starts_with("<!--") => {
                     block.push_str(if html.starts_with("<br") { "\n" } else { &html });
                 }
+                Event::TaskListMarker(is_done) => is_to_do = !is_done && self.section() == Some(Field::Fixes),
                 Event::SoftBreak | Event::HardBreak => block.push('\n'),
                 Event::End(TagEnd::MetadataBlock(_)) => self.front_matter(&std::mem::take(&mut block), file)?,
                 Event::End(TagEnd::Heading(level)) => self.heading(level as usize, &std::mem::take(&mut block), line),
@@ -90,6 +92,7 @@ impl Reader {
                 Event::End(TagEnd::TableHead | TagEnd::TableRow) => self.row(&std::mem::take(&mut row), line),
                 Event::End(TagEnd::Table) => self.columns = None,
                 Event::End(TagEnd::Paragraph | TagEnd::Item | TagEnd::CodeBlock) | Event::Start(Tag::List(_)) => {
+                    block.push_str(if std::mem::take(&mut is_to_do) { " (pending)" } else { "" });
                     self.paragraph(&std::mem::take(&mut block), line);
                 }
                 _ => {}
@@ -247,6 +250,15 @@ mod tests {
         ] {
             assert_eq!(record(&text, file).unwrap(), expected, "{text}");
         }
+    }
+
+    #[test]
+    fn a_task_that_is_open_has_not_worked_and_a_change_in_prose_is_kept() {
+        let text = "# Outage\nService: a\n## Changes\nA smaller pool.\n## Fixes\n- [x] Restart\n- [ ] Add a queue";
+        let spec = record(text, "2026-03-06.md").unwrap().spec;
+        let sentences: Vec<_> = spec.fixes.iter().map(crate::api::Fix::sentence).collect();
+        assert_eq!(sentences, ["Restart worked", "Add a queue is being tried"]);
+        assert_eq!(spec.outcome.detail.unwrap(), "A smaller pool.");
     }
 
     #[test]

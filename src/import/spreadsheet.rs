@@ -34,16 +34,28 @@ pub fn read(text: &str, file: &str, defaults: &Defaults) -> Result<Vec<Result<Re
         .with_context(|| format!("{file}:1: no header found; it needs a date column, and others such as service, summary, root cause, fix and lesson"))?;
 
     let (mut incidents, mut lines) = (Vec::new(), Lines::of(text));
-    for row in rows(text, separator).skip(at + 1) {
-        let row = row.with_context(|| format!("could not read {file}"))?;
-        let start = row.position().and_then(|at| usize::try_from(at.byte()).ok()).unwrap_or_default();
-        let line = lines.at(text.len() - text[start..].trim_start_matches('\n').len());
+    let body: Vec<_> = rows(text, separator)
+        .skip(at + 1)
+        .collect::<Result<_, _>>()
+        .with_context(|| format!("could not read {file}"))?;
+    let start =
+        |row: &csv::StringRecord| row.position().and_then(|at| usize::try_from(at.byte()).ok()).unwrap_or_default();
+    for (row, end) in body.iter().zip(body.iter().skip(1).map(start).chain([text.len()])) {
+        let written = text[start(row)..end].trim_start_matches('\n');
+        let (line, more_lines) = (lines.at(end - written.len()), written.trim_end().matches('\n').count());
+        if more_lines > 0 && written.matches('"').count() % 2 == 1 {
+            incidents.push((
+                line,
+                Err(anyhow!("a quote is never closed, so nothing was read down to line {}", line + more_lines)),
+            ));
+            continue;
+        }
         let is_header = row.iter().map(Field::named).eq(columns.iter().copied());
         if is_header || row.iter().all(|cell| cell.trim().is_empty()) {
             continue;
         }
         let mut fields = Fields::default();
-        for (field, cell) in columns.iter().zip(&row).filter_map(|(field, cell)| Some(((*field)?, cell))) {
+        for (field, cell) in columns.iter().zip(row).filter_map(|(field, cell)| Some(((*field)?, cell))) {
             let cell = cell.strip_prefix('\'').filter(|rest| rest.starts_with(FORMULA_STARTS)).unwrap_or(cell);
             let is_list = matches!(field, Field::Fixes | Field::FailedFixes | Field::Changes);
             cell.split(|c| is_list && matches!(c, '\n' | ';')).for_each(|item| fields.add(field, item, line));
@@ -54,8 +66,10 @@ pub fn read(text: &str, file: &str, defaults: &Defaults) -> Result<Vec<Result<Re
             if is_long { Err(anyhow!("it has more cells than the header; is a quote missing?")) } else { Ok(fields) },
         ));
     }
-    // One date that can be read only one way tells how the whole column is written.
-    let proven = incidents.iter().find_map(|(_, fields)| dates::order_of(fields.as_ref().ok()?.first(Field::Date)?));
+    // The dates that can be read only one way tell how the whole column is written, if they agree.
+    let mut proofs =
+        incidents.iter().filter_map(|(_, fields)| dates::order_of(fields.as_ref().ok()?.first(Field::Date)?));
+    let proven = proofs.next().filter(|first| proofs.all(|other| other == *first));
     let defaults = Defaults { date_order: defaults.date_order.or(proven), ..defaults.clone() };
     let record = |(line, fields): (usize, Result<Fields>)| {
         fields.and_then(|it| it.into_record(&defaults)).map_err(|error| anyhow!("{file}:{line}: {error}"))
@@ -140,6 +154,29 @@ mod tests {
         assert!(rows[0].as_ref().unwrap_err().starts_with("a.csv:3: expected a date"));
         assert!(rows[1].as_ref().unwrap_err().starts_with("a.csv:4: it has more cells"));
         assert!(rows[2].is_ok());
+    }
+
+    #[test]
+    fn an_open_quote_and_dates_that_disagree_are_named() {
+        let rows = records(
+            "date,service,summary\n03/06/2026,a,x\n25/03/2026,a,\"x\ny\"\n03/25/2026,a,x\n2026-03-06,a,\"x\n2026-03-07,b,y\n",
+        );
+        assert!(rows[0].as_ref().unwrap_err().starts_with("a.csv:2: the date could be"));
+        assert!(rows[1].is_ok() && rows[2].is_ok());
+        assert_eq!(rows[3], Err("a.csv:6: a quote is never closed, so nothing was read down to line 7".into()));
+    }
+
+    #[test]
+    fn only_what_failed_here_becomes_a_failure_here() {
+        let outcome = |cells: &str| {
+            let row = records(&format!("date,service,title,result,environment\n2026-03-06,a,x,{cells}")).remove(0);
+            row.map_or_else(|error| error, |record| record.spec.outcome.to_string())
+        };
+        assert_eq!(outcome("Success,"), "Succeeded");
+        assert_eq!(outcome("reverted,"), "RolledBack");
+        assert_eq!(outcome("Resolved,Production"), "Failed/Reported");
+        assert!(outcome("green,").starts_with("a.csv:2: its result is not clear"));
+        assert!(outcome("failed,Staging").starts_with("a.csv:2: it happened in staging, and names no namespace"));
     }
 
     #[test]

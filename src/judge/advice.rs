@@ -30,7 +30,7 @@ pub fn advise(assessment: &Assessment, history: &History) -> Advice {
     }
     let records = assessment.records();
     for record in &records {
-        advice.learn_from(record);
+        advice.learn_from(record, &assessment.object.namespace);
     }
     for consumer in &assessment.consumers {
         let who = consumer
@@ -56,8 +56,8 @@ pub fn advise(assessment: &Assessment, history: &History) -> Advice {
 }
 
 impl Advice {
-    pub fn learn_from(&mut self, record: &Record) {
-        let (spec, name) = (&record.spec, &record.name);
+    pub fn learn_from(&mut self, record: &Record, namespace: &str) {
+        let (spec, name) = (&record.spec, record.name_in(namespace));
         self.checks.extend(spec.lesson.iter().map(|lesson| format!("{lesson} ({name})")));
         let fix = spec.cleared.as_ref().map(|cleared| &cleared.fix).filter(|fix| !fix.is_empty());
         self.checks.extend(fix.map(|fix| format!("Bring the fix with it: {} ({name})", summarise(fix))));

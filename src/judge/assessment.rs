@@ -68,7 +68,7 @@ impl Finding {
             Relation::SameService => format!("in {}", record.place()),
             Relation::OtherService => format!("for {} in {}", record.spec.target_ref.name, record.place()),
         };
-        let name = if record.namespace == namespace { record.name.clone() } else { record.id() };
+        let name = record.name_in(namespace);
         Some(format!("{} {place} on {} ({name})", record.past_tense(), record.date()))
     }
 

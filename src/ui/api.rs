@@ -19,6 +19,7 @@ use super::{
 };
 use crate::{
     api::{ConsumerDependency, DependencySpec, Record, Text},
+    change::path,
     desk::{amend::Amendment, ask::Answer, check::Report, incident::Incident},
     judge::consumers::{self, Consumer},
 };
@@ -66,7 +67,12 @@ pub async fn check(State(app): Shared, request: Body<CheckRequest>) -> Reply<Rep
 }
 
 pub async fn list(State(app): Shared, filter: Result<Query<Filter>, QueryRejection>) -> Reply<Listing> {
-    Ok(Json(app.view().await?.list(&filter?.0)))
+    const RESULTS: &[&str] = &["Pending", "Succeeded", "Failed", "RolledBack", "Superseded", "Held", "Assessed"];
+    let Query(filter) = filter?;
+    if given(filter.result.as_ref()).is_some_and(|result| !path::among(result, RESULTS)) {
+        return Err(Problem::invalid(format!("a result is one of {}", RESULTS.join(", "))));
+    }
+    Ok(Json(app.view().await?.list(&filter)))
 }
 
 fn versioned(record: &Record) -> Response {

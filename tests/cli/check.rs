@@ -51,6 +51,31 @@ fn what_cannot_be_read_is_an_error_and_never_an_empty_answer() {
 }
 
 #[test]
+fn what_was_not_judged_never_passes_for_safe() {
+    let shell = example("timeout");
+    shell
+        .run(&format!("{CHECK} -f old.yaml"))
+        .exits(2)
+        .says("old.yaml:2: Deployment/payments differs from the one at new.yaml:2");
+    shell.run(&format!("{CHECK} -f new.yaml")).exits(1);
+    shell.ok(&format!("echo 'kind: Job' | {}", CHECK.replace("new.yaml", "-"))).says("Verdict: Unknown");
+    shell.ok(&CHECK.replace("history.yaml", "/dev/null")).says("the history has no records");
+    shell.run("precedent check new.yaml").exits(2).says("pass -f PATH");
+}
+
+#[test]
+fn files_are_searched_whole_and_an_empty_answer_says_what_was_asked() {
+    let shell = example("timeout");
+    shell.ok("precedent explain payments-7c1d9e02 --history history.yaml").says("debited twice");
+    shell
+        .ok("precedent history deploy/paymnts -n prod --history history.yaml")
+        .says("for deploy/paymnts in namespace prod");
+    let consumers = "precedent consumers cm/course-api --history $ROOT/examples/schema/history.yaml";
+    shell.ok(consumers).says("E-Learning App");
+    shell.ok(&format!("{consumers} -n dev")).says("No known consumer of configmap/course-api in namespace dev");
+}
+
+#[test]
 fn fail_on_canary_and_an_override_in_the_manifest_set_the_status() {
     let shell = example("timeout");
     let token =
@@ -110,6 +135,7 @@ fn the_questions_cite_records_or_say_that_nothing_is_remembered() {
         .ok(&format!("precedent ask 'Why were customers debited twice?' {reading}"))
         .says("[prod/payments-7c1d9e02]")
         .never_says("2f6b41aa");
+    shell.ok(&format!("precedent ask 'What happened when we lowered the gateway timeout?' {reading}")).says("7c1d9e02");
     shell.ok(&format!("precedent ask 'Who won the football match?' {reading}")).says("Nothing relevant is remembered");
     let incident = shell.ok(&format!("precedent incident deploy/payments gateway timeouts {reading} -o json")).json();
     let effects: Vec<_> = incident["fixes"].as_array().unwrap().iter().map(|fix| &fix["effect"]).collect();

@@ -55,6 +55,29 @@ fn a_folder_of_postmortems_and_sheets_is_read_and_what_is_skipped_is_said() {
 }
 
 #[test]
+fn what_a_git_log_cannot_show_is_said() {
+    let shell = repository();
+    shell.write("repo/app/kustomization.yaml", "images: [{name: payments, newTag: v2}]");
+    shell.ok("cd repo; git add -A; git -c user.name=test -c user.email=test@example.com commit -qm Bump");
+    shell
+        .ok("git clone -q --depth 1 file://$PWD/repo shallow; precedent import shallow --dry-run")
+        .says("skipped app/kustomization.yaml:1: its images, patches and generators")
+        .says("git fetch --unshallow");
+}
+
+#[test]
+fn incidents_of_one_title_stay_apart_and_none_is_added_twice() {
+    let shell = Shell::new();
+    shell.write("a.csv", "date,service,title,cause\n2026-03-06,a,Errors,DNS\n2026-03-06,a,Errors,A certificate\n");
+    shell.ok("precedent import a.csv --to records").says("Wrote 2 resources");
+    shell.ok("precedent import a.csv --to records").says("Wrote 0 resources; 2 already there").never_says("differs");
+    shell
+        .ok("precedent export --history records -o csv >b.csv; precedent import b.csv --to records")
+        .says("Wrote 0 resources; 2 already there");
+    shell.ok("sed -i s/DNS/BGP/ a.csv; precedent import a.csv --to records").says("differs from its source");
+}
+
+#[test]
 fn an_unedited_draft_changes_nothing_and_an_edited_one_lands_on_its_record() {
     let shell = example("timeout");
     shell.ok("precedent import history.yaml --to records; precedent postmortem prod/payments-7c1d9e02 --history records >draft.md");
