@@ -91,7 +91,7 @@ pub async fn list(global: &Global, ListArgs { target, setting }: ListArgs) -> Re
         ]
     };
     let needed =
-        setting.iter().map(|it| format!("{it} of ")).collect::<String>() + &target.within(&desk.namespace).to_string();
+        setting.map(|it| format!("{it} of ")).unwrap_or_default() + &target.within(&desk.namespace).to_string();
     global.show(&found, |found| match found.as_slice() {
         [] => {
             text::line(&format!(

@@ -1,4 +1,4 @@
-//! Changes as people write them: `env.TIMEOUT_MS 30000 -> 8000`, "Lowered POOL_SIZE from 50 to 5 (see the review)".
+//! Changes as people write them: `env.TIMEOUT_MS 30000 -> 8000`, or `POOL_SIZE from 50 to 5` within a sentence.
 
 use crate::{
     api::Change,
