@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{
-    api::{Record, Text},
+    api::{Record, Text, Trigger},
     history::prose::{self, Corpus, Hit},
 };
 
@@ -59,7 +59,7 @@ pub fn ask(corpus: &Corpus, is_wanted: impl Fn(&Record) -> bool, question: &str,
 /// A record in plain sentences.
 pub fn story(record: &Record) -> String {
     let spec = &record.spec;
-    let title = record.title();
+    let title = if record.trigger() == Some(Trigger::Created) { "its creation".into() } else { record.title() };
     let opening = format!(
         "On {}, {} in {}: {} {}",
         record.date(),

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::ask;
 use crate::{
-    api::{Effect, Elapsed, OutcomeResult, Record, Target, Text},
+    api::{Effect, Elapsed, OutcomeResult, Record, Target, Text, Trigger},
     history::{
         History,
         prose::{self, Corpus},
@@ -112,7 +112,9 @@ fn suspect(record: &Arc<Record>, target: &Target, words: &[Text], now: Timestamp
         return None;
     }
     let own_words = prose::stems_of(record);
-    let shares_words = words.iter().any(|word| own_words.contains(word));
+    let is_clean_start = record.trigger() == Some(Trigger::Created) && record.result() == OutcomeResult::Succeeded;
+    // A creation names every setting, and an undo those of the change that it undid.
+    let shares_words = !is_clean_start && !record.is_undo() && words.iter().any(|word| own_words.contains(word));
     let risky = spec.assessment.as_ref().filter(|it| it.verdict.is_risky());
     let factors = [
         (!is_own).then(|| (0.2, format!("it is to a neighbour, {}", record.target()))),
@@ -122,6 +124,7 @@ fn suspect(record: &Arc<Record>, target: &Target, words: &[Text], now: Timestamp
         shares_words.then(|| (4.0, "it shares words with the alert".into())),
         spec.outcome.undone_at.map(|_| (0.05, "it has been undone".into())),
         record.is_undo().then(|| (0.3, "it is a rollback".into())),
+        is_clean_start.then(|| (0.3, "it ran well".into())),
     ];
     let (factors, mut reasons): (Vec<f64>, Vec<String>) = factors.into_iter().flatten().unzip();
     reasons.insert(0, format!("{} ago", Elapsed(age).roughly()));
@@ -145,4 +148,22 @@ fn known_fixes(incidents: &[Arc<Record>]) -> Vec<KnownFix> {
     }
     known.sort_by_key(|it| (it.effect.clone(), std::cmp::Reverse((it.records.len(), it.lasted))));
     known
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        api::{Kind, Symptom},
+        testing::{Story, app},
+    };
+
+    #[test]
+    fn a_failure_is_a_likelier_suspect_than_its_undo_or_the_creation() {
+        let timeout = |ms: u32| app().env("GATEWAY_TIMEOUT_MS", ms);
+        let mut story = Story::new().broke(Symptom::CrashLoop, timeout(30), timeout(8));
+        let (target, now) = (Target::new(Kind::Deployment, "prod", "payments"), story.now);
+        let incident = investigate(story.history(), &Corpus::default(), &target, "gateway timeouts", &[], now);
+        assert_eq!(incident.suspects[0].record.title(), "env.GATEWAY_TIMEOUT_MS 30 -> 8");
+    }
 }
