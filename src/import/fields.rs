@@ -254,7 +254,9 @@ impl Fields {
             target.namespace = namespace.to_lowercase().into();
         } else if let Some(environment) = self.first(Field::Environment).map(str::to_lowercase) {
             // Taken for this namespace's own, a failure in staging would hold production.
-            let is_live = ["prod", "prd", "live"].iter().any(|word| environment.contains(word));
+            let is_live = path::words(&environment)
+                .any(|word| path::among(word, &["prod", "production", "prd", "live"]))
+                && !path::words(&environment).any(|word| path::among(word, &["pre", "non"]));
             ensure!(
                 is_live || target.namespace.contains(&environment),
                 "it happened in {}, and names no namespace; add one, or import it with that environment's -n",

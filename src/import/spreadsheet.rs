@@ -175,6 +175,9 @@ mod tests {
         assert_eq!(outcome("Success,"), "Succeeded");
         assert_eq!(outcome("reverted,"), "RolledBack");
         assert_eq!(outcome("Resolved,Production"), "Failed/Reported");
+        for environment in ["preprod", "Pre-Production", "non-prod"] {
+            assert!(outcome(&format!("failed,{environment}")).contains("names no namespace"), "{environment}");
+        }
         assert!(outcome("green,").starts_with("a.csv:2: its result is not clear"));
         assert!(outcome("failed,Staging").starts_with("a.csv:2: it happened in staging, and names no namespace"));
     }
