@@ -9,7 +9,7 @@ demo-fleet: ## Two clusters that share what they learn through Hindsight.
 bench: ## The gate beside OPA and a webhook that does nothing. BENCH=large, operator, files or recall for the others.
 	@scripts/bench $(BENCH)
 
-fuzz: ## The parsers, for FUZZ_SECONDS each.
+fuzz: ## Every reader of users' text, for FUZZ_SECONDS each.
 	@scripts/fuzz $(FUZZ_SECONDS)
 
 test: ## Every quick test, those on a real cluster included.

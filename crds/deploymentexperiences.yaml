@@ -94,6 +94,11 @@ spec:
                     items:
                       type: string
                     type: array
+                  restore:
+                    description: How to take those parts out again.
+                    items:
+                      type: string
+                    type: array
                   score:
                     default: 0
                     description: The risk, from 0 to 100.
@@ -101,6 +106,11 @@ spec:
                     maximum: 100.0
                     minimum: 0.0
                     type: integer
+                  stored:
+                    description: The parts of a failed change that a ConfigMap already had, in sentences.
+                    items:
+                      type: string
+                    type: array
                   verdict:
                     description: "Hold: it repeats a failure. Canary: it resembles one. Proceed: it ran well. Unknown: nothing is remembered."
                     enum:
@@ -448,6 +458,7 @@ spec:
                     - NodeFailed
                     - FewPodsFailed
                     - AlertIsAmbiguous
+                    - ConfigMapDenied
                     - null
                     nullable: true
                     type: string
@@ -553,9 +564,7 @@ spec:
                     format: date-time
                     type: string
                   holdsUntil:
-                    description: >-
-                      Precedent's own rollback is no proof of a Degraded failure, which after this
-                      time only warns.
+                    description: "Until then the gate holds on the strength of this rollback: a Degraded failure, or a ConfigMap that arrives alone."
                     format: date-time
                     nullable: true
                     type: string
@@ -697,6 +706,43 @@ spec:
                       - settings
                       type: object
                     type: array
+                  editedKeys:
+                    description: The keys that the change edited in ConfigMaps that the workload was reading.
+                    items:
+                      description: One whole key of a ConfigMap, and what a rollback needs to know of it.
+                      properties:
+                        configMap:
+                          description: The ConfigMap's name.
+                          type: string
+                        isNew:
+                          description: The key did not exist before.
+                          type: boolean
+                        key:
+                          description: The key's name.
+                          type: string
+                        was:
+                          description: >-
+                            All of its value before, byte for byte. A file, a secret or a long value is not
+                            kept.
+                          maxLength: 1024
+                          nullable: true
+                          type: string
+                      required:
+                      - configMap
+                      - key
+                      type: object
+                    type: array
+                  followsDenial:
+                    description: >-
+                      The record of a denied edit to one of its ConfigMaps, just before. Only part of
+                      the release arrived.
+                    nullable: true
+                    type: string
+                  hasReachedPods:
+                    description: >-
+                      Pods have been healthy with this edit of a ConfigMap, so it is no longer only
+                      stored.
+                    type: boolean
                   inherits:
                     description: >-
                       The fault of that failure is still in this state. If its pods show this
@@ -729,7 +775,9 @@ spec:
                       type: string
                     type: array
                   revision:
-                    description: The workload's revision, as `kubectl rollout history` numbers it.
+                    description: >-
+                      The workload's revision, as `kubectl rollout history` numbers it. For a
+                      success, the last that passed a soak.
                     format: uint32
                     minimum: 0.0
                     nullable: true

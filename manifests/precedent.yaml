@@ -9,7 +9,7 @@ metadata:
   labels:
     app.kubernetes.io/name: precedent
     app.kubernetes.io/instance: precedent
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow
@@ -28,7 +28,7 @@ metadata:
   labels:
     app.kubernetes.io/name: precedent
     app.kubernetes.io/instance: precedent
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 ---
 # Source: precedent/templates/tls.yaml
 # The operator fills this in, so no key is ever part of a render.
@@ -40,7 +40,7 @@ metadata:
   labels:
     app.kubernetes.io/name: precedent
     app.kubernetes.io/instance: precedent
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 
 ---
 # Source: precedent/templates/crds.yaml
@@ -236,6 +236,11 @@ spec:
                     items:
                       type: string
                     type: array
+                  restore:
+                    description: How to take those parts out again.
+                    items:
+                      type: string
+                    type: array
                   score:
                     default: 0
                     description: The risk, from 0 to 100.
@@ -243,6 +248,11 @@ spec:
                     maximum: 100.0
                     minimum: 0.0
                     type: integer
+                  stored:
+                    description: The parts of a failed change that a ConfigMap already had, in sentences.
+                    items:
+                      type: string
+                    type: array
                   verdict:
                     description: "Hold: it repeats a failure. Canary: it resembles one. Proceed: it ran well. Unknown: nothing is remembered."
                     enum:
@@ -590,6 +600,7 @@ spec:
                     - NodeFailed
                     - FewPodsFailed
                     - AlertIsAmbiguous
+                    - ConfigMapDenied
                     - null
                     nullable: true
                     type: string
@@ -695,9 +706,7 @@ spec:
                     format: date-time
                     type: string
                   holdsUntil:
-                    description: >-
-                      Precedent's own rollback is no proof of a Degraded failure, which after this
-                      time only warns.
+                    description: "Until then the gate holds on the strength of this rollback: a Degraded failure, or a ConfigMap that arrives alone."
                     format: date-time
                     nullable: true
                     type: string
@@ -839,6 +848,43 @@ spec:
                       - settings
                       type: object
                     type: array
+                  editedKeys:
+                    description: The keys that the change edited in ConfigMaps that the workload was reading.
+                    items:
+                      description: One whole key of a ConfigMap, and what a rollback needs to know of it.
+                      properties:
+                        configMap:
+                          description: The ConfigMap's name.
+                          type: string
+                        isNew:
+                          description: The key did not exist before.
+                          type: boolean
+                        key:
+                          description: The key's name.
+                          type: string
+                        was:
+                          description: >-
+                            All of its value before, byte for byte. A file, a secret or a long value is not
+                            kept.
+                          maxLength: 1024
+                          nullable: true
+                          type: string
+                      required:
+                      - configMap
+                      - key
+                      type: object
+                    type: array
+                  followsDenial:
+                    description: >-
+                      The record of a denied edit to one of its ConfigMaps, just before. Only part of
+                      the release arrived.
+                    nullable: true
+                    type: string
+                  hasReachedPods:
+                    description: >-
+                      Pods have been healthy with this edit of a ConfigMap, so it is no longer only
+                      stored.
+                    type: boolean
                   inherits:
                     description: >-
                       The fault of that failure is still in this state. If its pods show this
@@ -871,7 +917,9 @@ spec:
                       type: string
                     type: array
                   revision:
-                    description: The workload's revision, as `kubectl rollout history` numbers it.
+                    description: >-
+                      The workload's revision, as `kubectl rollout history` numbers it. For a
+                      success, the last that passed a soak.
                     format: uint32
                     minimum: 0.0
                     nullable: true
@@ -1101,7 +1149,7 @@ metadata:
   labels:
     app.kubernetes.io/name: precedent
     app.kubernetes.io/instance: precedent
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   - apiGroups: [batch]
     resources: [cronjobs]
@@ -1178,7 +1226,7 @@ metadata:
   labels:
     app.kubernetes.io/name: precedent
     app.kubernetes.io/instance: precedent
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [precedent.dev]
@@ -1194,7 +1242,7 @@ metadata:
   labels:
     app.kubernetes.io/name: precedent
     app.kubernetes.io/instance: precedent
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   - apiGroups: [precedent.dev]
     resources: [deploymentexperiences, consumerdependencies]
@@ -1209,7 +1257,7 @@ metadata:
   labels:
     app.kubernetes.io/name: precedent
     app.kubernetes.io/instance: precedent
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -1228,7 +1276,7 @@ metadata:
   labels:
     app.kubernetes.io/name: precedent
     app.kubernetes.io/instance: precedent
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   - apiGroups: [""]
     resources: [secrets]
@@ -1255,7 +1303,7 @@ metadata:
   labels:
     app.kubernetes.io/name: precedent
     app.kubernetes.io/instance: precedent
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
@@ -1275,7 +1323,7 @@ metadata:
   labels:
     app.kubernetes.io/name: precedent
     app.kubernetes.io/instance: precedent
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
   # The command line reads these, to judge as the gate does.
   annotations:
     precedent.dev/default-mode: "enforce"
@@ -1307,7 +1355,7 @@ metadata:
   labels:
     app.kubernetes.io/name: precedent
     app.kubernetes.io/instance: precedent
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   replicas: 2
   selector:
@@ -1324,7 +1372,7 @@ spec:
       labels:
         app.kubernetes.io/instance: precedent
         app.kubernetes.io/name: precedent
-        app.kubernetes.io/version: 0.1.0
+        app.kubernetes.io/version: 0.2.0
     spec:
       serviceAccountName: precedent
       enableServiceLinks: false
@@ -1407,7 +1455,7 @@ metadata:
   labels:
     app.kubernetes.io/name: precedent
     app.kubernetes.io/instance: precedent
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
   annotations:
     # Without this, AKS rewrites the namespace selector, and fights Helm and Argo CD over it.
     admissions.enforcer/disabled: "true"
@@ -1485,7 +1533,7 @@ metadata:
   labels:
     app.kubernetes.io/name: precedent
     app.kubernetes.io/instance: precedent
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   matchConstraints:
     resourceRules:
@@ -1521,7 +1569,7 @@ metadata:
   labels:
     app.kubernetes.io/name: precedent
     app.kubernetes.io/instance: precedent
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   policyName: precedent-observed-records
   validationActions: [Deny]

@@ -2,6 +2,19 @@
 //!
 //! This library is the inside of the `precedent` binary. Its interfaces are the command line and the resources.
 
+// One object's text or date must not stop the gate for everyone. `clippy.toml` narrows the first of these to times.
+#![cfg_attr(
+    not(test),
+    deny(
+        clippy::arithmetic_side_effects,
+        clippy::indexing_slicing,
+        clippy::string_slice,
+        clippy::todo,
+        clippy::unimplemented,
+        clippy::unreachable
+    )
+)]
+
 mod api;
 mod change;
 mod cli;
@@ -13,20 +26,27 @@ mod hindsight;
 mod history;
 mod http;
 mod import;
+mod json;
 mod judge;
 mod llm;
 mod notify;
 mod outcome;
+mod panics;
 mod prometheus;
 mod recorder;
+mod rollback;
 #[cfg(test)]
 mod testing;
 mod text;
+mod time;
 mod ui;
 
 #[cfg(feature = "bench")]
 #[doc(hidden)]
 pub mod bench;
+#[cfg(any(test, feature = "fuzz"))]
+#[doc(hidden)]
+pub mod readers;
 
 pub use cli::main;
 

@@ -4,12 +4,34 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value as Json, json};
 
 use crate::{
-    api::{Kind, OutcomeResult, Symptom, Verdict},
+    api::{Digest, Kind, OutcomeResult, Symptom, Verdict},
     change::{Object, Shape},
     history::History,
     judge::Assessment,
     recorder::replay::{Replay, Step},
 };
+
+/// Random choices that follow from a seed.
+pub struct Dice(Digest);
+
+impl Dice {
+    pub fn new(seed: u32) -> Self {
+        Self(Digest::of([seed.to_be_bytes()]))
+    }
+
+    pub fn below(&mut self, limit: usize) -> usize {
+        self.0 = Digest::of([self.0.bytes()]);
+        usize::from(self.0.bytes()[0]) % limit
+    }
+
+    pub fn one_in(&mut self, chances: usize) -> bool {
+        self.below(chances) == 0
+    }
+
+    pub fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+        choices[self.below(choices.len())]
+    }
+}
 
 #[derive(Clone, Debug)]
 pub struct App(Json);
@@ -43,7 +65,7 @@ impl App {
         self
     }
 
-    fn variable(mut self, variable: Json) -> Self {
+    pub fn variable(mut self, variable: Json) -> Self {
         self.0.pointer_mut("/spec/template/spec/containers/0/env").unwrap().as_array_mut().unwrap().push(variable);
         self
     }

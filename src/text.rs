@@ -26,6 +26,16 @@ pub fn clipped(text: &str, most: usize) -> String {
     }
 }
 
+/// As many whole characters from the start as fit in `most` bytes.
+pub fn first_bytes(text: &str, most: usize) -> &str {
+    text.get(..text.floor_char_boundary(most)).unwrap_or(text)
+}
+
+/// The text before the first character that `is_start` accepts, and the text from that character on.
+pub fn split_before(text: &str, is_start: impl Fn(char) -> bool) -> (&str, &str) {
+    text.find(is_start).and_then(|at| text.split_at_checked(at)).unwrap_or((text, ""))
+}
+
 /// JSON with those characters escaped. Serialisers escape only the ASCII ones, and the rest can only be inside strings.
 pub fn plain_json(json: &str) -> String {
     let escaped = |c: char| {
@@ -64,12 +74,13 @@ pub fn shell_word(text: &str) -> String {
 pub fn markdown(text: &str) -> String {
     let (line, mut escaped) = (line(text), String::new());
     for (at, c) in line.char_indices() {
-        let starts_list = line[..at].bytes().take(12).all(|byte| byte.is_ascii_digit())
+        let Some((before, rest)) = line.split_at_checked(at) else { continue };
+        let starts_list = before.bytes().take(12).all(|byte| byte.is_ascii_digit())
             && at < 12
             && (if at == 0 { "+-=" } else { ".)" }).contains(c);
-        let starts_link = (c == ':' && line[at..].starts_with("://")) || (c == '.' && line[..at].ends_with("www"));
+        let starts_link = (c == ':' && rest.starts_with("://")) || (c == '.' && before.ends_with("www"));
         let is_inside_word =
-            line[..at].ends_with(char::is_alphanumeric) && line[at + c.len_utf8()..].starts_with(char::is_alphanumeric);
+            before.ends_with(char::is_alphanumeric) && rest.chars().nth(1).is_some_and(char::is_alphanumeric);
         let is_markup = "\\`*[]<|~#!&$@".contains(c) || (c == '_' && !is_inside_word) || (at == 0 && ">:".contains(c));
         if starts_list || starts_link || is_markup {
             escaped.push('\\');

@@ -192,6 +192,11 @@ impl Change {
         }
     }
 
+    /// The change that takes this one back. How the old value was written is not known.
+    pub fn reversed(&self) -> Self {
+        Self { from: self.to.clone(), to: self.from.clone(), written: None, respelt: false, ..self.clone() }
+    }
+
     /// The value that a list gains or loses.
     pub fn item(&self) -> Option<&Text> {
         self.to.as_ref().or(self.from.as_ref()).filter(|_| self.item)

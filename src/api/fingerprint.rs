@@ -43,9 +43,35 @@ pub struct Rollout {
     /// The workload had not yet run well, in any state.
     #[serde(default, skip_serializing_if = "is_false")]
     pub never_ran: bool,
-    /// The workload's revision, as `kubectl rollout history` numbers it.
+    /// Pods have been healthy with this edit of a ConfigMap, so it is no longer only stored.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub has_reached_pods: bool,
+    /// The workload's revision, as `kubectl rollout history` numbers it. For a success, the last that passed a soak.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub revision: Option<u32>,
+    /// The keys that the change edited in ConfigMaps that the workload was reading.
+    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
+    pub edited_keys: Box<[EditedKey]>,
+    /// The record of a denied edit to one of its ConfigMaps, just before. Only part of the release arrived.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub follows_denial: Option<Text>,
+}
+
+/// One whole key of a ConfigMap, and what a rollback needs to know of it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct EditedKey {
+    /// The ConfigMap's name.
+    pub config_map: Text,
+    /// The key's name.
+    pub key: Text,
+    /// All of its value before, byte for byte. A file, a secret or a long value is not kept.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 1024))]
+    pub was: Option<Text>,
+    /// The key did not exist before.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub is_new: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -19,7 +19,7 @@ pub use crds::crds;
 pub use dependency::{ConsumerDependency, DependencySpec};
 pub use elapsed::Elapsed;
 pub use experience::{Change, DeploymentExperience, ExperienceSpec, Record, Severity, Source};
-pub use fingerprint::{Digest, Digester, Fingerprint, Reading, Rollout, Trigger};
+pub use fingerprint::{Digest, Digester, EditedKey, Fingerprint, Reading, Rollout, Trigger};
 pub use foresight::{Foreseen, Usage};
 pub use learnt::{Blame, Cleared, Effect, Fix, SettingRef};
 pub use origin::Origin;

@@ -18,6 +18,8 @@ pub const ROLLING_BACK: &str = "precedent.dev/rolling-back";
 pub const RESTARTED_AT: &str = "precedent.dev/restartedAt";
 /// On a kept copy of a ConfigMap.
 pub const COPY: &str = "precedent.dev/copy";
+/// On a kept copy: the labels and annotations of the original, as JSON.
+pub const ORIGINAL: &str = "precedent.dev/original";
 /// The field manager of everything that Precedent writes.
 pub const MANAGER: &str = "precedent";
 

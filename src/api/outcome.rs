@@ -158,6 +158,7 @@ pub enum Doubt {
     NodeFailed,
     FewPodsFailed,
     AlertIsAmbiguous,
+    ConfigMapDenied,
     #[serde(other)]
     #[schemars(skip)]
     Other,
@@ -170,7 +171,7 @@ impl Doubt {
 
     /// Whether the evidence points away from the change altogether, so that a repeat is not even warned of.
     pub fn acquits(self) -> bool {
-        matches!(self, Self::UnknownCause | Self::NodeFailed)
+        matches!(self, Self::UnknownCause | Self::NodeFailed | Self::ConfigMapDenied)
     }
 
     pub fn explain(self) -> &'static str {
@@ -187,6 +188,7 @@ impl Doubt {
             Self::NodeFailed => "only the pods of one node failed, which points at that node",
             Self::FewPodsFailed => "most of its pods ran well",
             Self::AlertIsAmbiguous => "the alert may be about another change, made minutes apart",
+            Self::ConfigMapDenied => "its ConfigMap had just been denied, so only part of the release arrived",
             Self::Other => "the record doubts that the change was the cause",
         }
     }

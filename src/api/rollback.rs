@@ -18,7 +18,7 @@ pub struct Rollback {
     /// Why it declined or stopped.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<Text>,
-    /// Precedent's own rollback is no proof of a Degraded failure, which after this time only warns.
+    /// Until then the gate holds on the strength of this rollback: a Degraded failure, or a ConfigMap that arrives alone.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub holds_until: Option<Timestamp>,
     /// The gate may only warn of the failed change, so a sync can bring it back.

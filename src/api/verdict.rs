@@ -66,6 +66,12 @@ pub struct AssessmentSummary {
     /// The kinds of failure that it foresaw, from the live objects or from what healthy pods had needed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub foreseen: Vec<Foreseen>,
+    /// The parts of a failed change that a ConfigMap already had, in sentences.
+    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
+    pub stored: Box<[Text]>,
+    /// How to take those parts out again.
+    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
+    pub restore: Box<[Text]>,
 }
 
 /// What people did with the assessment.

@@ -3,6 +3,7 @@
 use std::{borrow::Cow, cmp::Ordering};
 
 use super::path::{self, among};
+use crate::text::split_before;
 
 /// A positive value in billionths of its unit, so that `0.25Gi` equals `256Mi` with no rounding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -118,13 +119,11 @@ fn identifies(setting: &str) -> bool {
     let leaf = path::leaf(setting);
     // In `BUILD_NUMBER` and `WORKER_NUMBER`, the word before says which it is.
     let last_word = |name| path::words(name).filter(|word| !among(word, &["number"])).last();
-    let (head, tail) = leaf.split_at(leaf.bytes().rposition(|byte| byte == b'_').unwrap_or(0));
+    let (head, tail) = leaf.rsplit_once('_').unwrap_or(("", leaf));
     let last = last_word(tail).or_else(|| last_word(head)).unwrap_or_default();
     let ends_in =
         |ending: &&str| last.get(last.len().saturating_sub(ending.len())..).is_some_and(|it| among(it, &[ending]));
-    let parent = || {
-        path::leaf(setting.strip_suffix(leaf).or_else(|| Some(&setting[..setting.rfind(leaf)?])).unwrap_or_default())
-    };
+    let parent = || setting.rsplit_once(leaf).map_or("", |(above, _)| path::leaf(above));
     !among(last, MEASURES)
         && (among(last, IDENTIFIERS)
             || IDENTIFIER_ENDINGS.iter().any(ends_in)
@@ -134,7 +133,7 @@ fn identifies(setting: &str) -> bool {
 
 /// The leading decimal in billionths, and what follows it.
 fn split_number(text: &str) -> Option<(u128, &str)> {
-    let (number, rest) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
+    let (number, rest) = split_before(text, |c| !c.is_ascii_digit() && c != '.');
     let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
     // `007` and `0644` are codes, however much they look like numbers.
     if number.trim_matches('.').is_empty() || fraction.contains('.') || (whole.len() > 1 && whole.starts_with('0')) {
@@ -193,7 +192,7 @@ fn compound_duration(mut text: &str) -> Option<u128> {
     let mut sum = 0_u128;
     while !text.is_empty() {
         let (number, rest) = split_number(text)?;
-        let (unit, rest) = rest.split_at(rest.find(|c: char| c.is_ascii_digit()).unwrap_or(rest.len()));
+        let (unit, rest) = split_before(rest, |c| c.is_ascii_digit());
         sum = sum.checked_add(number.checked_mul(time_scale(unit.trim())?)? / ONE)?;
         text = rest;
     }

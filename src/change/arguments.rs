@@ -50,13 +50,14 @@ pub fn by_flag<'a>(
     let (mut follows, mut has_ended) = (None, false);
     while let Some((position, word)) = words.next() {
         let mut is_apart = false;
+        let mysql_password = word.strip_prefix("-p").filter(|password| is_mysql && !password.is_empty());
         let (name, value) = match attached_value(word) {
             _ if has_ended => ("", word),
             _ if word == "--" => {
                 has_ended = true;
                 continue;
             }
-            _ if is_mysql && word.starts_with("-p") && word.len() > 2 => word.split_at(2),
+            _ if let Some(password) = mysql_password => ("-p", password),
             _ if !is_flag(word) => ("", word),
             Some(pair) => pair,
             None if word.starts_with("-D") || word.starts_with("-X") => (word, "true"),
@@ -92,8 +93,7 @@ fn attached_value(word: &str) -> Option<(&str, &str)> {
     if ["-Xmx", "-Xms", "-Xss", "-Xmn"].iter().any(|flag| word.starts_with(flag)) {
         return word.split_at_checked(4);
     }
-    let at = word.find(if word.starts_with("-XX:") { &['='][..] } else { &['=', ':'][..] })?;
-    Some((&word[..at], &word[at + 1..]))
+    if word.starts_with("-XX:") { word.split_once('=') } else { word.split_once(['=', ':']) }
 }
 
 /// The words of `sh -c "app --flag"`, when the script is one plain command.

@@ -54,6 +54,8 @@ pub struct Bundle<'a> {
     pub description: Option<Text>,
     /// The objects stand for a change that has a description and no manifest.
     pub is_only_described: bool,
+    /// The API server will store none of it.
+    pub is_dry_run: bool,
     /// For each workload, the records that a search by meaning found.
     pub recalled: Map<Target, Vec<Arc<Record>>>,
     /// Declarations that come or go with the edits, by namespace and name.
@@ -79,6 +81,7 @@ impl<'a> Bundle<'a> {
             readers: OnceLock::new(),
             description: None,
             is_only_described: false,
+            is_dry_run: false,
         }
     }
 
@@ -265,6 +268,7 @@ impl<'a> Bundle<'a> {
         for transition in &mut transitions {
             transition.description = self.description.clone().or(transition.description.take());
             transition.is_only_described = self.is_only_described;
+            transition.is_dry_run = self.is_dry_run;
             transition.recalled = self.recalled.get(&transition.target).cloned().unwrap_or_default();
         }
         transitions

@@ -20,9 +20,10 @@ pub fn settings(command: &[Text], args: &[Text], reading: Reading) -> Vec<(Text,
     let mut plain: Vec<(usize, &str)> = words.iter().copied().enumerate().take(skipped).collect();
 
     let is_mysql = words.iter().any(|word| word.contains("mysql") || word.contains("mariadb"));
-    let (line, mut settings) = (words[skipped..].join(" "), Vec::new());
+    let words: Vec<&str> = words.into_iter().skip(skipped).collect();
+    let (line, mut settings) = (words.join(" "), Vec::new());
     let secrets = reading.secrets_in(&line);
-    for (name, flag) in arguments::by_flag(words[skipped..].iter().copied(), is_mysql, reading.holds_secret()) {
+    for (name, flag) in arguments::by_flag(words, is_mysql, reading.holds_secret()) {
         let positions = flag.positions.iter().map(|position| position + skipped);
         if name.is_empty() {
             plain.extend(positions.zip(flag.values));

@@ -12,15 +12,26 @@ use super::{
     or_default, scalar_text,
     settings::{Settings, Value},
 };
-use crate::api::{Digest, Kind, Reading, Target, Text};
+use crate::{
+    api::{Digest, Kind, Reading, Target, Text},
+    json::Nested,
+};
 
 /// Something that is worked out when first needed, for each [`Reading`].
 type Lazy<T> = [OnceLock<T>; 2];
+
+fn under<T>([first, second]: &Lazy<T>, reading: Reading) -> &OnceLock<T> {
+    match reading {
+        Reading::V1 => first,
+        Reading::V2 => second,
+    }
+}
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(from = "Manifest")]
 pub struct ConfigMap {
     pub meta: Meta,
+    pub is_immutable: bool,
     entries: BTreeMap<Text, Entry>,
     digest: Lazy<Digest>,
     variables: Lazy<Box<[(Text, Value)]>>,
@@ -33,6 +44,20 @@ const COPY_MARK: &str = ".precedent-";
 pub struct Content {
     pub text: Text,
     pub is_binary: bool,
+}
+
+impl Content {
+    /// Sets a key in a ConfigMap's manifest, or with `None` removes it.
+    pub fn write(content: Option<&Self>, key: &str, manifest: &mut Json) {
+        for field in ["data", "binaryData"] {
+            if let Some(Json::Object(data)) = manifest.get_mut(field) {
+                data.remove(key);
+            }
+        }
+        if let Some(Self { text, is_binary }) = content {
+            manifest.put(&[if *is_binary { "binaryData" } else { "data" }, key], text.as_str());
+        }
+    }
 }
 
 pub type Edits = BTreeMap<Text, Option<Content>>;
@@ -53,6 +78,7 @@ struct Manifest {
     data: BTreeMap<Text, Json>,
     #[serde(deserialize_with = "or_default")]
     binary_data: BTreeMap<Text, Json>,
+    immutable: Json,
 }
 
 impl From<Manifest> for ConfigMap {
@@ -63,7 +89,7 @@ impl From<Manifest> for ConfigMap {
             })
         };
         let entries = entries(manifest.data, false).chain(entries(manifest.binary_data, true)).collect();
-        Self { meta: manifest.metadata, entries, ..Self::default() }
+        Self { meta: manifest.metadata, is_immutable: manifest.immutable == true, entries, ..Self::default() }
     }
 }
 
@@ -94,7 +120,7 @@ impl ConfigMap {
         let base = base_name(name);
         smol_str::format_smolstr!(
             "{}{COPY_MARK}{digest}",
-            base[..base.floor_char_boundary(200)].trim_end_matches(['.', '-'])
+            crate::text::first_bytes(base, 200).trim_end_matches(['.', '-'])
         )
     }
 
@@ -129,7 +155,7 @@ impl ConfigMap {
     /// The settings that `envFrom` with no prefix gives. They are screened once, however many workloads read them.
     pub(super) fn variables(&self, reading: Reading) -> &[(Text, Value)] {
         let of_key = |key: &Text| Some(Settings::of_variable(key, self.variable(key)?, reading));
-        self.variables[reading as usize].get_or_init(|| self.keys().filter_map(of_key).flatten().collect())
+        under(&self.variables, reading).get_or_init(|| self.keys().filter_map(of_key).flatten().collect())
     }
 
     fn parse(&self, key: &str, entry: &Entry, reading: Reading) -> File {
@@ -144,16 +170,22 @@ impl ConfigMap {
     /// The key as a mounted file.
     pub(super) fn file(&self, key: &str, reading: Reading) -> Option<&Arc<File>> {
         let entry = self.entries.get(key)?;
-        Some(entry.file[reading as usize].get_or_init(|| Arc::new(self.parse(key, entry, reading))))
+        Some(under(&entry.file, reading).get_or_init(|| Arc::new(self.parse(key, entry, reading))))
     }
 
-    pub(super) fn digest(&self, reading: Reading) -> Digest {
+    /// Whether the key, as a mounted file, has the same settings and spelling in both. Its comments may differ.
+    pub fn has_file_like(&self, key: &str, other: &Self) -> bool {
+        let files = self.file(key, Reading::CURRENT).zip(other.file(key, Reading::CURRENT));
+        files.is_some_and(|(ours, theirs)| ours.settings == theirs.settings && ours.spelling() == theirs.spelling())
+    }
+
+    pub fn digest(&self, reading: Reading) -> Digest {
         // A key that nothing mounts is not kept parsed, which would take fifty times the room of a short value.
         let digest = |(key, entry): (&Text, &Entry)| {
-            let parsed = entry.file[reading as usize].get();
+            let parsed = under(&entry.file, reading).get();
             parsed.map_or_else(|| self.parse(key, entry, reading).digest(), |file| file.digest())
         };
-        *self.digest[reading as usize].get_or_init(|| Digest::of_set(self.entries.iter().map(digest)))
+        *under(&self.digest, reading).get_or_init(|| Digest::of_set(self.entries.iter().map(digest)))
     }
 }
 

@@ -3,6 +3,7 @@
 use serde_json::Value as Json;
 
 use super::image;
+use crate::json::Nested;
 
 /// Defaults that are amounts or choices. They are filled in, so that lowering one reads `30 -> 5`.
 pub const OF_POD: &[(&str, &str)] = &[("terminationGracePeriodSeconds", "30")];
@@ -33,7 +34,7 @@ pub fn is_default(field: &str, value: &str) -> bool {
 
 /// Takes out of a volume the defaults that only volumes of its kind have.
 pub fn forget_of_volume(volume: &mut Json) {
-    let policy = volume["image"]["reference"].as_str().map_or("", pull_policy);
+    let policy = volume.at(&["image", "reference"]).as_str().map_or("", pull_policy);
     for (parent, field, default) in [
         ("/ephemeral/volumeClaimTemplate/spec", "volumeMode", "Filesystem"),
         ("/image", "pullPolicy", policy),

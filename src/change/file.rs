@@ -205,6 +205,12 @@ mod tests {
     }
 
     #[test]
+    fn a_line_as_long_as_a_config_map_allows_is_read_to_its_end() {
+        let ending_in = |end: &str| settings("a", &format!("{} {end}", "a".repeat(1_000_000)));
+        assert_eq!(ending_in("size=1").changes_to(&ending_in("size=2")).len(), 1);
+    }
+
+    #[test]
     fn a_secret_line_leaves_no_trace() {
         let with = |password: &str| read("redis.conf", &format!("maxmemory 1g\nrequirepass {password}\n"));
         assert_eq!(with("hunter2"), with("swordfish"));

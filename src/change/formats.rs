@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value as Json};
 
+use super::shallow_toml;
 use crate::api::Reading;
 
 /// Deeper than this, a file is compared by line: its paths would outgrow it.
@@ -26,7 +27,7 @@ pub fn parse(key: &str, text: &str, reading: Reading) -> Option<Json> {
     let tree = match extension(key).as_str() {
         "json" => parser.json(text),
         "yaml" | "yml" => parser.yaml(text),
-        "toml" => toml::from_str(text).ok(),
+        "toml" => shallow_toml::parse(text),
         "ini" | "cnf" => parser.ini(&with_switches_set(text), &['=', ':']),
         "properties" => parser.properties(text),
         "env" => parser.assignments(text),
@@ -116,7 +117,7 @@ impl Parser {
             let (name, value) = (name.trim(), value.trim());
             let value = match value.chars().next() {
                 Some(quote @ ('"' | '\'')) => {
-                    let (value, rest) = value[1..].rsplit_once(quote)?;
+                    let (value, rest) = value.strip_prefix(quote)?.rsplit_once(quote)?;
                     (self.may_lose_text || rest.is_empty() || rest.trim().starts_with('#')).then_some(value)?
                 }
                 _ => value.split(" #").next()?.trim_end(),

@@ -78,6 +78,7 @@ keys!(Annotations {
     verdict: "precedent.dev/verdict",
     rolling_back: "precedent.dev/rolling-back",
     experience: "precedent.dev/experience",
+    original: "precedent.dev/original",
     trusted_clusters: "precedent.dev/trusted-clusters",
     change_cause: "kubernetes.io/change-cause",
     revision: "deployment.kubernetes.io/revision",

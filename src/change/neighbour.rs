@@ -4,7 +4,7 @@ use k8s_openapi::api::{autoscaling::v2 as autoscaling, core::v1 as core, node::v
 use serde::Deserialize;
 use serde_json::Value as Json;
 
-use crate::api::Text;
+use crate::{api::Text, json::Nested};
 
 /// A kind of which at least the names are known.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,9 +62,9 @@ impl NeighbourKind {
         manifest.as_object_mut().map(|fields| fields.remove("metadata"));
         let facts = match self.kind {
             "ResourceQuota" => Deserialize::deserialize(&manifest).map(Facts::Quota),
-            "LimitRange" => Deserialize::deserialize(&manifest["spec"]).map(Facts::LimitRange),
+            "LimitRange" => Deserialize::deserialize(manifest.at(&["spec"])).map(Facts::LimitRange),
             "RuntimeClass" => Deserialize::deserialize(&manifest).map(Facts::RuntimeClass),
-            "HorizontalPodAutoscaler" => Deserialize::deserialize(&manifest["spec"]).map(Facts::Autoscaler),
+            "HorizontalPodAutoscaler" => Deserialize::deserialize(manifest.at(&["spec"])).map(Facts::Autoscaler),
             _ => Ok(Facts::Exists),
         };
         Neighbour { key: self.key(namespace, name), facts: facts.unwrap_or(Facts::Exists) }

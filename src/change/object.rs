@@ -8,7 +8,10 @@ use serde_json::Value as Json;
 use super::{
     ConfigMap, Meta, Neighbour, NeighbourKind, Node, Service, Shape, Workload, secret::without_quoted, workload,
 };
-use crate::api::{DependencySpec, Record, Text};
+use crate::{
+    api::{DependencySpec, Record, Text},
+    json::Nested,
+};
 
 /// The kinds that are read, beside the workloads.
 const KINDS: [&str; 5] = ["ConfigMap", "Service", "Namespace", "DeploymentExperience", "ConsumerDependency"];
@@ -61,29 +64,31 @@ impl Object {
 
     /// Reads a manifest, which takes `namespace` if it names none.
     pub fn read(mut manifest: Json, namespace: &str) -> Result<Self, ObjectError> {
-        let written = manifest["kind"].as_str().ok_or(ObjectError::NoKind)?.trim();
+        let written = manifest.at(&["kind"]).as_str().ok_or(ObjectError::NoKind)?.trim();
         let kind = Text::from(Self::kinds().find(|kind| kind.eq_ignore_ascii_case(written)).unwrap_or(written));
-        let name: Text = manifest["metadata"]["name"].as_str().unwrap_or_default().into();
-        let group = manifest["apiVersion"].as_str().and_then(|version| version.split_once('/')).map(|(group, _)| group);
+        let name: Text = manifest.at(&["metadata", "name"]).as_str().unwrap_or_default().into();
+        let group =
+            manifest.at(&["apiVersion"]).as_str().and_then(|version| version.split_once('/')).map(|(group, _)| group);
         let is_read = match kind.as_str() {
             "ConfigMap" | "Service" | "Namespace" => group.is_none(),
             "DeploymentExperience" | "ConsumerDependency" => matches!(group, None | Some("precedent.dev")),
             other => Shape::named(other)
                 .is_some_and(|shape| group.is_none_or(|group| group == shape.resource.group || group == "extensions")),
         };
-        let given = manifest["metadata"]["namespace"].as_str().filter(|given| !given.is_empty());
+        let given = manifest.at(&["metadata", "namespace"]).as_str().filter(|given| !given.is_empty());
         let namespace = Text::from(given.unwrap_or(namespace));
         if let Some(kind) = NeighbourKind::named(&kind).filter(|it| it.group == group.unwrap_or_default()) {
             return Ok(Self::Neighbour(kind.read(&namespace, &name, manifest)));
         }
         if !is_read {
-            let runs_pods = manifest["spec"]["template"].is_object() || manifest["spec"]["containers"].is_array();
+            let runs_pods =
+                manifest.at(&["spec", "template"]).is_object() || manifest.at(&["spec", "containers"]).is_array();
             return Ok(Self::Other { kind, name, runs_pods });
         }
         if name.is_empty() {
             return Err(ObjectError::NoName(kind));
         }
-        manifest["metadata"]["namespace"] = namespace.as_str().into();
+        manifest.put(&["metadata", "namespace"], namespace.as_str());
         Self::of_kind(&kind, &manifest, namespace, name.clone()).map_err(|problem| ObjectError::Malformed {
             kind,
             name,
@@ -101,10 +106,10 @@ impl Object {
             "ConfigMap" => Self::ConfigMap(typed(manifest)?),
             "Service" => Self::Service(typed(manifest)?),
             "Namespace" => Self::Namespace(typed(manifest)?),
-            "ConsumerDependency" => Self::Dependency { namespace, name, spec: typed(&manifest["spec"])? },
+            "ConsumerDependency" => Self::Dependency { namespace, name, spec: typed(manifest.at(&["spec"]))? },
             _ => {
-                let version = manifest["metadata"]["resourceVersion"].as_str().map(Text::from);
-                Self::Record(Box::new(Record { namespace, name, version, spec: typed(&manifest["spec"])? }))
+                let version = manifest.at(&["metadata", "resourceVersion"]).as_str().map(Text::from);
+                Self::Record(Box::new(Record { namespace, name, version, spec: typed(manifest.at(&["spec"]))? }))
             }
         })
     }

@@ -32,7 +32,7 @@ pub fn leaf(setting: &str) -> &str {
     let mut end = setting.len();
     for part in setting.as_bytes().rsplit(|byte| matches!(byte, b'.' | b':' | b'[' | b']' | b'"')) {
         if part != b"value" && !part.iter().all(u8::is_ascii_digit) {
-            return &setting[end - part.len()..end];
+            return setting.get(end - part.len()..end).unwrap_or(setting);
         }
         end = end.saturating_sub(part.len() + 1);
     }
@@ -46,9 +46,9 @@ pub fn words(name: &str) -> impl Iterator<Item = &str> {
             let bytes = rest.as_bytes();
             let starts_word = |&at: &usize| {
                 let lower = |at: usize| bytes.get(at).is_some_and(u8::is_ascii_lowercase);
-                bytes[at].is_ascii_uppercase() && (lower(at - 1) || lower(at + 1))
+                bytes.get(at).is_some_and(u8::is_ascii_uppercase) && (lower(at - 1) || lower(at + 1))
             };
-            let (word, tail) = rest.split_at((1..bytes.len()).find(starts_word).unwrap_or(bytes.len()));
+            let (word, tail) = rest.split_at_checked((1..bytes.len()).find(starts_word).unwrap_or(bytes.len()))?;
             rest = tail;
             (!word.is_empty()).then_some(word)
         })
@@ -65,7 +65,7 @@ pub fn listed(word: &str, list: &str) -> bool {
     let (Some(first), list) = (word.bytes().next(), list.as_bytes()) else { return false };
     let is_at = |at: usize| {
         let end = at + word.len();
-        (at == 0 || list[at - 1] == b' ')
+        (at == 0 || list.get(at - 1) == Some(&b' '))
             && list.get(end).is_none_or(|it| *it == b' ')
             && list.get(at..end).is_some_and(|it| it.eq_ignore_ascii_case(word.as_bytes()))
     };
@@ -77,7 +77,10 @@ pub fn positional_list(setting: &str) -> Option<&str> {
     let is_position =
         |rest: &str| rest.split_once(']').is_some_and(|(item, _)| item.len() < 8 && item.parse::<usize>().is_ok());
     let lists = setting.match_indices('[').filter(|_| setting.starts_with("config."));
-    lists.map(|(at, _)| at).find(|at| is_position(&setting[at + 1..])).map(|at| &setting[..=at])
+    lists
+        .filter_map(|(at, _)| setting.split_at_checked(at + 1))
+        .find(|(_, rest)| is_position(rest))
+        .map(|(list, _)| list)
 }
 
 /// Whether the program reads the setting, as opposed to Kubernetes.

@@ -8,7 +8,10 @@ use super::{
     Amount, arguments,
     secret::{self, REDACTED},
 };
-use crate::api::{Change, Digest, Digester, Reading, SettingRef, Text};
+use crate::{
+    api::{Change, Digest, Digester, Reading, SettingRef, Text},
+    text::first_bytes,
+};
 
 const LONGEST_VALUE: usize = 200;
 const LONGEST_NAME: usize = 300;
@@ -48,10 +51,6 @@ impl Value {
 
     pub fn is_secret(&self) -> bool {
         self.hidden.is_some()
-    }
-
-    pub fn hides(&self, text: &str) -> bool {
-        self.hidden == Some(Digest::of([text]))
     }
 
     /// Makes it a list of these values.
@@ -96,7 +95,7 @@ fn shortened(text: &str, most: usize) -> Text {
     if text.len() <= most {
         return text.into();
     }
-    format_smolstr!("{}… ({})", &text[..text.floor_char_boundary(most - 40)], Digest::of([text]))
+    format_smolstr!("{}… ({})", first_bytes(text, most - 40), Digest::of([text]))
 }
 
 /// Whether two values of a setting mean the same. A secret matches nothing.

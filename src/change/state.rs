@@ -276,18 +276,6 @@ impl State {
             .map(|(_, value)| value)
     }
 
-    /// The line with each word masked that is the value of one of its secret settings.
-    pub fn without_its_secrets(&self, line: &str) -> Text {
-        let secrets: Vec<_> = self.entries_of_all().map(|(_, value)| value).filter(|value| value.is_secret()).collect();
-        let words = line
-            .split_whitespace()
-            .flat_map(|word| [word].into_iter().chain(word.split(|c| "\"'`=:@,;()[]{}<>".contains(c))));
-        let found = words
-            .flat_map(|word| [word, word.trim_end_matches('.')])
-            .filter(|word| word.len() > 3 && secrets.iter().any(|it| it.hides(word)));
-        found.fold(line.to_owned(), |line, word| line.replace(word, super::secret::REDACTED)).into()
-    }
-
     /// What its programs are told: each variable, argument and value in a file.
     pub fn told(&self) -> impl Iterator<Item = (&Text, &str)> {
         self.entries_of_all()
@@ -308,8 +296,8 @@ impl State {
     ) -> impl Iterator<Item = (&'a str, Option<Text>)> {
         self.entries(&change.setting, container).filter_map(|value| {
             let wanted = change.item().or(change.to.as_ref());
-            match value.items().iter().position(|item| Some(item) == wanted) {
-                Some(position) => Some((value.items()[position].as_str(), value.written_at(position))),
+            match value.items().iter().enumerate().find(|(_, item)| Some(*item) == wanted) {
+                Some((position, item)) => Some((item.as_str(), value.written_at(position))),
                 None => (!change.item).then(|| (value.text.as_str(), value.written.clone())),
             }
         })
@@ -325,6 +313,13 @@ impl State {
         self.from_config_maps
             .iter()
             .any(|(key, value)| value.text == MISSING_KEY || is_missing_config_map(&key.setting))
+    }
+
+    /// Whether any of the settings that it gets from this ConfigMap is a secret.
+    pub fn has_secret_from(&self, config_map: &Text) -> bool {
+        let variables = self.from_config_maps.iter().filter(|(_, value)| value.config_map.as_ref() == Some(config_map));
+        let files = self.files.values().filter(|file| file.source == *config_map);
+        variables.chain(files.flat_map(|file| file.settings.iter())).any(|(_, value)| value.is_secret())
     }
 
     pub fn reads(&self, config_map: &Text) -> bool {
@@ -354,11 +349,11 @@ impl State {
         let files: Vec<_> = edited.chain(removed.map(|file| file.removal())).filter(|it| !it.is_empty()).collect();
         let mut changes = self.own_changes_to(after);
         if let ([], [only]) = (changes.as_slice(), files.as_slice()) {
-            return only.clone();
+            return self.hide_secret_keys(after, only.clone());
         }
         changes.extend(files.iter().flat_map(|file| file.iter().cloned()));
         changes.sort_by(|one, other| one.setting.cmp(&other.setting));
-        changes.into()
+        self.hide_secret_keys(after, changes.into())
     }
 
     fn own_changes_to(&self, after: &Self) -> Vec<Change> {

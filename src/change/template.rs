@@ -10,7 +10,10 @@ use super::{
     settings::{Settings, Value},
     stamp, v1,
 };
-use crate::api::{Digest, Reading, Text};
+use crate::{
+    api::{Digest, Reading, Text},
+    json::Nested,
+};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Template {
@@ -191,9 +194,15 @@ impl Template {
         ours.find_map(|reference| match &reference.usage {
             Usage::Variable { name: variable, key, .. } if kind == "env" && variable == name => Some(key.as_str()),
             Usage::Variables { prefix, .. } if kind == "env" => name.strip_prefix(prefix.as_str()),
-            Usage::Files { .. } if kind == "config" => Some(name),
+            // The second of two files with one name has its volume in front.
+            Usage::Files { .. } if kind == "config" => name.rsplit('/').next(),
             _ => None,
         })
+    }
+
+    /// Whether the two differ in nothing but their stamps.
+    pub fn has_settings_of(&self, other: &Self) -> bool {
+        self.settings == other.settings && self.references == other.references && self.order == other.order
     }
 
     pub fn refers_to(&self, config_map: &str) -> bool {
@@ -295,7 +304,7 @@ impl Template {
                 }
                 None => {
                     // Kubernetes expands `$(NAME)` only from the variables above.
-                    let later = variables[position..].iter().map(|(later, ..)| later);
+                    let later = variables.iter().skip(position).map(|(later, ..)| later);
                     let unexpanded = value.contains("$(").then_some(later).into_iter().flatten();
                     let unexpanded = unexpanded.take(MOST_LOOKED_AHEAD).find(|it| value.contains(&format!("$({it})")));
                     let how = unexpanded.map(|later| format!("before {later}")).unwrap_or_default();
@@ -313,7 +322,7 @@ impl Template {
         let sub_paths: Vec<Text> =
             mounts.filter(|mount| mount["name"] == volume["name"]).map(|mount| text(&mount["subPath"])).collect();
         let sub_path = !sub_paths.is_empty() && sub_paths.iter().all(|path| !path.is_empty());
-        let projected = items(&volume["projected"]["sources"]);
+        let projected = items(volume.at(&["projected", "sources"]));
         for source in projected.clone().chain([volume]).filter_map(|source| source.get("configMap")) {
             let mut keys: Vec<Text> = items(&source["items"]).map(|item| text(&item["key"])).collect();
             let by_sub_path = keys.is_empty() && sub_path && volume.get("configMap").is_some();

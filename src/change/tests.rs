@@ -165,17 +165,3 @@ fn a_malformed_object_is_named_and_its_values_are_not() {
     let error = Object::read(manifest, "default").unwrap_err().to_string();
     assert_eq!(error, "ConfigMap settings is malformed: data: invalid type: string (…), expected a map");
 }
-
-#[test]
-fn a_log_line_loses_the_secrets_that_its_program_was_given() {
-    let crate::change::Object::Workload(workload) =
-        crate::testing::object(&crate::testing::app().env("API_TOKEN", "hunter22").env("HOST", "gateway").json())
-    else {
-        panic!()
-    };
-    let state = crate::change::State::resolve(&workload.template, |_| None);
-    assert_eq!(
-        state.without_its_secrets("gateway refused 'hunter22': hunter22."),
-        "gateway refused 'redacted': redacted."
-    );
-}

@@ -3,7 +3,10 @@
 use std::sync::Arc;
 
 use super::{Meta, Release, State, Workload, base_name, image, secret};
-use crate::api::{Change, ExperienceSpec, Kind, Record, Target, Text};
+use crate::{
+    api::{Change, ExperienceSpec, Kind, Record, Target, Text},
+    text::first_bytes,
+};
 
 #[derive(Clone, Debug)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a separate fact, and any may hold with any other")]
@@ -28,6 +31,8 @@ pub struct Transition {
     pub anticipated: bool,
     /// There is a description, and no manifest.
     pub is_only_described: bool,
+    /// It will not be stored, and nor will any other object of its release.
+    pub is_dry_run: bool,
     /// The workload's pods are failing now, whatever its records say.
     pub is_failing: bool,
     /// Another resource manages the object that is edited, so nobody could read a denial or write an override.
@@ -49,6 +54,7 @@ impl Transition {
             config_alone: false,
             anticipated: false,
             is_only_described: false,
+            is_dry_run: false,
             is_failing: false,
             is_owned: meta.controller().is_some(),
             recalled: Vec::new(),
@@ -77,6 +83,15 @@ impl Transition {
         self.changes.is_empty() && self.before.as_ref().is_some_and(|before| before.spelling() != self.after.spelling())
     }
 
+    /// The same move from further back, so that these edits, which are stored already, are part of it.
+    pub fn bringing_in(&self, edits: &[Change]) -> Self {
+        let undone: Vec<Change> = edits.iter().map(Change::reversed).collect();
+        let before = self.before.as_ref().map(|stored| Arc::new(stored.supposing(&undone)));
+        let mut changes = [&self.changes, edits].concat();
+        changes.sort_by(|one, other| one.setting.cmp(&other.setting));
+        Self { before, changes: changes.into(), before_edit: None, ..self.clone() }
+    }
+
     /// The same move as the first release read it.
     pub fn as_first_read(&self) -> Self {
         let reread = |state: &Arc<State>| state.as_first_read().clone();
@@ -89,7 +104,7 @@ impl Transition {
     pub fn describe(&mut self, old: Option<&Meta>, new: &Meta) {
         let cause = new.annotations.change_cause.as_ref();
         if let Some(cause) = cause.filter(|_| old.and_then(|old| old.annotations.change_cause.as_ref()) != cause) {
-            self.description = Some(secret::scrub(&cause[..cause.floor_char_boundary(1024)]).into());
+            self.description = Some(secret::scrub(first_bytes(cause, 1024)).into());
         }
     }
 }

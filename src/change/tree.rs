@@ -6,7 +6,10 @@ use super::{
     Amount, path, scalar_text, secret,
     settings::{Settings, Value},
 };
-use crate::api::{Reading, Text};
+use crate::{
+    api::{Reading, Text},
+    text::split_before,
+};
 
 /// With a longer path than this, a file is compared by line: its paths would outgrow it.
 const LONGEST_PATH: usize = 1024;
@@ -27,10 +30,10 @@ fn is_quoted_in(text: &str, word: &str) -> bool {
 
 /// The line's value, if it is in quotes and some parser would read it otherwise without them.
 fn tellingly_quoted(line: &str) -> Option<&str> {
-    let (key, rest) = line.split_at(line.find(['=', ':'])?);
-    let value = rest[1..].trim_start();
+    let (key, rest) = split_before(line, |c| matches!(c, '=' | ':'));
+    let value = rest.strip_prefix(['=', ':'])?.trim_start();
     let quote = value.chars().next().filter(|it| matches!(it, '"' | '\'') && !key.ends_with('"'))?;
-    let value = value[1..].split(quote).next()?;
+    let value = value.strip_prefix(quote)?.split(quote).next()?;
     let is_odd = !value.starts_with(|c: char| c.is_alphabetic() || c == '/') && Amount::of("", value).is_none();
     (rest.starts_with('=') || is_odd).then_some(value)
 }
@@ -65,8 +68,8 @@ impl Walk<'_> {
             Json::Array(items) if items.iter().any(|item| item.is_object() || item.is_array()) => {
                 let keys = merge_keys(items, self.reading);
                 for (position, item) in items.iter().enumerate() {
-                    match &keys {
-                        Some(keys) => path::push_item(&mut self.path, keys[position]),
+                    match keys.as_ref().and_then(|keys| keys.get(position)) {
+                        Some(key) => path::push_item(&mut self.path, key),
                         None => path::push_item(&mut self.path, position),
                     }
                     let next = keys.as_ref().and_then(|keys| keys.get(position + 1));

@@ -10,7 +10,7 @@ use super::{
     report::notes,
 };
 use crate::{
-    api::{Record, TargetRef},
+    api::{Record, TargetRef, Verdict},
     commands::{
         Backend, Subject,
         report::Since,
@@ -96,22 +96,31 @@ pub fn table(backend: &Backend, records: &[&Arc<Record>]) -> String {
     let row = |record: &&Arc<Record>| {
         let spec = &record.spec;
         let standing = [spec.dismissed.as_ref().map(|_| " (dismissed)"), spec.cleared.as_ref().map(|_| " (cleared)")];
-        let overridden = spec
-            .decision
-            .as_ref()
-            .filter(|it| it.action == crate::api::Action::Overridden)
-            .map_or("", |_| " (overridden)");
         vec![
             spec.changed_at.strftime("%Y-%m-%d %H:%M").to_string(),
             if spans_namespaces { record.id() } else { record.name.clone() }.into(),
             text::clipped(&record.title(), 90),
             format!("{}{}", spec.outcome, standing.into_iter().flatten().next().unwrap_or_default()),
-            spec.assessment.as_ref().map(|it| format!("{}{overridden}", it.verdict)).unwrap_or_default(),
+            spec.assessment.as_ref().map(|it| format!("{}{}", it.verdict, how_it_got_in(record))).unwrap_or_default(),
             spec.changed_by.as_deref().unwrap_or_default().rsplit(':').next().unwrap_or_default().into(),
             spec.usage.iter().map(ToString::to_string).collect::<Vec<_>>().join("; "),
         ]
     };
     print::table(&["WHEN (UTC)", "RECORD", "CHANGE", "RESULT", "VERDICT", "BY", "USAGE"], records.iter().map(row))
+}
+
+/// Why a change was applied although its verdict is `Hold`. Only the gate knows who made a change.
+fn how_it_got_in(record: &Record) -> &'static str {
+    let is_hold = record.spec.assessment.as_ref().is_some_and(|assessment| assessment.verdict == Verdict::Hold);
+    if record.is_overridden() {
+        " (overridden)"
+    } else if !is_hold || !record.result().was_applied() {
+        ""
+    } else if record.spec.changed_by.is_some() {
+        " (only warned)"
+    } else {
+        " (not reviewed)"
+    }
 }
 
 pub async fn explain(global: &Global, args: ExplainArgs) -> Result<()> {
@@ -160,6 +169,8 @@ fn trail_text(trail: &Trail) -> String {
         format!("{} {}{}", it.verdict, it.score, it.reason.as_ref().map(|why| format!(": {why}")).unwrap_or_default())
     });
     page.lines("verdict", [verdict.unwrap_or("it was not judged".into())]);
+    page.lines("stored", spec.assessment.iter().flat_map(|assessment| &assessment.stored));
+    page.lines("restore", spec.assessment.iter().flat_map(|assessment| &assessment.restore));
     page.lines("so far", &trail.track_record);
     let decided = spec.decision.as_ref().and_then(|it| {
         Some(format!("{:?} by {}: {}", it.action, it.by.as_ref()?, it.reason.as_deref().unwrap_or("no reason given")))

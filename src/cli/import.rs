@@ -19,6 +19,7 @@ use crate::{
         harvest::Harvest,
         proposal::{self, Proposals},
     },
+    json::Nested,
     llm::{self, Model},
     text::{self, counted},
 };
@@ -239,7 +240,8 @@ fn write_files(folder: &Path, plan: &Plan) -> Result<()> {
     std::fs::create_dir_all(folder).with_context(|| format!("could not create {}", folder.display()))?;
     let manifests = plan.manifests();
     for manifest in print::progress(manifests.len(), "Writing").wrap_iter(manifests.iter()) {
-        let parts = [&manifest["metadata"]["namespace"], &manifest["metadata"]["name"], &manifest["kind"]];
+        let parts =
+            [manifest.at(&["metadata", "namespace"]), manifest.at(&["metadata", "name"]), manifest.at(&["kind"])];
         let name = parts
             .iter()
             .filter_map(|part| part.as_str())

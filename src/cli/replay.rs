@@ -134,7 +134,7 @@ fn step(line: &str) -> Result<Step, String> {
 }
 
 fn describe(answer: &Answer<'_>, worst: &Assessment) -> String {
-    let padding = " ".repeat(7 - answer.verdict.name().len());
+    let padding = " ".repeat(7_usize.saturating_sub(answer.verdict.name().len()));
     let change = match &worst.own_transition {
         None => "deleted".into(),
         Some(own) if own.before.is_none() => "created".into(),

@@ -177,7 +177,8 @@ pub fn markdown(report: &Report) -> String {
             format!("**{} {}** {}: {}", it.verdict, it.score, text::markdown(&name(it)), text::markdown(&it.summary));
         let mut body = String::new();
         for (label, lines) in sections(it).into_iter().filter(|(_, lines)| !lines.is_empty()) {
-            let _ = writeln!(body, "- **{}{}**", label[..1].to_uppercase(), &label[1..]);
+            let (initial, rest) = label.split_at_checked(1).unwrap_or(("", label));
+            let _ = writeln!(body, "- **{}{rest}**", initial.to_uppercase());
             for line in lines.iter().take(20) {
                 let (indent, line) = line
                     .strip_prefix("- ")

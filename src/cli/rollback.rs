@@ -1,6 +1,6 @@
 use std::io::{IsTerminal, Write};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 
 use super::{
     Format, Global,
@@ -8,17 +8,20 @@ use super::{
     print::{self, Page},
 };
 use crate::{
-    api::TargetRef,
-    change::{Shape, workload::Rollout},
+    api::{Change, TargetRef},
     commands::{
         Wanted,
-        rollback::{Plan, plan},
+        rollback::{Rollback, Summary},
     },
     text,
 };
 
+/// A large file has thousands of settings, and `-o json` lists them all.
+const MOST_LINES: usize = 20;
+
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:\n  precedent rollback deploy/payments\n  precedent rollback sts/db --dry-run")]
+#[expect(clippy::struct_excessive_bools, reason = "they are flags")]
 pub struct Args {
     /// The workload, such as deploy/NAME or sts/NAME
     target: TargetRef,
@@ -28,48 +31,90 @@ pub struct Args {
     /// Do not ask first
     #[arg(short, long)]
     yes: bool,
+    /// If not all can be restored, write what can
+    #[arg(long)]
+    partial: bool,
+    /// Also bring back the secrets that have changed since the good state
+    #[arg(long)]
+    old_secrets: bool,
 }
 
 pub async fn run(global: &Global, args: Args) -> Result<()> {
     let backend = global.backend().await?;
     backend.client()?;
     let world = load(&backend, &Wanted { records: true, ..Wanted::objects(&backend.namespace) }).await?;
-    let mut plan = plan(&backend, &world, &args.target.within(&backend.namespace)).await?;
-    if plan.changes.is_empty() {
-        ensure!(plan.not_restored.is_empty(), "nothing can be restored: {}", plan.not_restored.join("; "));
-        let (target, good) = (&plan.workload, &plan.to.name);
-        let advice = format!("If that state is bad, say so first: precedent outcome {target} --result failed");
-        return global
-            .show(&plan, |_| text::line(&format!("{target} is in its last good state, {good}. {advice}")) + "\n");
+    let target = args.target.within(&backend.namespace);
+    let mut rollback = Rollback::plan(&backend, &world, &target, args.old_secrets).await?;
+    if rollback.plan.is_whole() && !rollback.plan.changes_anything() {
+        return global.show(&rollback.summary(&world.inventory), already_there);
     }
+
+    let may_write = |Rollback { plan, .. }: &Rollback| plan.changes_anything() && (plan.is_whole() || args.partial);
+    if may_write(&rollback) && !args.dry_run {
+        rollback.rehearse(&backend).await?;
+    }
+    let summary = rollback.summary(&world.inventory);
     if global.output == Format::Text {
-        print::out(&difference(&plan))?;
+        print::out(&difference(&summary, &rollback.advice()))?;
+    }
+    if !may_write(&rollback) {
+        global.show(&summary, |_| String::new())?;
+        let way_round = if rollback.plan.changes_anything() { "; pass --partial to write the rest" } else { "" };
+        bail!("nothing was changed, because not all of {} can be restored{way_round}", summary.to.name);
     }
     if !args.dry_run {
-        if !args.yes && !confirm()? {
-            bail!("nothing was changed; answer y, or pass --yes");
+        if !args.yes {
+            if !confirm()? {
+                bail!("nothing was changed; answer y, or pass --yes");
+            }
+            // The answer may have taken minutes.
+            if !rollback.rehearse(&backend).await? {
+                let reason = rollback.plan.obstacles.last().map(ToString::to_string).unwrap_or_default();
+                bail!("nothing was changed, because {reason}");
+            }
         }
-        plan.apply(&backend).await?;
+        rollback.apply(&backend).await?;
     }
-    global.show(&plan, |plan| match Shape::of(plan.workload.kind).map(|shape| shape.rollout) {
-        _ if !plan.is_applied => "This was a dry run, and nothing was changed.\n".into(),
-        Some(Rollout::InPlace) => {
-            "Rolled back. Kubernetes does not replace a pod that is broken, so delete any that is.\n".into()
-        }
-        _ => "Rolled back. Revert the change where it came from too, such as in git.\n".into(),
-    })
+    global.show(&rollback.summary(&world.inventory), ending)
 }
 
-fn difference(plan: &Plan) -> String {
+fn already_there(Summary { workload, to, .. }: &Summary) -> String {
+    let advice = format!("If that state is bad, say so first: precedent outcome {workload} --result failed");
+    text::line(&format!("{workload} is in its last good state, {}. {advice}", to.name)) + "\n"
+}
+
+fn difference(summary: &Summary, advice: &[String]) -> String {
+    let Summary { workload, to, .. } = summary;
+    let goes = if summary.is_whole { "goes back" } else { "cannot go all the way back" };
+    let change = |change: &Change| match &change.config_map {
+        Some(name) => format!("{change} (in configmap/{name})"),
+        None => change.to_string(),
+    };
     let mut page = Page::default();
-    page.heading(&print::bold(&format!("{} goes back to {} of {}", plan.workload, plan.to.name, plan.to.date())));
-    let source =
-        |name: Option<&crate::api::Text>| name.map(|name| format!(" (in configmap/{name})")).unwrap_or_default();
-    page.lines("restore", plan.changes.iter().map(|change| format!("{change}{}", source(change.config_map.as_ref()))));
-    page.lines("restart", plan.restarts.then_some("its pods, so that they read the restored values"));
-    page.lines("affects", plan.also_affects.iter().map(|other| format!("{other}, which reads the same ConfigMap")));
-    page.lines("cannot", &plan.not_restored);
+    page.heading(&print::bold(&format!("{workload} {goes} to {} of {}", to.name, to.date())));
+    page.lines("restore", first_few(summary.changes.iter().map(change)));
+    page.lines("write", first_few(summary.writes.iter().cloned()));
+    page.lines("keep", summary.kept_secrets.iter().map(|secret| format!("{secret}, which has been rotated since")));
+    page.lines("restart", summary.restarts.then_some("its pods, so that they read the restored values"));
+    page.lines("affects", summary.also_affects.iter().map(|other| format!("{other}, which reads the same ConfigMap")));
+    page.lines("cannot", first_few(summary.not_restored.iter().cloned()));
+    page.lines("next", advice);
     page.finish()
+}
+
+fn first_few(lines: impl ExactSizeIterator<Item = String>) -> impl Iterator<Item = String> {
+    let more = lines.len().saturating_sub(MOST_LINES);
+    lines.take(MOST_LINES).chain((more > 0).then(|| format!("and {more} more")))
+}
+
+fn ending(summary: &Summary) -> String {
+    let result = match (summary.is_applied, summary.is_whole) {
+        (false, _) => "This was a dry run, and nothing was changed.",
+        (true, true) => "Rolled back. Revert the change where it came from too, such as in git.",
+        (true, false) => "Only part was restored, so it is not in its good state. What is left is listed above.",
+    };
+    let lines = [result].into_iter().chain(summary.in_the_way.iter().map(String::as_str));
+    lines.map(|line| text::line(line) + "\n").collect()
 }
 
 fn confirm() -> Result<bool> {

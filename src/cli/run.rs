@@ -8,7 +8,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
-use axum::{Router, http::StatusCode, routing::get};
+use axum::{Json, Router, http::StatusCode, routing::get};
 use jiff::Timestamp;
 use tokio::{
     net::TcpListener,
@@ -95,7 +95,7 @@ pub struct Args {
     /// The port of the gate, over TLS
     #[arg(long, default_value_t = 10250)]
     port: u16,
-    /// The port of /healthz, /readyz, /metrics and /alerts
+    /// The port of /healthz, /readyz, /metrics, /stalls and /alerts
     #[arg(long, default_value_t = 8080)]
     http_port: u16,
     /// Take Alertmanager's webhook at /alerts, from whoever bears this token
@@ -131,8 +131,9 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
     let filter = tracing_subscriber::EnvFilter::try_from_env("PRECEDENT_LOG")
         .unwrap_or_else(|_| "warn,precedent=info,kube_client=off".into());
     tracing_subscriber::fmt().json().flatten_event(true).with_env_filter(filter).with_writer(std::io::stderr).init();
+    crate::panics::report_only_locations(|location| tracing::error!(location, "an internal error"));
     let (mut config, home) = global.config("").await?;
-    // The controller's queue and the watches try again by themselves.
+    // Stalled chores and the watches try again by themselves.
     config.default_retry = false;
     let client = config.try_into()?;
     let fleet = args
@@ -266,8 +267,14 @@ fn operations(cluster: Arc<Cluster>, ready: CancellationToken, draining: Cancell
         Some(task) => (StatusCode::SERVICE_UNAVAILABLE, format!("{task} ended\n")),
     };
     let content_type = [("content-type", "application/openmetrics-text; version=1.0.0; charset=utf-8")];
+    let measured = cluster.clone();
+    let metrics = async move || {
+        measured.count_stalls();
+        (content_type, measured.metrics.encode())
+    };
     Router::new()
         .route("/healthz", get(liveness))
         .route("/readyz", get(readiness))
-        .route("/metrics", get(async move || (content_type, cluster.metrics.encode())))
+        .route("/metrics", get(metrics))
+        .route("/stalls", get(async move || Json(cluster.stall_reports())))
 }

@@ -20,6 +20,12 @@ fn is_wanted(world: &World, config_map: &ConfigMap) -> bool {
     is_read(world, &config_map.meta.namespace, &config_map.meta.name) || config_map.meta.annotations.verdict.is_some()
 }
 
+/// Whether the watch has shown it, whether or not its contents were kept.
+fn exists(world: &World, namespace: &Text, name: &Text) -> bool {
+    let mut from_there = world.inventory.neighbours((namespace.clone(), "ConfigMap", name.clone()));
+    from_there.next().is_some_and(|(first, _)| first == name)
+}
+
 /// Drops the ConfigMaps that only `old` was reading.
 pub(super) fn release(world: &mut World, old: &Workload) {
     let namespace = &old.meta.namespace;
@@ -34,7 +40,7 @@ impl Cluster {
     pub(super) fn store_config_map(&self, config_map: Arc<ConfigMap>, is_listed: bool) {
         let target = config_map.target();
         if config_map.is_copy() {
-            self.copies.lock().insert(target.clone());
+            self.copies.lock().insert(target.clone(), super::copies::Kept::in_copy(&config_map));
         }
         let own = Target { name: base_name(&target.name).into(), ..target.clone() };
         if self.notes.confirm(&own, &config_map) {
@@ -60,12 +66,14 @@ impl Cluster {
         world.inventory.insert(Object::ConfigMap(config_map));
     }
 
-    /// Fetches the ConfigMaps that a workload reads and that were passed over while nothing read them.
-    pub async fn fetch_config_maps(&self, workload: &Workload) -> kube::Result<()> {
+    /// Fetches the ConfigMaps that a workload reads and that were passed over or dropped while nothing read them, as
+    /// during `kubectl replace --force`. A new template may also name one that the watch has yet to show.
+    pub async fn fetch_config_maps(&self, workload: &Workload, is_new_template: bool) -> kube::Result<()> {
         let namespace = &workload.meta.namespace;
         let is_missing = |world: &World, name: &Text| world.inventory.config_map(namespace, name).is_none();
         for name in workload.template.config_maps() {
             if is_missing(&self.world.read(), name)
+                && (is_new_template || exists(&self.world.read(), namespace, name))
                 && let Some(found) = kinds::get::<ConfigMap>(&self.client, namespace, name).await?
             {
                 let mut world = self.world.write();

@@ -9,7 +9,10 @@ use kube::{
     api::{ApiResource, ObjectMeta, PostParams},
 };
 
-use super::kinds::{resource_of, status};
+use super::{
+    chore::Chore,
+    kinds::{resource_of, status},
+};
 use crate::{
     api::{Digest, Target, Text, names},
     text,
@@ -39,6 +42,20 @@ pub async fn unreadable(client: &Client, resource: &ApiResource, meta: &ObjectMe
         ..ObjectReference::default()
     };
     publish(client, object, "Unreadable", problem, &format!("Precedent ignores this object: {problem}")).await;
+}
+
+pub async fn about_chore(client: Client, Chore { object, uid, .. }: Chore, reason: &str, message: String) {
+    let Some(api_version) = object.api_version else { return };
+    let object = ObjectReference {
+        api_version: Some(api_version.into()),
+        kind: Some(object.kind.into()),
+        namespace: (!object.namespace.is_empty()).then(|| object.namespace.into()),
+        name: Some(object.name.into()),
+        uid: uid.map(Into::into),
+        ..ObjectReference::default()
+    };
+    let occasion = format!("{:?} {message}", object.kind);
+    publish(&client, object, reason, &occasion, &message).await;
 }
 
 async fn publish(client: &Client, object: ObjectReference, reason: &str, occasion: &str, message: &str) {

@@ -1,76 +1,114 @@
 //! Leaves a rollback out of an object's `managedFields`.
 //!
-//! A server-side apply conflicts with any other owner of a field, and removes only the fields that it owns itself. The
-//! API server gives an update every field that it changes, so a second write hands them to the object's own manager.
+//! The API server gives an update every field that it changes, and a server-side apply conflicts with any other owner of
+//! a field. So a second write hands the fields back. An apply also deletes what its manager owns and no longer lists,
+//! so when in doubt a field goes to nobody.
+
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value as Json, json};
 
-use crate::api::names;
+use crate::{api::names, json::Nested};
 
-const ROLLBACK: &str = "precedent-rollback";
-/// The API server's limit.
-const LONGEST_NAME: usize = 128;
+pub const ROLLBACK: &str = "precedent-rollback";
 
-/// The field manager that a rollback of this object writes as. The name says who is to get the fields, since the API
-/// server forgets a manager that is left with none, and another replica may have to finish.
-pub fn for_rollback_of(manifest: &Json) -> String {
-    let managers = manifest["metadata"]["managedFields"].as_array().into_iter().flatten();
-    let others = managers.filter(|it| it["subresource"].is_null() && heir_of(it).is_none());
-    // A tool that applies only a part, such as an annotation, would remove at its next apply whatever it was given.
-    let main = others.max_by_key(|it| it["fieldsV1"].to_string().len());
-    let heir = main.filter(|it| it["operation"] == "Apply").and_then(|it| it["manager"].as_str());
-    heir.map(|heir| format!("{ROLLBACK} {heir}")).filter(|it| it.len() <= LONGEST_NAME).unwrap_or(ROLLBACK.into())
+/// The steps to one field, as in `f:data`, `f:TIMEOUT`.
+type Path = Vec<String>;
+
+struct Manager<'a> {
+    name: &'a str,
+    applies: bool,
+    fields: BTreeSet<Path>,
 }
 
-/// For a rollback's entry, the manager that it names, which may be none.
-fn heir_of(entry: &Json) -> Option<&str> {
-    entry["manager"].as_str()?.strip_prefix(ROLLBACK).map(str::trim_start)
+impl<'a> Manager<'a> {
+    fn all_of(manifest: &'a Json) -> Vec<Self> {
+        let entries = manifest.at(&["metadata", "managedFields"]).as_array().into_iter().flatten();
+        let read = |entry: &'a Json| {
+            let name = entry["manager"].as_str()?;
+            Some(Self { name, applies: entry["operation"] == "Apply", fields: paths(&entry["fieldsV1"]) })
+        };
+        entries.filter(|entry| entry["subresource"].is_null()).filter_map(read).collect()
+    }
+
+    fn has_part_of(&self, field: &[String]) -> bool {
+        self.fields.range(field.to_vec()..).next().is_some_and(|first| first.starts_with(field))
+    }
 }
 
-pub fn hand_over(manifest: &mut Json) {
-    let Some(managers) = manifest.pointer_mut("/metadata/managedFields").and_then(Json::as_array_mut) else { return };
-    for ours in managers.extract_if(.., |it| heir_of(it).is_some()).collect::<Vec<_>>() {
-        let Some(heir) = heir_of(&ours).filter(|it| !it.is_empty()) else { continue };
-        let is_heir = |it: &Json| it["manager"] == heir && it["operation"] == "Apply" && it["subresource"].is_null();
-        let position = managers.iter().position(is_heir).unwrap_or_else(|| {
-            let mut entry = ours.clone();
-            (entry["manager"], entry["operation"], entry["fieldsV1"]) = (heir.into(), "Apply".into(), json!({}));
-            managers.push(entry);
-            managers.len() - 1
-        });
-        merge(&mut managers[position]["fieldsV1"], &restored_fields(&ours));
+/// `before` is the object as it was before the rollback wrote to it.
+pub fn hand_over(manifest: &mut Json, before: &Json) {
+    let Some(entries) = manifest.pointer_mut("/metadata/managedFields").and_then(Json::as_array_mut) else { return };
+    let managers = Manager::all_of(before);
+    for ours in entries.extract_if(.., |entry| entry["manager"] == ROLLBACK).collect::<Vec<_>>() {
+        let mut gifts: BTreeMap<&str, BTreeSet<Path>> = BTreeMap::new();
+        for field in paths(ours.at(&["fieldsV1"])).into_iter().filter(is_restored) {
+            for heir in heirs(&field, &managers) {
+                gifts.entry(heir).or_default().insert(field.clone());
+            }
+        }
+        for (heir, mut fields) in gifts {
+            let is_heir = |entry: &mut Json| {
+                entry["manager"] == heir && entry["operation"] == "Apply" && entry["subresource"].is_null()
+            };
+            // The API server forgets a manager that is left with no field.
+            let kept = entries.extract_if(.., is_heir).next();
+            fields.extend(kept.iter().flat_map(|entry| paths(&entry["fieldsV1"])));
+            let mut entry = kept.unwrap_or_else(|| ours.clone());
+            entry.put(&["manager"], heir);
+            entry.put(&["operation"], "Apply");
+            entry.put(&["fieldsV1"], tree(&fields));
+            entries.push(entry);
+        }
     }
     // An empty list would mean "as they were".
-    managers.extend(managers.is_empty().then(|| json!({})));
+    entries.extend(entries.is_empty().then(|| json!({})));
 }
 
-/// Without the mark and the stamp. The next apply would take the stamp away, and restart the pods once more.
-fn restored_fields(entry: &Json) -> Json {
-    let (mut fields, stamp) = (entry["fieldsV1"].clone(), format!("f:{}", names::RESTARTED_AT));
-    fields.as_object_mut().map(|fields| fields.remove("f:metadata"));
-    fields
-        .pointer_mut("/f:spec/f:template/f:metadata/f:annotations")
-        .and_then(Json::as_object_mut)
-        .map(|it| (it.remove(&stamp), it.remove(".")));
-    fields
+/// Not the mark or the stamp. The next apply would take the stamp away, and restart the pods once more.
+fn is_restored(field: &Path) -> bool {
+    let is_stamp = |step: &str| step == "f:annotations" || step.strip_prefix("f:") == Some(names::RESTARTED_AT);
+    field.first().is_some_and(|step| step != "f:metadata") && !field.last().is_some_and(|step| is_stamp(step))
 }
 
-/// In a set of fields, an empty object says that the field itself is in the set, and so does a `.` beside its children.
-fn merge(set: &mut Json, more: &Json) {
-    for (field, below) in more
-        .as_object()
-        .into_iter()
-        .flatten()
-        .filter(|(field, below)| *field != "f:annotations" || **below != json!({}))
-    {
-        let (was_leaf, is_leaf) = (set[field] == json!({}), *below == json!({}));
-        if set[field].is_null() {
-            set[field] = json!({});
-        } else if was_leaf != is_leaf {
-            set[field]["."] = json!({});
-        }
-        merge(&mut set[field], below);
+/// The managers that applied a field get it back. One that the failed change removed goes to the main manager of what
+/// lies nearest around it, if that is the only one to apply there.
+fn heirs<'a>(field: &[String], managers: &[Manager<'a>]) -> Vec<&'a str> {
+    let around = (0..=field.len()).rev().filter_map(|length| field.get(..length));
+    for part in around {
+        let owners: Vec<_> = managers.iter().filter(|manager| manager.has_part_of(part)).collect();
+        let Some(main) = owners.iter().max_by_key(|manager| manager.fields.len()) else { continue };
+        let appliers: Vec<_> = owners.iter().filter(|manager| manager.applies).map(|manager| manager.name).collect();
+        return if part == field || (main.applies && appliers.len() == 1) { appliers } else { Vec::new() };
     }
+    Vec::new()
+}
+
+/// In `fieldsV1`, an empty object says that the field itself is in the set, and so does a `.` beside its children.
+fn paths(tree: &Json) -> BTreeSet<Path> {
+    let mut paths_here = BTreeSet::new();
+    for (step, below) in tree.as_object().into_iter().flatten() {
+        if step == "." {
+            paths_here.insert(Path::new());
+        } else if *below == json!({}) {
+            paths_here.insert(vec![step.clone()]);
+        } else {
+            paths_here.extend(paths(below).into_iter().map(|rest| [vec![step.clone()], rest].concat()));
+        }
+    }
+    paths_here
+}
+
+/// The reverse of [`paths`].
+fn tree(paths: &BTreeSet<Path>) -> Json {
+    let mut tree = json!({});
+    // Children come before their parent this way round.
+    for path in paths.iter().rev() {
+        let mut steps: Vec<&str> = path.iter().map(String::as_str).collect();
+        steps.extend(tree.at(&steps).is_object().then_some("."));
+        tree.put(&steps, json!({}));
+    }
+    tree
 }
 
 #[cfg(test)]
@@ -84,38 +122,49 @@ mod tests {
 
     /// The managers once the key `timeout` is restored and handed over. `left` is what the first write leaves them.
     fn after_rollback(before: &[Json], left: &[Json]) -> Json {
-        let ours = entry(&for_rollback_of(&json!({"metadata": {"managedFields": before}})), "Update", &["timeout"]);
+        let ours = entry(ROLLBACK, "Update", &["timeout"]);
         let mut manifest = json!({"metadata": {"managedFields": ([left, &[ours]].concat())}});
-        hand_over(&mut manifest);
+        hand_over(&mut manifest, &json!({"metadata": {"managedFields": before}}));
         manifest["metadata"]["managedFields"].take()
     }
 
     #[test]
-    fn the_tool_that_applies_an_object_gets_its_fields_back_even_if_it_was_left_with_none() {
+    fn the_tool_that_applied_a_field_gets_it_back_even_if_it_was_left_with_none() {
         let (whole, single) = ([entry("flux", "Apply", &["pool", "timeout"])], [entry("flux", "Apply", &["timeout"])]);
         assert_eq!(after_rollback(&whole, &[entry("flux", "Apply", &["pool"])]), json!(whole));
         assert_eq!(after_rollback(&single, &[]), json!(single));
+        let shared = [entry("platform", "Apply", &["pool", "retries"]), entry("team", "Apply", &["timeout"])];
+        assert_eq!(after_rollback(&shared, &shared[..1]), json!(shared));
     }
 
     #[test]
-    fn it_also_gets_a_field_that_a_person_had_edited() {
-        let before = [entry("flux", "Apply", &["pool", "retries"]), entry("kubectl-edit", "Update", &["timeout"])];
-        assert_eq!(
-            after_rollback(&before, &before[..1]),
-            json!([entry("flux", "Apply", &["pool", "retries", "timeout"])])
-        );
+    fn no_tool_gets_a_field_that_a_person_had_set() {
+        // After a rollback that was cut short, nobody knows who had.
+        for setter in ["kubectl-set", ROLLBACK] {
+            let before = [entry("helm", "Apply", &["pool", "retries"]), entry(setter, "Update", &["timeout"])];
+            assert_eq!(after_rollback(&before, &before[..1]), json!(before[..1]));
+        }
     }
 
     #[test]
-    fn a_tool_that_applies_only_a_part_gets_nothing() {
-        let part = entry("injector", "Apply", &["ca"]);
-        let left = [entry("helm", "Update", &["pool"]), part.clone()];
-        assert_eq!(after_rollback(&[entry("helm", "Update", &["pool", "timeout"]), part], &left), json!(left));
+    fn a_field_that_was_removed_goes_to_the_main_tool_only_if_no_other_applies_beside_it() {
+        let alone = [entry("flux", "Apply", &["pool"])];
+        assert_eq!(after_rollback(&alone, &alone), json!([entry("flux", "Apply", &["pool", "timeout"])]));
+        for operation in ["Apply", "Update"] {
+            let shared = [entry("helm", operation, &["pool", "retries"]), entry("injector", "Apply", &["ca"])];
+            assert_eq!(after_rollback(&shared, &shared), json!(shared));
+        }
     }
 
     #[test]
-    fn with_no_heir_and_no_other_manager_the_list_is_reset() {
+    fn with_no_manager_left_the_list_is_reset() {
         assert_eq!(after_rollback(&[entry("helm", "Update", &["timeout"])], &[]), json!([{}]));
-        assert_eq!(after_rollback(&[entry(&"x".repeat(LONGEST_NAME), "Apply", &["timeout"])], &[]), json!([{}]));
+    }
+
+    #[test]
+    fn a_set_of_fields_is_written_as_it_was_read() {
+        let item = json!({".": {}, "f:name": {}, "f:resources": {}, "f:env": {"k:{\"name\":\"A\"}": {".": {}, "f:value": {}}}});
+        let fields = json!({"f:spec": {"f:containers": {"k:{\"name\":\"app\"}": item}, "f:replicas": {}}});
+        assert_eq!(tree(&paths(&fields)), fields);
     }
 }

@@ -9,6 +9,8 @@ use rcgen::{
 };
 use x509_parser::{extensions::GeneralName, pem::Pem};
 
+use crate::time::Saturating;
+
 /// The contents of the Secret, as PEM.
 #[derive(Clone, Default, PartialEq)]
 pub struct Material {
@@ -58,17 +60,17 @@ impl Policy {
     /// The material with whatever is due renewed. `is_published` says that the API server has its authorities.
     pub fn renew(&self, mut material: Material, is_published: bool, now: Timestamp) -> Result<Material, rcgen::Error> {
         const END: &str = "-----END CERTIFICATE-----";
-        let authority_life = self.lifetime * 4;
+        let authority_life = self.lifetime.saturating_mul(4);
         let authority = Facts::of(&material.authorities).filter(|_| KeyPair::from_pem(&material.authority_key).is_ok());
         let serving = Facts::of(&material.certificate)
             .filter(|it| it.hosts.contains(&self.host) && KeyPair::from_pem(&material.key).is_ok());
         let serving = serving.filter(|it| it.expires > now && authority.is_some());
 
-        let is_due = if let Some(authority) = authority.filter(|it| it.expires > now + authority_life / 2) {
-            let age = now.duration_since(authority.expires - authority_life);
-            let is_known = is_published && age >= (self.lifetime / 4).min(SignedDuration::from_mins(5));
+        let is_due = if let Some(authority) = authority.filter(|it| it.expires > now.plus(share(authority_life, 2))) {
+            let age = now.duration_since(authority.expires.minus(authority_life));
+            let is_known = is_published && age >= share(self.lifetime, 4).min(SignedDuration::from_mins(5));
             serving.is_none_or(|it| {
-                if it.issuer == authority.subject { it.expires <= now + self.lifetime / 2 } else { is_known }
+                if it.issuer == authority.subject { it.expires <= now.plus(share(self.lifetime, 2)) } else { is_known }
             })
         } else {
             let previous =
@@ -93,6 +95,11 @@ impl Policy {
     }
 }
 
+/// One of this many equal parts.
+fn share(life: SignedDuration, parts: i32) -> SignedDuration {
+    life.checked_div(parts).unwrap_or_default()
+}
+
 fn authority_params(now: Timestamp, life: SignedDuration) -> CertificateParams {
     let mut params = valid_for(CertificateParams::default(), now, life);
     params.distinguished_name.push(DnType::CommonName, format!("precedent-ca-{}", now.as_millisecond()));
@@ -103,8 +110,8 @@ fn authority_params(now: Timestamp, life: SignedDuration) -> CertificateParams {
 
 fn valid_for(mut params: CertificateParams, now: Timestamp, life: SignedDuration) -> CertificateParams {
     // The API server's clock may be behind ours.
-    params.not_before = std::time::SystemTime::from(now - SignedDuration::from_hours(1)).into();
-    params.not_after = std::time::SystemTime::from(now + life).into();
+    params.not_before = std::time::SystemTime::from(now.minus(SignedDuration::from_hours(1))).into();
+    params.not_after = std::time::SystemTime::from(now.plus(life)).into();
     params
 }
 

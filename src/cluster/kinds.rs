@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, fmt::Debug};
 
-use k8s_openapi::api::core::v1 as core;
+use k8s_openapi::{api::core::v1 as core, apimachinery::pkg::apis::meta::v1::Time};
 use kube::{
     Api, Client, Resource,
     api::{ApiResource, ObjectMeta, Patch, PatchParams},
@@ -19,7 +19,9 @@ use crate::{
         ConfigMap, Namespace, NeighbourKind, Node, Object, Service, Shape, secret,
         workload::{self, Manifest},
     },
+    history::correct_date,
     outcome::Pod,
+    panics::{self, Panicked},
 };
 
 /// The few fields that are read of one kind of object.
@@ -61,7 +63,7 @@ pub fn resource_of(kind: Kind) -> ApiResource {
 
 #[derive(Debug, Deserialize)]
 pub struct Experience {
-    spec: ExperienceSpec,
+    pub(super) spec: ExperienceSpec,
 }
 
 #[derive(Debug, Deserialize)]
@@ -153,6 +155,9 @@ impl Experience {
         // A list that is read has room for four, and most of these have one.
         self.spec.changes.shrink_to_fit();
         self.spec.images.shrink_to_fit();
+        if let Some(created) = &meta.creation_timestamp {
+            correct_date(&mut self.spec, created.0);
+        }
         let (namespace, name) = key(meta);
         Record { namespace, name, version: meta.resource_version.as_deref().map(Text::from), spec: self.spec }
     }
@@ -167,13 +172,21 @@ pub fn key(meta: &ObjectMeta) -> (Text, Text) {
 #[derive(Debug)]
 pub struct Stored<T> {
     pub meta: ObjectMeta,
-    pub body: Result<T, String>,
+    pub body: Result<T, Unreadable>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Unreadable {
+    #[error("{0}")]
+    Malformed(String),
+    #[error("{0}")]
+    Panicked(Panicked),
 }
 
 /// kube asks for this of whatever it lists, and a watch never uses it.
 impl<T> Clone for Stored<T> {
     fn clone(&self) -> Self {
-        Self { meta: self.meta.clone(), body: Err("only the metadata was copied".into()) }
+        Self { meta: self.meta.clone(), body: Err(Unreadable::Malformed("only the metadata was copied".into())) }
     }
 }
 
@@ -190,12 +203,19 @@ impl<'de, T: DeserializeOwned> Deserialize<'de> for Stored<T> {
             namespace: Option<String>,
             uid: Option<String>,
             resource_version: Option<String>,
+            creation_timestamp: Option<Time>,
         }
         let raw = Box::<RawValue>::deserialize(input)?;
-        let Names { name, namespace, uid, resource_version } =
+        let Names { name, namespace, uid, resource_version, creation_timestamp } =
             serde_json::from_str::<Head>(raw.get()).map_err(serde::de::Error::custom)?.metadata;
-        let body = serde_json::from_str(raw.get()).map_err(|error| secret::without_quoted(&error.to_string()));
-        Ok(Self { meta: ObjectMeta { name, namespace, uid, resource_version, ..ObjectMeta::default() }, body })
+        let parse = || {
+            panics::inject("parsing", raw.get());
+            serde_json::from_str(raw.get())
+                .map_err(|error| Unreadable::Malformed(secret::without_quoted(&error.to_string())))
+        };
+        let body = panics::catch(parse).map_err(Unreadable::Panicked).flatten();
+        let meta = ObjectMeta { name, namespace, uid, resource_version, creation_timestamp, ..ObjectMeta::default() };
+        Ok(Self { meta, body })
     }
 }
 

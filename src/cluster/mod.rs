@@ -6,11 +6,16 @@
 //!      +------------------+-------------- commit ----------------+
 //! ```
 
+mod attempt;
 pub mod certificates;
+pub mod chore;
 mod config_maps;
 mod copies;
 pub mod events;
+#[cfg(test)]
+pub mod fake;
 mod field_managers;
+pub mod inbox;
 mod issuer;
 pub mod kinds;
 pub mod lease;
@@ -25,6 +30,7 @@ mod rescue;
 pub mod restore;
 mod revisions;
 mod samples;
+pub mod stalls;
 mod tasks;
 pub mod watch;
 
@@ -33,7 +39,7 @@ use std::{
         Arc,
         atomic::{AtomicBool, Ordering},
     },
-    time::Instant,
+    time::{Duration, Instant},
 };
 
 use jiff::Timestamp;
@@ -59,8 +65,9 @@ pub struct Cluster {
     pub notes: notes::Notes,
     pub tasks: tasks::Tasks,
     rescue: rescue::Rescue,
+    stalls: Mutex<stalls::Stalls>,
     /// The kept copies of ConfigMaps.
-    copies: Mutex<std::collections::BTreeSet<Target>>,
+    copies: Mutex<std::collections::BTreeMap<Target, copies::Kept>>,
     /// Held from sending a notice until its record says so. A replica does not stop in between.
     pub sending: tokio::sync::Mutex<()>,
     /// Woken whenever a record is stored.
@@ -106,6 +113,8 @@ pub enum Reason {
     Moved,
     /// The gate has left a note.
     Noted,
+    /// A write for it has failed, and is to be asked about again after this long.
+    Stalled(Duration),
 }
 
 impl Cluster {
@@ -128,6 +137,7 @@ impl Cluster {
             notes,
             tasks,
             rescue: rescue::Rescue::default(),
+            stalls: Mutex::default(),
             copies,
             sending,
             recorded,

@@ -19,7 +19,8 @@ pub struct Notes(Mutex<Queue>);
 #[derive(Debug, Default)]
 struct Queue {
     by_target: Map<Target, Vec<Entry>>,
-    counts: [usize; 3],
+    /// By the lane's index.
+    counts: Map<usize, usize>,
 }
 
 #[derive(Debug)]
@@ -50,14 +51,23 @@ fn lane(note: &Note) -> Lane {
     Lane { index, room, patience: Duration::from_secs(seconds) }
 }
 
+fn is_same_denial(one: &Note, other: &Note) -> bool {
+    matches!((one, other), (Note::Denied { record: one, .. }, Note::Denied { record: other, .. }) if one.name == other.name)
+}
+
 impl Notes {
     /// Returns whether there was room.
     pub fn add(&self, target: Target, note: Note) -> bool {
         let (mut queue, lane) = (self.0.lock(), lane(&note));
-        if queue.counts[lane.index] >= lane.room {
+        // A sync repeats its denied change every few seconds, and would fill the lane while the record is refused.
+        if queue.by_target.get(&target).into_iter().flatten().any(|entry| is_same_denial(&entry.note, &note)) {
+            return true;
+        }
+        let count = queue.counts.entry(lane.index).or_default();
+        if *count >= lane.room {
             return false;
         }
-        queue.counts[lane.index] += 1;
+        *count += 1;
         let is_unconfirmed = matches!(note, Note::Edited { .. });
         let entry = Entry { note: Arc::new(note), expires: Instant::now() + lane.patience, is_unconfirmed };
         queue.by_target.entry(target).or_default().push(entry);
@@ -72,11 +82,11 @@ impl Notes {
         entries.find(|it| it.is_unconfirmed && is_about(&it.note)).map(|it| it.is_unconfirmed = false).is_some()
     }
 
-    /// The notes that can be acted on, oldest first.
-    pub fn ready(&self, target: &Target) -> Vec<Arc<Note>> {
+    /// The notes that can be acted on, oldest first, and when each expires.
+    pub fn ready(&self, target: &Target) -> (Vec<Arc<Note>>, Vec<Instant>) {
         let queue = self.0.lock();
         let entries = queue.by_target.get(target).into_iter().flatten();
-        entries.filter(|entry| !entry.is_unconfirmed).map(|entry| entry.note.clone()).collect()
+        entries.filter(|entry| !entry.is_unconfirmed).map(|entry| (entry.note.clone(), entry.expires)).unzip()
     }
 
     /// Drops the notes that are done or have waited too long, and returns how long the next may still wait.
@@ -86,7 +96,7 @@ impl Notes {
         for gone in
             entries.extract_if(.., |it| it.expires <= now || done.iter().any(|note| Arc::ptr_eq(note, &it.note)))
         {
-            counts[lane(&gone.note).index] -= 1;
+            counts.entry(lane(&gone.note).index).and_modify(|count| *count -= 1);
         }
         let next = entries.iter().map(|entry| entry.expires - now).min()?;
         by_target.insert(target.clone(), entries);
@@ -95,5 +105,26 @@ impl Notes {
 
     pub fn is_empty(&self) -> bool {
         self.0.lock().by_target.is_empty()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        api::{ExperienceSpec, Kind},
+        recorder::held_record,
+    };
+
+    #[test]
+    fn a_denial_that_is_repeated_leaves_room_for_other_denials() {
+        let notes = Notes::default();
+        let deny = |target: &Target| {
+            let record = held_record(target, "token", ExperienceSpec::default()).into();
+            notes.add(target.clone(), Note::Denied { record, message: String::new(), uid: None })
+        };
+        let [frozen, other] = ["frozen", "other"].map(|namespace| Target::new(Kind::Deployment, namespace, "payments"));
+        assert!((0..2000).all(|_| deny(&frozen)) && deny(&other));
+        assert_eq!([&frozen, &other].map(|target| notes.ready(target).0.len()), [1, 1]);
     }
 }

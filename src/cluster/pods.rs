@@ -50,7 +50,8 @@ impl Pods {
     }
 
     async fn watch_kinds(&self, cluster: &Cluster, shapes: &[&'static Shape], listed: oneshot::Sender<()>) {
-        let (shape, config) = (shapes[0], Config::default().page_size(200));
+        let Some(&shape) = shapes.first() else { return };
+        let config = Config::default().page_size(200);
         let (revisions_listed, revisions) = oneshot::channel();
         let pods = async {
             // A pod is kept by its revision, so the revisions come first.
@@ -64,7 +65,8 @@ impl Pods {
     }
 
     fn see_revision(&self, cluster: &Cluster, shapes: &[&'static Shape], seen: Seen<Manifest>) -> Taken {
-        let (kind, mut revisions) = (shapes[0].revisions.kind, self.revisions.write());
+        let Some(shape) = shapes.first() else { return Taken::Ignored };
+        let (kind, mut revisions) = (shape.revisions.kind, self.revisions.write());
         let (manifest, (namespace, name)) = match seen {
             Seen::Stored { object, meta, .. } => (Some(object), key(&meta)),
             Seen::Gone { namespace, name } => (None, (namespace, name)),
@@ -79,7 +81,8 @@ impl Pods {
     }
 
     fn see_pod(&self, cluster: &Cluster, shapes: &[&'static Shape], seen: Seen<Pod>) -> Taken {
-        let (shape, mut revisions) = (shapes[0], self.revisions.write());
+        let Some(shape) = shapes.first() else { return Taken::Ignored };
+        let mut revisions = self.revisions.write();
         let (pod, (namespace, name)) = match seen {
             Seen::Stored { object, meta, .. } => (Some(object), key(&meta)),
             Seen::Gone { namespace, name } => (None, (namespace, name)),
@@ -132,5 +135,6 @@ impl Pods {
     /// The workload is gone.
     pub fn forget(&self, workload: &Target) {
         self.revisions.write().forget_jobs(workload);
+        self.samples.forget(workload);
     }
 }

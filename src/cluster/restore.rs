@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use kube::{
     Api, Client,
     api::{DynamicObject, PostParams},
@@ -14,9 +15,11 @@ use super::{
 };
 use crate::{
     api::{Kind, Record, Target, Text, names},
-    change::{ConfigMap, Edits, Object, Workload, workload::Version},
+    change::{ConfigMap, Object, Snapshot, Workload, secret, workload::Version},
     history::GOOD_STATES,
-    recorder::{Restored, Snapshot, Sources, WayBack},
+    json::Nested,
+    rollback::{ConfigMapWrite, RollbackPlan, Sources, copy},
+    text,
 };
 
 #[derive(Debug, thiserror::Error)]
@@ -25,6 +28,25 @@ pub enum RestoreError {
     Changed(Target),
     #[error(transparent)]
     Api(#[from] kube::Error),
+}
+
+impl RestoreError {
+    /// Why the write will not go through, however often it is tried. An error that may pass is handed back.
+    pub fn into_refusal(self) -> kube::Result<String> {
+        let is_final = |error: &kube::Error| matches!(status(error), Some(400 | 402..=407 | 410..=428));
+        match self {
+            Self::Api(error) if !is_final(&error) => Err(error),
+            // The API server quotes what it refuses.
+            Self::Api(refusal) => Ok(text::clipped(&secret::scrub(&text::causes(&refusal.into())), 400)),
+            Self::Changed(_) => Ok(self.to_string()),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Run {
+    Dry,
+    Real,
 }
 
 /// The templates of the last few of these revisions, newest first, with their ConfigMaps as they are now.
@@ -54,7 +76,7 @@ pub async fn old_revisions<'a>(
 
 pub async fn sources(client: &Client, now: &Snapshot, versions: &[Version], good: &Record) -> kube::Result<Sources> {
     let mut copies = Vec::new();
-    for name in super::copies::names(good) {
+    for name in copy::names(good) {
         copies.extend(kinds::get::<ConfigMap>(client, &good.namespace, &name).await?.map(Arc::new));
     }
     Ok(Sources { revisions: old_revisions(client, now, versions.iter()).await?, copies })
@@ -64,30 +86,31 @@ fn api(client: &Client, object: &Target) -> Api<DynamicObject> {
     Api::namespaced_with(client.clone(), &object.namespace, &resource_of(object.kind))
 }
 
-fn params(manifest: &Json) -> PostParams {
-    PostParams { field_manager: Some(field_managers::for_rollback_of(manifest)), ..PostParams::default() }
+fn params(run: Run) -> PostParams {
+    PostParams { field_manager: Some(field_managers::ROLLBACK.into()), dry_run: run == Run::Dry }
 }
 
 /// Writes an edit onto the very version that `edit` was shown. A change of status alone is tried again.
+///
+/// Returns that version.
 async fn update(
     client: &Client,
     object: &Target,
+    run: Run,
     edit: impl Fn(&mut Json) -> Result<(), RestoreError>,
-) -> Result<(), RestoreError> {
+) -> Result<Json, RestoreError> {
     let (api, mut tries) = (api(client, object), 0..5);
     loop {
         let stored = json!(api.get(&object.name).await?);
         let mut edited = stored.clone();
         edit(&mut edited)?;
         if edited == stored {
-            return Ok(());
+            return Ok(stored);
         }
-        match api
-            .replace(&object.name, &params(&stored), &serde_json::from_value(edited).map_err(kube::Error::SerdeError)?)
-            .await
-        {
+        let edited = serde_json::from_value(edited).map_err(kube::Error::SerdeError)?;
+        match api.replace(&object.name, &params(run), &edited).await {
             Err(error) if status(&error) == Some(409) && tries.next().is_some() => {}
-            result => return Ok(result.map(drop)?),
+            result => return Ok(result.map(|_| stored)?),
         }
     }
 }
@@ -96,97 +119,104 @@ fn require(is_as_judged: bool, object: &Target) -> Result<(), RestoreError> {
     if is_as_judged { Ok(()) } else { Err(RestoreError::Changed(object.clone())) }
 }
 
+/// Reloader stamps a template as soon as its ConfigMap is restored, and that is nobody's change.
 fn has_template(manifest: &Json, judged: &Workload) -> bool {
-    matches!(Object::read(manifest.clone(), ""), Ok(Object::Workload(it)) if it.template == judged.template && it.meta.uid == judged.meta.uid)
+    let Ok(Object::Workload(stored)) = Object::read(manifest.clone(), "") else { return false };
+    stored.meta.uid == judged.meta.uid && stored.template.has_settings_of(&judged.template)
 }
 
 /// Says on the workload which failure is being rolled back, so that another leader can finish.
 pub async fn mark(client: &Client, workload: &Workload, failure: &Text) -> Result<(), RestoreError> {
     let target = workload.target();
     let mark = |manifest: &mut Json| {
-        manifest["metadata"]["annotations"][names::ROLLING_BACK] = failure.as_str().into();
+        manifest.put(&["metadata", "annotations", names::ROLLING_BACK], failure.as_str());
         require(has_template(manifest, workload), &target)
     };
-    update(client, &target, mark).await
+    update(client, &target, Run::Real, mark).await.map(drop)
 }
 
-pub fn write_edits(manifest: &mut Json, edits: &Edits) {
-    for (key, content) in edits {
-        for field in ["data", "binaryData"] {
-            manifest.get_mut(field).and_then(Json::as_object_mut).map(|data| data.remove(key.as_str()));
-        }
-        if let Some(content) = content {
-            manifest[if content.is_binary { "binaryData" } else { "data" }][key.as_str()] =
-                content.text.as_str().into();
+/// Tries every write of the plan as a dry run, and returns those that are refused, each with its reason.
+pub async fn rehearse(client: &Client, plan: &RollbackPlan, stamp: Timestamp) -> kube::Result<Vec<(Target, String)>> {
+    let (workload, mut refusals) = (plan.live.workload.target(), Vec::new());
+    for write in &plan.config_maps {
+        if let Err(error) = restore_config_map(client, &workload, write, Run::Dry).await {
+            refusals.push((config_map_of(&workload, write), error.into_refusal()?));
         }
     }
+    if let Err(error) = restore_workload(client, plan, stamp, Run::Dry).await {
+        refusals.push((workload, error.into_refusal()?));
+    }
+    Ok(refusals)
+}
+
+fn config_map_of(reader: &Target, write: &ConfigMapWrite) -> Target {
+    Target::new(Kind::ConfigMap, reader.namespace.clone(), write.name().clone())
 }
 
 pub async fn restore_config_map(
     client: &Client,
     reader: &Target,
-    Restored { name, live, edits }: &Restored,
+    write: &ConfigMapWrite,
+    run: Run,
 ) -> Result<(), RestoreError> {
-    let target = Target::new(Kind::ConfigMap, reader.namespace.clone(), name.clone());
-    if let Some(live) = live {
+    let target = config_map_of(reader, write);
+    let before = if let Some(judged) = &write.stored {
         let restore = |manifest: &mut Json| {
-            let is_as_judged =
-                matches!(Object::read(manifest.clone(), ""), Ok(Object::ConfigMap(it)) if it.same_data(live));
-            write_edits(manifest, edits);
-            require(is_as_judged, &target)
+            let stored = Object::read(manifest.clone(), "");
+            require(matches!(stored, Ok(Object::ConfigMap(stored)) if stored.same_data(judged)), &target)?;
+            write.edit(manifest);
+            Ok(())
         };
-        update(client, &target, restore).await?;
+        update(client, &target, run, restore).await?
     } else {
-        let mut manifest = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}});
-        write_edits(&mut manifest, edits);
+        let manifest = serde_json::from_value(write.recreated()).map_err(kube::Error::SerdeError)?;
+        match api(client, &target).create(&params(run), &manifest).await {
+            Err(error) if status(&error) == Some(409) => return Err(RestoreError::Changed(target)),
+            created => drop(created?),
+        }
         // Whatever applies the workload is taken to apply its ConfigMaps too.
-        let params = params(&json!(api(client, reader).get(&reader.name).await?));
-        api(client, &target)
-            .create(&params, &serde_json::from_value(manifest).map_err(kube::Error::SerdeError)?)
-            .await?;
-    }
-    hand_over_object(client, &target).await
+        json!(api(client, reader).get(&reader.name).await?)
+    };
+    if run == Run::Dry { Ok(()) } else { hand_over(client, &target, &before).await }
 }
 
-/// With `restart`, the pods are replaced even where the template is as it was.
+/// `stamp` is what restarts the pods, where the plan does.
 pub async fn restore_workload(
     client: &Client,
-    way: &WayBack,
-    restart: Option<jiff::Timestamp>,
+    plan: &RollbackPlan,
+    stamp: Timestamp,
+    run: Run,
 ) -> Result<(), RestoreError> {
-    let (workload, target) = (&way.from.workload, way.from.workload.target());
+    let (judged, target) = (&plan.live.workload, plan.live.workload.target());
     let restore = |manifest: &mut Json| {
-        require(has_template(manifest, workload), &target)?;
-        if let Some(template) = manifest.pointer_mut(workload.shape.template) {
-            way.template.iter().for_each(|restored| template.clone_from(restored));
-            if let Some(at) = restart {
-                template["metadata"]["annotations"][names::RESTARTED_AT] = at.to_string().into();
-            }
-        }
+        require(has_template(manifest, judged), &target)?;
+        plan.edit_workload(manifest, stamp);
         Ok(())
     };
-    update(client, &target, restore).await
+    let before = update(client, &target, run, restore).await?;
+    if run == Run::Dry { Ok(()) } else { hand_over(client, &target, &before).await }
 }
 
-/// Leaves no trace in whose fields are whose, and takes the mark off. It may be repeated.
-pub async fn hand_over(client: &Client, objects: &Snapshot) -> Result<(), RestoreError> {
+/// Takes the mark off, and disowns whatever a rollback that was cut short still owns. It may be repeated.
+pub async fn tidy(client: &Client, objects: &Snapshot) -> Result<(), RestoreError> {
     for object in objects.config_maps.iter().map(|it| it.target()).chain([objects.workload.target()]) {
-        hand_over_object(client, &object).await?;
+        hand_over(client, &object, &Json::Null).await?;
     }
     Ok(())
 }
 
-async fn hand_over_object(client: &Client, object: &Target) -> Result<(), RestoreError> {
+/// `before` is the object as it was before the rollback wrote to it.
+async fn hand_over(client: &Client, object: &Target, before: &Json) -> Result<(), RestoreError> {
     let edit = |manifest: &mut Json| {
         manifest["metadata"]
             .get_mut("annotations")
             .and_then(Json::as_object_mut)
             .map(|all| all.remove(names::ROLLING_BACK));
-        field_managers::hand_over(manifest);
+        field_managers::hand_over(manifest, before);
         Ok(())
     };
-    match update(client, object, edit).await {
+    match update(client, object, Run::Real, edit).await {
         Err(RestoreError::Api(error)) if status(&error) == Some(404) => Ok(()),
-        result => result,
+        result => result.map(drop),
     }
 }

@@ -5,12 +5,11 @@ use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 use kube::api::{ApiResource, ListParams};
-use parking_lot::Mutex;
 use serde::Deserialize;
 
-use super::{Cluster, kinds, pods::Pods};
+use super::{Cluster, inbox::Inbox, kinds, pods::Pods};
 use crate::{
-    api::{Target, Text},
+    api::Text,
     change::{Map, Quantity},
     recorder::Sample,
 };
@@ -37,15 +36,9 @@ struct Memory {
     memory: Text,
 }
 
-/// Each workload's, until the recorder has looked at them.
-#[derive(Debug, Default)]
-pub struct Samples(Mutex<Map<Target, Vec<Sample>>>);
+pub type Samples = Inbox<Vec<Sample>>;
 
 impl Samples {
-    pub fn of(&self, workload: &Target) -> Vec<Sample> {
-        self.0.lock().remove(workload).unwrap_or_default()
-    }
-
     /// Runs until dropped.
     pub(super) async fn take(&self, cluster: &Cluster, pods: &Pods) {
         let mut taken: Map<Text, Timestamp> = Map::default();
@@ -58,7 +51,10 @@ impl Samples {
             for namespace in calls {
                 match tokio::time::timeout(PATIENCE, list(cluster, namespace)).await {
                     Ok(Ok(metrics)) => {
-                        self.share_out(cluster, pods, namespace.map_or(&due, std::slice::from_ref), &metrics);
+                        let namespaces = namespace.map_or(due.as_slice(), std::slice::from_ref);
+                        // The next answer replaces this one, so there is nothing to set aside.
+                        let shared = crate::panics::catch(|| self.share_out(cluster, pods, namespaces, &metrics));
+                        cluster.metrics.panics.inc_by(shared.is_err().into());
                     }
                     // Many clusters have no such API, and `doctor` says so.
                     problem => {
@@ -90,7 +86,7 @@ impl Samples {
                 }));
             }
             if !samples.is_empty() {
-                self.0.lock().insert(workload.clone(), samples);
+                self.put(workload.clone(), samples);
                 cluster.enqueue(workload);
             }
         }
@@ -106,7 +102,9 @@ fn due(cluster: &Cluster, taken: &Map<Text, Timestamp>, now: Timestamp) -> Vec<T
             .workloads(namespace)
             .filter_map(|it| Some(world.history.latest(&it.target())?.spec.changed_at));
         changes.max().is_some_and(|newest| {
-            taken.get(*namespace).is_none_or(|at| now.duration_since(*at) * 4 >= now.duration_since(newest))
+            taken
+                .get(*namespace)
+                .is_none_or(|at| now.duration_since(*at).saturating_mul(4) >= now.duration_since(newest))
         })
     };
     world.inventory.namespaces().filter(is_due).cloned().collect()

@@ -12,10 +12,12 @@ use serde::de::DeserializeOwned;
 use tokio::sync::oneshot;
 
 use super::{
-    Cluster, events,
-    kinds::{api, key, status},
+    Cluster,
+    chore::{Chore, Work},
+    events,
+    kinds::{Stored, Unreadable, api, key, status},
 };
-use crate::api::Text;
+use crate::{api::Text, panics};
 
 const QUIET: Duration = Duration::from_secs(65);
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
@@ -49,19 +51,89 @@ pub enum Taken {
     Unreadable(String),
 }
 
+/// Hands one watch's objects to `apply`. One that cannot be read, or that causes a panic, is taken to be gone.
+struct Intake<'a, F> {
+    cluster: &'a Cluster,
+    resource: &'a ApiResource,
+    apply: F,
+}
+
+impl<F> Drop for Intake<'_, F> {
+    fn drop(&mut self) {
+        self.cluster.stalls.lock().clear_reading(&self.resource.kind);
+    }
+}
+
+impl<F> Intake<'_, F> {
+    /// Returns whether its deletion will matter.
+    async fn stored<T>(&mut self, Stored { meta, body }: Stored<T>, is_listed: bool) -> bool
+    where
+        F: FnMut(Seen<T>) -> Taken,
+    {
+        let (cluster, resource, (namespace, name)) = (self.cluster, self.resource, key(&meta));
+        let mut chore = Chore::on_object(Work::Reading, resource, &namespace, &name).given(&meta.resource_version);
+        chore.uid = meta.uid.as_deref().map(Text::from);
+        let taken = match body {
+            Ok(object) => {
+                let seen = Seen::Stored { object, meta: Box::new(meta.clone()), is_listed };
+                cluster.contain(&chore, || (self.apply)(seen)).ok()
+            }
+            Err(Unreadable::Malformed(problem)) => Some(Taken::Unreadable(problem)),
+            Err(Unreadable::Panicked(panicked)) => {
+                cluster.set_aside(&chore, panicked);
+                None
+            }
+        };
+        match taken {
+            Some(Taken::Kept) => true,
+            Some(Taken::Ignored) => false,
+            Some(Taken::Unreadable(problem)) => {
+                let kind = &resource.kind;
+                tracing::warn!(%kind, %namespace, %name, problem, "ignoring an object that cannot be read");
+                cluster.metrics.watch(kind).unreadable.inc();
+                events::unreadable(&cluster.client, resource, &meta, &problem).await;
+                self.gone(namespace, name);
+                false
+            }
+            None => {
+                self.withdraw(namespace, name);
+                true
+            }
+        }
+    }
+
+    fn gone<T>(&mut self, namespace: Text, name: Text)
+    where
+        F: FnMut(Seen<T>) -> Taken,
+    {
+        self.cluster.stalls.lock().clear(&Chore::on_object(Work::Reading, self.resource, &namespace, &name));
+        self.withdraw(namespace, name);
+    }
+
+    /// Takes back whatever is kept of the object. After a panic here, there is nothing left to set aside.
+    fn withdraw<T>(&mut self, namespace: Text, name: Text)
+    where
+        F: FnMut(Seen<T>) -> Taken,
+    {
+        if panics::catch(|| (self.apply)(Seen::Gone { namespace, name })).is_err() {
+            self.cluster.metrics.panics.inc();
+        }
+    }
+}
+
 /// Runs for ever. `listed` is told when a list is complete, and with `false` when the right to list is gone.
 pub async fn watch<T: DeserializeOwned + std::fmt::Debug + Send + 'static>(
     cluster: &Cluster,
     resource: &ApiResource,
     config: watcher::Config,
     mut listed: impl FnMut(bool),
-    mut apply: impl FnMut(Seen<T>) -> Taken,
+    apply: impl FnMut(Seen<T>) -> Taken,
 ) {
     let kind = &resource.kind;
     let health = cluster.metrics.watch(kind);
     let (mut events, mut pause) = (pin!(watcher(api::<T>(&cluster.client, None, resource), config)), FIRST_PAUSE);
     let (mut known, mut unlisted, mut has_listed) = (HashSet::new(), HashSet::new(), false);
-    let mut was_forbidden = false;
+    let (mut intake, mut was_forbidden) = (Intake { cluster, resource, apply }, false);
     loop {
         // A watch that resumes says nothing until something changes, and one that cannot fails again sooner than this.
         let Ok(event) = tokio::time::timeout(QUIET, events.next()).await else {
@@ -82,31 +154,22 @@ pub async fn watch<T: DeserializeOwned + std::fmt::Debug + Send + 'static>(
                 if has_listed && std::mem::take(&mut was_forbidden) && !is_listed {
                     listed(true);
                 }
-                let (namespace, name) = key(&stored.meta);
-                unlisted.remove(&(namespace.clone(), name.clone()));
-                let meta = Box::new(stored.meta.clone());
-                match stored
-                    .body
-                    .map_or_else(Taken::Unreadable, |object| apply(Seen::Stored { object, meta, is_listed }))
-                {
-                    Taken::Kept => drop(known.insert((namespace, name))),
-                    Taken::Ignored => drop(known.remove(&(namespace, name))),
-                    Taken::Unreadable(problem) => {
-                        tracing::warn!(%kind, %namespace, %name, problem, "ignoring an object that cannot be read");
-                        health.unreadable.inc();
-                        events::unreadable(&cluster.client, resource, &stored.meta, &problem).await;
-                        apply(Seen::Gone { namespace, name });
-                    }
+                let object = key(&stored.meta);
+                unlisted.remove(&object);
+                if intake.stored(stored, is_listed).await {
+                    known.insert(object);
+                } else {
+                    known.remove(&object);
                 }
             }
             Ok(Event::Delete(stored)) => {
                 let (namespace, name) = key(&stored.meta);
                 known.remove(&(namespace.clone(), name.clone()));
-                apply(Seen::Gone { namespace, name });
+                intake.gone(namespace, name);
             }
             Ok(Event::InitDone) => {
                 for (namespace, name) in std::mem::take(&mut unlisted) {
-                    apply(Seen::Gone { namespace, name });
+                    intake.gone(namespace, name);
                 }
                 has_listed = true;
                 listed(true);

@@ -254,8 +254,8 @@ impl Amendment {
         }
         if !self.blame.is_empty() {
             let settings: Vec<_> = self.blame.iter().flat_map(|name| named(record, name)).collect();
-            if spec.rollout.is_some() {
-                spec.summary = Some(summarise_by(&spec.changes, |it| it.setting == settings[0].setting));
+            if let Some(first) = settings.first().filter(|_| spec.rollout.is_some()) {
+                spec.summary = Some(summarise_by(&spec.changes, |change| change.setting == first.setting));
             }
             spec.blame = Some(Box::new(Blame { settings, by: None }));
         }

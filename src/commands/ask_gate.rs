@@ -9,6 +9,7 @@ use crate::{
     api::{Target, Verdict, names},
     change::Map,
     cluster::kinds::resource_of,
+    json::Nested,
 };
 
 const DENIAL: &str = "\"gate.precedent.dev\" denied the request: held: ";
@@ -52,7 +53,7 @@ async fn dry_run(client: &Client, object: &Target, manifest: &Json) -> Option<Ve
         );
     }
     let status: Json = serde_json::from_slice(&answer.into_body().collect_bytes().await.ok()?).ok()?;
-    let denial = status["message"].as_str()?.split_once(DENIAL)?.1;
+    let denial = status.at(&["message"]).as_str()?.split_once(DENIAL)?.1;
     Some(format!("held: {denial}").lines().map(|line| line.trim().to_owned()).collect())
 }
 
@@ -73,6 +74,6 @@ fn take(it: &mut Judged, mut said: Vec<String>) {
         it.override_token = said.last().and_then(token);
         // A dry run leaves no record to explain, and log lines must not reach a pull request.
         said.retain(|line| !["to apply anyway", "why ", "log "].iter().any(|start| line.starts_with(start)));
-        it.gate = said.split_off(1);
+        it.gate = said.into_iter().skip(1).collect();
     }
 }

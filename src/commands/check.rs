@@ -316,7 +316,7 @@ impl Proposal {
             ..Judged::new(assessment, history)
         };
         let mut objects: Vec<_> = assess(&bundle, history, now).into_iter().map(judged).collect();
-        pair_with_consumers(&mut objects, &bundle);
+        pair_with_consumers(&mut objects, |object| is_denied_alone(&bundle, object, history, now));
         let (verdict, score, risk) = Default::default();
         let mut report = Report {
             verdict,
@@ -335,9 +335,19 @@ impl Proposal {
     }
 }
 
-/// A ConfigMap's edit and its consumer's are one change. The gate never denies a new ConfigMap, so the consumers'
-/// overrides cover one.
-fn pair_with_consumers(objects: &mut [Judged], bundle: &Bundle<'_>) {
+/// The gate sees a ConfigMap by itself, and never denies a new one.
+fn is_denied_alone(bundle: &Bundle<'_>, config_map: &Target, history: &History, now: Timestamp) -> bool {
+    let Some(edit) = bundle.config_maps.get(config_map).filter(|edit| edit.before.is_some()) else { return false };
+    let mut alone = Bundle::new(bundle.inventory);
+    alone.config_maps.insert(config_map.clone(), edit.clone());
+    // With no live consumer to judge it by, nothing shows that the gate would let it through.
+    let is_unread = alone.consumers(config_map).next().is_none();
+    is_unread || assess(&alone, history, now).iter().any(|assessment| assessment.verdict == Verdict::Hold)
+}
+
+/// A ConfigMap's edit and its consumer's are one change. Where the gate would deny only the consumers, their overrides
+/// cover it.
+fn pair_with_consumers(objects: &mut [Judged], is_denied_alone: impl Fn(&Target) -> bool) {
     let workloads: BTreeMap<_, _> = objects
         .iter()
         .filter(|it| it.object.kind.is_workload())
@@ -356,8 +366,8 @@ fn pair_with_consumers(objects: &mut [Judged], bundle: &Bundle<'_>) {
             .map(|target| workloads.get(*target).filter(|(verdict, _)| *verdict == it.verdict))
             .collect();
         let Some(shown) = shown.filter(|shown| !shown.is_empty()) else { continue };
-        it.shown_with = Some(consumers[0].clone());
-        if bundle.meta(&it.object).0.is_none() {
+        it.shown_with = consumers.first().copied().cloned();
+        if it.verdict == Verdict::Hold && !is_denied_alone(&it.object) {
             (it.overridden, it.override_token) =
                 (it.overridden || shown.iter().all(|(_, overridden)| *overridden), None);
         }

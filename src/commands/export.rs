@@ -6,6 +6,7 @@ use crate::{
     api::{ConsumerDependency, Text, names},
     history::Scope,
     history::World,
+    json::Nested,
 };
 
 /// Namespaces first, so that the result can be applied as it stands. With `only`, one namespace's.
@@ -15,7 +16,7 @@ pub fn manifests(world: &World, only: Option<&Text>, with_logs: bool) -> Vec<Jso
     let namespace = |(name, scope): (&Text, &Scope)| {
         let mut manifest = Scope { environment: scopes.environment(name), ..scope.clone() }.manifest(name);
         if let Some(trusted) = scopes.trusted_from(name) {
-            manifest["metadata"]["annotations"] = json!({names::TRUSTED_CLUSTERS: trusted.join(",") + ","});
+            manifest.put(&["metadata", "annotations"], json!({names::TRUSTED_CLUSTERS: trusted.join(",") + ","}));
         }
         manifest
     };

@@ -15,6 +15,7 @@ use crate::{
     },
     judge::last_good,
     text::{counted, shell_word},
+    time::Saturating,
 };
 
 const OWN_CHANGES_WITHIN: SignedDuration = SignedDuration::from_hours(14 * 24);
@@ -156,7 +157,7 @@ pub fn investigate(
             && history.scopes().shares(&target.namespace, record)
     };
     let words = prose::stems(text);
-    let recent = history.since(&target.namespace, now - OWN_CHANGES_WITHIN).filter(|record| is_known(record));
+    let recent = history.since(&target.namespace, now.minus(OWN_CHANGES_WITHIN)).filter(|record| is_known(record));
     let mut suspects: Vec<_> = recent.filter_map(|record| suspect(record, target, &words, now)).collect();
     suspects.sort_by(|a, b| b.weight.total_cmp(&a.weight).then_with(|| a.record.name.cmp(&b.record.name)));
     suspects.truncate(MOST_SUSPECTS);

@@ -230,18 +230,16 @@ pub(super) async fn list<T: serde::de::DeserializeOwned + std::fmt::Debug>(
         let page = kinds::api(client, namespace, &resource).list(&params).await?;
         for stored in page.items {
             let (namespace, name) = kinds::key(&stored.meta);
-            match stored.body.and_then(|object| read(object, &stored.meta)) {
-                Ok(object @ Object::ConfigMap(_)) => {
+            let store = || {
+                let object = read(stored.body.map_err(|problem| problem.to_string())?, &stored.meta)?;
+                if matches!(object, Object::ConfigMap(_)) {
                     world.store(Object::Neighbour(Neighbour::config_map(&namespace, &name)));
-                    world.store(object);
                 }
-                Ok(object) => world.store(object),
-                Err(problem) => {
-                    notes.push(format!(
-                        "{} {namespace}/{name} cannot be read, and is ignored: {problem}",
-                        resource.kind
-                    ));
-                }
+                world.store(object);
+                Ok(())
+            };
+            if let Err(problem) = crate::panics::catch(store).map_err(|panicked| panicked.to_string()).flatten() {
+                notes.push(format!("{} {namespace}/{name} cannot be read, and is ignored: {problem}", resource.kind));
             }
         }
         params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());

@@ -52,6 +52,8 @@ pub struct Review {
     pub holds: Vec<Entry>,
     /// Judged Hold, and applied with no override, as in warn mode.
     pub would_have_held: Vec<Entry>,
+    /// Repeats of a failure that were applied with no review by the gate, as when it was down.
+    pub not_reviewed: Vec<Entry>,
     pub overrides: Vec<Entry>,
     pub warnings: Warnings,
     /// The same, for each kind of warning that needed no earlier failure.
@@ -146,6 +148,8 @@ impl Review {
         };
         match spec.assessment.as_ref().map(|it| it.verdict) {
             _ if record.is_overridden() => self.overrides.push(Entry::of(record)),
+            // Only the gate knows who made a change.
+            Some(Verdict::Hold) if spec.changed_by.is_none() => self.not_reviewed.push(Entry::of(record)),
             Some(Verdict::Hold) => self.would_have_held.push(Entry::of(record)),
             Some(Verdict::Canary) => warn(&mut self.warnings),
             _ => {}
@@ -204,6 +208,10 @@ impl Review {
                 counted(self.failures_without_lesson.len(), "failure") + " with no lesson yet",
             ),
         ];
+        if !self.not_reviewed.is_empty() {
+            let heading = counted(self.not_reviewed.len(), "repeat") + " of a failure that the gate did not review";
+            sections.push(listed(&self.not_reviewed, heading));
+        }
         sections.extend(
             (!self.incomplete.is_empty())
                 .then(|| ("Records of these were pruned or deleted, so the counts may be too low".into(), gaps)),
@@ -245,9 +253,24 @@ fn follows_gap(history: &History, record: &Record) -> bool {
 mod tests {
     use super::*;
     use crate::{
-        api::Symptom,
+        api::{AssessmentSummary, Symptom},
         testing::{Story, app},
     };
+
+    #[test]
+    fn a_repeat_that_the_gate_never_saw_is_not_said_to_have_been_warned_about() {
+        let mut story = Story::new().ran([app().tag("1")]).ran([app().tag("2")]);
+        let latest: Vec<_> = story.history().newest_first().into_iter().take(2).cloned().collect();
+        for (record, author) in latest.iter().zip([Some("ci".into()), None]) {
+            let mut record = Record::clone(record);
+            record.spec.assessment = Some(Box::new(AssessmentSummary { verdict: Verdict::Hold, ..Default::default() }));
+            record.spec.changed_by = author;
+            story.history().insert(record);
+        }
+        let review = Review::of(story.history(), |_| true, Timestamp::MIN, Timestamp::MAX);
+        let ids = |entries: &[Entry]| entries.iter().map(|entry| entry.record.clone()).collect::<Vec<_>>();
+        assert_eq!([ids(&review.would_have_held), ids(&review.not_reviewed)], [[latest[0].id()], [latest[1].id()]]);
+    }
 
     #[test]
     fn it_counts_a_period_and_says_when_a_record_of_it_is_gone() {

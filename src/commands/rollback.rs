@@ -1,102 +1,205 @@
 //! `precedent rollback`: back to the last good state, with the user's own rights.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use anyhow::{Context, Result, bail};
-use kube::api::ListParams;
+use kube::{Client, api::ListParams};
 use serde::Serialize;
 
 use super::{Backend, Refusal};
 use crate::{
     api::{Change, Record, Target, Text},
-    change::workload::{Manifest, Rollout, Version},
-    cluster::{events, kinds, restore},
+    change::{
+        Inventory, Snapshot, Tool, Workload,
+        workload::{Brake, Manifest, Rollout, Version},
+    },
+    cluster::{
+        events, kinds,
+        restore::{self, Run},
+    },
     history::World,
     judge::last_good,
-    recorder::{Snapshot, WayBack},
+    rollback::{Asker, GoodState, Obstacle, RollbackPlan},
+    text::shell_word,
 };
 
+pub struct Rollback {
+    pub plan: RollbackPlan,
+    good: Arc<Record>,
+    is_applied: bool,
+}
+
+/// What a rollback does or did, as it is shown.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Plan {
+pub struct Summary {
     pub workload: Target,
     /// The record of the last good state.
     pub to: Arc<Record>,
     pub changes: Arc<[Change]>,
+    /// The whole templates, keys and ConfigMaps that are written.
+    pub writes: Vec<String>,
     /// What cannot be restored, and why.
     pub not_restored: Vec<String>,
+    /// The secrets that were rotated since, and keep their new values.
+    pub kept_secrets: Vec<String>,
     /// The other workloads that read a ConfigMap which is restored.
     pub also_affects: Vec<Target>,
     pub restarts: bool,
+    /// What keeps the restored state from the pods, until a person acts.
+    pub in_the_way: Vec<String>,
+    /// The writes lead to the good state itself.
+    pub is_whole: bool,
     pub is_applied: bool,
-    #[serde(skip)]
-    way: WayBack,
 }
 
-pub async fn plan(backend: &Backend, World { inventory, history }: &World, target: &Target) -> Result<Plan> {
-    let client = backend.client()?;
-    if !target.kind.is_workload() {
-        bail!(Refusal::Invalid("name the workload that reads it; its ConfigMaps go back with it".into()));
+impl Rollback {
+    pub async fn plan(backend: &Backend, world: &World, target: &Target, allows_old_secrets: bool) -> Result<Self> {
+        let (client, World { inventory, history }) = (backend.client()?, world);
+        if !target.kind.is_workload() {
+            bail!(Refusal::Invalid("name the workload that reads it; its ConfigMaps go back with it".into()));
+        }
+        let workload = inventory.workload(target).ok_or_else(|| super::no_such_workload(inventory, target))?;
+        let good = last_good(history, target)
+            .and_then(|good| GoodState::new(good, history.rollouts(target)))
+            .with_context(|| format!("no good state of {target} is on record, so there is nothing to go back to"))?;
+        let live = Snapshot::take(inventory, workload.clone(), None);
+        let versions = versions_of(client, workload).await.context("could not read its revisions")?;
+        let sources = restore::sources(client, &live, &versions, &good.record).await;
+        let sources = sources.context("could not read its revisions and ConfigMaps")?;
+        let plan = RollbackPlan::new(&live, &good, &sources, Asker::Person { allows_old_secrets });
+        Ok(Self { plan, good: good.record, is_applied: false })
     }
-    let workload = inventory.workload(target).ok_or_else(|| super::no_such_workload(inventory, target))?;
-    let good = last_good(history, target)
-        .with_context(|| format!("no good state of {target} is on record, so there is nothing to go back to"))?;
-    let (now, shape) = (Snapshot::take(inventory, workload.clone(), None), workload.shape);
-    let mut versions: Vec<Version> = Vec::new();
-    if shape.rollout != Rollout::NextJob {
-        let stored = kinds::api::<Manifest>(client, Some(&target.namespace), &shape.revisions.into())
-            .list(&ListParams::default())
-            .await;
-        let revisions = stored.context("could not read its revisions")?.items.into_iter().filter_map(|it| it.body.ok());
-        let own = revisions.filter(|it| it.metadata.owner(shape.resource.kind) == Some(&target.name));
-        versions.extend(own.filter_map(|it| Some(shape.read_revision(&it).ok()?.0)));
-        versions.sort_by_key(|it| it.number);
-    }
-    let mut since: Vec<&Record> =
-        history.rollouts(target).take_while(|it| it.name != good.name).map(AsRef::as_ref).collect();
-    since.reverse();
-    let sources =
-        restore::sources(client, &now, &versions, good).await.context("could not read its revisions and ConfigMaps")?;
-    let way = WayBack::find(&now, good, &since, &sources).context("its last good state's record has no digests")?;
-    let mut not_restored = way.left.clone();
-    if not_restored.is_empty() && !way.is_whole {
-        not_restored
-            .push("some settings would still differ from that state, and no copy or record has their values".into());
-    }
-    let readers =
-        way.config_maps.iter().flat_map(|it| inventory.consumers(&target.namespace, &it.name)).map(|it| it.target());
-    Ok(Plan {
-        workload: target.clone(),
-        to: good.clone(),
-        changes: way.changes.clone(),
-        not_restored,
-        also_affects: readers
-            .filter(|it| it != target)
-            .collect::<std::collections::BTreeSet<_>>()
-            .into_iter()
-            .collect(),
-        restarts: shape.rollout != Rollout::NextJob && way.config_maps.iter().any(|it| it.live.is_some()),
-        is_applied: false,
-        way,
-    })
-}
 
-impl Plan {
+    /// Tries the writes as a server dry run, and gives up those that are refused. Returns whether none was.
+    pub async fn rehearse(&mut self, backend: &Backend) -> Result<bool> {
+        let refusals = restore::rehearse(backend.client()?, &self.plan, backend.now()).await;
+        let refusals = refusals.context("nothing was changed, because the dry run of its writes did not finish")?;
+        let is_accepted = refusals.is_empty();
+        self.plan.leave_out_refused(refusals);
+        Ok(is_accepted)
+    }
+
     pub async fn apply(&mut self, backend: &Backend) -> Result<()> {
-        let (client, target) = (backend.client()?, &self.workload);
+        let (client, plan) = (backend.client()?, &self.plan);
+        let target = plan.live.workload.target();
         let written = async {
-            for restored in &self.way.config_maps {
-                restore::restore_config_map(client, target, restored).await?;
+            for write in &plan.config_maps {
+                restore::restore_config_map(client, &target, write, Run::Real).await?;
             }
-            restore::restore_workload(client, &self.way, self.restarts.then(|| backend.now())).await
+            restore::restore_workload(client, plan, backend.now(), Run::Real).await
         };
-        let (written, handed_over) = (written.await, restore::hand_over(client, &self.way.from).await);
-        written.and(handed_over).context("the rollback did not finish; run this again to see what is left")?;
+        let (written, tidied) = (written.await, restore::tidy(client, &plan.live).await);
+        written.and(tidied).context("the rollback did not finish; run this again to see what is left")?;
+
         let user = backend.user().await.unwrap_or(Text::new_static("someone"));
-        let (uid, message) =
-            (self.way.from.workload.meta.uid.as_ref(), format!("{user} rolled it back to {}.", self.to.name));
-        events::warn(client, target, uid, "RolledBack", &backend.now().to_string(), &message).await;
+        let (reason, message) = if plan.is_whole() {
+            ("RolledBack", format!("{user} rolled it back to {}.", self.good.name))
+        } else {
+            ("PartlyRestored", format!("{user} restored part of {}.", self.good.name))
+        };
+        let uid = plan.live.workload.meta.uid.as_ref();
+        events::warn(client, &target, uid, reason, &backend.now().to_string(), &message).await;
         self.is_applied = true;
         Ok(())
     }
+
+    pub fn summary(&self, inventory: &Inventory) -> Summary {
+        let (plan, workload) = (&self.plan, self.plan.live.workload.target());
+        let readers = plan.config_maps.iter().flat_map(|write| {
+            let consumers = inventory.consumers(&workload.namespace, write.name());
+            consumers.filter(|reader| reader.template.refers_to(write.name())).map(|reader| reader.target())
+        });
+        let others: BTreeSet<Target> = readers.filter(|reader| *reader != workload).collect();
+        Summary {
+            to: self.good.clone(),
+            changes: plan.changes.clone(),
+            writes: writes(plan),
+            not_restored: plan.obstacles.iter().map(ToString::to_string).collect(),
+            kept_secrets: plan.kept_secrets.clone(),
+            also_affects: others.into_iter().collect(),
+            restarts: plan.restarts() && plan.changes_anything(),
+            in_the_way: in_the_way(&plan.live.workload),
+            is_whole: plan.is_whole(),
+            is_applied: self.is_applied,
+            workload,
+        }
+    }
+
+    /// How to get what the plan cannot restore.
+    pub fn advice(&self) -> Vec<String> {
+        let obstacles = &self.plan.obstacles;
+        let mut advice = Vec::new();
+        if obstacles.iter().any(Obstacle::is_old_secret) {
+            advice.push("If the old secrets still exist and are valid, pass --old-secrets.".into());
+        }
+        if obstacles.iter().any(|it| !it.is_old_secret() && !matches!(it, Obstacle::Refused { .. })) {
+            let (meta, then) =
+                (&self.plan.live.workload.meta, self.good.spec.changed_at.strftime("%Y-%m-%d %H:%M UTC"));
+            advice.push(match meta.release() {
+                Some(release) if release.tool == Tool::Helm => format!(
+                    "Helm has the whole release of {then}. To find its revision, run: helm -n {} history {}",
+                    shell_word(&meta.namespace),
+                    shell_word(&release.name)
+                ),
+                _ => format!("The manifests that were applied at {then} have the rest. Look in git, or in a backup."),
+            });
+        }
+        advice
+    }
+}
+
+/// Oldest first.
+async fn versions_of(client: &Client, workload: &Workload) -> kube::Result<Vec<Version>> {
+    let Workload { shape, meta, .. } = workload;
+    if shape.rollout == Rollout::NextJob {
+        return Ok(Vec::new());
+    }
+    let api = kinds::api::<Manifest>(client, Some(&meta.namespace), &shape.revisions.into());
+    let revisions = api.list(&ListParams::default()).await?.items.into_iter().filter_map(|stored| stored.body.ok());
+    let own = revisions.filter(|revision| revision.metadata.owner(shape.resource.kind) == Some(&meta.name));
+    let mut versions: Vec<_> = own.filter_map(|revision| Some(shape.read_revision(&revision).ok()?.0)).collect();
+    versions.sort_by_key(|version| version.number);
+    Ok(versions)
+}
+
+fn writes(plan: &RollbackPlan) -> Vec<String> {
+    let mut writes = Vec::new();
+    for write in &plan.config_maps {
+        let name = write.name();
+        if write.stored.is_none() {
+            writes.push(format!("makes configmap/{name} again"));
+            continue;
+        }
+        for (key, content) in &write.edits {
+            writes.push(match content {
+                Some(_) => format!("replaces the key {key} of configmap/{name}"),
+                None => format!("removes the key {key} from configmap/{name}"),
+            });
+        }
+    }
+    if plan.restores_template() && plan.changes_anything() {
+        writes.push("replaces the pod template with that of an earlier revision".into());
+    }
+    writes
+}
+
+fn in_the_way(workload: &Workload) -> Vec<String> {
+    let (namespace, name) = (shell_word(&workload.meta.namespace), shell_word(&workload.target().to_string()));
+    let brake = match workload.progress.brake {
+        Some(Brake::Paused) => Some(format!(
+            "It is paused, so no pod is replaced until you run: kubectl -n {namespace} rollout resume {name}"
+        )),
+        Some(Brake::OnDelete) => {
+            Some("Its update strategy is OnDelete, so no pod is replaced until you delete it.".into())
+        }
+        Some(Brake::Partition(first)) => {
+            Some(format!("Its partition leaves the pods below number {first} as they are."))
+        }
+        None => None,
+    };
+    let broken_pods = (workload.shape.rollout == Rollout::InPlace)
+        .then(|| "Kubernetes does not replace a pod that is broken, so delete any that is.".into());
+    let owner = workload.meta.controller().map(|it| format!("{} {} owns it, and may undo this.", it.kind, it.name));
+    [brake, broken_pods, owner].into_iter().flatten().collect()
 }

@@ -49,18 +49,11 @@ pub fn today(
     };
     let standing = |failure: &Arc<Record>| {
         let changes: Vec<Change> = blamed(failure).into_iter().cloned().collect();
-        let undo = |it: &Change| Change {
-            from: it.to.clone(),
-            to: it.from.clone(),
-            written: None,
-            respelt: false,
-            ..it.clone()
-        };
         let is_known = present.template.is_some() || !present.config_maps.is_empty();
         let before = if is_known {
             present.clone()
         } else {
-            present.supposing(&changes.iter().map(undo).collect::<Vec<_>>()).into()
+            present.supposing(&changes.iter().map(Change::reversed).collect::<Vec<_>>()).into()
         };
         let after = before.supposing(&changes).into();
         let judgement = judge(transition(before, after), Vec::new(), history, now);

@@ -16,7 +16,9 @@ use crate::{
     api::{Elapsed, Kind, Target, Text, is_name},
     change::{Shape, secret, workload},
     cluster::{
-        Cluster, kinds,
+        Cluster,
+        chore::{Chore, Work},
+        kinds,
         records::{Sender, WriteError},
     },
     http::Token,
@@ -60,25 +62,35 @@ async fn receive(State(receiver): State<Arc<Receiver>>, request: Request) -> Res
         Ok(Json(notification)) => notification,
         Err(rejection) => return (rejection.status(), secret::without_quoted(&rejection.body_text())).into_response(),
     };
-    let mut recorded = 0;
+    let (mut recorded, mut is_incomplete) = (0, false);
     for alert in notification.alerts.iter().filter(|alert| alert.status == "firing") {
-        match receiver.record(alert).await {
-            Ok(is_news) => recorded += usize::from(is_news),
-            Err(error) => {
-                tracing::warn!(%error, "could not record an alert");
-                // Alertmanager sends it again.
-                return StatusCode::SERVICE_UNAVAILABLE.into_response();
-            }
+        match receiver.take(alert).await {
+            Some(is_news) => recorded += usize::from(is_news),
+            None => is_incomplete = true,
         }
+    }
+    if is_incomplete {
+        // Alertmanager sends them all again, and those that are recorded are no news then.
+        return StatusCode::SERVICE_UNAVAILABLE.into_response();
     }
     Json(serde_json::json!({"recorded": recorded})).into_response()
 }
 
 impl Receiver {
-    async fn record(&self, alert: &Alert) -> Result<bool, WriteError> {
-        let Some(target) = self.workload(alert).await? else { return Ok(false) };
+    /// Returns whether the alert was news, or nothing if it should be sent again.
+    async fn take(&self, alert: &Alert) -> Option<bool> {
+        let found = self.workload(alert).await.inspect_err(|error| tracing::warn!(%error, "could not place an alert"));
+        let Some(target) = found.ok()? else { return Some(false) };
+        let chore = Chore::in_world(Work::Alert, &self.cluster.world.read(), &target);
+        match self.cluster.attempt(&chore.given((&alert.labels, alert.starts_at)), self.record(&target, alert)).await {
+            Ok(is_news) => Some(is_news),
+            Err(stalled) => stalled.is_set_aside.then_some(false),
+        }
+    }
+
+    async fn record(&self, target: &Target, alert: &Alert) -> Result<bool, WriteError> {
         let step =
-            self.recorder.step(&self.cluster.world.read(), &target, Seen::Alert(&alert.evidence()), Timestamp::now());
+            self.recorder.step(&self.cluster.world.read(), target, Seen::Alert(&alert.evidence()), Timestamp::now());
         self.cluster.commit(&step.writes, Sender::AnyReplica).await?;
         Ok(!step.writes.is_empty())
     }

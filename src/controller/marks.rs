@@ -12,6 +12,7 @@ use crate::{
     cluster::{
         events,
         kinds::{self, status},
+        records::WriteError,
     },
     history::Mode,
     history::World,
@@ -39,7 +40,7 @@ fn risky_change(world: &World, object: &Target) -> Option<Arc<Record>> {
 }
 
 impl Controller {
-    pub(super) async fn mark(&self, object: &Target) -> kube::Result<()> {
+    pub(super) async fn mark(&self, object: &Target) -> Result<(), WriteError> {
         let (risky, known) = self.marks_due(object);
         // No watch keeps a ConfigMap that nothing reads.
         let meta = match known {
@@ -74,8 +75,10 @@ impl Controller {
             return Ok(());
         }
         let metadata = json!({"uid": meta.uid, "annotations": {names::VERDICT: verdict, names::EXPERIENCE: evidence}});
-        let result = kinds::annotate(&self.cluster.client, object, metadata).await;
-        result.or_else(|error| if matches!(status(&error), Some(404 | 409 | 422)) { Ok(()) } else { Err(error) })
+        match kinds::annotate(&self.cluster.client, object, metadata).await {
+            Err(error) if !matches!(status(&error), Some(404 | 409)) => Err(error.into()),
+            _ => Ok(()),
+        }
     }
 
     /// The risky change, and the object's metadata. A workload's ConfigMaps are sent for their own marks.

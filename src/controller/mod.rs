@@ -10,11 +10,13 @@ mod reconcile;
 mod retention;
 mod rollback;
 pub mod signals;
+#[cfg(test)]
+mod tests;
 
 use std::{sync::Arc, time::Duration};
 
 use futures::{StreamExt, stream::FuturesUnordered};
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use parking_lot::{Mutex, RwLock};
 use tokio::sync::{mpsc, oneshot, watch};
 
@@ -22,15 +24,17 @@ use self::queue::Queue;
 use crate::{
     api::{OutcomeResult, Target, Text},
     change::Map,
-    cluster::{Cluster, Reason, Request, pods::Pods, records::WriteError},
+    cluster::{
+        Cluster, Reason, Request,
+        chore::{Chore, Work},
+        pods::Pods,
+    },
     history::Retention,
     outcome::Timing,
     recorder::Recorder,
 };
 
 const MOST_AT_ONCE: usize = 16;
-/// A connection that has gone silent must not keep one of those places.
-const LONGEST_LOOK: Duration = Duration::from_secs(20);
 /// A release's ConfigMap and workload arrive moments apart, and are one change.
 const SETTLING: Duration = Duration::from_millis(750);
 
@@ -81,7 +85,6 @@ impl Controller {
         let mut changes = Map::default();
         let mut running = FuturesUnordered::new();
         loop {
-            self.cluster.metrics.failing_workloads.set(queue.failing().try_into().unwrap_or(i64::MAX));
             tokio::select! {
                 Some(Request { target, reason }) = requests.recv() => match reason {
                     Reason::Changed(at) => {
@@ -90,43 +93,47 @@ impl Controller {
                     }
                     Reason::Moved => queue.schedule(target, SETTLING / 3),
                     Reason::Noted => queue.schedule(target, Duration::ZERO),
+                    Reason::Stalled(pause) => queue.schedule(target, pause),
                 },
                 target = queue.next(), if running.len() < MOST_AT_ONCE => {
                     if let Some(at) = changes.remove(&target) {
                         self.recorder.lock().notice_change(&target, at);
                     }
-                    running.push(async move {
-                        let result = tokio::time::timeout(LONGEST_LOOK, self.look_at(&target)).await;
-                        (result.unwrap_or(Err(WriteError::TimedOut)), target)
-                    });
+                    running.push(async move { (self.look_at(&target).await, target) });
                 }
-                Some((result, target)) = running.next() => match result {
-                    Ok(again) => queue.finish(target, again),
-                    Err(error) => {
-                        tracing::warn!(namespace = %target.namespace, %target, %error, "could not record, and will try again");
-                        queue.retry(target);
-                    }
-                },
+                Some((again, target)) = running.next() => queue.finish(target, again),
             }
         }
     }
 
-    /// Returns when to look again, if nothing else moves.
-    async fn look_at(&self, target: &Target) -> Result<Option<Duration>, WriteError> {
-        let pods = self.pods.read().clone();
-        let recorded = if self.cluster.settings.kinds.contains(&target.kind) {
-            self.reconcile(target, pods.as_deref()).await
-        } else {
-            Ok(None)
-        };
-        let mut done = Vec::new();
-        let noted = self.write_notes(target, &mut done).await;
-        let patience = self.cluster.notes.finish(target, &done);
-        let again = noted.and(recorded)?.map(|at| Timestamp::now().duration_until(at).try_into().unwrap_or_default());
-        if pods.is_some() {
-            self.mark(target).await?;
+    /// Returns when to look again, if nothing else moves. Each of its three chores may stall without the others.
+    async fn look_at(&self, target: &Target) -> Option<Duration> {
+        let (cluster, pods, mut waits) = (&self.cluster, self.pods.read().clone(), Vec::new());
+        if cluster.settings.kinds.contains(&target.kind) {
+            let chore = self.chore(Work::Recording, target);
+            match cluster.attempt(&chore, self.reconcile(target, pods.as_deref())).await {
+                Ok(due) => waits
+                    .extend(due.map(|at| Timestamp::now().duration_until(at).max(SignedDuration::ZERO).unsigned_abs())),
+                Err(stalled) => waits.push(stalled.ask_again),
+            }
         }
-        Ok(again.into_iter().chain(patience).min())
+        let ((notes, expiries), mut done) = (cluster.notes.ready(target), Vec::new());
+        if !notes.is_empty() {
+            // The times tell one set of notes from another.
+            let chore = self.chore(Work::Notes, target).given(expiries);
+            let written = cluster.attempt(&chore, self.write_notes(target, notes, &mut done)).await;
+            waits.extend(written.err().map(|stalled| stalled.ask_again));
+        }
+        waits.extend(cluster.notes.finish(target, &done));
+        if pods.is_some() {
+            let marked = cluster.attempt(&self.chore(Work::Annotation, target), self.mark(target)).await;
+            waits.extend(marked.err().map(|stalled| stalled.ask_again));
+        }
+        waits.into_iter().min()
+    }
+
+    fn chore(&self, work: Work, target: &Target) -> Chore {
+        Chore::in_world(work, &self.cluster.world.read(), target)
     }
 
     async fn lead(&self, mut leadership: watch::Receiver<bool>) {

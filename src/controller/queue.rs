@@ -6,17 +6,11 @@ use tokio::time::Instant;
 
 use crate::{api::Target, change::Map};
 
-const FIRST_RETRY: Duration = Duration::from_millis(250);
-/// Recording should resume within seconds of the API server.
-const LONGEST_RETRY: Duration = Duration::from_secs(4);
-
 #[derive(Debug, Default)]
 pub struct Queue {
     waiting: BTreeSet<(Instant, Target)>,
     due: Map<Target, Due>,
     running: BTreeSet<Target>,
-    /// How long each workload whose last look failed has had to wait.
-    failing: Map<Target, Duration>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -61,42 +55,11 @@ impl Queue {
         target
     }
 
-    /// This is the only place where a failed write is tried again. Nothing that moves meanwhile shortens the wait.
-    pub fn retry(&mut self, target: Target) {
-        let delay = self.failing.get(&target).map_or(FIRST_RETRY, |last| (*last * 2).min(LONGEST_RETRY));
-        self.finish(target.clone(), None);
-        self.failing.insert(target.clone(), delay);
-        self.postpone(target, delay);
-    }
-
-    pub fn failing(&self) -> usize {
-        self.failing.len()
-    }
-
     pub fn finish(&mut self, target: Target, again: Option<Duration>) {
-        self.failing.remove(&target);
         self.running.remove(&target);
         self.waiting.extend(self.due.get(&target).map(|due| (due.at, target.clone())));
         if let Some(delay) = again {
             self.schedule(target, delay);
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::api::Kind;
-
-    #[test]
-    fn each_failure_doubles_the_wait_up_to_a_limit_until_a_look_works() {
-        let (mut queue, target) = (Queue::default(), Target::new(Kind::Deployment, "prod", "payments"));
-        let waits = [(); 6].map(|()| {
-            queue.retry(target.clone());
-            queue.failing[&target].as_millis()
-        });
-        assert_eq!(waits, [250, 500, 1000, 2000, 4000, 4000]);
-        queue.finish(target, None);
-        assert_eq!(queue.failing(), 0);
     }
 }

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::Controller;
 use crate::{
     api::{OutcomeResult, RollbackPhase, Target},
-    change::Workload,
+    change::{Snapshot, Workload},
     cluster::{
         events, kinds, logs,
         pods::Pods,
@@ -15,7 +15,8 @@ use crate::{
         restore,
     },
     history::Write,
-    recorder::{Live, Note, Seen, Snapshot, Step, Wanted},
+    panics,
+    recorder::{Live, Note, Seen, Step, Wanted},
 };
 
 impl Controller {
@@ -29,16 +30,17 @@ impl Controller {
         target: &Target,
         pods: Option<&Pods>,
     ) -> Result<Option<Timestamp>, WriteError> {
-        let measured = self.signals.as_ref().and_then(|signals| signals.answer(target));
+        let answers = self.signals.as_ref().map(|signals| &signals.answers);
         let workload = self.cluster.world.read().inventory.workload(target).cloned();
         let Some(workload) = workload.filter(|it| it.meta.deletion_timestamp.is_none()) else {
             pods.inspect(|pods| pods.forget(target));
+            answers.inspect(|answers| answers.forget(target));
             return self.reconcile_deleted(target, pods.is_some()).await;
         };
+        panics::inject("look", workload.meta.annotations.change_cause.as_deref().unwrap_or_default());
         let recorded = self.recorder.lock().snapshot(target).cloned();
-        if recorded.as_ref().is_none_or(|it| it.workload.template != workload.template) {
-            self.cluster.fetch_config_maps(&workload).await?;
-        }
+        let is_new_template = recorded.as_ref().is_none_or(|recorded| recorded.workload.template != workload.template);
+        self.cluster.fetch_config_maps(&workload, is_new_template).await?;
         let snapshot = Snapshot::take(&self.cluster.world.read().inventory, workload, recorded.as_ref());
         let transition = snapshot.transition_from(recorded.as_ref());
         let Some(pods) = pods else {
@@ -51,14 +53,15 @@ impl Controller {
         };
         // A file keeps its digests, so this spares working them out under the lock that reviews wait on.
         transition.after.spelling();
-        let (revisions, refusals, samples) = (pods.revisions(target), pods.refusals(target), pods.samples.of(target));
+        let (revisions, refusals) = (pods.revisions(target), pods.refusals(target));
+        let (samples, measured) = (pods.samples.peek(target), answers.and_then(|answers| answers.peek(target)));
         let live = Live {
             snapshot: &snapshot,
             transition: &transition,
             revisions: &revisions,
             refusals: &refusals,
-            samples: &samples,
-            measured: measured.as_ref(),
+            samples: samples.as_deref().map_or(&[], Vec::as_slice),
+            measured: measured.as_deref(),
             earlier: None,
             is_full: self.cluster.is_full(),
         };
@@ -76,9 +79,12 @@ impl Controller {
         let has_succeeded =
             step.writes.iter().any(|it| it.new.is_good() && it.old.as_ref().is_none_or(|old| !old.is_good()));
         let again = self.carry_out(target, step, Some(&snapshot.workload)).await?;
+        pods.samples.acknowledge(target, samples.as_ref());
+        answers.inspect(|answers| answers.acknowledge(target, measured.as_ref()));
         if let Some(source) = logs {
             let lines = logs::read(&self.cluster.client, &target.namespace, &source).await;
-            self.commit(target, &self.step(target, Seen::Logs(&source, &lines)).writes, None).await?;
+            let written = self.commit(target, &self.step(target, Seen::Logs(&source, &lines)).writes, None).await;
+            written.inspect_err(|_| self.recorder.lock().ask_for_logs_again(target))?;
         }
         if let Some(undo) = undo {
             let versions: Vec<_> = live.kept().iter().map(|it| it.version.clone()).collect();
@@ -89,7 +95,7 @@ impl Controller {
             if let Some(good) =
                 latest.filter(|it| it.is_good() && it.rollout().is_some_and(|it| transition.after.is(&it.after)))
             {
-                self.cluster.keep_copies(&snapshot, &good, has_succeeded).await?;
+                self.cluster.keep_copies(&snapshot, &good, has_succeeded).await;
             }
         }
         Ok(again)
@@ -158,18 +164,28 @@ impl Controller {
         Ok(())
     }
 
-    /// Any replica writes its own notes, since no other knows of them. Those that are done are added to `done`.
-    pub(super) async fn write_notes(&self, target: &Target, done: &mut Vec<Arc<Note>>) -> Result<(), WriteError> {
-        for note in self.cluster.notes.ready(target) {
+    /// Any replica writes its own notes, since no other knows of them. Those that are done with are added to `done`.
+    pub(super) async fn write_notes(
+        &self,
+        target: &Target,
+        notes: Vec<Arc<Note>>,
+        done: &mut Vec<Arc<Note>>,
+    ) -> Result<(), WriteError> {
+        let mut result = Ok(());
+        for note in notes {
+            // A note never changes, so one that causes a panic must count as done.
+            done.push(note.clone());
             let step = self.step(target, Seen::Note(&note));
+            done.pop();
             if let Note::Denied { record, message, uid } = &*note
                 && !step.writes.is_empty()
             {
                 events::warn(&self.cluster.client, target, uid.as_ref(), "ChangeHeld", &record.name, message).await;
             }
-            self.cluster.commit(&step.writes, Sender::AnyReplica).await?;
-            done.extend(step.waits_for.is_none().then_some(note));
+            let written = self.cluster.commit(&step.writes, Sender::AnyReplica).await;
+            done.extend((written.is_ok() && step.waits_for.is_none()).then_some(note));
+            result = result.and(written);
         }
-        Ok(())
+        result
     }
 }

@@ -5,58 +5,71 @@ use jiff::Timestamp;
 use super::Controller;
 use crate::{
     api::{Record, RollbackPhase},
-    change::workload::Version,
+    change::{Snapshot, workload::Version},
     cluster::{
-        kinds::status,
         records::{Sender, WriteError},
-        restore::{self, RestoreError},
+        restore::{self, RestoreError, Run},
     },
-    recorder::{Seen, Snapshot, Undo, WayBack},
+    recorder::{Seen, Undo},
+    rollback::{Asker, RollbackPlan},
 };
+
+/// The same at every try, so that a rollback which another leader finishes restarts the pods once.
+fn restart_stamp(failure: &Record) -> Timestamp {
+    failure.spec.outcome.at.unwrap_or(failure.spec.changed_at)
+}
 
 impl Controller {
     pub(super) async fn roll_back(&self, now: &Snapshot, versions: &[Version], undo: &Undo) -> Result<(), WriteError> {
         let (target, failure) = (now.workload.target(), &undo.failure);
-        let sources = restore::sources(&self.cluster.client, now, versions, &undo.good).await?;
+        let plan = self.plan(now, versions, undo).await?;
         let step = {
             let (mut recorder, world) = (self.recorder.lock(), self.cluster.world.read());
-            let seen = Seen::Sources(now, undo, &sources, self.cluster.mode(&world, &target.namespace));
+            let seen = Seen::Planned(undo, &plan, self.cluster.mode(&world, &target.namespace));
             let step = recorder.step(&world, &target, seen, Timestamp::now());
-            step.way_back.iter().for_each(|_| recorder.count_rollback(failure, Timestamp::now()));
+            if step.starts_rollback {
+                recorder.count_rollback(failure, Timestamp::now());
+            }
             step
         };
         self.commit(&target, &step.writes, Some(&now.workload)).await?;
-        let Some(way) = &step.way_back else { return Ok(()) };
-        let refusal = match self.send(way, failure).await {
+        if !step.starts_rollback {
+            return Ok(());
+        }
+        let refusal = match self.send(&plan, failure).await {
             Ok(true) => None,
             Ok(false) => return Err(WriteError::NotLeading),
-            Err(RestoreError::Api(error)) if !matches!(status(&error), Some(400 | 403 | 404 | 422)) => {
-                return Err(error.into());
-            }
-            Err(error) => {
-                Some(crate::change::secret::scrub(&crate::text::clipped(&crate::text::causes(&error.into()), 300)))
-            }
+            Err(error) => Some(error.into_refusal()?),
         };
         self.cluster.metrics.rollbacks.inc_by(refusal.is_none().into());
         let step = self.step(&target, Seen::RolledBack(&failure.name, refusal.as_deref()));
         self.commit(&target, &step.writes, Some(&now.workload)).await
     }
 
+    /// Makes the plan with no lock held, and tries its writes as a dry run.
+    async fn plan(&self, now: &Snapshot, versions: &[Version], undo: &Undo) -> Result<RollbackPlan, WriteError> {
+        let client = &self.cluster.client;
+        // The recorder's snapshot keeps a ConfigMap that has been deleted, and new pods would not find it.
+        let live = Snapshot::take(&self.cluster.world.read().inventory, now.workload.clone(), None);
+        let sources = restore::sources(client, &live, versions, &undo.good.record).await?;
+        let mut plan = RollbackPlan::new(&live, &undo.good, &sources, Asker::Operator);
+        if plan.is_whole() {
+            plan.leave_out_refused(restore::rehearse(client, &plan, restart_stamp(&undo.failure)).await?);
+        }
+        Ok(plan)
+    }
+
     /// Returns whether this replica led throughout.
-    async fn send(&self, way: &WayBack, failure: &Record) -> Result<bool, RestoreError> {
-        let (client, workload) = (&self.cluster.client, &way.from.workload);
+    async fn send(&self, plan: &RollbackPlan, failure: &Record) -> Result<bool, RestoreError> {
+        let (client, workload) = (&self.cluster.client, &plan.live.workload);
         restore::mark(client, workload, &failure.name).await?;
-        for restored in way.config_maps.iter().take_while(|_| self.cluster.is_leading()) {
-            restore::restore_config_map(client, &workload.target(), restored).await?;
+        for write in plan.config_maps.iter().take_while(|_| self.cluster.is_leading()) {
+            restore::restore_config_map(client, &workload.target(), write, Run::Real).await?;
         }
         if !self.cluster.is_leading() {
             return Ok(false);
         }
-        // The stamp is the same at every try, so a rollback that another leader finishes restarts the pods once.
-        let was_edited_in_place = |name| workload.template.refers_to(name);
-        let is_read = failure.spec.changes.iter().filter_map(|it| it.config_map.as_deref()).any(was_edited_in_place);
-        restore::restore_workload(client, way, failure.spec.outcome.at.filter(|_| is_read)).await?;
-        restore::hand_over(client, &way.from).await?;
+        restore::restore_workload(client, plan, restart_stamp(failure), Run::Real).await?;
         Ok(true)
     }
 
@@ -64,7 +77,7 @@ impl Controller {
     pub(super) async fn tidy_rollback(&self, now: &Snapshot) -> Result<(), WriteError> {
         let target = now.workload.target();
         if now.workload.meta.annotations.rolling_back.is_some()
-            && let Err(RestoreError::Api(error)) = restore::hand_over(&self.cluster.client, now).await
+            && let Err(RestoreError::Api(error)) = restore::tidy(&self.cluster.client, now).await
         {
             return Err(error.into());
         }

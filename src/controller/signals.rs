@@ -4,12 +4,10 @@ use std::{sync::Arc, time::Duration};
 
 use axum::{Json, Router, extract::Path, http::StatusCode, routing::get};
 use jiff::{SignedDuration, Timestamp};
-use parking_lot::Mutex;
 
 use crate::{
     api::{Target, Text},
-    change::Map,
-    cluster::Cluster,
+    cluster::{Cluster, inbox::Inbox},
     history::World,
     outcome::signal::{Measurement, Windows},
     prometheus::{Prometheus, Subject},
@@ -23,13 +21,13 @@ const PATIENCE: Duration = Duration::from_secs(40);
 pub struct Signals {
     prometheus: Prometheus,
     cluster: Arc<Cluster>,
-    /// Each with its record's name, until the recorder has seen it.
-    answers: Mutex<Map<Target, (Text, Measurement)>>,
+    /// Each with its record's name.
+    pub(super) answers: Inbox<(Text, Measurement)>,
 }
 
 impl Signals {
     pub fn new(prometheus: Prometheus, cluster: Arc<Cluster>) -> Arc<Self> {
-        Arc::new(Self { prometheus, cluster, answers: Mutex::default() })
+        Arc::new(Self { prometheus, cluster, answers: Inbox::default() })
     }
 
     pub(super) fn ask(self: Arc<Self>, target: Target, Question { record, windows }: Question) {
@@ -40,13 +38,9 @@ impl Signals {
             };
             let Some(subject) = subject else { return };
             let answer = tokio::time::timeout(PATIENCE, self.prometheus.measure(&subject, &others, windows)).await;
-            self.answers.lock().insert(target.clone(), (record, answer.unwrap_or_default()));
+            self.answers.put(target.clone(), (record, answer.unwrap_or_default()));
             self.cluster.enqueue(target);
         });
-    }
-
-    pub(super) fn answer(&self, target: &Target) -> Option<(Text, Measurement)> {
-        self.answers.lock().remove(target)
     }
 
     /// For `doctor`, which has neither the operator's network nor its credentials. It gives no value away.

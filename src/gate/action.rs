@@ -13,7 +13,9 @@ use crate::{
 pub enum Action {
     Admit,
     Warn,
-    /// A hold that is only a warning, and why.
+    /// A hold in a namespace that only warns.
+    OnlyWarn,
+    /// A hold that no namespace would deny, and why.
     WarnInstead(&'static str),
     Override(Override),
     Deny,
@@ -23,7 +25,7 @@ impl Action {
     pub fn name(&self) -> &'static str {
         match self {
             Self::Admit => "admitted",
-            Self::Warn | Self::WarnInstead(_) => "warned",
+            Self::Warn | Self::OnlyWarn | Self::WarnInstead(_) => "warned",
             Self::Override(_) => "overridden",
             Self::Deny => "denied",
         }
@@ -40,7 +42,7 @@ impl Gate {
         if let Some(given) = assessment.overridden_in(bundle) {
             Action::Override(given)
         } else if mode == Mode::Warn {
-            Action::WarnInstead("this namespace only warns")
+            Action::OnlyWarn
         } else if review.is_dry_run && self.lenient_dry_runs.contains(&review.user) {
             Action::WarnInstead("this is a dry run")
         } else {

@@ -33,7 +33,7 @@ pub struct Body {
 
 impl Body {
     pub fn head(&self) -> Vec<u8> {
-        self.bytes[..self.bytes.len().min(HEAD)].to_vec()
+        self.bytes.get(..HEAD).unwrap_or(&self.bytes).to_vec()
     }
 }
 

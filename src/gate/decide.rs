@@ -28,6 +28,7 @@ impl Gate {
         let answer = Answer::admit(review.uid.clone());
         let world = self.cluster.world.read();
         let mut bundle = Bundle::new(&world.inventory);
+        bundle.is_dry_run = review.is_dry_run;
         match &review.objects {
             // While the chart's `kinds` is being changed, a replica may be sent one that it does not watch.
             Objects::Workload(edit)
@@ -103,6 +104,7 @@ impl Gate {
                 answer = answer.audit("override-reason", given.reason.to_string());
                 "hold overridden: ".into()
             }
+            Action::OnlyWarn => "would be held, but this namespace only warns: ".into(),
             Action::WarnInstead(why) => format!("would be held, but {why}: "),
             Action::Admit | Action::Warn => String::new(),
         };

@@ -6,7 +6,7 @@ use crate::{
     api::{Change, Effect, ExperienceSpec, Fix, Symptom, Target, Text, Verdict, names},
     change::secret,
     history::brief,
-    judge::{Assessment, Finding, Rule, consumers::Consumer, restoring, safe_step, shared_suspect},
+    judge::{Assessment, Finding, Rule, consumers::Consumer, safe_step, shared_suspect},
     text,
 };
 
@@ -102,15 +102,9 @@ pub fn way_round(object: &Target, token: &str, is_by_hand: bool) -> String {
 
 /// The part of the failed change that a ConfigMap has already brought, and how to take it out again.
 fn stored(assessment: &Assessment) -> Vec<(&'static str, String)> {
-    let edits = assessment.decisive().map_or(&[][..], |finding| &finding.stored);
-    let mut lines = Vec::new();
-    for edit in edits.iter().take(MOST_SETTINGS).map(|it| &it.now) {
-        let source = edit.config_map.as_deref().unwrap_or_default();
-        let line = format!("configmap/{source} already has {edit}, and the next pod to start will get that");
-        lines.push(("stored", text::clipped(&line, WIDTH)));
-    }
-    lines.extend(restoring(assessment, edits).map(|command| ("restore", command)));
-    lines
+    let Some(finding) = assessment.decisive() else { return Vec::new() };
+    let stored = finding.stored_sentences().map(|line| ("stored", text::clipped(&line, WIDTH)));
+    stored.chain(finding.restore.iter().map(|step| ("restore", step.clone()))).collect()
 }
 
 /// The safe step comes first, and the way round last. `help` is the chart's own line.
@@ -159,6 +153,7 @@ pub fn warnings(assessment: &Assessment, lead: &str) -> Vec<String> {
         };
         lines.push(format!("precedent: {compared} {precedent}"));
     }
+    lines.extend(decisive.iter().flat_map(|it| it.stored_sentences()).take(1).map(|line| format!("precedent: {line}")));
     let lesson = decisive.and_then(|it| it.record.as_ref()?.0.spec.lesson.as_ref());
     lines.extend(lesson.map(|lesson| format!("precedent: lesson: {}", secret::scrub(lesson))));
     lines.extend(shared_suspect(assessment).map(|line| format!("precedent: {line}")));

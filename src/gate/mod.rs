@@ -26,7 +26,7 @@ use jiff::Timestamp;
 use review::{Objects, Review};
 use tokio::{sync::Semaphore, time::Instant};
 
-use crate::{api::Text, change::Edit, cluster::Cluster};
+use crate::{api::Text, change::Edit, cluster::Cluster, panics};
 
 /// A dry run that creates a ConfigMap of this name is denied, which shows `doctor` that the gate is reached.
 pub const PROBE: &str = "precedent-doctor-probe";
@@ -56,18 +56,27 @@ impl Gate {
 
     async fn answer(self: Arc<Self>, body: body::Body) -> Result<Answer, String> {
         if body.len() <= SMALL_REVIEW {
-            return self.judge(&body).await;
+            return self.judge_or_give_up(&body).await;
         }
         let turn = self.large.clone().acquire_owned().await;
         let runtime = tokio::runtime::Handle::current();
         let judge = move || {
             let _turn = turn;
-            runtime.block_on(self.judge(&body))
+            runtime.block_on(self.judge_or_give_up(&body))
         };
         tokio::task::spawn_blocking(judge).await.map_err(|_| "an internal error".to_owned())?
     }
 
+    /// A panic costs this one review its verdict.
+    async fn judge_or_give_up(&self, body: &[u8]) -> Result<Answer, String> {
+        panics::catch_async(self.judge(body)).await.unwrap_or_else(|panicked| {
+            self.cluster.metrics.panics.inc();
+            Err(panicked.to_string())
+        })
+    }
+
     pub async fn judge(&self, body: &[u8]) -> Result<Answer, String> {
+        panics::inject("review", body);
         let review = Review::parse(body)?;
         let mut fresh = self.fetch_fresh(&review).await?;
         match &review.objects {

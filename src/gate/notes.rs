@@ -6,13 +6,15 @@ use jiff::Timestamp;
 
 use super::{action::Action, message, review::Review};
 use crate::{
-    api::{Decision, ExperienceSpec, Kind, Outcome, OutcomeResult, Record, Text},
+    api::{AssessmentSummary, Decision, ExperienceSpec, Kind, Outcome, OutcomeResult, Record, Text, Verdict},
     change::{Bundle, Meta, Transition},
     cluster::Cluster,
     history::{World, describe},
     judge::{Assessment, Override},
-    recorder::{Author, Note, held_record},
+    recorder::{Author, DENIAL_PRECISION, Note, held_record},
 };
+
+const HIGHEST_WARNING: u8 = 79;
 
 pub struct Admission<'a> {
     pub review: &'a Review,
@@ -48,11 +50,17 @@ impl Admission<'_> {
         let author = || Author {
             user: user.clone(),
             admitted: *now,
-            assessment: assessment.summary(),
+            assessment: self.as_answered(),
             decision: applied.map(|given| given.decision(self.stored_hold(world, &given.token), user)),
         };
         for transition in assessment.judgements.iter().map(|it| &it.transition) {
-            let Some(first) = transition.changes.first().filter(|_| !transition.anticipated) else { continue };
+            let Some(first) = transition.changes.first().filter(|_| !transition.anticipated) else {
+                if assessment.decisive().is_some_and(|finding| !finding.stored.is_empty()) {
+                    let after = transition.after.digest();
+                    cluster.leave_note(&transition.target, Note::Changed { after, first: None, author: author() });
+                }
+                continue;
+            };
             if transition.target.kind != Kind::ConfigMap {
                 let (after, first) = (transition.after.digest(), Some(Box::new(first.clone())));
                 cluster.leave_note(&transition.target, Note::Changed { after, first, author: author() });
@@ -69,6 +77,16 @@ impl Admission<'_> {
         }
     }
 
+    /// A hold that no mode would have denied was only a warning, and is recorded as one.
+    fn as_answered(&self) -> AssessmentSummary {
+        let mut summary = self.assessment.summary();
+        if let Action::WarnInstead(why) = self.action {
+            (summary.verdict, summary.score) = (Verdict::Canary, HIGHEST_WARNING);
+            summary.reason = summary.reason.map(|reason| format!("{reason}, but {why}").into());
+        }
+        summary
+    }
+
     fn stored_hold<'a>(&self, world: &'a World, token: &str) -> Option<&'a Arc<Record>> {
         let object = &self.assessment.object;
         world.history.get(&object.namespace, &held_record(object, token, ExperienceSpec::default()).name)
@@ -76,13 +94,16 @@ impl Admission<'_> {
 
     fn denial(&self, world: &World, uid: Option<Text>) -> Option<Note> {
         let Self { review, assessment, now, .. } = self;
-        let token = assessment.token.as_ref().filter(|token| self.stored_hold(world, token).is_none())?;
+        let is_news = |known: &Arc<Record>| known.age(*now) > DENIAL_PRECISION;
+        let token = assessment.token.as_ref().filter(|token| self.stored_hold(world, token).is_none_or(is_news))?;
+        let stored: Vec<_> = assessment.decisive().iter().flat_map(|it| &it.stored).map(|it| it.now.clone()).collect();
+        let denied = assessment.own_transition.as_ref()?.bringing_in(&stored);
         let held = Outcome::new(OutcomeResult::Held, *now);
         let mut spec = ExperienceSpec {
             changed_by: Some(review.user.clone()),
             assessment: Some(Box::new(assessment.summary())),
             decision: Some(Box::new(Decision { token: Some(token.clone()), ..Decision::default() })),
-            ..describe(assessment.own_transition.as_ref()?, world.history.scopes(), held, *now)
+            ..describe(&denied, world.history.scopes(), held, *now)
         };
         let cause = assessment.decisive().and_then(|it| it.matches.first());
         if let Some(cause) = cause.filter(|cause| spec.changes.iter().any(|it| it.setting == cause.now.setting)) {

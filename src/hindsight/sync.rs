@@ -13,12 +13,15 @@ use crate::{
     api::{AssessmentSummary, Digest, OutcomeResult, Record, Text, Verdict},
     change::Map,
     cluster::{
-        Cluster, kinds,
+        Cluster,
+        chore::{Chore, Work},
+        kinds::{Dependency, Experience, Projection},
         records::{Sender, WriteError},
     },
     history::Write,
     history::{FAILURES_HOLD_FOR, ROLLBACKS_WARN_FOR, Scopes, blamed, prose},
-    judge, text,
+    judge, panics, text,
+    time::Saturating,
 };
 
 const PERIOD: Duration = Duration::from_secs(5);
@@ -29,6 +32,7 @@ const BATCH: usize = 10;
 /// Between two looks at the bank, so that a backlog does not keep other clusters' failures waiting.
 const MOST_RETAINED: usize = 100;
 const RECALL_WITHIN: SignedDuration = SignedDuration::from_mins(10);
+const DOCUMENT: &str = "Hindsight's document";
 
 pub struct Sync {
     cluster: Arc<Cluster>,
@@ -43,6 +47,8 @@ pub struct Sync {
     settled: Map<Text, Arc<Record>>,
     scopes: Scopes,
     recalled: std::collections::BTreeSet<Text>,
+    /// By name, the mirrors that have yet to be written, or with `None` deleted.
+    unwritten: Map<Text, Option<Record>>,
 }
 
 pub(super) fn mirror_name(record: &Record) -> Option<Text> {
@@ -57,10 +63,18 @@ fn is_needed(record: &Record, now: Timestamp) -> bool {
     record.age(now) <= lasts && (is_incident || !blamed(record).is_empty())
 }
 
+fn sharing(document: &str) -> Chore {
+    Chore::on_other(Work::Sharing, DOCUMENT, document)
+}
+
+fn refusal(error: &anyhow::Error) -> WriteError {
+    WriteError::Hindsight(text::causes(error))
+}
+
 impl Sync {
     pub fn new(cluster: Arc<Cluster>, hindsight: Hindsight, name: Text) -> Self {
-        let (retained, settled, scopes, recalled) = Default::default();
-        Self { cluster, hindsight, name, listed_at: None, newest: None, retained, settled, scopes, recalled }
+        let (retained, settled, scopes, recalled, unwritten) = Default::default();
+        Self { cluster, hindsight, name, listed_at: None, newest: None, retained, settled, scopes, recalled, unwritten }
     }
 
     /// Runs for ever, and works while this replica leads.
@@ -68,7 +82,7 @@ impl Sync {
         let cluster = self.cluster.clone();
         let metrics = &cluster.metrics;
         loop {
-            let result = if cluster.is_leading() { Some(self.exchange().await) } else { None };
+            let result = if cluster.is_leading() { Some(self.exchange_or_give_up().await) } else { None };
             if let Some(result) = &result {
                 metrics.hindsight_up.get_or_create(&[]).set(result.is_ok().into());
             }
@@ -83,6 +97,13 @@ impl Sync {
         }
     }
 
+    /// Each record and document has a guard of its own. After a panic elsewhere, a full listing rebuilds what is kept.
+    async fn exchange_or_give_up(&mut self) -> Result<()> {
+        panics::catch_async(Box::pin(self.exchange()))
+            .await
+            .unwrap_or_else(|panicked| Err(anyhow::anyhow!("{panicked}")))
+    }
+
     async fn exchange(&mut self) -> Result<()> {
         self.pull().await?;
         self.push().await?;
@@ -95,20 +116,27 @@ impl Sync {
         if is_full {
             self.hindsight.prepare().await?;
             self.retained.clear();
+            self.unwritten.clear();
         }
         let (mut mirrors, mut newest) = (Map::<Text, Option<Record>>::default(), self.newest);
         let (home, since) =
-            (&self.cluster.settings.home, self.newest.filter(|_| !is_full).map(|newest| newest - OVERLAP));
+            (&self.cluster.settings.home, self.newest.filter(|_| !is_full).map(|newest| newest.minus(OVERLAP)));
         let each = |listed: super::client::Listed| {
             newest = newest.max(Some(listed.updated_at));
             let metadata = listed.document_metadata;
             if metadata.cluster == self.name {
                 self.retained.insert(listed.id, metadata.digest);
-            } else if let Some((name, record)) =
-                metadata.record().and_then(|record| Some((mirror_name(&record)?, record)))
-            {
+                return;
+            }
+            let read = || {
+                let record = metadata.record()?;
+                let name = mirror_name(&record)?;
                 let mirror =
                     is_needed(&record, now).then(|| Record { namespace: home.clone(), name: name.clone(), ..record });
+                Some((name, mirror))
+            };
+            let chore = Chore::on_other(Work::Document, DOCUMENT, &text::clipped(&listed.id, 200));
+            if let Ok(Some((name, mirror))) = self.cluster.contain(&chore.given(listed.updated_at), read) {
                 mirrors.entry(name).or_insert(mirror);
             }
         };
@@ -121,16 +149,20 @@ impl Sync {
                 self.retained.contains_key(&document::id(&self.name, "record", &record.namespace, &record.name))
             });
         }
-        for (name, mirror) in mirrors {
-            self.mirror(&name, mirror).await?;
+        self.unwritten.extend(mirrors);
+        for (name, mirror) in std::mem::take(&mut self.unwritten) {
+            let chore = Chore::on_object(Work::Mirror, &Experience::resource(), home, &name);
+            if self.cluster.attempt(&chore, self.mirror(&name, mirror.clone())).await.is_err() {
+                self.unwritten.insert(name, mirror);
+            }
         }
         (self.newest, self.listed_at) = (newest, if is_full { Some(now) } else { self.listed_at });
         Ok(())
     }
 
-    async fn mirror(&self, name: &Text, mirror: Option<Record>) -> Result<()> {
+    async fn mirror(&self, name: &Text, mirror: Option<Record>) -> Result<(), WriteError> {
         let old = self.cluster.world.read().history.get(&self.cluster.settings.home, name).cloned();
-        let result = match (old, mirror) {
+        match (old, mirror) {
             (Some(old), None) => Ok(self.cluster.delete(&old).await?),
             (None, Some(_)) if self.cluster.is_full() => Ok(()),
             (old, Some(mut new)) => {
@@ -142,28 +174,48 @@ impl Sync {
                 }
             }
             (None, None) => Ok(()),
-        };
-        match result {
-            Err(WriteError::Api(error)) if matches!(kinds::status(&error), Some(400 | 413 | 422)) => {
-                tracing::warn!(%name, "ignoring a document that is no valid record");
-            }
-            result => result?,
         }
-        Ok(())
     }
 
     async fn push(&mut self) -> Result<()> {
         let (due, deleted) = self.unretained();
-        for batch in due.chunks(BATCH) {
-            self.hindsight.retain(batch).await?;
-            self.retained.extend(batch.iter().map(|document| (document.id.clone(), document.metadata.digest.clone())));
+        let (refused, fresh): (Vec<_>, Vec<_>) =
+            due.into_iter().partition(|document| self.cluster.has_failed(&sharing(&document.id)));
+        for batch in fresh.chunks(BATCH) {
+            match self.hindsight.retain(batch).await {
+                Ok(()) => self.note_retained(batch),
+                // The bank is at fault only if it takes none of them alone either.
+                Err(error) if self.retain_singly(batch).await == 0 => return Err(error),
+                Err(_) => {}
+            }
         }
+        self.retain_singly(&refused).await;
         for (id, document) in deleted {
-            self.hindsight.delete(&document).await?;
-            self.retained.remove(&document);
-            self.settled.remove(&id);
+            let delete = async { self.hindsight.delete(&document).await.map_err(|error| refusal(&error)) };
+            if self.cluster.attempt(&Chore::on_other(Work::Pruning, DOCUMENT, &document), delete).await.is_ok() {
+                self.retained.remove(&document);
+                self.settled.remove(&id);
+            }
         }
         Ok(())
+    }
+
+    /// Returns how many the bank took.
+    async fn retain_singly(&mut self, documents: &[Document]) -> usize {
+        let mut taken = 0;
+        for document in documents {
+            let alone = std::slice::from_ref(document);
+            let retain = async { self.hindsight.retain(alone).await.map_err(|error| refusal(&error)) };
+            if self.cluster.attempt(&sharing(&document.id), retain).await.is_ok() {
+                self.note_retained(alone);
+                taken += 1;
+            }
+        }
+        taken
+    }
+
+    fn note_retained(&mut self, documents: &[Document]) {
+        self.retained.extend(documents.iter().map(|document| (document.id.clone(), document.metadata.digest.clone())));
     }
 
     /// The documents that are missing or out of date, newest first, and the failures that a person has deleted.
@@ -180,17 +232,18 @@ impl Sync {
         let is_due = |document: &Document| self.retained.get(&document.id) != Some(&document.metadata.digest);
         let (mut due, mut settled) = (Vec::new(), Vec::new());
         for record in changed {
-            let document = (due.len() < MOST_RETAINED).then(|| Document::of_record(&self.name, scopes, record));
+            let write_out = || Document::of_record(&self.name, scopes, record);
+            let contained = || self.cluster.contain(&Chore::on_record(Work::Sharing, record), write_out).ok();
+            let document = (due.len() < MOST_RETAINED).then(contained).flatten();
             settled.push((record, document.as_ref().is_some_and(|it| !is_due(it))));
             due.extend(document.filter(is_due));
         }
         for namespace in world.inventory.namespaces() {
-            let declared = world.inventory.dependencies(namespace);
-            due.extend(
-                declared
-                    .map(|(name, spec)| Document::of_dependency(&self.name, scopes, namespace, name, spec))
-                    .filter(is_due),
-            );
+            for (name, spec) in world.inventory.dependencies(namespace) {
+                let chore = Chore::on_object(Work::Sharing, &Dependency::resource(), namespace, name);
+                let write_out = || Document::of_dependency(&self.name, scopes, namespace, name, spec);
+                due.extend(self.cluster.contain(&chore.given(format!("{spec:?}")), write_out).ok().filter(is_due));
+            }
         }
         for (record, is_retained) in settled {
             if is_retained {
@@ -236,31 +289,42 @@ impl Sync {
             if self.recalled.contains(&record.id()) {
                 continue;
             }
-            let words = record
-                .spec
-                .description
-                .as_ref()
-                .map_or_else(|| change_in_words(&record.spec.changes), ToString::to_string);
-            let tenant = self.cluster.world.read().history.scopes().tenant(&record.namespace).cloned();
-            let recalled = self.hindsight.recall(Query::Change(&words), tenant.as_ref()).await?;
-            let found = self.cluster.world.read().history.resolve(recalled);
-            let warnings = found
-                .iter()
-                .filter(|it| it.id() != record.id() && judge::warns_in_prose(it, &record.spec.changes, now));
-            let records: Vec<_> = warnings.take(3).map(|it| it.id()).collect();
-            if !records.is_empty() {
-                let mut new = Record::clone(&record);
-                new.spec.assessment = Some(Box::new(AssessmentSummary {
-                    foreseen: Vec::new(),
-                    verdict: Verdict::Canary,
-                    score: 50,
-                    reason: Some(judge::READS_LIKE.into()),
-                    records,
-                }));
-                self.cluster.commit(&[Write { old: Some(record.clone()), new: new.into() }], Sender::Leader).await?;
+            let chore = Chore::on_record(Work::Recall, &record);
+            if let Ok(answered) = self.cluster.attempt(&chore, self.recall_for(&record, now)).await {
+                answered?;
+                self.recalled.insert(record.id());
             }
-            self.recalled.insert(record.id());
         }
         Ok(())
     }
+
+    /// The outer error is of the write, and concerns this record alone. The inner one is Hindsight's.
+    async fn recall_for(&self, record: &Arc<Record>, now: Timestamp) -> Result<Result<()>, WriteError> {
+        let words =
+            record.spec.description.as_ref().map_or_else(|| change_in_words(&record.spec.changes), ToString::to_string);
+        let tenant = self.cluster.world.read().history.scopes().tenant(&record.namespace).cloned();
+        let recalled = match self.hindsight.recall(Query::Change(&words), tenant.as_ref()).await {
+            Ok(recalled) => recalled,
+            Err(error) => return Ok(Err(error)),
+        };
+        let found = self.cluster.world.read().history.resolve(recalled);
+        let warnings =
+            found.iter().filter(|it| it.id() != record.id() && judge::warns_in_prose(it, &record.spec.changes, now));
+        let records: Vec<_> = warnings.take(3).map(|it| it.id()).collect();
+        if !records.is_empty() {
+            let mut new = Record::clone(record);
+            new.spec.assessment = Some(Box::new(AssessmentSummary {
+                verdict: Verdict::Canary,
+                score: 50,
+                reason: Some(judge::READS_LIKE.into()),
+                records,
+                ..AssessmentSummary::default()
+            }));
+            self.cluster.commit(&[Write { old: Some(record.clone()), new: new.into() }], Sender::Leader).await?;
+        }
+        Ok(Ok(()))
+    }
 }
+
+#[cfg(test)]
+mod tests;

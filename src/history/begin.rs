@@ -7,10 +7,11 @@ use jiff::{SignedDuration, Timestamp};
 use super::{Draft, Position, RECENT, Scopes, blamed, net, summarise};
 use crate::{
     api::{
-        Change, Digest, Doubt, ExperienceSpec, Fingerprint, Outcome, OutcomeResult, Record, Rollout, Source, Symptom,
-        Trigger,
+        Change, Digest, Doubt, EditedKey, ExperienceSpec, Fingerprint, Outcome, OutcomeResult, Record, Rollout, Source,
+        Symptom, Trigger,
     },
-    change::{Transition, same_value, secret::is_masked},
+    change::{State, Transition, same_value, secret::is_masked},
+    time::Saturating,
 };
 
 /// Keeps a record far below 64 KiB: names and values are shortened before they get here.
@@ -120,6 +121,7 @@ impl Draft {
             mends: mended.map(|failure| failure.name.clone()),
             inherits: mended.map_or(circumstances.failing_with, |failure| inherited(failure, transition)),
             never_ran: transition.before.is_none() || previous.as_ref().is_some_and(|it| never_ran(it, circumstances)),
+            edited_keys: edited_keys(transition),
             ..Rollout::default()
         };
         let spec = describe(transition, circumstances.scopes, Outcome::default(), circumstances.now);
@@ -151,7 +153,7 @@ impl Draft {
     fn append(&mut self, transition: &Transition, rollout: Rollout, mut spec: ExperienceSpec) -> Arc<Record> {
         let (target, previous) = (&transition.target, self.latest());
         // Records are ordered by time, so a clock that steps back must not reorder them.
-        let next = previous.map(|previous| previous.spec.changed_at + SignedDuration::from_millis(1));
+        let next = previous.map(|previous| previous.spec.changed_at.plus(SignedDuration::from_millis(1)));
         spec.changed_at = next.map_or(spec.changed_at, |next| next.max(spec.changed_at));
         spec.rollout = Some(Box::new(rollout));
         let parent = previous.map_or("", |previous| &previous.name);
@@ -190,16 +192,46 @@ impl Draft {
         let candidates = recent.iter().copied().chain(open.filter(|failure| !is_recent(failure)));
         let mut reversed: Vec<_> =
             candidates.filter(|it| it.spec.outcome.undone_at.is_none() && is_reverse(transition, it)).collect();
+        if self.is_retry(transition, circumstances) {
+            reversed.retain(|record| record.is_undo());
+            return reversed;
+        }
         // A return to where an earlier change began undoes the latest one too, and the failure that it tried to mend.
         let began_there = |record: &&Arc<Record>| {
             record.rollout().and_then(|it| it.before.as_ref()).is_some_and(|it| transition.after.is(it))
         };
-        if reversed.is_empty() && !transition.changes.is_empty() && recent.iter().chain(&open).any(began_there) {
+        // A new secret leaves the digest where it was, and that is no return.
+        let has_moved = transition.before.as_ref().is_none_or(|before| before.digest() != transition.after.digest());
+        if reversed.is_empty() && has_moved && recent.iter().chain(&open).any(began_there) {
             reversed.extend(open.into_iter().chain(recent.first().copied()));
             reversed.dedup_by_key(|record| &record.name);
         }
         reversed
     }
+
+    /// Whether a workload that has been mended is given what it failed with once more. That says nothing against the fix.
+    fn is_retry(&self, transition: &Transition, circumstances: Circumstances<'_>) -> bool {
+        let Some(before) = &transition.before else { return false };
+        let has_fault = |failure: &Record, state: &State| {
+            blamed(failure).into_iter().all(|change| Position::in_state(failure, change, state).is_reached())
+        };
+        let comes_back = |failure: &Record| {
+            failure.symptom().is_some_and(Symptom::is_from_pods)
+                && failure.spec.cleared.is_none()
+                && has_fault(failure, &transition.after)
+                && !has_fault(failure, before)
+        };
+        let ran_well =
+            |record: &Record| record.passed_soak() && record.rollout().is_some_and(|it| transition.after.is(&it.after));
+        self.rollouts().take(RECENT).any(|record| comes_back(record))
+            && !self.rollouts().take(RECENT).any(|record| ran_well(record))
+            && self.failure_to_mend(transition, circumstances).is_none()
+    }
+}
+
+fn edited_keys(Transition { before, after, changes, .. }: &Transition) -> Box<[EditedKey]> {
+    let recorded = changes.get(..MOST_CHANGES).unwrap_or(changes);
+    before.iter().flat_map(|before| before.edited_keys(after, recorded)).take(MOST_CHANGES).collect()
 }
 
 fn unchanged(transition: &Transition, summary: &str, scopes: &Scopes, now: Timestamp) -> ExperienceSpec {

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use super::{net, position::direction};
 use crate::{
     api::{Change, Doubt, OutcomeResult, Reading, Record, Symptom},
-    change::{MISSING_KEY, is_missing_config_map, path},
+    change::{MISSING_KEY, is_missing_config_map, path, secret::is_masked},
 };
 
 /// The settings that a failure or a rollback blames. Anything else blames none.
@@ -23,6 +23,17 @@ pub fn blamed(record: &Record) -> Vec<&Change> {
         blame.settings.iter().any(|it| it.setting == change.setting && it.container == change.container)
     };
     narrowed(suspects, is_named)
+}
+
+/// Whether all that a failure blames is that secrets were given new values.
+pub fn blames_only_secrets(record: &Record) -> bool {
+    let blamed = blamed(record);
+    !blamed.is_empty() && blamed.into_iter().all(rotates_secret)
+}
+
+/// One secret reads like another, so its two sides are the same.
+pub fn rotates_secret(change: &Change) -> bool {
+    change.from == change.to && change.to.as_deref().is_some_and(is_masked)
 }
 
 /// Whether what went wrong with a change is the fault that it was trying to mend.

@@ -10,7 +10,7 @@ const MOST_COMPARED: usize = 16;
 
 pub(super) fn share_with(record: &mut Record, timeline: &[Arc<Record>]) {
     let at = timeline.partition_point(|it| it.spec.changed_at < record.spec.changed_at);
-    let neighbours = timeline[at.saturating_sub(1)..].iter().take(2).map(|it| &it.spec);
+    let neighbours = timeline.iter().skip(at.saturating_sub(1)).take(2).map(|it| &it.spec);
     let mut known: Vec<Text> = Vec::new();
     for spec in neighbours {
         let changes =

@@ -72,17 +72,18 @@ fn service_reaches<'a>(
 }
 
 impl Index {
-    pub fn add(&mut self, record: &Record, slot: Slot) {
-        self.0.extend(Self::entries(record, slot));
+    pub fn add(&mut self, terms: Vec<(u64, Reverse<i64>, u32)>, slot: Slot) {
+        self.0.extend(terms.into_iter().map(|(term, time, tie)| (term, time, tie, slot)));
     }
 
     pub fn remove(&mut self, record: &Record, slot: Slot) {
-        for entry in Self::entries(record, slot) {
-            self.0.remove(&entry);
+        for (term, time, tie) in Self::terms(record) {
+            self.0.remove(&(term, time, tie, slot));
         }
     }
 
-    fn entries(record: &Record, slot: Slot) -> Vec<(u64, Reverse<i64>, u32, Slot)> {
+    /// The lists that the record belongs in, and its place in each.
+    pub fn terms(record: &Record) -> Vec<(u64, Reverse<i64>, u32)> {
         let spec = &record.spec;
         let service = service_reaches(&spec.target_ref.name, spec.service.as_ref(), spec.app.as_ref());
         let mut terms = Vec::new();
@@ -111,7 +112,7 @@ impl Index {
         }
         // Records of one moment sort by name, so that the order in which they were loaded never shows.
         let tie = u32::try_from(hash((&record.namespace, &record.name)) >> 32).unwrap_or_default();
-        terms.into_iter().map(|term| (term, Reverse(spec.changed_at.as_millisecond()), tie, slot)).collect()
+        terms.into_iter().map(|term| (term, Reverse(spec.changed_at.as_millisecond()), tie)).collect()
     }
 
     fn list(&self, term: &Term<'_>) -> impl Iterator<Item = Slot> + use<'_> {

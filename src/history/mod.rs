@@ -9,6 +9,7 @@
 mod begin;
 mod blame;
 mod compact;
+mod dating;
 mod draft;
 mod fixes;
 mod index;
@@ -27,13 +28,14 @@ mod world;
 use std::sync::Arc;
 
 pub use begin::{Circumstances, KnownBy, describe, is_reverse};
-pub use blame::{blamed, is_excused};
+pub use blame::{blamed, blames_only_secrets, is_excused, rotates_secret};
+pub use dating::correct_date;
 pub use draft::{Draft, Write};
 pub use index::{Relation, has_run, is_distinctive};
 use jiff::Timestamp;
-pub use net::is_back_where_it_ran;
+pub use net::{changes as net_changes, is_back_where_it_ran, own_changes};
 pub use position::{Position, direction, is_respelt};
-pub use prune::{FAILURES_HOLD_FOR, GOOD_STATES, ROLLBACKS_WARN_FOR, Retention, can_hold};
+pub use prune::{FAILURES_HOLD_FOR, GOOD_STATES, ROLLBACKS_WARN_FOR, Retention, Surplus, can_hold};
 pub use scope::{Mode, Scope, Scopes};
 pub use screen::{MASKED, masked_count, screened};
 pub use settle::give_outcome;
@@ -125,24 +127,28 @@ impl History {
         if let Some(record) = Arc::get_mut(&mut record) {
             compact::share_with(record, self.timeline(&record.target()));
         }
+        // These read users' text. They come first, so that a panic in them leaves the history as it was.
+        let (terms, counts) = (index::Index::terms(&record), tally::entries(self.scopes.tenant_of(&record), &record));
         self.remove(&record.namespace, &record.name);
         let slot = self.free.pop().unwrap_or_else(|| {
             self.slots.push(None);
             Slot::try_from(self.slots.len() - 1).unwrap_or(Slot::MAX)
         });
-        self.index.add(&record, slot);
-        self.tallies.add(self.scopes.tenant_of(&record), &record);
+        self.index.add(terms, slot);
+        self.tallies.add(counts);
         self.names.insert((record.namespace.clone(), record.name.clone()), slot);
         self.timelines.add(&record);
         if is_rollout(&record) {
             self.rollouts.add(&record);
         }
-        self.slots[slot as usize] = Some(record);
+        if let Some(place) = self.slots.get_mut(slot as usize) {
+            *place = Some(record);
+        }
     }
 
     pub fn remove(&mut self, namespace: &Text, name: &Text) -> Option<Arc<Record>> {
         let slot = self.names.remove(&(namespace.clone(), name.clone()))?;
-        let record = self.slots[slot as usize].take()?;
+        let record = self.slots.get_mut(slot as usize)?.take()?;
         self.free.push(slot);
         self.index.remove(&record, slot);
         self.tallies.remove(self.scopes.tenant_of(&record), &record);
@@ -230,7 +236,7 @@ impl History {
         }
         self.scopes.set(namespace, scope);
         for record in &moved {
-            self.tallies.add(self.scopes.tenant_of(record), record);
+            self.tallies.add(tally::entries(self.scopes.tenant_of(record), record));
         }
     }
 }

@@ -83,7 +83,8 @@ impl Corpus {
                 .collect();
             words.sort_unstable();
             for same in words.chunk_by(PartialEq::eq) {
-                corpus.postings.entry(same[0].clone()).or_default().push((corpus.documents.len(), same.len() as f64));
+                let Some(stem) = same.first() else { continue };
+                corpus.postings.entry(stem.clone()).or_default().push((corpus.documents.len(), same.len() as f64));
             }
             corpus.words += words.len() as f64;
             corpus.documents.push((record.clone(), words.len() as f64));
@@ -110,26 +111,27 @@ impl Corpus {
             ((total.max(100.0) - count + 0.5) / (count + 0.5)).ln_1p()
         };
         let whole: f64 = query.iter().map(rarity).sum();
-        let wanted = |stem| {
-            holders(stem).iter().map(|(at, _)| *at).filter(|at| is_wanted(&self.documents[*at].0)).take(MOST_READ)
-        };
+        let is_wanted_at = |at: &usize| self.documents.get(*at).is_some_and(|(record, _)| is_wanted(record));
+        let wanted = |stem| holders(stem).iter().map(|(at, _)| *at).filter(is_wanted_at).take(MOST_READ);
         let hit = |at: usize| {
-            let (record, length) = &self.documents[at];
+            let (record, length) = self.documents.get(at)?;
             let damping = SATURATION * (1.0 - LENGTH_WEIGHT + LENGTH_WEIGHT * length * total / self.words);
             let count = |stem| {
-                Some((rarity(stem), holders(stem)[holders(stem).binary_search_by_key(&at, |(at, _)| *at).ok()?].1))
+                let position = holders(stem).binary_search_by_key(&at, |(at, _)| *at).ok()?;
+                holders(stem).get(position).map(|(_, count)| (rarity(stem), *count))
             };
             let shared: Vec<_> = query.iter().filter_map(count).collect();
             let score =
                 shared.iter().map(|(rarity, count)| rarity * count * (SATURATION + 1.0) / (count + damping)).sum();
-            Hit {
+            Some(Hit {
                 record,
                 score,
                 coverage: shared.iter().map(|(rarity, _)| rarity).sum::<f64>() / whole,
                 shared: shared.len(),
-            }
+            })
         };
-        let mut hits: Vec<_> = query.iter().flat_map(wanted).collect::<BTreeSet<_>>().into_iter().map(hit).collect();
+        let mut hits: Vec<_> =
+            query.iter().flat_map(wanted).collect::<BTreeSet<_>>().into_iter().filter_map(hit).collect();
         hits.sort_by(|a, b| b.score.total_cmp(&a.score));
         hits
     }

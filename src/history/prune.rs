@@ -29,6 +29,15 @@ pub struct Surplus {
     pub is_full: bool,
 }
 
+/// The records that one workload can do without.
+#[derive(Debug, Default)]
+pub struct Spare<'a> {
+    /// These are past its own cap.
+    over: Vec<&'a Arc<Record>>,
+    /// These go if the cluster is past its cap, each by its worth.
+    rest: Vec<(u8, &'a Arc<Record>)>,
+}
+
 impl History {
     /// The states that succeeded on the workload, newest first and each once, with the record that shows it.
     pub fn successes(&self, target: &Target) -> impl Iterator<Item = (&Arc<Record>, &Fingerprint)> + use<'_> {
@@ -49,29 +58,52 @@ impl History {
         states.filter(is_new)
     }
 
-    pub fn surplus(&self, retention: Retention, now: Timestamp, exists: impl Fn(&Target) -> bool) -> Surplus {
-        let mut records = Vec::new();
-        let mut spare = Vec::new();
+    /// The workloads and ConfigMaps that may have records to spare.
+    pub fn prunable(&self, retention: Retention) -> impl Iterator<Item = &Target> {
         let is_crowded = self.len() >= retention.per_cluster;
-        for (target, timeline) in &self.timelines.0 {
-            // ConfigMaps come and go all the time, and one that is made again has no pods to take back.
-            let is_config_map = target.kind == Kind::ConfigMap;
-            if !is_crowded && !is_config_map && timeline.len() <= retention.per_workload {
-                continue;
-            }
-            let patience = if is_config_map { SignedDuration::from_hours(24) } else { ABANDONED_AFTER };
-            let is_abandoned = (is_crowded || is_config_map)
-                && !exists(target)
-                && timeline.iter().all(|record| record.age(now) > patience && !can_hold(record, now));
-            if !is_crowded && !is_abandoned && timeline.len() <= retention.per_workload {
-                continue;
-            }
-            let mut droppable = self.droppable(target, is_abandoned, now);
-            let room = if is_abandoned && is_config_map { 0 } else { retention.per_workload };
-            let over = timeline.len().saturating_sub(room).min(droppable.len());
-            records.extend(droppable.drain(..over).map(|(_, record)| record.clone()));
-            spare.extend(droppable);
+        self.timelines.0.iter().filter_map(move |(target, timeline)| {
+            (is_crowded || target.kind == Kind::ConfigMap || timeline.len() > retention.per_workload).then_some(target)
+        })
+    }
+
+    pub fn spare(
+        &self,
+        target: &Target,
+        retention: Retention,
+        now: Timestamp,
+        exists: impl Fn(&Target) -> bool,
+    ) -> Spare<'_> {
+        let (timeline, is_crowded) = (self.timeline(target), self.len() >= retention.per_cluster);
+        // ConfigMaps come and go all the time, and one that is made again has no pods to take back.
+        let is_config_map = target.kind == Kind::ConfigMap;
+        let patience = if is_config_map { SignedDuration::from_hours(24) } else { ABANDONED_AFTER };
+        let is_abandoned = (is_crowded || is_config_map)
+            && !exists(target)
+            && timeline.iter().all(|record| record.age(now) > patience && !can_hold(record, now));
+        if !is_crowded && !is_abandoned && timeline.len() <= retention.per_workload {
+            return Spare::default();
         }
+        let mut rest = self.droppable(target, is_abandoned, now);
+        let room = if is_abandoned && is_config_map { 0 } else { retention.per_workload };
+        let over = timeline.len().saturating_sub(room).min(rest.len());
+        Spare { over: rest.drain(..over).map(|(_, record)| record).collect(), rest }
+    }
+
+    #[cfg(any(test, feature = "fuzz"))]
+    pub fn surplus(&self, retention: Retention, now: Timestamp, exists: impl Fn(&Target) -> bool) -> Surplus {
+        self.surplus_among(
+            self.prunable(retention).map(|target| self.spare(target, retention, now, &exists)),
+            retention,
+        )
+    }
+
+    pub fn surplus_among<'a>(&self, spares: impl Iterator<Item = Spare<'a>>, retention: Retention) -> Surplus {
+        let (mut records, mut spare) = (Vec::new(), Vec::new());
+        for Spare { over, rest } in spares {
+            records.extend(over.into_iter().cloned());
+            spare.extend(rest);
+        }
+        let is_crowded = self.len() >= retention.per_cluster;
         let over = (self.len() - records.len()).saturating_sub(retention.per_cluster);
         let is_full = is_crowded && self.len() - records.len() - spare.len() >= retention.per_cluster;
         spare.sort_unstable_by_key(|(worth, record)| (*worth, super::order(record)));

@@ -92,7 +92,7 @@ fn counted(record: &Record) -> (Vec<Trait>, u32) {
 }
 
 /// Each tally that the record counts towards, and whether it counts as undone there.
-fn entries(tenant: Option<&Text>, record: &Record) -> Vec<(u64, u32)> {
+pub(super) fn entries(tenant: Option<&Text>, record: &Record) -> Vec<(u64, u32)> {
     let (traits, undone) = counted(record);
     let warnings = record.spec.assessment.iter().flat_map(|it| &it.foreseen);
     let warnings = warnings.filter_map(|kind| Some((key(tenant, ("foreseen", kind)), came_true(record)?.into())));
@@ -109,8 +109,8 @@ pub fn came_true(record: &Record) -> Option<bool> {
 }
 
 impl Tallies {
-    pub fn add(&mut self, tenant: Option<&Text>, record: &Record) {
-        for (key, undone) in entries(tenant, record) {
+    pub fn add(&mut self, entries: Vec<(u64, u32)>) {
+        for (key, undone) in entries {
             let tally = self.0.entry(key).or_default();
             *tally = Tally { changes: tally.changes + 1, undone: tally.undone + undone };
         }

@@ -8,6 +8,7 @@ use super::{Draft, Position, begin::MOST_CHANGES, blamed, direction, is_respelt}
 use crate::{
     api::{Blame, Change, Cleared, OutcomeResult, Reading, Record, SettingRef, Symptom},
     change::{State, same_value, secret::is_masked},
+    time::Saturating,
 };
 
 impl Draft {
@@ -23,7 +24,7 @@ impl Draft {
             let suspects = blamed(&failure);
             let (running, gone): (Vec<_>, Vec<_>) =
                 suspects.iter().partition(|it| Position::in_state(&failure, it, state).is_reached());
-            let outlasts = since + failure.spec.outcome.failed_after.unwrap_or_default().0;
+            let outlasts = since.plus(failure.spec.outcome.failed_after.unwrap_or_default().0);
             if suspects.is_empty() || (gone.is_empty() && failure.symptom() == Some(Symptom::Reported)) {
                 continue;
             }

@@ -60,42 +60,44 @@ pub fn first_of_each(changes: &mut Vec<Change>) {
 fn sentence(text: &str) -> Vec<Change> {
     let words: Vec<&str> = text.split_whitespace().collect();
     let is_unsure = |(at, word): (usize, &&str)| {
-        let mut beside = words[at.saturating_sub(1)..].iter().take(3);
+        let mut beside = words.iter().skip(at.saturating_sub(1)).take(3);
         path::listed(word.trim_matches(['(', ')', ',', ':', '.']), UNSURE) && !beside.any(|it| *it == "->")
     };
     // What follows the last values is a remark, such as "to not time out".
     let values = words.iter().rposition(|word| path::listed(word, "-> from")).unwrap_or_default();
-    if words[..values].iter().enumerate().any(is_unsure) {
+    if words.iter().take(values).enumerate().any(is_unsure) {
         return Vec::new();
     }
-    let (mut changes, mut start) = (Vec::new(), 0);
-    for at in 1..words.len() {
-        let ends_clause = words[at - 1].ends_with(',') || words[at - 1] == "and";
-        let has_more = || words[at..].iter().take(8).any(|word| matches!(*word, "->" | "to"));
-        if ends_clause && is_setting(words[at]) && has_more() {
-            changes.extend(clause(words[start..at].strip_suffix(&["and"]).unwrap_or(&words[start..at])));
-            start = at;
+    let (mut changes, mut current) = (Vec::new(), Vec::<&str>::new());
+    for (at, word) in words.iter().enumerate() {
+        let ends_clause = current.last().is_some_and(|last| last.ends_with(',') || *last == "and");
+        let has_more = || words.iter().skip(at).take(8).any(|word| matches!(*word, "->" | "to"));
+        if ends_clause && is_setting(word) && has_more() {
+            changes.extend(clause(current.strip_suffix(&["and"]).unwrap_or(&current)));
+            current.clear();
         }
+        current.push(word);
     }
-    changes.extend(clause(&words[start..]));
+    changes.extend(clause(&current));
     changes
 }
 
 fn clause(words: &[&str]) -> Option<Change> {
     // In a sentence, the setting is the name that stands nearest to its values.
     let arrow = words.iter().position(|word| *word == "->");
-    let from = words[..arrow.unwrap_or(words.len())].iter().position(|word| word.eq_ignore_ascii_case("from"));
+    let from = words.iter().take(arrow.unwrap_or(words.len())).position(|word| word.eq_ignore_ascii_case("from"));
     let lead = from.or(arrow.map(|at| at.saturating_sub(1)))?;
-    let to = words[..lead].iter().rposition(|word| word.eq_ignore_ascii_case("to")).filter(|at| at + 3 >= lead);
-    let named = words[..to.filter(|_| arrow.is_none()).unwrap_or(lead)].iter().rposition(|word| is_setting(word))?;
+    let to = words.iter().take(lead).rposition(|word| word.eq_ignore_ascii_case("to")).filter(|at| at + 3 >= lead);
+    let named = words.iter().take(to.filter(|_| arrow.is_none()).unwrap_or(lead)).rposition(|word| is_setting(word))?;
     // An exported change starts with its setting, and its values may be any words.
-    let named = if from.is_none() && is_setting(words[0]) { 0 } else { named };
-    let (setting, rest) = (words[named].trim_end_matches(':'), &words[named + 1..]);
+    let named = if from.is_none() && is_setting(words.first()?) { 0 } else { named };
+    let (setting, rest) = words.get(named..)?.split_first()?;
+    let setting = setting.trim_end_matches(':');
     let find = |wanted: &str| rest.iter().position(|word| word.eq_ignore_ascii_case(wanted));
     let (from, to) = match (find("from"), find("->"), find("to")) {
         (Some(from), Some(arrow), _) if from < arrow => (from + 1..arrow, arrow + 1..rest.len()),
         (_, Some(arrow), _) => {
-            let linking = rest[..arrow.saturating_sub(1)].iter().take_while(|word| path::listed(word, LINKING));
+            let linking = rest.iter().take(arrow.saturating_sub(1)).take_while(|word| path::listed(word, LINKING));
             (linking.count()..arrow, arrow + 1..rest.len())
         }
         (Some(from), None, Some(to)) if from < to => (from + 1..to, to + 1..rest.len()),
@@ -103,8 +105,8 @@ fn clause(words: &[&str]) -> Option<Change> {
         _ => return None,
     };
     // In "POOL_SIZE rose and latency went from 20 to 900", the values are not the setting's.
-    let between = &rest[..from.start.min(to.start).saturating_sub(1)];
-    let (from, to) = (value(setting, &rest[from])?, value(setting, &rest[to])?);
+    let between = rest.get(..from.start.min(to.start).saturating_sub(1))?;
+    let (from, to) = (value(setting, rest.get(from)?)?, value(setting, rest.get(to)?)?);
     let is_phrase = from.contains(' ') && Amount::of(setting, &from).is_none() && Amount::of(setting, &to).is_some();
     let is_plain = between.iter().all(|word| path::listed(word, LINKING)) && !is_phrase;
     is_plain.then(|| change(setting, Some(&from), Some(&to)))

@@ -70,7 +70,7 @@ pub fn first_in(text: &str) -> Option<String> {
     let is_year = |word: &str| word.len() == 4 && (word.starts_with("20") || word.starts_with("19"));
     let is_month = |word: &str| word.len() <= 9 && MONTHS.iter().any(|month| word.to_lowercase().starts_with(month));
     let words: Vec<_> = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
-    let candidate = |at: usize| match words[at..] {
+    let candidate = |at: usize| match *words.get(at..)? {
         [year, month, day, ..] if is_year(year) && is_number(month) && month.len() == 2 && is_number(day) => {
             Some(format!("{year}-{month}-{}", day.get(..2)?))
         }
@@ -130,10 +130,10 @@ fn parts(text: &str) -> (Vec<(i16, usize)>, Option<i16>) {
 
 /// The order that this date alone proves, as 25/03/2026 does.
 pub fn order_of(text: &str) -> Option<Order> {
-    match parts(text) {
-        (numbers, None) if numbers.len() == 3 && numbers[0].1 <= 2 => {
-            (numbers[0].0 > 12).then_some(Order::Dmy).or((numbers[1].0 > 12).then_some(Order::Mdy))
-        }
+    let (numbers, named_month) = parts(text);
+    match (numbers.as_slice(), named_month) {
+        ([(13.., ..=2), _, _], None) => Some(Order::Dmy),
+        ([(_, ..=2), (13.., _), _], None) => Some(Order::Mdy),
         _ => None,
     }
 }

@@ -15,6 +15,7 @@ use super::{manifests::documents, render::Render};
 use crate::{
     api::Text,
     change::{Object, workload},
+    json::Nested,
     recorder::replay::Step,
 };
 
@@ -35,7 +36,7 @@ pub struct Commit {
 }
 
 impl Commit {
-    pub(super) fn step(&self, apply: Vec<Json>, gone: Vec<Key>) -> Step {
+    pub fn step(&self, apply: Vec<Json>, gone: Vec<Key>) -> Step {
         let delete = gone
             .into_iter()
             .map(|[kind, namespace, name]| json!({"kind": kind, "namespace": namespace, "name": name}))
@@ -110,7 +111,11 @@ fn log(directory: &Path, paths: &[&str]) -> Result<Vec<Commit>> {
     if !output.status.success() {
         bail!("git could not read {}: {}", directory.display(), String::from_utf8_lossy(&output.stderr).trim());
     }
-    let text = String::from_utf8_lossy(&output.stdout);
+    read_log(&String::from_utf8_lossy(&output.stdout))
+}
+
+/// What [`log`] has git print.
+pub fn read_log(text: &str) -> Result<Vec<Commit>> {
     let (mut fields, mut commits) = (text.split('\0'), Vec::<Commit>::new());
     while let Some(field) = fields.next() {
         let field = field.trim_start_matches('\n');
@@ -235,12 +240,13 @@ impl Steps for Walk {
 impl Walk {
     /// The manifest with its namespace, unless another file already defines that object.
     fn claim(&mut self, path: &Path, mut manifest: Json, line: usize) -> Option<Json> {
-        let kind = kinds().find(|kind| manifest["kind"] == *kind)?;
-        let name = Text::from(manifest["metadata"]["name"].as_str()?);
+        let kind = kinds().find(|kind| manifest.at(&["kind"]) == kind)?;
+        let name = Text::from(manifest.at(&["metadata", "name"]).as_str()?);
         let by_folder = path.ancestors().find_map(|folder| self.namespaces.get(folder)).cloned();
-        let namespace =
-            by_folder.or(manifest["metadata"]["namespace"].as_str().map(Text::from)).unwrap_or(self.namespace.clone());
-        manifest["metadata"]["namespace"] = namespace.as_str().into();
+        let namespace = by_folder
+            .or(manifest.at(&["metadata", "namespace"]).as_str().map(Text::from))
+            .unwrap_or(self.namespace.clone());
+        manifest.put(&["metadata", "namespace"], namespace.as_str());
         let key = [kind.into(), namespace, name.clone()];
         let owner = self.owners.entry(key.clone()).or_insert_with(|| path.into());
         if owner != path {

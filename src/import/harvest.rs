@@ -18,6 +18,7 @@ use super::{
 use crate::{
     api::{ConsumerDependency, Digest, ExperienceSpec, Record, Source, Text, names},
     change::{Map, Object},
+    json::Nested,
     recorder::replay::Replay,
 };
 
@@ -110,13 +111,12 @@ impl Harvest {
 
     /// Two incidents may share their service, day and title. The later is then named by all that it says.
     fn add_incident(&mut self, mut record: Record) -> &Record {
-        if self.incidents.get(&record.id()).is_some_and(|at| self.records[*at].spec != record.spec) {
+        let namesake = self.incidents.get(&record.id()).and_then(|at| self.records.get(*at));
+        if namesake.is_some_and(|namesake| namesake.spec != record.spec) {
             record.name = record.target().resource_name(Digest::of([json!(record.spec).to_string()]));
         }
-        let at = self.records.len();
-        self.incidents.insert(record.id(), at);
-        self.records.push(record);
-        &self.records[at]
+        self.incidents.insert(record.id(), self.records.len());
+        self.records.push_mut(record)
     }
 
     fn add_object(&mut self, object: Object, place: &super::Place) {
@@ -131,7 +131,7 @@ impl Harvest {
                 let scope = crate::history::Scope::from(&it.meta);
                 let mut manifest = scope.manifest(&it.meta.name);
                 if let Some(trusted) = &it.meta.annotations.trusted_clusters {
-                    manifest["metadata"]["annotations"] = json!({names::TRUSTED_CLUSTERS: trusted});
+                    manifest.put(&["metadata", "annotations"], json!({names::TRUSTED_CLUSTERS: trusted}));
                 }
                 self.namespaces.push(manifest);
             }

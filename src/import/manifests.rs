@@ -10,6 +10,7 @@ use super::{Lines, Place, dates, display, extension, files_in, read_text};
 use crate::{
     api::{ExperienceSpec, OutcomeResult, Symptom, Target},
     change::{Map, Object, ObjectError, Shape, secret},
+    json::Nested,
 };
 
 #[derive(Debug, Default)]
@@ -45,7 +46,7 @@ impl Manifests {
         for (manifest, line) in documents(text, file)? {
             let place = Place { file: file.into(), line };
             let is_judged =
-                manifest["kind"].as_str().is_some_and(|kind| kind == "ConfigMap" || Shape::named(kind).is_some());
+                manifest.at(&["kind"]).as_str().is_some_and(|kind| kind == "ConfigMap" || Shape::named(kind).is_some());
             let written = is_judged.then(|| manifest.clone());
             let unknown_field = unknown_field(&manifest);
             match read_object(manifest, namespace) {
@@ -72,8 +73,8 @@ impl Manifests {
 fn unknown_field(manifest: &Json) -> Option<String> {
     static SCHEMA: std::sync::LazyLock<Json> =
         std::sync::LazyLock::new(|| schemars::schema_for!(ExperienceSpec).to_value());
-    let spec = manifest["spec"].as_object().filter(|_| manifest["kind"] == "DeploymentExperience")?;
-    let field = spec.keys().find(|field| SCHEMA["properties"].get(field).is_none())?;
+    let spec = manifest.at(&["spec"]).as_object().filter(|_| manifest.at(&["kind"]) == "DeploymentExperience")?;
+    let field = spec.keys().find(|field| SCHEMA.at(&["properties"]).get(field).is_none())?;
     Some(format!("the unknown field {}", crate::text::clipped(field, 40)))
 }
 
@@ -101,8 +102,8 @@ pub fn clashes(objects: &[(Object, Place)]) -> impl Iterator<Item = String> {
 
 /// As [`Object::read`], for a manifest that no API server has checked.
 pub fn read_object(mut manifest: Json, namespace: &str) -> Result<Object, ObjectError> {
-    if manifest["kind"] == "DeploymentExperience" || manifest["kind"] == "ConsumerDependency" {
-        tidy(&mut manifest["spec"]);
+    if manifest.at(&["kind"]) == "DeploymentExperience" || manifest.at(&["kind"]) == "ConsumerDependency" {
+        manifest.get_mut("spec").into_iter().for_each(tidy);
     }
     Object::read(manifest, namespace)
 }
@@ -195,7 +196,8 @@ fn json(text: &str, file: &str) -> Result<Vec<(Json, usize)>> {
     let (mut stream, mut lines, mut found) =
         (serde_json::Deserializer::from_str(text).into_iter(), Lines::of(text), Vec::new());
     loop {
-        let line = lines.at(text.len() - text[stream.byte_offset()..].trim_start().len());
+        let unread = text.get(stream.byte_offset()..).unwrap_or_default();
+        let line = lines.at(text.len() - unread.trim_start().len());
         match stream.next() {
             Some(document) => {
                 found.push((document.map_err(|error| anyhow!("{file}:{}: not JSON: {error}", error.line()))?, line));

@@ -11,7 +11,8 @@ use super::{
 };
 use crate::{
     api::{ExperienceSpec, Record, Text},
-    change::secret,
+    change::{secret, shallow_toml},
+    json::Nested,
     text::clipped,
 };
 
@@ -100,6 +101,14 @@ struct Reader {
 /// The level of a label that stands alone on its line, and serves as a heading.
 const LABEL: usize = 7;
 
+/// Whether a paragraph is a few words in bold, and no sentence.
+fn is_bold_label(paragraph: &str) -> bool {
+    let bold = paragraph.trim_end().trim_end_matches(':').strip_prefix("**").and_then(|rest| rest.strip_suffix("**"));
+    bold.is_some_and(|label| {
+        !label.contains("**") && label.split(' ').count() <= 6 && !label.contains(": ") && !label.ends_with('.')
+    })
+}
+
 impl Reader {
     fn read(&mut self, text: &str, file: &str) -> Result<()> {
         let text = text.trim_start_matches('\n');
@@ -113,16 +122,7 @@ impl Reader {
             if block.is_empty() {
                 line = lines.at(range.start);
             }
-            let is_bold = || {
-                text[range.clone()]
-                    .trim_end()
-                    .trim_end_matches(':')
-                    .strip_prefix("**")
-                    .and_then(|it| it.strip_suffix("**"))
-                    .is_some_and(|it| {
-                        !it.contains("**") && it.split(' ').count() <= 6 && !it.contains(": ") && !it.ends_with('.')
-                    })
-            };
+            let is_bold = || text.get(range.clone()).is_some_and(is_bold_label);
             match event {
                 Event::Text(words) | Event::Code(words) => block.push_str(&words),
                 Event::InlineHtml(html) if !html.starts_with("<!--") => {
@@ -151,14 +151,14 @@ impl Reader {
     }
 
     fn front_matter(&mut self, text: &str, file: &str) -> Result<()> {
-        let matter = match toml::from_str::<toml::Table>(text) {
-            Ok(table) => table
+        let matter = match shallow_toml::parse::<toml::Table>(text) {
+            Some(table) => table
                 .into_iter()
                 .map(|(key, value)| (key, value.as_str().map_or_else(|| value.to_string(), String::from)))
                 .collect(),
-            Err(_) => manifests::documents(&format!("\n{text}"), file)?.pop().unwrap_or_default().0,
+            None => manifests::documents(&format!("\n{text}"), file)?.pop().unwrap_or_default().0,
         };
-        self.notes_were = matter["notesWere"].as_str().map(Into::into);
+        self.notes_were = matter.at(&["notesWere"]).as_str().map(Into::into);
 
         for (label, value) in matter.as_object().into_iter().flatten() {
             let values = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);

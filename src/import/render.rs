@@ -13,7 +13,7 @@ use super::{
     git::{Commit, Key, Steps, git, kinds},
     manifests::documents,
 };
-use crate::{api::Text, change::secret, recorder::replay::Step, text};
+use crate::{api::Text, change::secret, json::Nested, recorder::replay::Step, text};
 
 pub struct Render {
     command: String,
@@ -66,10 +66,10 @@ impl Render {
         ensure!(folder.is_dir(), "the folder did not exist");
         let text = output(Command::new("sh").args(["-c", &self.command]).current_dir(folder))?;
         let keyed = |(mut manifest, _): (Json, usize)| {
-            let kind = kinds().find(|kind| manifest["kind"] == *kind)?;
-            let name = Text::from(manifest["metadata"]["name"].as_str()?);
-            let namespace = manifest["metadata"]["namespace"].as_str().map_or(self.namespace.clone(), Text::from);
-            manifest["metadata"]["namespace"] = namespace.as_str().into();
+            let kind = kinds().find(|kind| manifest.at(&["kind"]) == kind)?;
+            let name = Text::from(manifest.at(&["metadata", "name"]).as_str()?);
+            let namespace = manifest.at(&["metadata", "namespace"]).as_str().map_or(self.namespace.clone(), Text::from);
+            manifest.put(&["metadata", "namespace"], namespace.as_str());
             Some(([kind.into(), namespace, name], manifest))
         };
         let objects: BTreeMap<_, _> = documents(&text, "its output")?.into_iter().filter_map(keyed).collect();

@@ -48,7 +48,7 @@ pub fn read(text: &str, file: &str, flags: &Flags) -> Result<Sheet> {
     let start =
         |row: &csv::StringRecord| row.position().and_then(|at| usize::try_from(at.byte()).ok()).unwrap_or_default();
     for (row, end) in body.iter().zip(body.iter().skip(1).map(start).chain([text.len()])) {
-        let written = text[start(row)..end].trim_start_matches('\n');
+        let written = text.get(start(row)..end).unwrap_or_default().trim_start_matches('\n');
         let (line, more_lines) = (lines.at(end - written.len()), written.trim_end().matches('\n').count());
         if more_lines > 0 && written.matches('"').count() % 2 == 1 {
             incidents.push((

@@ -1,12 +1,15 @@
 //! What to do, drawn from the evidence.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use schemars::JsonSchema;
 use serde::Serialize;
+use serde_json::json;
 
 use super::{Assessment, Match, Rule, last_good};
 use crate::{
-    api::{Effect, Kind, OutcomeResult, Record, Symptom, Verdict},
-    change::{Release, Shape, Tool, secret::is_masked, workload::Rollout},
+    api::{EditedKey, Effect, Kind, OutcomeResult, Record, Symptom, Text, Verdict},
+    change::{Release, Shape, Tool, Transition, secret::is_masked, workload::Rollout},
     history::{History, Relation, summarise},
     text::{self, shell_word},
 };
@@ -48,7 +51,7 @@ pub fn advise(assessment: &Assessment, history: &History) -> Advice {
         ));
     }
     for list in [&mut advice.checks, &mut advice.avoid] {
-        let mut seen = std::collections::BTreeSet::new();
+        let mut seen = BTreeSet::new();
         list.retain(|line| seen.insert(line.clone()));
     }
     if !assessment.is_deletion {
@@ -96,7 +99,7 @@ pub fn safe_step(assessment: &Assessment) -> Option<String> {
     };
     let fix = record.spec.cleared.as_ref().map(|cleared| &cleared.fix).filter(|fix| !fix.is_empty());
     let or = fix.map(|fix| format!(", or bring the fix with it: {}", summarise(fix))).unwrap_or_default();
-    Some(finding.matches.iter().take(3).map(kept).collect::<Vec<_>>().join(" and ") + &or)
+    Some(finding.matches.iter().chain(&finding.stored).take(3).map(kept).collect::<Vec<_>>().join(" and ") + &or)
 }
 
 fn rollout_of(assessment: &Assessment) -> Option<Rollout> {
@@ -156,6 +159,9 @@ fn canary_plan(rollout: Option<Rollout>, failure: Option<&Record>) -> String {
     format!("{start}, and watch for {sign}.{seen}{}", wait.unwrap_or_default())
 }
 
+/// Helm counts a denied release as a revision too.
+const OF_HELM_REVISIONS: &str = "If the revision before the latest did not run well, name one from `helm history`.";
+
 /// Each tool has its own way back, and fights any other.
 fn rolling_back(Release { tool, name }: &Release, namespace: &str) -> String {
     match tool {
@@ -165,29 +171,37 @@ fn rolling_back(Release { tool, name }: &Release, namespace: &str) -> String {
     }
 }
 
-/// How to take back the edits of a ConfigMap that were stored ahead of a denied workload.
-pub fn restoring(assessment: &Assessment, edits: &[Match]) -> Option<String> {
-    let (first, namespace) = (&edits.first()?.now, &assessment.object.namespace);
-    let state = &assessment.judgements.first()?.transition.after;
-    let config_map = &state.config_map(first.config_map.as_ref()?)?.meta;
-    if let Some(release) = config_map.release() {
-        return Some(rolling_back(&release, namespace));
+/// How to take stored edits out of their ConfigMaps. `keys` are the whole keys that they touched, oldest edit first.
+pub(super) fn restoring(transition: &Transition, edits: &[Match], keys: &[EditedKey]) -> Vec<String> {
+    let (state, namespace) = (&transition.after, &transition.target.namespace);
+    let sources: BTreeSet<&Text> = edits.iter().filter_map(|edit| edit.now.config_map.as_ref()).collect();
+    let mut steps = Vec::new();
+    for (source, config_map) in sources.into_iter().filter_map(|name| Some((name, &state.config_map(name)?.meta))) {
+        let old_value = |Match { now, .. }: &Match| {
+            let key = state.template.as_ref()?.key_of(now)?;
+            let edited = keys.iter().find(|edited| edited.config_map == config_map.name && edited.key == key)?;
+            (edited.is_new || edited.was.is_some()).then(|| (edited.key.clone(), edited.was.clone()))
+        };
+        let own = edits.iter().filter(|edit| edit.now.config_map.as_ref() == Some(source));
+        let data: Option<BTreeMap<_, _>> = own.map(old_value).collect();
+        // A command is shown on one line, and that must not alter the value.
+        let patch = data.map(|data| json!({"data": data}).to_string()).filter(|patch| *patch == text::line(patch));
+        let name = shell_word(&config_map.name);
+        let release = config_map.release();
+        steps.extend(release.iter().filter(|it| it.tool == Tool::Helm).map(|_| OF_HELM_REVISIONS.to_owned()));
+        steps.push(match (release, patch) {
+            (Some(release), _) => rolling_back(&release, namespace),
+            (None, Some(patch)) => format!(
+                "Run: kubectl -n {} patch configmap {name} --type=merge -p {}",
+                shell_word(namespace),
+                shell_word(&patch)
+            ),
+            (None, None) => format!("Apply configmap/{name} as it was."),
+        });
     }
-    // Only a whole key's earlier value is on record, and not that of a file that has the setting in it.
-    let entry = |Match { now, .. }: &Match| {
-        let key = state.template.as_ref()?.key_of(now)?;
-        let is_whole = |from: &crate::api::Text| !is_masked(from) && !from.contains('…') && *from == text::line(from);
-        (now.config_map == first.config_map && now.from.as_ref().is_none_or(is_whole))
-            .then_some((key.to_owned(), now.from.clone()))
-    };
-    let name = shell_word(&config_map.name);
-    Some(match edits.iter().map(entry).collect::<Option<std::collections::BTreeMap<_, _>>>() {
-        Some(data) => {
-            let patch = shell_word(&serde_json::json!({"data": data}).to_string());
-            format!("Run: kubectl -n {} patch configmap {name} --type=merge -p {patch}", shell_word(namespace))
-        }
-        None => format!("Apply configmap/{name} as it was."),
-    })
+    let mut seen = BTreeSet::new();
+    steps.retain(|step| seen.insert(step.clone()));
+    steps
 }
 
 fn rollback_plan(assessment: &Assessment, history: &History) -> String {
@@ -195,12 +209,8 @@ fn rollback_plan(assessment: &Assessment, history: &History) -> String {
     let good = assessment.judgements.iter().find_map(|it| last_good(history, &it.transition.target));
     let (namespace, name) = (shell_word(&object.namespace), shell_word(&object.to_string()));
     let how = match &assessment.release {
-        // Helm counts a denied release as a revision too.
         Some(release) if release.tool == Tool::Helm => {
-            format!(
-                "If the revision before the latest did not run well, name one from `helm history`. {}",
-                rolling_back(release, &object.namespace)
-            )
+            format!("{OF_HELM_REVISIONS} {}", rolling_back(release, &object.namespace))
         }
         Some(release) => rolling_back(release, &object.namespace),
         None if object.kind == Kind::ConfigMap => {

@@ -12,6 +12,8 @@ use crate::{
     history::{History, Relation},
 };
 
+const MOST_STORED: usize = 3;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 pub enum Rule {
     NoChange,
@@ -41,6 +43,8 @@ pub struct Finding {
     pub matches: Vec<Match>,
     /// The blamed settings that an edit of a ConfigMap has already stored.
     pub stored: Vec<Match>,
+    /// How to take those edits out again.
+    pub restore: Vec<String>,
     pub foreseen: Option<Foreseen>,
     /// It stands only if this object really is missing, or as the inventory has it.
     pub lacks: Option<NeighbourKey>,
@@ -55,7 +59,7 @@ pub struct Match {
 
 impl Finding {
     pub(super) fn new(rule: Rule, verdict: Verdict, headline: impl Into<String>) -> Self {
-        let (matches, stored) = Default::default();
+        let (matches, stored, restore) = Default::default();
         Self {
             rule,
             verdict,
@@ -65,6 +69,7 @@ impl Finding {
             record: None,
             matches,
             stored,
+            restore,
             foreseen: None,
             lacks: None,
         }
@@ -89,6 +94,14 @@ impl Finding {
         };
         let name = record.name_in(namespace);
         Some(format!("{} {place} on {} ({name})", record.past_tense(), record.date()))
+    }
+
+    /// What its stored edits will do.
+    pub fn stored_sentences(&self) -> impl Iterator<Item = String> {
+        self.stored.iter().take(MOST_STORED).map(|Match { now: edit, .. }| {
+            let source = edit.config_map.as_deref().unwrap_or_default();
+            format!("configmap/{source} already has {edit}, and the next pod to start will get that")
+        })
     }
 
     pub fn sentence(&self) -> String {
@@ -163,13 +176,16 @@ impl Assessment {
         for finding in &mut own {
             finding.score = SCORE;
         }
-        if own.is_empty() {
-            own.push(Finding::new(Rule::NoChange, Verdict::Proceed, "the live objects show nothing against it"));
-        }
+        let worst = match own.first() {
+            Some(finding) => finding,
+            None => {
+                own.push_mut(Finding::new(Rule::NoChange, Verdict::Proceed, "the live objects show nothing against it"))
+            }
+        };
         Self {
             object: object.clone(),
-            verdict: own[0].verdict,
-            score: own[0].score,
+            verdict: worst.verdict,
+            score: worst.score,
             own_transition: None,
             judgements: Vec::new(),
             consumers: Vec::new(),
@@ -242,7 +258,10 @@ fn summary(verdict: Verdict, score: u8, findings: &[&Finding]) -> AssessmentSumm
         .take(super::MOST_CITED)
         .collect();
     records.dedup();
-    let reason = findings.first().filter(|_| verdict.is_risky()).map(|finding| finding.sentence().into());
+    let decisive = findings.first().filter(|_| verdict.is_risky());
+    let reason = decisive.map(|finding| finding.sentence().into());
+    let stored = decisive.iter().flat_map(|finding| finding.stored_sentences()).map(Text::from).collect();
+    let restore = decisive.iter().flat_map(|finding| &finding.restore).map(Text::from).collect();
     let foreseen: std::collections::BTreeSet<_> = findings.iter().filter_map(|finding| finding.foreseen).collect();
-    AssessmentSummary { verdict, score, reason, records, foreseen: foreseen.into_iter().collect() }
+    AssessmentSummary { verdict, score, reason, records, foreseen: foreseen.into_iter().collect(), stored, restore }
 }

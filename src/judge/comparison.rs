@@ -80,7 +80,7 @@ impl<'a> Comparison<'a> {
             }
             // Changes are sorted by setting, and a large file has many.
             let first = transition.changes.partition_point(|change| change.setting < blamed.setting);
-            let same = transition.changes[first..].iter().take_while(|change| change.setting == blamed.setting);
+            let same = transition.changes.iter().skip(first).take_while(|change| change.setting == blamed.setting);
             let same = same.filter(|change| {
                 container.is_none() || change.container.is_none() || change.container.as_ref() == container
             });

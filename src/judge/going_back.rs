@@ -5,7 +5,10 @@ use std::sync::Arc;
 use super::{Case, Comparison, Finding, Rule};
 use crate::{
     api::{Change, Fingerprint, OutcomeResult, Record, Symptom, Target, Verdict},
-    history::{GOOD_STATES, History, Position, RECENT, Relation, blamed, has_run, is_back_where_it_ran, is_reverse},
+    history::{
+        GOOD_STATES, History, Position, RECENT, Relation, blamed, blames_only_secrets, has_run, is_back_where_it_ran,
+        is_reverse,
+    },
 };
 
 /// A `Proceed` that no other rule of history may overturn.
@@ -31,6 +34,30 @@ pub fn always_works(case: Case<'_>, comparisons: &[Comparison<'_>]) -> Option<Fi
     let latest = undone(case).filter(|latest| is_nothing_more(case, latest))?;
     let is_retry = latest.is_undo() || !repeats.is_empty();
     (!is_retry).then(|| proceed(latest, "this undoes the latest change"))
+}
+
+/// Whether all that the pods will get is a way back, and not just the part that one object brings.
+pub fn is_whole_return(case: Case<'_>, comparisons: &[Comparison<'_>]) -> bool {
+    let Case { transition, history, .. } = case;
+    let is_good = good_candidates(history, &transition.target).any(|(_, state)| transition.after.is(state));
+    (is_good || undone(case).is_some()) && always_works(case, comparisons).is_some()
+}
+
+/// Stamps are no part of a template's digest, so a template that differs only in them returns nowhere.
+pub fn returns_to_good_template(case: Case<'_>) -> bool {
+    let Case { transition, history, .. } = case;
+    let Some(before) = &transition.before else { return false };
+    good_candidates(history, &transition.target).any(|(_, good)| {
+        let [before, after] = [before, &transition.after].map(|state| state.as_read(good.reading).digests.template);
+        before != after && after == good.template
+    })
+}
+
+/// Whether the ConfigMaps return to a good state that had another template, as the first half of `helm rollback` does.
+pub fn awaits_good_template(case: Case<'_>) -> bool {
+    good_candidates(case.history, &case.transition.target).any(|(_, good)| {
+        returns_to(case, good) && case.transition.after.as_read(good.reading).digests.template != good.template
+    })
 }
 
 /// The latest change, if the proposal takes all of it back.
@@ -115,11 +142,10 @@ fn is_undo_to_soaked_state(case: Case<'_>) -> bool {
     there.clone().any(|record| record.passed_soak()) && !there.any(is_left_for_cause)
 }
 
-/// While a workload is failing, nothing that it ran before is held.
-fn is_escape_from_failure(case: Case<'_>) -> bool {
+/// Whether the workload has failed, and has not yet been put back or mended.
+pub fn is_failing(case: Case<'_>) -> bool {
     let Case { transition, history, .. } = case;
-    let Some(latest) = history.latest(&transition.target) else { return false };
-    let is_failing = match latest.result() {
+    let has_open_failure = history.latest(&transition.target).is_some_and(|latest| match latest.result() {
         OutcomeResult::Failed => true,
         // An attempt to mend is still part of the failure, unless it went back to where things were well.
         OutcomeResult::Pending => {
@@ -130,13 +156,20 @@ fn is_escape_from_failure(case: Case<'_>) -> bool {
                 && latest.rollout().is_some_and(|it| it.mends.is_some() || it.inherits.is_some() || it.already_failing)
         }
         _ => false,
-    };
+    });
+    has_open_failure || transition.is_failing
+}
+
+/// While a workload is failing, nothing that it ran before is held.
+fn is_escape_from_failure(case: Case<'_>) -> bool {
+    let Case { transition, history, .. } = case;
+    let Some(latest) = history.latest(&transition.target) else { return false };
     let rollouts = history.rollouts(&transition.target).take(RECENT).filter_map(|record| record.rollout());
     // The failure itself is no way out of it, though a sync may ask for it before its rollback is on record.
     let failed = latest.rollout().filter(|_| latest.result() == OutcomeResult::Failed).map(|it| it.after.settings);
     let states = rollouts.flat_map(|it| it.before.iter().chain([&it.after]).chain(&it.earlier));
     let mut states = states.filter(|state| Some(state.settings) != failed);
-    (is_failing || transition.is_failing)
+    is_failing(case)
         && (states.any(|state| returns_to(case, state)) || transition.changes.iter().all(|it| ran_well_here(case, it)))
 }
 
@@ -164,7 +197,10 @@ pub fn last_good<'a>(history: &'a History, target: &Target) -> Option<&'a Arc<Re
         let counts =
             |it: &&Arc<Record>| it.spec.changed_at > success.spec.changed_at || it.symptom() == Some(Symptom::Reported);
         let mut later = failures.clone().filter(counts);
-        let is_that_state = |it: &Arc<Record>| it.rollout().is_some_and(|it| it.after.settings == state.settings);
+        // No digest covers a secret, so a failure that blames only secrets was of another state with the same digest.
+        let is_that_state = |failure: &Arc<Record>| {
+            failure.rollout().is_some_and(|it| it.after.settings == state.settings) && !blames_only_secrets(failure)
+        };
         later.any(|it| !blamed(it).is_empty() && (is_that_state(it) || keeps_reported(history, it, success)))
     };
     let mut succeeded = good_candidates(history, target).filter(|(record, _)| record.is_good());

@@ -3,7 +3,7 @@
 //! | Rule | Where |
 //! |---|---|
 //! | 1. Going back always works | [`going_back`] |
-//! | 2. A repeat is held | [`repeat`] |
+//! | 2. A repeat is held | [`repeat`], [`stored`] |
 //! | 3. Success clears | [`clearing`] |
 //! | 4. Weak or stale evidence only warns | [`weakness`] |
 //! | 5. A full cluster is nobody's fault | `history::blamed`, [`weakness`] |
@@ -27,11 +27,12 @@ mod prose;
 mod repeat;
 mod resemblance;
 mod score;
+mod stored;
 mod token;
 mod usage;
 mod weakness;
 
-pub use advice::{Advice, advise, restoring, safe_step, shared_suspect};
+pub use advice::{Advice, advise, safe_step, shared_suspect};
 pub use assessment::{Assessment, Finding, Match, Rule};
 use comparison::Comparison;
 pub use going_back::last_good;
@@ -41,7 +42,7 @@ pub use prose::{READS_LIKE, warns_in_prose};
 pub use weakness::{failed_on_meaning, of_record as weakness_of};
 
 use crate::{
-    api::{Change, Kind, OutcomeResult, Reading, Target, Trigger, Verdict},
+    api::{Kind, Reading, Target, Verdict},
     change::{Bundle, Transition},
     history::History,
 };
@@ -54,28 +55,6 @@ struct Case<'a> {
     transition: &'a Transition,
     history: &'a History,
     now: Timestamp,
-}
-
-impl Case<'_> {
-    /// The edits of the workload's ConfigMaps that are stored, and that no pod is known to have run.
-    fn stored_edits(self) -> Vec<Change> {
-        let Transition { target, before: Some(before), before_edit, .. } = self.transition else { return Vec::new() };
-        let latest = self.history.latest(target);
-        let is_recorded = |state: &&std::sync::Arc<crate::change::State>| {
-            latest.and_then(|it| it.rollout()).is_none_or(|it| state.is(&it.after))
-        };
-        let mut edits =
-            before_edit.iter().find(is_recorded).map(|it| it.changes_to(before).to_vec()).unwrap_or_default();
-        let is_waiting = |it: &&std::sync::Arc<crate::api::Record>| {
-            it.result() == OutcomeResult::Pending && it.trigger() == Some(Trigger::ConfigEdit) && !it.is_undo()
-        };
-        if let Some(record) = latest.filter(is_waiting) {
-            let untested = record.rollout().into_iter().flat_map(|rollout| &rollout.untested);
-            edits.extend(record.spec.changes.iter().chain(untested).filter(|it| it.config_map.is_some()).cloned());
-        }
-        edits.retain(|edit| self.transition.after.value_of(edit) == edit.to.as_deref());
-        edits
-    }
 }
 
 /// What is made of one workload's change.
@@ -130,6 +109,7 @@ pub fn judge(transition: Transition, foreseen: Vec<Finding>, history: &History, 
     let as_first_read = history.has_older_failures(&transition).then(|| transition.as_first_read());
     let comparisons = comparisons(case, as_first_read.as_ref().map(|transition| Case { transition, ..case }));
     let (mut findings, is_going_back) = findings(case, &comparisons);
+    stored::weigh(case, &mut findings);
     if !is_going_back {
         findings.extend(foreseen.into_iter().chain(usage::find(case)));
     }
@@ -187,12 +167,8 @@ fn findings(case: Case<'_>, comparisons: &[Comparison<'_>]) -> (Vec<Finding>, bo
     if findings.iter().any(|finding| finding.verdict == Verdict::Proceed) {
         findings.retain(|finding| finding.rule != Rule::WeakEvidence);
     }
-    let way_back = going_back::is_never_held(case);
-    for finding in findings.iter_mut().filter(|finding| finding.verdict == Verdict::Hold) {
-        let owned = case.transition.is_owned.then_some("another controller owns it, so it is never denied");
-        if let Some(reason) = way_back.or_else(|| going_back::only_blames_undo(case, finding)).or(owned) {
-            finding.soften(reason);
-        }
+    for finding in &mut findings {
+        spare_way_back(case, finding);
     }
     if !findings.iter().any(|finding| finding.verdict.is_risky()) {
         findings.extend(failed_state);
@@ -205,7 +181,19 @@ fn findings(case: Case<'_>, comparisons: &[Comparison<'_>]) -> (Vec<Finding>, bo
     if findings.iter().all(|finding| finding.verdict == Verdict::Unknown) {
         findings.splice(..0, clearing::ran_well(case));
     }
-    (findings, way_back.is_some())
+    (findings, going_back::is_never_held(case).is_some())
+}
+
+/// Turns a hold into a warning where the change is a way back, or where nobody could read the denial.
+fn spare_way_back(case: Case<'_>, finding: &mut Finding) {
+    if finding.verdict != Verdict::Hold {
+        return;
+    }
+    let way_back = going_back::is_never_held(case).or_else(|| going_back::only_blames_undo(case, finding));
+    let owned = case.transition.is_owned.then_some("another controller owns it, so it is never denied");
+    if let Some(reason) = way_back.or(owned) {
+        finding.soften(reason);
+    }
 }
 
 #[cfg(test)]

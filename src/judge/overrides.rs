@@ -1,5 +1,7 @@
 use crate::api::Text;
 
+use crate::text::first_bytes;
+
 /// The annotation's value: `TOKEN: reason`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Override {
@@ -20,7 +22,7 @@ impl Override {
     pub fn parse(annotation: &str) -> Option<Self> {
         let (token, reason) = annotation.split_once(':').filter(|_| !Self::has_placeholder(annotation))?;
         let (token, reason) = (token.trim().to_ascii_lowercase(), reason.trim());
-        let reason = crate::change::secret::scrub(&reason[..reason.floor_char_boundary(512)]);
+        let reason = crate::change::secret::scrub(first_bytes(reason, 512));
         (!reason.is_empty() && !token.is_empty()).then(|| Self { token: token.into(), reason: reason.into() })
     }
 }

@@ -17,7 +17,10 @@ pub(super) fn of(assessment: &Assessment, history: &History) -> Text {
         let to = Amount::canonical(&it.now.setting, it.now.to.as_deref().unwrap_or_default());
         Digest::of([it.now.setting.as_str(), &to])
     };
-    let mut parts: Vec<Digest> = holds.iter().flat_map(|finding| &finding.matches).map(setting).collect();
+    // Where the object itself brings nothing in, what is held is the stored edit.
+    let held =
+        holds.iter().flat_map(|finding| if finding.matches.is_empty() { &finding.stored } else { &finding.matches });
+    let mut parts: Vec<Digest> = held.map(setting).collect();
     if holds.iter().any(|finding| finding.rule == Rule::Consumer) {
         parts.extend(assessment.consumers.iter().filter(|it| it.holds).map(|it| Digest::of([&it.name, &it.needs])));
     }

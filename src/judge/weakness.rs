@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::{Case, Comparison};
+use super::{Case, Comparison, going_back};
 use crate::{
     api::{Change, Doubt, Effect, Record, Symptom, Target, Text},
     change::{Amount, MISSING_KEY, UNBALANCED, image, is_missing_config_map, path},
@@ -150,10 +150,8 @@ fn newer_image_may_understand(case: Case<'_>, repeat: &Comparison<'_>) -> Option
     let failure = repeat.record;
     let until_then = |target: &Target| {
         let timeline = case.history.timeline(target);
-        timeline[..timeline.partition_point(|it| it.spec.changed_at <= failure.spec.changed_at)]
-            .iter()
-            .rev()
-            .take(RECENT)
+        let count = timeline.partition_point(|record| record.spec.changed_at <= failure.spec.changed_at);
+        timeline.iter().take(count).rev().take(RECENT)
     };
     let by_then =
         until_then(&failure.target()).chain(until_then(&case.transition.target)).filter(|it| it.result().was_applied());
@@ -179,12 +177,26 @@ fn workload_may_follow(case: Case<'_>, repeat: &Comparison<'_>) -> Option<&'stat
     if !case.transition.config_alone {
         return None;
     }
+    if case.transition.release.is_some() && going_back::awaits_good_template(case) {
+        return Some("its release may be going back to a state that ran well here");
+    }
+    if was_just_rolled_back(case, repeat) {
+        return None;
+    }
     let mut fix = repeat.record.spec.cleared.iter().flat_map(|cleared| &cleared.fix);
     if fix.any(|fix| fix.config_map.is_none()) {
         return Some("the fix lies in the workload, which may be about to follow");
     }
     (case.transition.release.is_some() && failed_on_meaning(repeat.record))
         .then_some("its release may be about to bring an image that understands it")
+}
+
+/// A sync would otherwise store the value again at once, and the rollback would not last.
+fn was_just_rolled_back(case: Case<'_>, repeat: &Comparison<'_>) -> bool {
+    let holds_until = repeat.record.spec.rollback.as_ref().and_then(|rollback| rollback.holds_until);
+    repeat.is_here()
+        && holds_until.is_some_and(|until| case.now <= until)
+        && repeat.blamed().all(|blamed| blamed.config_map.is_some())
 }
 
 /// A removal failed, and the proposal only seems to repeat it.

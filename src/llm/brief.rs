@@ -93,7 +93,7 @@ impl Model {
     /// `subject` is the change or the question.
     pub async fn brief(&self, subject: &str, records: &[Arc<Record>], consumers: &[Text]) -> Result<Brief> {
         ensure!(!records.is_empty(), "there is no record for it to cite");
-        let records = &records[..records.len().min(MOST_RECORDS)];
+        let records = records.get(..MOST_RECORDS).unwrap_or(records);
         let ids: Vec<Text> = records.iter().map(|record| record.id()).collect();
         let list = |items: Json, most: usize| json!({"type": "array", "items": items, "maxItems": most});
         let words = json!({"type": "string", "maxLength": 300});

@@ -10,7 +10,7 @@ use reqwest::{StatusCode, Url, header};
 use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
 
-use crate::{api::Elapsed, http};
+use crate::{api::Elapsed, http, json::Nested};
 
 const TRIES: u32 = 3;
 const LONGEST_WAIT: Duration = Duration::from_secs(20);
@@ -56,7 +56,7 @@ pub struct Model {
 fn strict(properties: Json) -> Json {
     let required: Vec<_> = properties.as_object().into_iter().flatten().map(|(name, _)| name.clone()).collect();
     let mut object = json!({"type": "object", "required": required, "additionalProperties": false});
-    object["properties"] = properties;
+    object.put(&["properties"], properties);
     object
 }
 
@@ -77,11 +77,12 @@ impl Model {
         let answer: Json = serde_json::from_slice(&http::body(self.send(&request).await?, 1 << 20).await?)
             .ok()
             .context("its answer is not JSON")?;
-        let choice = &answer["choices"][0];
-        if choice["finish_reason"] == "length" {
+        let choice = answer.pointer("/choices/0").unwrap_or(&Json::Null);
+        if choice.at(&["finish_reason"]) == "length" {
             bail!("its answer was cut short");
         }
-        choice["message"]["content"]
+        choice
+            .at(&["message", "content"])
             .as_str()
             .and_then(|content| serde_json::from_str(content).ok())
             .context("its answer is not the JSON that was asked for")
@@ -113,7 +114,8 @@ impl Model {
                     .unwrap_or_default();
                 bail!(
                     "it answered {status}{}",
-                    refusal["error"]["code"]
+                    refusal
+                        .at(&["error", "code"])
                         .as_str()
                         .map(|code| format!(" ({})", crate::text::clipped(code, 40)))
                         .unwrap_or_default()

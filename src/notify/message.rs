@@ -52,12 +52,14 @@ impl Message {
             Occasion::Rollback => "was not rolled back",
         };
         let command = |words: String| format!("Run: precedent -n {} {words}", text::shell_word(&record.namespace));
+        let restore = spec.assessment.as_ref().map(|it| it.restore.join(" ")).filter(|steps| !steps.is_empty());
         let next_step = match occasion {
             _ if *voice == Voice::ForTheRest => "More are failing, which points at an outage, and they get no notice of their own. Run: precedent history -A --failed".into(),
             Occasion::Failure | Occasion::Rollback if is_done => "Revert or fix the change where it came from, such as in git.".into(),
             Occasion::Failure | Occasion::Rollback if spec.outcome.undone_at.is_none() && target.kind.is_workload() => {
                 command(format!("rollback {}", text::shell_word(&target.to_string())))
             }
+            Occasion::Hold | Occasion::Warning if let Some(steps) = restore => plain(&steps),
             _ => command(format!("explain {}", text::shell_word(&record.name))),
         };
         let logs = failure.filter(|it| history.scopes().shares_logs && it.namespace == record.namespace);
@@ -102,6 +104,9 @@ fn evidence(occasion: Occasion, record: &Record, failure: Option<&Record>) -> Ve
         Occasion::Rollback => lines.extend(spec.rollback.as_ref().map(|it| it.sentence())),
         _ => lines.extend(spec.assessment.iter().filter_map(|it| Some(format!("Why: {}", it.reason.as_ref()?)))),
     }
+    let stored = spec.assessment.iter().flat_map(|assessment| &assessment.stored);
+    let is_stored = matches!(occasion, Occasion::Hold | Occasion::Warning);
+    lines.extend(stored.filter(|_| is_stored).map(|edit| format!("Still stored: {edit}")));
     let decision = spec.decision.as_ref().filter(|_| occasion == Occasion::Override);
     lines.extend(decision.map(|it| {
         format!("Overridden by {}: {}", it.by.as_deref().unwrap_or("someone"), it.reason.as_deref().unwrap_or_default())
@@ -121,10 +126,23 @@ fn evidence(occasion: Occasion, record: &Record, failure: Option<&Record>) -> Ve
 mod tests {
     use super::*;
     use crate::{
-        api::Symptom,
+        api::{AssessmentSummary, Symptom},
         history::Scopes,
         testing::{Story, app},
     };
+
+    #[test]
+    fn a_hold_says_what_is_still_stored_and_how_to_take_it_out() {
+        let mut story = Story::new().ran([app()]);
+        let mut record = Record::clone(story.history().newest_first()[0]);
+        let (stored, restore) =
+            (["configmap/settings has MODE bad".into()].into(), ["Run: helm rollback shop".into()].into());
+        record.spec.assessment = Some(Box::new(AssessmentSummary { stored, restore, ..Default::default() }));
+        let notice = Notice { occasion: Occasion::Hold, at: story.now, record: record.into(), voice: Voice::Own };
+        let message = Message::of(&notice, story.history());
+        assert!(message.evidence.contains(&"Still stored: configmap/settings has MODE bad".into()));
+        assert_eq!(message.next_step, "Run: helm rollback shop");
+    }
 
     #[test]
     fn users_text_mentions_nobody_forges_no_link_and_has_log_lines_only_if_they_are_shared() {

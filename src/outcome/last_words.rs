@@ -2,9 +2,11 @@
 
 use serde_json::Value as Json;
 
+use super::log_tail::CUT_SHORT;
 use crate::{
     api::Text,
-    change::{path, secret},
+    change::{Cut, GivenSecrets, path, secret},
+    json::Nested,
     text,
 };
 
@@ -25,48 +27,82 @@ enum Weight {
     Fatal,
 }
 
+/// A line that may be kept, and where it may have lost something before it was read.
+struct Line {
+    text: String,
+    cut: Cut,
+}
+
 /// From a failing probe's answer, and the termination message or else the end of the log. Each is masked and plain.
-pub fn last_words(probe: Option<&str>, output: &str) -> Box<[Text]> {
-    let plain = anstream::adapter::strip_str(output).to_string();
-    let mut is_in_key = false;
-    let outside_keys = plain.lines().filter(|line| {
-        let was_in_key = is_in_key || line.contains("-----BEGIN");
-        is_in_key = was_in_key && !line.contains("-----END");
-        !was_in_key && line.contains(char::is_alphanumeric)
-    });
-    let lines: Vec<_> = outside_keys
-        .map(|line| from_json(line).unwrap_or_else(|| line.into()))
-        .map(|line| (weight(&line), line))
-        .collect();
-    // Errors that the program outlived say less than how it ended.
-    let (end, heaviest) = (lines.len().saturating_sub(20), lines.iter().map(|(weight, _)| *weight).max());
-    let least =
-        heaviest.filter(|it| *it == Weight::Fatal).or_else(|| lines[end..].iter().map(|(weight, _)| *weight).max());
-    let from = if least == Some(Weight::Fatal) { 0 } else { end };
-    let telling =
-        lines[from..].iter().rev().filter(|(weight, _)| Some(*weight) >= least).map(|(_, line)| line.as_str());
+pub fn last_words(probe: Option<&str>, output: &str, secrets: &GivenSecrets) -> Box<[Text]> {
+    // The kubelet keeps only the start of a probe's answer.
+    let probe = probe.map(|answer| Line { text: answer.into(), cut: Cut { at_start: false, at_end: true } });
+    let has_probe = probe.is_some();
     let (mut kept, mut bytes): (Vec<Text>, _) = (Vec::new(), 0);
-    for line in probe.into_iter().chain(telling.take(50)) {
-        let line = Text::from(text::clipped(&secret::scrub(&secret::mask(&text::line(line))), LONGEST_LINE));
-        let line = Text::from(&line[..line.floor_char_boundary(MOST_BYTES)]);
-        if kept.len() < MOST_LINES && bytes + line.len() <= MOST_BYTES && !kept.contains(&line) {
-            bytes += line.len();
-            kept.push(line);
+    for line in probe.into_iter().chain(most_telling(lines_of(output))) {
+        if kept.len() == MOST_LINES {
+            break;
+        }
+        let shown = shown(&line, secrets);
+        if bytes + shown.len() <= MOST_BYTES && !kept.contains(&shown) {
+            bytes += shown.len();
+            kept.push(shown);
         }
     }
-    kept[usize::from(probe.is_some())..].reverse();
+    if let Some(from_output) = kept.get_mut(usize::from(has_probe)..) {
+        from_output.reverse();
+    }
     kept.into()
+}
+
+/// The lines that say something, without escapes, keys and certificates.
+fn lines_of(output: &str) -> Vec<Line> {
+    let (mut lines, mut is_in_key) = (Vec::new(), false);
+    for (number, line) in output.lines().enumerate() {
+        // Each by itself, since an escape that is never closed would take all that follows with it.
+        let line = anstream::adapter::strip_str(line).to_string();
+        let was_in_key = is_in_key || line.contains("-----BEGIN");
+        is_in_key = was_in_key && !line.contains("-----END");
+        if !was_in_key && line.contains(char::is_alphanumeric) {
+            // The kubelet counts the end of a log or a message in bytes, so it may begin anywhere in a line.
+            let cut = Cut { at_start: number == 0, at_end: line.ends_with(CUT_SHORT) };
+            let line = line.trim_end_matches(CUT_SHORT);
+            lines.push(Line { text: from_json(line).unwrap_or_else(|| line.into()), cut });
+        }
+    }
+    lines
+}
+
+/// Those of the greatest weight, last first.
+fn most_telling(lines: Vec<Line>) -> impl Iterator<Item = Line> {
+    let mut weighed: Vec<_> = lines.into_iter().rev().map(|line| (weight(&line.text), line)).collect();
+    // Errors that the program outlived say less than how it ended.
+    if !weighed.iter().any(|(weight, _)| *weight == Weight::Fatal) {
+        weighed.truncate(20);
+    }
+    let heaviest = weighed.iter().map(|(weight, _)| *weight).max();
+    weighed.into_iter().filter(move |(weight, _)| Some(*weight) == heaviest).map(|(_, line)| line).take(50)
+}
+
+/// The secrets that it was given go first. Once masked in part or clipped, one could no longer be found.
+fn shown(line: &Line, secrets: &GivenSecrets) -> Text {
+    let without_given = secrets.mask(&text::line(&line.text), line.cut);
+    let masked = secret::scrub(&secret::mask(&without_given));
+    text::first_bytes(&text::clipped(&masked, LONGEST_LINE), MOST_BYTES).into()
 }
 
 /// A structured logger's line as its level, message and error. Its other fields are the likeliest to be personal.
 fn from_json(line: &str) -> Option<String> {
     let entry: Json = serde_json::from_str(line).ok()?;
-    let field =
-        |names: &[&str]| names.iter().find_map(|name| entry[name].as_str().or_else(|| entry[name]["message"].as_str()));
+    let field = |names: &[&str]| {
+        names.iter().find_map(|name| entry.at(&[name]).as_str().or_else(|| entry.at(&[name, "message"]).as_str()))
+    };
     // pino and bunyan number their levels.
-    let numbered = entry["level"]
-        .as_u64()
-        .map(|level| ["info", "error", "fatal"][usize::from(level >= 50) + usize::from(level >= 60)]);
+    let numbered = entry.at(&["level"]).as_u64().map(|level| match level {
+        ..50 => "info",
+        50..60 => "error",
+        60.. => "fatal",
+    });
     let level = field(&["level", "severity", "lvl", "log.level", "levelname"]).or(numbered);
     let error = field(&["error", "err", "exception", "error.message"]).and_then(|error| error.lines().next());
     let parts: Vec<_> = [level, Some(field(&["msg", "message", "event"])?), error].into_iter().flatten().collect();
@@ -98,6 +134,10 @@ fn weight(line: &str) -> Weight {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn last_words(probe: Option<&str>, output: &str) -> Box<[Text]> {
+        super::last_words(probe, output, &GivenSecrets::default())
+    }
 
     fn said(log: &str) -> String {
         last_words(None, &format!("{}{log}", "INFO served a request with 0 errors\n".repeat(100))).join(" | ")
@@ -145,8 +185,28 @@ mod tests {
     fn secrets_and_escapes_are_gone_and_the_whole_is_at_most_a_kibibyte() {
         let said = said("\x1b[31mFATAL\x1b[0m \x1b]0;title\x07cannot open postgres://shop:hunter2x9@db/shop \u{202e}");
         assert_eq!(said, "FATAL cannot open postgres://shop:redacted@db/shop");
+        assert_eq!(last_words(None, "\x1b]0;title\nFATAL unknown mode").concat(), "FATAL unknown mode");
         assert_eq!(last_words(None, "-----BEGIN PRIVATE KEY-----\nabc\n-----END PRIVATE KEY-----").len(), 0);
         let long: String = (0..9).map(|number| "error é ".repeat(900 + number) + "\n").collect();
         assert!((1..=MOST_BYTES).contains(&last_words(Some(&"語 ".repeat(900)), &long).concat().len()));
+    }
+
+    #[test]
+    fn no_part_of_a_secret_that_the_program_was_given_is_left() {
+        let mut secrets = GivenSecrets::default();
+        let variable = serde_json::json!({"name": "PASSPHRASE", "value": "blue tall horse"});
+        secrets.add_pod(&serde_json::json!({"spec": {"containers": [{"env": [variable]}]}}));
+        let said = |log: &str| {
+            let mut tail = crate::outcome::LogTail::default();
+            tail.push(log.as_bytes());
+            super::last_words(None, &tail.finish(), &secrets).concat()
+        };
+        assert_eq!(said("FATAL password=blue tall horse"), "FATAL password=redacted");
+        assert_eq!(said("FATAL blue \x1b[1mtall\thorse"), "FATAL redacted");
+        assert_eq!(said(r#"{"level": "fatal", "msg": "bad blue t\u0061ll horse"}"#), "fatal: bad redacted");
+        assert_eq!(said("tall horse is FATAL"), "redacted is FATAL");
+        let clipped = said(&format!("FATAL {} blue tall horse", "x".repeat(LONGEST_LINE - 14)));
+        assert!(clipped.ends_with("x redact…"), "{clipped}");
+        assert_eq!(said(&format!("FATAL{}blue tall horse", " ".repeat((32 << 10) - 12))), "FATAL redacted");
     }
 }

@@ -3,6 +3,7 @@
 mod cause;
 mod jobs;
 mod last_words;
+mod log_tail;
 mod observation;
 mod pod;
 pub mod signal;
@@ -11,11 +12,15 @@ mod trouble;
 use jiff::{SignedDuration, Timestamp};
 pub use jobs::Job;
 pub use last_words::last_words;
+pub use log_tail::LogTail;
 pub use observation::{Health, Observation};
 pub use pod::{Exits, Pod};
 pub use trouble::Trouble;
 
-use crate::api::{Doubt, Elapsed, Outcome, OutcomeResult, Record, Symptom, Text, Trigger};
+use crate::{
+    api::{Doubt, Elapsed, Outcome, OutcomeResult, Record, Symptom, Text, Trigger},
+    time::Saturating,
+};
 
 /// Workloads that fall into trouble this close together share a cause.
 pub const OUTAGE_SPREAD: SignedDuration = SignedDuration::from_mins(10);
@@ -91,7 +96,7 @@ pub fn decide(record: &Record, evidence: Evidence<'_>, now: Timestamp) -> Decisi
         (Evidence::GivenUp { health: Health::Troubled(trouble), usual_startup }, Pending)
             if trouble.symptom == Symptom::NotReady
                 && trouble.is_running
-                && now.duration_since(trouble.since) >= LEAST_WAIT.max(usual_startup * 3) =>
+                && now.duration_since(trouble.since) >= LEAST_WAIT.max(usual_startup.saturating_mul(3)) =>
         {
             let waited = Elapsed(now.duration_since(trouble.since)).roughly();
             let detail =
@@ -124,6 +129,10 @@ pub fn decide(record: &Record, evidence: Evidence<'_>, now: Timestamp) -> Decisi
     if let Some(outcome) = &mut decision.outcome {
         let soaked_at = known.soaked_at.or(known.at.filter(|_| known.result == Succeeded));
         (outcome.undone_at, outcome.soaked_at) = (known.undone_at, soaked_at.filter(|_| outcome.result != Succeeded));
+        let is_half_release = record.rollout().is_some_and(|it| it.follows_denial.is_some()) && soaked_at.is_none();
+        if is_half_release && outcome.symptom.is_some_and(|symptom| symptom != Symptom::Reported) {
+            outcome.doubt = Some(Doubt::ConfigMapDenied);
+        }
     }
     decision
 }
@@ -161,7 +170,7 @@ fn by_pods(record: &Record, health: &Health, timing: Timing, now: Timestamp) -> 
     };
     match (record.result(), known.symptom, health) {
         (OutcomeResult::Pending, _, Health::Healthy { .. }) if is_found => Decision::at(now, now, success),
-        (OutcomeResult::Pending, _, Health::Healthy { since }) => Decision::at(*since + timing.soak, now, success),
+        (OutcomeResult::Pending, _, Health::Healthy { since }) => Decision::at(since.plus(timing.soak), now, success),
         (OutcomeResult::Pending, _, Health::Troubled(trouble)) => once_certain(trouble, None),
         // Stronger evidence replaces weaker: pods outrank an alert, and a person outranks pods.
         (OutcomeResult::Succeeded, _, Health::Troubled(trouble))
@@ -175,7 +184,7 @@ fn by_pods(record: &Record, health: &Health, timing: Timing, now: Timestamp) -> 
         (OutcomeResult::Failed, _, Health::Healthy { since }) => {
             let since = (*since).max(known.at.unwrap_or(*since));
             let detail = Some(smol_str::format_smolstr!("Recovered unaided after it {}.", record.past_tense()));
-            let due = since + timing.soak.max(known.failed_after.unwrap_or_default().0);
+            let due = since.plus(timing.soak.max(known.failed_after.unwrap_or_default().0));
             Decision::at(due, now, Outcome { detail, ..success })
         }
         (OutcomeResult::Failed, _, Health::Troubled(trouble)) if is_recent && says_more(trouble, known) => {

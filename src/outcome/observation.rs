@@ -5,7 +5,10 @@ use std::collections::BTreeSet;
 use jiff::{SignedDuration, Timestamp};
 
 use super::{Exits, Pod, Trouble, trouble::Spread};
-use crate::api::{Change, Doubt, Text};
+use crate::{
+    api::{Change, Doubt, Text},
+    time::Saturating,
+};
 
 /// A pod that has been ready for longer than this is in no crash loop, whatever happened to it before.
 const LONGEST_BACK_OFF: SignedDuration = SignedDuration::from_mins(5);
@@ -67,7 +70,7 @@ impl<'a> Observation<'a> {
     fn may_have_missed_change(&self, pod: &Pod) -> bool {
         const START_UP: SignedDuration = SignedDuration::from_secs(5);
         self.stale.zip(pod.last_start()).is_some_and(|((_, until), started)| {
-            pod.created() + SignedDuration::from_secs(1) < until && (until..until + START_UP).contains(&started)
+            pod.created().plus(SignedDuration::from_secs(1)) < until && (until..until.plus(START_UP)).contains(&started)
         })
     }
 

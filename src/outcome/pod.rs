@@ -7,6 +7,7 @@ use super::cause::Cause;
 use crate::{
     api::Text,
     change::{Owner, Shape},
+    time::Saturating,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -213,10 +214,10 @@ impl Pod {
         let lost_readiness = self
             .condition("Ready")
             .and_then(|it| it.last_transition_time)
-            .is_some_and(|at| at > self.created() + SECOND * 2);
+            .is_some_and(|at| at > self.created().plus(SECOND.saturating_mul(2)));
         let has_run = self.containers().any(|container| container.state.running.is_some());
         self.ready_since().is_none()
-            && (self.last_crash().is_some_and(|at| at + SECOND >= time) || (lost_readiness && has_run))
+            && (self.last_crash().is_some_and(|at| at.plus(SECOND) >= time) || (lost_readiness && has_run))
     }
 }
 

@@ -13,6 +13,8 @@ use super::{
 use crate::{
     api::{Doubt, Elapsed, Outcome, OutcomeResult, Symptom, Text},
     change::secret,
+    text::first_bytes,
+    time::Saturating,
 };
 
 /// Long enough for a ConfigMap that is applied just after its Deployment, or for a second try at a pull.
@@ -60,7 +62,7 @@ impl Spread {
 impl Trouble {
     fn new(symptom: Symptom, detail: Text, since: Timestamp, wait: SignedDuration) -> Self {
         let is_evident = matches!(symptom, Symptom::ConfigError | Symptom::ImagePull | Symptom::QuotaExceeded);
-        let certain_at = Some(since + wait);
+        let certain_at = Some(since.plus(wait));
         Self {
             symptom,
             detail,
@@ -191,13 +193,13 @@ impl Trouble {
     fn of_crash(seen: &Observation<'_>, pod: &Pod, container: &Container, exit: &Terminated) -> Option<Self> {
         let finished = exit.finished_at?;
         let is_down = container.state.running.is_none();
-        let is_over = !is_down && seen.now > finished + GRACE;
-        if is_over || finished + SLACK < seen.changed_at {
+        let is_over = !is_down && seen.now > finished.plus(GRACE);
+        if is_over || finished.plus(SLACK) < seen.changed_at {
             return None;
         }
         let ((symptom, needed), detail) = (exit.symptom(), exit.detail(&container.name));
         let is_loop = pod.exits_since(container, seen.exits_before) >= needed;
-        let is_older = pod.created() + SLACK < seen.changed_at;
+        let is_older = pod.created().plus(SLACK) < seen.changed_at;
         let ran_since =
             if is_older { exit.started_at.filter(|_| !exit.never_ran()).unwrap_or(finished) } else { pod.created() };
         let trouble = Self {
@@ -274,5 +276,5 @@ impl Terminated {
 
 /// A sentence that ends in what Kubernetes said.
 fn said(lead: &str, message: &str) -> Text {
-    format_smolstr!("{lead}: {}", secret::scrub(&message[..message.floor_char_boundary(400)]))
+    format_smolstr!("{lead}: {}", secret::scrub(first_bytes(message, 400)))
 }

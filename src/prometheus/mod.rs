@@ -17,6 +17,7 @@ use tokio::sync::Semaphore;
 use crate::{
     api::Text,
     outcome::signal::{Measurement, Series, Windows},
+    time::Saturating,
 };
 
 const MOST_AT_ONCE: usize = 4;
@@ -97,7 +98,11 @@ impl Prometheus {
         let covers = async |signal: &Signal| {
             let values = self
                 .client
-                .range(&signal.query_for(subject, windows.rate), (now - windows.rate * 5, now), windows.rate)
+                .range(
+                    &signal.query_for(subject, windows.rate),
+                    (now.minus(windows.rate.saturating_mul(5)), now),
+                    windows.rate,
+                )
                 .await;
             (signal.name.clone(), values.map(|it| !it.is_empty()).map_err(|error| crate::text::causes(&error)))
         };

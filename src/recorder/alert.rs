@@ -8,6 +8,7 @@ use super::Recording;
 use crate::{
     api::{Doubt, Record, Text, Trigger},
     outcome::Evidence,
+    time::Saturating,
 };
 
 /// The longest `for:` that is usual. An alert does not say how long its own rule waited.
@@ -25,8 +26,8 @@ pub struct Alert {
 impl Recording<'_> {
     /// It is about the change that was in effect when the trouble began, which may be well before it fired.
     pub(super) fn alert(&mut self, alert: &Alert) {
-        let latest = alert.starts_at - alert.waited.unwrap_or_default();
-        let earliest = alert.starts_at - alert.waited.unwrap_or(USUAL_WAIT);
+        let latest = alert.starts_at.minus(alert.waited.unwrap_or_default());
+        let earliest = alert.starts_at.minus(alert.waited.unwrap_or(USUAL_WAIT));
         let changes = self.draft.rollouts().filter(|it| it.trigger() != Some(Trigger::Restarted));
         // An alert that fires just after a rollback may be about what was rolled back.
         let mut suspects = changes.skip_while(|it| it.spec.changed_at > latest).peekable();

@@ -26,7 +26,10 @@ impl Recording<'_> {
             return;
         }
         let known = self.step.memory.snapshot.as_ref().filter(is_recorded).cloned();
-        let began = self.step.memory.changed_at.or_else(|| first_pod_since(live.current()?, since));
+        // An edit of a ConfigMap starts no pod, so the pods cannot date it.
+        let has_new_pods = known.as_ref().is_none_or(|known| known.workload.template != now.workload.template);
+        let began =
+            self.step.memory.changed_at.or_else(|| first_pod_since(live.current().filter(|_| has_new_pods)?, since));
         let began = began.unwrap_or(self.now);
         if is_new && (known.is_none() || !is_open) && live.kept().len() <= 1 {
             return self.record_missed(None, now, began);

@@ -7,6 +7,7 @@ use crate::{
     api::{OutcomeResult, Record, Symptom, Trigger},
     change::workload::JobEnd,
     outcome::{Evidence, Health, Job, Observation, Timing},
+    time::Saturating,
 };
 
 impl Recording<'_> {
@@ -17,7 +18,7 @@ impl Recording<'_> {
         let is_since = |it: &Revision| match record.trigger() {
             Some(Trigger::Found) => true,
             Some(Trigger::ConfigEdit) => it.version.created > changed_at,
-            _ => it.version.created + CLOCK_SLACK * 2 >= changed_at,
+            _ => it.version.created.plus(CLOCK_SLACK.saturating_mul(2)) >= changed_at,
         };
         let (since, before): (Vec<_>, Vec<_>) =
             live.revisions.iter().partition(|it| is_current(&it.version) && is_since(it));

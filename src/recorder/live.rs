@@ -14,6 +14,7 @@ use crate::{
     history::KnownBy,
     judge::{Override, judge},
     outcome::{Evidence, Health, Pod},
+    time::Saturating,
 };
 
 /// `kubectl replace --force` deletes, and then creates.
@@ -73,7 +74,7 @@ impl<'a> Live<'a> {
     /// Why `name` cannot make pods, if it has made none of these since, and nothing has changed since.
     pub(super) fn refusal(&self, name: &Text, pods: &[Arc<Pod>], changed_at: Timestamp) -> Option<&'a str> {
         let stands = |it: &&Refusal| {
-            it.of == *name && it.at + CLOCK_SLACK >= changed_at && pods.iter().all(|pod| pod.created() <= it.at)
+            it.of == *name && it.at.plus(CLOCK_SLACK) >= changed_at && pods.iter().all(|pod| pod.created() <= it.at)
         };
         self.refusals.iter().find(stands).map(|it| it.message.as_str())
     }
@@ -105,12 +106,13 @@ impl Recording<'_> {
         }
         let memory = &mut self.step.memory;
         (memory.snapshot, memory.changed_at, memory.is_caught_up) = (Some(live.snapshot.clone()), None, true);
+        self.note_denied_config_map();
         self.observe(live);
         self.record_usage(&transition.after);
         self.settle();
         if let Some(latest) = self.latest() {
             self.step.memory.pods.has_soaked |= latest.passed_soak();
-            self.ask_for_logs(&latest.name, &self.step.memory.pods.health.clone());
+            self.ask_for_logs(&latest.name, &self.step.memory.pods.health.clone(), transition);
         }
         self.consider_rollback(live);
     }
@@ -132,13 +134,19 @@ impl Recording<'_> {
                 let usual_startup = self.step.memory.usual_startup;
                 self.draft.conclude(&latest.name, Evidence::GivenUp { health: &pods.health, usual_startup }, at);
             }
-            self.ask_for_logs(&latest.name, &pods.health);
+            self.ask_for_logs(&latest.name, &pods.health, transition);
             self.settle();
         }
         if let Health::Troubled(trouble) = &pods.health {
             circumstances.failing_with = trouble.is_widespread().then_some(trouble.symptom);
         }
+        let untried = self.latest().filter(|latest| is_untried_edit(latest, &pods));
         let Some(record) = self.draft.begin(transition, circumstances) else { return };
+        // To take an edit out before it has done anything is no evidence against it.
+        if let Some(edit) = untried.filter(|edit| record.rollout().is_some_and(|it| it.reverses.contains(&edit.name))) {
+            self.draft.conclude(&edit.name, Evidence::Replaced, at);
+            self.draft.update(&edit.name, |spec| spec.outcome.undone_at = Some(record.spec.changed_at));
+        }
         let assessment = judge(transition.clone(), Vec::new(), &self.world.history, at).summary();
         // Who wrote the override is added by the replica that saw it.
         let given = meta.annotations.r#override.as_deref().and_then(Override::parse);
@@ -159,7 +167,7 @@ impl Recording<'_> {
     pub(super) fn deleted(&mut self, since: Option<Timestamp>) {
         let memory = &mut self.step.memory;
         let (pods, was_seen) = (std::mem::take(&mut memory.pods), memory.snapshot.is_some());
-        let forget_at = since.map(|since| since + REPLACEMENT_TIME).filter(|at| *at > self.now);
+        let forget_at = since.map(|since| since.plus(REPLACEMENT_TIME)).filter(|at| *at > self.now);
         memory.snapshot.take_if(|_| forget_at.is_none());
         memory.bystander = None;
         // A record that was restored before its workload is still waiting for it.
@@ -170,6 +178,19 @@ impl Recording<'_> {
             self.look_again(forget_at);
         }
     }
+}
+
+/// Whether the record is of a ConfigMap's edit that no pod has started with.
+///
+/// A running program may have reloaded a file. Its undo is then worth keeping, unless the edit is warned about already.
+fn is_untried_edit(record: &Record, pods: &PodsSinceChange) -> bool {
+    let has_file = record.spec.changes.iter().any(|change| change.setting.starts_with("config."));
+    let is_warned_about = record.spec.assessment.as_ref().is_some_and(|it| it.verdict.is_risky());
+    record.trigger() == Some(Trigger::ConfigEdit)
+        && record.result() == OutcomeResult::Pending
+        && pods.health == Health::Unproven
+        && !(pods.was_ready || pods.has_run)
+        && (!has_file || is_warned_about)
 }
 
 /// Whether the record is of the state that its workload is in, as far as is known.

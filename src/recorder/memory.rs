@@ -105,6 +105,13 @@ impl Recorder {
         self.memories.entry(target.clone()).or_default().changed_at = Some(at);
     }
 
+    /// The log lines that a step asked for did not reach their record.
+    pub fn ask_for_logs_again(&mut self, target: &Target) {
+        if let Some(memory) = self.memories.get_mut(target) {
+            memory.logs_asked = None;
+        }
+    }
+
     /// A replica that does not lead keeps the last recorded state, so that it can tell what changed while none led.
     pub fn follow(&mut self, history: &History, target: &Target, now: Option<(Snapshot, &State)>) {
         self.bystanders.remove(target);

@@ -10,6 +10,7 @@ use crate::{
         Evidence, Health,
         signal::{Measurement, Windows},
     },
+    time::Saturating,
 };
 
 /// No answer by then is no evidence.
@@ -48,7 +49,7 @@ impl Recording<'_> {
         if !self.recorder.has_metrics
             || !is_change
             || record.result() != OutcomeResult::Pending
-            || self.now < *since + soak
+            || self.now < since.plus(soak)
         {
             return false;
         }
@@ -61,14 +62,14 @@ impl Recording<'_> {
         }
         let answer = live.measured.filter(|(asked, _)| *asked == record.name).map(|(_, measurement)| measurement);
         let (asked, is_first) = self.step.memory.pods.measuring.asked.map_or((self.now, true), |at| (at, false));
-        if answer.is_none() && self.now < asked + LONGEST_WAIT {
+        if answer.is_none() && self.now < asked.plus(LONGEST_WAIT) {
             let changed_at = degraded.as_deref().unwrap_or(record).spec.changed_at;
             let earlier = self.draft.rollouts().filter(|it| it.trigger() != Some(Trigger::Found));
             let previous = earlier.map(|it| it.spec.changed_at).find(|at| *at < changed_at);
             let windows = Windows::new(soak, previous, changed_at, rolled_out, self.now);
             self.step.memory.pods.measuring.asked = Some(asked);
             self.step.question = is_first.then(|| Question { record: record.name.clone(), windows });
-            self.look_again(asked + LONGEST_WAIT);
+            self.look_again(asked.plus(LONGEST_WAIT));
             return true;
         }
         let nothing = Measurement::default();

@@ -9,6 +9,7 @@
 
 mod alert;
 mod catch_up;
+mod denial;
 mod jobs;
 mod live;
 mod logs;
@@ -19,14 +20,13 @@ pub mod notices;
 mod observe;
 pub mod replay;
 mod rollback;
-mod snapshot;
 mod told;
 mod usage;
-mod way_back;
 
 use std::sync::Arc;
 
 pub use alert::Alert;
+pub use denial::DENIAL_PRECISION;
 use jiff::Timestamp;
 pub use live::{Live, REPLACEMENT_TIME, Refusal, Revision};
 pub use logs::LogSource;
@@ -34,14 +34,13 @@ pub use memory::{Memory, Recorder};
 pub use metrics::Question;
 pub use note::{Author, Note, held_record};
 pub use rollback::Undo;
-pub use snapshot::Snapshot;
 pub use usage::Sample;
-pub use way_back::{Restored, Sources, WayBack};
 
 use crate::{
     api::{Outcome, Record, Target, Text, Usage},
-    change::Transition,
+    change::{Snapshot, Transition},
     history::{Circumstances, Draft, KnownBy, Mode, World, Write},
+    rollback::RollbackPlan,
 };
 
 #[derive(Debug)]
@@ -53,8 +52,8 @@ pub enum Seen<'a> {
     Alert(&'a Alert),
     /// The lines that a step asked for.
     Logs(&'a LogSource, &'a [Text]),
-    /// What the rollback that a step asked for can be made from, and the namespace's mode.
-    Sources(&'a Snapshot, &'a Undo, &'a Sources, Mode),
+    /// The plan for the rollback that a step asked for, and the namespace's mode.
+    Planned(&'a Undo, &'a RollbackPlan, Mode),
     /// The rollback of this failure has been sent, or was refused for this reason.
     RolledBack(&'a Text, Option<&'a str>),
     /// What only the replica that answered a review knows.
@@ -73,13 +72,13 @@ pub struct Step {
     pub look_again: Option<Timestamp>,
     /// Nothing could be decided yet, and the step is to be taken again once this is there.
     pub waits_for: Option<Wanted>,
-    /// Once the writes have arrived, these are to be fetched: [`Seen::Logs`] and [`Seen::Sources`].
+    /// Once the writes have arrived, these are to be fetched: [`Seen::Logs`] and [`Seen::Planned`].
     pub logs: Option<LogSource>,
     pub undo: Option<Undo>,
     /// This is to be put to Prometheus: [`Live::measured`].
     pub question: Option<Question>,
-    /// Once the writes have arrived, this is to be sent: [`Seen::RolledBack`].
-    pub way_back: Option<WayBack>,
+    /// Once the writes have arrived, the plan is to be carried out: [`Seen::RolledBack`].
+    pub starts_rollback: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -110,7 +109,7 @@ impl Recorder {
             Seen::Deleted(since) => recording.deleted(since),
             Seen::Alert(alert) => recording.alert(alert),
             Seen::Logs(source, lines) => recording.keep_logs(source, lines),
-            Seen::Sources(now, undo, sources, mode) => recording.plan_rollback(now, undo, sources, mode),
+            Seen::Planned(undo, plan, mode) => recording.start_rollback(undo, plan, mode),
             Seen::RolledBack(failure, refusal) => recording.end_rollback(failure, refusal),
             Seen::Note(note) => recording.note(note),
             Seen::Told(transition, outcome, usage) => {

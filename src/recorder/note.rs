@@ -6,12 +6,13 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Recording, Wanted};
+use super::{DENIAL_PRECISION, Recording, Wanted};
 use crate::{
     api::{Action, AssessmentSummary, Change, Decision, Digest, ExperienceSpec, Record, Target, Text},
     change::Transition,
     history::KnownBy,
     judge::Override,
+    time::Saturating,
 };
 
 #[derive(Debug)]
@@ -27,6 +28,7 @@ pub enum Note {
         user: Text,
     },
     /// A change to a workload, known by the state that it makes or, within a release, by its first setting.
+    /// One with no setting of its own starts pods with an edit that is stored, and so belongs on that edit's record.
     Changed {
         after: Digest,
         first: Option<Box<Change>>,
@@ -48,14 +50,21 @@ pub struct Author {
 }
 
 impl Author {
+    /// The recorder judges a release as a whole, but the gate saw its objects one by one, and may have said less.
+    /// The record must say what the gate said: the worst of its answers.
     fn sign(&self, spec: &mut ExperienceSpec) {
+        let is_first_answer = spec.changed_by.is_none();
         spec.changed_by.get_or_insert_with(|| self.user.clone());
         let verdict = self.assessment.verdict;
-        if spec.assessment.as_ref().is_none_or(|known| {
-            verdict.is_risky() && (verdict, self.assessment.foreseen.len()) > (known.verdict, known.foreseen.len())
-        }) {
+        let replaces = |known: &AssessmentSummary| {
+            let is_worse = (verdict, self.assessment.foreseen.len()) > (known.verdict, known.foreseen.len());
+            (verdict.is_risky() && is_worse) || (is_first_answer && known.verdict.is_risky() && verdict < known.verdict)
+        };
+        if spec.assessment.as_deref().is_none_or(replaces) {
             spec.assessment = Some(Box::new(self.assessment.clone()));
         }
+        // An annotation that was left over from another hold overrode nothing.
+        spec.decision.take_if(|known| is_first_answer && known.by.is_none());
         if let Some(decision) =
             self.decision.as_ref().filter(|_| spec.decision.as_ref().is_none_or(|it| it.by.is_none()))
         {
@@ -82,8 +91,13 @@ impl Override {
 impl Recording<'_> {
     pub(super) fn note(&mut self, note: &Note) {
         match note {
-            Note::Denied { record, .. } if self.draft.get(&record.name).is_some() => {}
-            Note::Denied { record, .. } => drop(self.draft.add(Record::clone(record))),
+            Note::Denied { record, .. } => match self.draft.get(&record.name) {
+                None => drop(self.draft.add(Record::clone(record))),
+                Some(known) if known.age(record.spec.changed_at) > DENIAL_PRECISION => {
+                    self.draft.update(&record.name, |spec| spec.outcome.at = record.spec.outcome.at);
+                }
+                Some(_) => {}
+            },
             Note::Overrode { given, user } => {
                 let name = held_record(self.target, &given.token, ExperienceSpec::default()).name;
                 let held = self.draft.get(&name).cloned();
@@ -97,13 +111,14 @@ impl Recording<'_> {
                     record.spec.changes.iter().any(is_first)
                         || record.rollout().is_some_and(|it| it.after.settings == *after)
                 };
-                let record = self.since(author.admitted).find(is_it).cloned();
+                let latest = self.draft.latest().filter(|_| first.is_none());
+                let record = self.since(author.admitted).chain(latest).find(is_it).cloned();
                 self.amend(record, |spec| author.sign(spec));
             }
             Note::Edited { transition, author } => {
                 let circumstances = self.circumstances(author.admitted, &|_| KnownBy::LaterChanges);
                 // One request may be reviewed twice.
-                let latest = self.since(author.admitted - SignedDuration::from_secs(5)).next();
+                let latest = self.since(author.admitted.minus(SignedDuration::from_secs(5))).next();
                 let known = latest.filter(|it| it.rollout().is_some_and(|it| transition.after.is(&it.after))).cloned();
                 if let Some(record) = known.or_else(|| self.draft.begin(transition, circumstances)) {
                     self.draft.update(&record.name, |spec| author.sign(spec));
@@ -115,7 +130,7 @@ impl Recording<'_> {
 
     /// The rollouts from that moment on, as far as two replicas' clocks agree.
     fn since(&self, time: Timestamp) -> impl Iterator<Item = &Arc<Record>> {
-        self.draft.rollouts().take_while(move |it| it.spec.changed_at + SignedDuration::from_millis(500) >= time)
+        self.draft.rollouts().take_while(move |it| it.spec.changed_at.plus(SignedDuration::from_millis(500)) >= time)
     }
 
     fn amend(&mut self, record: Option<Arc<Record>>, edit: impl FnOnce(&mut ExperienceSpec)) {

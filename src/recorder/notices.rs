@@ -7,12 +7,13 @@ use jiff::{SignedDuration, Timestamp};
 use crate::{
     api::{OutcomeResult, Record, RollbackPhase, Source, Trigger},
     history::History,
+    time::Saturating,
 };
 
 /// Long enough for the log lines and the author to reach the record.
 const SETTLING: SignedDuration = SignedDuration::from_secs(3);
 /// Anything older is no longer news, and so switching notices on sends no backlog.
-const NEWS_FOR: SignedDuration = SignedDuration::from_hours(1);
+pub const NEWS_FOR: SignedDuration = SignedDuration::from_hours(1);
 const MOST_FAILURES_A_MINUTE: usize = 5;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, clap::ValueEnum)]
@@ -82,13 +83,14 @@ pub fn due(history: &History, wanted: &[Occasion], now: Timestamp) -> (Vec<Notic
         if record.spec.notified.iter().any(|sent| sent == occasion.name()) {
             continue;
         }
-        if now < at + SETTLING {
-            next = next.or(Some(at + SETTLING));
+        if now < at.plus(SETTLING) {
+            next = next.or(Some(at.plus(SETTLING)));
             continue;
         }
         let within = |seconds| {
-            let earlier = recent[..position]
+            let earlier = recent
                 .iter()
+                .take(position)
                 .rev()
                 .take_while(move |(then, ..)| at.duration_since(*then).as_secs() < seconds);
             earlier.filter(move |(_, other, _)| *other == occasion).map(|(.., it)| it)

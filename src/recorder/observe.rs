@@ -10,6 +10,7 @@ use crate::{
     change::{State, Usage, base_name, workload::Rollout},
     history::{Draft, Position, blamed},
     outcome::{Evidence, Health, Observation, Pod, Trouble},
+    time::Saturating,
 };
 
 /// A crash that is not repeated is over after a few seconds, and no event says so.
@@ -39,7 +40,7 @@ impl Recording<'_> {
         if let Health::Troubled(trouble) = &health {
             self.look_again(trouble.certain_at.filter(|at| *at > self.now));
             let is_crash = matches!(trouble.symptom, Symptom::CrashLoop | Symptom::OutOfMemory);
-            self.look_again((is_crash && trouble.is_running).then(|| self.now + AFTER_CRASH));
+            self.look_again((is_crash && trouble.is_running).then(|| self.now.plus(AFTER_CRASH)));
             if trouble.is_outright()
                 && trouble.certain_at.is_some_and(|at| at <= self.now)
                 && self.latest().is_some_and(|it| it.result() == OutcomeResult::Succeeded)
@@ -53,6 +54,9 @@ impl Recording<'_> {
         }
         if progress.replicas == 0 && record.result() == OutcomeResult::Pending && self.is_promoted(&record) {
             self.draft.conclude(&record.name, Evidence::RanWell, self.now);
+        }
+        if let Health::Healthy { since } = health {
+            self.note_healthy_pods(current, since);
         }
         let Some(latest) = self.latest().filter(|it| it.result() != OutcomeResult::Pending) else { return };
         if latest.spec != record.spec {
@@ -70,10 +74,29 @@ impl Recording<'_> {
         }
     }
 
+    /// Keeps on the latest record what the gate and a rollback need to know of its pods.
+    fn note_healthy_pods(&mut self, current: &Revision, since: Timestamp) {
+        let Some(latest) = self.latest() else { return };
+        let Some(mut rollout) = latest.rollout().cloned() else { return };
+        match latest.result() {
+            OutcomeResult::Pending if rollout.trigger == Trigger::ConfigEdit => rollout.has_reached_pods = true,
+            // A new stamp or a generated Secret makes a revision and no record. A rollback must not go back past it.
+            OutcomeResult::Succeeded if rollout.revision.is_some_and(|known| known != current.version.number) => {
+                let soaked = since.plus(self.recorder.timing.soak);
+                if self.now < soaked {
+                    return self.look_again(Some(soaked));
+                }
+                rollout.revision = Some(current.version.number);
+            }
+            _ => return,
+        }
+        self.draft.update(&latest.name, |spec| spec.rollout = Some(Box::new(rollout)));
+    }
+
     /// A pod that is replaced in place must first be ready, so one that a failed change broke waits for a person.
     fn note_broken_pod(&mut self, live: &Live<'_>, current: &Revision, record: &Record) {
         let (due, is_mending) =
-            (record.spec.changed_at + AFTER_CRASH, record.rollout().is_some_and(|it| it.mends.is_some()));
+            (record.spec.changed_at.plus(AFTER_CRASH), record.rollout().is_some_and(|it| it.mends.is_some()));
         let mut old = live.revisions.iter().filter(|it| it.version != current.version).flat_map(|it| &it.pods);
         let broken = old.find(|pod| is_mending && pod.counts() && pod.ready_since().is_none()).map(|pod| pod.name());
         self.look_again(broken.map(|_| due).filter(|due| *due > self.now));
@@ -102,7 +125,7 @@ impl Recording<'_> {
     /// Works out how the pods are, and remembers it.
     fn read_pods(&mut self, live: &Live<'_>, current: &Revision, record: &Record) -> Health {
         let older =
-            current.pods.iter().filter(|pod| pod.created() + SignedDuration::from_secs(2) < record.spec.changed_at);
+            current.pods.iter().filter(|pod| pod.created().plus(SignedDuration::from_secs(2)) < record.spec.changed_at);
         let pods = &mut self.step.memory.pods;
         let exits_before = pods.exits_before.get_or_insert_with(|| older.flat_map(|pod| pod.exits()).collect()).clone();
         let observation = Observation { exits_before: &exits_before, ..self.observation(live, current, record) };
@@ -144,7 +167,7 @@ impl Recording<'_> {
         // The pods of a change that failed by its own fault are no sign of an outage.
         let mended = record.rollout().and_then(|it| self.draft.get(it.mends.as_ref()?));
         let failed_at =
-            mended.filter(|it| !blamed(it).is_empty()).map(|it| it.spec.changed_at - SignedDuration::from_secs(2));
+            mended.filter(|it| !blamed(it).is_empty()).map(|it| it.spec.changed_at.minus(SignedDuration::from_secs(2)));
         let old = live.revisions.iter().filter(|it| it.version != current.version).flat_map(|it| &it.pods);
         // A pod on a lost node never becomes ready, and a large cluster always has one.
         let is_lost = |pod: &Pod| {
@@ -185,7 +208,7 @@ impl Recording<'_> {
             replicas: progress.needed as usize,
             containers: state.containers.iter().map(|(name, _)| name).collect(),
             lacks_config: state.lacks_config(),
-            patience: deadline.min(soak + state.startup_allowance()),
+            patience: deadline.min(soak.saturating_add(state.startup_allowance())),
             others_fail: self.recorder.others_fail(self.target, self.now),
             ..Observation::default()
         }
@@ -223,7 +246,7 @@ fn stale_span(draft: &Draft, latest: &Record, state: &State) -> Option<(Timestam
     // An undo restores what the containers from before the undone edit still have.
     let undone = edit.rollout()?.undoes.as_ref().and_then(|name| draft.get(name));
     Some((
-        undone.map_or(Timestamp::MIN, |undone| undone.spec.changed_at - SignedDuration::from_secs(1)),
+        undone.map_or(Timestamp::MIN, |undone| undone.spec.changed_at.minus(SignedDuration::from_secs(1))),
         edit.spec.changed_at,
     ))
 }

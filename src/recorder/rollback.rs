@@ -4,24 +4,88 @@ use std::sync::Arc;
 
 use jiff::SignedDuration;
 
-use super::{Live, Recording, Snapshot, Sources, WayBack};
+use super::{Live, Recording};
 use crate::{
-    api::{Doubt, OutcomeResult, Record, Rollback, RollbackPhase, Symptom, Target, Text, Trigger, Verdict},
-    change::{Usage, base_name, workload::Rollout},
-    history::{Mode, blamed, direction, is_back_where_it_ran},
+    api::{Change, Doubt, OutcomeResult, Record, Rollback, RollbackPhase, Symptom, Target, Text, Trigger, Verdict},
+    change::{
+        Usage, base_name,
+        workload::{Brake, Rollout},
+    },
+    history::{Mode, blamed, is_back_where_it_ran, own_changes, summarise},
     judge::weakness_of,
     outcome::Health,
+    rollback::{GoodState, RollbackPlan, is_one_release},
+    text,
+    time::Saturating,
 };
 
 /// More than this many in that time is an outage.
 const MOST_ROLLBACKS: usize = 3;
 const WITHIN: SignedDuration = SignedDuration::from_mins(10);
 
-/// A failure to undo, and the record of the state just before it.
+/// A sync may bring a failure back once, which confirms it. More often than that, Precedent would be fighting someone.
+const MOST_OF_ONE_STATE: usize = 2;
+const NOT_FROM_GOOD_STATE: &str = "the state just before it is not a good one";
+
+/// A failure to undo, and the state from before its release.
 #[derive(Clone, Debug)]
 pub struct Undo {
     pub failure: Arc<Record>,
-    pub good: Arc<Record>,
+    pub good: GoodState,
+}
+
+impl Undo {
+    /// Why going back to the good state would undo more than the release that failed.
+    fn overreach(&self) -> Option<String> {
+        let Self { failure, good } = self;
+        let before = good.since.iter().take_while(|record| record.name != failure.name);
+        let lead_in: Vec<_> = before.filter(|record| !good.is_separate_rotation(record)).collect();
+        let is_untested = |record: &Record| {
+            record.result() == OutcomeResult::Superseded && failure.rollout().is_some_and(|it| !it.untested.is_empty())
+        };
+        if !lead_in.iter().all(|record| is_untested(record)) {
+            return Some(NOT_FROM_GOOD_STATE.into());
+        }
+        if let Some(other) = lead_in.iter().find(|record| !is_one_release(record, failure)) {
+            let (theirs, ours) = (described(other), described(failure));
+            return Some(format!("two separate changes share the blame, {theirs} and {ours}"));
+        }
+        // A release's ConfigMaps may come a little ahead of its workload. A rollout before it is another release.
+        if lead_in.iter().any(|record| record.trigger() != Some(Trigger::ConfigEdit)) {
+            return Some(NOT_FROM_GOOD_STATE.into());
+        }
+        // The record of a state that the first release read has other digests, and then the plan's own check must do.
+        let first = good.since.first().filter(|first| first.reading() == good.record.reading())?;
+        match first.rollout().and_then(|rollout| rollout.before.as_ref()) {
+            Some(before) if before.settings != good.digests.settings => Some(NOT_FROM_GOOD_STATE.into()),
+            Some(before) if before.spelling != good.digests.spelling => {
+                Some("an earlier edit of order or spelling would be undone with it".into())
+            }
+            Some(_) => None,
+            None => Some(NOT_FROM_GOOD_STATE.into()),
+        }
+    }
+
+    /// Each object is as it failed or, after a rollback that was cut off, as it was before. Anything else is a person's fix.
+    fn is_untouched(&self, plan: &RollbackPlan) -> bool {
+        let live = &plan.live_state;
+        let has_failed_template = self
+            .failure
+            .rollout()
+            .is_some_and(|rollout| live.as_read(rollout.after.reading).digests.template == rollout.after.template);
+        let takes_back = |change: &Change| {
+            self.failure.spec.changes.iter().any(|failed| failed.same_setting(change) && failed.to == change.from)
+        };
+        (has_failed_template || self.good.has_template_of(live)) && plan.changes.iter().all(takes_back)
+    }
+}
+
+/// As in "payments-7c1d9e02 (env.MODE a -> b, by admin)".
+fn described(record: &Record) -> String {
+    let own: Vec<Change> = own_changes(record).cloned().collect();
+    let by = record.spec.changed_by.as_ref().map(|user| format!(", by {user}")).unwrap_or_default();
+    let change = if own.is_empty() { record.title() } else { summarise(&own) };
+    format!("{} ({}{by})", record.name, text::line(&change))
 }
 
 impl Recording<'_> {
@@ -35,23 +99,14 @@ impl Recording<'_> {
             && workload.meta.labels.rollback.as_ref().or(inherited).is_some_and(|it| it == "auto")
     }
 
-    fn undo_of(&self, failure: &Arc<Record>) -> Option<Undo> {
-        // A release's ConfigMap may come a little ahead of its workload, and the two are then one change.
-        let is_lead_in =
-            |it: &&Arc<Record>| it.trigger() == Some(Trigger::ConfigEdit) && it.result() == OutcomeResult::Superseded;
-        let mut earlier = self.draft.rollouts().skip_while(|it| it.name != failure.name).skip(1).peekable();
-        let first = earlier
-            .next_if(is_lead_in)
-            .filter(|_| failure.rollout().is_some_and(|it| !it.untested.is_empty()))
-            .unwrap_or(failure);
-        let good = earlier.next().filter(|it| it.is_good())?;
-        let is_just_before = good.rollout()?.after.settings == first.rollout()?.before.as_ref()?.settings;
-        // The record of a state that the first release read has other digests, and then its template must do.
-        (is_just_before || good.reading() != failure.reading())
-            .then(|| Undo { failure: failure.clone(), good: good.clone() })
+    fn undo_of(&self, failure: &Arc<Record>) -> Result<Undo, String> {
+        let mut earlier = self.draft.rollouts().skip_while(|record| record.name != failure.name).skip(1);
+        let good = earlier.find(|record| record.is_good()).and_then(|good| GoodState::new(good, self.draft.rollouts()));
+        let undo = Undo { failure: failure.clone(), good: good.ok_or(NOT_FROM_GOOD_STATE)? };
+        undo.overreach().map_or(Ok(undo), Err)
     }
 
-    /// Asks for the sources of a rollback, or writes down why there is none.
+    /// Asks for the plan of a rollback, or writes down why there is none.
     pub(super) fn consider_rollback(&mut self, live: &Live<'_>) {
         let phase = |record: &Record| record.spec.rollback.as_ref().map(|it| it.phase);
         // Anyone who may write a record could claim that a rollback has started, but could not mark the workload.
@@ -59,7 +114,7 @@ impl Recording<'_> {
             live.snapshot.workload.meta.annotations.rolling_back.as_ref().and_then(|name| self.draft.get(name));
         if let Some(failure) = marked.filter(|it| phase(it) == Some(RollbackPhase::Started) && self.is_asked_for(live))
         {
-            self.step.undo = self.undo_of(failure);
+            self.step.undo = self.undo_of(failure).ok();
             return;
         }
         let is_open = |it: &Arc<Record>| {
@@ -68,10 +123,9 @@ impl Recording<'_> {
         let Some(failure) = self.latest().filter(|it| is_open(it) && self.is_asked_for(live)) else { return };
         let Some(doubt) = self.own_evidence(&failure) else { return };
         let objection = doubt.map(Doubt::explain).or_else(|| self.objection(live, &failure));
-        match objection.map_or_else(|| self.undo_of(&failure).ok_or("the state just before it is not a good one"), Err)
-        {
+        match objection.map_or_else(|| self.undo_of(&failure), |reason| Err(reason.into())) {
             Ok(undo) => self.step.undo = Some(undo),
-            Err(reason) => self.decline(&failure, reason),
+            Err(reason) => self.decline(&failure, &reason),
         }
     }
 
@@ -92,11 +146,9 @@ impl Recording<'_> {
         let primary = Target { name: smol_str::format_smolstr!("{}-primary", self.target.name), ..self.target.clone() };
         let mut objects = live.snapshot.config_maps.iter().map(|it| &it.meta).chain([&workload.meta]);
         let was_held = failure.spec.assessment.as_ref().is_some_and(|it| it.verdict == Verdict::Hold);
-        let state = failure.rollout().map(|it| it.after.settings);
-        let is_same_state =
-            |it: &&Arc<Record>| it.name != failure.name && it.rollout().map(|it| it.after.settings) == state;
         Some(match () {
             () if workload.shape.rollout == Rollout::NextJob => "a CronJob is never rolled back automatically",
+            () if workload.progress.brake == Some(Brake::Paused) => "someone has paused it",
             () if workload.meta.controller().is_some() => "another controller owns it",
             () if self.world.inventory.workload(&primary).is_some_and(|it| it.flagger_target().is_some()) => {
                 "Flagger manages it"
@@ -111,14 +163,7 @@ impl Recording<'_> {
             () if failure.is_overridden() || (was_held && objects.any(|it| it.annotations.r#override.is_some())) => {
                 "someone overrode the hold on this change"
             }
-            () if self
-                .draft
-                .rollouts()
-                .filter(is_same_state)
-                .any(|it| it.spec.rollback.as_ref().is_some_and(|it| it.has_acted())) =>
-            {
-                "it has rolled this state back once already"
-            }
+            () if self.earlier_rollbacks(failure) >= MOST_OF_ONE_STATE => "it has rolled this state back twice already",
             () if blamed(failure).is_empty() => "no setting is to blame",
             () => {
                 let mut undone = failure.clone();
@@ -126,6 +171,13 @@ impl Recording<'_> {
                 return weakness_of(&undone, self.now);
             }
         })
+    }
+
+    /// How often Precedent has rolled back this very state before.
+    fn earlier_rollbacks(&self, failure: &Record) -> usize {
+        let state = |record: &Record| record.rollout().map(|rollout| rollout.after.settings);
+        let same = self.draft.rollouts().filter(|other| other.name != failure.name && state(other) == state(failure));
+        same.filter(|other| other.spec.rollback.as_ref().is_some_and(|rollback| rollback.has_acted())).count()
     }
 
     fn write_rollback(&mut self, failure: &Record, rollback: Rollback) {
@@ -146,74 +198,43 @@ impl Recording<'_> {
         self.write_rollback(failure, Rollback { phase, reason: Some(reason.into()), ..rollback });
     }
 
-    /// Decides on the writes themselves, now that the sources are there.
-    pub(super) fn plan_rollback(
-        &mut self,
-        now: &Snapshot,
-        Undo { failure, good }: &Undo,
-        sources: &Sources,
-        mode: Mode,
-    ) {
-        let Some(way) = WayBack::find(now, good, &[], sources) else { return };
-        if let Some(reason) = self.fault_of(&way, failure, good) {
-            return self.decline(failure, &reason);
+    /// Decides whether the plan is carried out.
+    pub(super) fn start_rollback(&mut self, undo: &Undo, plan: &RollbackPlan, mode: Mode) {
+        let Some(failure) = self.draft.get(&undo.failure.name).cloned() else { return };
+        if let Some(reason) = self.fault_of(plan, undo) {
+            return self.decline(&failure, &reason);
         }
-        let (of_config, of_template): (Vec<_>, Vec<_>) =
-            blamed(failure).into_iter().partition(|it| it.config_map.is_some());
-        // A ConfigMap comes first and alone, and is then only part of the failure, or may be waiting for a newer image.
-        let is_in_release = now.config_maps.iter().any(|it| it.meta.release().is_some());
-        let is_ahead =
-            |change: &&crate::api::Change| !of_template.is_empty() || (is_in_release && direction(change).is_none());
-        let may_return = mode != Mode::Enforce || of_config.iter().any(is_ahead);
-        let at = failure.spec.rollback.as_ref().map_or(self.now, |it| it.at);
-        let holds_until =
-            (failure.symptom() == Some(Symptom::Degraded)).then(|| at + self.recorder.timing.rollback_window);
-        self.write_rollback(
-            failure,
-            Rollback {
-                phase: RollbackPhase::Started,
-                at,
-                to: Some(good.name.clone()),
-                reason: None,
-                holds_until,
-                may_return,
-            },
-        );
-        self.step.way_back = Some(way);
+        // A ConfigMap comes first and alone, so the gate cannot hold one that is only part of the failure.
+        let from_config_map: Vec<bool> = blamed(&failure).iter().map(|change| change.config_map.is_some()).collect();
+        let is_mixed = from_config_map.contains(&true) && from_config_map.contains(&false);
+        let is_confirmed = failure.symptom() == Some(Symptom::Degraded) && self.earlier_rollbacks(&failure) > 0;
+        let at = failure.spec.rollback.as_ref().map_or(self.now, |started| started.at);
+        let started = Rollback {
+            phase: RollbackPhase::Started,
+            at,
+            to: Some(undo.good.record.name.clone()),
+            reason: None,
+            holds_until: (!is_confirmed).then(|| at.plus(self.recorder.timing.rollback_window)),
+            may_return: mode != Mode::Enforce || is_mixed,
+        };
+        self.write_rollback(&failure, started);
+        self.step.starts_rollback = true;
     }
 
-    fn fault_of(&self, way: &WayBack, failure: &Record, good: &Record) -> Option<String> {
-        // Each object is as it failed or, after a rollback that was cut off, as it was before. Anything else is a person's fix.
-        let state = way.from.state();
-        let ends = || {
-            [failure, good]
-                .into_iter()
-                .filter_map(Record::rollout)
-                .map(|it| (&it.after, &state.as_read(it.after.reading).digests))
-        };
-        let is_back = |change: &crate::api::Change| {
-            failure.spec.changes.iter().any(|it| it.same_setting(change) && it.to == change.from)
-        };
-        if !ends().any(|(then, now)| then.template == now.template) || !way.changes.iter().all(is_back) {
+    fn fault_of(&self, plan: &RollbackPlan, undo: &Undo) -> Option<String> {
+        let failure = &undo.failure;
+        if let Some(obstacle) = plan.obstacles.first() {
+            return Some(obstacle.to_string());
+        }
+        if !undo.is_untouched(plan) {
             return Some("someone has changed it since".into());
         }
-        if !way.is_whole {
-            return Some(
-                way.left
-                    .first()
-                    .cloned()
-                    .unwrap_or("no kept copy of its ConfigMaps matches the good state's record".into()),
-            );
+        for write in &plan.config_maps {
+            if let Some(other) = self.taken_up_by(write.name(), &write.edits) {
+                return Some(format!("{other} has taken up configmap/{}, and runs well", write.name()));
+            }
         }
-        if let Some(change) = way.secrets().next() {
-            return Some(format!("that would write an old secret into {}", change.setting));
-        }
-        if let Some((other, name)) =
-            way.config_maps.iter().find_map(|it| Some((self.taken_up_by(&it.name, &it.edits)?, &it.name)))
-        {
-            return Some(format!("{other} has taken up configmap/{name}, and runs well"));
-        }
-        let is_recent = |at| self.now.duration_since(at) < WITHIN;
+        let is_recent = |at| self.now.duration_since(at).unsigned_abs() < WITHIN.unsigned_abs();
         let recorded = self.world.history.records().filter(|it| {
             it.spec.origin.is_none() && it.spec.rollback.as_ref().is_some_and(|it| it.has_acted() && is_recent(it.at))
         });
@@ -221,7 +242,7 @@ impl Recording<'_> {
         let recent: std::collections::BTreeSet<Text> =
             recorded.map(|it| it.id()).chain(unwritten).filter(|id| *id != failure.id()).collect();
         (recent.len() >= MOST_ROLLBACKS
-            && way.from.workload.meta.annotations.rolling_back.as_ref() != Some(&failure.name))
+            && plan.live.workload.meta.annotations.rolling_back.as_ref() != Some(&failure.name))
         .then(|| "three others were rolled back in the last ten minutes, which points at an outage".into())
     }
 

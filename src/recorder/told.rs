@@ -8,6 +8,7 @@ use crate::{
     change::Transition,
     history::KnownBy,
     outcome::Evidence,
+    time::Saturating,
 };
 
 impl Recording<'_> {
@@ -55,7 +56,7 @@ impl Recording<'_> {
         let window = self.recorder.timing.rollback_window;
         for (name, state) in std::mem::take(&mut self.step.memory.unstated) {
             let Some(record) = self.draft.get(&name).cloned() else { continue };
-            let due: Timestamp = record.spec.changed_at + window;
+            let due: Timestamp = record.spec.changed_at.plus(window);
             if self.now <= due {
                 self.step.memory.unstated.push((name, state));
                 self.look_again(due);

@@ -7,6 +7,7 @@ use super::{App, problem::Problem};
 use crate::{
     api::{Change, OutcomeResult, Record, Target, Verdict},
     text,
+    text::{first_bytes, split_before},
 };
 
 /// A problem, as a page.
@@ -99,10 +100,10 @@ pub fn record_link(record: &Record) -> Markup {
 /// A sentence in which each record's name is a link. One that is not in `cited` is taken to be in `namespace`.
 pub fn linked(text: &str, namespace: &str, cited: &[std::sync::Arc<Record>]) -> Markup {
     let is_in_name = |c: char| c.is_ascii_alphanumeric() || c == '-';
-    let is_state = |at: usize| text[..at].ends_with("good state is ") || text[..at].ends_with("good state, ");
+    let is_state = |at| ["good state is ", "good state, "].iter().any(|lead| first_bytes(text, at).ends_with(lead));
     let mut at = 0;
     let part = |piece: &str| {
-        let (word, rest) = piece.split_at(piece.trim_end_matches(|c| !is_in_name(c)).len());
+        let (word, rest) = split_before(piece, |c| !is_in_name(c));
         let start = at;
         at += piece.len();
         match cited.iter().find(|it| it.name == word) {

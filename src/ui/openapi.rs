@@ -11,6 +11,7 @@ use super::{
 use crate::{
     api::Record,
     commands::{amend::Amendment, ask::Answer, check::Report, incident::Incident},
+    json::Nested,
     judge::consumers::Consumer,
 };
 
@@ -31,13 +32,16 @@ impl Operations {
         let mut operation = self.answering::<Out>(summary);
         let fields = In::json_schema(&mut self.0).to_value();
         let parameter = |(name, schema): (&String, &Json)| json!({"name": name, "in": "query", "schema": schema});
-        operation["parameters"] = fields["properties"].as_object().into_iter().flatten().map(parameter).collect();
+        operation.put(
+            &["parameters"],
+            fields.at(&["properties"]).as_object().into_iter().flatten().map(parameter).collect::<Json>(),
+        );
         operation
     }
 
     fn post<In: JsonSchema, Out: JsonSchema>(&mut self, summary: &str) -> Json {
         let mut operation = self.answering::<Out>(summary);
-        operation["requestBody"] = json!({"required": true, "content": self.content::<In>()});
+        operation.put(&["requestBody"], json!({"required": true, "content": self.content::<In>()}));
         operation
     }
 }

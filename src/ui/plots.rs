@@ -36,10 +36,10 @@ pub fn changes_over_time(periods: &[(Timestamp, [usize; 4])]) -> Markup {
             line.grid x1="0" x2="100%" y1="20" y2="20" {}
             text x="0" y="13" { (text::counted(most, "change")) }
             @for (position, (start, counts)) in periods.iter().enumerate() {
-                @for (series, (class, name)) in SERIES.iter().enumerate().filter(|(series, _)| counts[*series] > 0) {
+                @for (series, (count, (class, name))) in counts.iter().zip(SERIES).enumerate().filter(|(_, (count, _))| **count > 0) {
                     rect.bar.(class) x=(percent((position as f64 + 0.1) / PERIODS as f64)) width=(percent(0.8 / PERIODS as f64))
-                        y=(format!("{:.1}", 150.0 - height(counts[..=series].iter().sum()))) height=(format!("{:.1}", height(counts[series]))) {
-                        title { (name) ": " (counts[series]) ", from " (label(start)) }
+                        y=(format!("{:.1}", 150.0 - height(counts.iter().take(series + 1).sum()))) height=(format!("{:.1}", height(*count))) {
+                        title { (name) ": " (count) ", from " (label(start)) }
                     }
                 }
             }

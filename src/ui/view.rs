@@ -16,6 +16,7 @@ use crate::{
     commands::{Backend, Wanted, report::Review},
     history::World,
     history::prose::Corpus,
+    time::Saturating,
 };
 use crate::{
     commands::Source,
@@ -107,7 +108,7 @@ impl View {
             week: Review::of(
                 &world.history,
                 |_| true,
-                backend.now() - SignedDuration::from_hours(7 * 24),
+                backend.now().minus(SignedDuration::from_hours(7 * 24)),
                 backend.now(),
             ),
             world,
@@ -138,8 +139,10 @@ impl Figures {
             let column = [OutcomeResult::Succeeded, OutcomeResult::RolledBack, OutcomeResult::Failed]
                 .iter()
                 .position(|it| *it == record.result());
-            counts.entry(now.duration_since(spec.changed_at).as_hours().max(0) / period).or_default()
-                [column.unwrap_or(3)] += 1;
+            let bar = counts.entry(now.duration_since(spec.changed_at).as_hours().max(0) / period).or_default();
+            if let Some(count) = bar.get_mut(column.unwrap_or(3)) {
+                *count += 1;
+            }
             let track =
                 match (spec.decision.as_ref().map(|it| it.action), spec.assessment.as_ref().map(|it| it.verdict)) {
                     (Some(Action::Overridden), _) => Some(&mut figures.overridden),
@@ -160,7 +163,7 @@ impl Figures {
         recoveries.sort_unstable();
         figures.median_recovery = recoveries.get(recoveries.len() / 2).copied().map(Elapsed::whole_seconds);
         let bar = |ago: i64| {
-            (now - SignedDuration::from_hours((ago + 1) * period), counts.get(&ago).copied().unwrap_or_default())
+            (now.minus(SignedDuration::from_hours((ago + 1) * period)), counts.get(&ago).copied().unwrap_or_default())
         };
         figures.periods = (0..).take(PERIODS).map(bar).collect();
         figures.periods.reverse();

@@ -6,6 +6,7 @@ mod action;
 mod api;
 mod check;
 mod examples;
+mod far_dates;
 mod import;
 mod model;
 #[path = "../support/mod.rs"]

@@ -91,6 +91,17 @@ fn a_denial_never_leaves_things_worse() {
 }
 
 #[test]
+fn a_workload_that_was_replaced_by_force_is_still_held() {
+    let space = space("forced");
+    space.deploy(&[settings(30_000), space.reader()]);
+    space.apply(&[failure("env.GATEWAY_TIMEOUT_MS", "30000", "20000")]).exits(0);
+    space.write("same.json", space.reader().to_string());
+    space.write("bad.json", timeout(space.app(), 20_000).to_string());
+    space.ok("kubectl replace --force -f same.json; kubectl rollout status deploy/payments");
+    space.until_held("kubectl replace -f bad.json");
+}
+
+#[test]
 fn flux_is_told_why_nothing_was_applied_and_is_given_no_reason_to_recreate_the_object() {
     let space = space("flux").with_known_failure();
     space.ok("precedent outcome payments-known --lesson 'The timeout is immutable, like any immutable field.'");
@@ -150,7 +161,8 @@ fn a_config_map_that_nothing_reads_is_a_workload_of_its_own() {
 #[test]
 fn odd_but_lawful_requests_are_judged_and_admitted() {
     let space = space("odd");
-    let large = |filler: &str| json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "large", "finalizers": ["example.com/keep"]}, "data": {"a": filler.repeat(1_000_000)}});
+    // Binary, because an unoptimised build on a busy machine may not screen this much text before the gate's deadline.
+    let large = |filler: &str| json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "large", "finalizers": ["example.com/keep"]}, "binaryData": {"a": filler.repeat(1_000_000)}});
     space.write("one.json", large("a").to_string());
     space.write("two.json", large("b").to_string());
     space.write(

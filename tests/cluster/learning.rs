@@ -1,6 +1,6 @@
 //! Fail once, never twice.
 
-use serde_json::json;
+use serde_json::{Value as Json, json};
 
 use crate::{
     space,
@@ -107,6 +107,41 @@ fn helm_upgrade_is_held_and_helm_rollback_passes() {
         .says("add to metadata.annotations of configmap/settings");
     space.run("helm rollback shop 3 --wait").is_silent();
     space.expect("Succeeded Failed/CrashLoop Succeeded Held");
+}
+
+#[test]
+fn a_helm_repeat_whose_config_map_is_let_through_is_held_at_its_workload() {
+    let space = space("helm-repeat");
+    // A word is no amount, so a newer image might understand it.
+    let release = |value: &str, annotations: &Json| {
+        let (mut config_map, mut reader) = (settings(0), space.reader());
+        config_map["data"]["GATEWAY_TIMEOUT_MS"] = value.into();
+        reader["spec"]["template"]["metadata"]["annotations"] = json!({"checksum/config": value});
+        reader["metadata"]["annotations"] = annotations.clone();
+        space.helm("shop", &[config_map, reader])
+    };
+    let none = json!({});
+    release("30000", &none).is_silent();
+    space.expect("Succeeded");
+    release("never", &none).is_silent();
+    space.expect("Succeeded Failed/CrashLoop");
+    space.run("helm rollback shop 1").is_silent();
+    space.expect("Succeeded Failed/CrashLoop Succeeded");
+
+    let denial = release("never", &none)
+        .is_held("30000 -> never crash-looped")
+        .says("configmap/settings already has env.GATEWAY_TIMEOUT_MS 30000 -> never")
+        .says("Run: helm -n helm-repeat rollback shop")
+        .err;
+    space
+        .until("precedent history | grep 'never .*Held .*Hold' && precedent history | grep 'never .*Pending .*Canary'");
+    space.ok("precedent report").says("1 held").says("0 only warned about");
+    space.run("kubectl rollout restart deploy/payments").is_held("already has env.GATEWAY_TIMEOUT_MS");
+
+    let token = denial.split("precedent.dev/override: ").nth(1).unwrap().trim_start_matches(['\\', '"']);
+    let given = json!({"precedent.dev/override": format!("{}: It is a test", &token[..8])});
+    release("never", &given).exits(0).says("hold overridden");
+    space.until("precedent history | grep 'never .*Failed/CrashLoop .*Hold (overridden)'");
 }
 
 #[test]

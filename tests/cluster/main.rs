@@ -7,6 +7,7 @@ mod a_week;
 mod admission;
 mod blame;
 mod commands;
+mod containment;
 mod foresight;
 mod kinds;
 mod learning;

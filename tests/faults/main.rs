@@ -7,6 +7,7 @@ mod chart;
 mod foresight;
 mod limits;
 mod prometheus;
+mod refusals;
 mod rollback;
 #[path = "../support/mod.rs"]
 mod support;

@@ -80,13 +80,21 @@ fn under_gitops(space: &Space) {
     space.ok("kubectl events --for deploy/payments").says("Precedent rolled it back to payments-");
 }
 
+/// The chart names each version of its ConfigMap anew, so Helm deletes the good one.
 fn under_helm(space: &Space) {
-    let agent = |ms| [timeout(of_kind(space.app(), "DaemonSet"), ms)];
+    let agent = |ms: u32| {
+        let [config_map, reader] = [settings(ms), of_kind(space.reader(), "DaemonSet")]
+            .map(|manifest| manifest.to_string().replace("\"settings\"", &format!("\"settings-{ms}\"")));
+        [config_map, reader].map(|manifest| serde_json::from_str::<Json>(&manifest).unwrap())
+    };
     space.helm("agent", &agent(30_000)).is_silent();
     space.expect("Succeeded");
+    space.until("kubectl get configmaps -l precedent.dev/copy -o name | grep settings-30000.precedent-");
     space.helm("agent", &agent(8_000)).is_silent();
     space.expect(UNDONE);
     space.helm("agent", &agent(8_000)).is_held("FATAL: the gateway timed out");
+    // Helm takes the ConfigMap that was made again for its own.
+    space.helm("agent", &agent(30_000)).is_silent();
     space.helm("agent", &agent(40_000)).is_silent();
     space.expect(&format!("{UNDONE} Held Succeeded"));
 }
@@ -128,7 +136,7 @@ fn a_rollback_whose_leader_is_killed_between_its_writes_is_finished_once() {
         "sideEffects": "None",
         "clientConfig": {"service": {"name": "nothing", "namespace": space.name}},
         "rules": [{"apiGroups": ["apps"], "apiVersions": ["v1"], "resources": ["daemonsets"], "operations": ["UPDATE"]}],
-        "matchConditions": [{"name": "template", "expression": "object.spec.template != oldObject.spec.template"}],
+        "matchConditions": [{"name": "template", "expression": "!request.dryRun && object.spec.template != oldObject.spec.template"}],
     });
     let (version, kind) = ("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration");
     space

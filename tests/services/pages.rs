@@ -128,14 +128,17 @@ fn the_page_its_api_the_command_and_the_gate_agree_though_the_api_server_is_far_
     space
         .ok(&format!("sed 's|{server}|https://127.0.0.1:{port}|' .kubeconfig >far; kubectl --kubeconfig far get dexp"));
     let (ui, browser) = (space.ui("--kubeconfig far"), Browser::open());
-    let post = |route: &str, body: serde_json::Value| {
+    let submit = |route: &str, body: serde_json::Value| {
         space.write("body.json", body.to_string());
         space.ok(&format!("curl -s --json @body.json {}/api/v1/{route}", ui.url)).json()
     };
     let verdicts = |ms: u32| {
         let manifest = timeout(space.app(), ms).to_string();
         space.write("new.json", &manifest);
-        [post("deploys/check", json!({"manifest": manifest})), space.run("precedent check -f new.json -o json").json()]
+        [
+            submit("deploys/check", json!({"manifest": manifest})),
+            space.run("precedent check -f new.json -o json").json(),
+        ]
     };
     assert_eq!(verdicts(20_000)[0]["verdict"], "Unknown");
 
@@ -153,10 +156,10 @@ fn the_page_its_api_the_command_and_the_gate_agree_though_the_api_server_is_far_
     browser.sees("Held env.GATEWAY_TIMEOUT_MS at 20000 or less");
 
     let described =
-        post("deploys/check", json!({"target": "configmap/settings", "description": "Lower the gateway timeout"}));
+        submit("deploys/check", json!({"target": "configmap/settings", "description": "Lower the gateway timeout"}));
     assert_eq!(described["verdict"], "Canary", "{described}");
-    assert_eq!(post("incidents", json!({"target": "agree/payments"}))["similar"][0]["name"], "payments-known");
-    assert_eq!(post("ask", json!({"question": "debited", "namespace": "default"}))["records"], json!([]));
+    assert_eq!(submit("incidents", json!({"target": "agree/payments"}))["similar"][0]["name"], "payments-known");
+    assert_eq!(submit("ask", json!({"question": "debited", "namespace": "default"}))["records"], json!([]));
 }
 
 #[test]

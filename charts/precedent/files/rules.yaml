@@ -31,6 +31,18 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Precedent cannot write its records. Read the operator's log.
+      - alert: PrecedentWritesRefused
+        expr: max(precedent_refused_writes) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Some of Precedent's writes are being refused. Run `precedent doctor` to see which, and why.
+      - alert: PrecedentObjectSetAside
+        expr: max(precedent_set_aside_objects) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Precedent has set an object aside after an internal error. Run `precedent doctor` to see which.
       - alert: PrecedentRecordsFull
         expr: max(precedent_records_full) == 1
         for: 15m

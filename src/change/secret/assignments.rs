@@ -5,12 +5,28 @@ use super::{
     names::{self, Claim},
     shapes,
 };
-use crate::change::path::{among, listed};
+use crate::{
+    change::path::{among, listed},
+    text::{first_bytes, split_before},
+};
 
 const QUOTES: [char; 3] = ['"', '\'', '`'];
 
 fn is_in_name(c: char) -> bool {
     c.is_alphanumeric() || "_-.".contains(c)
+}
+
+/// What comes before the first name, the name, and what follows it.
+fn next_name(text: &str) -> Option<(&str, &str, &str)> {
+    let (gap, rest) = split_before(text, is_in_name);
+    let (name, after) = split_before(rest, |c| !is_in_name(c));
+    (!name.is_empty()).then_some((gap, name, after))
+}
+
+/// If the text opens a quote, what is in it. One that is never closed runs to the end.
+fn quoted(text: &str) -> Option<&str> {
+    let quote = text.chars().next().filter(|c| QUOTES.contains(c))?;
+    text.strip_prefix(quote)?.split(quote).next()
 }
 
 /// Reads a text line by line, since a name may stand on the line above its value.
@@ -34,11 +50,9 @@ impl Reader {
         let mut rest = line;
         // After `"secrets": {`, until the closing brace.
         let mut in_group = false;
-        while let Some(start) = rest.find(is_in_name) {
-            in_group &= !rest[..start].contains('}');
-            let before = &line[..line.len() - rest.len() + start];
-            let (name, after) =
-                rest[start..].split_at(rest[start..].find(|c| !is_in_name(c)).unwrap_or(rest.len() - start));
+        while let Some((gap, name, after)) = next_name(rest) {
+            in_group &= !gap.contains('}');
+            let before = first_bytes(line, line.len() - name.len() - after.len());
             rest = after;
             let is_label = among(name, &["name", "key", "type"]);
             self.in_login_module |= name.ends_with("LoginModule");
@@ -111,16 +125,19 @@ impl<'a> Given<'a> {
     fn read(before: &str, name: &str, after: &'a str) -> Option<Self> {
         let is_name_quoted = before.ends_with(QUOTES) || before.ends_with('{');
         let rest = after.trim_start_matches(['\\', '"', '\'', ']', ')']).trim_start();
+        let beyond = rest.strip_prefix([',', '(']).unwrap_or(rest);
         let separator = ["=>", ":=", ":-", "==", "!=", "=", ":"].into_iter().find(|it| rest.starts_with(it)).or(
             match rest.chars().next()? {
                 '>' if before.contains('<') => Some(">"),
-                ',' if is_name_quoted && rest[1..].trim_start().starts_with(['"', '\'', '<']) => Some(","),
-                '(' if after.starts_with('(') && rest[1..].starts_with(QUOTES) && name.contains("set") => Some("("),
+                ',' if is_name_quoted && beyond.trim_start().starts_with(['"', '\'', '<']) => Some(","),
+                '(' if after.starts_with('(') && beyond.starts_with(QUOTES) && name.contains("set") => Some("("),
                 _ => None,
             },
         );
         let tail = match separator {
-            Some(separator) => rest[separator.len()..].trim_start().trim_start_matches("<<").trim_start_matches('\\'),
+            Some(separator) => {
+                rest.strip_prefix(separator)?.trim_start().trim_start_matches("<<").trim_start_matches('\\')
+            }
             None if after.starts_with([' ', '\t']) => after.trim_start(),
             None => return None,
         };
@@ -130,10 +147,10 @@ impl<'a> Given<'a> {
         if tail.starts_with("//") || is_message || (separator == Some("(") && !tail.starts_with(QUOTES)) {
             return None;
         }
-        let quote = tail.chars().next().filter(|c| QUOTES.contains(c));
+        let in_quotes = quoted(tail);
         let has_colon = separator == Some(":") && rest.starts_with(": ");
-        let value = match quote {
-            Some(quote) => tail[1..].split(quote).next()?.trim_end_matches('\\'),
+        let value = match in_quotes {
+            Some(value) => value.trim_end_matches('\\'),
             None if separator == Some(">") => tail.split('<').next()?.trim(),
             None => bare_value(tail),
         };
@@ -141,20 +158,22 @@ impl<'a> Given<'a> {
         if separator == Some(",") && tail.get(value.len() + 2..).is_some_and(|it| it.starts_with(':')) {
             return None;
         }
-        Some(Self { value, tail, is_assigned: separator.is_some(), is_quoted: quote.is_some(), has_colon })
+        Some(Self { value, tail, is_assigned: separator.is_some(), is_quoted: in_quotes.is_some(), has_colon })
     }
 
     fn secret(&self, claim: Claim, name: &str, before: &str, style: Style) -> Option<&'a str> {
         let is_scheme = |word: &str| listed(word, "basic bearer token");
+        // This is only of use for a bare value. A quote shifts it by a byte, which may be inside a character.
+        let after_value = self.tail.get(self.value.len()..);
         let value = match self.value.split_once(' ') {
             Some((scheme, credentials)) if is_scheme(scheme) => credentials,
             _ if is_scheme(self.value) && !self.is_quoted && name.eq_ignore_ascii_case("authorization") => {
-                bare_value(self.tail[self.value.len()..].trim_start())
+                bare_value(after_value.unwrap_or(self.tail).trim_start())
             }
             _ => self.value,
         };
         let is_first = before.trim_start_matches([' ', '\t', '-']).is_empty();
-        let is_last = self.tail[self.value.len()..].trim_matches([' ', ';', '"', '\'', '\r']).is_empty();
+        let is_last = after_value.is_some_and(|rest| rest.trim_matches([' ', ';', '"', '\'', '\r']).is_empty());
         let is_call = !self.is_quoted
             && self.value.contains(['(', '['])
             && self.value.starts_with(char::is_alphabetic)
@@ -189,8 +208,7 @@ impl<'a> Given<'a> {
             rest = more;
         }
         let is_password = claim == Claim::Certain && !listed(name, "secret");
-        if let Some(quote) = rest.chars().next().filter(|c| QUOTES.contains(c)) {
-            let value = rest[1..].split(quote).next()?;
+        if let Some(value) = quoted(rest) {
             return Some(value)
                 .filter(|it| claim.covers(it) && (is_password || (it.len() >= 6 && !shapes::is_plain(it))));
         }
@@ -207,9 +225,12 @@ impl<'a> Given<'a> {
 /// A value with no quotes ends at a space, or where the next name begins, as in a query or a connection string.
 fn bare_value(text: &str) -> &str {
     let word = text.split([' ', '\t', '\r', '"']).next().unwrap_or(text);
-    let starts_next =
-        |(at, _): &(usize, &str)| word[at + 1..].split_once('=').is_some_and(|(name, _)| name.chars().all(is_in_name));
-    let end = word.match_indices(['&', ';', ',']).take(32).find(starts_next).map_or(word.len(), |(at, _)| at);
-    let value = word[..end].trim_end_matches([';', ',', '\'']);
+    let before_next_name = |(at, separator): (usize, &str)| {
+        let (value, rest) = word.split_at_checked(at)?;
+        let (name, _) = rest.strip_prefix(separator)?.split_once('=')?;
+        name.chars().all(is_in_name).then_some(value)
+    };
+    let value = word.match_indices(['&', ';', ',']).take(32).find_map(before_next_name).unwrap_or(word);
+    let value = value.trim_end_matches([';', ',', '\'']);
     if value.contains(['(', '{']) { value } else { value.trim_end_matches([')', '}']) }
 }

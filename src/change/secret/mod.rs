@@ -8,7 +8,9 @@ mod shapes;
 use std::{borrow::Cow, ops::Range};
 
 use names::Claim;
-pub(super) use shapes::is_random;
+pub(super) use shapes::{is_plain, is_random};
+
+use crate::text::first_bytes;
 
 /// What is stored in place of a secret.
 pub const REDACTED: &str = "redacted";
@@ -25,7 +27,12 @@ enum Style {
 
 /// Whether a setting's value must not be stored.
 pub fn is_secret(setting: &str, value: &str) -> bool {
-    names::claim(setting).covers(value) || holds_secret(value)
+    is_secret_by_name(setting, value) || holds_secret(value)
+}
+
+/// Whether the setting's name makes all of this value a secret.
+pub(super) fn is_secret_by_name(setting: &str, value: &str) -> bool {
+    names::claim(setting).covers(value)
 }
 
 /// Whether the name leaves little doubt, whatever the value.
@@ -40,7 +47,7 @@ pub fn holds_secret(text: &str) -> bool {
 
 /// The secrets in a command or a file.
 pub fn secrets_in(text: &str) -> Vec<&str> {
-    spans(text, Style::Code).into_iter().map(|span| &text[span]).collect()
+    spans(text, Style::Code).into_iter().filter_map(|span| text.get(span)).collect()
 }
 
 /// Whether a stored value has lost something to masking, and so can match nothing.
@@ -60,28 +67,36 @@ pub fn scrub(text: &str) -> String {
 
 /// A parser's message without the input that it quotes, which may be anything.
 pub fn without_quoted(message: &str) -> String {
-    let quoted = message.find('"').zip(message.rfind('"')).or_else(|| {
-        let start =
-            ["integer `", "point `", "variant `"].iter().find_map(|lead| Some(message.find(lead)? + lead.len()))?;
-        Some((start - 1, start + message[start..].find('`')?))
-    });
-    scrub(
-        &quoted.map_or_else(
-            || message.into(),
-            |(first, last)| format!("{}(…){}", &message[..first], &message[last + 1..]),
-        ),
-    )
+    if let Some(((before, _), (_, after))) = message.split_once('"').zip(message.rsplit_once('"')) {
+        return scrub(&format!("{before}(…){after}"));
+    }
+    let without_backticks = |lead: &str| {
+        let (before, rest) = message.split_once(&format!("{lead} `"))?;
+        let (_, after) = rest.split_once('`')?;
+        Some(format!("{before}{lead} (…){after}"))
+    };
+    scrub(["integer", "point", "variant"].into_iter().find_map(without_backticks).as_deref().unwrap_or(message))
 }
 
 fn masked(text: &str, style: Style) -> Cow<'_, str> {
+    mask_spans(text, spans(text, style))
+}
+
+/// `spans` are in the order of their starts.
+pub(super) fn mask_spans(text: &str, spans: Vec<Range<usize>>) -> Cow<'_, str> {
     let (mut out, mut done) = (String::new(), 0);
-    for span in spans(text, style) {
-        if span.start >= done {
-            out.extend([&text[done..span.start], REDACTED]);
+    for span in spans {
+        // Nothing lies between two secrets that overlap, and they share one mask.
+        if let Some(between) = text.get(done..span.start) {
+            out.extend([between, REDACTED]);
         }
         done = done.max(span.end);
     }
-    if done == 0 { text.into() } else { (out + &text[done..]).into() }
+    if done == 0 {
+        return text.into();
+    }
+    out.extend(text.get(done..));
+    out.into()
 }
 
 /// Where the secrets are, in order. They may overlap.
@@ -111,22 +126,26 @@ fn spans(text: &str, style: Style) -> Vec<Range<usize>> {
         );
         found.extend(programs::secrets_in(&words).into_iter().chain(programs::in_user_list(line)));
     }
-    let span = |secret: &str| {
-        let start = secret.as_ptr().addr() - text.as_ptr().addr();
-        start..start + secret.len()
-    };
-    let mut spans: Vec<_> = found.into_iter().filter(|it| !it.is_empty() && *it != REDACTED).map(span).collect();
+    found.retain(|secret| !secret.is_empty() && *secret != REDACTED);
+    let mut spans: Vec<_> = found.into_iter().filter_map(|secret| span_of(secret, text)).collect();
     spans.sort_by_key(|span| span.start);
     spans
+}
+
+/// Where `part` is, if it was cut from `text`.
+fn span_of(part: &str, text: &str) -> Option<Range<usize>> {
+    let start = part.as_ptr().addr().checked_sub(text.as_ptr().addr())?;
+    let end = start + part.len();
+    (end <= text.len()).then_some(start..end)
 }
 
 /// Cut where a value is unlikely to be parted from its name.
 fn pieces(mut line: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
-        let most = line.floor_char_boundary(LONGEST_PIECE);
-        let cut =
-            (most < line.len()).then(|| line[..most].rfind([',', ';', '}', '&'])).flatten().filter(|at| *at > most / 2);
-        let (piece, rest) = line.split_at(cut.unwrap_or(most));
+        let longest = first_bytes(line, LONGEST_PIECE);
+        let pause = if longest.len() < line.len() { longest.rfind([',', ';', '}', '&']) } else { None };
+        let cut = pause.filter(|at| *at > longest.len() / 2).unwrap_or(longest.len());
+        let (piece, rest) = line.split_at_checked(cut)?;
         line = rest;
         (!piece.is_empty()).then_some(piece)
     })

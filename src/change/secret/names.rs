@@ -80,15 +80,20 @@ pub fn of_name(name: &str) -> Claim {
     if !may_name_secret(name) {
         return Claim::Nothing;
     }
-    let words: Vec<&str> = path::words(name).map(|word| word.trim_end_matches(|c: char| c.is_ascii_digit())).collect();
-    let is_qualifier = |word: &&str| word.is_empty() || listed(word, QUALIFIERS) || word.eq_ignore_ascii_case("sha");
-    let Some(head) = words.iter().rposition(|word| !is_qualifier(word)) else { return Claim::Nothing };
-    let at = |position: usize| of_noun(words[position], position.checked_sub(1).map(|before| words[before]));
-    match at(head) {
+    let mut words: Vec<&str> =
+        path::words(name).map(|word| word.trim_end_matches(|c: char| c.is_ascii_digit())).collect();
+    let is_qualifier = |word: &str| word.is_empty() || listed(word, QUALIFIERS) || word.eq_ignore_ascii_case("sha");
+    while words.pop_if(|word| is_qualifier(word)).is_some() {}
+    let Some((head, earlier)) = words.split_last() else { return Claim::Nothing };
+    let strongest_earlier = || {
+        let before_each = std::iter::once(None).chain(earlier.iter().copied().map(Some));
+        earlier.iter().zip(before_each).map(|(word, before)| of_noun(word, before)).max()
+    };
+    match of_noun(head, earlier.last().copied()) {
         _ if words.iter().any(|word| listed(word, "existing")) => Claim::Nothing,
         // As in `TOKEN_GITLAB`, where the noun comes first.
-        Claim::Nothing if !listed(words[head], ABOUT) => match (0..head).map(at).max() {
-            Some(Claim::Certain) if head == 1 && name.starts_with(char::is_uppercase) => Claim::Likely,
+        Claim::Nothing if !listed(head, ABOUT) => match strongest_earlier() {
+            Some(Claim::Certain) if earlier.len() == 1 && name.starts_with(char::is_uppercase) => Claim::Likely,
             Some(Claim::Likely | Claim::Certain) => Claim::Possible,
             _ => Claim::Nothing,
         },
@@ -98,8 +103,8 @@ pub fn of_name(name: &str) -> Claim {
 
 /// Nearly every name fails this, which is far quicker than taking it apart.
 fn may_name_secret(name: &str) -> bool {
-    name.as_bytes().windows(2).any(|pair| {
-        let pair = [pair[0].to_ascii_lowercase(), pair[1].to_ascii_lowercase()];
+    name.as_bytes().array_windows().any(|[first, second]| {
+        let pair = [first.to_ascii_lowercase(), second.to_ascii_lowercase()];
         matches!(
             &pair,
             b"pa"

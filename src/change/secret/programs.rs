@@ -31,7 +31,7 @@ pub fn secrets_in<'a>(words: &[&'a str]) -> Vec<&'a str> {
     let (mut found, mut start) = (Vec::new(), 0);
     for (at, word) in words.iter().enumerate() {
         // No command is longer, and a line may be a whole file.
-        let command = &words[start.max(at.saturating_sub(24))..at];
+        let Some(command) = words.get(start.max(at.saturating_sub(24))..at) else { continue };
         if matches!(*word, "&&" | "||" | "|") || word.ends_with(';') {
             start = at + 1;
         }
@@ -42,12 +42,12 @@ pub fn secrets_in<'a>(words: &[&'a str]) -> Vec<&'a str> {
             phrase.iter().rev().all(|wanted| before.next().is_some_and(|it| it.eq_ignore_ascii_case(wanted)))
         };
         let is_piped_in =
-            follows("echo") && words[at..].iter().take(12).any(|it| listed(it, "--password-stdin chpasswd"));
+            follows("echo") && words.iter().skip(at).take(12).any(|it| listed(it, "--password-stdin chpasswd"));
         let is_mysql = || command.iter().any(|it| it.contains("mysql") || it.contains("mariadb"));
         let is_bundle = |flag: &&str| flag.starts_with('-') && !flag.starts_with("--") && flag.ends_with('u');
         let ends_in_user_flag = || command.last().is_some_and(is_bundle) && runs("curl");
         found.extend(match () {
-            () if word.starts_with("-p") && is_mysql() => Some(&word[2..]),
+            () if word.starts_with("-p") && is_mysql() => word.strip_prefix("-p"),
             () if word.starts_with('-') => {
                 let login = word.strip_prefix("--user=").or(word.strip_prefix("-u")).filter(|_| runs("curl lftp"));
                 let attached =
@@ -65,7 +65,7 @@ pub fn secrets_in<'a>(words: &[&'a str]) -> Vec<&'a str> {
                 word.split_once('/').and_then(|(_, rest)| rest.split('@').next())
             }
             // A Redis access list.
-            () if words[0] == "user" => word.strip_prefix(['>', '#']),
+            () if words.first() == Some(&"user") => word.strip_prefix(['>', '#']),
             () => None,
         });
     }

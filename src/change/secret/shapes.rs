@@ -74,10 +74,11 @@ fn is_128_bit_hex(text: &str) -> bool {
 pub fn is_random(word: &str) -> bool {
     let class = |byte: &u8| (byte.is_ascii_lowercase(), byte.is_ascii_uppercase());
     let bytes = word.as_bytes();
-    let switches = bytes.windows(2).filter(|pair| {
-        pair.iter().all(u8::is_ascii_alphanumeric)
-            && class(&pair[0]) != class(&pair[1])
-            && !(pair[0].is_ascii_uppercase() && pair[1].is_ascii_lowercase())
+    let switches = bytes.array_windows().filter(|[first, second]| {
+        first.is_ascii_alphanumeric()
+            && second.is_ascii_alphanumeric()
+            && class(first) != class(second)
+            && !(first.is_ascii_uppercase() && second.is_ascii_lowercase())
     });
     bytes.len() >= 20
         && bytes.iter().any(u8::is_ascii_lowercase)
@@ -94,7 +95,7 @@ pub fn may_hold_secret(word: &str) -> bool {
 pub fn secrets_in(word: &str) -> impl Iterator<Item = &str> {
     let pieces = word.split(|c: char| !c.is_ascii_alphanumeric() && !"_-+/.".contains(c));
     let tokens = pieces.filter(|piece| is_token(piece)).map(|token| token.trim_end_matches('.'));
-    let hash = word.find(['$', '{']).map(|at| &word[at..]).filter(|rest| is_password_hash(rest));
+    let hash = word.find(['$', '{']).and_then(|at| word.get(at..)).filter(|rest| is_password_hash(rest));
     [password_in_address(word), secret_path(word), key_in_path(word), hash].into_iter().flatten().chain(tokens)
 }
 

@@ -130,3 +130,9 @@ fn a_secret_is_found_in_headers_at_the_end_of_an_address_and_in_a_file_of_secret
         assert_eq!(stored, text);
     }
 }
+
+#[test]
+fn a_quoted_value_may_end_in_any_character() {
+    assert_eq!(mask("login.password = \"Пароль\""), "login.password = \"redacted\"");
+    assert_eq!(scrub("password: '密码密码' was refused"), "password: 'redacted' was refused");
+}

@@ -55,7 +55,8 @@ pub fn names_secret(setting: &str) -> bool {
 fn ends_secretly(word: &str) -> bool {
     let word = word.trim_end_matches(|c: char| c.is_ascii_digit()).as_bytes();
     SECRET_ENDINGS.split(' ').any(|ending| {
-        word.len().checked_sub(ending.len()).is_some_and(|at| word[at..].eq_ignore_ascii_case(ending.as_bytes()))
+        let end = word.len().checked_sub(ending.len()).and_then(|at| word.get(at..));
+        end.is_some_and(|end| end.eq_ignore_ascii_case(ending.as_bytes()))
     })
 }
 
@@ -115,7 +116,7 @@ fn assigns_secret(text: &str) -> bool {
             let is_login = matches!(name, "-u" | "--user") && piece.ends_with(':');
             let is_name = !name.contains('/') && !word.starts_with("//");
             if is_login
-                || (has_mysql && word.len() > 2 && word.starts_with("-p") && could_be_one(&word[2..]))
+                || (has_mysql && word.strip_prefix("-p").is_some_and(could_be_one))
                 || (introduces && is_name && !word.starts_with("--") && could_be_one(word) && names_secret(name))
             {
                 return true;

@@ -2,8 +2,8 @@ use serde::Deserialize;
 use serde_json::Value as Json;
 use smol_str::format_smolstr;
 
-use super::{Manifest, Progress, Raw, Resource, Rollout, Shape, Strategy, Template, controller_revision, parse};
-use crate::api::Kind;
+use super::{Brake, Manifest, Progress, Raw, Resource, Rollout, Shape, Strategy, Template, controller_revision, parse};
+use crate::{api::Kind, json::Nested};
 
 pub static SHAPE: Shape = Shape {
     kind: Kind::DaemonSet,
@@ -41,7 +41,7 @@ struct Status {
 
 fn read(manifest: &Manifest) -> serde_json::Result<(Template, Progress)> {
     let (spec, status): (Spec, Status) = (manifest.spec()?, manifest.status()?);
-    let is_on_delete = parse::<Json>(spec.update_strategy.as_deref())?["type"] == "OnDelete";
+    let is_on_delete = parse::<Json>(spec.update_strategy.as_deref())?.at(&["type"]) == "OnDelete";
     let replicas = status.desired_number_scheduled;
     let progress = Progress {
         replicas,
@@ -49,6 +49,7 @@ fn read(manifest: &Manifest) -> serde_json::Result<(Template, Progress)> {
         settled_pods: Some(replicas)
             .filter(|all| [status.current_number_scheduled, status.updated_number_scheduled] == [*all; 2]),
         is_underway: status.observed_generation >= manifest.metadata.generation,
+        brake: is_on_delete.then_some(Brake::OnDelete),
         ..Progress::default()
     };
     let strategy = Strategy { name: "updateStrategy", written: spec.update_strategy, defaults: DEFAULTS };

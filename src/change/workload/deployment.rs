@@ -1,8 +1,8 @@
 use serde::Deserialize;
 use serde_json::Value as Json;
 
-use super::{Manifest, Progress, Raw, Resource, Rollout, Shape, Strategy, Template, Version, count, parse};
-use crate::{api::Kind, change::Status};
+use super::{Brake, Manifest, Progress, Raw, Resource, Rollout, Shape, Strategy, Template, Version, count, parse};
+use crate::{api::Kind, change::Status, json::Nested};
 
 pub static SHAPE: Shape = Shape {
     kind: Kind::Deployment,
@@ -38,7 +38,7 @@ fn number(manifest: &Manifest) -> Option<u32> {
 
 /// A share of the pods that may be unavailable is rounded down. With no surge allowed either, one may be.
 fn must_surge(strategy: &Json, replicas: u32) -> bool {
-    let hundredths = |field: &str| match &strategy["rollingUpdate"][field] {
+    let hundredths = |field: &str| match strategy.at(&["rollingUpdate", field]) {
         Json::Null => Some(25 * u64::from(replicas)),
         Json::String(share) => Some(share.trim_end_matches('%').parse::<u64>().ok()?.saturating_mul(replicas.into())),
         count => Some(count.as_u64()?.saturating_mul(100)),
@@ -63,6 +63,7 @@ fn read(manifest: &Manifest) -> serde_json::Result<(Template, Progress)> {
         deadline_seconds: spec.progress_deadline_seconds,
         refusal: status.condition("ReplicaFailure", "True").map(|it| it.message.clone()),
         is_stuck: is_false("Available") && is_false("Progressing"),
+        brake: (spec.paused == Some(true)).then_some(Brake::Paused),
     };
     let strategy = Strategy { name: "strategy", written: spec.strategy, defaults: DEFAULTS };
     Ok((Template::new(spec.template, strategy)?, progress))

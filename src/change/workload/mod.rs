@@ -141,6 +141,15 @@ pub struct Progress {
     pub refusal: Option<Text>,
     /// Kubernetes has given up on the rollout, and too few pods are available.
     pub is_stuck: bool,
+    pub brake: Option<Brake>,
+}
+
+/// What keeps a new template from reaching every pod until a person acts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Brake {
+    Paused,
+    OnDelete,
+    Partition(u32),
 }
 
 impl Workload {

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde_json::{Value as Json, value::RawValue};
 
 use super::Meta;
-use crate::api::Text;
+use crate::{api::Text, json::Nested};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Version {
@@ -42,11 +42,11 @@ impl TemplateHash {
         const GENERATED: [&str; 2] = ["job-name", "controller-uid"];
         let template: Json = super::parse(template).unwrap_or_default();
         let entries = |field: &str| {
-            let entries = template["metadata"][field].as_object().into_iter().flatten();
+            let entries = template.at(&["metadata", field]).as_object().into_iter().flatten();
             let own = entries.filter(|(key, _)| !GENERATED.contains(&key.trim_start_matches("batch.kubernetes.io/")));
             own.collect::<std::collections::BTreeMap<_, _>>()
         };
-        let parts = (entries("labels"), entries("annotations"), &template["spec"]);
+        let parts = (entries("labels"), entries("annotations"), template.at(&["spec"]));
         Self(foldhash::quality::FixedState::default().hash_one(parts))
     }
 }

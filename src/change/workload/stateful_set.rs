@@ -1,10 +1,11 @@
 use serde::Deserialize;
 use serde_json::{Value as Json, value::to_raw_value};
 
-use super::{Manifest, Progress, Raw, Resource, Rollout, Shape, Strategy, Template, controller_revision, count};
+use super::{Brake, Manifest, Progress, Raw, Resource, Rollout, Shape, Strategy, Template, controller_revision, count};
 use crate::{
     api::Kind,
     change::{Status, or_default},
+    json::Nested,
 };
 
 pub static SHAPE: Shape = Shape {
@@ -38,9 +39,10 @@ fn read(manifest: &Manifest) -> serde_json::Result<(Template, Progress)> {
     let replicas = count(&spec.replicas).unwrap_or(1);
     // Lowering the partition takes one change further, and is not another.
     let partition = spec.update_strategy.pointer_mut("/rollingUpdate/partition").map(Json::take);
-    let left_alone = match partition {
-        _ if spec.update_strategy["type"] == "OnDelete" => replicas,
-        partition => partition.as_ref().and_then(count).unwrap_or_default(),
+    let (left_alone, brake) = match partition.as_ref().and_then(count) {
+        _ if spec.update_strategy.at(&["type"]) == "OnDelete" => (replicas, Some(Brake::OnDelete)),
+        Some(partition @ 1..) => (partition, Some(Brake::Partition(partition))),
+        _ => (0, None),
     };
     let progress = Progress {
         replicas,
@@ -48,6 +50,7 @@ fn read(manifest: &Manifest) -> serde_json::Result<(Template, Progress)> {
         settled_pods: status.settled_pods(),
         own_claims: spec.volume_claim_templates.into_iter().map(|claim| claim.metadata.name).collect(),
         is_underway: status.observed_generation >= manifest.metadata.generation,
+        brake,
         ..Progress::default()
     };
     let written = Some(to_raw_value(&spec.update_strategy)?.into());

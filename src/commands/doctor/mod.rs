@@ -3,6 +3,7 @@
 mod coverage;
 mod operator;
 mod rights;
+mod stalls;
 
 use anyhow::{Context, Result};
 use jiff::{SignedDuration, Timestamp};
@@ -23,7 +24,8 @@ use crate::{
     gate::PROBE,
     history::Mode,
     history::World,
-    text::counted,
+    panics,
+    text::{self, counted},
 };
 
 #[derive(Debug, Serialize)]
@@ -66,6 +68,7 @@ fn finding(check: &'static str, result: Result<Verdict>) -> Finding {
 }
 
 const REINSTALL: &str = "Run `helm upgrade` on the chart again.";
+const REPORT_IT: &str = "This is a fault in Precedent, so please report it.";
 
 struct Doctor<'a> {
     client: &'a Client,
@@ -107,6 +110,7 @@ pub async fn examine(backend: &Backend) -> Result<Vec<Finding>> {
         finding("modes", Ok(doctor.modes(&world))),
     ];
     findings.extend(doctor.operator().await);
+    findings.extend(doctor.stalls().await);
     let workloads = Wanted { objects_in: vec![None], workloads_only: true, ..Wanted::default() };
     let world = match backend.load(&workloads, &mut Vec::new()).await {
         Ok(live) => World { inventory: live.inventory, ..world },
@@ -115,7 +119,12 @@ pub async fn examine(backend: &Backend) -> Result<Vec<Finding>> {
             return Ok(findings);
         }
     };
-    findings.extend(coverage::findings(&world, &doctor.it.mode, |namespace| doctor.is_watched(namespace)));
+    match panics::catch(|| coverage::findings(&world, &doctor.it.mode, |namespace| doctor.is_watched(namespace))) {
+        Ok(coverage) => findings.extend(coverage),
+        Err(panicked) => {
+            findings.push(finding("promotion", Ok(warning(format!("could not be checked: {panicked}"), REPORT_IT))));
+        }
+    }
     if doctor.it.has_signals {
         match doctor.signals(&world).await {
             Ok(verdicts) => findings.extend(verdicts.into_iter().map(|verdict| finding("signals", Ok(verdict)))),
@@ -173,7 +182,12 @@ impl Doctor<'_> {
                 ok(format!("the API server reaches it, tried in namespace {namespace}"))
             }
             Err(error) if kinds::status(&error) == Some(403) => return Err(error.into()),
-            Err(error) => failed(format!("the API server cannot call it: {error}"), network),
+            // Another policy has refused the probe before it came to the gate.
+            Err(kube::Error::Api(status)) if !status.message.contains("precedent.dev\"") => warning(
+                format!("could not be checked in namespace {namespace}: {}", status.message),
+                "Pass -n with a namespace that accepts a plain ConfigMap.",
+            ),
+            Err(error) => failed(format!("the API server cannot call it: {}", text::causes(&error.into())), network),
             Ok(_) => failed(
                 format!("a dry run in namespace {namespace} went past it, so changes are not being judged"),
                 network,

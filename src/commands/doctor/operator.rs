@@ -74,7 +74,7 @@ impl Doctor<'_> {
     }
 
     /// The path to each replica's plain port.
-    async fn replica_paths(&self) -> Result<Vec<String>> {
+    pub(super) async fn replica_paths(&self) -> Result<Vec<String>> {
         let namespace = &self.it.namespace;
         let pods = Api::<Pod>::namespaced(self.client.clone(), namespace)
             .list(&ListParams::default().labels("app.kubernetes.io/name=precedent"))
@@ -90,7 +90,7 @@ impl Doctor<'_> {
         Ok(staying.into_iter().chain(leaving).map(path).collect())
     }
 
-    async fn fetch(&self, path: String, seconds: u64) -> Result<String> {
+    pub(super) async fn fetch(&self, path: String, seconds: u64) -> Result<String> {
         let request = self.client.request_text(axum::http::Request::get(path).body(Vec::new())?);
         Ok(tokio::time::timeout(Duration::from_secs(seconds), request).await??)
     }

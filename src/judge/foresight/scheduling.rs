@@ -46,7 +46,7 @@ fn fitting<'a>(it: &Subject<'a>) -> Result<Vec<&'a Node>, String> {
                 let hint = match values.first() {
                     Some(only) if values.len() == 1 => format!(" (there is only {only})"),
                     Some(_) => nearest(value, values),
-                    None => nearest(key, nodes[0].labels.keys()),
+                    None => nearest(key, nodes.iter().take(1).flat_map(|node| node.labels.keys())),
                 };
                 format!("no node that fits has the label {key}={value}{hint}")
             },
@@ -74,7 +74,7 @@ fn fitting<'a>(it: &Subject<'a>) -> Result<Vec<&'a Node>, String> {
         &mut nodes,
         |node| untolerated(node).is_none(),
         |nodes| {
-            let taint = untolerated(nodes[0]).cloned().unwrap_or_default();
+            let taint = nodes.iter().copied().find_map(untolerated).cloned().unwrap_or_default();
             let value = taint.value.map(|value| format!("={value}")).unwrap_or_default();
             format!(
                 "every node that fits has a taint that it does not tolerate, such as {}{value}:{}",

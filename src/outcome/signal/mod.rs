@@ -7,7 +7,10 @@ mod rank;
 use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 
-use crate::api::{SignalPoints, Text};
+use crate::{
+    api::{SignalPoints, Text},
+    time::Saturating,
+};
 
 /// Fewer points on either side are no evidence.
 const LEAST_POINTS: usize = 16;
@@ -46,14 +49,15 @@ impl Windows {
         rolled_out: Timestamp,
         now: Timestamp,
     ) -> Self {
-        let whole = |part: SignedDuration, least| SignedDuration::from_secs(part.as_secs().max(least));
-        let warm_up = soak / 4;
-        let start = previous.map(|at| at + warm_up).into_iter().fold(changed_at - soak * 3, Timestamp::max);
+        let part_of_soak = |parts: i64, least| SignedDuration::from_secs((soak.as_secs() / parts).max(least));
+        let warm_up = soak.checked_div(4).unwrap_or_default();
+        let earliest = changed_at.minus(soak.saturating_mul(3));
+        let start = previous.map_or(earliest, |at| at.plus(warm_up).max(earliest));
         Self {
             before: (start.min(changed_at), changed_at),
-            after: ((rolled_out + warm_up).max(now - soak).min(now), now),
-            step: whole(soak / 60, 1),
-            rate: whole(soak / 10, 5),
+            after: (rolled_out.plus(warm_up).max(now.minus(soak)).min(now), now),
+            step: part_of_soak(60, 1),
+            rate: part_of_soak(10, 5),
         }
     }
 }
@@ -119,7 +123,8 @@ fn mean(values: &[f64]) -> f64 {
 fn usual(values: &[f64]) -> f64 {
     let mut sorted = values.to_vec();
     sorted.sort_by(f64::total_cmp);
-    mean(&sorted[values.len() / 5..values.len() - values.len() / 5])
+    let fifth = sorted.len() / 5;
+    mean(sorted.get(fifth..sorted.len() - fifth).unwrap_or(&sorted))
 }
 
 /// To three digits.

@@ -13,7 +13,7 @@ pub fn z(before: &[f64], after: &[f64]) -> f64 {
     // The ranks' own variance allows for ties.
     let middle = sorted.len() as f64 / 2.0;
     let variance =
-        before.iter().chain(&after).map(|rank| (rank - middle).powi(2)).sum::<f64>() / (sorted.len() - 1) as f64;
+        before.iter().chain(&after).map(|rank| (rank - middle).powi(2)).sum::<f64>() / (sorted.len() as f64 - 1.0);
     let error =
         (variance * run_length(&before, &after) * (1.0 / before.len() as f64 + 1.0 / after.len() as f64)).sqrt();
     if error > 0.0 { (super::mean(&after) - super::mean(&before)) / error } else { 0.0 }
@@ -24,7 +24,7 @@ fn run_length(before: &[f64], after: &[f64]) -> f64 {
     let (mut together, mut alone) = (0.0, 0.0);
     for ranks in [before, after] {
         let mean = super::mean(ranks);
-        together += ranks.windows(2).map(|pair| (pair[0] - mean) * (pair[1] - mean)).sum::<f64>();
+        together += ranks.array_windows().map(|[rank, next]| (rank - mean) * (next - mean)).sum::<f64>();
         alone += ranks.iter().map(|rank| (rank - mean).powi(2)).sum::<f64>();
     }
     let likeness = if alone > 0.0 { together / alone } else { 0.0 };

@@ -1,3 +1,4 @@
+mod helm;
 mod kinds;
 mod metrics;
 mod model;

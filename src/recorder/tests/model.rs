@@ -9,13 +9,14 @@ use serde_json::{Value as Json, json};
 use crate::{
     api::{Kind, Record, Target, Text, names},
     change::{
-        Bundle, ConfigMap, Edits, Node, Object, Quantity, Shape, State,
+        Bundle, ConfigMap, Edits, Node, Object, Quantity, Shape, Snapshot, State,
         workload::{self, JobEnd, Rollout, TemplateHash},
     },
     history::{Mode, World, Write},
     judge::assess,
     outcome::{Timing, signal::Measurement},
-    recorder::{Alert, Live, Recorder, Refusal, Revision, Sample, Seen, Snapshot, Sources, Step, Undo},
+    recorder::{Alert, Live, Recorder, Refusal, Revision, Sample, Seen, Step, Undo},
+    rollback::{Asker, RollbackPlan, Sources},
     testing::{Answer, object},
 };
 
@@ -193,7 +194,7 @@ pub struct Cluster {
     pub rolled_back_to: Vec<State>,
     jobs: Vec<Job>,
     last_event: Timestamp,
-    leader: Recorder,
+    pub leader: Recorder,
     follower: Recorder,
     /// Each workload's revisions, the current one last.
     workloads: BTreeMap<Target, Vec<Version>>,
@@ -537,9 +538,12 @@ impl Cluster {
         let (target, name) = (now.workload.target(), &undo.failure.name);
         let sources =
             Sources { revisions: self.old_revisions(&target), copies: self.copies.values().cloned().collect() };
-        let step = self.leader.step(&self.world, &target, Seen::Sources(now, undo, &sources, Mode::Enforce), self.now);
+        let plan = RollbackPlan::new(now, &undo.good, &sources, Asker::Operator);
+        let step = self.leader.step(&self.world, &target, Seen::Planned(undo, &plan, Mode::Enforce), self.now);
         self.commit(&target, step.writes).then_some(())?;
-        let Some(way) = step.way_back else { return Some(()) };
+        if !step.starts_rollback {
+            return Some(());
+        }
         let mut manifest = self.workloads[&target].last()?.manifest.clone();
         let write = |cluster: &mut Self, manifest: &Json| {
             cluster.survives().then_some(())?;
@@ -550,15 +554,13 @@ impl Cluster {
         };
         manifest["metadata"]["annotations"][names::ROLLING_BACK] = name.as_str().into();
         write(self, &manifest)?;
-        for restored in &way.config_maps {
+        for restored in &plan.config_maps {
             self.survives().then_some(())?;
-            self.world.store(Object::ConfigMap(Arc::new(restored.live.as_ref()?.with(&restored.edits))));
+            self.world.store(Object::ConfigMap(Arc::new(restored.stored.as_ref()?.with(&restored.edits))));
         }
-        way.template.iter().for_each(|template| manifest["spec"]["template"] = template.clone());
-        if undo.failure.spec.changes.iter().any(|it| it.config_map.is_some()) {
-            manifest["spec"]["template"]["metadata"]["annotations"][names::RESTARTED_AT] =
-                json!(undo.failure.spec.outcome.at);
-        }
+        // Pods start a little after the ConfigMaps are written.
+        self.now += SignedDuration::from_secs(1);
+        plan.edit_workload(&mut manifest, undo.failure.spec.outcome.at?);
         write(self, &manifest)?;
         let step = self.leader.step(&self.world, &target, Seen::RolledBack(name, None), self.now);
         self.commit(&target, step.writes).then_some(())?;

@@ -6,9 +6,12 @@ use serde_json::{Value as Json, json};
 
 use super::model::{Cluster, Fate, Faults, SOAK};
 use crate::{
-    api::{Effect, Kind, Outcome, OutcomeResult, Record, Symptom, Verdict::Hold},
+    api::{
+        Effect, Kind, Outcome, OutcomeResult, Record, Symptom,
+        Verdict::{Canary, Hold},
+    },
     change::Content,
-    testing::{App, app, config_map},
+    testing::{App, app, config_map, helm},
 };
 
 fn auto(app: App) -> App {
@@ -20,7 +23,7 @@ fn timeout(seconds: u32) -> App {
 }
 
 fn settings(timeout: u32, password: &str) -> Json {
-    let file = format!("pool: {timeout}\npassword: {password}\n");
+    let file = format!("pool: {timeout}\nworkers: 4\n");
     config_map(
         "settings",
         json!({"TIMEOUT": timeout.to_string(), "NOTE": format!("n{timeout}"), "DB_PASSWORD": password, "app.yaml": file}),
@@ -73,31 +76,75 @@ fn a_bad_template_is_undone_once_and_that_is_its_fix() {
     let fix = cluster.records()[1].spec.fixes[0].clone();
     assert_eq!((fix.action.as_str(), fix.effect), ("rolling back automatically", Effect::Worked));
     cluster.ask(timeout(8).env("API_TOKEN", "first-s3cret-value")).is(Hold, "failed before");
-    cluster.soak(timeout(8).env("API_TOKEN", "first-s3cret-value")).said("once already");
 }
 
 #[test]
-fn a_bad_edit_is_undone_and_a_password_that_was_rotated_with_it_stays_rotated() {
-    let mut cluster =
-        running([settings(30, "first-s3cret"), auto(app()).key_ref("TIMEOUT", "settings").mounts("settings").json()]);
+fn a_state_that_comes_back_is_rolled_back_once_more() {
+    let mut cluster = running([timeout(30)]);
+    cluster.soak(timeout(8)).said("rolled it back to");
+    cluster.soak(timeout(8)).said("rolled it back to");
+    cluster.soak(timeout(8)).said("twice already");
+    assert_eq!(cluster.rolled_back_to.len(), 2);
+}
+
+#[test]
+fn a_value_that_was_rolled_back_is_held_alone_for_the_rollback_window() {
+    let mode = |mode: &str| helm("shop", config_map("settings", json!({"MODE": mode})));
+    let mut cluster = running([mode("a"), reader("payments").json()]);
     let target = cluster.payments();
-    cluster.apply(settings(8, "second-s3cret"), 5).evict_all(&target).wait(60).said("rolled it back to");
-    assert_eq!(
-        ["TIMEOUT", "DB_PASSWORD", "app.yaml"].map(|key| cluster.content(key)),
-        ["30", "second-s3cret", "pool: 30\npassword: second-s3cret\n"]
-    );
+    cluster.apply(mode("crash"), 5).evict_all(&target).wait(SOAK + 120).said("rolled it back to");
+    cluster.ask(mode("crash")).is(Hold, "failed before");
+    cluster.wait(25 * 3600).ask(mode("crash")).is(Canary, "may be about to bring an image");
 }
 
 #[test]
-fn a_secret_in_the_template_stays_rotated_too() {
-    let with = |seconds, secret: &str| {
-        timeout(seconds).env("API_TOKEN", secret).container(json!({"args": [format!("--password={secret}")]}))
+fn it_undoes_one_release_and_names_both_where_there_are_two() {
+    let (host, good) = (|host: &str| config_map("settings", json!({"DB_HOST": host})), || reader("payments"));
+    let edited = |seconds| {
+        let mut cluster = running([host("old-db"), good().json()]);
+        cluster.apply(host("new-db"), seconds).edit_latest(|edit| edit.spec.changed_by = Some("dba".into()));
+        cluster
     };
-    let mut cluster = running([with(30, "first-s3cret")]);
-    cluster.apply(with(8, "second-s3cret"), 60).said("rolled it back to");
-    let template =
-        cluster.world.inventory.workload(&cluster.payments()).unwrap().template.source().unwrap().to_string();
-    assert!(!template.contains("first-s3cret") && template.contains("\"30\""), "{template}");
+    let mut cluster = edited(120);
+    cluster.apply(good().env("MODE", "crash"), 60).said("(env.DB_HOST old-db -> new-db, by dba) and payments-");
+    cluster.said("(env.MODE (unset) -> crash)");
+    assert_eq!(cluster.content("DB_HOST"), "new-db");
+
+    for (author, expected) in [("developer", "two separate changes"), ("dba", "rolled it back")] {
+        let mut cluster = edited(20);
+        cluster.apply(good().env("MODE", "crash"), 1).edit_latest(|it| it.spec.changed_by = Some(author.into()));
+        cluster.wait(60).said(expected);
+    }
+}
+
+#[test]
+fn a_restart_that_delivers_an_edit_is_part_of_it() {
+    let mut cluster = running([settings(30, "x"), reader("payments").json()]);
+    cluster.apply(settings(8, "x"), 3600);
+    cluster.apply(reader("payments").annotated("kubectl.kubernetes.io/restartedAt", 1), 60).said("rolled it back");
+}
+
+#[test]
+fn a_secret_that_changed_with_the_failure_is_left_to_a_person() {
+    let mut cluster = running([settings(30, "first-s3cret"), reader("payments").json()]);
+    let target = cluster.payments();
+    cluster
+        .apply(settings(8, "second-s3cret"), 5)
+        .evict_all(&target)
+        .wait(60)
+        .said("an old secret into env.DB_PASSWORD");
+    assert_eq!(["TIMEOUT", "DB_PASSWORD"].map(|key| cluster.content(key)), ["8", "second-s3cret"]);
+
+    let with = |seconds, secret: &str| timeout(seconds).container(json!({"args": [format!("--password={secret}")]}));
+    running([with(30, "first-s3cret")]).apply(with(8, "second-s3cret"), 60).said("an old secret into args.--password");
+}
+
+#[test]
+fn a_key_that_was_rotated_apart_from_the_failure_stays_rotated() {
+    let keys = |password: &str| config_map("settings", json!({"DB_PASSWORD": password}));
+    let mut cluster = running([keys("first-s3cret"), reader("payments").json()]);
+    cluster.apply(keys("second-s3cret"), 300).apply(reader("payments").env("MODE", "crash"), 60).said("rolled it back");
+    assert_eq!(cluster.content("DB_PASSWORD"), "second-s3cret");
 }
 
 #[test]
@@ -108,7 +155,7 @@ fn a_leader_that_is_lost_between_any_two_writes_leaves_one_finished_rollback() {
         // The ConfigMap gets a record of its own here, as under a slow Helm hook.
         cluster.apply(settings(8, "x"), 0).soak(reader("payments").tag("2")).wait(SOAK).said("rolled it back to");
         assert_eq!((cluster.rolled_back_to.len(), cluster.content("TIMEOUT").as_str()), (1, "30"), "{writes}");
-        assert_eq!(cluster.records().last().unwrap().result(), OutcomeResult::Succeeded);
+        assert_eq!(cluster.records().last().unwrap().result(), OutcomeResult::Succeeded, "{writes}");
     }
 }
 
@@ -195,4 +242,18 @@ fn neither_a_forged_record_nor_a_forged_copy_moves_it() {
     let target = cluster.payments();
     cluster.apply(settings(8, "x"), 10).evict_all(&target).wait(60).said("no kept copy of its ConfigMaps matches");
     assert_eq!(cluster.content("TIMEOUT"), "8");
+}
+
+#[test]
+fn it_never_goes_back_past_a_generated_secret() {
+    let with = |seconds: u32, secret: &str| {
+        timeout(seconds).container(json!({"envFrom": [{"secretRef": {"name": format!("db-{secret}")}}]}))
+    };
+    let (leaked, rotated) = ("b2c4d5f6g7", "h8k9m2t4b5");
+    let mut cluster = running([with(30, leaked)]);
+    cluster.soak(with(30, rotated)).soak(with(8, rotated)).said("rolled it back");
+    let template = &cluster.world.inventory.workload(&cluster.payments()).unwrap().template;
+    assert!(template.source().unwrap().get().contains(rotated));
+
+    running([with(30, leaked)]).soak(with(8, rotated)).said("secret/db-b2c4d5f6g7, which a newer one has replaced");
 }

@@ -88,7 +88,7 @@ async fn render(app: &Arc<App>, filter: &Filter, typed: Option<&Declaration>, pr
     let is_shown =
         |(_, spec): &(&Text, &crate::api::DependencySpec)| fits(&consumers::Consumer::of_declaration(&namespace, spec));
     let declared: Vec<_> = inventory.dependencies(&namespace).filter(is_shown).collect();
-    let shown = &edges[..edges.len().min(MOST_EDGES)];
+    let shown = edges.get(..MOST_EDGES).unwrap_or(&edges);
     let body = html! {
         h1 { "Consumers" }
         (part::alert(problem))

@@ -169,8 +169,8 @@ fn form(record: &Record, typed: &Typed) -> Markup {
                 (part::choice("Its effect", "effect", value("effect"), "Worked", &["Temporary", "Failed"]))
                 (part::field("It helped for", "lasted", value("lasted"), "9d"))
             }
-            @if record.spec.changes.len() > 1 {
-                (part::field("Blame only these settings, with commas between them", "blame", value("blame"), &record.spec.changes[0].setting))
+            @if let [first, _, ..] = record.spec.changes.as_slice() {
+                (part::field("Blame only these settings, with commas between them", "blame", value("blame"), &first.setting))
             }
             @if record.symptom().is_some() && record.spec.cleared.is_none() {
                 (part::field("Clear the failure, since these values are fine now, because", "clear", value("clear"), ""))

@@ -30,7 +30,7 @@ pub async fn show(State(app): Shared, path: Result<Path<(String, String, String)
     // Someone who may read only the records is answered from them alone.
     let inventory = app.inventory(&view, Wanted::objects(&target.namespace)).await.unwrap_or_default();
     let standing = standing::today(history, &inventory, &target, now);
-    let plots = amounts(&recent[..recent.len().min(RECENT)]);
+    let plots = amounts(recent.get(..RECENT).unwrap_or(&recent));
     let body = html! {
         h1 { (target) " " small { "in " (target.namespace) } }
         p.legend {

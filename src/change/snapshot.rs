@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use crate::change::{ConfigMap, Inventory, State, Transition, Workload};
+use super::{ConfigMap, Inventory, State, Transition, Workload};
 
 /// A workload with the ConfigMaps that it read. It shares them with the inventory until they change.
 #[derive(Clone, Debug)]
@@ -31,7 +31,7 @@ impl Snapshot {
         self.config_maps.extend(deleted);
     }
 
-    fn find(&self, name: &str) -> Option<Arc<ConfigMap>> {
+    pub fn find(&self, name: &str) -> Option<Arc<ConfigMap>> {
         self.config_maps.iter().find(|config_map| config_map.meta.name == name).cloned()
     }
 

@@ -1,0 +1,97 @@
+//! The state to go back to, and what the records say has happened since.
+
+use std::sync::Arc;
+
+use jiff::SignedDuration;
+
+use super::Obstacle;
+use crate::{
+    api::{Change, EditedKey, Fingerprint, OutcomeResult, Record, Rollout},
+    change::State,
+    history::{blamed, blames_only_secrets, own_changes, rotates_secret},
+};
+
+/// The objects of one release arrive within this time of each other.
+const ONE_RELEASE: SignedDuration = SignedDuration::from_mins(1);
+
+#[derive(Clone, Debug)]
+pub struct GoodState {
+    pub record: Arc<Record>,
+    pub digests: Fingerprint,
+    /// The workload's later rollouts, oldest first.
+    pub since: Vec<Arc<Record>>,
+}
+
+impl GoodState {
+    /// `rollouts` are the workload's, newest first. A record that a person wrote has no digests, and is no such state.
+    pub fn new<'a>(record: &Arc<Record>, rollouts: impl Iterator<Item = &'a Arc<Record>>) -> Option<Self> {
+        let mut since: Vec<_> = rollouts.take_while(|later| later.name != record.name).cloned().collect();
+        since.reverse();
+        Some(Self { record: record.clone(), digests: record.rollout()?.after.clone(), since })
+    }
+
+    pub fn has_template_of(&self, state: &State) -> bool {
+        state.as_read(self.digests.reading).digests.template == self.digests.template
+    }
+
+    pub(super) fn revision(&self) -> Option<u32> {
+        self.record.rollout()?.revision
+    }
+
+    /// Whether this revision has failed, and no pod of it is known to have got the edits that were made since.
+    pub(super) fn has_failed_pods(&self, revision: u32) -> bool {
+        let is_stored = |record: &Arc<Record>| record.rollout().is_some_and(|it| !it.has_reached_pods);
+        let has_failed = |record: &Arc<Record>| {
+            record.symptom().is_some() && record.rollout().is_some_and(|it| it.revision == Some(revision))
+        };
+        self.since.iter().any(has_failed) && self.since.last().is_some_and(is_stored)
+    }
+
+    pub(super) fn rollouts(&self) -> impl Iterator<Item = &Rollout> {
+        self.since.iter().filter_map(|record| record.rollout())
+    }
+
+    /// Every change since, oldest first.
+    pub(super) fn changes(&self) -> impl Iterator<Item = &Change> {
+        self.since.iter().flat_map(|record| own_changes(record))
+    }
+
+    pub(super) fn edited_keys(&self) -> impl Iterator<Item = &EditedKey> {
+        self.rollouts().flat_map(|rollout| &rollout.edited_keys)
+    }
+
+    /// Whether a secret was rotated apart from whatever else has changed.
+    pub fn is_separate_rotation(&self, record: &Record) -> bool {
+        let is_ours = |change: &Change| own_changes(record).any(|own| own.same_setting(change));
+        let blames_it = |failure: &Arc<Record>| {
+            failure.result() == OutcomeResult::Failed
+                && (failure.name == record.name || blames_only_secrets(failure))
+                && blamed(failure).into_iter().any(is_ours)
+        };
+        if !is_rotation(record) || self.since.iter().any(blames_it) {
+            return false;
+        }
+        let follows_failure = record.rollout().is_some_and(|rollout| rollout.mends.is_some());
+        follows_failure || self.since.iter().all(|other| is_rotation(other) || !is_one_release(record, other))
+    }
+
+    /// Names the recorded settings that `result` does not have back.
+    pub(super) fn still_differing(&self, result: &State) -> Obstacle {
+        let mut seen = std::collections::BTreeSet::new();
+        let first_moves = self.changes().filter(|change| seen.insert((&change.setting, &change.container)));
+        let differing = first_moves.filter(|change| result.value_of(change) != change.from.as_deref());
+        Obstacle::Settings(differing.take(3).map(|change| change.setting.clone()).collect())
+    }
+}
+
+/// Whether one person made both changes, within a minute. An author who is not on record could be anyone.
+pub fn is_one_release(one: &Record, other: &Record) -> bool {
+    let authors = one.spec.changed_by.as_ref().zip(other.spec.changed_by.as_ref());
+    let apart = one.spec.changed_at.duration_since(other.spec.changed_at);
+    apart.unsigned_abs() <= ONE_RELEASE.unsigned_abs() && authors.is_none_or(|(one, other)| one == other)
+}
+
+/// Whether the record's change gave secrets new values, and did nothing else.
+fn is_rotation(record: &Record) -> bool {
+    !record.spec.truncated && own_changes(record).next().is_some() && own_changes(record).all(rotates_secret)
+}
