@@ -52,6 +52,11 @@ pub fn is_checksum(key: &str) -> bool {
         || (!is_of_image && (path::words(key).last().is_some_and(is_digest) || key.starts_with("hash/")))
 }
 
+/// A checksum of a Secret, as far as its name tells.
+pub fn is_secret_checksum(key: &str) -> bool {
+    is_checksum(key) && path::words(key).any(|word| listed(word, "secret secrets credentials"))
+}
+
 /// A program can read a variable, so few of them are stamps.
 pub fn is_stamp_variable(name: &str, value: &str) -> bool {
     let is_about_deploy = |word| listed(word, ABOUT_THE_DEPLOY) || listed(word, "restarted configmap checksum hash");

@@ -35,6 +35,8 @@ pub struct Template {
     pub stamps: Digest,
     /// Of those stamps that say that a ConfigMap was just written.
     pub checksums: Digest,
+    /// Of those checksums that are of Secrets.
+    pub(super) secret_checksums: Digest,
 }
 
 /// The manifest's own text, so that it can be read again as an earlier release read it.
@@ -214,6 +216,9 @@ impl Template {
         self.stamps = Digest::of_set([self.stamps, stamp]);
         if stamp::is_checksum(key) {
             self.checksums = Digest::of_set([self.checksums, stamp]);
+        }
+        if stamp::is_secret_checksum(key) {
+            self.secret_checksums = Digest::of_set([self.secret_checksums, stamp]);
         }
     }
 

@@ -83,6 +83,13 @@ impl Transition {
         self.changes.is_empty() && self.before.as_ref().is_some_and(|before| before.spelling() != self.after.spelling())
     }
 
+    /// Whether a checksum shows that one of the workload's Secrets has just changed.
+    pub fn changes_secret(&self) -> bool {
+        let checksums = |state: &State| Some(state.template.as_ref()?.secret_checksums);
+        let before = self.before.as_deref().and_then(checksums);
+        before.zip(checksums(&self.after)).is_some_and(|(before, after)| before != after)
+    }
+
     /// The same move from further back, so that these edits, which are stored already, are part of it.
     pub fn bringing_in(&self, edits: &[Change]) -> Self {
         let undone: Vec<Change> = edits.iter().map(Change::reversed).collect();

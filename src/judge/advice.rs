@@ -159,15 +159,17 @@ fn canary_plan(rollout: Option<Rollout>, failure: Option<&Record>) -> String {
     format!("{start}, and watch for {sign}.{seen}{}", wait.unwrap_or_default())
 }
 
-/// Helm counts a denied release as a revision too.
-const OF_HELM_REVISIONS: &str = "If the revision before the latest did not run well, name one from `helm history`.";
-
 /// Each tool has its own way back, and fights any other.
-fn rolling_back(Release { tool, name }: &Release, namespace: &str) -> String {
+fn rolling_back(Release { tool, name }: &Release, namespace: &str) -> Vec<String> {
+    let (namespace, name) = (shell_word(namespace), shell_word(name));
     match tool {
-        Tool::Helm => format!("Run: helm -n {} rollback {}", shell_word(namespace), shell_word(name)),
-        Tool::ArgoCd => "Revert the commit in git, and let Argo CD sync.".into(),
-        Tool::Flux => "Revert the commit in git, and let Flux reconcile.".into(),
+        // With no number Helm takes the revision before the latest, which may be the failure or a denied try.
+        Tool::Helm => vec![
+            format!("Find the last revision that ran well with `helm -n {namespace} history {name}`."),
+            format!("Run: helm -n {namespace} rollback {name} REVISION"),
+        ],
+        Tool::ArgoCd => vec!["Revert the commit in git, and let Argo CD sync.".into()],
+        Tool::Flux => vec!["Revert the commit in git, and let Flux reconcile.".into()],
     }
 }
 
@@ -187,17 +189,15 @@ pub(super) fn restoring(transition: &Transition, edits: &[Match], keys: &[Edited
         // A command is shown on one line, and that must not alter the value.
         let patch = data.map(|data| json!({"data": data}).to_string()).filter(|patch| *patch == text::line(patch));
         let name = shell_word(&config_map.name);
-        let release = config_map.release();
-        steps.extend(release.iter().filter(|it| it.tool == Tool::Helm).map(|_| OF_HELM_REVISIONS.to_owned()));
-        steps.push(match (release, patch) {
-            (Some(release), _) => rolling_back(&release, namespace),
-            (None, Some(patch)) => format!(
+        match (config_map.release(), patch) {
+            (Some(release), _) => steps.extend(rolling_back(&release, namespace)),
+            (None, Some(patch)) => steps.push(format!(
                 "Run: kubectl -n {} patch configmap {name} --type=merge -p {}",
                 shell_word(namespace),
                 shell_word(&patch)
-            ),
-            (None, None) => format!("Apply configmap/{name} as it was."),
-        });
+            )),
+            (None, None) => steps.push(format!("Apply configmap/{name} as it was.")),
+        }
     }
     let mut seen = BTreeSet::new();
     steps.retain(|step| seen.insert(step.clone()));
@@ -209,10 +209,7 @@ fn rollback_plan(assessment: &Assessment, history: &History) -> String {
     let good = assessment.judgements.iter().find_map(|it| last_good(history, &it.transition.target));
     let (namespace, name) = (shell_word(&object.namespace), shell_word(&object.to_string()));
     let how = match &assessment.release {
-        Some(release) if release.tool == Tool::Helm => {
-            format!("{OF_HELM_REVISIONS} {}", rolling_back(release, &object.namespace))
-        }
-        Some(release) => rolling_back(release, &object.namespace),
+        Some(release) => rolling_back(release, &object.namespace).join(" "),
         None if object.kind == Kind::ConfigMap => {
             "Apply the ConfigMap as it was, then restart the workloads that read it.".into()
         }

@@ -130,8 +130,10 @@ fn retry_may_be_the_fix(case: Case<'_>, repeat: &Comparison<'_>) -> Option<&'sta
                 && Position::of(repeat.record, then, change.to.as_deref()).is_reached()
         })
     };
-    (case.transition.changes.iter().any(is_new) || case.stored_edits().iter().any(is_new))
-        .then_some("this also changes something else, which may be the fix")
+    if case.transition.changes.iter().any(is_new) || case.stored_edits().iter().any(is_new) {
+        return Some("this also changes something else, which may be the fix");
+    }
+    case.transition.changes_secret().then_some("this also changes a Secret, which may be the fix")
 }
 
 /// Pods failed on something that newer code might accept: a new flag, a removed key, another mode.

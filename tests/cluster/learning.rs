@@ -131,7 +131,7 @@ fn a_helm_repeat_whose_config_map_is_let_through_is_held_at_its_workload() {
     let denial = release("never", &none)
         .is_held("30000 -> never crash-looped")
         .says("configmap/settings already has env.GATEWAY_TIMEOUT_MS 30000 -> never")
-        .says("Run: helm -n helm-repeat rollback shop")
+        .says("Run: helm -n helm-repeat rollback shop REVISION")
         .err;
     space
         .until("precedent history | grep 'never .*Held .*Hold' && precedent history | grep 'never .*Pending .*Canary'");

@@ -102,7 +102,8 @@ fn the_repeat_is_held_at_its_workload_however_soon_it_comes() {
         for line in [
             "now      env.MODE good -> crash",
             "stored   configmap/settings already has env.MODE good -> crash",
-            "restore  Run: helm -n prod rollback shop",
+            "restore  Find the last revision that ran well with `helm -n prod history shop`.",
+            "restore  Run: helm -n prod rollback shop REVISION",
             "next     keep env.MODE at good",
         ] {
             assert!(denial.contains(line), "{denial}");
@@ -135,6 +136,22 @@ fn a_retry_that_may_bring_the_fix_only_warns() {
     cluster.storing(&settings("crash"));
     cluster.ask(workload("crash").tag("3")).is(Canary, "a newer image may understand it");
     cluster.ask(workload("crash").env("PLUGIN", "on")).is(Canary, "may be the fix");
+}
+
+#[test]
+fn a_retry_may_bring_its_fix_in_a_secret() {
+    let with_secret = |mode, checksum| {
+        let mut manifest = workload(mode).json();
+        manifest["spec"]["template"]["metadata"]["annotations"]["checksum/secret"] = json!(checksum);
+        manifest
+    };
+    let mut cluster = Cluster::with_nodes(1);
+    for (mode, seconds) in [("good", SOAK + 60), ("crash", 60), ("good", SOAK + 60)] {
+        cluster.storing(&settings(mode)).apply(with_secret(mode, "old"), seconds);
+    }
+    cluster.storing(&settings("crash"));
+    cluster.ask(with_secret("crash", "old")).is(Hold, "failed before");
+    cluster.ask(with_secret("crash", "new")).is(Canary, "also changes a Secret, which may be the fix");
 }
 
 #[test]
