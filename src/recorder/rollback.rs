@@ -106,6 +106,22 @@ impl Recording<'_> {
         undo.overreach().map_or(Ok(undo), Err)
     }
 
+    /// The latest change, or the failure before it if only part of that has been put back in a ConfigMap.
+    ///
+    /// That is what the rollback of another workload of the release does, when the two share a ConfigMap.
+    fn last_release(&self) -> Option<Arc<Record>> {
+        let latest = self.latest()?;
+        let is_partly_undone = |failure: &&Arc<Record>| {
+            latest.rollout().is_some_and(|edit| edit.mends.as_ref() == Some(&failure.name))
+                && latest.trigger() == Some(Trigger::ConfigEdit)
+                && !is_back_where_it_ran(&latest)
+                && own_changes(&latest).all(|edit| {
+                    failure.spec.changes.iter().any(|failed| failed.same_setting(edit) && failed.from == edit.to)
+                })
+        };
+        Some(self.draft.rollouts().nth(1).filter(is_partly_undone).cloned().unwrap_or(latest))
+    }
+
     /// Asks for the plan of a rollback, or writes down why there is none.
     pub(super) fn consider_rollback(&mut self, live: &Live<'_>) {
         let phase = |record: &Record| record.spec.rollback.as_ref().map(|it| it.phase);
@@ -120,7 +136,7 @@ impl Recording<'_> {
         let is_open = |it: &Arc<Record>| {
             it.result() == OutcomeResult::Failed && phase(it).is_none_or(|it| it == RollbackPhase::Started)
         };
-        let Some(failure) = self.latest().filter(|it| is_open(it) && self.is_asked_for(live)) else { return };
+        let Some(failure) = self.last_release().filter(|it| is_open(it) && self.is_asked_for(live)) else { return };
         let Some(doubt) = self.own_evidence(&failure) else { return };
         let objection = doubt.map(Doubt::explain).or_else(|| self.objection(live, &failure));
         match objection.map_or_else(|| self.undo_of(&failure), |reason| Err(reason.into())) {

@@ -257,7 +257,7 @@ impl Cluster {
         self.wait(seconds)
     }
 
-    fn store(&mut self, manifest: Json) {
+    pub fn store(&mut self, manifest: Json) {
         match object(&manifest) {
             Object::Workload(workload) => {
                 if workload.meta.name == "payments" {

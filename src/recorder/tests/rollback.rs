@@ -257,3 +257,20 @@ fn it_never_goes_back_past_a_generated_secret() {
 
     running([with(30, leaked)]).soak(with(8, rotated)).said("secret/db-b2c4d5f6g7, which a newer one has replaced");
 }
+
+#[test]
+fn both_workloads_of_a_release_go_back_though_the_first_restores_their_config_map() {
+    let objects =
+        |seconds, tag| [settings(seconds, "x"), reader("api").tag(tag).json(), reader("payments").tag(tag).json()];
+    let mut cluster = running(objects(30, "1"));
+    for object in objects(8, "bad") {
+        cluster.store(object);
+    }
+    // The second must crash-loop afresh, and its pod is in back-off by then.
+    cluster.wait(900).wait(SOAK);
+    assert_eq!(cluster.rolled_back_to.len(), 2);
+    for state in &cluster.rolled_back_to {
+        assert!(state.images().all(|image| image.ends_with(":1")));
+    }
+    assert_eq!(cluster.records().last().unwrap().result(), OutcomeResult::Succeeded);
+}
