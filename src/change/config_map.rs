@@ -116,12 +116,19 @@ impl ConfigMap {
     }
 
     /// The name of the copy of a ConfigMap that had this digest in a good state.
+    ///
+    /// It keeps Kustomize's hash, since two generations with one digest may have different secrets.
     pub fn copy_name(name: &str, digest: Digest) -> Text {
         let base = base_name(name);
-        smol_str::format_smolstr!(
-            "{}{COPY_MARK}{digest}",
-            crate::text::first_bytes(base, 200).trim_end_matches(['.', '-'])
-        )
+        let hash = name.strip_prefix(base).unwrap_or_default();
+        let base = crate::text::first_bytes(base, 200).trim_end_matches(['.', '-']);
+        smol_str::format_smolstr!("{base}{hash}{COPY_MARK}{digest}")
+    }
+
+    /// The name of a copy's original, and the copy's own name without Kustomize's hash.
+    pub fn split_copy_name(copy: &str) -> Option<(&str, Text)> {
+        let (original, digest) = copy.rsplit_once(COPY_MARK)?;
+        Some((original, smol_str::format_smolstr!("{}{COPY_MARK}{digest}", base_name(original))))
     }
 
     pub fn content(&self, key: &str) -> Option<Content> {

@@ -50,7 +50,7 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
     }
 
     let may_write = |Rollback { plan, .. }: &Rollback| plan.changes_anything() && (plan.is_whole() || args.partial);
-    if may_write(&rollback) && !args.dry_run {
+    if may_write(&rollback) && (!args.dry_run || rollback.may_rehearse(&backend).await?) {
         rollback.rehearse(&backend).await?;
     }
     let summary = rollback.summary(&world.inventory);
@@ -109,7 +109,10 @@ fn first_few(lines: impl ExactSizeIterator<Item = String>) -> impl Iterator<Item
 
 fn ending(summary: &Summary) -> String {
     let result = match (summary.is_applied, summary.is_whole) {
-        (false, _) => "This was a dry run, and nothing was changed.",
+        (false, _) if summary.is_tried => "This was a dry run, and nothing was changed.",
+        (false, _) => {
+            "This was a dry run, and nothing was changed. The writes were not tried, since you may not make them."
+        }
         (true, true) => "Rolled back. Revert the change where it came from too, such as in git.",
         (true, false) => "Only part was restored, so it is not in its good state. What is left is listed above.",
     };

@@ -1,7 +1,11 @@
 //! Copies of the ConfigMaps of good states, beside the originals so that no new reader gains their contents.
 
-use std::collections::BTreeSet;
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet},
+};
 
+use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ConfigMap as Manifest;
 use kube::{
     Api,
@@ -26,17 +30,17 @@ use crate::{
 /// The newest success may yet be overturned, and then the one before it is the way back.
 const STATES_KEPT: usize = 2;
 
-/// What a stored copy has of its original.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kept {
-    Whole,
-    /// It lacks the labels and annotations, as those of version 0.1.0 do, and is made again while the original stands.
-    OnlyData,
+/// What is remembered of a stored copy.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Kept {
+    /// One that lacks the labels and annotations, as those of version 0.1.0 do, is made again while the original stands.
+    is_whole: bool,
+    created: Option<Timestamp>,
 }
 
 impl Kept {
     pub(super) fn in_copy(copy: &ConfigMap) -> Self {
-        if copy.meta.annotations.original.is_some() { Self::Whole } else { Self::OnlyData }
+        Self { is_whole: copy.meta.annotations.original.is_some(), created: copy.meta.creation_timestamp }
     }
 }
 
@@ -51,9 +55,13 @@ impl Cluster {
         let state = now.state();
         for part @ (base, digest) in good.rollout().into_iter().flat_map(|it| &it.after.config_maps) {
             let Some(original) = now.config_maps.iter().find(|it| base_name(&it.meta.name) == base) else { continue };
-            let copy = Target::new(Kind::ConfigMap, good.namespace.clone(), ConfigMap::copy_name(base, *digest));
+            let copy = Target::new(
+                Kind::ConfigMap,
+                good.namespace.clone(),
+                ConfigMap::copy_name(&original.meta.name, *digest),
+            );
             let (kept, chore) = (self.copies.lock().get(&copy).copied(), Chore::on_target(Work::Copy, &copy));
-            let is_stale = is_new || kept == Some(Kept::OnlyData) || self.has_failed(&chore);
+            let is_stale = is_new || kept.is_some_and(|kept| !kept.is_whole) || self.has_failed(&chore);
             if kept.is_some() && !(is_stale && state.digests.config_maps.contains(part)) {
                 continue;
             }
@@ -85,9 +93,10 @@ impl Cluster {
 
     /// Deletes the copies that no workload's last good states name.
     pub async fn prune_copies(&self) {
-        let copies: BTreeSet<_> = self.copies.lock().keys().cloned().collect();
+        let copies: BTreeMap<_, _> =
+            self.copies.lock().iter().map(|(copy, kept)| (copy.clone(), kept.created)).collect();
         let choice = Chore::on_other(Work::Retention, "copies of", "ConfigMaps").given(&copies);
-        let unneeded = self.contain(&choice, || unneeded(&self.world.read(), copies)).unwrap_or_default();
+        let unneeded = self.contain(&choice, || unneeded(&self.world.read(), &copies)).unwrap_or_default();
         for copy in unneeded.iter().take_while(|_| self.is_leading()) {
             let api = Api::<Manifest>::namespaced(self.client.clone(), &copy.namespace);
             let delete = async {
@@ -101,14 +110,60 @@ impl Cluster {
     }
 }
 
-fn unneeded(World { inventory, history }: &World, mut copies: BTreeSet<Target>) -> BTreeSet<Target> {
-    let namespaces: BTreeSet<_> = copies.iter().map(|it| it.namespace.clone()).collect();
-    for workload in namespaces.iter().flat_map(|namespace| inventory.workloads(namespace)) {
-        let good = history.rollouts(&workload.target()).filter(|it| it.is_good()).take(STATES_KEPT);
-        let read = workload.template.config_maps().into_iter().cloned();
-        for name in good.flat_map(|it| copy::names(it)).chain(read) {
-            copies.remove(&Target::new(Kind::ConfigMap, workload.meta.namespace.clone(), name));
+/// No record says which generation of a generated ConfigMap it had. So besides those that are in use, the newest are
+/// kept: one for each good state that had their settings.
+fn unneeded<'a>(
+    World { inventory, history }: &'a World,
+    copies: &'a BTreeMap<Target, Option<Timestamp>>,
+) -> Vec<Target> {
+    let namespaces: BTreeSet<_> = copies.keys().map(|copy| &copy.namespace).collect();
+    let (mut places, mut read) = (BTreeMap::<_, usize>::new(), BTreeSet::new());
+    for namespace in namespaces {
+        for workload in inventory.workloads(namespace) {
+            let good = history.rollouts(&workload.target()).filter(|record| record.is_good()).take(STATES_KEPT);
+            for name in good.flat_map(|record| copy::base_names(record)) {
+                *places.entry((namespace, name)).or_default() += 1;
+            }
+            read.extend(workload.template.config_maps().into_iter().map(|name| (namespace, name.as_str())));
         }
     }
-    copies
+    let mut is_needed = |copy: &'a Target| {
+        let Some((original, base)) = ConfigMap::split_copy_name(&copy.name) else { return false };
+        let is_read = |name| read.contains(&(&copy.namespace, name));
+        let (is_generated, left) = (base != copy.name, places.get_mut(&(&copy.namespace, base)));
+        match left {
+            _ if is_read(&copy.name) => true,
+            Some(_) if !is_generated || is_read(original) => true,
+            None | Some(0) => false,
+            Some(left) => {
+                *left -= 1;
+                true
+            }
+        }
+    };
+    let mut newest_first: Vec<_> = copies.iter().collect();
+    newest_first.sort_by_key(|(_, created)| Reverse(**created));
+    newest_first.into_iter().map(|(copy, _)| copy).filter(|copy| !is_needed(copy)).cloned().collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{Story, app, config_map};
+
+    #[test]
+    fn a_generated_config_map_keeps_the_copies_of_its_last_few_generations() {
+        let names = ["b2c4d5f6g7", "h8k9m2t4b5", "c6d7f8g9h2", "k4m5t6b7c8"].map(|hash| format!("settings-{hash}"));
+        let (mut story, mut copies, mut oldest_first) = (Story::new(), BTreeMap::new(), Vec::new());
+        for name in &names {
+            let data = json!({"MODE": "good", "DB_PASSWORD": format!("s3cret-{name}")});
+            story = story.ran([config_map(name, data), app().env_from(name).json()]);
+            let good = story.world().history.latest(&Target::new(Kind::Deployment, "prod", "payments")).unwrap();
+            let copy = Target::new(Kind::ConfigMap, "prod", copy::name(good, name).unwrap());
+            copies.insert(copy.clone(), Some(story.now));
+            oldest_first.push(copy);
+        }
+        assert_eq!(copies.len(), 4);
+        assert_eq!(unneeded(story.world(), &copies), oldest_first[..1]);
+    }
 }

@@ -1,6 +1,6 @@
 //! Gathers what a rollback is made from, and sends its writes. The controller and `precedent rollback` both use this.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use jiff::Timestamp;
 use kube::{
@@ -75,11 +75,15 @@ pub async fn old_revisions<'a>(
 }
 
 pub async fn sources(client: &Client, now: &Snapshot, versions: &[Version], good: &Record) -> kube::Result<Sources> {
+    let revisions = old_revisions(client, now, versions.iter()).await?;
+    let templates = revisions.iter().map(|(_, revision)| revision).chain([now]).map(|old| &old.workload.template);
+    let read = templates.flat_map(|template| template.config_maps());
+    let names: BTreeSet<_> = read.filter_map(|name| copy::name(good, name)).chain(copy::base_names(good)).collect();
     let mut copies = Vec::new();
-    for name in copy::names(good) {
+    for name in names {
         copies.extend(kinds::get::<ConfigMap>(client, &good.namespace, &name).await?.map(Arc::new));
     }
-    Ok(Sources { revisions: old_revisions(client, now, versions.iter()).await?, copies })
+    Ok(Sources { revisions, copies })
 }
 
 fn api(client: &Client, object: &Target) -> Api<DynamicObject> {
@@ -160,10 +164,10 @@ pub async fn restore_config_map(
     run: Run,
 ) -> Result<(), RestoreError> {
     let target = config_map_of(reader, write);
-    let before = if let Some(judged) = &write.stored {
+    let before = if write.stored.is_some() {
         let restore = |manifest: &mut Json| {
             let stored = Object::read(manifest.clone(), "");
-            require(matches!(stored, Ok(Object::ConfigMap(stored)) if stored.same_data(judged)), &target)?;
+            require(matches!(stored, Ok(Object::ConfigMap(stored)) if write.fits(&stored)), &target)?;
             write.edit(manifest);
             Ok(())
         };

@@ -3,7 +3,11 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use anyhow::{Context, Result, bail};
-use kube::{Client, api::ListParams};
+use k8s_openapi::api::authorization::v1::{ResourceAttributes, SelfSubjectAccessReview, SelfSubjectAccessReviewSpec};
+use kube::{
+    Api, Client,
+    api::{ListParams, PostParams},
+};
 use serde::Serialize;
 
 use super::{Backend, Refusal};
@@ -26,12 +30,14 @@ use crate::{
 pub struct Rollback {
     pub plan: RollbackPlan,
     good: Arc<Record>,
+    is_tried: bool,
     is_applied: bool,
 }
 
 /// What a rollback does or did, as it is shown.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
+#[expect(clippy::struct_excessive_bools, reason = "they are the fields of `-o json`")]
 pub struct Summary {
     pub workload: Target,
     /// The record of the last good state.
@@ -50,6 +56,8 @@ pub struct Summary {
     pub in_the_way: Vec<String>,
     /// The writes lead to the good state itself.
     pub is_whole: bool,
+    /// The writes have been tried as a server dry run.
+    pub is_tried: bool,
     pub is_applied: bool,
 }
 
@@ -68,7 +76,25 @@ impl Rollback {
         let sources = restore::sources(client, &live, &versions, &good.record).await;
         let sources = sources.context("could not read its revisions and ConfigMaps")?;
         let plan = RollbackPlan::new(&live, &good, &sources, Asker::Person { allows_old_secrets });
-        Ok(Self { plan, good: good.record, is_applied: false })
+        Ok(Self { plan, good: good.record, is_tried: false, is_applied: false })
+    }
+
+    /// A server dry run takes the right to update the workload, which someone who only reads does not have.
+    pub async fn may_rehearse(&self, backend: &Backend) -> Result<bool> {
+        let Target { kind, namespace, name } = self.plan.live.workload.target();
+        let resource = kinds::resource_of(kind);
+        let attributes = ResourceAttributes {
+            verb: Some("update".into()),
+            group: Some(resource.group),
+            resource: Some(resource.plural),
+            namespace: Some(namespace.into()),
+            name: Some(name.into()),
+            ..ResourceAttributes::default()
+        };
+        let spec = SelfSubjectAccessReviewSpec { resource_attributes: Some(attributes), ..Default::default() };
+        let review = SelfSubjectAccessReview { spec, ..Default::default() };
+        let answer = Api::all(backend.client()?.clone()).create(&PostParams::default(), &review).await;
+        Ok(answer.context("could not ask for your rights")?.status.is_some_and(|status| status.allowed))
     }
 
     /// Tries the writes as a server dry run, and gives up those that are refused. Returns whether none was.
@@ -77,6 +103,7 @@ impl Rollback {
         let refusals = refusals.context("nothing was changed, because the dry run of its writes did not finish")?;
         let is_accepted = refusals.is_empty();
         self.plan.leave_out_refused(refusals);
+        self.is_tried = true;
         Ok(is_accepted)
     }
 
@@ -121,6 +148,7 @@ impl Rollback {
             restarts: plan.restarts() && plan.changes_anything(),
             in_the_way: in_the_way(&plan.live.workload),
             is_whole: plan.is_whole(),
+            is_tried: self.is_tried,
             is_applied: self.is_applied,
             workload,
         }

@@ -28,6 +28,11 @@ impl ConfigMapWrite {
         &self.result.meta.name
     }
 
+    /// Whether the ConfigMap is as the plan found it, or as another reader's rollback has restored it meanwhile.
+    pub fn fits(&self, stored: &ConfigMap) -> bool {
+        self.stored.iter().chain([&self.result]).any(|expected| stored.same_data(expected))
+    }
+
     /// Makes its write on the stored ConfigMap.
     pub fn edit(&self, manifest: &mut Json) {
         let stored = manifest.clone();
@@ -49,6 +54,8 @@ pub(super) struct Restored {
     pub obstacles: Vec<Obstacle>,
     /// What stands in the way only if the digests differ, such as a key that was edited twice and may be as it was.
     pub unsure: Vec<Obstacle>,
+    /// The base names of the ConfigMaps that have a copy.
+    pub copied: BTreeSet<Text>,
 }
 
 /// What the records say of one key since the good state.
@@ -78,9 +85,13 @@ pub(super) fn restore(
         };
         // A record knows a ConfigMap by its base name, and cannot tell two apart that share one.
         let has_namesake = names.iter().any(|other| *other != name && base_name(other) == base_name(name));
-        let copy = copy::find(copies, name, digest).filter(|_| !has_namesake);
+        let stored = then.find(name);
+        let unhashed =
+            || copy::find_unhashed(copies, &then.workload.template, name, digest).filter(|_| stored.is_none());
+        let copy = copy::find(copies, name, digest).or_else(unhashed).filter(|_| !has_namesake).map(Arc::as_ref);
+        restored.copied.extend(copy.map(|_| base_name(name).into()));
         let is_from_altered_copy = copy.is_some_and(|copy| copy.digest(good.digests.reading) != digest);
-        let Some(stored) = then.find(name) else {
+        let Some(stored) = stored else {
             restored.recreate(name, copy.filter(|_| !is_from_altered_copy));
             continue;
         };

@@ -1,33 +1,48 @@
 //! What a kept copy of a ConfigMap holds, and the original that it gives back.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::sync::Arc;
 
 use serde_json::{Value as Json, json};
 
-use super::{GoodState, last_applied};
+use super::last_applied;
 use crate::{
     api::{Digest, Record, Text, names},
-    change::{ConfigMap, Content},
+    change::{ConfigMap, Content, State, Template, base_name},
     json::Nested,
 };
 
 const DATA: [&str; 2] = ["data", "binaryData"];
 
-/// The names of the copies that go with a good state.
-pub fn names(good: &Record) -> impl Iterator<Item = Text> {
+/// The names of the copies that go with a good state, without Kustomize's hashes, which no record has.
+pub fn base_names(good: &Record) -> impl Iterator<Item = Text> {
     let config_maps = good.rollout().into_iter().flat_map(|rollout| &rollout.after.config_maps);
     config_maps.map(|(name, digest)| ConfigMap::copy_name(name, *digest))
 }
 
-pub(super) fn find<'a>(copies: &'a [Arc<ConfigMap>], name: &str, digest: Digest) -> Option<&'a ConfigMap> {
-    let name = ConfigMap::copy_name(name, digest);
-    copies.iter().find(|copy| copy.meta.name == name).map(AsRef::as_ref)
+/// The name of the copy that this ConfigMap has, if it is one of the good state's.
+pub fn name(good: &Record, config_map: &str) -> Option<Text> {
+    let (_, digest) = good.rollout()?.after.config_maps.iter().find(|(base, _)| base == base_name(config_map))?;
+    Some(ConfigMap::copy_name(config_map, *digest))
 }
 
-/// The base names of the good state's ConfigMaps that have a copy.
-pub(super) fn originals<'a>(good: &'a GoodState, copies: &[Arc<ConfigMap>]) -> BTreeSet<&'a Text> {
-    let kept = good.digests.config_maps.iter().filter(|(name, digest)| find(copies, name, *digest).is_some());
-    kept.map(|(name, _)| name).collect()
+pub(super) fn find<'a>(copies: &'a [Arc<ConfigMap>], name: &str, digest: Digest) -> Option<&'a Arc<ConfigMap>> {
+    let name = ConfigMap::copy_name(name, digest);
+    copies.iter().find(|copy| copy.meta.name == name)
+}
+
+/// A copy that version 0.1.0 made of a generated ConfigMap, under a name with no hash.
+///
+/// It may be of any generation, or another workload's. So it serves only if the digest covers all that is read from it.
+pub(super) fn find_unhashed<'a>(
+    copies: &'a [Arc<ConfigMap>],
+    reader: &Arc<Template>,
+    name: &Text,
+    digest: Digest,
+) -> Option<&'a Arc<ConfigMap>> {
+    let base = Text::new(base_name(name));
+    let copy = find(copies, &base, digest).filter(|copy| copy.meta.annotations.original.is_none())?;
+    let state = State::resolve(reader, |read| (read == name).then(|| copy.clone()));
+    (!state.has_secret_from(&base)).then_some(copy)
 }
 
 /// The manifest of a copy. The original's labels and annotations go into one annotation, since on the copy itself they

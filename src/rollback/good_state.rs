@@ -7,7 +7,7 @@ use jiff::SignedDuration;
 use super::Obstacle;
 use crate::{
     api::{Change, EditedKey, Fingerprint, OutcomeResult, Record, Rollout},
-    change::State,
+    change::{State, base_name},
     history::{blamed, blames_only_secrets, own_changes, rotates_secret},
 };
 
@@ -58,6 +58,23 @@ impl GoodState {
 
     pub(super) fn edited_keys(&self) -> impl Iterator<Item = &EditedKey> {
         self.rollouts().flat_map(|rollout| &rollout.edited_keys)
+    }
+
+    /// Whether a later value of this secret passed a soak in the same ConfigMap, and so replaced the good one in its copy.
+    pub(super) fn has_newer_copy_of(&self, secret: &Change) -> bool {
+        let Some(part) = self.digests.config_maps.iter().find(|(name, _)| secret.config_map.as_ref() == Some(name))
+        else {
+            return false;
+        };
+        let shares_copy = |rollout: &Rollout| {
+            rollout.after.config_maps.contains(part)
+                && rollout.edited_keys.iter().any(|edited| base_name(&edited.config_map) == part.0)
+        };
+        self.since.iter().any(|record| {
+            record.passed_soak()
+                && record.rollout().is_some_and(shares_copy)
+                && own_changes(record).any(|change| change.same_setting(secret))
+        })
     }
 
     /// Whether a secret was rotated apart from whatever else has changed.

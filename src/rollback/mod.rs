@@ -87,15 +87,15 @@ impl RollbackPlan {
             template: TemplateWrite::new(&live.workload.template, &then.workload.template, &rotated),
             changes: Arc::default(),
             obstacles: restored.obstacles,
-            kept_secrets: rotated.named(),
+            kept_secrets: Vec::new(),
             stored: stored.map(|config_map| (config_map.meta.name.clone(), config_map.clone())).collect(),
             has_stale_pods: was_edited_in_place(live, then, good),
             has_failed_pods: sources.revisions.first().is_some_and(|(newest, _)| good.has_failed_pods(*newest)),
             may_write_workload: true,
         };
         plan.check_arrival(good, restored.unsure);
-        let copied = copy::originals(good, &sources.copies);
-        plan.obstacles.extend(secrets::not_restored(good, &rotated, &plan, &copied));
+        plan.kept_secrets = rotated.untouched_by(&plan.changes);
+        plan.obstacles.extend(secrets::not_restored(good, &rotated, &plan, &restored.copied));
         plan.leave_out_unwritable();
         if asker != (Asker::Person { allows_old_secrets: true }) {
             plan.leave_out_old_secrets();

@@ -51,8 +51,10 @@ impl Rotated {
         rotated
     }
 
-    pub fn named(&self) -> Vec<String> {
-        self.settings.iter().map(|(setting, config_map)| name_of(setting, config_map.as_ref())).collect()
+    /// Names those that a plan with these changes keeps. An older generated ConfigMap brings its own secrets back.
+    pub fn untouched_by(&self, changes: &[Change]) -> Vec<String> {
+        let written: BTreeSet<_> = changes.iter().map(setting_of).collect();
+        self.settings.difference(&written).map(|(setting, config_map)| name_of(setting, config_map.as_ref())).collect()
     }
 
     pub fn has_key(&self, config_map: &str, key: &str) -> bool {
@@ -145,7 +147,7 @@ pub(super) fn not_restored(
     good: &GoodState,
     rotated: &Rotated,
     plan: &RollbackPlan,
-    copied: &BTreeSet<&Text>,
+    copied: &BTreeSet<Text>,
 ) -> Vec<Obstacle> {
     let restored = || plan.changes.iter().filter(|change| has_secret(change));
     let restored_settings: BTreeSet<_> = restored().map(|change| &change.setting).collect();
@@ -165,7 +167,7 @@ pub(super) fn not_restored(
         let is_restored = restored_settings.contains(&first.setting)
             || (is_kept && source.is_some_and(|name| restored_sources.contains(name)));
         let is_back_already = first.from.is_none() || (is_kept && !later.is_empty());
-        if !is_restored && !is_back_already {
+        if good.has_newer_copy_of(first) || !(is_restored || is_back_already) {
             left.push(*first);
         }
     }
@@ -173,7 +175,7 @@ pub(super) fn not_restored(
 
     // A record that is cut short may not list every secret that changed.
     if good.since.iter().any(|record| record.spec.truncated) {
-        let uncopied = good.digests.config_maps.iter().map(|(name, _)| name).filter(|name| !copied.contains(name));
+        let uncopied = good.digests.config_maps.iter().map(|(name, _)| name).filter(|name| !copied.contains(*name));
         let unsure = uncopied.filter(|name| plan.live_state.has_secret_from(name));
         obstacles.extend(unsure.map(|name| Obstacle::Secret { setting: format!("configmap/{name}") }));
     }

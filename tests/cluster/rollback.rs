@@ -31,6 +31,7 @@ fn the_command_restores_what_the_records_and_revisions_allow() {
     space.ok("precedent export -n rollback").never_says("logs:");
     let user = space.as_user_with("edit");
     user.ok("precedent rollback payments --dry-run").says("env.GATEWAY_TIMEOUT_MS 8000 -> 30000");
+    assert_eq!(user.ok("precedent rollback payments --dry-run -o json").json()["isTried"], true);
     user.run("echo n | precedent rollback payments").exits(2).says("nothing was changed");
     space.ok("kubectl rollout pause deploy/payments");
     user.ok("echo y | precedent rollback payments")
@@ -76,6 +77,9 @@ fn the_command_writes_nothing_unless_it_can_write_all_or_is_asked_for_a_part() {
     space.ok("kubectl create role config --verb=update --resource=configmaps");
     space.ok("kubectl create rolebinding config --role=config --user=view-user");
     user.until("kubectl auth can-i update configmaps");
+    user.ok("precedent rollback payments --partial --dry-run")
+        .says("image localhost/app:2 -> localhost/app:1")
+        .says("The writes were not tried");
     user.run("echo n | precedent rollback payments --partial")
         .exits(2)
         .says("the write to deploy/payments was refused");

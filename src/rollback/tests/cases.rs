@@ -312,3 +312,76 @@ fn an_optional_config_map_that_has_appeared_is_named() {
     let namespace = Namespace::running([reader.json()]).failed([settings(json!({"MODE": "bad"}))]);
     assert!(!namespace.refuses(PERSON, "configmap/settings did not exist then").changes_anything());
 }
+
+const GENERATIONS: [&str; 3] = ["settings-b2c4d5f6g7", "settings-h8k9m2t4b5", "settings-c6d7f8g9h2"];
+
+fn generated(generation: usize, mode: &str, password: &str) -> [Json; 2] {
+    let name = GENERATIONS[generation];
+    [config_map(name, json!({"MODE": mode, "DB_PASSWORD": password})), app().env_from(name).json()]
+}
+
+#[test]
+fn a_generated_config_map_gets_nothing_from_another_workloads_copy() {
+    let mut namespace =
+        Namespace::running(generated(0, "good", "s3cret-Ours1")).failed(generated(1, "bad", "s3cret-Ours1"));
+    let theirs = Namespace::running(generated(2, "good", "s3cret-Theirs2")).copies;
+    namespace.copies.splice(..0, theirs);
+    assert_eq!(namespace.plan(Asker::Operator).config_maps.len(), 0);
+    let namespace = namespace.pruning(GENERATIONS[0]);
+    assert_eq!(namespace.restored(Asker::Operator).config_maps[GENERATIONS[0]]["data"]["DB_PASSWORD"], "s3cret-Ours1");
+}
+
+#[test]
+fn a_rotation_that_fails_after_its_soak_goes_back_to_the_old_generation() {
+    let namespace = Namespace::running(generated(0, "good", "s3cret-Old1"));
+    let namespace = namespace.failed_late(generated(1, "good", "s3cret-New2"));
+    for namespace in
+        [&namespace.restored(WITH_OLD_SECRETS), &namespace.pruning(GENERATIONS[0]).restored(WITH_OLD_SECRETS)]
+    {
+        assert_eq!(namespace.workload, app().env_from(GENERATIONS[0]).json());
+        assert_eq!(namespace.config_maps[GENERATIONS[0]]["data"]["DB_PASSWORD"], "s3cret-Old1");
+    }
+}
+
+#[test]
+fn a_copy_that_has_a_later_secret_is_not_taken_for_the_good_state() {
+    let login = |host: &str, password: &str| json!({"DB_HOST": host, "DB_PASSWORD": password});
+    let namespace = reading(login("old", "s3cret-Old1")).failed_late([settings(login("old", "s3cret-New2"))]);
+    let namespace = namespace.failed([settings(login("new", "s3cret-New3"))]);
+    namespace.refuses(WITH_OLD_SECRETS, "the old secret of env.DB_PASSWORD");
+}
+
+#[test]
+fn a_copy_from_the_first_release_makes_a_generated_config_map_again_unless_it_has_a_secret() {
+    let pruned = |key: &str| {
+        let release = |at: usize, mode: &str| {
+            let name = GENERATIONS[at];
+            [config_map(name, json!({"MODE": mode, key: "s3cret-Old1"})), app().env_from(name).json()]
+        };
+        let mut namespace = Namespace::running(release(0, "good")).failed(release(1, "bad")).pruning(GENERATIONS[0]);
+        let name = super::name_of(&namespace.copies[0]).replace(GENERATIONS[0], "settings");
+        namespace.copies[0]["metadata"] = json!({"name": name});
+        namespace
+    };
+    let plain = pruned("GREETING");
+    assert_eq!(
+        plain.restored(PERSON).config_maps[GENERATIONS[0]]["data"],
+        plain.good.config_maps[GENERATIONS[0]]["data"]
+    );
+    pruned("DB_PASSWORD").refuses(WITH_OLD_SECRETS, "is gone, and no copy of it is kept");
+}
+
+#[test]
+fn a_rotated_secret_is_not_called_kept_where_the_old_generation_replaces_it() {
+    let namespace = Namespace::running(generated(0, "good", "s3cret-Old1")).failed(generated(1, "bad", "s3cret-Old1"));
+    let namespace = namespace.pending(generated(2, "bad", "s3cret-New2"));
+    assert_eq!(namespace.refuses(PERSON, "an old secret into env.DB_PASSWORD").kept_secrets, [""; 0]);
+    assert_eq!(namespace.plan(WITH_OLD_SECRETS).kept_secrets, [""; 0]);
+}
+
+#[test]
+fn a_write_fits_a_config_map_that_another_readers_rollback_has_restored_and_no_other() {
+    let plan = reading(json!({"MODE": "good"})).failed([settings(json!({"MODE": "bad"}))]).plan(PERSON);
+    let fits = |mode: &str| plan.config_maps[0].fits(&super::config_map(&settings(json!({"MODE": mode}))));
+    assert_eq!(["bad", "good", "other"].map(fits), [true, true, false]);
+}

@@ -10,7 +10,7 @@ use serde_json::Value as Json;
 
 use super::{Asker, GoodState, RollbackPlan, Sources, copy};
 use crate::{
-    api::{Kind, Record, Symptom, Target},
+    api::{Kind, OutcomeResult, Record, Symptom, Target},
     change::{ConfigMap, Object, Snapshot},
     judge::last_good,
     testing::{Story, object},
@@ -61,12 +61,29 @@ impl Namespace {
         let (stored, good, revisions, copies) = Default::default();
         let mut this = Self { story: Story::new(), stored, good, revisions, copies }.apply(objects, Story::ran);
         this.good = this.stored.clone();
-        let names = copy::names(this.story.world().history.latest(&Self::target()).unwrap());
-        let originals = this.good.snapshot(&this.good.workload).config_maps;
-        let copy = |(name, original): (crate::api::Text, &Arc<ConfigMap>)| {
-            copy::of(&this.good.config_maps[original.meta.name.as_str()], &name)
-        };
-        this.copies = names.zip(&originals).map(copy).collect();
+        this.keep_copies();
+        this
+    }
+
+    /// As the operator does when the latest change passes its soak.
+    fn keep_copies(&mut self) {
+        let good = self.story.world().history.latest(&Self::target()).unwrap();
+        for original in self.stored.snapshot(&self.stored.workload).config_maps {
+            let name = copy::name(good, &original.meta.name).unwrap();
+            self.copies.retain(|copy| name_of(copy) != name);
+            self.copies.push(copy::of(&self.stored.config_maps[original.meta.name.as_str()], &name));
+        }
+    }
+
+    /// The change passes its soak, and a person then reports that it failed.
+    fn failed_late(self, objects: impl IntoIterator<Item = Json>) -> Self {
+        let mut this = self.apply(objects, Story::ran);
+        this.keep_copies();
+        let mut latest = Record::clone(this.story.history().latest(&Self::target()).unwrap());
+        let outcome = &mut latest.spec.outcome;
+        (outcome.result, outcome.symptom, outcome.soaked_at) =
+            (OutcomeResult::Failed, Some(Symptom::Reported), outcome.at);
+        this.story.history().insert(latest);
         this
     }
 
@@ -99,7 +116,7 @@ impl Namespace {
 
         self.story = tell(self.story, objects);
         let mut latest = Record::clone(self.story.history().latest(&Self::target()).unwrap());
-        if latest.spec.outcome.at == Some(self.story.now) && latest.result() != crate::api::OutcomeResult::Pending {
+        if latest.spec.outcome.at == Some(self.story.now) && latest.result() != OutcomeResult::Pending {
             latest.spec.rollout.as_mut().unwrap().revision = Some(number);
             self.story.history().insert(latest);
         }
