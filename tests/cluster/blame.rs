@@ -128,6 +128,11 @@ fn a_denial_says_what_its_release_has_already_stored_and_how_to_restore_it() {
     let denial = release(&production, 2, 8000)
         .is_held("image 1 -> 2, env.GATEWAY_TIMEOUT_MS 30000 -> 8000")
         .says("configmap/settings already has env.GATEWAY_TIMEOUT_MS 30000 -> 8000, and the next pod to start");
-    production.run(denial.err.split("Run: ").nth(1).unwrap().split(['\n', '\\']).next().unwrap()).is_silent();
+    // After a retry, the revision before the latest is a denied one.
+    release(&production, 2, 8000).is_held("30000 -> 8000");
+    let advised = |after: &str| denial.err.split(after).nth(1).unwrap().split(['\n', '\\', '`']).next().unwrap();
+    let revisions = production.ok(&format!("{} -o json", advised("ran well with `"))).json();
+    let good = revisions.as_array().unwrap().iter().find(|revision| revision["status"] == "deployed").unwrap();
+    production.run(&advised("Run: ").replace("REVISION", &good["revision"].to_string())).is_silent();
     assert_eq!(production.ok("kubectl get configmap settings -o jsonpath={.data.GATEWAY_TIMEOUT_MS}").out, "30000");
 }
