@@ -300,6 +300,11 @@ impl Record {
         self.spec.origin.as_ref().is_some_and(|origin| !origin.is_this_cluster())
     }
 
+    /// Whether the gate saw the change. Only it knows who made one.
+    pub fn was_reviewed(&self) -> bool {
+        self.spec.changed_by.is_some()
+    }
+
     pub fn is_overridden(&self) -> bool {
         self.spec.decision.as_ref().is_some_and(|it| it.action == super::Action::Overridden)
     }

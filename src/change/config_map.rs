@@ -1,5 +1,5 @@
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     sync::{Arc, OnceLock},
 };
 
@@ -133,6 +133,12 @@ impl ConfigMap {
 
     pub fn content(&self, key: &str) -> Option<Content> {
         self.entries.get(key).map(|entry| Content { text: entry.text.clone(), is_binary: entry.is_binary })
+    }
+
+    /// The keys that only one of the two has, or that differ by any byte.
+    pub fn keys_differing_from<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a Text> {
+        let keys: BTreeSet<&Text> = self.keys().chain(other.keys()).collect();
+        keys.into_iter().filter(|key| self.content(key) != other.content(key))
     }
 
     /// The same with these keys set, or with `None` removed.

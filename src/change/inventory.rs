@@ -120,6 +120,10 @@ impl Inventory {
         alike.map(|((.., name), facts)| (name, facts))
     }
 
+    pub fn neighbour(&self, key: &NeighbourKey) -> Option<&Facts> {
+        self.neighbours.get(key)
+    }
+
     /// Whether any generation of it exists, though nothing may read it.
     pub fn has_config_map(&self, base: &Target) -> bool {
         let names = self.neighbours((base.namespace.clone(), "ConfigMap", base.name.clone()));

@@ -92,8 +92,7 @@ impl State {
             let Some((old, new)) = old.zip(new).filter(|(old, new)| !Arc::ptr_eq(old, new)) else {
                 continue;
             };
-            let keys: BTreeSet<&Text> = old.keys().chain(new.keys()).collect();
-            for key in keys.into_iter().filter(|key| read.includes(key) && old.content(key) != new.content(key)) {
+            for key in old.keys_differing_from(new).filter(|key| read.includes(key)) {
                 let is_shown = |value: &&Text| {
                     let spellings = [value.as_str(), value.trim_end_matches(['\r', '\n']), value.trim()];
                     value.len() <= LONGEST_KEPT

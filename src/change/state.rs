@@ -171,6 +171,11 @@ impl State {
         self.digest() == stored.settings || self.as_read(stored.reading).digest() == stored.settings
     }
 
+    /// Whether the workload's own part is as a record's digests have it, whatever its ConfigMaps say.
+    pub fn has_template_of(&self, stored: &Fingerprint) -> bool {
+        self.as_read(stored.reading).digests.template == stored.template
+    }
+
     /// Whether it is known to differ from those settings in order or spelling.
     pub fn is_respelt(&self, stored: &Fingerprint) -> bool {
         stored.spelling.is_some_and(|spelling| spelling != self.spelling())

@@ -109,14 +109,14 @@ pub fn table(backend: &Backend, records: &[&Arc<Record>]) -> String {
     print::table(&["WHEN (UTC)", "RECORD", "CHANGE", "RESULT", "VERDICT", "BY", "USAGE"], records.iter().map(row))
 }
 
-/// Why a change was applied although its verdict is `Hold`. Only the gate knows who made a change.
+/// Why a change was applied although its verdict is `Hold`.
 fn how_it_got_in(record: &Record) -> &'static str {
     let is_hold = record.spec.assessment.as_ref().is_some_and(|assessment| assessment.verdict == Verdict::Hold);
     if record.is_overridden() {
         " (overridden)"
     } else if !is_hold || !record.result().was_applied() {
         ""
-    } else if record.spec.changed_by.is_some() {
+    } else if record.was_reviewed() {
         " (only warned)"
     } else {
         " (not reviewed)"

@@ -22,8 +22,7 @@ fn is_wanted(world: &World, config_map: &ConfigMap) -> bool {
 
 /// Whether the watch has shown it, whether or not its contents were kept.
 fn exists(world: &World, namespace: &Text, name: &Text) -> bool {
-    let mut from_there = world.inventory.neighbours((namespace.clone(), "ConfigMap", name.clone()));
-    from_there.next().is_some_and(|(first, _)| first == name)
+    world.inventory.neighbour(&(namespace.clone(), "ConfigMap", name.clone())).is_some()
 }
 
 /// Drops the ConfigMaps that only `old` was reading.

@@ -148,8 +148,7 @@ impl Review {
         };
         match spec.assessment.as_ref().map(|it| it.verdict) {
             _ if record.is_overridden() => self.overrides.push(Entry::of(record)),
-            // Only the gate knows who made a change.
-            Some(Verdict::Hold) if spec.changed_by.is_none() => self.not_reviewed.push(Entry::of(record)),
+            Some(Verdict::Hold) if !record.was_reviewed() => self.not_reviewed.push(Entry::of(record)),
             Some(Verdict::Hold) => self.would_have_held.push(Entry::of(record)),
             Some(Verdict::Canary) => warn(&mut self.warnings),
             _ => {}

@@ -10,11 +10,9 @@ use crate::{
     change::{Bundle, Meta, Transition},
     cluster::Cluster,
     history::{World, describe},
-    judge::{Assessment, Override},
+    judge::{Assessment, HIGHEST_WARNING, Override},
     recorder::{Author, DENIAL_PRECISION, Note, held_record},
 };
-
-const HIGHEST_WARNING: u8 = 79;
 
 pub struct Admission<'a> {
     pub review: &'a Review,

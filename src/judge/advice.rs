@@ -50,10 +50,8 @@ pub fn advise(assessment: &Assessment, history: &History) -> Advice {
             consumer.needs
         ));
     }
-    for list in [&mut advice.checks, &mut advice.avoid] {
-        let mut seen = BTreeSet::new();
-        list.retain(|line| seen.insert(line.clone()));
-    }
+    drop_repeats(&mut advice.checks);
+    drop_repeats(&mut advice.avoid);
     if !assessment.is_deletion {
         let is_warning = |finding: &&super::Finding| {
             finding.verdict.is_risky() && finding.rule != Rule::Consumer && finding.foreseen.is_none()
@@ -63,6 +61,11 @@ pub fn advise(assessment: &Assessment, history: &History) -> Advice {
         advice.rollback_plan = Some(rollback_plan(assessment, history));
     }
     advice
+}
+
+fn drop_repeats(lines: &mut Vec<String>) {
+    let mut seen = BTreeSet::new();
+    lines.retain(|line| seen.insert(line.clone()));
 }
 
 /// Two failures that share a setting do not show that it is the cause, but a person may know that it is.
@@ -199,8 +202,7 @@ pub(super) fn restoring(transition: &Transition, edits: &[Match], keys: &[Edited
             (None, None) => steps.push(format!("Apply configmap/{name} as it was.")),
         }
     }
-    let mut seen = BTreeSet::new();
-    steps.retain(|step| seen.insert(step.clone()));
+    drop_repeats(&mut steps);
     steps
 }
 

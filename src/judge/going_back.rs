@@ -47,17 +47,14 @@ pub fn is_whole_return(case: Case<'_>, comparisons: &[Comparison<'_>]) -> bool {
 pub fn returns_to_good_template(case: Case<'_>) -> bool {
     let Case { transition, history, .. } = case;
     let Some(before) = &transition.before else { return false };
-    good_candidates(history, &transition.target).any(|(_, good)| {
-        let [before, after] = [before, &transition.after].map(|state| state.as_read(good.reading).digests.template);
-        before != after && after == good.template
-    })
+    good_candidates(history, &transition.target)
+        .any(|(_, good)| transition.after.has_template_of(good) && !before.has_template_of(good))
 }
 
 /// Whether the ConfigMaps return to a good state that had another template, as the first half of `helm rollback` does.
 pub fn awaits_good_template(case: Case<'_>) -> bool {
-    good_candidates(case.history, &case.transition.target).any(|(_, good)| {
-        returns_to(case, good) && case.transition.after.as_read(good.reading).digests.template != good.template
-    })
+    good_candidates(case.history, &case.transition.target)
+        .any(|(_, good)| returns_to(case, good) && !case.transition.after.has_template_of(good))
 }
 
 /// The latest change, if the proposal takes all of it back.

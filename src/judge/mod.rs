@@ -39,6 +39,7 @@ pub use going_back::last_good;
 use jiff::Timestamp;
 pub use overrides::Override;
 pub use prose::{READS_LIKE, warns_in_prose};
+pub use score::HIGHEST_WARNING;
 pub use weakness::{failed_on_meaning, of_record as weakness_of};
 
 use crate::{

@@ -6,6 +6,8 @@ use crate::{
     history::{Relation, Tally, Trait},
 };
 
+pub const HIGHEST_WARNING: u8 = 79;
+
 /// How many changes a trait needs before its own rate counts as much as the overall one.
 const PRIOR_WEIGHT: f64 = 10.0;
 
@@ -43,7 +45,7 @@ impl Odds {
         let strength = || (closeness(finding) + recency(case, finding) + stakes(case) + self.share()) / 4.0;
         match finding.verdict {
             Verdict::Hold => within(80, 100, strength()),
-            Verdict::Canary => within(50, 79, strength()),
+            Verdict::Canary => within(50, HIGHEST_WARNING, strength()),
             Verdict::Proceed if finding.rule == Rule::NoChange => 0,
             Verdict::Proceed if finding.rule == Rule::GoingBack => within(1, 10, self.share()),
             Verdict::Proceed => within(1, 40, self.share()),

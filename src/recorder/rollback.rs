@@ -69,14 +69,11 @@ impl Undo {
     /// Each object is as it failed or, after a rollback that was cut off, as it was before. Anything else is a person's fix.
     fn is_untouched(&self, plan: &RollbackPlan) -> bool {
         let live = &plan.live_state;
-        let has_failed_template = self
-            .failure
-            .rollout()
-            .is_some_and(|rollout| live.as_read(rollout.after.reading).digests.template == rollout.after.template);
+        let has_failed_template = self.failure.rollout().is_some_and(|rollout| live.has_template_of(&rollout.after));
         let takes_back = |change: &Change| {
             self.failure.spec.changes.iter().any(|failed| failed.same_setting(change) && failed.to == change.from)
         };
-        (has_failed_template || self.good.has_template_of(live)) && plan.changes.iter().all(takes_back)
+        (has_failed_template || live.has_template_of(&self.good.digests)) && plan.changes.iter().all(takes_back)
     }
 }
 

@@ -99,7 +99,11 @@ pub(super) fn restore(
         let mut history = histories.remove(name).unwrap_or_default();
         history.retain(|key, _| is_wanted(key));
         let edits = match copy {
-            Some(copy) => from_copy(copy, &stored, is_wanted, |key| matters(key, copy, &stored, &read, &history)),
+            Some(copy) => {
+                let differing = copy.keys_differing_from(&stored).filter(|key| is_wanted(key));
+                let keys = differing.filter(|key| matters(key, copy, &stored, &read, &history));
+                keys.map(|key| (key.clone(), copy.content(key))).collect()
+            }
             None => restored.take_from_records(&stored, &history, asker),
         };
         if !edits.is_empty() {
@@ -118,17 +122,6 @@ fn key_histories(good: &GoodState) -> BTreeMap<&Text, KeyHistories<'_>> {
         of_config_map.entry(&edited.key).or_insert(KeyHistory { first: edited, edits: 0 }).edits += 1;
     }
     histories
-}
-
-fn from_copy(
-    copy: &ConfigMap,
-    stored: &ConfigMap,
-    is_wanted: impl Fn(&Text) -> bool,
-    matters: impl Fn(&Text) -> bool,
-) -> Edits {
-    let keys: BTreeSet<&Text> = copy.keys().chain(stored.keys()).collect();
-    let differing = keys.into_iter().filter(|key| is_wanted(key) && copy.content(key) != stored.content(key));
-    differing.filter(|key| matters(key)).map(|key| (key.clone(), copy.content(key))).collect()
 }
 
 /// A comment that someone added to a file, apart from any change, is theirs to keep.

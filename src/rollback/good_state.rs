@@ -30,10 +30,6 @@ impl GoodState {
         Some(Self { record: record.clone(), digests: record.rollout()?.after.clone(), since })
     }
 
-    pub fn has_template_of(&self, state: &State) -> bool {
-        state.as_read(self.digests.reading).digests.template == self.digests.template
-    }
-
     pub(super) fn revision(&self) -> Option<u32> {
         self.record.rollout()?.revision
     }

@@ -180,7 +180,7 @@ impl RollbackPlan {
     /// `unsure` are the keys that someone may have put back by hand, which only the digests can tell.
     fn check_arrival(&mut self, good: &GoodState, unsure: Vec<Obstacle>) {
         let result = self.update_changes();
-        let has_template = good.has_template_of(&result);
+        let has_template = result.has_template_of(&good.digests);
         let has_settings = result.is(&good.digests);
         if !has_template {
             self.obstacles.push(Obstacle::Template(self.live.workload.shape.rollout));

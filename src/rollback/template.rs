@@ -42,7 +42,7 @@ pub(super) fn good_revision<'a>(
     revisions: &'a [(u32, Snapshot)],
 ) -> Option<&'a Snapshot> {
     let has_settings =
-        |revision: &&Snapshot| good.has_template_of(&State::resolve(&revision.workload.template, |_| None));
+        |revision: &&Snapshot| State::resolve(&revision.workload.template, |_| None).has_template_of(&good.digests);
     // No digest covers checksums or secrets, so only its number tells the good revision from one that differs in those.
     let numbered = revisions.iter().find(|(number, _)| Some(*number) == good.revision()).map(|(_, found)| found);
     let came_later = |number: u32| good.rollouts().any(|rollout| rollout.revision == Some(number));

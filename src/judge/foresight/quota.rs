@@ -81,10 +81,10 @@ fn over_quota(
 ) -> Option<Vec<Problem>> {
     let spec = quota.spec.as_ref().filter(|spec| is_in_scope(it, needs, spec) == Some(true))?;
     // A quota in a file has no status, and the live one says what is used.
-    let live = it.bundle.inventory.neighbours((it.namespace().clone(), "ResourceQuota", name.clone())).next();
-    let live = live.and_then(|(found, facts)| {
-        if let (true, Facts::Quota(live)) = (found == name, facts) { live.status.as_ref() } else { None }
-    });
+    let live = match it.bundle.inventory.neighbour(&(it.namespace().clone(), "ResourceQuota", name.clone())) {
+        Some(Facts::Quota(live)) => live.status.as_ref(),
+        _ => None,
+    };
     let used = Quantity::all(live.and_then(|status| status.used.as_ref()));
     let old_needs = old.and_then(|old| old.needs().filter(|needs| is_in_scope(old, needs, spec) != Some(false)));
     let problem = |(tracked, hard): (String, Quantity)| {
