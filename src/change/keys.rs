@@ -51,17 +51,19 @@ impl State {
     /// Masks the changes to a key that either state gives to a secret variable, under whatever other name it is read.
     pub(super) fn hide_secret_keys(&self, after: &Self, mut changes: Arc<[Change]>) -> Arc<[Change]> {
         let secret: BTreeSet<_> = self.secret_keys().chain(after.secret_keys()).collect();
-        if secret.is_empty() {
-            return changes;
-        }
-        for change in Arc::make_mut(&mut changes) {
+        let is_secret = |change: &Change| {
             let templates = self.template.iter().chain(&after.template);
             let mut keys = templates.filter_map(|it| change.config_map.as_deref().zip(it.key_of(change)));
-            if keys.any(|key| secret.contains(&key)) {
-                let values = [&mut change.from, &mut change.to].into_iter().flatten();
-                values.filter(|value| *value != MISSING_KEY).for_each(|value| *value = REDACTED.into());
-                change.written = None;
-            }
+            keys.any(|key| secret.contains(&key))
+        };
+        // A file's changes are shared by all that mount it, and editing them copies them.
+        if secret.is_empty() || !changes.iter().any(is_secret) {
+            return changes;
+        }
+        for change in Arc::make_mut(&mut changes).iter_mut().filter(|change| is_secret(change)) {
+            let values = [&mut change.from, &mut change.to].into_iter().flatten();
+            values.filter(|value| *value != MISSING_KEY).for_each(|value| *value = REDACTED.into());
+            change.written = None;
         }
         changes
     }

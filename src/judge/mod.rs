@@ -168,8 +168,9 @@ fn findings(case: Case<'_>, comparisons: &[Comparison<'_>]) -> (Vec<Finding>, bo
     if findings.iter().any(|finding| finding.verdict == Verdict::Proceed) {
         findings.retain(|finding| finding.rule != Rule::WeakEvidence);
     }
+    let way_back = going_back::is_never_held(case);
     for finding in &mut findings {
-        spare_way_back(case, finding);
+        spare_way_back(case, way_back, finding);
     }
     if !findings.iter().any(|finding| finding.verdict.is_risky()) {
         findings.extend(failed_state);
@@ -182,15 +183,17 @@ fn findings(case: Case<'_>, comparisons: &[Comparison<'_>]) -> (Vec<Finding>, bo
     if findings.iter().all(|finding| finding.verdict == Verdict::Unknown) {
         findings.splice(..0, clearing::ran_well(case));
     }
-    (findings, going_back::is_never_held(case).is_some())
+    (findings, way_back.is_some())
 }
 
 /// Turns a hold into a warning where the change is a way back, or where nobody could read the denial.
-fn spare_way_back(case: Case<'_>, finding: &mut Finding) {
+///
+/// `way_back` is the answer of [`going_back::is_never_held`], which is the same for every finding.
+fn spare_way_back(case: Case<'_>, way_back: Option<&'static str>, finding: &mut Finding) {
     if finding.verdict != Verdict::Hold {
         return;
     }
-    let way_back = going_back::is_never_held(case).or_else(|| going_back::only_blames_undo(case, finding));
+    let way_back = way_back.or_else(|| going_back::only_blames_undo(case, finding));
     let owned = case.transition.is_owned.then_some("another controller owns it, so it is never denied");
     if let Some(reason) = way_back.or(owned) {
         finding.soften(reason);

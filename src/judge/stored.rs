@@ -121,10 +121,11 @@ fn repeats(case: Case<'_>) -> Vec<Finding> {
     }
 
     let is_stored = |found: &Match| found.now.config_map.is_some() && !moved.contains(&found.now.setting);
+    let way_back = going_back::is_never_held(whole);
     let mut findings = Vec::<Finding>::new();
     for comparison in comparisons.iter().filter(|comparison| comparison.is_repeat()) {
         let mut finding = repeat::judge(comparison.case, comparison);
-        super::spare_way_back(whole, &mut finding);
+        super::spare_way_back(whole, way_back, &mut finding);
         if finding.verdict == Verdict::Hold && was_overridden(case, comparison, &finding) {
             finding.soften("the hold on its ConfigMap was overridden");
         }

@@ -60,9 +60,7 @@ impl Recording<'_> {
         }
         let Some(latest) = self.latest().filter(|it| it.result() != OutcomeResult::Pending) else { return };
         if latest.spec != record.spec {
-            self.draft.update(&latest.name, |spec| {
-                spec.rollout.iter_mut().for_each(|it| it.revision = Some(current.version.number));
-            });
+            self.note_revision(&latest, current);
         }
         let since = match health {
             Health::Healthy { since } => Some(since),
@@ -77,20 +75,28 @@ impl Recording<'_> {
     /// Keeps on the latest record what the gate and a rollback need to know of its pods.
     fn note_healthy_pods(&mut self, current: &Revision, since: Timestamp) {
         let Some(latest) = self.latest() else { return };
-        let Some(mut rollout) = latest.rollout().cloned() else { return };
+        let Some(rollout) = latest.rollout() else { return };
         match latest.result() {
-            OutcomeResult::Pending if rollout.trigger == Trigger::ConfigEdit => rollout.has_reached_pods = true,
+            OutcomeResult::Pending if rollout.trigger == Trigger::ConfigEdit && !rollout.has_reached_pods => {
+                self.draft
+                    .update(&latest.name, |spec| spec.rollout.iter_mut().for_each(|it| it.has_reached_pods = true));
+            }
             // A new stamp or a generated Secret makes a revision and no record. A rollback must not go back past it.
             OutcomeResult::Succeeded if rollout.revision.is_some_and(|known| known != current.version.number) => {
                 let soaked = since.plus(self.recorder.timing.soak);
                 if self.now < soaked {
                     return self.look_again(Some(soaked));
                 }
-                rollout.revision = Some(current.version.number);
+                self.note_revision(&latest, current);
             }
-            _ => return,
+            _ => {}
         }
-        self.draft.update(&latest.name, |spec| spec.rollout = Some(Box::new(rollout)));
+    }
+
+    fn note_revision(&mut self, record: &Record, current: &Revision) {
+        self.draft.update(&record.name, |spec| {
+            spec.rollout.iter_mut().for_each(|it| it.revision = Some(current.version.number));
+        });
     }
 
     /// A pod that is replaced in place must first be ready, so one that a failed change broke waits for a person.
