@@ -6,7 +6,12 @@ use std::fs::read_to_string;
 async fn main() -> anyhow::Result<()> {
     match std::env::args().collect::<Vec<_>>().as_slice() {
         [_, port, certificate, key] => {
-            precedent::bench::serve_nothing(port.parse()?, &read_to_string(certificate)?, &read_to_string(key)?).await
+            precedent::bench::serve_nothing(
+                port.parse()?,
+                &read_to_string(certificate)?,
+                &read_to_string(key)?,
+            )
+            .await
         }
         _ => anyhow::bail!("usage: floor PORT CERTIFICATE KEY"),
     }

@@ -33,7 +33,8 @@ fn shared(workers: &str) -> Value {
 fn consumer(review: &Value, number: u32) -> Value {
     let mut workload = review["request"]["oldObject"].clone();
     workload["metadata"]["name"] = format!("consumer-{number}").into();
-    workload["spec"]["template"]["spec"]["containers"][0]["envFrom"] = json!([{"configMapRef": {"name": "shared"}}]);
+    workload["spec"]["template"]["spec"]["containers"][0]["envFrom"] =
+        json!([{"configMapRef": {"name": "shared"}}]);
     workload
 }
 
@@ -42,29 +43,52 @@ fn main() -> Result<()> {
     let _inside = runtime.enter();
     let base: Value = serde_json::from_str(include_str!("review.json"))?;
     let consumers = (0..20).map(|number| consumer(&base, number));
-    let gate = Offline::new((0..10_000).map(record).chain(consumers).chain([shared("4")]))?;
+    let gate = Offline::new(
+        (0..10_000)
+            .map(record)
+            .chain(consumers)
+            .chain([shared("4")]),
+    )?;
     let mut criterion = Criterion::default().configure_from_args();
     for (name, pointer, value, verdict) in [
-        ("unknown", "image", "registry.example/service-0:new", "Unknown"),
+        (
+            "unknown",
+            "image",
+            "registry.example/service-0:new",
+            "Unknown",
+        ),
         ("hold", "env/0/value", "5000", "Hold"),
         ("warning", "env/0/value", "15000", "Canary"),
     ] {
         let mut review = base.clone();
         review["request"]["object"] = review["request"]["oldObject"].clone();
         review
-            .pointer_mut(&format!("/request/object/spec/template/spec/containers/0/{pointer}"))
+            .pointer_mut(&format!(
+                "/request/object/spec/template/spec/containers/0/{pointer}"
+            ))
             .into_iter()
             .for_each(|field| *field = value.into());
         let body = serde_json::to_vec(&review)?;
         let answer = runtime.block_on(gate.review(&body))?;
-        ensure!(answer.contains(&format!("\"verdict\":\"{verdict}\"")), "{name} got {answer}");
-        criterion.bench_function(name, |bencher| bencher.iter(|| runtime.block_on(gate.review(&body))));
+        ensure!(
+            answer.contains(&format!("\"verdict\":\"{verdict}\"")),
+            "{name} got {answer}"
+        );
+        criterion.bench_function(name, |bencher| {
+            bencher.iter(|| runtime.block_on(gate.review(&body)));
+        });
     }
     let mut review = base;
     let request = &mut review["request"];
-    (request["kind"]["kind"], request["oldObject"], request["object"]) = ("ConfigMap".into(), shared("4"), shared("8"));
+    (
+        request["kind"]["kind"],
+        request["oldObject"],
+        request["object"],
+    ) = ("ConfigMap".into(), shared("4"), shared("8"));
     let body = serde_json::to_vec(&review)?;
-    criterion.bench_function("consumers", |bencher| bencher.iter(|| runtime.block_on(gate.review(&body))));
+    criterion.bench_function("consumers", |bencher| {
+        bencher.iter(|| runtime.block_on(gate.review(&body)));
+    });
     criterion.final_summary();
     Ok(())
 }

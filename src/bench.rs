@@ -7,10 +7,10 @@ use axum::{Json, Router, routing::post};
 use serde_json::{Value, json};
 
 use crate::{
-    change::Object,
     cluster::{Cluster, Settings, certificates::Serving},
     gate::{Gate, server, tls::Tls},
     history::World,
+    objects::Object,
 };
 
 /// The gate over these manifests, with no cluster behind it. It must be given dry runs alone.
@@ -28,7 +28,9 @@ impl Offline {
     }
 
     pub async fn review(&self, body: &[u8]) -> Result<String> {
-        Ok(serde_json::to_string(&self.0.judge(body).await.map_err(anyhow::Error::msg)?)?)
+        Ok(serde_json::to_string(
+            &self.0.judge(body).await.map_err(anyhow::Error::msg)?,
+        )?)
     }
 }
 
@@ -51,6 +53,12 @@ pub async fn serve_nothing(port: u16, certificate: &str, key: &str) -> Result<()
     serving.set(certificate, key)?;
     let listener = tokio::net::TcpListener::bind(("127.0.0.1", port)).await?;
     let router = Router::new().route("/validate", post(admit));
-    server::serve(listener, Tls::new(serving, None)?, router, server::Shutdown::default()).await;
+    server::serve(
+        listener,
+        Tls::new(serving, None)?,
+        router,
+        server::Shutdown::default(),
+    )
+    .await;
     Ok(())
 }

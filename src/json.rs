@@ -13,7 +13,9 @@ pub trait Nested {
 
 impl Nested for Json {
     fn at(&self, keys: &[&str]) -> &Self {
-        keys.iter().try_fold(self, |json, key| json.get(key)).unwrap_or(&Self::Null)
+        keys.iter()
+            .try_fold(self, |json, key| json.get(key))
+            .unwrap_or(&Self::Null)
     }
 
     fn put(&mut self, keys: &[&str], value: impl Into<Json>) {
@@ -21,9 +23,32 @@ impl Nested for Json {
             *self = value.into();
             return;
         };
-        let mut fields = if let Self::Object(fields) = self.take() { fields } else { Map::new() };
+        let mut fields = if let Self::Object(fields) = self.take() {
+            fields
+        } else {
+            Map::new()
+        };
         fields.entry(*key).or_insert(Self::Null).put(rest, value);
         *self = fields.into();
+    }
+}
+
+/// Manifests say `null` wherever a template left a block empty.
+pub fn or_default<'de, D, T>(input: D) -> Result<T, D::Error>
+where
+    D: serde::Deserializer<'de>,
+    T: serde::Deserialize<'de> + Default,
+{
+    <Option<T> as serde::Deserialize>::deserialize(input).map(Option::unwrap_or_default)
+}
+
+/// A string, or the number or boolean that someone left unquoted.
+pub fn scalar_text(value: &serde_json::Value) -> Option<smol_str::SmolStr> {
+    use serde_json::Value;
+    match value {
+        Value::String(text) => Some(text.into()),
+        Value::Bool(_) | Value::Number(_) => Some(smol_str::ToSmolStr::to_smolstr(value)),
+        Value::Null | Value::Array(_) | Value::Object(_) => None,
     }
 }
 
@@ -38,7 +63,10 @@ mod tests {
         let mut manifest = json!({"kind": "Service", "metadata": "oops"});
         assert_eq!(manifest.at(&["metadata", "name"]), &Json::Null);
         manifest.put(&["metadata", "name"], "shop");
-        assert_eq!(manifest, json!({"kind": "Service", "metadata": {"name": "shop"}}));
+        assert_eq!(
+            manifest,
+            json!({"kind": "Service", "metadata": {"name": "shop"}})
+        );
         assert_eq!(manifest.at(&["metadata", "name"]), "shop");
     }
 }

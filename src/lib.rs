@@ -22,19 +22,19 @@ mod cluster;
 mod commands;
 mod controller;
 mod gate;
-mod hindsight;
 mod history;
 mod http;
 mod import;
+mod integrations;
 mod json;
 mod judge;
-mod llm;
-mod notify;
+mod objects;
 mod outcome;
 mod panics;
-mod prometheus;
 mod recorder;
+mod redact;
 mod rollback;
+mod settings;
 #[cfg(test)]
 mod testing;
 mod text;
@@ -49,6 +49,9 @@ pub mod bench;
 pub mod readers;
 
 pub use cli::main;
+
+/// A hash map with a quicker hash than the standard one.
+type Map<K, V> = foldhash::HashMap<K, V>;
 
 /// A review makes hundreds of small allocations, which the system's allocator is slow at.
 #[global_allocator]

@@ -22,7 +22,9 @@ pub struct Panicked {
 
 impl Panicked {
     fn just_now() -> Self {
-        Self { location: LOCATION.take() }
+        Self {
+            location: LOCATION.take(),
+        }
     }
 }
 
@@ -38,7 +40,9 @@ impl fmt::Display for Panicked {
 /// From now on, `report` is told where each panic happened, and no panic's message is printed.
 pub fn report_only_locations(report: fn(&str)) {
     std::panic::set_hook(Box::new(move |panic| {
-        let location = panic.location().map(|place| format!("{}:{}", place.file(), place.line()));
+        let location = panic
+            .location()
+            .map(|place| format!("{}:{}", place.file(), place.line()));
         report(location.as_deref().unwrap_or_default());
         LOCATION.set(location);
     }));
@@ -51,14 +55,20 @@ pub fn catch<T>(work: impl FnOnce() -> T) -> Result<T, Panicked> {
 
 /// As [`catch`], for a future.
 pub async fn catch_async<T>(work: impl Future<Output = T>) -> Result<T, Panicked> {
-    AssertUnwindSafe(work).catch_unwind().await.map_err(|_| Panicked::just_now())
+    AssertUnwindSafe(work)
+        .catch_unwind()
+        .await
+        .map_err(|_| Panicked::just_now())
 }
 
 /// For tests: panics if `text` has the words `precedent-panic-in-PLACE`. A release build has none of this.
 #[cfg(any(test, debug_assertions))]
 pub fn inject(place: &str, text: impl AsRef<[u8]>) {
     let marker = format!("precedent-panic-in-{place}");
-    assert!(memchr::memmem::find(text.as_ref(), marker.as_bytes()).is_none(), "this message quotes planted-text");
+    assert!(
+        memchr::memmem::find(text.as_ref(), marker.as_bytes()).is_none(),
+        "this message quotes planted-text"
+    );
 }
 
 #[cfg(not(any(test, debug_assertions)))]

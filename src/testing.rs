@@ -5,9 +5,9 @@ use serde_json::{Value as Json, json};
 
 use crate::{
     api::{Digest, Kind, OutcomeResult, Symptom, Verdict},
-    change::{Object, Shape},
     history::History,
     judge::Assessment,
+    objects::{Object, WorkloadKind},
     recorder::replay::{Replay, Step},
 };
 
@@ -48,8 +48,7 @@ pub fn app() -> App {
 }
 
 pub fn config_map(name: &str, data: Json) -> Json {
-    let mut manifest =
-        json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name, "namespace": "prod"}});
+    let mut manifest = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name, "namespace": "prod"}});
     manifest["data"] = data;
     manifest
 }
@@ -60,13 +59,25 @@ pub fn object(manifest: &Json) -> Object {
 
 impl App {
     fn merge(mut self, pointer: &str, fields: Json) -> Self {
-        let Json::Object(fields) = fields else { panic!("not an object") };
-        self.0.pointer_mut(pointer).unwrap().as_object_mut().unwrap().extend(fields);
+        let Json::Object(fields) = fields else {
+            panic!("not an object")
+        };
+        self.0
+            .pointer_mut(pointer)
+            .unwrap()
+            .as_object_mut()
+            .unwrap()
+            .extend(fields);
         self
     }
 
     pub fn variable(mut self, variable: Json) -> Self {
-        self.0.pointer_mut("/spec/template/spec/containers/0/env").unwrap().as_array_mut().unwrap().push(variable);
+        self.0
+            .pointer_mut("/spec/template/spec/containers/0/env")
+            .unwrap()
+            .as_array_mut()
+            .unwrap()
+            .push(variable);
         self
     }
 
@@ -88,7 +99,8 @@ impl App {
 
     /// Another service, with an image of its own.
     pub fn named(self, name: &str) -> Self {
-        self.metadata(json!({"name": name})).container(json!({"image": format!("registry.example/{name}:1.0.0")}))
+        self.metadata(json!({"name": name}))
+            .container(json!({"image": format!("registry.example/{name}:1.0.0")}))
     }
 
     pub fn tag(self, tag: &str) -> Self {
@@ -121,16 +133,23 @@ impl App {
     }
 
     pub fn annotated(self, key: &str, value: impl std::fmt::Display) -> Self {
-        self.merge("/spec/template/metadata", json!({"annotations": {key: value.to_string()}}))
+        self.merge(
+            "/spec/template/metadata",
+            json!({"annotations": {key: value.to_string()}}),
+        )
     }
 
     /// The same pods under a workload of another kind.
     pub fn of_kind(mut self, kind: Kind) -> Json {
-        let resource = Shape::of(kind).unwrap().resource;
-        (self.0["apiVersion"], self.0["kind"]) = (format!("{}/v1", resource.group).into(), resource.kind.into());
+        let resource = WorkloadKind::of(kind).unwrap().resource;
+        (self.0["apiVersion"], self.0["kind"]) = (
+            format!("{}/v1", resource.group).into(),
+            resource.kind.into(),
+        );
         if kind == Kind::CronJob {
             let template = self.0["spec"]["template"].take();
-            self.0["spec"] = json!({"schedule": "* * * * *", "jobTemplate": {"spec": {"template": template}}});
+            self.0["spec"] =
+                json!({"schedule": "* * * * *", "jobTemplate": {"spec": {"template": template}}});
         }
         self.0
     }
@@ -163,7 +182,8 @@ impl Story {
     /// With namespaces `prod`, `staging` and `preview`, and `red` of another tenant.
     pub fn new() -> Self {
         let namespace = |name: &str, environment: &str, tenant: Option<&str>| {
-            let labels = json!({"precedent.dev/environment": environment, "precedent.dev/tenant": tenant});
+            let labels =
+                json!({"precedent.dev/environment": environment, "precedent.dev/tenant": tenant});
             json!({"kind": "Namespace", "metadata": {"name": name, "labels": labels}})
         };
         let namespaces = ["prod", "staging", "preview"].map(|name| namespace(name, name, None));
@@ -171,7 +191,11 @@ impl Story {
             replay: Replay::new(crate::history::World::default(), "default".into()),
             now: "2026-01-05T00:00:00Z".parse().unwrap(),
         };
-        story.ran(namespaces.into_iter().chain([namespace("red", "staging", Some("red"))]))
+        story.ran(
+            namespaces
+                .into_iter()
+                .chain([namespace("red", "staging", Some("red"))]),
+        )
     }
 
     fn step(
@@ -182,7 +206,13 @@ impl Story {
     ) -> Self {
         self.now += SignedDuration::from_hours(2);
         let apply = objects.into_iter().map(Into::into).collect();
-        let played = self.replay.play(Step { time: self.now, apply, outcome, symptom, ..Step::default() });
+        let played = self.replay.play(Step {
+            time: self.now,
+            apply,
+            outcome,
+            symptom,
+            ..Step::default()
+        });
         assert!(played.skipped.is_empty(), "{:?}", played.skipped);
         self
     }
@@ -200,7 +230,11 @@ impl Story {
         self.step(objects, Some(OutcomeResult::Succeeded), None)
     }
 
-    pub fn failed(self, symptom: Symptom, objects: impl IntoIterator<Item = impl Into<Json>>) -> Self {
+    pub fn failed(
+        self,
+        symptom: Symptom,
+        objects: impl IntoIterator<Item = impl Into<Json>>,
+    ) -> Self {
         self.step(objects, Some(OutcomeResult::Failed), Some(symptom))
     }
 
@@ -212,10 +246,10 @@ impl Story {
     /// A person writes down a failure of `payments`.
     pub fn told(self, namespace: &str, fields: &Json) -> Self {
         let mut spec = json!({"targetRef": {"kind": "Deployment", "name": "payments"}, "changedAt": self.now, "outcome": {"result": "Failed"}});
-        spec.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
-        self.ran([
-            json!({"kind": "DeploymentExperience", "metadata": {"name": "told", "namespace": namespace}, "spec": spec}),
-        ])
+        spec.as_object_mut()
+            .unwrap()
+            .extend(fields.as_object().unwrap().clone());
+        self.ran([json!({"kind": "DeploymentExperience", "metadata": {"name": "told", "namespace": namespace}, "spec": spec})])
     }
 
     pub fn later(mut self, days: i64) -> Self {
@@ -240,7 +274,13 @@ impl Story {
             dry_run: Some(true),
             ..Step::default()
         });
-        Answer(played.assessments.into_iter().max_by_key(|it| (it.verdict, it.score)).unwrap())
+        Answer(
+            played
+                .assessments
+                .into_iter()
+                .max_by_key(|it| (it.verdict, it.score))
+                .unwrap(),
+        )
     }
 }
 

@@ -12,11 +12,21 @@ pub trait Saturating {
 
 impl Saturating for Timestamp {
     fn plus(self, duration: SignedDuration) -> Self {
-        self.checked_add(duration).unwrap_or(if duration.is_negative() { Self::MIN } else { Self::MAX })
+        self.checked_add(duration)
+            .unwrap_or(if duration.is_negative() {
+                Self::MIN
+            } else {
+                Self::MAX
+            })
     }
 
     fn minus(self, duration: SignedDuration) -> Self {
-        self.checked_sub(duration).unwrap_or(if duration.is_negative() { Self::MAX } else { Self::MIN })
+        self.checked_sub(duration)
+            .unwrap_or(if duration.is_negative() {
+                Self::MAX
+            } else {
+                Self::MIN
+            })
     }
 }
 
@@ -26,11 +36,26 @@ mod tests {
 
     #[test]
     fn a_time_stops_at_the_ends_of_the_calendar() {
-        let (on, back) = (SignedDuration::from_hours(1), SignedDuration::from_hours(-1));
-        assert_eq!([Timestamp::MAX.plus(on), Timestamp::MAX.minus(back)], [Timestamp::MAX; 2]);
-        assert_eq!([Timestamp::MIN.minus(on), Timestamp::MIN.plus(back)], [Timestamp::MIN; 2]);
-        assert_eq!(Timestamp::UNIX_EPOCH.plus(SignedDuration::MAX), Timestamp::MAX);
-        assert_eq!(Timestamp::UNIX_EPOCH.minus(SignedDuration::MIN), Timestamp::MAX);
+        let (on, back) = (
+            SignedDuration::from_hours(1),
+            SignedDuration::from_hours(-1),
+        );
+        assert_eq!(
+            [Timestamp::MAX.plus(on), Timestamp::MAX.minus(back)],
+            [Timestamp::MAX; 2]
+        );
+        assert_eq!(
+            [Timestamp::MIN.minus(on), Timestamp::MIN.plus(back)],
+            [Timestamp::MIN; 2]
+        );
+        assert_eq!(
+            Timestamp::UNIX_EPOCH.plus(SignedDuration::MAX),
+            Timestamp::MAX
+        );
+        assert_eq!(
+            Timestamp::UNIX_EPOCH.minus(SignedDuration::MIN),
+            Timestamp::MAX
+        );
         assert_eq!(Timestamp::UNIX_EPOCH.plus(on).as_second(), 3_600);
         assert_eq!(Timestamp::UNIX_EPOCH.minus(on).as_second(), -3_600);
     }

@@ -34,16 +34,25 @@ impl FromStr for Elapsed {
 
     fn from_str(text: &str) -> Result<Self, NotADuration> {
         let span: Span = text.parse().map_err(|_| NotADuration)?;
-        let duration = span.to_duration(SpanRelativeTo::days_are_24_hours()).map_err(|_| NotADuration)?;
+        let duration = span
+            .to_duration(SpanRelativeTo::days_are_24_hours())
+            .map_err(|_| NotADuration)?;
         // Far longer, and adding it to a date would overflow.
         let plausible = SignedDuration::ZERO..=SignedDuration::from_hours(100 * 365 * 24);
-        plausible.contains(&duration).then_some(Self(duration)).ok_or(NotADuration)
+        plausible
+            .contains(&duration)
+            .then_some(Self(duration))
+            .ok_or(NotADuration)
     }
 }
 
 impl fmt::Display for Elapsed {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&friendly::SpanPrinter::new().spacing(friendly::Spacing::None).duration_to_string(&self.0))
+        f.write_str(
+            &friendly::SpanPrinter::new()
+                .spacing(friendly::Spacing::None)
+                .duration_to_string(&self.0),
+        )
     }
 }
 
@@ -77,7 +86,13 @@ mod tests {
 
     #[test]
     fn durations_are_written_without_days_or_spaces() {
-        for (typed, stored) in [("216h", "216h"), ("9d", "216h"), ("90m", "1h30m"), ("0s", "0s"), ("1.5s", "1s500ms")] {
+        for (typed, stored) in [
+            ("216h", "216h"),
+            ("9d", "216h"),
+            ("90m", "1h30m"),
+            ("0s", "0s"),
+            ("1.5s", "1s500ms"),
+        ] {
             assert_eq!(typed.parse::<Elapsed>().unwrap().to_string(), stored);
         }
     }

@@ -6,8 +6,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    AssessmentSummary, Blame, Cleared, Decision, Digest, ExperienceStatus, Fix, Origin, Outcome, OutcomeResult,
-    Reading, Rollback, Rollout, Symptom, Target, TargetRef, Text, Trigger, Usage, is_false,
+    AssessmentSummary, Blame, Cleared, Decision, Digest, ExperienceStatus, Fix, Origin, Outcome,
+    OutcomeResult, Reading, Rollback, Rollout, Symptom, Target, TargetRef, Text, Trigger, Usage,
+    is_false,
 };
 
 /// One change, and what came of it.
@@ -145,11 +146,19 @@ pub struct Change {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub container: Option<Text>,
     /// The value before. An addition has none.
-    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "scalar")]
+    #[serde(
+        default,
+        skip_serializing_if = "Option::is_none",
+        deserialize_with = "scalar"
+    )]
     #[schemars(length(max = 1024))]
     pub from: Option<Text>,
     /// The value after. A removal has none.
-    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "scalar")]
+    #[serde(
+        default,
+        skip_serializing_if = "Option::is_none",
+        deserialize_with = "scalar"
+    )]
     #[schemars(length(max = 1024))]
     pub to: Option<Text>,
     /// The ConfigMap that the value comes from.
@@ -174,14 +183,22 @@ fn scalar<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Option<Text>, D:
         Value::Null => Ok(None),
         Value::String(text) => Ok(Some(text.into())),
         value @ (Value::Bool(_) | Value::Number(_)) => Ok(Some(value.to_string().into())),
-        Value::Array(_) | Value::Object(_) => Err(serde::de::Error::custom("from and to are single values")),
+        Value::Array(_) | Value::Object(_) => {
+            Err(serde::de::Error::custom("from and to are single values"))
+        }
     }
 }
 
 impl Change {
     /// As in "30000 -> 8000".
     pub fn movement(&self) -> String {
-        let shown = |value: &Text| if value.is_empty() { "\"\"".into() } else { value.clone() };
+        let shown = |value: &Text| {
+            if value.is_empty() {
+                "\"\"".into()
+            } else {
+                value.clone()
+            }
+        };
         match (self.from.as_ref().map(shown), self.to.as_ref().map(shown)) {
             (Some(from), Some(to)) => format!("{from} -> {to}"),
             (None, Some(to)) if self.item => format!("gains {to}"),
@@ -194,27 +211,45 @@ impl Change {
 
     /// The change that takes this one back. How the old value was written is not known.
     pub fn reversed(&self) -> Self {
-        Self { from: self.to.clone(), to: self.from.clone(), written: None, respelt: false, ..self.clone() }
+        Self {
+            from: self.to.clone(),
+            to: self.from.clone(),
+            written: None,
+            respelt: false,
+            ..self.clone()
+        }
     }
 
     /// The value that a list gains or loses.
     pub fn item(&self) -> Option<&Text> {
-        self.to.as_ref().or(self.from.as_ref()).filter(|_| self.item)
+        self.to
+            .as_ref()
+            .or(self.from.as_ref())
+            .filter(|_| self.item)
     }
 
     /// Each value of a list counts as a setting of its own.
     pub fn same_setting(&self, other: &Self) -> bool {
         self.setting == other.setting
-            && self.item().zip(other.item()).is_none_or(|(ours, theirs)| ours == theirs)
-            && (self.container == other.container || self.container.is_none() || other.container.is_none())
+            && self
+                .item()
+                .zip(other.item())
+                .is_none_or(|(ours, theirs)| ours == theirs)
+            && (self.container == other.container
+                || self.container.is_none()
+                || other.container.is_none())
     }
 }
 
 impl fmt::Display for Change {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (self.setting.as_str(), &self.container, &self.from, &self.to) {
-            ("image", Some(container), None, Some(image)) => write!(f, "new container {container}, with image {image}"),
-            ("image", Some(container), Some(image), None) => write!(f, "no container {container}, which had {image}"),
+            ("image", Some(container), None, Some(image)) => {
+                write!(f, "new container {container}, with image {image}")
+            }
+            ("image", Some(container), Some(image), None) => {
+                write!(f, "no container {container}, which had {image}")
+            }
             _ => write!(f, "{} {}", self.setting, self.movement()),
         }
     }
@@ -231,7 +266,19 @@ pub enum Source {
     Other,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    clap::ValueEnum,
+)]
 pub enum Severity {
     Low,
     Medium,
@@ -258,7 +305,12 @@ pub struct Record {
 impl Record {
     /// The name follows from `identity`, so that whoever writes the record first writes the only one.
     pub fn named(target: &Target, identity: Digest, spec: ExperienceSpec) -> Self {
-        Self { namespace: target.namespace.clone(), name: target.resource_name(identity), version: None, spec }
+        Self {
+            namespace: target.namespace.clone(),
+            name: target.resource_name(identity),
+            version: None,
+            spec,
+        }
     }
 
     pub fn target(&self) -> Target {
@@ -272,7 +324,11 @@ impl Record {
 
     /// The shortest name that finds it from `namespace`.
     pub fn name_in(&self, namespace: &str) -> Text {
-        if self.namespace == namespace { self.name.clone() } else { self.id() }
+        if self.namespace == namespace {
+            self.name.clone()
+        } else {
+            self.id()
+        }
     }
 
     pub fn without_logs(self: &Arc<Self>) -> Arc<Self> {
@@ -285,7 +341,11 @@ impl Record {
 
     /// Masking misses personal data, so log lines are shown only in their own namespace.
     pub fn as_seen_from(self: &Arc<Self>, namespace: &str) -> Arc<Self> {
-        if self.namespace == namespace { self.clone() } else { self.without_logs() }
+        if self.namespace == namespace {
+            self.clone()
+        } else {
+            self.without_logs()
+        }
     }
 
     /// Whether it is a success for which only pods vouch, since Prometheus was not asked.
@@ -297,7 +357,10 @@ impl Record {
 
     /// Whether it is a copy of another cluster's record, which only that cluster may amend.
     pub fn is_mirror(&self) -> bool {
-        self.spec.origin.as_ref().is_some_and(|origin| !origin.is_this_cluster())
+        self.spec
+            .origin
+            .as_ref()
+            .is_some_and(|origin| !origin.is_this_cluster())
     }
 
     /// Whether the gate saw the change. Only it knows who made one.
@@ -306,7 +369,10 @@ impl Record {
     }
 
     pub fn is_overridden(&self) -> bool {
-        self.spec.decision.as_ref().is_some_and(|it| it.action == super::Action::Overridden)
+        self.spec
+            .decision
+            .as_ref()
+            .is_some_and(|it| it.action == super::Action::Overridden)
     }
 
     pub fn result(&self) -> OutcomeResult {
@@ -315,7 +381,8 @@ impl Record {
 
     /// The symptom of a failure. One that a person wrote down without a symptom is `Reported`.
     pub fn symptom(&self) -> Option<Symptom> {
-        (self.result() == OutcomeResult::Failed).then(|| self.spec.outcome.symptom.unwrap_or(Symptom::Reported))
+        (self.result() == OutcomeResult::Failed)
+            .then(|| self.spec.outcome.symptom.unwrap_or(Symptom::Reported))
     }
 
     pub fn rollout(&self) -> Option<&Rollout> {
@@ -327,7 +394,8 @@ impl Record {
     }
 
     pub fn is_undo(&self) -> bool {
-        self.rollout().is_some_and(|rollout| rollout.undoes.is_some())
+        self.rollout()
+            .is_some_and(|rollout| rollout.undoes.is_some())
     }
 
     /// How its settings were read. A person may have written theirs for either release.
@@ -370,15 +438,28 @@ impl Record {
             "" => smol_str::format_smolstr!("the deleted namespace {}", origin.namespace),
             cluster => smol_str::format_smolstr!("{} of cluster {cluster}", origin.namespace),
         };
-        self.spec.origin.as_deref().map_or_else(|| self.namespace.clone(), foreign)
+        self.spec
+            .origin
+            .as_deref()
+            .map_or_else(|| self.namespace.clone(), foreign)
     }
 
     /// The change in one line.
     pub fn title(&self) -> Text {
         let spec = &self.spec;
         let changed = || spec.changes.first().map(|change| change.to_string().into());
-        let told = || [&spec.description, &spec.outcome.detail, &spec.root_cause].into_iter().flatten().next().cloned();
-        spec.summary.clone().or_else(changed).or_else(told).unwrap_or_default()
+        let told = || {
+            [&spec.description, &spec.outcome.detail, &spec.root_cause]
+                .into_iter()
+                .flatten()
+                .next()
+                .cloned()
+        };
+        spec.summary
+            .clone()
+            .or_else(changed)
+            .or_else(told)
+            .unwrap_or_default()
     }
 
     pub fn date(&self) -> String {
@@ -391,6 +472,10 @@ impl Record {
             namespace: Some(self.namespace.to_string()),
             ..ObjectMeta::default()
         };
-        DeploymentExperience { metadata, spec: self.spec.clone(), status: Some(ExperienceStatus::of(&self.spec)) }
+        DeploymentExperience {
+            metadata,
+            spec: self.spec.clone(),
+            status: Some(ExperienceStatus::of(&self.spec)),
+        }
     }
 }

@@ -12,7 +12,10 @@ use super::{Change, Symptom, Text, is_false};
 pub struct Rollout {
     /// Created: a new workload. Updated: a new pod template. ConfigEdit: a ConfigMap edited in place.
     /// Found: the workload was already running. Restarted: pods failed with settings that had passed their soak.
-    #[expect(clippy::doc_markdown, reason = "kubectl explain shows this as plain text")]
+    #[expect(
+        clippy::doc_markdown,
+        reason = "kubectl explain shows this as plain text"
+    )]
     pub trigger: Trigger,
     /// The state that the change replaced.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -120,7 +123,10 @@ pub enum Reading {
 impl Reading {
     pub const CURRENT: Self = Self::V2;
 
-    #[expect(clippy::trivially_copy_pass_by_ref, reason = "serde passes a reference")]
+    #[expect(
+        clippy::trivially_copy_pass_by_ref,
+        reason = "serde passes a reference"
+    )]
     fn is_first(&self) -> bool {
         *self == Self::V1
     }
@@ -130,11 +136,16 @@ impl Reading {
 mod as_map {
     use super::{BTreeMap, Deserialize, Digest, Text};
 
-    pub fn serialize<S: serde::Serializer>(pairs: &[(Text, Digest)], out: S) -> Result<S::Ok, S::Error> {
+    pub fn serialize<S: serde::Serializer>(
+        pairs: &[(Text, Digest)],
+        out: S,
+    ) -> Result<S::Ok, S::Error> {
         out.collect_map(pairs.iter().map(|(name, digest)| (name, digest)))
     }
 
-    pub fn deserialize<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Vec<(Text, Digest)>, D::Error> {
+    pub fn deserialize<'de, D: serde::Deserializer<'de>>(
+        input: D,
+    ) -> Result<Vec<(Text, Digest)>, D::Error> {
         let mut pairs: Vec<_> = BTreeMap::deserialize(input)?.into_iter().collect();
         pairs.shrink_to_fit();
         Ok(pairs)
@@ -142,7 +153,9 @@ mod as_map {
 }
 
 /// The first 64 bits of a SHA-256. Records store these, so how one is made must never change.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 #[serde(try_from = "Text", into = "String")]
 pub struct Digest(u64);
 
@@ -155,7 +168,11 @@ impl Digest {
 
     /// The digest of a set, whatever the order of its members.
     pub fn of_set(members: impl IntoIterator<Item = Self>) -> Self {
-        Self(members.into_iter().fold(0, |sum, member| sum.wrapping_add(member.0)))
+        Self(
+            members
+                .into_iter()
+                .fold(0, |sum, member| sum.wrapping_add(member.0)),
+        )
     }
 
     pub fn bytes(self) -> [u8; 8] {
@@ -180,7 +197,13 @@ impl Digester {
     }
 
     pub fn finish(self) -> Digest {
-        Digest(self.0.finalize().iter().take(8).fold(0, |sum, byte| sum << 8 | u64::from(*byte)))
+        Digest(
+            self.0
+                .finalize()
+                .iter()
+                .take(8)
+                .fold(0, |sum, byte| sum << 8 | u64::from(*byte)),
+        )
     }
 }
 
@@ -194,7 +217,9 @@ impl TryFrom<Text> for Digest {
     type Error = &'static str;
 
     fn try_from(text: Text) -> Result<Self, Self::Error> {
-        u64::from_str_radix(&text, 16).map(Self).map_err(|_| "expected a digest of 16 hex digits")
+        u64::from_str_radix(&text, 16)
+            .map(Self)
+            .map_err(|_| "expected a digest of 16 hex digits")
     }
 }
 

@@ -21,13 +21,20 @@ pub struct Usage {
 impl std::fmt::Display for Usage {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let memory = self.memory.iter().map(|memory| format!("used {memory}"));
-        let facts: Vec<_> = memory.chain(self.startup.map(|startup| format!("was ready in {startup}"))).collect();
+        let facts: Vec<_> = memory
+            .chain(
+                self.startup
+                    .map(|startup| format!("was ready in {startup}")),
+            )
+            .collect();
         write!(f, "{} {}", self.container, facts.join(" and "))
     }
 }
 
 /// A kind of warning that needs no earlier failure.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
 pub enum Foreseen {
     MissingObject,
     Scheduling,

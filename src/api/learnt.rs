@@ -79,13 +79,18 @@ pub enum Effect {
 impl Fix {
     /// As in "Restart the gateway (temporary, 216h)", which an import reads back.
     pub fn tagged(&self) -> String {
-        let effect =
-            if let Effect::Other(word) = &self.effect { word.to_string() } else { format!("{:?}", self.effect) };
+        let effect = if let Effect::Other(word) = &self.effect {
+            word.to_string()
+        } else {
+            format!("{:?}", self.effect)
+        };
         format!(
             "{} ({}{})",
             self.action,
             effect.to_lowercase(),
-            self.lasted.map(|lasted| format!(", {lasted}")).unwrap_or_default()
+            self.lasted
+                .map(|lasted| format!(", {lasted}"))
+                .unwrap_or_default()
         )
     }
 
@@ -94,7 +99,9 @@ impl Fix {
         let action = self.action.trim_end_matches('.');
         match (&self.effect, self.lasted) {
             (Effect::Worked, _) => format!("{action} worked"),
-            (Effect::Temporary, Some(lasted)) => format!("{action} helped for {}", lasted.roughly()),
+            (Effect::Temporary, Some(lasted)) => {
+                format!("{action} helped for {}", lasted.roughly())
+            }
             (Effect::Temporary, None) => format!("{action} helped for a while"),
             (Effect::Failed, _) => format!("{action} did not work"),
             (Effect::Pending, _) => format!("{action} is being tried"),

@@ -32,7 +32,10 @@ pub use verdict::{Action, AssessmentSummary, Decision, Verdict};
 /// Short text is inline and long text is shared, so a clone never allocates.
 pub type Text = smol_str::SmolStr;
 
-#[expect(clippy::trivially_copy_pass_by_ref, reason = "serde passes a reference")]
+#[expect(
+    clippy::trivially_copy_pass_by_ref,
+    reason = "serde passes a reference"
+)]
 fn is_false(flag: &bool) -> bool {
     !flag
 }

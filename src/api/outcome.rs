@@ -13,7 +13,10 @@ pub struct Outcome {
     /// Pending: nothing is known yet. Succeeded: its pods stayed healthy for the soak. Failed: see the symptom.
     /// RolledBack: undone with no symptom seen. Superseded: replaced before anything was learnt. Held: denied.
     /// Assessed: judged by `check --record`, and not applied.
-    #[expect(clippy::doc_markdown, reason = "kubectl explain shows this as plain text")]
+    #[expect(
+        clippy::doc_markdown,
+        reason = "kubectl explain shows this as plain text"
+    )]
     pub result: Result,
     /// How it failed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -63,11 +66,28 @@ pub struct SignalPoints {
 
 impl Outcome {
     pub fn new(result: Result, at: Timestamp) -> Self {
-        Self { result, at: Some(at), ..Self::default() }
+        Self {
+            result,
+            at: Some(at),
+            ..Self::default()
+        }
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+)]
 pub enum Result {
     #[default]
     Pending,
@@ -83,8 +103,15 @@ pub enum Result {
 }
 
 impl Result {
-    pub const ALL: [Self; 7] =
-        [Self::Pending, Self::Succeeded, Self::Failed, Self::RolledBack, Self::Superseded, Self::Held, Self::Assessed];
+    pub const ALL: [Self; 7] = [
+        Self::Pending,
+        Self::Succeeded,
+        Self::Failed,
+        Self::RolledBack,
+        Self::Superseded,
+        Self::Held,
+        Self::Assessed,
+    ];
 
     /// Whether the change reached the cluster.
     pub fn was_applied(self) -> bool {
@@ -92,7 +119,9 @@ impl Result {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
 pub enum Symptom {
     CrashLoop,
     OutOfMemory,
@@ -113,12 +142,22 @@ pub enum Symptom {
 impl Symptom {
     /// Whether pods showed it, so that healthy pods can also disprove it.
     pub fn is_from_pods(self) -> bool {
-        !matches!(self, Self::Degraded | Self::Alerted | Self::Reported | Self::Other)
+        !matches!(
+            self,
+            Self::Degraded | Self::Alerted | Self::Reported | Self::Other
+        )
     }
 
     /// Whether the application ran, or tried to, and went wrong. The other symptoms come before its code or after it.
     pub fn is_from_containers(self) -> bool {
-        matches!(self, Self::CrashLoop | Self::OutOfMemory | Self::ConfigError | Self::NotReady | Self::JobFailed)
+        matches!(
+            self,
+            Self::CrashLoop
+                | Self::OutOfMemory
+                | Self::ConfigError
+                | Self::NotReady
+                | Self::JobFailed
+        )
     }
 
     pub fn is_full_cluster(self) -> bool {
@@ -166,12 +205,18 @@ pub enum Doubt {
 
 impl Doubt {
     pub fn is_outage(self) -> bool {
-        matches!(self, Self::OldPodsFailed | Self::RollbackFailed | Self::SidecarFailed | Self::OthersFailed)
+        matches!(
+            self,
+            Self::OldPodsFailed | Self::RollbackFailed | Self::SidecarFailed | Self::OthersFailed
+        )
     }
 
     /// Whether the evidence points away from the change altogether, so that a repeat is not even warned of.
     pub fn acquits(self) -> bool {
-        matches!(self, Self::UnknownCause | Self::NodeFailed | Self::ConfigMapDenied)
+        matches!(
+            self,
+            Self::UnknownCause | Self::NodeFailed | Self::ConfigMapDenied
+        )
     }
 
     pub fn explain(self) -> &'static str {
@@ -182,13 +227,17 @@ impl Doubt {
             Self::OthersFailed => "unchanged workloads failed too, which points at an outage",
             Self::MissingSecret => "a Secret was missing, and may exist now",
             Self::NeverRan => "the workload had never run",
-            Self::NeverStarted => "its containers never started, which points at a volume or a node",
+            Self::NeverStarted => {
+                "its containers never started, which points at a volume or a node"
+            }
             Self::MissingObject => "an object that it names was missing, and may exist now",
             Self::UnknownCause => "Kubernetes named nothing that the change had touched",
             Self::NodeFailed => "only the pods of one node failed, which points at that node",
             Self::FewPodsFailed => "most of its pods ran well",
             Self::AlertIsAmbiguous => "the alert may be about another change, made minutes apart",
-            Self::ConfigMapDenied => "its ConfigMap had just been denied, so only part of the release arrived",
+            Self::ConfigMapDenied => {
+                "its ConfigMap had just been denied, so only part of the release arrived"
+            }
             Self::Other => "the record doubts that the change was the cause",
         }
     }
@@ -197,6 +246,7 @@ impl Doubt {
 impl fmt::Display for Outcome {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:?}", self.result)?;
-        self.symptom.map_or(Ok(()), |symptom| write!(f, "/{symptom:?}"))
+        self.symptom
+            .map_or(Ok(()), |symptom| write!(f, "/{symptom:?}"))
     }
 }

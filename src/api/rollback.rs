@@ -44,7 +44,10 @@ impl Rollback {
     }
 
     pub fn sentence(&self) -> String {
-        let (to, reason) = (self.to.as_deref().unwrap_or_default(), self.reason.as_deref().unwrap_or_default());
+        let (to, reason) = (
+            self.to.as_deref().unwrap_or_default(),
+            self.reason.as_deref().unwrap_or_default(),
+        );
         match self.phase {
             RollbackPhase::Done if self.may_return => {
                 format!(
@@ -53,8 +56,12 @@ impl Rollback {
             }
             RollbackPhase::Done => format!("Precedent rolled it back to {to}."),
             RollbackPhase::Declined => format!("Precedent did not roll it back, because {reason}."),
-            RollbackPhase::Abandoned => format!("Precedent stopped rolling it back, because {reason}."),
-            RollbackPhase::Started | RollbackPhase::Other => format!("Precedent is rolling it back to {to}."),
+            RollbackPhase::Abandoned => {
+                format!("Precedent stopped rolling it back, because {reason}.")
+            }
+            RollbackPhase::Started | RollbackPhase::Other => {
+                format!("Precedent is rolling it back to {to}.")
+            }
         }
     }
 }

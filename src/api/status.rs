@@ -29,14 +29,20 @@ pub struct Condition {
 
 impl ExperienceStatus {
     pub fn of(spec: &ExperienceSpec) -> Self {
-        let (phase, status) =
-            if spec.outcome.result == OutcomeResult::Pending { ("Observing", "False") } else { ("Concluded", "True") };
+        let (phase, status) = if spec.outcome.result == OutcomeResult::Pending {
+            ("Observing", "False")
+        } else {
+            ("Concluded", "True")
+        };
         let condition = Condition {
             r#type: "Concluded".into(),
             status: status.into(),
             reason: smol_str::format_smolstr!("{:?}", spec.outcome.result),
             last_transition_time: spec.outcome.at.unwrap_or(spec.changed_at),
         };
-        Self { phase: phase.into(), conditions: vec![condition] }
+        Self {
+            phase: phase.into(),
+            conditions: vec![condition],
+        }
     }
 }

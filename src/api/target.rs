@@ -5,7 +5,20 @@ use serde::{Deserialize, Serialize};
 
 use super::{Digest, Text};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+)]
 pub enum Kind {
     #[default]
     Deployment,
@@ -22,7 +35,12 @@ pub enum Kind {
 }
 
 impl Kind {
-    pub const WORKLOADS: [Self; 4] = [Self::Deployment, Self::StatefulSet, Self::DaemonSet, Self::CronJob];
+    pub const WORKLOADS: [Self; 4] = [
+        Self::Deployment,
+        Self::StatefulSet,
+        Self::DaemonSet,
+        Self::CronJob,
+    ];
 
     pub fn is_workload(self) -> bool {
         Self::WORKLOADS.contains(&self)
@@ -47,14 +65,20 @@ impl std::str::FromStr for Kind {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        Ok(match text.to_ascii_lowercase().trim_end_matches(".apps").trim_end_matches(".batch") {
-            "deploy" | "deployment" | "deployments" => Self::Deployment,
-            "sts" | "statefulset" | "statefulsets" => Self::StatefulSet,
-            "ds" | "daemonset" | "daemonsets" => Self::DaemonSet,
-            "cj" | "cronjob" | "cronjobs" => Self::CronJob,
-            "cm" | "configmap" | "configmaps" => Self::ConfigMap,
-            _ => return Err("the kind is one of deploy, sts, ds, cronjob and configmap"),
-        })
+        Ok(
+            match text
+                .to_ascii_lowercase()
+                .trim_end_matches(".apps")
+                .trim_end_matches(".batch")
+            {
+                "deploy" | "deployment" | "deployments" => Self::Deployment,
+                "sts" | "statefulset" | "statefulsets" => Self::StatefulSet,
+                "ds" | "daemonset" | "daemonsets" => Self::DaemonSet,
+                "cj" | "cronjob" | "cronjobs" => Self::CronJob,
+                "cm" | "configmap" | "configmaps" => Self::ConfigMap,
+                _ => return Err("the kind is one of deploy, sts, ds, cronjob and configmap"),
+            },
+        )
     }
 }
 
@@ -78,18 +102,31 @@ pub struct Target {
 
 impl Target {
     pub fn new(kind: Kind, namespace: impl Into<Text>, name: impl Into<Text>) -> Self {
-        Self { namespace: namespace.into(), kind, name: name.into() }
+        Self {
+            namespace: namespace.into(),
+            kind,
+            name: name.into(),
+        }
     }
 
     /// The name of a resource about this object, as in `payments-7c1d9e02`.
     pub fn resource_name(&self, identity: Digest) -> Text {
-        let plain = |c: char| if c.is_ascii_alphanumeric() || c == '.' { c.to_ascii_lowercase() } else { '-' };
+        let plain = |c: char| {
+            if c.is_ascii_alphanumeric() || c == '.' {
+                c.to_ascii_lowercase()
+            } else {
+                '-'
+            }
+        };
         let stem: String = self.name.chars().take(240).map(plain).collect();
         smol_str::format_smolstr!("{}-{}", stem.trim_end_matches(['.', '-']), identity.short())
     }
 
     pub fn reference(&self) -> TargetRef {
-        TargetRef { kind: self.kind, name: self.name.clone() }
+        TargetRef {
+            kind: self.kind,
+            name: self.name.clone(),
+        }
     }
 }
 
@@ -115,7 +152,10 @@ impl std::str::FromStr for TargetRef {
         let (kind, name) = text.split_once('/').unwrap_or(("deploy", text));
         let kind = kind.parse()?;
         is_name(name)
-            .then(|| Self { kind, name: name.into() })
+            .then(|| Self {
+                kind,
+                name: name.into(),
+            })
             .ok_or("a name has only small letters, digits, dashes and dots")
     }
 }

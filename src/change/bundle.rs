@@ -5,11 +5,16 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use super::{
-    ConfigMap, Facts, Inventory, Map, Meta, NeighbourKey, NeighbourKind, Object, Service, Shape, State, Transition,
-    Workload, base_name,
+use super::{State, Transition};
+use crate::{
+    Map,
+    api::{DependencySpec, Kind, Record, Target, Text},
+    objects::{
+        ConfigMap, Facts, Inventory, Meta, NeighbourKey, NeighbourKind, Object, Service, Workload,
+        WorkloadKind,
+    },
+    settings::base_name,
 };
-use crate::api::{DependencySpec, Kind, Record, Target, Text};
 
 /// A creation has no `before`, and a deletion no `after`.
 #[derive(Debug)]
@@ -27,15 +32,18 @@ impl<T> Edit<T> {
 impl Edit<ConfigMap> {
     /// Parses and compares its files, which keep the results. That is the slow part of a review, and needs no lock.
     pub fn prepare(&self) {
-        let [before, after] =
-            [&self.before, &self.after].map(|it| it.as_ref().map(State::of_config_map).unwrap_or_default());
+        let [before, after] = [&self.before, &self.after]
+            .map(|it| it.as_ref().map(State::of_config_map).unwrap_or_default());
         before.changes_to(&after);
     }
 }
 
 impl<T> Clone for Edit<T> {
     fn clone(&self) -> Self {
-        Self { before: self.before.clone(), after: self.after.clone() }
+        Self {
+            before: self.before.clone(),
+            after: self.after.clone(),
+        }
     }
 }
 
@@ -92,9 +100,17 @@ impl<'a> Bundle<'a> {
             Object::Workload(new) => self.edit_workload(new.target(), Some(new.clone())),
             Object::ConfigMap(new) => self.edit_config_map(new.target(), Some(new.clone())),
             Object::Service(new) => self.edit_service(new.target(), Some(new.clone())),
-            Object::Neighbour(new) => drop(self.neighbours.insert(new.key.clone(), Some(new.facts.clone()))),
-            Object::Dependency { namespace, name, spec } => {
-                self.dependencies.insert((namespace.clone(), name.clone()), Some(spec.clone()));
+            Object::Neighbour(new) => drop(
+                self.neighbours
+                    .insert(new.key.clone(), Some(new.facts.clone())),
+            ),
+            Object::Dependency {
+                namespace,
+                name,
+                spec,
+            } => {
+                self.dependencies
+                    .insert((namespace.clone(), name.clone()), Some(spec.clone()));
             }
             _ => {}
         }
@@ -102,14 +118,21 @@ impl<'a> Bundle<'a> {
 
     pub fn delete(&mut self, kind: &str, namespace: &Text, name: &Text) {
         let target = |kind| Target::new(kind, namespace.clone(), name.clone());
-        if let Some(shape) = Shape::named(kind).filter(|shape| !self.inventory.unjudged.contains(&shape.kind)) {
+        if let Some(shape) =
+            WorkloadKind::named(kind).filter(|shape| !self.inventory.unjudged.contains(&shape.kind))
+        {
             self.edit_workload(target(shape.kind), None);
         }
         match kind {
             "ConfigMap" => self.edit_config_map(target(Kind::ConfigMap), None),
-            "ConsumerDependency" => drop(self.dependencies.insert((namespace.clone(), name.clone()), None)),
+            "ConsumerDependency" => drop(
+                self.dependencies
+                    .insert((namespace.clone(), name.clone()), None),
+            ),
             "Service" => self.edit_service(target(Kind::Service), None),
-            _ => self.neighbours.extend(NeighbourKind::named(kind).map(|kind| (kind.key(namespace, name), None))),
+            _ => self
+                .neighbours
+                .extend(NeighbourKind::named(kind).map(|kind| (kind.key(namespace, name), None))),
         }
     }
 
@@ -120,58 +143,113 @@ impl<'a> Bundle<'a> {
     }
 
     fn edit_config_map(&mut self, target: Target, after: Option<Arc<ConfigMap>>) {
-        let before = self.inventory.config_map(&target.namespace, &target.name).cloned();
+        let before = self
+            .inventory
+            .config_map(&target.namespace, &target.name)
+            .cloned();
         self.config_maps.insert(target, Edit { before, after });
     }
 
     fn edit_service(&mut self, target: Target, after: Option<Arc<Service>>) {
-        let before = self.inventory.service(&target.namespace, &target.name).cloned();
+        let before = self
+            .inventory
+            .service(&target.namespace, &target.name)
+            .cloned();
         self.services.insert(target, Edit { before, after });
     }
 
     /// The objects to judge. Only the live objects can say anything of a Service.
     pub fn targets(&self) -> impl Iterator<Item = &Target> {
-        let services = self.services.keys().filter(|_| self.inventory.listed.contains("Service"));
-        self.config_maps.keys().chain(self.workloads.keys()).chain(services)
+        let services = self
+            .services
+            .keys()
+            .filter(|_| self.inventory.listed.contains("Service"));
+        self.config_maps
+            .keys()
+            .chain(self.workloads.keys())
+            .chain(services)
     }
 
     /// The object's metadata before and after.
     pub fn meta(&self, target: &Target) -> (Option<&Meta>, Option<&Meta>) {
         if let Some(Edit { before, after }) = self.workloads.get(target) {
-            return (before.as_ref().map(|it| &it.meta), after.as_ref().map(|it| &it.meta));
+            return (
+                before.as_ref().map(|it| &it.meta),
+                after.as_ref().map(|it| &it.meta),
+            );
         }
         if let Some(Edit { before, after }) = self.services.get(target) {
-            return (before.as_ref().map(|it| &it.meta), after.as_ref().map(|it| &it.meta));
+            return (
+                before.as_ref().map(|it| &it.meta),
+                after.as_ref().map(|it| &it.meta),
+            );
         }
-        let Some(Edit { before, after }) = self.config_maps.get(target) else { return (None, None) };
-        (before.as_ref().map(|it| &it.meta), after.as_ref().map(|it| &it.meta))
+        let Some(Edit { before, after }) = self.config_maps.get(target) else {
+            return (None, None);
+        };
+        (
+            before.as_ref().map(|it| &it.meta),
+            after.as_ref().map(|it| &it.meta),
+        )
     }
 
-    pub fn config_map(&self, namespace: &Text, name: &Text, afterwards: bool) -> Option<Arc<ConfigMap>> {
-        match self.config_maps.get(&Target::new(Kind::ConfigMap, namespace.clone(), name.clone())) {
+    pub fn config_map(
+        &self,
+        namespace: &Text,
+        name: &Text,
+        afterwards: bool,
+    ) -> Option<Arc<ConfigMap>> {
+        match self.config_maps.get(&Target::new(
+            Kind::ConfigMap,
+            namespace.clone(),
+            name.clone(),
+        )) {
             Some(edit) if afterwards => edit.after.clone(),
             Some(edit) => edit.before.clone(),
-            None => (self.fresh.iter().find(|fresh| fresh.meta.name == *name && fresh.meta.namespace == *namespace))
-                .or_else(|| self.inventory.config_map(namespace, name))
-                .cloned(),
+            None => (self
+                .fresh
+                .iter()
+                .find(|fresh| fresh.meta.name == *name && fresh.meta.namespace == *namespace))
+            .or_else(|| self.inventory.config_map(namespace, name))
+            .cloned(),
         }
     }
 
     /// The workloads that will refer to any generation of the ConfigMap afterwards.
-    pub fn consumers<'b>(&'b self, config_map: &'b Target) -> impl Iterator<Item = &'b Arc<Workload>> {
+    pub fn consumers<'b>(
+        &'b self,
+        config_map: &'b Target,
+    ) -> impl Iterator<Item = &'b Arc<Workload>> {
         let base = base_name(&config_map.name);
         let stored = self.inventory.consumers(&config_map.namespace, base);
-        let edited = self.readers().get(&(config_map.namespace.clone(), base.into())).into_iter().flatten();
-        stored.filter(|workload| !self.workloads.contains_key(&workload.target())).chain(edited)
+        let edited = self
+            .readers()
+            .get(&(config_map.namespace.clone(), base.into()))
+            .into_iter()
+            .flatten();
+        stored
+            .filter(|workload| !self.workloads.contains_key(&workload.target()))
+            .chain(edited)
     }
 
     fn readers(&self) -> &Readers {
         self.readers.get_or_init(|| {
             let mut readers = Readers::default();
-            for workload in self.workloads.values().filter_map(|edit| edit.after.as_ref()) {
-                let bases = workload.template.references.iter().map(|reference| base_name(&reference.config_map));
+            for workload in self
+                .workloads
+                .values()
+                .filter_map(|edit| edit.after.as_ref())
+            {
+                let bases = workload
+                    .template
+                    .references
+                    .iter()
+                    .map(|reference| base_name(&reference.config_map));
                 for base in bases.collect::<std::collections::BTreeSet<_>>() {
-                    readers.entry((workload.meta.namespace.clone(), base.into())).or_default().push(workload.clone());
+                    readers
+                        .entry((workload.meta.namespace.clone(), base.into()))
+                        .or_default()
+                        .push(workload.clone());
                 }
             }
             readers
@@ -180,35 +258,65 @@ impl<'a> Bundle<'a> {
 
     fn edited_in<'b>(&'b self, namespace: &'b Text) -> impl Iterator<Item = &'b Arc<Workload>> {
         let from = Target::new(Kind::default(), namespace.clone(), "");
-        let edits = self.workloads.range(from..).take_while(move |(target, _)| target.namespace == *namespace);
+        let edits = self
+            .workloads
+            .range(from..)
+            .take_while(move |(target, _)| target.namespace == *namespace);
         edits.filter_map(|(_, edit)| edit.after.as_ref())
     }
 
     /// The namespace's workloads as they will be afterwards.
-    pub fn workloads_in<'b>(&'b self, namespace: &'b Text) -> impl Iterator<Item = &'b Arc<Workload>> {
-        let stored = self.inventory.workloads(namespace).filter(|it| !self.workloads.contains_key(&it.target()));
+    pub fn workloads_in<'b>(
+        &'b self,
+        namespace: &'b Text,
+    ) -> impl Iterator<Item = &'b Arc<Workload>> {
+        let stored = self
+            .inventory
+            .workloads(namespace)
+            .filter(|it| !self.workloads.contains_key(&it.target()));
         stored.chain(self.edited_in(namespace))
     }
 
     /// The namespace's Services as they will be afterwards.
-    pub fn services_in<'b>(&'b self, namespace: &'b Text) -> impl Iterator<Item = &'b Arc<Service>> {
-        let edited =
-            self.services.values().filter_map(|it| it.after.as_ref()).filter(move |it| it.meta.namespace == *namespace);
-        self.inventory.services(namespace).filter(|it| !self.services.contains_key(&it.target())).chain(edited)
+    pub fn services_in<'b>(
+        &'b self,
+        namespace: &'b Text,
+    ) -> impl Iterator<Item = &'b Arc<Service>> {
+        let edited = self
+            .services
+            .values()
+            .filter_map(|it| it.after.as_ref())
+            .filter(move |it| it.meta.namespace == *namespace);
+        self.inventory
+            .services(namespace)
+            .filter(|it| !self.services.contains_key(&it.target()))
+            .chain(edited)
     }
 
     /// The Service as it was, or as it will be.
     pub fn service(&self, target: &Target, afterwards: bool) -> Option<&Arc<Service>> {
         match self.services.get(target) {
-            Some(edit) => if afterwards { &edit.after } else { &edit.before }.as_ref(),
+            Some(edit) => if afterwards {
+                &edit.after
+            } else {
+                &edit.before
+            }
+            .as_ref(),
             None => self.inventory.service(&target.namespace, &target.name),
         }
     }
 
     /// The neighbours of one kind as they will be afterwards. A kind that has no namespace takes an empty one.
     pub fn neighbours_in(&self, namespace: &Text, kind: &'static str) -> BTreeMap<&Text, &Facts> {
-        let mut all: BTreeMap<_, _> = self.inventory.neighbours((namespace.clone(), kind, Text::default())).collect();
-        for ((.., name), facts) in self.neighbours.iter().filter(|(key, _)| key.0 == *namespace && key.1 == kind) {
+        let mut all: BTreeMap<_, _> = self
+            .inventory
+            .neighbours((namespace.clone(), kind, Text::default()))
+            .collect();
+        for ((.., name), facts) in self
+            .neighbours
+            .iter()
+            .filter(|(key, _)| key.0 == *namespace && key.1 == kind)
+        {
             match facts {
                 Some(facts) => all.insert(name, facts),
                 None => all.remove(name),
@@ -221,22 +329,32 @@ impl<'a> Bundle<'a> {
     pub fn declared<'b>(&'b self, target: &'b Target) -> impl Iterator<Item = &'b DependencySpec> {
         let namespace = &target.namespace;
         let stored = self.inventory.dependencies(namespace);
-        let stored = stored.filter(|(name, _)| !self.dependencies.contains_key(&(namespace.clone(), (*name).clone())));
+        let stored = stored.filter(|(name, _)| {
+            !self
+                .dependencies
+                .contains_key(&(namespace.clone(), (*name).clone()))
+        });
         let edited = self
             .dependencies
             .iter()
             .filter(move |((within, _), _)| within == namespace)
             .filter_map(|(_, spec)| spec.as_ref());
-        stored.map(|(_, spec)| spec).chain(edited).filter(|spec| is_declared_for(spec, target))
+        stored
+            .map(|(_, spec)| spec)
+            .chain(edited)
+            .filter(|spec| is_declared_for(spec, target))
     }
 
     /// What a ConfigMap is compared with: itself as stored, or the generation that its consumers use.
     pub fn predecessor(&self, target: &Target) -> Option<Arc<ConfigMap>> {
         let base = base_name(&target.name);
         let in_use = || {
-            let mut references =
-                self.inventory.consumers(&target.namespace, base).flat_map(|it| &it.template.references);
-            let reference = references.find(|reference| base_name(&reference.config_map) == base)?;
+            let mut references = self
+                .inventory
+                .consumers(&target.namespace, base)
+                .flat_map(|it| &it.template.references);
+            let reference =
+                references.find(|reference| base_name(&reference.config_map) == base)?;
             self.config_map(&target.namespace, &reference.config_map, false)
         };
         self.config_maps.get(target)?.before.clone().or_else(in_use)
@@ -244,8 +362,11 @@ impl<'a> Bundle<'a> {
 
     /// A transition for each workload that is edited or reads an edited ConfigMap, and for each ConfigMap itself.
     pub fn transitions(&self) -> Vec<Transition> {
-        let mut moved: BTreeMap<Target, &Arc<Workload>> =
-            self.workloads.iter().filter_map(|(target, edit)| Some((target.clone(), edit.after.as_ref()?))).collect();
+        let mut moved: BTreeMap<Target, &Arc<Workload>> = self
+            .workloads
+            .iter()
+            .filter_map(|(target, edit)| Some((target.clone(), edit.after.as_ref()?)))
+            .collect();
         let mut successors: BTreeMap<Target, &Arc<ConfigMap>> = BTreeMap::new();
         let mut transitions = Vec::new();
         for (target, edit) in &self.config_maps {
@@ -254,22 +375,36 @@ impl<'a> Bundle<'a> {
             if !self.is_edited(edit.before.as_deref(), after) {
                 continue;
             }
-            let base = Target { name: base_name(&target.name).into(), ..target.clone() };
+            let base = Target {
+                name: base_name(&target.name).into(),
+                ..target.clone()
+            };
             if edit.before.is_none()
                 && base != *target
-                && !self.consumers(target).any(|it| it.template.refers_to(&target.name))
+                && !self
+                    .consumers(target)
+                    .any(|it| it.template.refers_to(&target.name))
             {
                 successors.insert(base, after);
             }
-            moved.extend(self.consumers(target).map(|consumer| (consumer.target(), consumer)));
+            moved.extend(
+                self.consumers(target)
+                    .map(|consumer| (consumer.target(), consumer)),
+            );
         }
-        let workloads = moved.iter().map(|(target, workload)| self.of_workload(target, workload, &successors));
+        let workloads = moved
+            .iter()
+            .map(|(target, workload)| self.of_workload(target, workload, &successors));
         transitions.extend(workloads.filter(|transition| !transition.causes.is_empty()));
         for transition in &mut transitions {
             transition.description = self.description.clone().or(transition.description.take());
             transition.is_only_described = self.is_only_described;
             transition.is_dry_run = self.is_dry_run;
-            transition.recalled = self.recalled.get(&transition.target).cloned().unwrap_or_default();
+            transition.recalled = self
+                .recalled
+                .get(&transition.target)
+                .cloned()
+                .unwrap_or_default();
         }
         transitions
     }
@@ -282,7 +417,9 @@ impl<'a> Bundle<'a> {
     fn state_before_edit(&self, workload: &Workload) -> Option<Arc<State>> {
         let (namespace, template) = (&workload.meta.namespace, &workload.template);
         let recorded = |name: &Text| {
-            self.inventory.replaced(namespace, name).or_else(|| self.inventory.config_map(namespace, name).cloned())
+            self.inventory
+                .replaced(namespace, name)
+                .or_else(|| self.inventory.config_map(namespace, name).cloned())
         };
         let is_edited = |name: &Text| {
             let versions = recorded(name).zip(self.config_map(namespace, name, false));
@@ -295,8 +432,12 @@ impl<'a> Bundle<'a> {
     fn of_config_map(&self, target: &Target, after: &Arc<ConfigMap>) -> Transition {
         let before = self.predecessor(target);
         let state = |config_map| Arc::new(State::of_config_map(config_map));
-        let own = Target { name: base_name(&target.name).into(), ..target.clone() };
-        let mut transition = Transition::new(own, &after.meta, before.as_ref().map(state), state(after));
+        let own = Target {
+            name: base_name(&target.name).into(),
+            ..target.clone()
+        };
+        let mut transition =
+            Transition::new(own, &after.meta, before.as_ref().map(state), state(after));
         transition.describe(before.as_ref().map(|before| &before.meta), &after.meta);
         transition.causes.push(target.clone());
         transition
@@ -312,20 +453,43 @@ impl<'a> Bundle<'a> {
         let edit = self.workloads.get(target);
         let old = edit.map_or(Some(now), |edit| edit.before.as_deref());
         let successor = |name: &str| {
-            let found = successors.get(&Target::new(Kind::ConfigMap, namespace.clone(), base_name(name)));
-            found.filter(|_| edit.is_none()).map(|found| Arc::clone(found))
+            let found = successors.get(&Target::new(
+                Kind::ConfigMap,
+                namespace.clone(),
+                base_name(name),
+            ));
+            found
+                .filter(|_| edit.is_none())
+                .map(|found| Arc::clone(found))
         };
-        let afterwards = |name: &Text| successor(name).or_else(|| self.config_map(namespace, name, true));
-        let before = old
-            .map(|old| (old, Arc::new(State::resolve(&old.template, |name| self.config_map(namespace, name, false)))));
-        let mut transition = Transition::of_workload(before, now, Arc::new(State::resolve(&now.template, afterwards)));
+        let afterwards =
+            |name: &Text| successor(name).or_else(|| self.config_map(namespace, name, true));
+        let before = old.map(|old| {
+            (
+                old,
+                Arc::new(State::resolve(&old.template, |name| {
+                    self.config_map(namespace, name, false)
+                })),
+            )
+        });
+        let mut transition = Transition::of_workload(
+            before,
+            now,
+            Arc::new(State::resolve(&now.template, afterwards)),
+        );
         transition.config_alone = edit.is_none();
-        transition.before_edit = old.filter(|_| edit.is_some()).and_then(|old| self.state_before_edit(old));
+        transition.before_edit = old
+            .filter(|_| edit.is_some())
+            .and_then(|old| self.state_before_edit(old));
 
         for reference in &now.template.references {
-            let Some(after) = afterwards(&reference.config_map) else { continue };
+            let Some(after) = afterwards(&reference.config_map) else {
+                continue;
+            };
             let cause = after.target();
-            let Some(Edit { before, .. }) = self.config_maps.get(&cause) else { continue };
+            let Some(Edit { before, .. }) = self.config_maps.get(&cause) else {
+                continue;
+            };
             if !transition.causes.contains(&cause) && self.is_edited(before.as_deref(), &after) {
                 transition.anticipated |= after.meta.name != reference.config_map;
                 transition.describe(before.as_ref().map(|before| &before.meta), &after.meta);
@@ -344,5 +508,6 @@ impl<'a> Bundle<'a> {
 }
 
 fn is_declared_for(spec: &DependencySpec, target: &Target) -> bool {
-    spec.target_ref.kind == target.kind && base_name(&spec.target_ref.name) == base_name(&target.name)
+    spec.target_ref.kind == target.kind
+        && base_name(&spec.target_ref.name) == base_name(&target.name)
 }

@@ -7,8 +7,15 @@ use std::{collections::BTreeSet, ops::Range};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde_json::Value as Json;
 
-use super::{ConfigMap, State, Usage, arguments, formats, path, scalar_text, secret};
-use crate::{api::Reading, json::Nested, text};
+use super::State;
+use crate::{
+    api::Reading,
+    json::{Nested, scalar_text},
+    objects::ConfigMap,
+    redact,
+    settings::{ReadAs, arguments, formats, path},
+    text,
+};
 
 /// Masking a shorter value would take ordinary words and numbers out of every line.
 const SHORTEST: usize = 4;
@@ -28,19 +35,28 @@ impl GivenSecrets {
         for config_map in &state.config_maps {
             self.add_config_map(config_map);
         }
-        let Some(template) = &state.template else { return };
-        if let Some(pod) = template.source().and_then(|source| serde_json::from_str(source.get()).ok()) {
+        let Some(template) = &state.template else {
+            return;
+        };
+        if let Some(pod) = template
+            .source()
+            .and_then(|source| serde_json::from_str(source.get()).ok())
+        {
             self.add_pod(&pod);
         }
         // A key with an innocent name may fill a variable with a telling one.
         for reference in &template.references {
-            let Some(config_map) = state.config_map(&reference.config_map) else { continue };
+            let Some(config_map) = state.config_map(&reference.config_map) else {
+                continue;
+            };
             match &reference.usage {
-                Usage::Variable { name, key, .. } => self.add_key_as(name, config_map, key),
-                Usage::Variables { prefix, .. } => {
-                    config_map.keys().for_each(|key| self.add_key_as(&format!("{prefix}{key}"), config_map, key));
+                ReadAs::Variable { name, key, .. } => self.add_key_as(name, config_map, key),
+                ReadAs::Variables { prefix, .. } => {
+                    config_map.keys().for_each(|key| {
+                        self.add_key_as(&format!("{prefix}{key}"), config_map, key);
+                    });
                 }
-                Usage::Files { .. } => {}
+                ReadAs::Files { .. } => {}
             }
         }
     }
@@ -48,24 +64,44 @@ impl GivenSecrets {
     /// From a pod, or a pod template.
     pub fn add_pod(&mut self, pod: &Json) {
         let items = |list: &'_ Json| list.as_array().cloned().unwrap_or_default();
-        for container in ["containers", "initContainers"].into_iter().flat_map(|list| items(pod.at(&["spec", list]))) {
-            for (name, value) in items(container.at(&["env"])).iter().filter_map(name_and_value) {
+        for container in ["containers", "initContainers"]
+            .into_iter()
+            .flat_map(|list| items(pod.at(&["spec", list])))
+        {
+            for (name, value) in items(container.at(&["env"]))
+                .iter()
+                .filter_map(name_and_value)
+            {
                 self.add_variable(name, &value);
             }
-            let words = ["command", "args"].into_iter().flat_map(|field| items(container.at(&[field])));
-            self.add_command(&words.filter_map(|word| scalar_text(&word)).collect::<Vec<_>>());
-            for field in ["livenessProbe", "readinessProbe", "startupProbe", "lifecycle"] {
+            let words = ["command", "args"]
+                .into_iter()
+                .flat_map(|field| items(container.at(&[field])));
+            self.add_command(
+                &words
+                    .filter_map(|word| scalar_text(&word))
+                    .collect::<Vec<_>>(),
+            );
+            for field in [
+                "livenessProbe",
+                "readinessProbe",
+                "startupProbe",
+                "lifecycle",
+            ] {
                 self.add_tree(field, container.at(&[field]));
             }
         }
     }
 
     fn add_config_map(&mut self, config_map: &ConfigMap) {
-        for (key, file) in config_map.keys().filter_map(|key| Some((key, config_map.variable(key)?))) {
+        for (key, file) in config_map
+            .keys()
+            .filter_map(|key| Some((key, config_map.variable(key)?)))
+        {
             let (name, file) = (format!("config.{key}"), file.trim_start_matches('\u{feff}'));
             if let Some(tree) = formats::parse(key, file, Reading::CURRENT) {
                 self.add_tree(&format!("{name}:"), &tree);
-            } else if !file.trim().contains('\n') || secret::names_secret(&name) {
+            } else if !file.trim().contains('\n') || redact::names_secret(&name) {
                 self.add_value(&name, file);
             }
             self.add_parts(file);
@@ -89,12 +125,16 @@ impl GivenSecrets {
         let words: Vec<&str> = words.iter().map(AsRef::as_ref).collect();
         // Some programs take a password after a flag that says nothing, as in `redis-cli -a`.
         let line = words.join(" ");
-        let by_place = secret::secrets_in(&line);
+        let by_place = redact::secrets_in(&line);
         for (flag, given) in arguments::by_flag(words.iter().copied(), false, |_| false) {
             for value in given.values {
                 self.add_value(&format!("args.{flag}"), value);
                 // Read as a line, a passphrase seems to end at its first space.
-                if !flag.is_empty() && value.split_once(' ').is_some_and(|(first, _)| by_place.contains(&first)) {
+                if !flag.is_empty()
+                    && value
+                        .split_once(' ')
+                        .is_some_and(|(first, _)| by_place.contains(&first))
+                {
                     self.add(value);
                 }
             }
@@ -106,7 +146,11 @@ impl GivenSecrets {
 
     fn add_tree(&mut self, setting: &str, tree: &Json) {
         let below = |key: &str| {
-            let mut below = if setting.len() > LONGEST_PATH { "config.:".to_owned() } else { setting.to_owned() };
+            let mut below = if setting.len() > LONGEST_PATH {
+                "config.:".to_owned()
+            } else {
+                setting.to_owned()
+            };
             path::push_key(&mut below, key);
             below
         };
@@ -115,7 +159,9 @@ impl GivenSecrets {
                 if let Some((name, value)) = name_and_value(tree) {
                     self.add_variable(name, &value);
                 }
-                fields.iter().for_each(|(key, value)| self.add_tree(&below(key), value));
+                fields
+                    .iter()
+                    .for_each(|(key, value)| self.add_tree(&below(key), value));
             }
             Json::Array(items) => {
                 self.add_command(&items.iter().filter_map(scalar_text).collect::<Vec<_>>());
@@ -129,16 +175,19 @@ impl GivenSecrets {
 
     /// The whole value if its name says that it is a secret. Otherwise the rest of it, such as a host, stays readable.
     fn add_value(&mut self, setting: &str, value: &str) {
-        if secret::is_secret_by_name(setting, value.trim()) {
+        if redact::is_secret_by_name(setting, value.trim()) {
             self.add(value);
             // As in `Bearer TOKEN`, of which a program may print the token alone.
-            value.split_whitespace().filter(|word| !secret::is_plain(word)).for_each(|word| self.add(word));
+            value
+                .split_whitespace()
+                .filter(|word| !redact::is_plain(word))
+                .for_each(|word| self.add(word));
         }
         self.add_parts(value);
     }
 
     fn add_parts(&mut self, text: &str) {
-        for part in secret::secrets_in(text) {
+        for part in redact::secrets_in(text) {
             self.add(part);
         }
     }
@@ -147,8 +196,11 @@ impl GivenSecrets {
         let decoded = percent_decode_str(secret).decode_utf8_lossy();
         for line in secret.lines().chain(decoded.lines()) {
             let spellings = spellings(line).map(|spelling| text::line(&spelling));
-            let is_telling = |spelling: &String| spelling.len() >= SHORTEST && spelling.contains(char::is_alphanumeric);
-            self.spellings.extend(spellings.into_iter().filter(is_telling));
+            let is_telling = |spelling: &String| {
+                spelling.len() >= SHORTEST && spelling.contains(char::is_alphanumeric)
+            };
+            self.spellings
+                .extend(spellings.into_iter().filter(is_telling));
         }
     }
 
@@ -156,39 +208,70 @@ impl GivenSecrets {
     pub fn mask(&self, line: &str, cut: Cut) -> String {
         let mut spans = Vec::new();
         for secret in &self.spellings {
-            let found = line.match_indices(secret.as_str()).map(|(start, _)| start..start + secret.len());
+            let found = line
+                .match_indices(secret.as_str())
+                .map(|(start, _)| start..start + secret.len());
             spans.extend(found.filter(|span| !is_inside_word(line, span)));
             if cut.at_start {
                 let ends = secret.char_indices().filter_map(|(at, _)| secret.get(at..));
                 spans.extend(longest_of(ends, |end| line.starts_with(end)).map(|length| 0..length));
             }
             if cut.at_end {
-                let starts = secret.char_indices().rev().filter_map(|(at, _)| secret.get(..at));
+                let starts = secret
+                    .char_indices()
+                    .rev()
+                    .filter_map(|(at, _)| secret.get(..at));
                 spans.extend(
-                    longest_of(starts, |start| line.ends_with(start)).map(|length| line.len() - length..line.len()),
+                    longest_of(starts, |start| line.ends_with(start))
+                        .map(|length| line.len() - length..line.len()),
                 );
             }
         }
         spans.sort_by_key(|span| span.start);
-        secret::mask_spans(line, spans).into_owned()
+        redact::mask_spans(line, spans).into_owned()
     }
 }
 
 /// A secret as it is, and as it is written in an address and in JSON.
 fn spellings(secret: &str) -> [String; 7] {
-    const IN_ADDRESS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+    const IN_ADDRESS: &AsciiSet = &NON_ALPHANUMERIC
+        .remove(b'-')
+        .remove(b'.')
+        .remove(b'_')
+        .remove(b'~');
     let in_address = utf8_percent_encode(secret, IN_ADDRESS).to_string();
     let quoted = secret.replace('\\', "\\\\").replace('"', "\\\"");
     let escaping = |is_escaped: fn(char) -> bool| {
         let escape = |c: char| {
-            c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect::<Vec<_>>().concat()
+            c.encode_utf16(&mut [0; 2])
+                .iter()
+                .map(|unit| format!("\\u{unit:04x}"))
+                .collect::<Vec<_>>()
+                .concat()
         };
-        quoted.chars().map(|c| if is_escaped(c) { escape(c) } else { c.to_string() }).collect()
+        quoted
+            .chars()
+            .map(|c| {
+                if is_escaped(c) {
+                    escape(c)
+                } else {
+                    c.to_string()
+                }
+            })
+            .collect()
     };
     // Go escapes what HTML would act on, Python all that is not ASCII, and PHP the slash.
     let (by_go, by_python) = (escaping(|c| "<>&".contains(c)), escaping(|c| !c.is_ascii()));
     let (by_php, in_form) = (quoted.replace('/', "\\/"), in_address.replace("%20", "+"));
-    [secret.to_owned(), in_address, in_form, by_go, by_python, by_php, quoted]
+    [
+        secret.to_owned(),
+        in_address,
+        in_form,
+        by_go,
+        by_python,
+        by_php,
+        quoted,
+    ]
 }
 
 /// Where a line may have been cut short before it was read, and so may have only part of a secret.
@@ -199,19 +282,31 @@ pub struct Cut {
 }
 
 /// The length of the first of `parts` that is there. They come longest first.
-fn longest_of<'a>(parts: impl Iterator<Item = &'a str>, is_there: impl Fn(&str) -> bool) -> Option<usize> {
-    parts.take_while(|part| part.len() >= SHORTEST).find(|part| is_there(part)).map(str::len)
+fn longest_of<'a>(
+    parts: impl Iterator<Item = &'a str>,
+    is_there: impl Fn(&str) -> bool,
+) -> Option<usize> {
+    parts
+        .take_while(|part| part.len() >= SHORTEST)
+        .find(|part| is_there(part))
+        .map(str::len)
 }
 
 /// A password such as `postgres` or `8080` is not what `postgresql` or `18080` says.
 fn is_inside_word(line: &str, span: &Range<usize>) -> bool {
-    let (Some(before), Some(found), Some(after)) =
-        (line.get(..span.start), line.get(span.clone()), line.get(span.end..))
-    else {
+    let (Some(before), Some(found), Some(after)) = (
+        line.get(..span.start),
+        line.get(span.clone()),
+        line.get(span.end..),
+    ) else {
         return false;
     };
     let runs_on = |is_alike: fn(&char) -> bool| {
-        let mut beside = before.chars().next_back().into_iter().chain(after.chars().next());
+        let mut beside = before
+            .chars()
+            .next_back()
+            .into_iter()
+            .chain(after.chars().next());
         found.chars().all(|c| is_alike(&c)) && beside.any(|c| is_alike(&c))
     };
     found.len() <= 8 && (runs_on(char::is_ascii_lowercase) || runs_on(char::is_ascii_digit))
@@ -219,7 +314,10 @@ fn is_inside_word(line: &str, span: &Range<usize>) -> bool {
 
 /// As a variable or a header is written.
 fn name_and_value(item: &Json) -> Option<(&str, crate::api::Text)> {
-    Some((item.get("name")?.as_str()?, scalar_text(item.get("value")?)?))
+    Some((
+        item.get("name")?.as_str()?,
+        scalar_text(item.get("value")?)?,
+    ))
 }
 
 #[cfg(test)]
@@ -228,18 +326,21 @@ mod tests {
 
     use super::*;
     use crate::{
-        change::Object,
+        objects::Object,
         testing::{App, app, config_map, object},
     };
 
     fn given(workload: App, data: Json) -> GivenSecrets {
-        let (Object::Workload(workload), Object::ConfigMap(settings)) =
-            (object(&workload.json()), object(&config_map("settings", data)))
-        else {
+        let (Object::Workload(workload), Object::ConfigMap(settings)) = (
+            object(&workload.json()),
+            object(&config_map("settings", data)),
+        ) else {
             panic!()
         };
         let mut secrets = GivenSecrets::default();
-        secrets.add_state(&State::resolve(&workload.template, |_| Some(settings.clone())));
+        secrets.add_state(&State::resolve(&workload.template, |_| {
+            Some(settings.clone())
+        }));
         secrets
     }
 
@@ -248,33 +349,98 @@ mod tests {
         let args = |args: Json| app().container(json!({"args": args}));
         let file = |key: &str, text: &str| given(app().mounts("settings"), json!({key: text}));
         let alone = |workload| given(workload, json!({}));
-        let renamed =
-            json!({"name": "DB_PASSWORD", "valueFrom": {"configMapKeyRef": {"name": "settings", "key": "x"}}});
+        let renamed = json!({"name": "DB_PASSWORD", "valueFrom": {"configMapKeyRef": {"name": "settings", "key": "x"}}});
         let probe = json!({"httpGet": {"httpHeaders": [{"name": "Authorization", "value": "Bearer hunter22"}]}});
         for (secrets, printed) in [
             (alone(app().env("API_TOKEN", "hunter22")), "hunter22"),
-            (alone(app().env("PASSPHRASE", "blue  tall horse")), "blue tall horse"),
+            (
+                alone(app().env("PASSPHRASE", "blue  tall horse")),
+                "blue tall horse",
+            ),
             (alone(app().env("PASSWORD", "Пароль")), "Пароль"),
-            (alone(app().env("PASSWORD", r#"say "when""#)), r#"say \"when\""#),
-            (alone(app().env("PASSWORD", "blue&tall horse")), r"blue\u0026tall horse"),
-            (alone(app().env("PASSWORD", "blue&tall horse")), "blue%26tall+horse"),
+            (
+                alone(app().env("PASSWORD", r#"say "when""#)),
+                r#"say \"when\""#,
+            ),
+            (
+                alone(app().env("PASSWORD", "blue&tall horse")),
+                r"blue\u0026tall horse",
+            ),
+            (
+                alone(app().env("PASSWORD", "blue&tall horse")),
+                "blue%26tall+horse",
+            ),
             (alone(app().env("PASSWORD", "blue/tall")), r"blue\/tall"),
-            (alone(app().env("PASSWORD", "Zoë🦀x")), r"Zo\u00eb\ud83e\udd80x"),
-            (alone(app().env("DATABASE_URL", "postgres://shop:hunter22@db/shop")), "hunter22"),
-            (alone(app().env("DATABASE_URL", "postgres://shop:p%40ss%20word@db/shop")), "p@ss word"),
-            (alone(app().env("FEED", "https://feed.example/all?limit=5&token=hunter22")), "hunter22"),
-            (alone(app().env("JAVA_OPTS", "-Xmx1g -Ddb.password='blue tall horse'")), "blue tall horse"),
-            (alone(args(json!(["--password", "blue tall horse"]))), "blue tall horse"),
-            (alone(args(json!(["redis-cli", "-a", "blue tall horse"]))), "blue tall horse"),
-            (alone(args(json!(["sh", "-c", "migrate && mysql -phunter22"]))), "hunter22"),
-            (alone(app().container(json!({"readinessProbe": probe}))), "hunter22"),
-            (given(app().env_from("settings"), json!({"DB_PASSWORD": "blue tall horse\n"})), "blue tall horse"),
-            (given(app().container(json!({"env": [renamed]})), json!({"x": "hunter22"})), "hunter22"),
-            (file("app.yaml", "db:\n  password: blue tall horse\n"), "blue tall horse"),
-            (file("app.yaml", "passphrase: |\n  first verse\n  second verse\n"), "second verse"),
-            (file("app.json", r#"{"tokens": ["opensesame", "swordfish"]}"#), "swordfish"),
-            (file("redis.conf", "port 6379\nrequirepass hunter22\n"), "hunter22"),
-            (file("password", "first verse\nsecond verse\n"), "first verse"),
+            (
+                alone(app().env("PASSWORD", "Zoë🦀x")),
+                r"Zo\u00eb\ud83e\udd80x",
+            ),
+            (
+                alone(app().env("DATABASE_URL", "postgres://shop:hunter22@db/shop")),
+                "hunter22",
+            ),
+            (
+                alone(app().env("DATABASE_URL", "postgres://shop:p%40ss%20word@db/shop")),
+                "p@ss word",
+            ),
+            (
+                alone(app().env("FEED", "https://feed.example/all?limit=5&token=hunter22")),
+                "hunter22",
+            ),
+            (
+                alone(app().env("JAVA_OPTS", "-Xmx1g -Ddb.password='blue tall horse'")),
+                "blue tall horse",
+            ),
+            (
+                alone(args(json!(["--password", "blue tall horse"]))),
+                "blue tall horse",
+            ),
+            (
+                alone(args(json!(["redis-cli", "-a", "blue tall horse"]))),
+                "blue tall horse",
+            ),
+            (
+                alone(args(json!(["sh", "-c", "migrate && mysql -phunter22"]))),
+                "hunter22",
+            ),
+            (
+                alone(app().container(json!({"readinessProbe": probe}))),
+                "hunter22",
+            ),
+            (
+                given(
+                    app().env_from("settings"),
+                    json!({"DB_PASSWORD": "blue tall horse\n"}),
+                ),
+                "blue tall horse",
+            ),
+            (
+                given(
+                    app().container(json!({"env": [renamed]})),
+                    json!({"x": "hunter22"}),
+                ),
+                "hunter22",
+            ),
+            (
+                file("app.yaml", "db:\n  password: blue tall horse\n"),
+                "blue tall horse",
+            ),
+            (
+                file("app.yaml", "passphrase: |\n  first verse\n  second verse\n"),
+                "second verse",
+            ),
+            (
+                file("app.json", r#"{"tokens": ["opensesame", "swordfish"]}"#),
+                "swordfish",
+            ),
+            (
+                file("redis.conf", "port 6379\nrequirepass hunter22\n"),
+                "hunter22",
+            ),
+            (
+                file("password", "first verse\nsecond verse\n"),
+                "first verse",
+            ),
         ] {
             assert_eq!(
                 secrets.mask(&format!("refused '{printed}'."), Cut::default()),
@@ -288,23 +454,41 @@ mod tests {
     fn ordinary_values_stay_readable() {
         let workload = app()
             .mounts("settings")
-            .env("DATABASE_URL", "postgres://shop:hunter22@orders-db:5432/orders")
+            .env(
+                "DATABASE_URL",
+                "postgres://shop:hunter22@orders-db:5432/orders",
+            )
             .env("ADMIN_PASSWORD", "postgres")
             .env("PASSPHRASE", "blue tall horse")
             .env("TOKEN_TTL", "3600")
             .env("CACHE_KEY", "orders")
             .container(json!({"args": ["--mode", "turbo", "--password-file", "/run/password"]}));
-        let secrets = given(workload, json!({"app.yaml": "auth: basic\npool: {size: 1000}\npassword: swordfish\n"}));
+        let secrets = given(
+            workload,
+            json!({"app.yaml": "auth: basic\npool: {size: 1000}\npassword: swordfish\n"}),
+        );
         let line = "postgresql: shop on orders-db:5432/orders is blue, turbo, basic, 1000, 3600, /run/password";
         assert_eq!(secrets.mask(line, Cut::default()), line);
-        assert_eq!(secrets.mask("postgres://shop:hunter22@db", Cut::default()), "redacted://shop:redacted@db");
+        assert_eq!(
+            secrets.mask("postgres://shop:hunter22@db", Cut::default()),
+            "redacted://shop:redacted@db"
+        );
     }
 
     #[test]
     fn the_part_of_a_secret_that_a_cut_leaves_is_masked() {
         let secrets = given(app().env("PASSPHRASE", "blue tall horse"), json!({}));
         let line = "ll horse was not blue ta";
-        assert_eq!(secrets.mask(line, Cut { at_start: true, at_end: true }), "redacted was not redacted");
+        assert_eq!(
+            secrets.mask(
+                line,
+                Cut {
+                    at_start: true,
+                    at_end: true
+                }
+            ),
+            "redacted was not redacted"
+        );
         assert_eq!(secrets.mask(line, Cut::default()), line);
     }
 }

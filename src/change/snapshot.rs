@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
-use super::{ConfigMap, Inventory, State, Transition, Workload};
+use super::{State, Transition};
+use crate::objects::{ConfigMap, Inventory, Workload};
 
 /// A workload with the ConfigMaps that it read. It shares them with the inventory until they change.
 #[derive(Clone, Debug)]
@@ -13,9 +14,18 @@ impl Snapshot {
     /// `earlier` is the workload's last recorded snapshot.
     pub fn take(inventory: &Inventory, workload: Arc<Workload>, earlier: Option<&Self>) -> Self {
         let names = workload.template.config_maps();
-        let config_maps =
-            names.iter().filter_map(|name| inventory.config_map(&workload.meta.namespace, name).cloned()).collect();
-        let mut snapshot = Self { workload, config_maps };
+        let config_maps = names
+            .iter()
+            .filter_map(|name| {
+                inventory
+                    .config_map(&workload.meta.namespace, name)
+                    .cloned()
+            })
+            .collect();
+        let mut snapshot = Self {
+            workload,
+            config_maps,
+        };
         if let Some(earlier) = earlier {
             snapshot.keep_deleted(earlier);
         }
@@ -27,16 +37,26 @@ impl Snapshot {
         let is_deleted = |it: &&Arc<ConfigMap>| {
             self.workload.template.refers_to(&it.meta.name) && self.find(&it.meta.name).is_none()
         };
-        let deleted: Vec<_> = earlier.config_maps.iter().filter(is_deleted).cloned().collect();
+        let deleted: Vec<_> = earlier
+            .config_maps
+            .iter()
+            .filter(is_deleted)
+            .cloned()
+            .collect();
         self.config_maps.extend(deleted);
     }
 
     pub fn find(&self, name: &str) -> Option<Arc<ConfigMap>> {
-        self.config_maps.iter().find(|config_map| config_map.meta.name == name).cloned()
+        self.config_maps
+            .iter()
+            .find(|config_map| config_map.meta.name == name)
+            .cloned()
     }
 
     pub fn state(&self) -> Arc<State> {
-        Arc::new(State::resolve(&self.workload.template, |name| self.find(name)))
+        Arc::new(State::resolve(&self.workload.template, |name| {
+            self.find(name)
+        }))
     }
 
     pub fn transition_from(&self, earlier: Option<&Self>) -> Transition {

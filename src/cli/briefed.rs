@@ -4,10 +4,12 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::print::{self, Page};
+use super::print::{
+    Page, {self},
+};
 use crate::{
     api::{Record, Text},
-    llm::{Model, brief::Brief},
+    integrations::llm::{Model, brief::Brief},
     text,
 };
 
@@ -20,23 +22,47 @@ pub struct Briefed<T> {
 }
 
 /// Whatever goes wrong with the model costs one line.
-pub async fn brief(model: Option<&Model>, subject: &str, records: &[Arc<Record>], consumers: &[Text]) -> Option<Brief> {
+pub async fn brief(
+    model: Option<&Model>,
+    subject: &str,
+    records: &[Arc<Record>],
+    consumers: &[Text],
+) -> Option<Brief> {
     let brief = model?.brief(subject, records, consumers).await;
-    brief.inspect_err(|error| print::note(&format!("no brief from the model: {}", text::causes(error)))).ok()
+    brief
+        .inspect_err(|error| {
+            print::note(&format!("no brief from the model: {}", text::causes(error)));
+        })
+        .ok()
 }
 
 impl<T> Briefed<T> {
     pub fn text(&self, plain: impl FnOnce(&T) -> String) -> String {
-        let Some(brief) = &self.brief else { return plain(&self.answer) };
+        let Some(brief) = &self.brief else {
+            return plain(&self.answer);
+        };
         let mut page = Page::default();
         page.heading(&print::bold(&brief.heading()));
-        brief.lines().into_iter().for_each(|(label, line)| page.lines(label, [line]));
+        brief
+            .lines()
+            .into_iter()
+            .for_each(|(label, line)| page.lines(label, [line]));
         format!("{}\n{}", plain(&self.answer), page.finish())
     }
 
     pub fn markdown(&self, plain: impl FnOnce(&T) -> String) -> String {
-        let Some(brief) = &self.brief else { return plain(&self.answer) };
-        let claims = brief.lines().into_iter().map(|(label, line)| format!("- {label}: {}\n", text::markdown(&line)));
-        format!("{}\n## {}\n\n{}", plain(&self.answer), text::markdown(&brief.heading()), claims.collect::<String>())
+        let Some(brief) = &self.brief else {
+            return plain(&self.answer);
+        };
+        let claims = brief
+            .lines()
+            .into_iter()
+            .map(|(label, line)| format!("- {label}: {}\n", text::markdown(&line)));
+        format!(
+            "{}\n## {}\n\n{}",
+            plain(&self.answer),
+            text::markdown(&brief.heading()),
+            claims.collect::<String>()
+        )
     }
 }

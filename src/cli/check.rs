@@ -13,9 +13,15 @@ use crate::{
         Backend,
         check::{Memory, Proposal, Report, check},
     },
-    hindsight,
     import::{display, manifests::Manifests},
-    llm::{self, Model, brief::Brief},
+    integrations::{
+        hindsight,
+        llm::{
+            Model,
+            brief::Brief,
+            {self},
+        },
+    },
 };
 
 #[derive(Debug, clap::Args)]
@@ -86,19 +92,40 @@ pub async fn run(global: &Global, args: Args) -> Result<ExitCode> {
         (_, true) => Memory::Compared,
         _ => Memory::With,
     };
-    let (mut answer, world) =
-        check(&backend, args.hindsight.connect()?.as_ref(), args.proposal(&backend)?, memory).await?;
+    let (mut answer, world) = check(
+        &backend,
+        args.hindsight.connect()?.as_ref(),
+        args.proposal(&backend)?,
+        memory,
+    )
+    .await?;
     answer.notes.iter().for_each(|note| print::note(note));
     if args.record {
         for record in answer.records(&world.history, backend.user().await.as_ref(), backend.now()) {
-            print::note(&format!("kept as {}", backend.save(None, record).await?.id()));
+            print::note(&format!(
+                "kept as {}",
+                backend.save(None, record).await?.id()
+            ));
         }
     }
-    if matches!(global.output, Format::Markdown | Format::Github) && !world.history.scopes().shares_logs {
-        answer.objects.iter_mut().flat_map(|it| &mut it.records).for_each(|record| *record = record.without_logs());
+    if matches!(global.output, Format::Markdown | Format::Github)
+        && !world.history.scopes().shares_logs
+    {
+        answer
+            .objects
+            .iter_mut()
+            .flat_map(|it| &mut it.records)
+            .for_each(|record| *record = record.without_logs());
     }
-    let model = if args.explain { args.model.connect()? } else { None };
-    let briefed = Briefed { brief: explain(model.as_ref(), &answer).await, answer };
+    let model = if args.explain {
+        args.model.connect()?
+    } else {
+        None
+    };
+    let briefed = Briefed {
+        brief: explain(model.as_ref(), &answer).await,
+        answer,
+    };
     global.show(&briefed, |briefed| match global.output {
         Format::Markdown => briefed.markdown(report::markdown),
         Format::Github => report::github(&briefed.answer),
@@ -115,26 +142,59 @@ pub async fn run(global: &Global, args: Args) -> Result<ExitCode> {
 async fn explain(model: Option<&Model>, report: &Report) -> Option<Brief> {
     let worst = report.objects.first()?;
     let changes = worst.changes.iter().take(12).map(ToString::to_string);
-    let said = worst.assessment.own_transition.iter().filter_map(|it| it.description.as_ref()).map(ToString::to_string);
+    let said = worst
+        .assessment
+        .own_transition
+        .iter()
+        .filter_map(|it| it.description.as_ref())
+        .map(ToString::to_string);
     let subject = [format!("A change to {}:", worst.object)]
         .into_iter()
         .chain(said)
         .chain(changes)
         .collect::<Vec<_>>()
         .join("\n");
-    brief(model, &subject, &worst.records, &worst.consumers.iter().map(|it| it.name.clone()).collect::<Vec<_>>()).await
+    brief(
+        model,
+        &subject,
+        &worst.records,
+        &worst
+            .consumers
+            .iter()
+            .map(|it| it.name.clone())
+            .collect::<Vec<_>>(),
+    )
+    .await
 }
 
 impl Args {
     fn proposal(&self, backend: &Backend) -> Result<Proposal> {
-        let target = self.target.as_ref().map(|target| target.within(&backend.namespace));
-        let proposal =
-            Proposal { target, description: self.describe.clone(), prune: self.prune, ..Proposal::default() };
-        if self.filename.iter().chain(&self.old).filter(|path| path.as_os_str() == "-").count() > 1 {
+        let target = self
+            .target
+            .as_ref()
+            .map(|target| target.within(&backend.namespace));
+        let proposal = Proposal {
+            target,
+            description: self.describe.clone(),
+            prune: self.prune,
+            ..Proposal::default()
+        };
+        if self
+            .filename
+            .iter()
+            .chain(&self.old)
+            .filter(|path| path.as_os_str() == "-")
+            .count()
+            > 1
+        {
             bail!("standard input can be read only once");
         }
         let read = |path: &PathBuf| Manifests::read(path, &backend.namespace);
-        let new = self.filename.iter().map(|path| Ok((display(path), read(path)?))).collect::<Result<_>>()?;
+        let new = self
+            .filename
+            .iter()
+            .map(|path| Ok((display(path), read(path)?)))
+            .collect::<Result<_>>()?;
         Ok(proposal.with(new, self.old.iter().map(read).collect::<Result<_>>()?)?)
     }
 }

@@ -7,8 +7,12 @@ use anyhow::Result;
 use super::{Global, global::load, print};
 use crate::{
     api::{DependencySpec, TargetRef, Text},
-    commands::{self, Wanted},
-    judge::consumers::{self, Consumer},
+    commands::{
+        Wanted, {self},
+    },
+    judge::consumers::{
+        Consumer, {self},
+    },
     text,
 };
 
@@ -50,52 +54,107 @@ pub struct ListArgs {
 
 pub async fn depend(
     global: &Global,
-    DependArgs { target, consumer, setting, contact, dry_run, remove }: DependArgs,
+    DependArgs {
+        target,
+        consumer,
+        setting,
+        contact,
+        dry_run,
+        remove,
+    }: DependArgs,
 ) -> Result<()> {
-    let backend = if dry_run { global.offline() } else { global.backend().await? };
+    let backend = if dry_run {
+        global.offline()
+    } else {
+        global.backend().await?
+    };
     let object = target.within(&backend.namespace);
-    let dependency =
-        commands::dependency(&backend.namespace, DependencySpec { consumer, target_ref: target, setting, contact })?;
+    let dependency = commands::dependency(
+        &backend.namespace,
+        DependencySpec {
+            consumer,
+            target_ref: target,
+            setting,
+            contact,
+        },
+    )?;
     if dry_run {
         let manifest = serde_saphyr::to_string(&dependency)?;
         return global.show(&dependency, |_| manifest);
     }
     if remove {
-        backend.undeclare(&backend.namespace, dependency.metadata.name.as_deref().unwrap_or_default()).await?;
+        backend
+            .undeclare(
+                &backend.namespace,
+                dependency.metadata.name.as_deref().unwrap_or_default(),
+            )
+            .await?;
         return global.show(&dependency, |it| {
-            text::line(&format!("{} no longer needs that of {object}.", it.spec.consumer)) + "\n"
+            text::line(&format!(
+                "{} no longer needs that of {object}.",
+                it.spec.consumer
+            )) + "\n"
         });
     }
     backend.declare(&dependency).await?;
-    let live = backend.load(&Wanted::objects(&backend.namespace), &mut Vec::new()).await.ok();
-    if let Some(doubt) = live.and_then(|it| commands::doubt_about(&it.inventory, &backend.namespace, &dependency.spec))
+    let live = backend
+        .load(&Wanted::objects(&backend.namespace), &mut Vec::new())
+        .await
+        .ok();
+    if let Some(doubt) = live
+        .and_then(|it| commands::doubt_about(&it.inventory, &backend.namespace, &dependency.spec))
     {
         print::note(&doubt);
     }
-    let needs = dependency.spec.setting.as_deref().unwrap_or("every setting");
+    let needs = dependency
+        .spec
+        .setting
+        .as_deref()
+        .unwrap_or("every setting");
     global.show(&dependency, |it| {
-        text::line(&format!("{} needs {needs} of {object}. A change that removes it is held.", it.spec.consumer)) + "\n"
+        text::line(&format!(
+            "{} needs {needs} of {object}. A change that removes it is held.",
+            it.spec.consumer
+        )) + "\n"
     })
 }
 
 pub async fn list(global: &Global, ListArgs { target, setting }: ListArgs) -> Result<()> {
     let backend = global.backend().await?;
     let only = (!global.looks_everywhere()).then_some(&backend.namespace);
-    let inventory = load(&backend, &Wanted { objects_in: vec![only.cloned()], ..Wanted::records() }).await?.inventory;
-    let namespaces: BTreeSet<_> = inventory.namespaces().filter(|it| only.is_none_or(|only| only == *it)).collect();
-    let found: Vec<_> =
-        namespaces.into_iter().flat_map(|it| consumers::of(&inventory, &target.within(it), setting.clone())).collect();
+    let inventory = load(
+        &backend,
+        &Wanted {
+            objects_in: vec![only.cloned()],
+            ..Wanted::records()
+        },
+    )
+    .await?
+    .inventory;
+    let namespaces: BTreeSet<_> = inventory
+        .namespaces()
+        .filter(|it| only.is_none_or(|only| only == *it))
+        .collect();
+    let found: Vec<_> = namespaces
+        .into_iter()
+        .flat_map(|it| consumers::of(&inventory, &target.within(it), setting.clone()))
+        .collect();
     let row = |it: &Consumer| {
         vec![
             it.object.namespace.to_string(),
             it.name.to_string(),
             it.needs.to_string(),
-            if it.declared { "declared" } else { "discovered" }.into(),
+            if it.declared {
+                "declared"
+            } else {
+                "discovered"
+            }
+            .into(),
             it.contact.as_deref().unwrap_or_default().into(),
         ]
     };
-    let needed =
-        setting.map(|it| format!("{it} of ")).unwrap_or_default() + &target.within(&backend.namespace).to_string();
+    let needed = setting.map(|it| format!("{it} of ")).unwrap_or_default()
+        + &target.within(&backend.namespace).to_string();
     global.show(&found, |found| match found.as_slice() {
         [] => {
             text::line(&format!(
@@ -103,6 +162,9 @@ pub async fn list(global: &Global, ListArgs { target, setting }: ListArgs) -> Re
                 global.place(&backend)
             )) + "\n"
         }
-        found => print::table(&["NAMESPACE", "CONSUMER", "NEEDS", "KNOWN AS", "CONTACT"], found.iter().map(row)),
+        found => print::table(
+            &["NAMESPACE", "CONSUMER", "NEEDS", "KNOWN AS", "CONTACT"],
+            found.iter().map(row),
+        ),
     })
 }

@@ -10,10 +10,22 @@ use crate::{
 };
 
 pub async fn run(global: &Global) -> Result<ExitCode> {
-    ensure!(global.history.is_empty(), "doctor examines a cluster, and takes no --history");
+    ensure!(
+        global.history.is_empty(),
+        "doctor examines a cluster, and takes no --history"
+    );
     let findings = examine(&global.cluster("").await?).await?;
     global.show(&findings, |findings| findings.iter().map(line).collect())?;
-    Ok(if findings.iter().any(|finding| finding.status == Status::Failed) { 2.into() } else { ExitCode::SUCCESS })
+    Ok(
+        if findings
+            .iter()
+            .any(|finding| finding.status == Status::Failed)
+        {
+            2.into()
+        } else {
+            ExitCode::SUCCESS
+        },
+    )
 }
 
 fn line(finding: &Finding) -> String {
@@ -22,7 +34,11 @@ fn line(finding: &Finding) -> String {
         Status::Warning => ("warning", AnsiColor::Yellow),
         Status::Failed => ("FAILED", AnsiColor::Red),
     };
-    let remedy = finding.remedy.as_ref().map(|remedy| format!("{:22}{}\n", "", text::line(remedy))).unwrap_or_default();
+    let remedy = finding
+        .remedy
+        .as_ref()
+        .map(|remedy| format!("{:22}{}\n", "", text::line(remedy)))
+        .unwrap_or_default();
     format!(
         "{}{:gap$}{:<13}{}\n{remedy}",
         print::paint(colour.on_default(), word),

@@ -5,11 +5,11 @@ use super::{Format, Global, print};
 use crate::{
     api::Text,
     commands::export,
-    hindsight::{
-        self,
-        document::{Document, is_finished},
-    },
     import::spreadsheet,
+    integrations::hindsight::{
+        document::{Document, is_finished},
+        {self},
+    },
     text,
 };
 
@@ -34,10 +34,13 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
     let (backend, world) = global.records().await?;
     let only = global.namespace.as_ref().filter(|_| !global.all_namespaces);
     if let (Some(cluster), Some(hindsight)) = (&args.retain_as, args.hindsight.connect()?) {
-        let records =
-            world.history.records().filter(|it| is_finished(it) && only.is_none_or(|only| *only == it.namespace));
-        let documents: Vec<_> =
-            records.map(|record| Document::of_record(cluster, world.history.scopes(), record)).collect();
+        let records = world
+            .history
+            .records()
+            .filter(|it| is_finished(it) && only.is_none_or(|only| *only == it.namespace));
+        let documents: Vec<_> = records
+            .map(|record| Document::of_record(cluster, world.history.scopes(), record))
+            .collect();
         hindsight.prepare().await?;
         let batches = documents.chunks(10);
         for batch in print::progress(batches.len(), "Retaining").wrap_iter(batches) {
@@ -46,28 +49,39 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
         return Ok(());
     }
     if global.output == Format::Csv {
-        let records =
-            world.history.newest_first().into_iter().rev().filter(|it| only.is_none_or(|only| *only == it.namespace));
+        let records = world
+            .history
+            .newest_first()
+            .into_iter()
+            .rev()
+            .filter(|it| only.is_none_or(|only| *only == it.namespace));
         let mut sheet = Vec::new();
         spreadsheet::write(records.map(AsRef::as_ref), backend.now(), &mut sheet)?;
         print::note(spreadsheet::LEFT_OUT);
         return print::out(&String::from_utf8(sheet)?);
     }
     if !args.logs
-        && world
-            .history
-            .records()
-            .any(|it| !it.spec.outcome.logs.is_empty() && only.is_none_or(|only| *only == it.namespace))
+        && world.history.records().any(|it| {
+            !it.spec.outcome.logs.is_empty() && only.is_none_or(|only| *only == it.namespace)
+        })
     {
         print::note("the log lines of failures are left out; --logs includes them");
     }
-    print::out(&stream(&export::manifests(&world, only, args.logs), global.output)?)
+    print::out(&stream(
+        &export::manifests(&world, only, args.logs),
+        global.output,
+    )?)
 }
 
 /// A JSON list, or YAML documents. With no manifests it is an empty list, since an empty file means a failure.
 pub fn stream(manifests: &[Json], format: Format) -> Result<String> {
     if format == Format::Json || manifests.is_empty() {
-        return Ok(text::json(&json!({"apiVersion": "v1", "kind": "List", "items": manifests}))?);
+        return Ok(text::json(
+            &json!({"apiVersion": "v1", "kind": "List", "items": manifests}),
+        )?);
     }
-    manifests.iter().map(|manifest| Ok(format!("---\n{}", text::yaml(manifest)?))).collect()
+    manifests
+        .iter()
+        .map(|manifest| Ok(format!("---\n{}", text::yaml(manifest)?)))
+        .collect()
 }

@@ -8,31 +8,42 @@ use super::{Format, Global, export::stream, global::load, print};
 use crate::{
     api::TargetRef,
     commands::{
-        self, Backend, Wanted,
+        Backend, Wanted,
         plan::{Plan, Planned},
+        {self},
     },
     history::{MASKED, masked_count},
     import::{
         Flags,
-        dates::{self, Order},
+        dates::{
+            Order, {self},
+        },
         git,
         harvest::Harvest,
-        proposal::{self, Proposals},
+        proposal::{
+            Proposals, {self},
+        },
+    },
+    integrations::llm::{
+        Model, {self},
     },
     json::Nested,
-    llm::{self, Model},
-    text::{self, counted},
+    text::{
+        counted, {self},
+    },
 };
 
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Running it again adds nothing twice, so an interrupted import can simply be repeated.
+#[command(
+    after_help = "Running it again adds nothing twice, so an interrupted import can simply be repeated.
 
 Examples:
   precedent import ../gitops/prod -n prod --dry-run
   precedent import ../gitops -n prod --render 'kubectl kustomize overlays/prod'
   precedent import postmortems/ incidents.csv -n prod
   precedent import incidents.csv --to history/
-  precedent import ../gitops --steps | precedent replay -")]
+  precedent import ../gitops --steps | precedent replay -"
+)]
 pub struct Args {
     /// Files (.md, .csv, .yaml, .json), folders of them, or a git repository or a folder in one
     #[arg(required = true)]
@@ -76,7 +87,10 @@ enum From {
 
 pub async fn run(global: &Global, args: Args) -> Result<()> {
     if args.steps {
-        return args.paths.iter().try_for_each(|path| steps(path, args.render.as_deref(), &global.offline()));
+        return args
+            .paths
+            .iter()
+            .try_for_each(|path| steps(path, args.render.as_deref(), &global.offline()));
     }
     let backend = args.destination(global).await?;
     let mut harvest = args.read(&backend)?;
@@ -84,11 +98,19 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
     for line in &account {
         print::note(line);
     }
-    if let Some(model) = args.model.connect()?.filter(|_| !harvest.postmortems.is_empty()) {
+    if let Some(model) = args
+        .model
+        .connect()?
+        .filter(|_| !harvest.postmortems.is_empty())
+    {
         propose(&model, &harvest, &args.proposals, args.dry_run).await?;
     }
     let mut plan = Plan::new(harvest, &load(&backend, &Wanted::records()).await?);
-    ensure!(plan.conflicts.is_empty(), "nothing was written: {}", plan.conflicts.join("; "));
+    ensure!(
+        plan.conflicts.is_empty(),
+        "nothing was written: {}",
+        plan.conflicts.join("; ")
+    );
     let mut refused = Vec::new();
     if args.dry_run {
         preview(global, &plan)?;
@@ -97,15 +119,18 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
     } else {
         refused = write_cluster(&backend, &plan).await?;
     }
-    let (planned, known) = (plan.records.len() + plan.dependencies.len(), plan.already_there);
+    let (planned, known) = (
+        plan.records.len() + plan.dependencies.len(),
+        plan.already_there,
+    );
     let written = planned.saturating_sub(refused.len());
     plan.skipped.extend(refused.iter().cloned());
-    plan.skipped.iter().for_each(|reason| print::note(&format!("skipped {reason}")));
-    for (_, record) in plan
-        .records
+    plan.skipped
         .iter()
-        .filter(|(old, new)| masked_count(&new.spec) > old.as_ref().map_or(0, |it| masked_count(&it.spec)))
-    {
+        .for_each(|reason| print::note(&format!("skipped {reason}")));
+    for (_, record) in plan.records.iter().filter(|(old, new)| {
+        masked_count(&new.spec) > old.as_ref().map_or(0, |it| masked_count(&it.spec))
+    }) {
         print::note(&format!("{}: {MASKED}", record.id()));
     }
     for note in &plan.misnamed {
@@ -123,13 +148,14 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
             counted(written, "resource"),
             plan.skipped.len()
         );
-        global.show(
-            &json!({"written": written, "alreadyThere": known, "skipped": plan.skipped, "read": account}),
-            |_| summary,
-        )?;
+        global.show(&json!({"written": written, "alreadyThere": known, "skipped": plan.skipped, "read": account}), |_| summary)?;
     }
     ensure!(planned + known > 0, "found nothing to import");
-    ensure!(refused.is_empty(), "the cluster refused {}", counted(refused.len(), "resource"));
+    ensure!(
+        refused.is_empty(),
+        "the cluster refused {}",
+        counted(refused.len(), "resource")
+    );
     Ok(())
 }
 
@@ -143,13 +169,17 @@ async fn propose(model: &Model, harvest: &Harvest, file: &Path, is_preview: bool
         return Ok(());
     }
     let mut proposals = Vec::new();
-    for (record, text) in
-        print::progress(harvest.postmortems.len(), "Asking the model").wrap_iter(harvest.postmortems.iter())
+    for (record, text) in print::progress(harvest.postmortems.len(), "Asking the model")
+        .wrap_iter(harvest.postmortems.iter())
     {
         match model.propose(record, text).await {
             Ok(found) => proposals.extend(found),
             Err(error) => {
-                print::note(&format!("no proposals from the model for {}: {}", record.name, text::causes(&error)));
+                print::note(&format!(
+                    "no proposals from the model for {}: {}",
+                    record.name,
+                    text::causes(&error)
+                ));
             }
         }
     }
@@ -158,12 +188,18 @@ async fn propose(model: &Model, harvest: &Harvest, file: &Path, is_preview: bool
         print::note(&format!("the model made {count} with a true quote"));
         return Ok(());
     }
-    let yaml = serde_saphyr::to_string(&Proposals { kind: proposal::KIND.into(), proposals })?;
+    let yaml = serde_saphyr::to_string(&Proposals {
+        kind: proposal::KIND.into(),
+        proposals,
+    })?;
     let yaml = format!(
         "# A model wrote these, and may be wrong. Set accept to true on those that are right, and import this file.\n{yaml}"
     );
     std::fs::write(file, yaml).with_context(|| format!("could not write {}", file.display()))?;
-    print::note(&format!("{} has the model's {count}; none counts until you accept it", file.display()));
+    print::note(&format!(
+        "{} has the model's {count}; none counts until you accept it",
+        file.display()
+    ));
     Ok(())
 }
 
@@ -178,11 +214,21 @@ impl Args {
         };
         let mut harvest = Harvest::default();
         for path in &self.paths {
-            if self.render.is_some() || self.from.map_or_else(|| git::tracks_workloads(path), |from| from == From::Git)
+            if self.render.is_some()
+                || self
+                    .from
+                    .map_or_else(|| git::tracks_workloads(path), |from| from == From::Git)
             {
-                let (commits, mut walk) = git::open(path, namespace.clone(), self.render.as_deref())?;
+                let (commits, mut walk) =
+                    git::open(path, namespace.clone(), self.render.as_deref())?;
                 let progress = print::progress(commits.len(), "Reading commits");
-                harvest.add_commits(path, progress.wrap_iter(commits.iter()), &mut *walk, &flags, backend.now())?;
+                harvest.add_commits(
+                    path,
+                    progress.wrap_iter(commits.iter()),
+                    &mut *walk,
+                    &flags,
+                    backend.now(),
+                )?;
             } else {
                 harvest.add_files(path, &flags)?;
             }
@@ -194,11 +240,21 @@ impl Args {
     async fn destination(&self, global: &Global) -> Result<Backend> {
         match &self.to {
             Some(folder) => {
-                let known = global.history.iter().chain(folder.exists().then_some(folder)).cloned().collect();
-                Ok(Backend { source: commands::Source::Files(known), ..global.offline() })
+                let known = global
+                    .history
+                    .iter()
+                    .chain(folder.exists().then_some(folder))
+                    .cloned()
+                    .collect();
+                Ok(Backend {
+                    source: commands::Source::Files(known),
+                    ..global.offline()
+                })
             }
             None if self.dry_run => Ok(global.backend().await.unwrap_or_else(|_| global.offline())),
-            None if global.history.is_empty() => global.cluster(", or --to FOLDER to write files").await,
+            None if global.history.is_empty() => {
+                global.cluster(", or --to FOLDER to write files").await
+            }
             None => bail!("--history is read-only; pass --to FOLDER to write files"),
         }
     }
@@ -212,7 +268,9 @@ fn steps(path: &Path, render: Option<&str>, backend: &Backend) -> Result<()> {
             print::out(&crate::text::json_line(&step)?)?;
         }
     }
-    walk.skipped().iter().for_each(|reason| print::note(&format!("skipped {reason}")));
+    walk.skipped()
+        .iter()
+        .for_each(|reason| print::note(&format!("skipped {reason}")));
     Ok(())
 }
 
@@ -232,16 +290,27 @@ fn preview(global: &Global, plan: &Plan) -> Result<()> {
     let mut records: Vec<_> = plan.records.iter().collect();
     records.sort_by_key(|(_, new)| new.spec.changed_at);
     let rows: Vec<_> = records.into_iter().map(row).collect();
-    if rows.is_empty() { Ok(()) } else { print::out(&print::table(&["", "RECORD", "DATE", "CHANGE", "RESULT"], rows)) }
+    if rows.is_empty() {
+        Ok(())
+    } else {
+        print::out(&print::table(
+            &["", "RECORD", "DATE", "CHANGE", "RESULT"],
+            rows,
+        ))
+    }
 }
 
 /// One file a resource, each put in place whole.
 fn write_files(folder: &Path, plan: &Plan) -> Result<()> {
-    std::fs::create_dir_all(folder).with_context(|| format!("could not create {}", folder.display()))?;
+    std::fs::create_dir_all(folder)
+        .with_context(|| format!("could not create {}", folder.display()))?;
     let manifests = plan.manifests();
     for manifest in print::progress(manifests.len(), "Writing").wrap_iter(manifests.iter()) {
-        let parts =
-            [manifest.at(&["metadata", "namespace"]), manifest.at(&["metadata", "name"]), manifest.at(&["kind"])];
+        let parts = [
+            manifest.at(&["metadata", "namespace"]),
+            manifest.at(&["metadata", "name"]),
+            manifest.at(&["kind"]),
+        ];
         let name = parts
             .iter()
             .filter_map(|part| part.as_str())
@@ -250,7 +319,12 @@ fn write_files(folder: &Path, plan: &Plan) -> Result<()> {
             .join("_")
             .to_lowercase();
         let (path, partial) = (
-            folder.join(name.replace(['/', '\\'], "-").trim_start_matches('.').to_owned() + ".yaml"),
+            folder.join(
+                name.replace(['/', '\\'], "-")
+                    .trim_start_matches('.')
+                    .to_owned()
+                    + ".yaml",
+            ),
             folder.join(".partial"),
         );
         std::fs::write(&partial, serde_saphyr::to_string(manifest)?)
@@ -264,10 +338,22 @@ fn write_files(folder: &Path, plan: &Plan) -> Result<()> {
 async fn write_cluster(backend: &Backend, plan: &Plan) -> Result<Vec<String>> {
     let mut refused = Vec::new();
     for namespace in &plan.namespaces {
-        refused.extend(backend.restore_namespace(namespace).await.err().map(|error| text::causes(&error)));
+        refused.extend(
+            backend
+                .restore_namespace(namespace)
+                .await
+                .err()
+                .map(|error| text::causes(&error)),
+        );
     }
     for dependency in &plan.dependencies {
-        refused.extend(backend.declare(dependency).await.err().map(|error| text::causes(&error)));
+        refused.extend(
+            backend
+                .declare(dependency)
+                .await
+                .err()
+                .map(|error| text::causes(&error)),
+        );
     }
     let progress = print::progress(plan.records.len(), "Writing records");
     let mut writes = futures::stream::iter(plan.records.iter().cloned())
@@ -276,7 +362,9 @@ async fn write_cluster(backend: &Backend, plan: &Plan) -> Result<Vec<String>> {
     while let Some(result) = writes.next().await {
         match result {
             Err(error)
-                if error.downcast_ref::<kube::Error>().is_some_and(|error| !matches!(error, kube::Error::Api(_))) =>
+                if error
+                    .downcast_ref::<kube::Error>()
+                    .is_some_and(|error| !matches!(error, kube::Error::Api(_))) =>
             {
                 return Err(error);
             }

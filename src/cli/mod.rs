@@ -83,12 +83,27 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    crate::panics::report_only_locations(|location| eprintln!("precedent: an internal error at {location}"));
+    crate::panics::report_only_locations(|location| {
+        eprintln!("precedent: an internal error at {location}");
+    });
     let program = std::env::args_os().next().unwrap_or_default();
-    let is_plugin = program.to_string_lossy().rsplit('/').next().is_some_and(|name| name.starts_with("kubectl-"));
-    let matches = Cli::command().bin_name(if is_plugin { "kubectl precedent" } else { "precedent" }).get_matches();
+    let is_plugin = program
+        .to_string_lossy()
+        .rsplit('/')
+        .next()
+        .is_some_and(|name| name.starts_with("kubectl-"));
+    let matches = Cli::command()
+        .bin_name(if is_plugin {
+            "kubectl precedent"
+        } else {
+            "precedent"
+        })
+        .get_matches();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    match tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| runtime.block_on(cli.run())) {
+    match tokio::runtime::Runtime::new()
+        .map_err(Into::into)
+        .and_then(|runtime| runtime.block_on(cli.run()))
+    {
         Ok(code) => code,
         Err(error) => {
             print::error(&error);

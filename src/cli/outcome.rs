@@ -2,7 +2,9 @@ use anyhow::{Result, bail};
 
 use super::{
     Global,
-    print::{self, Page},
+    print::{
+        Page, {self},
+    },
     report::notes,
 };
 use crate::{
@@ -33,33 +35,76 @@ pub async fn run(global: &Global, Args { subject, amendment }: Args) -> Result<(
     let rivals = amendment.rivals(&subject.records(&world.history, &backend.namespace));
     if !rivals.is_empty() {
         print::aside_table(&super::history::table(&backend, &rivals));
-        bail!("several recent changes could be meant; name the record of the one that failed, in the workload's place");
+        bail!(
+            "several recent changes could be meant; name the record of the one that failed, in the workload's place"
+        );
     }
-    let record = subject.find(&world.history, &backend.namespace, |records| amendment.choose(records))?;
-    let stored =
-        backend.save(Some(record.clone()), amendment.apply(record, backend.user().await, backend.now())?).await?;
+    let record = subject.find(&world.history, &backend.namespace, |records| {
+        amendment.choose(records)
+    })?;
+    let stored = backend
+        .save(
+            Some(record.clone()),
+            amendment.apply(record, backend.user().await, backend.now())?,
+        )
+        .await?;
     if amendment.has_secret() {
         print::note(crate::history::MASKED);
     }
-    if let Some(lesson) = amendment.lesson.as_ref().filter(|_| blamed(&stored).is_empty()) {
+    if let Some(lesson) = amendment
+        .lesson
+        .as_ref()
+        .filter(|_| blamed(&stored).is_empty())
+    {
         print::note(&use_of_lesson(&backend, &world.history, &stored, lesson).await);
     }
     global.show(&stored, |record| {
         let mut page = Page::default();
-        page.heading(&text::line(&format!("{} updated: {}, {}", record.name, record.title(), record.spec.outcome)));
+        page.heading(&text::line(&format!(
+            "{} updated: {}, {}",
+            record.name,
+            record.title(),
+            record.spec.outcome
+        )));
         page.lines("notes", notes(record));
-        page.lines("cleared", record.spec.cleared.iter().filter_map(|cleared| cleared.reason.as_ref()));
+        page.lines(
+            "cleared",
+            record
+                .spec
+                .cleared
+                .iter()
+                .filter_map(|cleared| cleared.reason.as_ref()),
+        );
         page.heading(&text::line(&standing::of(record, backend.now())));
         page.finish()
     })
 }
 
 /// A lesson on a record that blames nothing is shown only with the settings that it names.
-async fn use_of_lesson(backend: &Backend, history: &History, record: &Record, lesson: &str) -> String {
-    let live = backend.load(&Wanted::objects(&record.namespace), &mut Vec::new()).await.ok();
-    let state = live.and_then(|world| world.inventory.own_state(&record.target())).unwrap_or_default();
-    let recorded = history.timeline(&record.target()).iter().flat_map(|it| &it.spec.changes).map(|it| &it.setting);
-    match state.told().map(|(setting, _)| setting).chain(recorded).find(|setting| names(lesson, setting)) {
+async fn use_of_lesson(
+    backend: &Backend,
+    history: &History,
+    record: &Record,
+    lesson: &str,
+) -> String {
+    let live = backend
+        .load(&Wanted::objects(&record.namespace), &mut Vec::new())
+        .await
+        .ok();
+    let state = live
+        .and_then(|world| world.inventory.own_state(&record.target()))
+        .unwrap_or_default();
+    let recorded = history
+        .timeline(&record.target())
+        .iter()
+        .flat_map(|it| &it.spec.changes)
+        .map(|it| &it.setting);
+    match state
+        .told()
+        .map(|(setting, _)| setting)
+        .chain(recorded)
+        .find(|setting| names(lesson, setting))
+    {
         Some(setting) => format!("a change to {setting} will get a warning with this lesson"),
         None => format!(
             "this lesson names none of the settings of {}, so no change will show it; only `ask` will find it",

@@ -21,7 +21,12 @@ pub fn out(text: &str) -> Result<()> {
 }
 
 fn aside(label: &str, colour: AnsiColor, message: &str) {
-    let _ = writeln!(anstream::stderr(), "{} {}", paint(colour.on_default().bold(), label), text::line(message));
+    let _ = writeln!(
+        anstream::stderr(),
+        "{} {}",
+        paint(colour.on_default().bold(), label),
+        text::line(message)
+    );
 }
 
 pub fn note(message: &str) {
@@ -65,15 +70,27 @@ pub struct Page {
 impl Page {
     /// `heading` must be made plain by its writer, since it may have colour.
     pub fn heading(&mut self, heading: &str) {
-        let _ = writeln!(self.text, "{}{heading}", if self.text.is_empty() { "" } else { "\n" });
+        let _ = writeln!(
+            self.text,
+            "{}{heading}",
+            if self.text.is_empty() { "" } else { "\n" }
+        );
         self.label = "";
     }
 
     pub fn lines(&mut self, label: &'static str, lines: impl IntoIterator<Item = impl AsRef<str>>) {
         for line in lines {
-            let shown = if std::mem::replace(&mut self.label, label) == label { "" } else { label };
+            let shown = if std::mem::replace(&mut self.label, label) == label {
+                ""
+            } else {
+                label
+            };
             let dim = Style::new().dimmed();
-            let _ = writeln!(self.text, "  {dim}{shown:<9}{dim:#} {}", text::line(line.as_ref()));
+            let _ = writeln!(
+                self.text,
+                "  {dim}{shown:<9}{dim:#} {}",
+                text::line(line.as_ref())
+            );
         }
     }
 
@@ -89,7 +106,10 @@ pub fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> St
         .load_style(comfy_table::presets::NOTHING)
         .set_content_arrangement(ContentArrangement::Dynamic)
         .set_header(header);
-    table.add_rows(rows.into_iter().map(|row| row.iter().map(|cell| text::line(cell)).collect::<Vec<_>>()));
+    table.add_rows(
+        rows.into_iter()
+            .map(|row| row.iter().map(|cell| text::line(cell)).collect::<Vec<_>>()),
+    );
     for column in table.column_iter_mut() {
         column.set_padding((0, 3));
     }
@@ -98,7 +118,10 @@ pub fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> St
 
 /// Drawn on a terminal only.
 pub fn progress(total: usize, what: &'static str) -> ProgressBar {
-    let style =
-        ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len}").unwrap_or_else(|_| ProgressStyle::default_bar());
-    ProgressBar::new(total as u64).with_style(style).with_message(what).with_finish(indicatif::ProgressFinish::AndClear)
+    let style = ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len}")
+        .unwrap_or_else(|_| ProgressStyle::default_bar());
+    ProgressBar::new(total as u64)
+        .with_style(style)
+        .with_message(what)
+        .with_finish(indicatif::ProgressFinish::AndClear)
 }

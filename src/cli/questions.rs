@@ -8,7 +8,9 @@ use serde_json::json;
 use super::{
     Global,
     briefed::{Briefed, brief},
-    print::{self, Page},
+    print::{
+        Page, {self},
+    },
 };
 use crate::{
     api::TargetRef,
@@ -17,10 +19,10 @@ use crate::{
         incident::{Incident, Lately, investigate, lately, namesakes, require_known},
         postmortem, recall,
     },
-    hindsight,
     history::prose::Corpus,
     import::read_text,
-    llm, text,
+    integrations::{hindsight, llm},
+    text,
 };
 
 #[derive(Debug, clap::Args)]
@@ -42,7 +44,9 @@ pub struct IncidentArgs {
 }
 
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Example:\n  precedent ask 'What happened when we lowered the gateway timeout?'")]
+#[command(
+    after_help = "Example:\n  precedent ask 'What happened when we lowered the gateway timeout?'"
+)]
 pub struct AskArgs {
     /// The question; it is put to the records of the namespace's tenant, or with -A to all
     #[arg(required = true)]
@@ -67,21 +71,39 @@ pub struct PostmortemArgs {
 pub async fn incident(global: &Global, args: IncidentArgs) -> Result<()> {
     let (backend, mut world) = global.records().await?;
     let Some(target) = args.target.map(|it| it.within(&backend.namespace)) else {
-        let found = lately(&world.history, |record| global.lists(&backend, record), backend.now());
-        return global.show(&found, |found| lately_text(&backend, found, &global.place(&backend)));
+        let found = lately(
+            &world.history,
+            |record| global.lists(&backend, record),
+            backend.now(),
+        );
+        return global.show(&found, |found| {
+            lately_text(&backend, found, &global.place(&backend))
+        });
     };
     let target = match namesakes(&world.history, &target.reference()).as_slice() {
         [only] if global.looks_everywhere() => only.clone(),
         _ => target,
     };
     if world.history.timeline(&target).is_empty() {
-        world.inventory = backend.load(&Wanted::objects(&target.namespace), &mut Vec::new()).await?.inventory;
+        world.inventory = backend
+            .load(&Wanted::objects(&target.namespace), &mut Vec::new())
+            .await?
+            .inventory;
     }
     require_known(&world.history, &world.inventory, &target)?;
-    let text =
-        args.text.into_iter().chain(args.filename.as_deref().map(read_text).transpose()?).collect::<Vec<_>>().join(" ");
-    let recalled =
-        recall::for_question(args.hindsight.connect()?.as_ref(), &world.history, &target.namespace, &text).await?;
+    let text = args
+        .text
+        .into_iter()
+        .chain(args.filename.as_deref().map(read_text).transpose()?)
+        .collect::<Vec<_>>()
+        .join(" ");
+    let recalled = recall::for_question(
+        args.hindsight.connect()?.as_ref(),
+        &world.history,
+        &target.namespace,
+        &text,
+    )
+    .await?;
     let answer = investigate(
         &world.history,
         &Corpus::of(world.history.newest_first()),
@@ -90,19 +112,39 @@ pub async fn incident(global: &Global, args: IncidentArgs) -> Result<()> {
         &recalled,
         backend.now(),
     );
-    let mut cited: Vec<_> =
-        answer.suspects.iter().take(2).map(|it| it.record.clone()).filter(|it| !answer.similar.contains(it)).collect();
+    let mut cited: Vec<_> = answer
+        .suspects
+        .iter()
+        .take(2)
+        .map(|it| it.record.clone())
+        .filter(|it| !answer.similar.contains(it))
+        .collect();
     cited.extend(answer.similar.iter().cloned());
-    let brief =
-        brief(args.model.connect()?.as_ref(), &format!("An incident on {}:\n{text}", answer.target), &cited, &[]).await;
-    global.show(&Briefed { answer, brief }, |briefed| briefed.text(incident_text))
+    let brief = brief(
+        args.model.connect()?.as_ref(),
+        &format!("An incident on {}:\n{text}", answer.target),
+        &cited,
+        &[],
+    )
+    .await;
+    global.show(&Briefed { answer, brief }, |briefed| {
+        briefed.text(incident_text)
+    })
 }
 
 fn lately_text(backend: &Backend, found: &Lately, place: &str) -> String {
     let mut page = Page::default();
     for (title, records, none) in [
-        ("Failing now", &found.failing, "Nothing is recorded as failing"),
-        ("Changed in the last day", &found.changes, "No change is on record"),
+        (
+            "Failing now",
+            &found.failing,
+            "Nothing is recorded as failing",
+        ),
+        (
+            "Changed in the last day",
+            &found.changes,
+            "No change is on record",
+        ),
     ] {
         let body = if records.is_empty() {
             text::line(&format!("{none} in {place}."))
@@ -115,9 +157,11 @@ fn lately_text(backend: &Backend, found: &Lately, place: &str) -> String {
         page.heading("To look in every namespace, add -A.");
     }
     if let Some(first) = found.failing.iter().chain(&found.changes).next() {
-        let [namespace, target] =
-            [first.namespace.to_string(), first.target().to_string()].map(|it| text::shell_word(&it));
-        page.heading(&format!("To look closer, run: precedent -n {namespace} incident {target}"));
+        let [namespace, target] = [first.namespace.to_string(), first.target().to_string()]
+            .map(|it| text::shell_word(&it));
+        page.heading(&format!(
+            "To look closer, run: precedent -n {namespace} incident {target}"
+        ));
     }
     page.finish()
 }
@@ -128,26 +172,64 @@ fn incident_text(incident: &Incident) -> String {
         page.heading(&format!(
             "{}\n{}",
             print::bold(title),
-            if rows.is_empty() { none.into() } else { print::table(header, rows) }.trim_end()
+            if rows.is_empty() {
+                none.into()
+            } else {
+                print::table(header, rows)
+            }
+            .trim_end()
         ));
     };
-    let suspects = incident
-        .suspects
-        .iter()
-        .map(|it| vec![it.record.name.to_string(), text::clipped(&it.record.title(), 90), it.reasons.join("; ")]);
-    let none =
-        text::line(&format!("No recent change to {} in {} is on record.", incident.target, incident.target.namespace));
-    section("Suspects, likeliest first", &["RECORD", "CHANGE", "WHY"], suspects.collect(), &none);
+    let suspects = incident.suspects.iter().map(|it| {
+        vec![
+            it.record.name.to_string(),
+            text::clipped(&it.record.title(), 90),
+            it.reasons.join("; "),
+        ]
+    });
+    let none = text::line(&format!(
+        "No recent change to {} in {} is on record.",
+        incident.target, incident.target.namespace
+    ));
+    section(
+        "Suspects, likeliest first",
+        &["RECORD", "CHANGE", "WHY"],
+        suspects.collect(),
+        &none,
+    );
     let cause = |spec: &crate::api::ExperienceSpec| {
-        text::clipped(spec.root_cause.as_ref().or(spec.outcome.detail.as_ref()).map_or("", |it| it), 200)
+        text::clipped(
+            spec.root_cause
+                .as_ref()
+                .or(spec.outcome.detail.as_ref())
+                .map_or("", |it| it),
+            200,
+        )
     };
-    let similar = incident
-        .similar
+    let similar = incident.similar.iter().map(|it| {
+        vec![
+            it.id().to_string(),
+            it.date(),
+            text::clipped(&it.title(), 90),
+            cause(&it.spec),
+        ]
+    });
+    section(
+        "Similar incidents",
+        &["RECORD", "DATE", "CHANGE", "CAUSE"],
+        similar.collect(),
+        ask::NOTHING,
+    );
+    let fixes = incident
+        .fixes
         .iter()
-        .map(|it| vec![it.id().to_string(), it.date(), text::clipped(&it.title(), 90), cause(&it.spec)]);
-    section("Similar incidents", &["RECORD", "DATE", "CHANGE", "CAUSE"], similar.collect(), ask::NOTHING);
-    let fixes = incident.fixes.iter().map(|it| vec![it.verdict(), it.action.to_string(), it.records.join(", ")]);
-    section("What was tried", &["EFFECT", "FIX", "IN"], fixes.collect(), "No fix is on record.");
+        .map(|it| vec![it.verdict(), it.action.to_string(), it.records.join(", ")]);
+    section(
+        "What was tried",
+        &["EFFECT", "FIX", "IN"],
+        fixes.collect(),
+        "No fix is on record.",
+    );
     let died = incident
         .suspects
         .iter()
@@ -168,13 +250,38 @@ pub async fn ask(global: &Global, args: AskArgs) -> Result<()> {
         bail!("the question is empty");
     }
     let (backend, world) = global.records().await?;
-    let home = ask::home(&backend, &world.history, global.namespace.as_ref()).filter(|_| !global.all_namespaces);
+    let home = ask::home(&backend, &world.history, global.namespace.as_ref())
+        .filter(|_| !global.all_namespaces);
     let asker = home.map(|namespace| (namespace, world.history.scopes()));
-    let recalled =
-        recall::for_question(args.hindsight.connect()?.as_ref(), &world.history, &backend.namespace, &question).await?;
-    let answer = ask::ask(&Corpus::of(world.history.newest_first()), asker, &question, &recalled);
-    let brief = brief(args.model.connect()?.as_ref(), &question, &answer.records, &[]).await;
-    let plain = |answer: &ask::Answer| answer.answer.lines().map(text::line).collect::<Vec<_>>().join("\n\n") + "\n";
+    let recalled = recall::for_question(
+        args.hindsight.connect()?.as_ref(),
+        &world.history,
+        &backend.namespace,
+        &question,
+    )
+    .await?;
+    let answer = ask::ask(
+        &Corpus::of(world.history.newest_first()),
+        asker,
+        &question,
+        &recalled,
+    );
+    let brief = brief(
+        args.model.connect()?.as_ref(),
+        &question,
+        &answer.records,
+        &[],
+    )
+    .await;
+    let plain = |answer: &ask::Answer| {
+        answer
+            .answer
+            .lines()
+            .map(text::line)
+            .collect::<Vec<_>>()
+            .join("\n\n")
+            + "\n"
+    };
     global.show(&Briefed { answer, brief }, |briefed| briefed.text(plain))
 }
 
@@ -182,14 +289,27 @@ pub async fn postmortem(global: &Global, args: PostmortemArgs) -> Result<()> {
     let (backend, world) = global.records().await?;
     let namespace = global.namespace_of(&backend, &world.history, &args.subject);
     let record = args.subject.find(&world.history, &namespace, |records| {
-        records.iter().find(|it| it.symptom().is_some() || it.spec.outcome.undone_at.is_some()).copied()
+        records
+            .iter()
+            .find(|it| it.symptom().is_some() || it.spec.outcome.undone_at.is_some())
+            .copied()
     })?;
     if !record.result().was_applied() {
-        bail!("{} was never deployed, so it has no postmortem", record.name);
+        bail!(
+            "{} was never deployed, so it has no postmortem",
+            record.name
+        );
     }
     let draft = postmortem::draft(&world.history, record);
-    let brief =
-        brief(args.model.connect()?.as_ref(), "A postmortem of this record.", std::slice::from_ref(record), &[]).await;
+    let brief = brief(
+        args.model.connect()?.as_ref(),
+        "A postmortem of this record.",
+        std::slice::from_ref(record),
+        &[],
+    )
+    .await;
     let answer = json!({"record": record.id(), "markdown": draft});
-    global.show(&Briefed { answer, brief }, |briefed| briefed.markdown(|_| draft))
+    global.show(&Briefed { answer, brief }, |briefed| {
+        briefed.markdown(|_| draft)
+    })
 }

@@ -14,14 +14,16 @@ use serde_json::Value as Json;
 use super::{Format, Global, global::load, print};
 use crate::{
     api::{OutcomeResult, Record, Target, Text, Verdict},
-    change::secret,
     commands::Wanted,
     gate::message,
     history::History,
     import::{display, manifests::tidy},
     judge::Assessment,
     recorder::replay::{Replay, Step},
-    text::{self, counted},
+    redact,
+    text::{
+        counted, {self},
+    },
 };
 
 const LONGEST_LINE: u64 = 64 << 20;
@@ -60,8 +62,11 @@ pub async fn run(global: &Global, args: &Args) -> Result<()> {
     };
     let backend = global.offline();
     let mut replay = Replay::new(load(&backend, &Wanted::records()).await?, backend.namespace);
-    let (mut input, mut text, mut verdicts) =
-        (BufReader::new(encoding_rs_io::DecodeReaderBytes::new(input)), String::new(), Vec::new());
+    let (mut input, mut text, mut verdicts) = (
+        BufReader::new(encoding_rs_io::DecodeReaderBytes::new(input)),
+        String::new(),
+        Vec::new(),
+    );
     for line in 1.. {
         text.clear();
         match input
@@ -71,7 +76,9 @@ pub async fn run(global: &Global, args: &Args) -> Result<()> {
             .with_context(|| format!("{name}:{line}: could not read line {line}"))?
         {
             0 => break,
-            length if length as u64 == LONGEST_LINE => bail!("{name}:{line}: line {line} is longer than 64 MiB"),
+            length if length as u64 == LONGEST_LINE => {
+                bail!("{name}:{line}: line {line} is longer than 64 MiB")
+            }
             _ if text.trim().is_empty() => continue,
             _ => {}
         }
@@ -79,11 +86,25 @@ pub async fn run(global: &Global, args: &Args) -> Result<()> {
             .map_err(|problem| anyhow!("{name}:{line}: line {line} is {problem}"))?;
         let time = step.time;
         let played = replay.play(step);
-        played.skipped.iter().for_each(|error| print::note(&format!("{name}:{line}: skipped: {error}")));
-        let worst = played.assessments.iter().rev().max_by_key(|it| (it.verdict, it.score));
-        let is_unseen = played.not_judged.iter().any(|(_, runs_pods)| *runs_pods || worst.is_none());
+        played
+            .skipped
+            .iter()
+            .for_each(|error| print::note(&format!("{name}:{line}: skipped: {error}")));
+        let worst = played
+            .assessments
+            .iter()
+            .rev()
+            .max_by_key(|it| (it.verdict, it.score));
+        let is_unseen = played
+            .not_judged
+            .iter()
+            .any(|(_, runs_pods)| *runs_pods || worst.is_none());
         let worst = worst.filter(|it| !is_unseen || it.verdict != Verdict::Proceed);
-        let of_none = if is_unseen { Verdict::Unknown } else { Verdict::Proceed };
+        let of_none = if is_unseen {
+            Verdict::Unknown
+        } else {
+            Verdict::Proceed
+        };
         let (verdict, score) = worst.map_or((of_none, 0), |it| (it.verdict, it.score));
         let records = worst.map(|it| it.summary().records).unwrap_or_default();
         let answer = Answer {
@@ -94,16 +115,28 @@ pub async fn run(global: &Global, args: &Args) -> Result<()> {
             object: worst.map(|it| &it.object),
             summary: worst.map(Assessment::headline),
             records,
-            not_judged: played.not_judged.iter().map(|(object, _)| object.as_str()).collect(),
+            not_judged: played
+                .not_judged
+                .iter()
+                .map(|(object, _)| object.as_str())
+                .collect(),
         };
         print::out(&match global.output {
             Format::Json => text::json_line(&answer)?,
             Format::Yaml => format!("---\n{}", text::yaml(&answer)?),
             _ if is_unseen && worst.is_none() => {
-                let (day, objects) = (time.strftime("%Y-%m-%d"), text::line(&answer.not_judged.join(", ")));
-                format!("{day}  {}   0  not judged: {objects}\n", print::verdict(verdict))
+                let (day, objects) = (
+                    time.strftime("%Y-%m-%d"),
+                    text::line(&answer.not_judged.join(", ")),
+                );
+                format!(
+                    "{day}  {}   0  not judged: {objects}\n",
+                    print::verdict(verdict)
+                )
             }
-            _ => worst.map(|worst| describe(&answer, worst)).unwrap_or_default(),
+            _ => worst
+                .map(|worst| describe(&answer, worst))
+                .unwrap_or_default(),
         })?;
         verdicts.push((verdict, played.records));
     }
@@ -114,19 +147,28 @@ pub async fn run(global: &Global, args: &Args) -> Result<()> {
 }
 
 fn step(line: &str) -> Result<Step, String> {
-    let mut step: Json =
-        serde_json::from_str(line).map_err(|error| format!("not JSON, from column {}", error.column()))?;
-    let mut manifests = step.as_object_mut().ok_or("not a JSON object")?.remove("apply").unwrap_or_default();
+    let mut step: Json = serde_json::from_str(line)
+        .map_err(|error| format!("not JSON, from column {}", error.column()))?;
+    let mut manifests = step
+        .as_object_mut()
+        .ok_or("not a JSON object")?
+        .remove("apply")
+        .unwrap_or_default();
     tidy(&mut step);
-    for record in manifests.as_array_mut().into_iter().flatten().filter(|it| it["kind"] == "DeploymentExperience") {
+    for record in manifests
+        .as_array_mut()
+        .into_iter()
+        .flatten()
+        .filter(|it| it["kind"] == "DeploymentExperience")
+    {
         tidy(record);
     }
     let read: Step = serde_path_to_error::deserialize(step)
-        .map_err(|error| format!("not a step: {}", secret::without_quoted(&error.to_string())))?;
+        .map_err(|error| format!("not a step: {}", redact::without_quoted(&error.to_string())))?;
     match manifests {
-        _ if read.outcome.is_some_and(|outcome| !outcome.was_applied()) => {
-            Err("not a step: outcome is Pending, Succeeded, Failed, RolledBack or Superseded".into())
-        }
+        _ if read.outcome.is_some_and(|outcome| !outcome.was_applied()) => Err(
+            "not a step: outcome is Pending, Succeeded, Failed, RolledBack or Superseded".into(),
+        ),
         Json::Array(apply) => Ok(Step { apply, ..read }),
         Json::Null => Ok(read),
         _ => Err("not a step: apply is a list of objects".into()),
@@ -140,7 +182,11 @@ fn describe(answer: &Answer<'_>, worst: &Assessment) -> String {
         Some(own) if own.before.is_none() => "created".into(),
         Some(own) => crate::history::summarise(&own.changes),
     };
-    let what = text::line(&format!("{}/{} {change}", worst.object.namespace, worst.object.reference().shortest()));
+    let what = text::line(&format!(
+        "{}/{} {change}",
+        worst.object.namespace,
+        worst.object.reference().shortest()
+    ));
     let mut lines = format!(
         "{}  {}{padding} {:>3}  {what}\n",
         answer.time.strftime("%Y-%m-%d"),
@@ -153,7 +199,10 @@ fn describe(answer: &Answer<'_>, worst: &Assessment) -> String {
             .filter(|(label, _)| *label != "now")
             .map(|(label, line)| format!("{label}: {line}"));
         lines.extend(
-            [text::line(&worst.headline())].into_iter().chain(evidence).map(|line| format!("{:25}{line}\n", "")),
+            [text::line(&worst.headline())]
+                .into_iter()
+                .chain(evidence)
+                .map(|line| format!("{:25}{line}\n", "")),
         );
     }
     lines
@@ -163,15 +212,22 @@ fn summary(steps: &[(Verdict, Vec<Arc<Record>>)], history: &History) -> String {
     let went_badly = |record: &Arc<Record>| {
         history
             .get(&record.namespace, &record.name)
-            .is_some_and(|it| matches!(it.result(), OutcomeResult::Failed | OutcomeResult::RolledBack))
+            .is_some_and(|it| {
+                matches!(
+                    it.result(),
+                    OutcomeResult::Failed | OutcomeResult::RolledBack
+                )
+            })
     };
     let mut counts: BTreeMap<Verdict, (usize, usize)> = BTreeMap::new();
     for (verdict, records) in steps {
         let (all, bad) = counts.entry(*verdict).or_default();
         (*all, *bad) = (*all + 1, *bad + usize::from(records.iter().any(went_badly)));
     }
-    let rows =
-        counts.iter().rev().map(|(verdict, (all, bad))| vec![verdict.to_string(), all.to_string(), bad.to_string()]);
+    let rows = counts
+        .iter()
+        .rev()
+        .map(|(verdict, (all, bad))| vec![verdict.to_string(), all.to_string(), bad.to_string()]);
     let count = |verdict| counts.get(&verdict).map_or(0, |(all, _)| *all);
     let table = print::table(&["VERDICT", "STEPS", "THEN FAILED OR UNDONE"], rows);
     format!(

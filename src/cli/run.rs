@@ -21,20 +21,31 @@ use super::Global;
 use crate::{
     api::{Elapsed, Kind, Text},
     cluster::{
-        self, Cluster,
+        Cluster,
         certificates::{Keeper, Policy, Serving},
         lease::Lease,
+        {self},
     },
-    controller::{self, Controller, signals::Signals},
+    controller::{
+        Controller,
+        signals::Signals,
+        {self},
+    },
     gate::{
         Gate, server,
         tls::{Clients, Tls},
     },
-    hindsight::{self, sync::Sync},
-    history::World,
-    history::{History, Mode, Retention, Scopes},
+    history::{History, Mode, Retention, Scopes, World},
     http::Token,
-    notify::{self, Notifier},
+    integrations::{
+        hindsight::{
+            sync::Sync,
+            {self},
+        },
+        notify::{
+            Notifier, {self},
+        },
+    },
     outcome::Timing,
 };
 
@@ -99,7 +110,12 @@ pub struct Args {
     #[arg(long, default_value_t = 8080)]
     http_port: u16,
     /// Take Alertmanager's webhook at /alerts, from whoever bears this token
-    #[arg(long, env = "PRECEDENT_ALERT_TOKEN", hide_env_values = true, value_name = "TOKEN")]
+    #[arg(
+        long,
+        env = "PRECEDENT_ALERT_TOKEN",
+        hide_env_values = true,
+        value_name = "TOKEN"
+    )]
     alert_token: Option<Token>,
     /// A Secret with tls.crt, tls.key and ca.crt that something else renews [default: make and renew NAME-tls]
     #[arg(long)]
@@ -124,13 +140,18 @@ pub struct Args {
     #[command(flatten)]
     notify: notify::Options,
     #[command(flatten)]
-    prometheus: crate::prometheus::Options,
+    prometheus: crate::integrations::prometheus::Options,
 }
 
 pub async fn run(global: &Global, args: Args) -> Result<()> {
     let filter = tracing_subscriber::EnvFilter::try_from_env("PRECEDENT_LOG")
         .unwrap_or_else(|_| "warn,precedent=info,kube_client=off".into());
-    tracing_subscriber::fmt().json().flatten_event(true).with_env_filter(filter).with_writer(std::io::stderr).init();
+    tracing_subscriber::fmt()
+        .json()
+        .flatten_event(true)
+        .with_env_filter(filter)
+        .with_writer(std::io::stderr)
+        .init();
     crate::panics::report_only_locations(|location| tracing::error!(location, "an internal error"));
     let (mut config, home) = global.config("").await?;
     // Stalled chores and the watches try again by themselves.
@@ -140,15 +161,31 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
         .hindsight
         .connect()?
         .map(|hindsight| {
-            anyhow::Ok((hindsight, args.cluster_name.clone().context("--hindsight-url needs --cluster-name")?))
+            anyhow::Ok((
+                hindsight,
+                args.cluster_name
+                    .clone()
+                    .context("--hindsight-url needs --cluster-name")?,
+            ))
         })
         .transpose()?;
-    let mut kinds = if args.kinds.is_empty() { cluster::kinds::listable(&client).await } else { args.kinds.clone() };
+    let mut kinds = if args.kinds.is_empty() {
+        cluster::kinds::listable(&client).await
+    } else {
+        args.kinds.clone()
+    };
     kinds.retain(|kind| kind.is_workload());
-    let mut scopes = Scopes::new(args.environment.clone()).in_fleet(home.clone(), args.trust_cluster.clone());
+    let mut scopes =
+        Scopes::new(args.environment.clone()).in_fleet(home.clone(), args.trust_cluster.clone());
     scopes.shares_logs = args.share_logs;
-    let mut world = World { history: History::new(scopes), ..World::default() };
-    world.inventory.unjudged = Kind::WORKLOADS.into_iter().filter(|kind| !kinds.contains(kind)).collect();
+    let mut world = World {
+        history: History::new(scopes),
+        ..World::default()
+    };
+    world.inventory.unjudged = Kind::WORKLOADS
+        .into_iter()
+        .filter(|kind| !kinds.contains(kind))
+        .collect();
     let settings = cluster::Settings {
         home,
         name: args.cluster_name.clone(),
@@ -158,44 +195,74 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
         kinds,
     };
     let (cluster, requests) = Cluster::new(client, world, settings);
-    let (shutdown, ready, started) = (server::Shutdown::default(), CancellationToken::new(), Timestamp::now());
+    let (shutdown, ready, started) = (
+        server::Shutdown::default(),
+        CancellationToken::new(),
+        Timestamp::now(),
+    );
     let mut terminate = signal(SignalKind::terminate())?;
 
-    let signals = args.prometheus.connect()?.map(|prometheus| Signals::new(prometheus, cluster.clone()));
+    let signals = args
+        .prometheus
+        .connect()?
+        .map(|prometheus| Signals::new(prometheus, cluster.clone()));
     let coverage = signals.clone().map(|signals| signals.router(args.soak.0));
-    let plain =
-        operations(cluster.clone(), ready.clone(), shutdown.draining.clone()).merge(coverage.unwrap_or_default());
+    let plain = operations(cluster.clone(), ready.clone(), shutdown.draining.clone())
+        .merge(coverage.unwrap_or_default());
     let alerts = args
         .alert_token
         .clone()
         .map(|token| controller::alerts::router(cluster.clone(), token, args.controller().timing));
-    let plain = axum::serve(listen(args.http_port).await?, plain.merge(alerts.unwrap_or_default()));
+    let plain = axum::serve(
+        listen(args.http_port).await?,
+        plain.merge(alerts.unwrap_or_default()),
+    );
     cluster.tasks.spawn("the HTTP server", plain.into_future());
     let serving = tokio::select! {
         (serving, ()) = async { tokio::join!(certificate(&cluster, &args), cluster.load()) } => serving,
         task = cluster.tasks.first_end() => bail!("{task} ended"),
         _ = terminate.recv() => return Ok(()),
     };
-    let clients =
-        args.client_ca_file.clone().map(|authorities| Clients { authorities, names: args.client_name.clone() });
+    let clients = args.client_ca_file.clone().map(|authorities| Clients {
+        authorities,
+        names: args.client_name.clone(),
+    });
     let tls = Tls::new(serving, clients)?;
     let gate = Gate::new(cluster.clone(), args.warn_dry_runs_of.clone()).router();
-    let server = cluster.tasks.spawn("the gate", server::serve(listen(args.port).await?, tls, gate, shutdown.clone()));
-    let (lease, (leads, leadership)) = (Lease::new(&cluster, &args.name, &args.identity), watch::channel(false));
-    let contending = cluster.tasks.spawn("the lease", lease.clone().contend(leads));
+    let server = cluster.tasks.spawn(
+        "the gate",
+        server::serve(listen(args.port).await?, tls, gate, shutdown.clone()),
+    );
+    let (lease, (leads, leadership)) = (
+        Lease::new(&cluster, &args.name, &args.identity),
+        watch::channel(false),
+    );
+    let contending = cluster
+        .tasks
+        .spawn("the lease", lease.clone().contend(leads));
     let controller = Controller::new(cluster.clone(), args.controller(), signals, started);
-    let recording =
-        cluster.tasks.spawn("the controller", async move { Box::pin(controller.run(requests, leadership)).await });
+    let recording = cluster.tasks.spawn("the controller", async move {
+        Box::pin(controller.run(requests, leadership)).await;
+    });
     if let Some((hindsight, name)) = fleet {
-        cluster.tasks.spawn("the exchange with Hindsight", Sync::new(cluster.clone(), hindsight, name).run());
+        cluster.tasks.spawn(
+            "the exchange with Hindsight",
+            Sync::new(cluster.clone(), hindsight, name).run(),
+        );
     }
     // A mistyped address must not take the gate down with it.
     match Notifier::new(cluster.clone(), args.notify.clone()) {
-        Ok(notifier) => drop(notifier.map(|it| cluster.tasks.spawn("the sending of notices", it.run()))),
+        Ok(notifier) => {
+            drop(notifier.map(|it| cluster.tasks.spawn("the sending of notices", it.run())));
+        }
         Err(error) => tracing::error!(%error, "no notices will be sent"),
     }
     ready.cancel();
-    tracing::info!(version = env!("CARGO_PKG_VERSION"), records = cluster.world.read().history.len(), "ready");
+    tracing::info!(
+        version = env!("CARGO_PKG_VERSION"),
+        records = cluster.world.read().history.len(),
+        "ready"
+    );
 
     // With a part missing, the replica would look well and do nothing. So it drains, and Kubernetes starts another.
     let fault = tokio::select! {
@@ -224,8 +291,14 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
 impl Args {
     fn controller(&self) -> controller::Settings {
         controller::Settings {
-            timing: Timing { soak: self.soak.0, rollback_window: self.rollback_window.0 },
-            retention: Retention { per_workload: self.records_per_workload, per_cluster: self.records_per_cluster },
+            timing: Timing {
+                soak: self.soak.0,
+                rollback_window: self.rollback_window.0,
+            },
+            retention: Retention {
+                per_workload: self.records_per_workload,
+                per_cluster: self.records_per_cluster,
+            },
             annotate: !self.no_annotations,
             reads_logs: !self.no_logs,
             rolls_back: self.rollback,
@@ -235,8 +308,13 @@ impl Args {
 
 /// On both address families, where the node has both.
 async fn listen(port: u16) -> Result<TcpListener> {
-    let addresses = [SocketAddr::from((Ipv6Addr::UNSPECIFIED, port)), SocketAddr::from((Ipv4Addr::UNSPECIFIED, port))];
-    TcpListener::bind(&addresses[..]).await.with_context(|| format!("could not listen on port {port}"))
+    let addresses = [
+        SocketAddr::from((Ipv6Addr::UNSPECIFIED, port)),
+        SocketAddr::from((Ipv4Addr::UNSPECIFIED, port)),
+    ];
+    TcpListener::bind(&addresses[..])
+        .await
+        .with_context(|| format!("could not listen on port {port}"))
 }
 
 /// Returns once there is one to serve, and keeps it fresh from then on.
@@ -246,16 +324,28 @@ async fn certificate(cluster: &Arc<Cluster>, args: &Args) -> Arc<Serving> {
     let keeper = Keeper {
         cluster: cluster.clone(),
         serving: serving.clone(),
-        secret: args.tls_secret.clone().unwrap_or_else(|| format!("{}-tls", args.name)),
+        secret: args
+            .tls_secret
+            .clone()
+            .unwrap_or_else(|| format!("{}-tls", args.name)),
         webhook: args.name.clone(),
-        policy: args.tls_secret.is_none().then_some(Policy { host, lifetime: args.certificate_lifetime.0 }),
+        policy: args.tls_secret.is_none().then_some(Policy {
+            host,
+            lifetime: args.certificate_lifetime.0,
+        }),
     };
-    cluster.tasks.spawn("the certificate's renewal", keeper.keep(ready));
+    cluster
+        .tasks
+        .spawn("the certificate's renewal", keeper.keep(ready));
     let _ = is_ready.await;
     serving
 }
 
-fn operations(cluster: Arc<Cluster>, ready: CancellationToken, draining: CancellationToken) -> Router {
+fn operations(
+    cluster: Arc<Cluster>,
+    ready: CancellationToken,
+    draining: CancellationToken,
+) -> Router {
     let readiness = async move || match (ready.is_cancelled(), draining.is_cancelled()) {
         (true, false) => (StatusCode::OK, "ready\n"),
         (false, _) => (StatusCode::SERVICE_UNAVAILABLE, "loading\n"),
@@ -266,7 +356,10 @@ fn operations(cluster: Arc<Cluster>, ready: CancellationToken, draining: Cancell
         None => (StatusCode::OK, "alive\n".to_owned()),
         Some(task) => (StatusCode::SERVICE_UNAVAILABLE, format!("{task} ended\n")),
     };
-    let content_type = [("content-type", "application/openmetrics-text; version=1.0.0; charset=utf-8")];
+    let content_type = [(
+        "content-type",
+        "application/openmetrics-text; version=1.0.0; charset=utf-8",
+    )];
     let measured = cluster.clone();
     let metrics = async move || {
         measured.count_stalls();

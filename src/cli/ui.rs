@@ -4,12 +4,15 @@ use anyhow::{Context, Result, ensure};
 
 use super::{Global, print};
 use crate::{
-    hindsight, http,
+    http,
+    integrations::hindsight,
     ui::{App, Guard},
 };
 
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Examples:\n  precedent ui\n  precedent ui --history examples/timeout/history.yaml")]
+#[command(
+    after_help = "Examples:\n  precedent ui\n  precedent ui --history examples/timeout/history.yaml"
+)]
 pub struct Args {
     /// The port, or 0 for any free one
     #[arg(long, default_value_t = 7700)]

@@ -10,9 +10,10 @@ use super::{
     stalls::{Setback, StallReport, Stalled},
 };
 use crate::{
-    change::secret,
-    panics::{self, Panicked},
-    text,
+    panics::{
+        Panicked, {self},
+    },
+    redact, text,
 };
 
 /// A connection that has gone silent must not hold up the chores behind this one.
@@ -20,9 +21,11 @@ const LONGEST_CHORE: Duration = Duration::from_secs(20);
 
 /// A policy may refuse with any status, and a webhook that is down gives 500. Only the others are known to pass.
 fn setback_of(error: &WriteError) -> Setback {
-    let masked = |message: &str| text::clipped(&secret::scrub(message), 400);
+    let masked = |message: &str| text::clipped(&redact::scrub(message), 400);
     match error {
-        WriteError::Api(kube::Error::Api(status)) if !matches!(status.code, 401 | 409 | 429 | 502..=504) => {
+        WriteError::Api(kube::Error::Api(status))
+            if !matches!(status.code, 401 | 409 | 429 | 502..=504) =>
+        {
             Setback::Refusal(masked(&status.message))
         }
         WriteError::Api(kube::Error::Api(status)) => Setback::Passing(masked(&status.message)),
@@ -34,7 +37,10 @@ fn setback_of(error: &WriteError) -> Setback {
 /// Lets a test make any chore panic, by the name of its object.
 fn inject_panic(chore: &Chore) {
     if cfg!(any(test, debug_assertions)) {
-        panics::inject(&format!("{:?}", chore.work).to_lowercase(), chore.object.name.as_str());
+        panics::inject(
+            &format!("{:?}", chore.work).to_lowercase(),
+            chore.object.name.as_str(),
+        );
     }
 }
 
@@ -48,10 +54,18 @@ impl Cluster {
         self.stalls.lock().ask(chore, Instant::now())?;
         let tried = Box::pin(async {
             inject_panic(chore);
-            let result = tokio::time::timeout(LONGEST_CHORE, work).await.unwrap_or(Err(WriteError::TimedOut));
+            let result = tokio::time::timeout(LONGEST_CHORE, work)
+                .await
+                .unwrap_or(Err(WriteError::TimedOut));
             result.map_err(|error| setback_of(&error))
         });
-        self.conclude(chore, panics::catch_async(tried).await.map_err(Setback::Panic).flatten())
+        self.conclude(
+            chore,
+            panics::catch_async(tried)
+                .await
+                .map_err(Setback::Panic)
+                .flatten(),
+        )
     }
 
     /// Does a chore that only computes, unless it has panicked on the same input.
@@ -74,21 +88,32 @@ impl Cluster {
     }
 
     fn conclude<T>(&self, chore: &Chore, result: Result<T, Setback>) -> Result<T, Stalled> {
-        result.inspect(|_| self.stalls.lock().clear(chore)).map_err(|setback| self.stall(chore, setback))
+        result
+            .inspect(|_| self.stalls.lock().clear(chore))
+            .map_err(|setback| self.stall(chore, setback))
     }
 
     fn stall(&self, chore: &Chore, setback: Setback) -> Stalled {
-        let (stalled, is_news) = self.stalls.lock().fail(chore, setback.clone(), Instant::now());
+        let (stalled, is_news) = self
+            .stalls
+            .lock()
+            .fail(chore, setback.clone(), Instant::now());
         let (object, work) = (&chore.object, chore.work.phrase());
         self.metrics.panics.inc_by(stalled.is_set_aside.into());
         match setback {
             _ if !is_news => {}
             Setback::Panic(panicked) => {
                 tracing::error!(%object, reason = %panicked, "could not {work}, and set it aside until it changes");
-                let message =
-                    format!("Precedent could not {work}, because of {panicked}. It will try again when this changes.");
+                let message = format!(
+                    "Precedent could not {work}, because of {panicked}. It will try again when this changes."
+                );
                 // The caller may hold a lock, so it cannot wait for the Event.
-                tokio::spawn(events::about_chore(self.client.clone(), chore.clone(), "SetAside", message));
+                tokio::spawn(events::about_chore(
+                    self.client.clone(),
+                    chore.clone(),
+                    "SetAside",
+                    message,
+                ));
             }
             Setback::Refusal(reason) | Setback::Passing(reason) => {
                 tracing::warn!(%object, reason, "could not {work}, and will try again");

@@ -42,9 +42,14 @@ impl Serving {
         let chain = CertificateDer::pem_slice_iter(certificate.as_bytes())
             .collect::<Result<_, _>>()
             .context("tls.crt is not PEM")?;
-        let key = PrivateKeyDer::from_pem_slice(key.as_bytes()).ok().context("tls.key is not a PEM private key")?;
-        *self.0.write() =
-            Some(Arc::new(CertifiedKey::from_der(chain, key, &rustls::crypto::aws_lc_rs::default_provider())?));
+        let key = PrivateKeyDer::from_pem_slice(key.as_bytes())
+            .ok()
+            .context("tls.key is not a PEM private key")?;
+        *self.0.write() = Some(Arc::new(CertifiedKey::from_der(
+            chain,
+            key,
+            &rustls::crypto::aws_lc_rs::default_provider(),
+        )?));
         Ok(())
     }
 }
@@ -62,7 +67,12 @@ fn changes<K>(api: Api<K>, name: &str) -> impl futures::Stream<Item = ()> + use<
 where
     K: kube::Resource + Clone + serde::de::DeserializeOwned + Debug + Send + 'static,
 {
-    watcher(api, watcher::Config::default().fields(&format!("metadata.name={name}"))).default_backoff().map(drop)
+    watcher(
+        api,
+        watcher::Config::default().fields(&format!("metadata.name={name}")),
+    )
+    .default_backoff()
+    .map(drop)
 }
 
 impl Keeper {
@@ -76,11 +86,15 @@ impl Keeper {
 
     /// Runs for ever. `ready` is told once a certificate is being served.
     pub async fn keep(self, ready: oneshot::Sender<()>) {
-        let mut changes =
-            futures::stream::select(changes(self.secrets(), &self.secret), changes(self.webhooks(), &self.webhook))
-                .boxed();
+        let mut changes = futures::stream::select(
+            changes(self.secrets(), &self.secret),
+            changes(self.webhooks(), &self.webhook),
+        )
+        .boxed();
         let hour = Duration::from_hours(1);
-        let period = self.policy.as_ref().map_or(hour, |policy| (policy.lifetime.unsigned_abs() / 16).min(hour));
+        let period = self.policy.as_ref().map_or(hour, |policy| {
+            (policy.lifetime.unsigned_abs() / 16).min(hour)
+        });
         let mut ready = Some(ready);
         loop {
             let wait = match self.reconcile().await {
@@ -117,46 +131,96 @@ impl Keeper {
             key: field("tls.key"),
         };
 
-        let hooks = webhook.and_then(|webhook| webhook.webhooks).unwrap_or_default();
+        let hooks = webhook
+            .and_then(|webhook| webhook.webhooks)
+            .unwrap_or_default();
         let lacking = |material: &Material| {
             let bundle = Some(ByteString(material.authorities.clone().into_bytes()));
-            hooks.iter().filter(move |hook| hook.client_config.ca_bundle != bundle)
+            hooks
+                .iter()
+                .filter(move |hook| hook.client_config.ca_bundle != bundle)
         };
         if let Some(policy) = &self.policy {
-            let renewed = policy.renew(material.clone(), lacking(&material).next().is_none(), Timestamp::now())?;
+            let renewed = policy.renew(
+                material.clone(),
+                lacking(&material).next().is_none(),
+                Timestamp::now(),
+            )?;
             if renewed != material {
                 self.store(secret, &renewed).await?;
                 material = renewed;
             }
         }
-        let expires = Facts::of(&material.certificate).context("the Secret has no certificate in tls.crt")?.expires;
+        let expires = Facts::of(&material.certificate)
+            .context("the Secret has no certificate in tls.crt")?
+            .expires;
         self.serving.set(&material.certificate, &material.key)?;
-        self.cluster.metrics.certificate_expiry.set(expires.as_second());
+        self.cluster
+            .metrics
+            .certificate_expiry
+            .set(expires.as_second());
 
         // Only the bundle is patched: other fields belong to the chart, or to a cloud's own controllers.
         for hook in lacking(&material).filter(|_| !material.authorities.is_empty()) {
             let bundle = ByteString(material.authorities.clone().into_bytes());
-            let patch =
-                Patch::Strategic(json!({"webhooks": [{"name": hook.name, "clientConfig": {"caBundle": bundle}}]}));
-            let params = PatchParams { field_manager: Some(names::MANAGER.into()), ..PatchParams::default() };
-            self.webhooks().patch(&self.webhook, &params, &patch).await?;
-            tracing::info!(webhook = self.webhook, "published the certificate authority");
+            let patch = Patch::Strategic(
+                json!({"webhooks": [{"name": hook.name, "clientConfig": {"caBundle": bundle}}]}),
+            );
+            let params = PatchParams {
+                field_manager: Some(names::MANAGER.into()),
+                ..PatchParams::default()
+            };
+            self.webhooks()
+                .patch(&self.webhook, &params, &patch)
+                .await?;
+            tracing::info!(
+                webhook = self.webhook,
+                "published the certificate authority"
+            );
         }
         Ok(())
     }
 
     /// Of two replicas that renew at once, one meets a conflict and then reads the other's.
     async fn store(&self, secret: Option<Secret>, material: &Material) -> Result<()> {
-        let Material { authorities, authority_key, certificate, key } = material;
-        let fields = [("ca.crt", authorities), ("ca.key", authority_key), ("tls.crt", certificate), ("tls.key", key)];
-        let data =
-            Some(BTreeMap::from(fields.map(|(key, pem)| (key.to_owned(), ByteString(pem.clone().into_bytes())))));
-        let params = PostParams { field_manager: Some(names::MANAGER.into()), ..PostParams::default() };
+        let Material {
+            authorities,
+            authority_key,
+            certificate,
+            key,
+        } = material;
+        let fields = [
+            ("ca.crt", authorities),
+            ("ca.key", authority_key),
+            ("tls.crt", certificate),
+            ("tls.key", key),
+        ];
+        let data = Some(BTreeMap::from(fields.map(|(key, pem)| {
+            (key.to_owned(), ByteString(pem.clone().into_bytes()))
+        })));
+        let params = PostParams {
+            field_manager: Some(names::MANAGER.into()),
+            ..PostParams::default()
+        };
         if let Some(secret) = secret {
-            self.secrets().replace(&self.secret, &params, &Secret { data, ..secret }).await?;
+            self.secrets()
+                .replace(&self.secret, &params, &Secret { data, ..secret })
+                .await?;
         } else {
-            let metadata = ObjectMeta { name: Some(self.secret.clone()), ..ObjectMeta::default() };
-            self.secrets().create(&params, &Secret { metadata, data, ..Secret::default() }).await?;
+            let metadata = ObjectMeta {
+                name: Some(self.secret.clone()),
+                ..ObjectMeta::default()
+            };
+            self.secrets()
+                .create(
+                    &params,
+                    &Secret {
+                        metadata,
+                        data,
+                        ..Secret::default()
+                    },
+                )
+                .await?;
         }
         tracing::info!(secret = self.secret, "renewed the certificate");
         Ok(())

@@ -85,42 +85,94 @@ pub struct Chore {
 
 impl Chore {
     pub fn on_object(work: Work, resource: &ApiResource, namespace: &Text, name: &Text) -> Self {
-        let (kind, api_version) = (Text::from(&resource.kind), Some(Text::from(&resource.api_version)));
-        let object = ObjectName { namespace: namespace.clone(), kind, name: name.clone(), api_version };
-        Self { work, object, uid: None, version: 0 }
+        let (kind, api_version) = (
+            Text::from(&resource.kind),
+            Some(Text::from(&resource.api_version)),
+        );
+        let object = ObjectName {
+            namespace: namespace.clone(),
+            kind,
+            name: name.clone(),
+            api_version,
+        };
+        Self {
+            work,
+            object,
+            uid: None,
+            version: 0,
+        }
     }
 
     pub fn on_target(work: Work, target: &Target) -> Self {
-        Self::on_object(work, &resource_of(target.kind), &target.namespace, &target.name)
+        Self::on_object(
+            work,
+            &resource_of(target.kind),
+            &target.namespace,
+            &target.name,
+        )
     }
 
     pub fn on_record(work: Work, record: &Record) -> Self {
-        Self::on_object(work, &Experience::resource(), &record.namespace, &record.name).given(&record.version)
+        Self::on_object(
+            work,
+            &Experience::resource(),
+            &record.namespace,
+            &record.name,
+        )
+        .given(&record.version)
     }
 
     /// On something that is no Kubernetes object, such as a document in Hindsight.
     pub fn on_other(work: Work, kind: &str, name: &str) -> Self {
-        let object = ObjectName { namespace: Text::default(), kind: kind.into(), name: name.into(), api_version: None };
-        Self { work, object, uid: None, version: 0 }
+        let object = ObjectName {
+            namespace: Text::default(),
+            kind: kind.into(),
+            name: name.into(),
+            api_version: None,
+        };
+        Self {
+            work,
+            object,
+            uid: None,
+            version: 0,
+        }
     }
 
     /// On a workload or a ConfigMap. It depends on the object, its ConfigMaps and its records, but not on its status or
     /// its pods, which may move every second.
     pub fn in_world(work: Work, World { inventory, history }: &World, target: &Target) -> Self {
         let workload = inventory.workload(target);
-        let mut names =
-            workload.map(|workload| workload.template.config_maps()).into_iter().flatten().collect::<Vec<_>>();
+        let mut names = workload
+            .map(|workload| workload.template.config_maps())
+            .into_iter()
+            .flatten()
+            .collect::<Vec<_>>();
         names.extend((target.kind == Kind::ConfigMap).then_some(&target.name));
-        let config_maps = names.into_iter().filter_map(|name| inventory.config_map(&target.namespace, name));
-        let records = history.timeline(target).iter().map(|record| &record.version);
-        let versions: Vec<_> = config_maps.map(|config_map| &config_map.meta.resource_version).chain(records).collect();
+        let config_maps = names
+            .into_iter()
+            .filter_map(|name| inventory.config_map(&target.namespace, name));
+        let records = history
+            .timeline(target)
+            .iter()
+            .map(|record| &record.version);
+        let versions: Vec<_> = config_maps
+            .map(|config_map| &config_map.meta.resource_version)
+            .chain(records)
+            .collect();
         let meta = workload.map(|workload| &workload.meta);
         let uid = meta.and_then(|meta| meta.uid.clone());
-        Self { uid, ..Self::on_target(work, target) }.given((meta.map(|meta| (&meta.uid, meta.generation)), versions))
+        Self {
+            uid,
+            ..Self::on_target(work, target)
+        }
+        .given((meta.map(|meta| (&meta.uid, meta.generation)), versions))
     }
 
     /// The same chore, which also depends on `input`.
     pub fn given(self, input: impl Hash) -> Self {
-        Self { version: foldhash::quality::FixedState::default().hash_one((self.version, input)), ..self }
+        Self {
+            version: foldhash::quality::FixedState::default().hash_one((self.version, input)),
+            ..self
+        }
     }
 }

@@ -22,9 +22,11 @@ use super::{
 };
 use crate::{
     api::{Kind, Record, Target, names},
-    change::{ConfigMap, Snapshot, base_name},
+    change::Snapshot,
     history::World,
+    objects::ConfigMap,
     rollback::copy,
+    settings::base_name,
 };
 
 /// The newest success may yet be overturned, and then the one before it is the way back.
@@ -40,7 +42,10 @@ pub(super) struct Kept {
 
 impl Kept {
     pub(super) fn in_copy(copy: &ConfigMap) -> Self {
-        Self { is_whole: copy.meta.annotations.original.is_some(), created: copy.meta.creation_timestamp }
+        Self {
+            is_whole: copy.meta.annotations.original.is_some(),
+            created: copy.meta.creation_timestamp,
+        }
     }
 }
 
@@ -53,33 +58,59 @@ impl Cluster {
     /// `now` is in the state of `good`. A state that has just succeeded may have a newer secret than its copy.
     pub async fn keep_copies(&self, now: &Snapshot, good: &Record, is_new: bool) {
         let state = now.state();
-        for part @ (base, digest) in good.rollout().into_iter().flat_map(|it| &it.after.config_maps) {
-            let Some(original) = now.config_maps.iter().find(|it| base_name(&it.meta.name) == base) else { continue };
+        for part @ (base, digest) in good
+            .rollout()
+            .into_iter()
+            .flat_map(|it| &it.after.config_maps)
+        {
+            let Some(original) = now
+                .config_maps
+                .iter()
+                .find(|it| base_name(&it.meta.name) == base)
+            else {
+                continue;
+            };
             let copy = Target::new(
                 Kind::ConfigMap,
                 good.namespace.clone(),
                 ConfigMap::copy_name(&original.meta.name, *digest),
             );
-            let (kept, chore) = (self.copies.lock().get(&copy).copied(), Chore::on_target(Work::Copy, &copy));
-            let is_stale = is_new || kept.is_some_and(|kept| !kept.is_whole) || self.has_failed(&chore);
+            let (kept, chore) = (
+                self.copies.lock().get(&copy).copied(),
+                Chore::on_target(Work::Copy, &copy),
+            );
+            let is_stale =
+                is_new || kept.is_some_and(|kept| !kept.is_whole) || self.has_failed(&chore);
             if kept.is_some() && !(is_stale && state.digests.config_maps.contains(part)) {
                 continue;
             }
-            if let Err(stalled) = self.attempt(&chore, self.write_copy(original, &copy, kept.is_some())).await {
+            if let Err(stalled) = self
+                .attempt(&chore, self.write_copy(original, &copy, kept.is_some()))
+                .await
+            {
                 self.request(good.target(), Reason::Stalled(stalled.ask_again));
             }
         }
     }
 
-    async fn write_copy(&self, original: &ConfigMap, copy: &Target, exists: bool) -> Result<(), WriteError> {
+    async fn write_copy(
+        &self,
+        original: &ConfigMap,
+        copy: &Target,
+        exists: bool,
+    ) -> Result<(), WriteError> {
         let api = Api::<Manifest>::namespaced(self.client.clone(), &copy.namespace);
         // The watch keeps none of its labels and annotations. If it has been edited since, the next look will tell.
         let stored = json!(api.get_opt(&original.meta.name).await?);
         if !ConfigMap::deserialize(&stored).is_ok_and(|stored| stored.same_data(original)) {
             return Ok(());
         }
-        let manifest = serde_json::from_value(copy::of(&stored, &copy.name)).map_err(kube::Error::SerdeError)?;
-        let params = PostParams { field_manager: Some(names::MANAGER.into()), ..PostParams::default() };
+        let manifest = serde_json::from_value(copy::of(&stored, &copy.name))
+            .map_err(kube::Error::SerdeError)?;
+        let params = PostParams {
+            field_manager: Some(names::MANAGER.into()),
+            ..PostParams::default()
+        };
         let written = if exists {
             api.replace(&copy.name, &params, &manifest).await
         } else {
@@ -93,10 +124,16 @@ impl Cluster {
 
     /// Deletes the copies that no workload's last good states name.
     pub async fn prune_copies(&self) {
-        let copies: BTreeMap<_, _> =
-            self.copies.lock().iter().map(|(copy, kept)| (copy.clone(), kept.created)).collect();
+        let copies: BTreeMap<_, _> = self
+            .copies
+            .lock()
+            .iter()
+            .map(|(copy, kept)| (copy.clone(), kept.created))
+            .collect();
         let choice = Chore::on_other(Work::Retention, "copies of", "ConfigMaps").given(&copies);
-        let unneeded = self.contain(&choice, || unneeded(&self.world.read(), &copies)).unwrap_or_default();
+        let unneeded = self
+            .contain(&choice, || unneeded(&self.world.read(), &copies))
+            .unwrap_or_default();
         for copy in unneeded.iter().take_while(|_| self.is_leading()) {
             let api = Api::<Manifest>::namespaced(self.client.clone(), &copy.namespace);
             let delete = async {
@@ -105,7 +142,9 @@ impl Cluster {
                     _ => Ok(()),
                 }
             };
-            let _ = self.attempt(&Chore::on_target(Work::Pruning, copy), delete).await;
+            let _ = self
+                .attempt(&Chore::on_target(Work::Pruning, copy), delete)
+                .await;
         }
     }
 }
@@ -120,15 +159,26 @@ fn unneeded<'a>(
     let (mut places, mut read) = (BTreeMap::<_, usize>::new(), BTreeSet::new());
     for namespace in namespaces {
         for workload in inventory.workloads(namespace) {
-            let good = history.rollouts(&workload.target()).filter(|record| record.is_good()).take(STATES_KEPT);
+            let good = history
+                .rollouts(&workload.target())
+                .filter(|record| record.is_good())
+                .take(STATES_KEPT);
             for name in good.flat_map(|record| copy::base_names(record)) {
                 *places.entry((namespace, name)).or_default() += 1;
             }
-            read.extend(workload.template.config_maps().into_iter().map(|name| (namespace, name.as_str())));
+            read.extend(
+                workload
+                    .template
+                    .config_maps()
+                    .into_iter()
+                    .map(|name| (namespace, name.as_str())),
+            );
         }
     }
     let mut is_needed = |copy: &'a Target| {
-        let Some((original, base)) = ConfigMap::split_copy_name(&copy.name) else { return false };
+        let Some((original, base)) = ConfigMap::split_copy_name(&copy.name) else {
+            return false;
+        };
         let is_read = |name| read.contains(&(&copy.namespace, name));
         let (is_generated, left) = (base != copy.name, places.get_mut(&(&copy.namespace, base)));
         match left {
@@ -143,7 +193,12 @@ fn unneeded<'a>(
     };
     let mut newest_first: Vec<_> = copies.iter().collect();
     newest_first.sort_by_key(|(_, created)| Reverse(**created));
-    newest_first.into_iter().map(|(copy, _)| copy).filter(|copy| !is_needed(copy)).cloned().collect()
+    newest_first
+        .into_iter()
+        .map(|(copy, _)| copy)
+        .filter(|copy| !is_needed(copy))
+        .cloned()
+        .collect()
 }
 
 #[cfg(test)]
@@ -153,12 +208,17 @@ mod tests {
 
     #[test]
     fn a_generated_config_map_keeps_the_copies_of_its_last_few_generations() {
-        let names = ["b2c4d5f6g7", "h8k9m2t4b5", "c6d7f8g9h2", "k4m5t6b7c8"].map(|hash| format!("settings-{hash}"));
+        let names = ["b2c4d5f6g7", "h8k9m2t4b5", "c6d7f8g9h2", "k4m5t6b7c8"]
+            .map(|hash| format!("settings-{hash}"));
         let (mut story, mut copies, mut oldest_first) = (Story::new(), BTreeMap::new(), Vec::new());
         for name in &names {
             let data = json!({"MODE": "good", "DB_PASSWORD": format!("s3cret-{name}")});
             story = story.ran([config_map(name, data), app().env_from(name).json()]);
-            let good = story.world().history.latest(&Target::new(Kind::Deployment, "prod", "payments")).unwrap();
+            let good = story
+                .world()
+                .history
+                .latest(&Target::new(Kind::Deployment, "prod", "payments"))
+                .unwrap();
             let copy = Target::new(Kind::ConfigMap, "prod", copy::name(good, name).unwrap());
             copies.insert(copy.clone(), Some(story.now));
             oldest_first.push(copy);

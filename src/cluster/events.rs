@@ -19,7 +19,14 @@ use crate::{
 };
 
 /// `occasion` tells one event of this reason from the next.
-pub async fn warn(client: &Client, target: &Target, uid: Option<&Text>, reason: &str, occasion: &str, message: &str) {
+pub async fn warn(
+    client: &Client,
+    target: &Target,
+    uid: Option<&Text>,
+    reason: &str,
+    occasion: &str,
+    message: &str,
+) {
     let resource = resource_of(target.kind);
     let object = ObjectReference {
         api_version: Some(resource.api_version),
@@ -41,11 +48,25 @@ pub async fn unreadable(client: &Client, resource: &ApiResource, meta: &ObjectMe
         uid: meta.uid.clone(),
         ..ObjectReference::default()
     };
-    publish(client, object, "Unreadable", problem, &format!("Precedent ignores this object: {problem}")).await;
+    publish(
+        client,
+        object,
+        "Unreadable",
+        problem,
+        &format!("Precedent ignores this object: {problem}"),
+    )
+    .await;
 }
 
-pub async fn about_chore(client: Client, Chore { object, uid, .. }: Chore, reason: &str, message: String) {
-    let Some(api_version) = object.api_version else { return };
+pub async fn about_chore(
+    client: Client,
+    Chore { object, uid, .. }: Chore,
+    reason: &str,
+    message: String,
+) {
+    let Some(api_version) = object.api_version else {
+        return;
+    };
     let object = ObjectReference {
         api_version: Some(api_version.into()),
         kind: Some(object.kind.into()),
@@ -58,17 +79,35 @@ pub async fn about_chore(client: Client, Chore { object, uid, .. }: Chore, reaso
     publish(&client, object, reason, &occasion, &message).await;
 }
 
-async fn publish(client: &Client, object: ObjectReference, reason: &str, occasion: &str, message: &str) {
-    let api = Api::<Event>::namespaced(client.clone(), object.namespace.as_deref().unwrap_or("default"));
-    let name = format!("precedent.{}", Digest::of([object.name.as_deref().unwrap_or_default(), reason, occasion]));
+async fn publish(
+    client: &Client,
+    object: ObjectReference,
+    reason: &str,
+    occasion: &str,
+    message: &str,
+) {
+    let api = Api::<Event>::namespaced(
+        client.clone(),
+        object.namespace.as_deref().unwrap_or("default"),
+    );
+    let name = format!(
+        "precedent.{}",
+        Digest::of([object.name.as_deref().unwrap_or_default(), reason, occasion])
+    );
     let now = Some(Time(jiff::Timestamp::now()));
     let event = Event {
-        metadata: ObjectMeta { name: Some(name), ..ObjectMeta::default() },
+        metadata: ObjectMeta {
+            name: Some(name),
+            ..ObjectMeta::default()
+        },
         involved_object: object,
         type_: Some("Warning".into()),
         reason: Some(reason.into()),
         message: Some(text::clipped(message, 500)),
-        source: Some(EventSource { component: Some(names::MANAGER.into()), host: None }),
+        source: Some(EventSource {
+            component: Some(names::MANAGER.into()),
+            host: None,
+        }),
         count: Some(1),
         first_timestamp: now.clone(),
         last_timestamp: now,

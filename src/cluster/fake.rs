@@ -47,11 +47,18 @@ pub async fn until(what: &str, mut is_so: impl FnMut() -> bool) {
             tokio::time::sleep(Duration::from_millis(10)).await;
         }
     };
-    assert!(tokio::time::timeout(Duration::from_mins(1), waiting).await.is_ok(), "gave up waiting until {what}");
+    assert!(
+        tokio::time::timeout(Duration::from_mins(1), waiting)
+            .await
+            .is_ok(),
+        "gave up waiting until {what}"
+    );
 }
 
 fn merge(object: &mut Json, patch: &Json) {
-    let Some(fields) = patch.as_object().filter(|_| object.is_object()) else { return object.clone_from(patch) };
+    let Some(fields) = patch.as_object().filter(|_| object.is_object()) else {
+        return object.clone_from(patch);
+    };
     for (field, value) in fields {
         if value.is_null() {
             object.as_object_mut().unwrap().remove(field);
@@ -74,10 +81,24 @@ fn refusal(code: u16, reason: &str, message: &str) -> Response {
 impl ApiServer {
     /// A replica that has loaded what is stored, watches it, and holds the lease.
     pub async fn leader(&self) -> (Arc<Cluster>, mpsc::UnboundedReceiver<Request>) {
-        let client = kube::Client::new(Router::new().fallback(serve).with_state(self.clone()), "precedent");
+        let client = kube::Client::new(
+            Router::new().fallback(serve).with_state(self.clone()),
+            "precedent",
+        );
         let history = History::new(Scopes::default().in_fleet("precedent".into(), Vec::new()));
-        let settings = Settings { home: "precedent".into(), kinds: vec![Kind::Deployment], ..Settings::default() };
-        let (cluster, requests) = Cluster::new(client, World { history, ..World::default() }, settings);
+        let settings = Settings {
+            home: "precedent".into(),
+            kinds: vec![Kind::Deployment],
+            ..Settings::default()
+        };
+        let (cluster, requests) = Cluster::new(
+            client,
+            World {
+                history,
+                ..World::default()
+            },
+            settings,
+        );
         *cluster.lease_ends.lock() = Some(std::time::Instant::now() + Duration::from_hours(1));
         cluster.load().await;
         (cluster, requests)
@@ -87,12 +108,20 @@ impl ApiServer {
     pub fn put(&self, object: impl Into<Json>) -> Json {
         let mut object = object.into();
         let text = |field: &Json| field.as_str().unwrap_or_default().to_owned();
-        let (resource, metadata) = (text(&object["kind"]).to_lowercase() + "s", &mut object["metadata"]);
-        let key = (resource.clone(), text(&metadata["namespace"]), text(&metadata["name"]));
+        let (resource, metadata) = (
+            text(&object["kind"]).to_lowercase() + "s",
+            &mut object["metadata"],
+        );
+        let key = (
+            resource.clone(),
+            text(&metadata["namespace"]),
+            text(&metadata["name"]),
+        );
         let mut store = self.store.lock();
         metadata["resourceVersion"] = (store.events.len() + 1).to_string().into();
         if metadata["creationTimestamp"].is_null() {
-            metadata["creationTimestamp"] = json!(Timestamp::from_second(Timestamp::now().as_second()).unwrap());
+            metadata["creationTimestamp"] =
+                json!(Timestamp::from_second(Timestamp::now().as_second()).unwrap());
         }
         store.events.push((resource, event("MODIFIED", &object)));
         store.objects.insert(key, object.clone());
@@ -102,8 +131,12 @@ impl ApiServer {
 
     pub fn delete(&self, resource: &str, namespace: &str, name: &str) -> Option<Json> {
         let mut store = self.store.lock();
-        let object = store.objects.remove(&(resource.into(), namespace.into(), name.into()))?;
-        store.events.push((resource.into(), event("DELETED", &object)));
+        let object = store
+            .objects
+            .remove(&(resource.into(), namespace.into(), name.into()))?;
+        store
+            .events
+            .push((resource.into(), event("DELETED", &object)));
         self.changed.send_replace(());
         Some(object)
     }
@@ -111,12 +144,19 @@ impl ApiServer {
     /// In the order of their namespaces and names.
     pub fn all(&self, resource: &str) -> Vec<Json> {
         let store = self.store.lock();
-        store.objects.iter().filter(|(key, _)| key.0 == resource).map(|(_, object)| object.clone()).collect()
+        store
+            .objects
+            .iter()
+            .filter(|(key, _)| key.0 == resource)
+            .map(|(_, object)| object.clone())
+            .collect()
     }
 
     /// Refuses each write that has these words, in place of any earlier policy.
     pub fn refuse(&self, words: &'static str, status: u16) {
-        self.store.lock().policy = Some(Box::new(move |write| write.contains(words).then_some(status)));
+        self.store.lock().policy = Some(Box::new(move |write| {
+            write.contains(words).then_some(status)
+        }));
     }
 
     pub fn allow_all(&self) {
@@ -125,7 +165,12 @@ impl ApiServer {
 
     /// How many writes with these words were tried.
     pub fn tries(&self, words: &str) -> usize {
-        self.store.lock().writes.iter().filter(|write| write.contains(words)).count()
+        self.store
+            .lock()
+            .writes
+            .iter()
+            .filter(|write| write.contains(words))
+            .count()
     }
 
     fn watch(self, resource: String, seen: usize) -> Response {
@@ -150,10 +195,17 @@ impl ApiServer {
         if method == Method::POST {
             key.2 = given["metadata"]["name"].as_str().unwrap().into();
         }
-        let (write, mut store) = (format!("{method} {} {}/{}", key.0, key.1, key.2), self.store.lock());
+        let (write, mut store) = (
+            format!("{method} {} {}/{}", key.0, key.1, key.2),
+            self.store.lock(),
+        );
         store.writes.push(write.clone());
         if let Some(status) = store.policy.as_ref().and_then(|policy| policy(&write)) {
-            return refusal(status, "Invalid", "refused by a house policy, with password=planted-secret");
+            return refusal(
+                status,
+                "Invalid",
+                "refused by a house policy, with password=planted-secret",
+            );
         }
         let stored = store.objects.get(&key).cloned();
         drop(store);
@@ -163,8 +215,12 @@ impl ApiServer {
         };
         let mut object = match (method.as_str(), stored) {
             ("POST", Some(_)) => return refusal(409, "AlreadyExists", "it exists"),
-            (_, Some(stored)) if is_stale(&stored) => return refusal(409, "Conflict", "it has been modified"),
-            ("DELETE", Some(_)) => return axum::Json(self.delete(&key.0, &key.1, &key.2)).into_response(),
+            (_, Some(stored)) if is_stale(&stored) => {
+                return refusal(409, "Conflict", "it has been modified");
+            }
+            ("DELETE", Some(_)) => {
+                return axum::Json(self.delete(&key.0, &key.1, &key.2)).into_response();
+            }
             ("PATCH", Some(mut stored)) => {
                 merge(&mut stored, &given);
                 stored
@@ -178,30 +234,52 @@ impl ApiServer {
 }
 
 async fn serve(State(server): State<ApiServer>, method: Method, uri: Uri, body: Bytes) -> Response {
-    let path = uri.path().split('/').skip_while(|part| !part.starts_with("v1")).skip(1).map(String::from);
+    let path = uri
+        .path()
+        .split('/')
+        .skip_while(|part| !part.starts_with("v1"))
+        .skip(1)
+        .map(String::from);
     let key: Key = match path.collect::<Vec<_>>().as_slice() {
         [resource] => (resource.clone(), String::new(), String::new()),
         [_, namespace, resource] => (resource.clone(), namespace.clone(), String::new()),
         [_, namespace, resource, name] => (resource.clone(), namespace.clone(), name.clone()),
         _ => return refusal(404, "NotFound", "it is not served"),
     };
-    let parameter = |name: &str| uri.query()?.split('&').find_map(|pair| pair.strip_prefix(name));
+    let parameter = |name: &str| {
+        uri.query()?
+            .split('&')
+            .find_map(|pair| pair.strip_prefix(name))
+    };
     if method != Method::GET {
-        server.write(&method, key, serde_json::from_slice(&body).unwrap_or_default())
+        server.write(
+            &method,
+            key,
+            serde_json::from_slice(&body).unwrap_or_default(),
+        )
     } else if parameter("watch=").is_some() {
-        server.watch(key.0, parameter("resourceVersion=").unwrap().parse().unwrap())
+        server.watch(
+            key.0,
+            parameter("resourceVersion=").unwrap().parse().unwrap(),
+        )
     } else if key.2.is_empty() {
         let version = server.store.lock().events.len().to_string();
-        axum::Json(json!({"metadata": {"resourceVersion": version}, "items": server.all(&key.0)})).into_response()
+        axum::Json(json!({"metadata": {"resourceVersion": version}, "items": server.all(&key.0)}))
+            .into_response()
     } else {
         let stored = server.store.lock().objects.get(&key).cloned();
-        stored.map_or_else(|| refusal(404, "NotFound", "it is not there"), |object| axum::Json(object).into_response())
+        stored.map_or_else(
+            || refusal(404, "NotFound", "it is not there"),
+            |object| axum::Json(object).into_response(),
+        )
     }
 }
 
 /// A failure of `payments` half an hour ago, with these further fields.
 pub fn failure(namespace: &str, name: &str, fields: &Json) -> Json {
-    let at = Timestamp::now().checked_sub(Duration::from_mins(30)).unwrap();
+    let at = Timestamp::now()
+        .checked_sub(Duration::from_mins(30))
+        .unwrap();
     let mut spec = json!({
         "targetRef": {"kind": "Deployment", "name": "payments"},
         "changedAt": at,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::{api::Target, change::Map};
+use crate::{Map, api::Target};
 
 #[derive(Debug)]
 pub struct Inbox<T>(Mutex<Map<Target, Arc<T>>>);
@@ -27,7 +27,11 @@ impl<T> Inbox<T> {
     /// Drops what was peeked at, unless something newer has taken its place.
     pub fn acknowledge(&self, workload: &Target, used: Option<&Arc<T>>) {
         let mut waiting = self.0.lock();
-        if waiting.get(workload).zip(used).is_some_and(|(newest, used)| Arc::ptr_eq(newest, used)) {
+        if waiting
+            .get(workload)
+            .zip(used)
+            .is_some_and(|(newest, used)| Arc::ptr_eq(newest, used))
+        {
             waiting.remove(workload);
         }
     }
@@ -45,7 +49,10 @@ mod tests {
 
     #[test]
     fn evidence_stays_until_it_is_acknowledged_and_newer_evidence_stays_longer() {
-        let (inbox, workload) = (Inbox::default(), Target::new(Kind::Deployment, "prod", "payments"));
+        let (inbox, workload) = (
+            Inbox::default(),
+            Target::new(Kind::Deployment, "prod", "payments"),
+        );
         inbox.put(workload.clone(), "first");
         let first = inbox.peek(&workload);
         assert_eq!(inbox.peek(&workload).as_deref(), Some(&"first"));

@@ -13,15 +13,21 @@ use serde_json::value::RawValue;
 
 use crate::{
     api::{
-        ConsumerDependency, DependencySpec, DeploymentExperience, ExperienceSpec, Kind, Record, Target, Text, names,
-    },
-    change::{
-        ConfigMap, Namespace, NeighbourKind, Node, Object, Service, Shape, secret,
-        workload::{self, Manifest},
+        ConsumerDependency, DependencySpec, DeploymentExperience, ExperienceSpec, Kind, Record,
+        Target, Text, names,
     },
     history::correct_date,
+    objects::{
+        ConfigMap, Namespace, NeighbourKind, Node, Object, Service, WorkloadKind,
+        workload::{
+            Manifest, {self},
+        },
+    },
     outcome::Pod,
-    panics::{self, Panicked},
+    panics::{
+        Panicked, {self},
+    },
+    redact,
 };
 
 /// The few fields that are read of one kind of object.
@@ -45,20 +51,40 @@ pub fn api<T>(client: &Client, namespace: Option<&str>, resource: &ApiResource) 
 }
 
 impl From<workload::Resource> for ApiResource {
-    fn from(workload::Resource { group, kind, plural }: workload::Resource) -> Self {
-        Self::from_gvk_with_plural(&kube::core::GroupVersionKind::gvk(group, "v1", kind), plural)
+    fn from(
+        workload::Resource {
+            group,
+            kind,
+            plural,
+        }: workload::Resource,
+    ) -> Self {
+        Self::from_gvk_with_plural(
+            &kube::core::GroupVersionKind::gvk(group, "v1", kind),
+            plural,
+        )
     }
 }
 
 impl From<NeighbourKind> for ApiResource {
-    fn from(NeighbourKind { group, version, kind, plural, .. }: NeighbourKind) -> Self {
-        Self::from_gvk_with_plural(&kube::core::GroupVersionKind::gvk(group, version, kind), plural)
+    fn from(
+        NeighbourKind {
+            group,
+            version,
+            kind,
+            plural,
+            ..
+        }: NeighbourKind,
+    ) -> Self {
+        Self::from_gvk_with_plural(
+            &kube::core::GroupVersionKind::gvk(group, version, kind),
+            plural,
+        )
     }
 }
 
 /// That of a workload, or else of a ConfigMap.
 pub fn resource_of(kind: Kind) -> ApiResource {
-    Shape::of(kind).map_or_else(ConfigMap::resource, |shape| shape.resource.into())
+    WorkloadKind::of(kind).map_or_else(ConfigMap::resource, |shape| shape.resource.into())
 }
 
 #[derive(Debug, Deserialize)]
@@ -113,7 +139,10 @@ type Read<T> = Box<dyn Fn(T, &ObjectMeta) -> Result<Object, String> + Send + Syn
 
 impl<T: IntoObject> Reader<T> {
     pub fn new() -> Self {
-        Self { resource: T::resource(), read: Box::new(|object, meta| Ok(object.into_object(meta))) }
+        Self {
+            resource: T::resource(),
+            read: Box::new(|object, meta| Ok(object.into_object(meta))),
+        }
     }
 }
 
@@ -123,24 +152,34 @@ impl Reader<serde_json::Value> {
             let (namespace, name) = key(meta);
             Ok(Object::Neighbour(kind.read(&namespace, &name, manifest)))
         };
-        Self { resource: kind.into(), read: Box::new(read) }
+        Self {
+            resource: kind.into(),
+            read: Box::new(read),
+        }
     }
 }
 
 impl Reader<Manifest> {
-    pub fn of_workloads(shape: &'static Shape) -> Self {
+    pub fn of_workloads(shape: &'static WorkloadKind) -> Self {
         let read = |manifest, _: &ObjectMeta| match shape.read(manifest) {
             Ok(workload) => Ok(Object::Workload(workload.into())),
-            Err(error) => Err(secret::without_quoted(&error.to_string())),
+            Err(error) => Err(redact::without_quoted(&error.to_string())),
         };
-        Self { resource: shape.resource.into(), read: Box::new(read) }
+        Self {
+            resource: shape.resource.into(),
+            read: Box::new(read),
+        }
     }
 }
 
 impl IntoObject for Dependency {
     fn into_object(self, meta: &ObjectMeta) -> Object {
         let (namespace, name) = key(meta);
-        Object::Dependency { namespace, name, spec: self.spec }
+        Object::Dependency {
+            namespace,
+            name,
+            spec: self.spec,
+        }
     }
 }
 
@@ -159,7 +198,12 @@ impl Experience {
             correct_date(&mut self.spec, created.0);
         }
         let (namespace, name) = key(meta);
-        Record { namespace, name, version: meta.resource_version.as_deref().map(Text::from), spec: self.spec }
+        Record {
+            namespace,
+            name,
+            version: meta.resource_version.as_deref().map(Text::from),
+            spec: self.spec,
+        }
     }
 }
 
@@ -186,7 +230,10 @@ pub enum Unreadable {
 /// kube asks for this of whatever it lists, and a watch never uses it.
 impl<T> Clone for Stored<T> {
     fn clone(&self) -> Self {
-        Self { meta: self.meta.clone(), body: Err(Unreadable::Malformed("only the metadata was copied".into())) }
+        Self {
+            meta: self.meta.clone(),
+            body: Err(Unreadable::Malformed("only the metadata was copied".into())),
+        }
     }
 }
 
@@ -206,15 +253,29 @@ impl<'de, T: DeserializeOwned> Deserialize<'de> for Stored<T> {
             creation_timestamp: Option<Time>,
         }
         let raw = Box::<RawValue>::deserialize(input)?;
-        let Names { name, namespace, uid, resource_version, creation_timestamp } =
-            serde_json::from_str::<Head>(raw.get()).map_err(serde::de::Error::custom)?.metadata;
+        let Names {
+            name,
+            namespace,
+            uid,
+            resource_version,
+            creation_timestamp,
+        } = serde_json::from_str::<Head>(raw.get())
+            .map_err(serde::de::Error::custom)?
+            .metadata;
         let parse = || {
             panics::inject("parsing", raw.get());
             serde_json::from_str(raw.get())
-                .map_err(|error| Unreadable::Malformed(secret::without_quoted(&error.to_string())))
+                .map_err(|error| Unreadable::Malformed(redact::without_quoted(&error.to_string())))
         };
         let body = panics::catch(parse).map_err(Unreadable::Panicked).flatten();
-        let meta = ObjectMeta { name, namespace, uid, resource_version, creation_timestamp, ..ObjectMeta::default() };
+        let meta = ObjectMeta {
+            name,
+            namespace,
+            uid,
+            resource_version,
+            creation_timestamp,
+            ..ObjectMeta::default()
+        };
         Ok(Self { meta, body })
     }
 }
@@ -249,8 +310,15 @@ impl<T> Resource for Stored<T> {
 }
 
 /// The object, if it exists and can be read.
-pub async fn get<T: Projection>(client: &Client, namespace: &str, name: &str) -> kube::Result<Option<T>> {
-    Ok(T::api(client, Some(namespace)).get_opt(name).await?.and_then(|stored| stored.body.ok()))
+pub async fn get<T: Projection>(
+    client: &Client,
+    namespace: &str,
+    name: &str,
+) -> kube::Result<Option<T>> {
+    Ok(T::api(client, Some(namespace))
+        .get_opt(name)
+        .await?
+        .and_then(|stored| stored.body.ok()))
 }
 
 /// The same, for a workload or a revision.
@@ -260,34 +328,62 @@ pub async fn get_manifest(
     namespace: &str,
     name: &str,
 ) -> kube::Result<Option<Manifest>> {
-    Ok(api(client, Some(namespace), &resource.into()).get_opt(name).await?.and_then(|stored| stored.body.ok()))
+    Ok(api(client, Some(namespace), &resource.into())
+        .get_opt(name)
+        .await?
+        .and_then(|stored| stored.body.ok()))
 }
 
 /// The kinds of workload that the API server does not refuse to list.
 pub async fn listable(client: &Client) -> Vec<Kind> {
     let mut kinds = Vec::new();
     for kind in Kind::WORKLOADS {
-        let (api, one) = (api::<Manifest>(client, None, &resource_of(kind)), kube::api::ListParams::default().limit(1));
-        kinds.extend((!api.list(&one).await.is_err_and(|error| status(&error) == Some(403))).then_some(kind));
+        let (api, one) = (
+            api::<Manifest>(client, None, &resource_of(kind)),
+            kube::api::ListParams::default().limit(1),
+        );
+        kinds.extend(
+            (!api
+                .list(&one)
+                .await
+                .is_err_and(|error| status(&error) == Some(403)))
+            .then_some(kind),
+        );
     }
     kinds
 }
 
 /// Whether the API server serves this path, such as `/apis/karpenter.sh`. Anyone may ask.
 pub async fn is_served(client: &Client, path: &str) -> kube::Result<bool> {
-    let request = axum::http::Request::get(path).body(Vec::new()).map_err(kube::Error::HttpError)?;
+    let request = axum::http::Request::get(path)
+        .body(Vec::new())
+        .map_err(kube::Error::HttpError)?;
     client
         .request_text(request)
         .await
         .map(|_| true)
-        .or_else(|error| if status(&error) == Some(404) { Ok(false) } else { Err(error) })
+        .or_else(|error| {
+            if status(&error) == Some(404) {
+                Ok(false)
+            } else {
+                Err(error)
+            }
+        })
 }
 
 /// Patches an object's metadata. A merge patch never creates the object, and removes a key whoever owns it.
-pub async fn annotate(client: &Client, object: &Target, metadata: serde_json::Value) -> kube::Result<()> {
+pub async fn annotate(
+    client: &Client,
+    object: &Target,
+    metadata: serde_json::Value,
+) -> kube::Result<()> {
     let patch = Patch::Merge(serde_json::json!({"metadata": metadata}));
-    let params = PatchParams { field_manager: Some(names::MANAGER.into()), ..PatchParams::default() };
-    let api = api::<serde::de::IgnoredAny>(client, Some(&object.namespace), &resource_of(object.kind));
+    let params = PatchParams {
+        field_manager: Some(names::MANAGER.into()),
+        ..PatchParams::default()
+    };
+    let api =
+        api::<serde::de::IgnoredAny>(client, Some(&object.namespace), &resource_of(object.kind));
     api.patch(&object.name, &params, &patch).await.map(drop)
 }
 

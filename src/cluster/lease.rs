@@ -6,7 +6,9 @@ use std::{
 };
 
 use k8s_openapi::{
-    api::coordination::v1::{self as coordination, LeaseSpec},
+    api::coordination::v1::{
+        LeaseSpec, {self as coordination},
+    },
     apimachinery::pkg::apis::meta::v1::MicroTime,
 };
 use kube::{
@@ -37,7 +39,13 @@ pub struct Lease {
 impl Lease {
     pub fn new(cluster: &Arc<Cluster>, name: &str, identity: &str) -> Self {
         let api = Api::namespaced(cluster.client.clone(), &cluster.settings.home);
-        Self { cluster: cluster.clone(), api, name: name.into(), identity: identity.into(), seen: None }
+        Self {
+            cluster: cluster.clone(),
+            api,
+            name: name.into(),
+            identity: identity.into(),
+            seen: None,
+        }
     }
 
     /// Runs for ever, and says through `leads` whether this replica holds the lease.
@@ -45,14 +53,18 @@ impl Lease {
         loop {
             let began = Instant::now();
             match timeout(PERIOD, self.take()).await {
-                Ok(Ok(is_ours)) => *self.cluster.lease_ends.lock() = is_ours.then(|| began + HELD_FOR),
+                Ok(Ok(is_ours)) => {
+                    *self.cluster.lease_ends.lock() = is_ours.then(|| began + HELD_FOR);
+                }
                 // Another replica wrote first, and the next try will show which.
                 Ok(Err(error)) if status(&error) == Some(409) => {}
                 Ok(Err(error)) => tracing::warn!(%error, "could not renew or read the lease"),
                 Err(_) => tracing::warn!("could not renew or read the lease in time"),
             }
             let is_leading = self.cluster.is_leading();
-            leads.send_if_modified(|was_leading| std::mem::replace(was_leading, is_leading) != is_leading);
+            leads.send_if_modified(|was_leading| {
+                std::mem::replace(was_leading, is_leading) != is_leading
+            });
             tokio::time::sleep_until((began + PERIOD).into()).await;
         }
     }
@@ -67,26 +79,51 @@ impl Lease {
             renew_time: now,
             ..LeaseSpec::default()
         };
-        let Some(coordination::Lease { metadata, spec }) = self.api.get_opt(&self.name).await? else {
-            let metadata = ObjectMeta { name: Some(self.name.clone()), ..ObjectMeta::default() };
+        let Some(coordination::Lease { metadata, spec }) = self.api.get_opt(&self.name).await?
+        else {
+            let metadata = ObjectMeta {
+                name: Some(self.name.clone()),
+                ..ObjectMeta::default()
+            };
             return self
                 .api
-                .create(&PostParams::default(), &coordination::Lease { metadata, spec: Some(ours) })
+                .create(
+                    &PostParams::default(),
+                    &coordination::Lease {
+                        metadata,
+                        spec: Some(ours),
+                    },
+                )
                 .await
                 .map(|_| true);
         };
-        self.seen.take_if(|(version, _)| *version != metadata.resource_version);
-        let (_, since) = self.seen.get_or_insert_with(|| (metadata.resource_version.clone(), Instant::now()));
+        self.seen
+            .take_if(|(version, _)| *version != metadata.resource_version);
+        let (_, since) = self
+            .seen
+            .get_or_insert_with(|| (metadata.resource_version.clone(), Instant::now()));
         let theirs = spec.unwrap_or_default();
         let spec = match theirs.holder_identity.as_deref() {
-            Some(holder) if holder == self.identity => LeaseSpec { acquire_time: theirs.acquire_time, ..ours },
-            Some(holder) if !holder.is_empty() && since.elapsed().as_secs() < DURATION_SECONDS.into() => {
+            Some(holder) if holder == self.identity => LeaseSpec {
+                acquire_time: theirs.acquire_time,
+                ..ours
+            },
+            Some(holder)
+                if !holder.is_empty() && since.elapsed().as_secs() < DURATION_SECONDS.into() =>
+            {
                 return Ok(false);
             }
             _ => ours,
         };
         self.api
-            .replace(&self.name, &PostParams::default(), &coordination::Lease { metadata, spec: Some(spec) })
+            .replace(
+                &self.name,
+                &PostParams::default(),
+                &coordination::Lease {
+                    metadata,
+                    spec: Some(spec),
+                },
+            )
             .await
             .map(|_| true)
     }
@@ -96,8 +133,15 @@ impl Lease {
         self.cluster.lease_ends.lock().take();
         let release = async {
             let mut lease = self.api.get(&self.name).await.ok()?;
-            lease.spec.as_mut()?.holder_identity.take_if(|holder| *holder == self.identity)?;
-            self.api.replace(&self.name, &PostParams::default(), &lease).await.ok()
+            lease
+                .spec
+                .as_mut()?
+                .holder_identity
+                .take_if(|holder| *holder == self.identity)?;
+            self.api
+                .replace(&self.name, &PostParams::default(), &lease)
+                .await
+                .ok()
         };
         let _ = timeout(PERIOD, release).await;
     }

@@ -58,49 +58,107 @@ impl Metrics {
         let mut registry = Registry::with_prefix("precedent");
         let review_seconds = Histogram::new(exponential_buckets(0.000_1, 3.0, 10));
         let to = &mut registry;
-        to.register("review_duration_seconds", "Time to answer a review", review_seconds.clone());
+        to.register(
+            "review_duration_seconds",
+            "Time to answer a review",
+            review_seconds.clone(),
+        );
         Self {
             review_seconds,
-            reviews: add(to, "reviews", "Reviews judged, by verdict and by what the gate did"),
-            unjudged: add(to, "unjudged_reviews", "Reviews that were malformed or past a limit"),
+            reviews: add(
+                to,
+                "reviews",
+                "Reviews judged, by verdict and by what the gate did",
+            ),
+            unjudged: add(
+                to,
+                "unjudged_reviews",
+                "Reviews that were malformed or past a limit",
+            ),
             overrides: add(to, "overrides", "Holds that an override admitted"),
             outcomes: add(to, "outcomes", "Results written to records"),
             watch_up: add(to, "watch_up", "Whether a watch is free of recent errors"),
             watch_errors: add(to, "watch_errors", "Failed lists and watches"),
-            unreadable: add(to, "unreadable_objects", "Objects ignored because they could not be read"),
-            failed_writes: add(to, "failed_writes", "Writes of records that the API server refused"),
+            unreadable: add(
+                to,
+                "unreadable_objects",
+                "Objects ignored because they could not be read",
+            ),
+            failed_writes: add(
+                to,
+                "failed_writes",
+                "Writes of records that the API server refused",
+            ),
             dropped_writes: add(
                 to,
                 "dropped_writes",
                 "Writes by the gate that were dropped because too many were queued",
             ),
             records: add(to, "records", "Records in memory"),
-            records_full: add(to, "records_full", "Whether the cluster is at its cap with nothing that may be pruned"),
-            leader: add(to, "leader", "Whether this replica holds the lease, has listed the pods, and so records"),
+            records_full: add(
+                to,
+                "records_full",
+                "Whether the cluster is at its cap with nothing that may be pruned",
+            ),
+            leader: add(
+                to,
+                "leader",
+                "Whether this replica holds the lease, has listed the pods, and so records",
+            ),
             failing_workloads: add(
                 to,
                 "failing_workloads",
                 "Workloads whose records could not be written at the last try",
             ),
-            refused_writes: add(to, "refused_writes", "Writes that the API server refused at the last try"),
-            set_aside: add(to, "set_aside_objects", "Objects set aside after an internal error, until they change"),
-            panics: add(to, "panics", "Internal errors that were confined to one object or one review"),
-            certificate_expiry: add(to, "certificate_expiry_timestamp_seconds", "When the serving certificate expires"),
+            refused_writes: add(
+                to,
+                "refused_writes",
+                "Writes that the API server refused at the last try",
+            ),
+            set_aside: add(
+                to,
+                "set_aside_objects",
+                "Objects set aside after an internal error, until they change",
+            ),
+            panics: add(
+                to,
+                "panics",
+                "Internal errors that were confined to one object or one review",
+            ),
+            certificate_expiry: add(
+                to,
+                "certificate_expiry_timestamp_seconds",
+                "When the serving certificate expires",
+            ),
             notice_errors: add(to, "notice_errors", "Tries at sending a notice that failed"),
             rollbacks: add(to, "rollbacks", "Automatic rollbacks that were completed"),
             hindsight_errors: add(to, "hindsight_errors", "Failed calls to Hindsight"),
-            hindsight_up: add(to, "hindsight_up", "Whether the last exchange with Hindsight worked"),
+            hindsight_up: add(
+                to,
+                "hindsight_up",
+                "Whether the last exchange with Hindsight worked",
+            ),
             registry,
         }
     }
 
     pub fn count_review(&self, verdict: Verdict, action: &'static str) {
-        self.reviews.get_or_create(&[("verdict", verdict.name()), ("action", action)]).inc();
+        self.reviews
+            .get_or_create(&[("verdict", verdict.name()), ("action", action)])
+            .inc();
     }
 
     pub fn count_outcome(&self, record: &Record) {
-        let symptom = record.symptom().map(|symptom| format!("{symptom:?}")).unwrap_or_default();
-        self.outcomes.get_or_create(&[("result", format!("{:?}", record.result())), ("symptom", symptom)]).inc();
+        let symptom = record
+            .symptom()
+            .map(|symptom| format!("{symptom:?}"))
+            .unwrap_or_default();
+        self.outcomes
+            .get_or_create(&[
+                ("result", format!("{:?}", record.result())),
+                ("symptom", symptom),
+            ])
+            .inc();
     }
 
     pub fn watch(&self, kind: &str) -> WatchHealth {

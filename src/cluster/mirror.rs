@@ -10,11 +10,11 @@ use tokio::sync::oneshot;
 use super::{
     Cluster, Reason,
     kinds::{Dependency, Experience, Reader, is_served},
-    watch::{Seen, Taken, once_listed, watch},
+    watch::{Taken, WatchEvent, once_listed, watch},
 };
 use crate::{
     api::{Target, Text},
-    change::{ConfigMap, NEIGHBOURS, Namespace, Node, Object, Service, Shape, Workload},
+    objects::{ConfigMap, NEIGHBOURS, Namespace, Node, Object, Service, Workload, WorkloadKind},
     recorder::REPLACEMENT_TIME,
 };
 
@@ -25,13 +25,21 @@ impl Cluster {
         for kind in NEIGHBOURS {
             drop(self.start(Reader::of_neighbours(kind), 200));
         }
-        self.tasks.spawn("the search for Karpenter", self.clone().look_for_karpenter());
+        self.tasks.spawn(
+            "the search for Karpenter",
+            self.clone().look_for_karpenter(),
+        );
         drop(self.start(Reader::<Node>::new(), 100));
-        self.tasks.spawn("the rescue of records", self.clone().write_rescued());
+        self.tasks
+            .spawn("the rescue of records", self.clone().write_rescued());
         self.start(Reader::<Namespace>::new(), 500).await;
         // Which ConfigMaps are worth keeping follows from these.
         tokio::join!(
-            join_all(self.settings.shapes().map(|shape| self.start(Reader::of_workloads(shape), 200))),
+            join_all(
+                self.settings
+                    .shapes()
+                    .map(|shape| self.start(Reader::of_workloads(shape), 200))
+            ),
             self.start(Reader::<Dependency>::new(), 500),
             self.start(Reader::<Experience>::new(), 500),
             self.start(Reader::<Service>::new(), 500)
@@ -50,30 +58,56 @@ impl Cluster {
     }
 
     /// Starts one watch. The future is its first list.
-    fn start<T>(self: &Arc<Self>, reader: Reader<T>, page_size: u32) -> impl Future<Output = ()> + use<T>
+    fn start<T>(
+        self: &Arc<Self>,
+        reader: Reader<T>,
+        page_size: u32,
+    ) -> impl Future<Output = ()> + use<T>
     where
         T: serde::de::DeserializeOwned + std::fmt::Debug + Send + Sync + 'static,
     {
-        let (cluster, (listed, loaded), Reader { resource, read }) = (self.clone(), oneshot::channel(), reader);
-        self.tasks.spawn(format!("the watch of each {}", resource.kind), async move {
-            let apply = |seen: Seen<T>| {
-                match seen {
-                    Seen::Stored { object, meta, is_listed } => match read(object, &meta) {
-                        Ok(object) => cluster.store(object, is_listed),
-                        Err(problem) => return Taken::Unreadable(problem),
-                    },
-                    Seen::Gone { namespace, name } => cluster.forget(&resource.kind, &namespace, &name),
-                }
-                Taken::Kept
-            };
-            let mut first = once_listed(listed);
-            let listed = |is_listed| {
-                let (kinds, kind) = (&mut cluster.world.write().inventory.listed, Text::from(&resource.kind));
-                _ = if is_listed { kinds.insert(kind) } else { kinds.remove(&kind) };
-                first(is_listed);
-            };
-            watch(&cluster, &resource, Config::default().page_size(page_size), listed, apply).await;
-        });
+        let (cluster, (listed, loaded), Reader { resource, read }) =
+            (self.clone(), oneshot::channel(), reader);
+        self.tasks
+            .spawn(format!("the watch of each {}", resource.kind), async move {
+                let apply = |seen: WatchEvent<T>| {
+                    match seen {
+                        WatchEvent::Stored {
+                            object,
+                            meta,
+                            is_listed,
+                        } => match read(object, &meta) {
+                            Ok(object) => cluster.store(object, is_listed),
+                            Err(problem) => return Taken::Unreadable(problem),
+                        },
+                        WatchEvent::Gone { namespace, name } => {
+                            cluster.forget(&resource.kind, &namespace, &name);
+                        }
+                    }
+                    Taken::Kept
+                };
+                let mut first = once_listed(listed);
+                let listed = |is_listed| {
+                    let (kinds, kind) = (
+                        &mut cluster.world.write().inventory.listed,
+                        Text::from(&resource.kind),
+                    );
+                    _ = if is_listed {
+                        kinds.insert(kind)
+                    } else {
+                        kinds.remove(&kind)
+                    };
+                    first(is_listed);
+                };
+                watch(
+                    &cluster,
+                    &resource,
+                    Config::default().page_size(page_size),
+                    listed,
+                    apply,
+                )
+                .await;
+            });
         async { drop(loaded.await) }
     }
 
@@ -106,17 +140,26 @@ impl Cluster {
         drop(world);
         self.request(
             target,
-            if same.is_none() && !is_listed { Reason::Changed(Timestamp::now()) } else { Reason::Moved },
+            if same.is_none() && !is_listed {
+                Reason::Changed(Timestamp::now())
+            } else {
+                Reason::Moved
+            },
         );
     }
 
     fn forget(&self, kind: &str, namespace: &Text, name: &Text) {
         let mut world = self.world.write();
-        let target = Shape::named(kind).map(|shape| Target::new(shape.kind, namespace.clone(), name.clone()));
+        let target = WorkloadKind::named(kind)
+            .map(|shape| Target::new(shape.kind, namespace.clone(), name.clone()));
         let workload = target.and_then(|target| world.inventory.workload(&target).cloned());
         world.forget(kind, namespace, name);
         if kind == "ConfigMap" {
-            self.copies.lock().remove(&Target::new(crate::api::Kind::ConfigMap, namespace.clone(), name.clone()));
+            self.copies.lock().remove(&Target::new(
+                crate::api::Kind::ConfigMap,
+                namespace.clone(),
+                name.clone(),
+            ));
         }
 
         if let Some(workload) = workload {

@@ -47,9 +47,10 @@ use parking_lot::{Mutex, RwLock};
 use tokio::sync::mpsc;
 
 use crate::{
+    Map,
     api::{Kind, Target, Text},
-    change::{Map, Shape, workload},
     history::{Mode, World},
+    objects::{WorkloadKind, workload},
     recorder::{Note, REPLACEMENT_TIME},
 };
 
@@ -93,8 +94,10 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub fn shapes(&self) -> impl Iterator<Item = &'static Shape> {
-        workload::KINDS.into_iter().filter(|shape| self.kinds.contains(&shape.kind))
+    pub fn shapes(&self) -> impl Iterator<Item = &'static WorkloadKind> {
+        workload::KINDS
+            .into_iter()
+            .filter(|shape| self.kinds.contains(&shape.kind))
     }
 }
 
@@ -160,7 +163,11 @@ impl Cluster {
 
     pub fn leave_note(&self, target: &Target, note: Note) {
         // The note on a change can only wait for its record, whose arrival brings a look.
-        let reason = if matches!(note, Note::Changed { .. }) { Reason::Moved } else { Reason::Noted };
+        let reason = if matches!(note, Note::Changed { .. }) {
+            Reason::Moved
+        } else {
+            Reason::Noted
+        };
         if self.notes.add(target.clone(), note) {
             self.request(target.clone(), reason);
         } else {
@@ -170,11 +177,17 @@ impl Cluster {
 
     /// When the workload was deleted, if that was within the last minute.
     pub fn deleted_at(&self, target: &Target) -> Option<Timestamp> {
-        self.deleted.lock().get(target).copied().filter(|at| Timestamp::now().duration_since(*at) <= REPLACEMENT_TIME)
+        self.deleted
+            .lock()
+            .get(target)
+            .copied()
+            .filter(|at| Timestamp::now().duration_since(*at) <= REPLACEMENT_TIME)
     }
 
     pub fn is_leading(&self) -> bool {
-        self.lease_ends.lock().is_some_and(|end| Instant::now() < end)
+        self.lease_ends
+            .lock()
+            .is_some_and(|end| Instant::now() < end)
     }
 
     pub fn is_full(&self) -> bool {
@@ -194,7 +207,12 @@ impl Cluster {
     }
 
     pub fn mode(&self, world: &World, namespace: &str) -> Mode {
-        match world.history.scopes().get(namespace).and_then(|scope| scope.mode.as_ref()) {
+        match world
+            .history
+            .scopes()
+            .get(namespace)
+            .and_then(|scope| scope.mode.as_ref())
+        {
             _ if self.is_excluded(namespace) => Mode::Off,
             // Whoever mistypes the label was not asking for denials.
             Some(label) => label.parse().unwrap_or(Mode::Warn),

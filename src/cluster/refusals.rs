@@ -4,8 +4,8 @@ use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 
 use crate::{
+    Map,
     api::{Target, Text},
-    change::Map,
     recorder::Refusal,
 };
 
@@ -36,10 +36,20 @@ pub struct Refusals(Map<Target, Vec<Refusal>>);
 
 impl Refusals {
     pub fn add(&mut self, workload: Target, event: Event) {
-        let (Some(at), now) = (event.last_timestamp, Timestamp::now()) else { return };
-        self.0.retain(|_, known| known.iter().any(|it| now.duration_since(it.at) < KEPT_FOR));
+        let (Some(at), now) = (event.last_timestamp, Timestamp::now()) else {
+            return;
+        };
+        self.0
+            .retain(|_, known| known.iter().any(|it| now.duration_since(it.at) < KEPT_FOR));
         let known = self.0.entry(workload).or_default();
-        known.insert(0, Refusal { of: event.involved_object.name, at, message: event.message });
+        known.insert(
+            0,
+            Refusal {
+                of: event.involved_object.name,
+                at,
+                message: event.message,
+            },
+        );
         known.sort_by_key(|it| std::cmp::Reverse(it.at));
         known.dedup_by(|one, other| one.of == other.of);
         known.truncate(MOST_OF_ONE_WORKLOAD);

@@ -11,8 +11,8 @@ use super::{
     records::Sender,
 };
 use crate::{
+    Map,
     api::{Record, Text},
-    change::Map,
     history::Write,
 };
 
@@ -26,8 +26,16 @@ pub struct Rescue {
 impl Cluster {
     /// Every replica does this, since there are only seconds. A copy's name follows from its original, so one is made.
     pub(super) fn rescue_from(&self, namespace: &Text) {
-        let copies = self.world.read().history.outliving(namespace, jiff::Timestamp::now());
-        self.rescue.waiting.lock().extend(copies.into_iter().map(|copy| (copy.name.clone(), Arc::new(copy))));
+        let copies = self
+            .world
+            .read()
+            .history
+            .outliving(namespace, jiff::Timestamp::now());
+        self.rescue.waiting.lock().extend(
+            copies
+                .into_iter()
+                .map(|copy| (copy.name.clone(), Arc::new(copy))),
+        );
         self.rescue.woken.notify_one();
     }
 
@@ -35,8 +43,17 @@ impl Cluster {
         loop {
             let (copies, mut pauses) = (self.rescue.waiting.lock().clone(), Vec::new());
             for (name, copy) in copies {
-                let (chore, write) = (Chore::on_record(Work::Rescue, &copy), [Write { old: None, new: copy }]);
-                match self.attempt(&chore, self.commit(&write, Sender::AnyReplica)).await {
+                let (chore, write) = (
+                    Chore::on_record(Work::Rescue, &copy),
+                    [Write {
+                        old: None,
+                        new: copy,
+                    }],
+                );
+                match self
+                    .attempt(&chore, self.commit(&write, Sender::AnyReplica))
+                    .await
+                {
                     Ok(()) => drop(self.rescue.waiting.lock().remove(&name)),
                     Err(stalled) => pauses.push(stalled.ask_again),
                 }

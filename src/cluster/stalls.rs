@@ -56,7 +56,14 @@ impl Stall {
     fn waiting(&self, now: Instant) -> Stalled {
         let is_set_aside = matches!(self.setback, Setback::Panic(_));
         let left = (self.failed_at + self.pause).saturating_duration_since(now);
-        Stalled { ask_again: if is_set_aside { ASK_EVERY } else { left.min(ASK_EVERY) }, is_set_aside }
+        Stalled {
+            ask_again: if is_set_aside {
+                ASK_EVERY
+            } else {
+                left.min(ASK_EVERY)
+            },
+            is_set_aside,
+        }
     }
 
     fn is_forgotten(&self, work: Work, now: Instant) -> bool {
@@ -90,10 +97,16 @@ fn key(chore: &Chore) -> (Work, ObjectName) {
 impl Stalls {
     /// Whether the chore may be tried now.
     pub fn ask(&mut self, chore: &Chore, now: Instant) -> Result<(), Stalled> {
-        let Some(stall) = self.0.get_mut(&key(chore)) else { return Ok(()) };
+        let Some(stall) = self.0.get_mut(&key(chore)) else {
+            return Ok(());
+        };
         stall.asked_at = now;
         let waiting = stall.waiting(now);
-        if stall.version != chore.version || waiting.ask_again.is_zero() { Ok(()) } else { Err(waiting) }
+        if stall.version != chore.version || waiting.ask_again.is_zero() {
+            Ok(())
+        } else {
+            Err(waiting)
+        }
     }
 
     pub fn has_failed(&self, chore: &Chore) -> bool {
@@ -104,9 +117,19 @@ impl Stalls {
     pub fn fail(&mut self, chore: &Chore, setback: Setback, now: Instant) -> (Stalled, bool) {
         let last = self.0.get(&key(chore));
         let is_news = last.is_none_or(|last| discriminant(&last.setback) != discriminant(&setback));
-        let longest = if matches!(setback, Setback::Refusal(_)) { LONGEST_PAUSE_IF_REFUSED } else { LONGEST_PAUSE };
+        let longest = if matches!(setback, Setback::Refusal(_)) {
+            LONGEST_PAUSE_IF_REFUSED
+        } else {
+            LONGEST_PAUSE
+        };
         let pause = last.map_or(FIRST_PAUSE, |last| (last.pause * 2).min(longest));
-        let stall = Stall { setback, version: chore.version, pause, failed_at: now, asked_at: now };
+        let stall = Stall {
+            setback,
+            version: chore.version,
+            pause,
+            failed_at: now,
+            asked_at: now,
+        };
         let waiting = stall.waiting(now);
         self.0.insert(key(chore), stall);
         (waiting, is_news)
@@ -118,15 +141,19 @@ impl Stalls {
 
     /// The watch of this kind has stopped, and so can no longer say when one of its objects changes.
     pub fn clear_reading(&mut self, kind: &str) {
-        self.0.retain(|(work, object), _| *work != Work::Reading || object.kind != kind);
+        self.0
+            .retain(|(work, object), _| *work != Work::Reading || object.kind != kind);
     }
 
     pub fn forget_unwanted(&mut self, now: Instant) {
-        self.0.retain(|(work, _), stall| !stall.is_forgotten(*work, now));
+        self.0
+            .retain(|(work, _), stall| !stall.is_forgotten(*work, now));
     }
 
     pub fn setbacks(&self) -> impl Iterator<Item = (Work, &Setback)> {
-        self.0.iter().map(|((work, _), stall)| (*work, &stall.setback))
+        self.0
+            .iter()
+            .map(|((work, _), stall)| (*work, &stall.setback))
     }
 
     /// What needs a person, which a passing failure does not.
@@ -172,7 +199,11 @@ mod tests {
 
     /// The milliseconds between tries of a chore that is asked about whenever it says, and how many failures were news.
     fn pauses(setback: &Setback, tries: usize) -> (Vec<u128>, usize) {
-        let (mut stalls, chore, mut now) = (Stalls::default(), chore(Work::Recording, "payments"), Instant::now());
+        let (mut stalls, chore, mut now) = (
+            Stalls::default(),
+            chore(Work::Recording, "payments"),
+            Instant::now(),
+        );
         let (mut pauses, mut news) = (Vec::new(), 0);
         for _ in 0..tries {
             let failed_at = now;
@@ -188,8 +219,13 @@ mod tests {
 
     #[test]
     fn each_failure_doubles_the_pause_up_to_a_limit_and_only_the_first_is_news() {
-        assert_eq!(pauses(&Setback::Passing("away".into()), 6), (vec![250, 500, 1000, 2000, 4000, 4000], 1));
-        let refused = vec![250, 500, 1000, 2000, 4000, 8000, 16_000, 32_000, 60_000, 60_000];
+        assert_eq!(
+            pauses(&Setback::Passing("away".into()), 6),
+            (vec![250, 500, 1000, 2000, 4000, 4000], 1)
+        );
+        let refused = vec![
+            250, 500, 1000, 2000, 4000, 8000, 16_000, 32_000, 60_000, 60_000,
+        ];
         assert_eq!(pauses(&refusal(), 10), (refused, 1));
     }
 
@@ -197,23 +233,38 @@ mod tests {
     fn a_failure_holds_up_no_other_object_and_no_other_work() {
         let (mut stalls, now) = (Stalls::default(), Instant::now());
         stalls.fail(&chore(Work::Annotation, "payments"), refusal(), now);
-        assert!(!stalls.ask(&chore(Work::Annotation, "payments"), now).unwrap_err().is_set_aside);
+        assert!(
+            !stalls
+                .ask(&chore(Work::Annotation, "payments"), now)
+                .unwrap_err()
+                .is_set_aside
+        );
         assert_eq!(stalls.ask(&chore(Work::Annotation, "search"), now), Ok(()));
         assert_eq!(stalls.ask(&chore(Work::Recording, "payments"), now), Ok(()));
     }
 
     #[test]
     fn after_a_panic_only_a_change_brings_another_try() {
-        let (mut stalls, chore, now) = (Stalls::default(), chore(Work::Recording, "payments"), Instant::now());
+        let (mut stalls, chore, now) = (
+            Stalls::default(),
+            chore(Work::Recording, "payments"),
+            Instant::now(),
+        );
         stalls.fail(&chore, panic(), now);
-        assert!(stalls.ask(&chore, now + Duration::from_hours(100)).unwrap_err().is_set_aside);
+        assert!(
+            stalls
+                .ask(&chore, now + Duration::from_hours(100))
+                .unwrap_err()
+                .is_set_aside
+        );
         assert_eq!(stalls.ask(&chore.given("an edit"), now), Ok(()));
     }
 
     #[test]
     fn a_chore_is_reported_until_it_works_or_nobody_wants_it() {
         let (mut stalls, start) = (Stalls::default(), Instant::now());
-        let [done, unwanted, wanted, away] = ["done", "unwanted", "wanted", "away"].map(|name| chore(Work::Copy, name));
+        let [done, unwanted, wanted, away] =
+            ["done", "unwanted", "wanted", "away"].map(|name| chore(Work::Copy, name));
         for chore in [&done, &unwanted, &wanted] {
             stalls.fail(chore, refusal(), start);
         }
@@ -224,7 +275,10 @@ mod tests {
         assert_eq!(stalls.ask(&wanted, start + Duration::from_secs(25)), Ok(()));
         let mut reported_after = |seconds| {
             stalls.forget_unwanted(start + Duration::from_secs(seconds));
-            let names = stalls.reports().into_iter().map(|report| report.object.replace("Deployment prod/", ""));
+            let names = stalls
+                .reports()
+                .into_iter()
+                .map(|report| report.object.replace("Deployment prod/", ""));
             names.collect::<Vec<_>>().join(" ")
         };
         assert_eq!(reported_after(26), "unread alerted unwanted wanted");

@@ -13,13 +13,21 @@ struct Notice {
 
 impl Drop for Notice {
     fn drop(&mut self) {
-        self.ended.send_modify(|first| _ = first.get_or_insert_with(|| self.name.clone()));
+        self.ended
+            .send_modify(|first| _ = first.get_or_insert_with(|| self.name.clone()));
     }
 }
 
 impl Tasks {
-    pub fn spawn(&self, name: impl Into<String>, task: impl Future + Send + 'static) -> JoinHandle<()> {
-        let notice = Notice { name: name.into(), ended: self.0.clone() };
+    pub fn spawn(
+        &self,
+        name: impl Into<String>,
+        task: impl Future + Send + 'static,
+    ) -> JoinHandle<()> {
+        let notice = Notice {
+            name: name.into(),
+            ended: self.0.clone(),
+        };
         tokio::spawn(async move {
             let _notice = notice;
             task.await;

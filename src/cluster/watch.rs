@@ -6,7 +6,9 @@ use foldhash::{HashSet, HashSetExt};
 use futures::StreamExt;
 use kube::{
     api::{ApiResource, ObjectMeta},
-    runtime::watcher::{self, Event, watcher},
+    runtime::watcher::{
+        Event, watcher, {self},
+    },
 };
 use serde::de::DeserializeOwned;
 use tokio::sync::oneshot;
@@ -25,7 +27,7 @@ const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(3);
 const PAUSE_IF_FORBIDDEN: Duration = Duration::from_secs(15);
 
-pub enum Seen<T> {
+pub enum WatchEvent<T> {
     /// `is_listed` when it comes from a list, which is the truth whatever was known before.
     Stored {
         object: T,
@@ -60,7 +62,10 @@ struct Intake<'a, F> {
 
 impl<F> Drop for Intake<'_, F> {
     fn drop(&mut self) {
-        self.cluster.stalls.lock().clear_reading(&self.resource.kind);
+        self.cluster
+            .stalls
+            .lock()
+            .clear_reading(&self.resource.kind);
     }
 }
 
@@ -68,14 +73,19 @@ impl<F> Intake<'_, F> {
     /// Returns whether its deletion will matter.
     async fn stored<T>(&mut self, Stored { meta, body }: Stored<T>, is_listed: bool) -> bool
     where
-        F: FnMut(Seen<T>) -> Taken,
+        F: FnMut(WatchEvent<T>) -> Taken,
     {
         let (cluster, resource, (namespace, name)) = (self.cluster, self.resource, key(&meta));
-        let mut chore = Chore::on_object(Work::Reading, resource, &namespace, &name).given(&meta.resource_version);
+        let mut chore = Chore::on_object(Work::Reading, resource, &namespace, &name)
+            .given(&meta.resource_version);
         chore.uid = meta.uid.as_deref().map(Text::from);
         let taken = match body {
             Ok(object) => {
-                let seen = Seen::Stored { object, meta: Box::new(meta.clone()), is_listed };
+                let seen = WatchEvent::Stored {
+                    object,
+                    meta: Box::new(meta.clone()),
+                    is_listed,
+                };
                 cluster.contain(&chore, || (self.apply)(seen)).ok()
             }
             Err(Unreadable::Malformed(problem)) => Some(Taken::Unreadable(problem)),
@@ -104,18 +114,23 @@ impl<F> Intake<'_, F> {
 
     fn gone<T>(&mut self, namespace: Text, name: Text)
     where
-        F: FnMut(Seen<T>) -> Taken,
+        F: FnMut(WatchEvent<T>) -> Taken,
     {
-        self.cluster.stalls.lock().clear(&Chore::on_object(Work::Reading, self.resource, &namespace, &name));
+        self.cluster.stalls.lock().clear(&Chore::on_object(
+            Work::Reading,
+            self.resource,
+            &namespace,
+            &name,
+        ));
         self.withdraw(namespace, name);
     }
 
     /// Takes back whatever is kept of the object. After a panic here, there is nothing left to set aside.
     fn withdraw<T>(&mut self, namespace: Text, name: Text)
     where
-        F: FnMut(Seen<T>) -> Taken,
+        F: FnMut(WatchEvent<T>) -> Taken,
     {
-        if panics::catch(|| (self.apply)(Seen::Gone { namespace, name })).is_err() {
+        if panics::catch(|| (self.apply)(WatchEvent::Gone { namespace, name })).is_err() {
             self.cluster.metrics.panics.inc();
         }
     }
@@ -127,13 +142,23 @@ pub async fn watch<T: DeserializeOwned + std::fmt::Debug + Send + 'static>(
     resource: &ApiResource,
     config: watcher::Config,
     mut listed: impl FnMut(bool),
-    apply: impl FnMut(Seen<T>) -> Taken,
+    apply: impl FnMut(WatchEvent<T>) -> Taken,
 ) {
     let kind = &resource.kind;
     let health = cluster.metrics.watch(kind);
-    let (mut events, mut pause) = (pin!(watcher(api::<T>(&cluster.client, None, resource), config)), FIRST_PAUSE);
+    let (mut events, mut pause) = (
+        pin!(watcher(api::<T>(&cluster.client, None, resource), config)),
+        FIRST_PAUSE,
+    );
     let (mut known, mut unlisted, mut has_listed) = (HashSet::new(), HashSet::new(), false);
-    let (mut intake, mut was_forbidden) = (Intake { cluster, resource, apply }, false);
+    let (mut intake, mut was_forbidden) = (
+        Intake {
+            cluster,
+            resource,
+            apply,
+        },
+        false,
+    );
     loop {
         // A watch that resumes says nothing until something changes, and one that cannot fails again sooner than this.
         let Ok(event) = tokio::time::timeout(QUIET, events.next()).await else {
@@ -146,7 +171,11 @@ pub async fn watch<T: DeserializeOwned + std::fmt::Debug + Send + 'static>(
         // A list that is about to be tried again says nothing yet.
         if !matches!(event, Ok(Event::Init)) {
             health.up.set(event.is_ok().into());
-            pause = if event.is_ok() { FIRST_PAUSE } else { (pause * 2).min(LONGEST_PAUSE) };
+            pause = if event.is_ok() {
+                FIRST_PAUSE
+            } else {
+                (pause * 2).min(LONGEST_PAUSE)
+            };
         }
         match event {
             Ok(Event::Init) => unlisted.extend(known.drain()),
@@ -178,9 +207,8 @@ pub async fn watch<T: DeserializeOwned + std::fmt::Debug + Send + 'static>(
                 health.errors.inc();
                 tracing::warn!(%kind, %error, "a watch failed, and will be tried again");
                 let is_forbidden = match &error {
-                    watcher::Error::InitialListFailed(error) | watcher::Error::WatchStartFailed(error) => {
-                        status(error) == Some(403)
-                    }
+                    watcher::Error::InitialListFailed(error)
+                    | watcher::Error::WatchStartFailed(error) => status(error) == Some(403),
                     watcher::Error::WatchError(refusal) => refusal.code == 403,
                     _ => false,
                 };

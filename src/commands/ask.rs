@@ -7,11 +7,14 @@ use serde::Serialize;
 
 use crate::{
     api::{Record, Text, Trigger},
-    change::{path, secret},
     history::{
         History,
-        prose::{self, Corpus, Hit},
+        prose::{
+            Corpus, Hit, {self},
+        },
     },
+    redact,
+    settings::path,
 };
 
 pub const NOTHING: &str = "Nothing relevant is remembered.";
@@ -33,44 +36,90 @@ const ASKING: &str = "safe safely good best right correct value values number ca
     much many long high low ok okay recent recently latest";
 
 fn topic(question: &str) -> String {
-    let is_topic = |word: &&str| !path::listed(word.trim_matches(|c: char| !c.is_alphanumeric()), ASKING);
-    question.split_whitespace().filter(is_topic).collect::<Vec<_>>().join(" ")
+    let is_topic =
+        |word: &&str| !path::listed(word.trim_matches(|c: char| !c.is_alphanumeric()), ASKING);
+    question
+        .split_whitespace()
+        .filter(is_topic)
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 /// The records that the question names or, if it has no topic, the newest failures.
-fn pointed_at<'a>(corpus: &'a Corpus, is_wanted: impl Fn(&Record) -> bool, question: &str) -> Vec<&'a Arc<Record>> {
-    let words: BTreeSet<_> = question.split(|c: char| !c.is_alphanumeric() && c != '-').collect();
-    let is_general = prose::stems(&topic(question)).is_empty() && !prose::stems(question).is_empty();
+fn pointed_at<'a>(
+    corpus: &'a Corpus,
+    is_wanted: impl Fn(&Record) -> bool,
+    question: &str,
+) -> Vec<&'a Arc<Record>> {
+    let words: BTreeSet<_> = question
+        .split(|c: char| !c.is_alphanumeric() && c != '-')
+        .collect();
+    let is_general =
+        prose::stems(&topic(question)).is_empty() && !prose::stems(question).is_empty();
     let is_failure = |it: &Record| it.symptom().is_some() && it.spec.dismissed.is_none();
-    let fits =
-        |it: &&Arc<Record>| (words.contains(it.name.as_str()) || (is_general && is_failure(it))) && is_wanted(it);
+    let fits = |it: &&Arc<Record>| {
+        (words.contains(it.name.as_str()) || (is_general && is_failure(it))) && is_wanted(it)
+    };
     corpus.records().filter(fits).take(MOST_CITED).collect()
 }
 
 /// The line of a record's document that has most of the question's words.
 pub fn excerpt(record: &Record, question: &str) -> Option<String> {
     let (words, told) = (prose::stems(&topic(question)), story(record));
-    let shared = |line: &str| prose::stems(line).iter().filter(|it| words.contains(it)).collect::<BTreeSet<_>>().len();
-    let best = record.spec.document.as_ref()?.lines().rev().max_by_key(|line| shared(line))?;
-    (shared(best) > shared(&told)).then(|| crate::text::clipped(&secret::scrub(best.trim()), 400))
+    let shared = |line: &str| {
+        prose::stems(line)
+            .iter()
+            .filter(|it| words.contains(it))
+            .collect::<BTreeSet<_>>()
+            .len()
+    };
+    let best = record
+        .spec
+        .document
+        .as_ref()?
+        .lines()
+        .rev()
+        .max_by_key(|line| shared(line))?;
+    (shared(best) > shared(&told)).then(|| crate::text::clipped(&redact::scrub(best.trim()), 400))
 }
 
 /// The namespace whose tenant a question is put to. Files of a single tenant need none.
-pub fn home<'a>(backend: &'a super::Backend, history: &History, given: Option<&'a Text>) -> Option<&'a Text> {
-    let tenants: BTreeSet<_> = history.records().map(|it| history.scopes().tenant_of(it)).collect();
+pub fn home<'a>(
+    backend: &'a super::Backend,
+    history: &History,
+    given: Option<&'a Text>,
+) -> Option<&'a Text> {
+    let tenants: BTreeSet<_> = history
+        .records()
+        .map(|it| history.scopes().tenant_of(it))
+        .collect();
     given.or((backend.client().is_ok() || tenants.len() > 1).then_some(&backend.namespace))
 }
 
 /// The records that have enough of the question to be about it, best first.
-pub fn relevant<'a>(corpus: &'a Corpus, is_wanted: impl Fn(&Record) -> bool, question: &str) -> Vec<&'a Arc<Record>> {
+pub fn relevant<'a>(
+    corpus: &'a Corpus,
+    is_wanted: impl Fn(&Record) -> bool,
+    question: &str,
+) -> Vec<&'a Arc<Record>> {
     let question = &topic(question);
     let mut hits = corpus.search(question, is_wanted);
-    let words = prose::stems(question).into_iter().collect::<BTreeSet<Text>>().len();
+    let words = prose::stems(question)
+        .into_iter()
+        .collect::<BTreeSet<Text>>()
+        .len();
     let best = hits.first().map_or(0.0, |hit| hit.score);
-    hits.retain(|hit| hit.score >= best / 2.0 && (hit.coverage >= 0.5 || (hit.shared >= 3 && words >= 8)));
+    hits.retain(|hit| {
+        hit.score >= best / 2.0 && (hit.coverage >= 0.5 || (hit.shared >= 3 && words >= 8))
+    });
     // What went wrong, or was explained, answers more than a routine success.
     let weight = |hit: &Hit<'_>| {
-        hit.score * if hit.record.symptom().is_some() || hit.record.spec.lesson.is_some() { 1.5 } else { 1.0 }
+        hit.score
+            * if hit.record.symptom().is_some() || hit.record.spec.lesson.is_some() {
+                1.5
+            } else {
+                1.0
+            }
     };
     hits.sort_by(|a, b| weight(b).total_cmp(&weight(a)));
     hits.into_iter().map(|hit| hit.record).collect()
@@ -78,10 +127,14 @@ pub fn relevant<'a>(corpus: &'a Corpus, is_wanted: impl Fn(&Record) -> bool, que
 
 /// Takes from two rankings in turn.
 pub fn interleave<'a>(local: &[&'a Arc<Record>], recalled: &'a [Arc<Record>]) -> Vec<Arc<Record>> {
-    let turns =
-        (0..local.len().max(recalled.len())).flat_map(|at| local.get(at).copied().into_iter().chain(recalled.get(at)));
+    let turns = (0..local.len().max(recalled.len()))
+        .flat_map(|at| local.get(at).copied().into_iter().chain(recalled.get(at)));
     let mut seen = BTreeSet::new();
-    turns.filter(|record| seen.insert(record.id())).take(MOST_CITED).cloned().collect()
+    turns
+        .filter(|record| seen.insert(record.id()))
+        .take(MOST_CITED)
+        .cloned()
+        .collect()
 }
 
 /// The namespace that a question is asked in, unless it is asked of them all.
@@ -89,19 +142,35 @@ pub type Asker<'a> = Option<(&'a Text, &'a crate::history::Scopes)>;
 
 /// `recalled` are those that a search by meaning has found.
 pub fn ask(corpus: &Corpus, asker: Asker<'_>, question: &str, recalled: &[Arc<Record>]) -> Answer {
-    let is_wanted = |record: &Record| asker.is_none_or(|(namespace, scopes)| scopes.shares(namespace, record));
+    let is_wanted =
+        |record: &Record| asker.is_none_or(|(namespace, scopes)| scopes.shares(namespace, record));
     let named = pointed_at(corpus, is_wanted, question);
-    let records = interleave(&if named.is_empty() { relevant(corpus, is_wanted, question) } else { named }, recalled);
-    let records: Vec<_> =
-        records.iter().map(|it| it.as_seen_from(asker.map_or(&it.namespace, |(namespace, _)| namespace))).collect();
+    let records = interleave(
+        &if named.is_empty() {
+            relevant(corpus, is_wanted, question)
+        } else {
+            named
+        },
+        recalled,
+    );
+    let records: Vec<_> = records
+        .iter()
+        .map(|it| it.as_seen_from(asker.map_or(&it.namespace, |(namespace, _)| namespace)))
+        .collect();
     let sentence = |record: &Arc<Record>| {
-        let quote = excerpt(record, question).map(|line| format!(" Its text says: “{line}”")).unwrap_or_default();
+        let quote = excerpt(record, question)
+            .map(|line| format!(" Its text says: “{line}”"))
+            .unwrap_or_default();
         format!("{}{quote} [{}]", story(record), record.id())
     };
     let sentences: Vec<_> = records.iter().map(sentence).collect();
     Answer {
         question: question.into(),
-        answer: if records.is_empty() { NOTHING.into() } else { sentences.join("\n") },
+        answer: if records.is_empty() {
+            NOTHING.into()
+        } else {
+            sentences.join("\n")
+        },
         records,
     }
 }
@@ -109,12 +178,20 @@ pub fn ask(corpus: &Corpus, asker: Asker<'_>, question: &str, recalled: &[Arc<Re
 /// A record in plain sentences.
 pub fn story(record: &Record) -> String {
     let spec = &record.spec;
-    let title = if record.trigger() == Some(Trigger::Created) { "its creation".into() } else { record.title() };
+    let title = if record.trigger() == Some(Trigger::Created) {
+        "its creation".into()
+    } else {
+        record.title()
+    };
     // A title that a person wrote may be a sentence of its own.
-    let is_written =
-        spec.rollout.is_none() && spec.summary.is_some() && title != crate::history::summarise(&spec.changes);
-    let subject =
-        if is_written { format!("“{}”", title.trim_end_matches('.')) } else { title.trim_end_matches('.').into() };
+    let is_written = spec.rollout.is_none()
+        && spec.summary.is_some()
+        && title != crate::history::summarise(&spec.changes);
+    let subject = if is_written {
+        format!("“{}”", title.trim_end_matches('.'))
+    } else {
+        title.trim_end_matches('.').into()
+    };
     let opening = format!(
         "On {}, {} in {}: {} {}",
         record.date(),
@@ -130,15 +207,31 @@ pub fn story(record: &Record) -> String {
         ("Lesson: ", &spec.lesson),
         ("Dismissed: ", &spec.dismissed),
     ];
-    let notes = labelled
-        .into_iter()
-        .filter_map(|(label, text)| Some(format!("{label}{}", text.as_ref().filter(|text| **text != title)?)));
-    let fixes = (!spec.fixes.is_empty())
-        .then(|| format!("Tried: {}", spec.fixes.iter().map(crate::api::Fix::sentence).collect::<Vec<_>>().join("; ")));
+    let notes = labelled.into_iter().filter_map(|(label, text)| {
+        Some(format!(
+            "{label}{}",
+            text.as_ref().filter(|text| **text != title)?
+        ))
+    });
+    let fixes = (!spec.fixes.is_empty()).then(|| {
+        format!(
+            "Tried: {}",
+            spec.fixes
+                .iter()
+                .map(crate::api::Fix::sentence)
+                .collect::<Vec<_>>()
+                .join("; ")
+        )
+    });
     let sentences = [opening]
         .into_iter()
         .chain(notes)
-        .chain(spec.outcome.logs.iter().map(|line| format!("Its log said: {line}")))
+        .chain(
+            spec.outcome
+                .logs
+                .iter()
+                .map(|line| format!("Its log said: {line}")),
+        )
         .chain(fixes)
         .map(|sentence| crate::text::line(sentence.trim_end_matches('.')) + ".");
     sentences.collect::<Vec<_>>().join(" ")

@@ -11,7 +11,9 @@ use crate::{
     api::{Effect, Elapsed, OutcomeResult, Record, Target, Text, Trigger},
     history::{
         History,
-        prose::{self, Corpus},
+        prose::{
+            Corpus, {self},
+        },
     },
     judge::last_good,
     text::{counted, shell_word},
@@ -50,39 +52,79 @@ pub struct Lately {
 pub fn lately(history: &History, is_wanted: impl Fn(&Record) -> bool, now: Timestamp) -> Lately {
     let mut records = history.newest_first();
     records.retain(|it| {
-        is_wanted(it) && it.spec.changed_at <= now && it.result().was_applied() && it.spec.origin.is_none()
+        is_wanted(it)
+            && it.spec.changed_at <= now
+            && it.result().was_applied()
+            && it.spec.origin.is_none()
     });
     let is_open = |it: &&&Arc<Record>| {
-        it.symptom().is_some() && present_failure(history, &it.target(), now).is_some_and(|open| Arc::ptr_eq(open, it))
+        it.symptom().is_some()
+            && present_failure(history, &it.target(), now).is_some_and(|open| Arc::ptr_eq(open, it))
     };
-    let is_recent =
-        |it: &&&Arc<Record>| now.duration_since(it.spec.changed_at) <= NEIGHBOURS_WITHIN && !it.spec.changes.is_empty();
+    let is_recent = |it: &&&Arc<Record>| {
+        now.duration_since(it.spec.changed_at) <= NEIGHBOURS_WITHIN && !it.spec.changes.is_empty()
+    };
     Lately {
-        failing: records.iter().filter(is_open).map(|it| Arc::clone(it)).collect(),
-        changes: records.iter().filter(is_recent).take(30).map(|it| Arc::clone(it)).collect(),
+        failing: records
+            .iter()
+            .filter(is_open)
+            .map(|it| Arc::clone(it))
+            .collect(),
+        changes: records
+            .iter()
+            .filter(is_recent)
+            .take(30)
+            .map(|it| Arc::clone(it))
+            .collect(),
     }
 }
 
 /// The workloads of this kind and name that have records, in any namespace.
 pub fn namesakes(history: &History, name: &crate::api::TargetRef) -> Vec<Target> {
-    let named = history.records().filter(|it| it.spec.target_ref == *name && it.spec.origin.is_none());
-    named.map(|it| it.target()).collect::<std::collections::BTreeSet<_>>().into_iter().collect()
+    let named = history
+        .records()
+        .filter(|it| it.spec.target_ref == *name && it.spec.origin.is_none());
+    named
+        .map(|it| it.target())
+        .collect::<std::collections::BTreeSet<_>>()
+        .into_iter()
+        .collect()
 }
 
 /// A failure that a person wrote down counts as present for a day, unless a change follows it or it has a fix that worked.
-fn present_failure<'a>(history: &'a History, target: &Target, now: Timestamp) -> Option<&'a Arc<Record>> {
-    let last = history.timeline(target).iter().rfind(|it| it.result().was_applied() && it.spec.changed_at <= now);
+fn present_failure<'a>(
+    history: &'a History,
+    target: &Target,
+    now: Timestamp,
+) -> Option<&'a Arc<Record>> {
+    let last = history
+        .timeline(target)
+        .iter()
+        .rfind(|it| it.result().was_applied() && it.spec.changed_at <= now);
     let written = last
-        .filter(|it| it.rollout().is_none() && it.symptom().is_some() && it.age(now) <= NEIGHBOURS_WITHIN)
+        .filter(|it| {
+            it.rollout().is_none() && it.symptom().is_some() && it.age(now) <= NEIGHBOURS_WITHIN
+        })
         .filter(|it| it.spec.fixes.iter().all(|fix| fix.effect != Effect::Worked));
-    history.open_failure(target).or(written).filter(|it| it.spec.dismissed.is_none() && it.spec.cleared.is_none())
+    history
+        .open_failure(target)
+        .or(written)
+        .filter(|it| it.spec.dismissed.is_none() && it.spec.cleared.is_none())
 }
 
 /// A name that neither the records nor the live objects know is a mistake, and not a workload with no recent change.
-pub fn require_known(history: &History, inventory: &crate::change::Inventory, target: &Target) -> Result<(), Refusal> {
-    let recorded = history.records().filter(|it| it.namespace == target.namespace).map(|it| it.target());
-    let known: std::collections::BTreeSet<_> =
-        recorded.chain(inventory.workloads(&target.namespace).map(|it| it.target())).collect();
+pub fn require_known(
+    history: &History,
+    inventory: &crate::objects::Inventory,
+    target: &Target,
+) -> Result<(), Refusal> {
+    let recorded = history
+        .records()
+        .filter(|it| it.namespace == target.namespace)
+        .map(|it| it.target());
+    let known: std::collections::BTreeSet<_> = recorded
+        .chain(inventory.workloads(&target.namespace).map(|it| it.target()))
+        .collect();
     if known.contains(target) || inventory.own_state(target).is_some() {
         Ok(())
     } else {
@@ -90,7 +132,12 @@ pub fn require_known(history: &History, inventory: &crate::change::Inventory, ta
     }
 }
 
-fn next_step(history: &History, target: &Target, good: Option<&Arc<Record>>, suspect: Option<&Suspect>) -> String {
+fn next_step(
+    history: &History,
+    target: &Target,
+    good: Option<&Arc<Record>>,
+    suspect: Option<&Suspect>,
+) -> String {
     let Some(good) = good else {
         return "No good state is on record, so Precedent cannot say what to go back to.".into();
     };
@@ -98,14 +145,25 @@ fn next_step(history: &History, target: &Target, good: Option<&Arc<Record>>, sus
     let back = command(format!("rollback {}", shell_word(&target.to_string())));
     let state = format!("The last good state is {} of {}", good.name, good.date());
     match suspect.filter(|it| {
-        it.record.target() == *target && it.record.trigger() != Some(Trigger::Created) && !it.record.is_undo()
+        it.record.target() == *target
+            && it.record.trigger() != Some(Trigger::Created)
+            && !it.record.is_undo()
     }) {
-        _ if history.latest(target).is_none_or(|latest| latest.name != good.name) => {
+        _ if history
+            .latest(target)
+            .is_none_or(|latest| latest.name != good.name) =>
+        {
             format!("{state}. To return to it, run: {back}")
         }
         Some(it) if it.record.is_good() => {
-            let report = command(format!("outcome {} --result failed", shell_word(&it.record.name)));
-            format!("{state}, which it is in now. If {} is the cause, run: {report} && {back}", it.record.name)
+            let report = command(format!(
+                "outcome {} --result failed",
+                shell_word(&it.record.name)
+            ));
+            format!(
+                "{state}, which it is in now. If {} is the cause, run: {report} && {back}",
+                it.record.name
+            )
         }
         _ => format!("{state}, which it is in now."),
     }
@@ -131,8 +189,11 @@ pub struct KnownFix {
 
 impl KnownFix {
     pub fn verdict(&self) -> String {
-        let times =
-            if self.records.len() > 1 { format!(" {}", counted(self.records.len(), "time")) } else { String::new() };
+        let times = if self.records.len() > 1 {
+            format!(" {}", counted(self.records.len(), "time"))
+        } else {
+            String::new()
+        };
         match (&self.effect, self.lasted) {
             (Effect::Worked, _) => format!("worked{times}"),
             (Effect::Temporary, Some(lasted)) => format!("temporary, for {}", lasted.roughly()),
@@ -157,35 +218,65 @@ pub fn investigate(
             && history.scopes().shares(&target.namespace, record)
     };
     let words = prose::stems(text);
-    let recent = history.since(&target.namespace, now.minus(OWN_CHANGES_WITHIN)).filter(|record| is_known(record));
-    let mut suspects: Vec<_> = recent.filter_map(|record| suspect(record, target, &words, now)).collect();
-    suspects.sort_by(|a, b| b.weight.total_cmp(&a.weight).then_with(|| a.record.name.cmp(&b.record.name)));
+    let recent = history
+        .since(&target.namespace, now.minus(OWN_CHANGES_WITHIN))
+        .filter(|record| is_known(record));
+    let mut suspects: Vec<_> = recent
+        .filter_map(|record| suspect(record, target, &words, now))
+        .collect();
+    suspects.sort_by(|a, b| {
+        b.weight
+            .total_cmp(&a.weight)
+            .then_with(|| a.record.name.cmp(&b.record.name))
+    });
     suspects.truncate(MOST_SUSPECTS);
 
     let present = present_failure(history, target, now).map(|it| it.spec.changed_at);
-    let is_present =
-        |record: &Record| record.target() == *target && present.is_some_and(|began| record.spec.changed_at >= began);
-    let is_incident =
-        |record: &Record| record.symptom().is_some() && record.spec.dismissed.is_none() && !is_present(record);
-    let service = history.timeline(target).last().and_then(|record| record.spec.service.as_ref());
+    let is_present = |record: &Record| {
+        record.target() == *target && present.is_some_and(|began| record.spec.changed_at >= began)
+    };
+    let is_incident = |record: &Record| {
+        record.symptom().is_some() && record.spec.dismissed.is_none() && !is_present(record)
+    };
+    let service = history
+        .timeline(target)
+        .last()
+        .and_then(|record| record.spec.service.as_ref());
     let is_own = |record: &Record| {
-        record.spec.target_ref.name == target.name || (service.is_some() && record.spec.service.as_ref() == service)
+        record.spec.target_ref.name == target.name
+            || (service.is_some() && record.spec.service.as_ref() == service)
     };
     let is_past = |record: &Record| is_incident(record) && is_known(record);
     // Any word in common will do within the service. Beyond it, a record must be about the text.
     let own = |words: &str| {
-        corpus.search(words, |record| is_own(record) && is_past(record)).into_iter().map(|hit| hit.record)
+        corpus
+            .search(words, |record| is_own(record) && is_past(record))
+            .into_iter()
+            .map(|hit| hit.record)
     };
-    let mut alike: Vec<_> = own(text).chain(ask::relevant(corpus, is_past, text)).collect();
-    let symptom = history.open_failure(target).and_then(|failure| failure.symptom());
+    let mut alike: Vec<_> = own(text)
+        .chain(ask::relevant(corpus, is_past, text))
+        .collect();
+    let symptom = history
+        .open_failure(target)
+        .and_then(|failure| failure.symptom());
     let is_unmatched = alike.is_empty();
-    let mut others: Vec<_> =
-        own(&format!("{} failed", target.name)).filter(|record| is_unmatched || record.symptom() == symptom).collect();
-    others.sort_by_key(|record| std::cmp::Reverse((record.symptom() == symptom, record.spec.changed_at)));
+    let mut others: Vec<_> = own(&format!("{} failed", target.name))
+        .filter(|record| is_unmatched || record.symptom() == symptom)
+        .collect();
+    others.sort_by_key(|record| {
+        std::cmp::Reverse((record.symptom() == symptom, record.spec.changed_at))
+    });
     alike.extend(others);
-    let recalled: Vec<_> = recalled.iter().filter(|record| is_incident(record)).cloned().collect();
-    let similar: Vec<_> =
-        ask::interleave(&alike, &recalled).iter().map(|it| it.as_seen_from(&target.namespace)).collect();
+    let recalled: Vec<_> = recalled
+        .iter()
+        .filter(|record| is_incident(record))
+        .cloned()
+        .collect();
+    let similar: Vec<_> = ask::interleave(&alike, &recalled)
+        .iter()
+        .map(|it| it.as_seen_from(&target.namespace))
+        .collect();
     let good = last_good(history, target);
     let next_step = next_step(history, target, good, suspects.first());
     Incident {
@@ -198,39 +289,66 @@ pub fn investigate(
     }
 }
 
-fn suspect(record: &Arc<Record>, target: &Target, words: &[Text], now: Timestamp) -> Option<Suspect> {
+fn suspect(
+    record: &Arc<Record>,
+    target: &Target,
+    words: &[Text],
+    now: Timestamp,
+) -> Option<Suspect> {
     let spec = &record.spec;
-    let (is_own, age) = (record.target() == *target, now.duration_since(spec.changed_at));
-    let within = if is_own { OWN_CHANGES_WITHIN } else { NEIGHBOURS_WITHIN };
+    let (is_own, age) = (
+        record.target() == *target,
+        now.duration_since(spec.changed_at),
+    );
+    let within = if is_own {
+        OWN_CHANGES_WITHIN
+    } else {
+        NEIGHBOURS_WITHIN
+    };
     if age > within || spec.changes.is_empty() || spec.dismissed.is_some() {
         return None;
     }
     let mut own_words = prose::stems_of(record);
     own_words.extend(spec.outcome.logs.iter().flat_map(|line| prose::stems(line)));
-    let is_clean_start = record.trigger() == Some(Trigger::Created) && record.result() == OutcomeResult::Succeeded;
+    let is_clean_start =
+        record.trigger() == Some(Trigger::Created) && record.result() == OutcomeResult::Succeeded;
     // A creation names every setting, and an undo those of the change that it undid.
-    let shares_words = !is_clean_start && !record.is_undo() && words.iter().any(|word| own_words.contains(word));
+    let shares_words =
+        !is_clean_start && !record.is_undo() && words.iter().any(|word| own_words.contains(word));
     let risky = spec.assessment.as_ref().filter(|it| it.verdict.is_risky());
     let factors = [
         (!is_own).then(|| (0.2, format!("it is to a neighbour, {}", record.target()))),
         (record.symptom().is_some()).then(|| (4.0, format!("it {}", record.past_tense()))),
-        (record.result() == OutcomeResult::Pending).then(|| (1.5, "it has not yet run well".into())),
+        (record.result() == OutcomeResult::Pending)
+            .then(|| (1.5, "it has not yet run well".into())),
         risky.map(|it| (3.0, format!("it was judged {}", it.verdict))),
         shares_words.then(|| (4.0, "it shares words with the alert".into())),
-        spec.outcome.undone_at.map(|_| (0.05, "it has been undone".into())),
+        spec.outcome
+            .undone_at
+            .map(|_| (0.05, "it has been undone".into())),
         record.is_undo().then(|| (0.3, "it is a rollback".into())),
         is_clean_start.then(|| (0.3, "it ran well".into())),
     ];
     let (factors, mut reasons): (Vec<f64>, Vec<String>) = factors.into_iter().flatten().unzip();
     reasons.insert(0, format!("{} ago", Elapsed(age).roughly()));
     let recency = 1.0 / (1.0 + age.as_secs_f64() / 21_600.0);
-    Some(Suspect { record: record.clone(), reasons, weight: recency * factors.iter().product::<f64>() })
+    Some(Suspect {
+        record: record.clone(),
+        reasons,
+        weight: recency * factors.iter().product::<f64>(),
+    })
 }
 
 fn known_fixes(incidents: &[Arc<Record>]) -> Vec<KnownFix> {
     let mut known: Vec<KnownFix> = Vec::new();
-    for (record, fix) in incidents.iter().flat_map(|record| record.spec.fixes.iter().map(move |fix| (record, fix))) {
-        match known.iter_mut().find(|it| it.effect == fix.effect && it.action.eq_ignore_ascii_case(&fix.action)) {
+    for (record, fix) in incidents
+        .iter()
+        .flat_map(|record| record.spec.fixes.iter().map(move |fix| (record, fix)))
+    {
+        match known
+            .iter_mut()
+            .find(|it| it.effect == fix.effect && it.action.eq_ignore_ascii_case(&fix.action))
+        {
             _ if matches!(fix.effect, Effect::Pending | Effect::Other(_)) => {}
             Some(same) => same.records.push(record.id()),
             None => known.push(KnownFix {
@@ -241,7 +359,12 @@ fn known_fixes(incidents: &[Arc<Record>]) -> Vec<KnownFix> {
             }),
         }
     }
-    known.sort_by_key(|it| (it.effect.clone(), std::cmp::Reverse((it.records.len(), it.lasted))));
+    known.sort_by_key(|it| {
+        (
+            it.effect.clone(),
+            std::cmp::Reverse((it.records.len(), it.lasted)),
+        )
+    });
     known
 }
 
@@ -258,7 +381,17 @@ mod tests {
         let timeout = |ms: u32| app().env("GATEWAY_TIMEOUT_MS", ms);
         let mut story = Story::new().broke(Symptom::CrashLoop, timeout(30), timeout(8));
         let (target, now) = (Target::new(Kind::Deployment, "prod", "payments"), story.now);
-        let incident = investigate(story.history(), &Corpus::default(), &target, "gateway timeouts", &[], now);
-        assert_eq!(incident.suspects[0].record.title(), "env.GATEWAY_TIMEOUT_MS 30 -> 8");
+        let incident = investigate(
+            story.history(),
+            &Corpus::default(),
+            &target,
+            "gateway timeouts",
+            &[],
+            now,
+        );
+        assert_eq!(
+            incident.suspects[0].record.title(),
+            "env.GATEWAY_TIMEOUT_MS 30 -> 8"
+        );
     }
 }

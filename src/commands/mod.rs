@@ -70,7 +70,9 @@ impl std::str::FromStr for Subject {
 impl Subject {
     pub fn only_namespace(&self, history: &History) -> Option<Text> {
         let namespaces: BTreeSet<_> = history.records().map(|record| &record.namespace).collect();
-        let mut having = namespaces.into_iter().filter(|it| self.find(history, it, |all| all.first().copied()).is_ok());
+        let mut having = namespaces
+            .into_iter()
+            .filter(|it| self.find(history, it, |all| all.first().copied()).is_ok());
         having.next().filter(|_| having.next().is_none()).cloned()
     }
 
@@ -92,15 +94,21 @@ impl Subject {
         namespace: &Text,
         choose: impl Fn(&[&'a Arc<Record>]) -> Option<&'a Arc<Record>>,
     ) -> Result<&'a Arc<Record>, Refusal> {
-        let text = ["dexp/", "deploymentexperience/", "deploymentexperience.precedent.dev/"]
-            .iter()
-            .fold(self.0.as_str(), |text, kind| text.trim_start_matches(kind));
+        let text = [
+            "dexp/",
+            "deploymentexperience/",
+            "deploymentexperience.precedent.dev/",
+        ]
+        .iter()
+        .fold(self.0.as_str(), |text, kind| text.trim_start_matches(kind));
         let (within, name) = text.split_once('/').unwrap_or((namespace, text));
         if let Some(record) = history.get(&within.into(), &name.into()) {
             return Ok(record);
         }
-        let timeline =
-            text.parse::<TargetRef>().map(|target| history.timeline(&target.within(namespace))).unwrap_or_default();
+        let timeline = text
+            .parse::<TargetRef>()
+            .map(|target| history.timeline(&target.within(namespace)))
+            .unwrap_or_default();
         let newest_first: Vec<_> = timeline.iter().rev().collect();
         choose(&newest_first).ok_or_else(|| {
             Refusal::NotFound(if timeline.is_empty() {
@@ -127,8 +135,16 @@ impl Backend {
     /// Creates a record, or writes the difference from `old` onto it.
     pub async fn save(&self, old: Option<Arc<Record>>, new: Record) -> Result<Record> {
         let id = new.id();
-        match (Write { old, new: new.into() }).send(self.client()?).await {
-            Ok(stored) => Ok(stored.ok_or_else(|| Refusal::NotFound(format!("{id} no longer exists")))?),
+        match (Write {
+            old,
+            new: new.into(),
+        })
+        .send(self.client()?)
+        .await
+        {
+            Ok(stored) => {
+                Ok(stored.ok_or_else(|| Refusal::NotFound(format!("{id} no longer exists")))?)
+            }
             Err(error) if kinds::status(&error) == Some(409) => Err(Refusal::Conflict(id).into()),
             Err(error) => Err(anyhow::Error::from(error).context(format!("could not write {id}"))),
         }
@@ -143,8 +159,12 @@ impl Backend {
             self.client()?.clone(),
             &dependency.namespace().unwrap_or_default(),
         );
-        api.patch(&dependency.name_any(), &PatchParams::apply(names::MANAGER).force(), &Patch::Apply(dependency))
-            .await?;
+        api.patch(
+            &dependency.name_any(),
+            &PatchParams::apply(names::MANAGER).force(),
+            &Patch::Apply(dependency),
+        )
+        .await?;
         Ok(())
     }
 
@@ -162,9 +182,13 @@ impl Backend {
 
     /// Creates a namespace of an export, if it is missing. One that exists keeps its own labels.
     pub async fn restore_namespace(&self, manifest: &serde_json::Value) -> Result<()> {
-        let namespace: k8s_openapi::api::core::v1::Namespace = serde_json::from_value(manifest.clone())?;
+        let namespace: k8s_openapi::api::core::v1::Namespace =
+            serde_json::from_value(manifest.clone())?;
         let api = kube::Api::all(self.client()?.clone());
-        match api.create(&kube::api::PostParams::default(), &namespace).await {
+        match api
+            .create(&kube::api::PostParams::default(), &namespace)
+            .await
+        {
             // Whoever may not create one may still write records in those that exist.
             Err(error) if !matches!(kinds::status(&error), Some(403 | 409)) => Err(error.into()),
             _ => Ok(()),
@@ -175,31 +199,56 @@ impl Backend {
     pub async fn user(&self) -> Option<Text> {
         use k8s_openapi::api::authentication::v1::SelfSubjectReview;
         let api = kube::Api::<SelfSubjectReview>::all(self.client().ok()?.clone());
-        let review = api.create(&kube::api::PostParams::default(), &SelfSubjectReview::default()).await.ok()?;
+        let review = api
+            .create(
+                &kube::api::PostParams::default(),
+                &SelfSubjectReview::default(),
+            )
+            .await
+            .ok()?;
         Some(review.status?.user_info?.username?.into())
     }
 }
 
 /// With the nearest name that there is.
-pub fn no_such_workload(inventory: &crate::change::Inventory, target: &Target) -> Refusal {
-    not_among(inventory.workloads(&target.namespace).map(|it| it.target()), target)
+pub fn no_such_workload(inventory: &crate::objects::Inventory, target: &Target) -> Refusal {
+    not_among(
+        inventory.workloads(&target.namespace).map(|it| it.target()),
+        target,
+    )
 }
 
 pub fn not_among(known: impl Iterator<Item = Target>, target: &Target) -> Refusal {
     let known: Vec<_> = known.collect();
     let name = crate::text::nearest(&target.name, known.iter().map(|it| it.name.as_str()));
-    let hint = known.iter().find(|it| Some(it.name.as_str()) == name).map(|it| format!("; did you mean {it}?"));
-    Refusal::NotFound(format!("there is no {target} in namespace {}{}", target.namespace, hint.unwrap_or_default()))
+    let hint = known
+        .iter()
+        .find(|it| Some(it.name.as_str()) == name)
+        .map(|it| format!("; did you mean {it}?"));
+    Refusal::NotFound(format!(
+        "there is no {target} in namespace {}{}",
+        target.namespace,
+        hint.unwrap_or_default()
+    ))
 }
 
 /// A declaration with a misspelt name would protect nothing, in silence.
-pub fn doubt_about(inventory: &crate::change::Inventory, namespace: &Text, spec: &DependencySpec) -> Option<String> {
+pub fn doubt_about(
+    inventory: &crate::objects::Inventory,
+    namespace: &Text,
+    spec: &DependencySpec,
+) -> Option<String> {
     let object = spec.target_ref.within(namespace);
-    match (inventory.own_state(&object), crate::judge::consumers::declared_setting(spec)) {
-        (None, _) => Some(format!("{object} does not exist in namespace {namespace} yet")),
-        (Some(state), Some(setting)) if !state.has_within(&setting) => {
-            Some(format!("{object} has no setting {setting} now; check its spelling"))
-        }
+    match (
+        inventory.own_state(&object),
+        crate::judge::consumers::declared_setting(spec),
+    ) {
+        (None, _) => Some(format!(
+            "{object} does not exist in namespace {namespace} yet"
+        )),
+        (Some(state), Some(setting)) if !state.has_within(&setting) => Some(format!(
+            "{object} has no setting {setting} now; check its spelling"
+        )),
         _ => None,
     }
 }
@@ -210,10 +259,16 @@ pub fn dependency(namespace: &str, spec: DependencySpec) -> Result<ConsumerDepen
         return Err(Refusal::Invalid("a consumer needs a name".into()));
     }
     if !crate::api::is_name(namespace) || !crate::api::is_name(&spec.target_ref.name) {
-        return Err(Refusal::Invalid("a name has only small letters, digits, dashes and dots".into()));
+        return Err(Refusal::Invalid(
+            "a name has only small letters, digits, dashes and dots".into(),
+        ));
     }
     let target: Target = spec.target_ref.within(&namespace.into());
-    let identity = Digest::of([&spec.consumer, target.kind.short(), spec.setting.as_deref().unwrap_or_default()]);
+    let identity = Digest::of([
+        &spec.consumer,
+        target.kind.short(),
+        spec.setting.as_deref().unwrap_or_default(),
+    ]);
     let mut dependency = ConsumerDependency::new(&target.resource_name(identity), spec);
     dependency.metadata.namespace = Some(namespace.into());
     Ok(dependency)

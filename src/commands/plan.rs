@@ -9,7 +9,9 @@ use super::{
     postmortem::{conflict, take_back},
 };
 use crate::{
-    api::{Change, ConsumerDependency, ExperienceSpec, Outcome, OutcomeResult, Record, Source, Text},
+    api::{
+        Change, ConsumerDependency, ExperienceSpec, Outcome, OutcomeResult, Record, Source, Text,
+    },
     history::World,
     import::{harvest::Harvest, proposal::Addition},
 };
@@ -34,16 +36,36 @@ pub struct Plan {
 
 impl Plan {
     pub fn new(harvest: Harvest, world: &World) -> Self {
-        let Harvest { records, mut dependencies, namespaces, drafts, accepted, mut skipped, .. } = harvest;
+        let Harvest {
+            records,
+            mut dependencies,
+            namespaces,
+            drafts,
+            accepted,
+            mut skipped,
+            ..
+        } = harvest;
         let mut planned: BTreeMap<Text, Planned> = BTreeMap::new();
         let (mut differing, misnamed) = (Vec::new(), misnamed(&records, world));
         for record in records {
             let old = world.history.get(&record.namespace, &record.name);
-            differing.extend(old.filter(|old| says_more(&record.spec, &old.spec)).map(|old| old.id()));
-            planned.insert(record.id(), (old.cloned(), old.map_or(record.clone(), |old| revised(old, record.spec))));
+            differing.extend(
+                old.filter(|old| says_more(&record.spec, &old.spec))
+                    .map(|old| old.id()),
+            );
+            planned.insert(
+                record.id(),
+                (
+                    old.cloned(),
+                    old.map_or(record.clone(), |old| revised(old, record.spec)),
+                ),
+            );
         }
         let mut amend = |file: &str, id: &Text, edit: &mut dyn FnMut(&mut Record)| {
-            let stored = world.history.by_id(id).map(|old| (Some(old.clone()), Record::clone(old)));
+            let stored = world
+                .history
+                .by_id(id)
+                .map(|old| (Some(old.clone()), Record::clone(old)));
             let Some((old, mut record)) = planned.remove(id).or(stored) else {
                 return skipped.push(format!("{file}:1: it is about {id}, which is not there"));
             };
@@ -63,20 +85,37 @@ impl Plan {
             });
         }
         for (file, proposal) in accepted {
-            amend(&file, &proposal.record, &mut |Record { namespace, spec, .. }| match &proposal.addition {
-                Addition::Change(change) if !spec.changes.iter().any(|known| known.same_setting(change)) => {
-                    spec.changes.push(change.clone());
-                }
-                Addition::Fix(fix) if !spec.fixes.iter().any(|known| known.action == fix.action) => {
-                    spec.fixes.push(fix.clone());
-                }
-                Addition::Consumer(consumer) => dependencies.extend(super::dependency(namespace, consumer.clone())),
-                Addition::Change(_) | Addition::Fix(_) => {}
-            });
+            amend(
+                &file,
+                &proposal.record,
+                &mut |Record {
+                          namespace, spec, ..
+                      }| match &proposal.addition {
+                    Addition::Change(change)
+                        if !spec.changes.iter().any(|known| known.same_setting(change)) =>
+                    {
+                        spec.changes.push(change.clone());
+                    }
+                    Addition::Fix(fix)
+                        if !spec.fixes.iter().any(|known| known.action == fix.action) =>
+                    {
+                        spec.fixes.push(fix.clone());
+                    }
+                    Addition::Consumer(consumer) => {
+                        dependencies.extend(super::dependency(namespace, consumer.clone()));
+                    }
+                    Addition::Change(_) | Addition::Fix(_) => {}
+                },
+            );
         }
-        let (found, declared) = (planned.len() + dependencies.len(), export::dependencies(world));
-        let records: Vec<_> =
-            planned.into_values().filter(|(old, new)| old.as_ref().is_none_or(|old| old.spec != new.spec)).collect();
+        let (found, declared) = (
+            planned.len() + dependencies.len(),
+            export::dependencies(world),
+        );
+        let records: Vec<_> = planned
+            .into_values()
+            .filter(|(old, new)| old.as_ref().is_none_or(|old| old.spec != new.spec))
+            .collect();
         dependencies.retain(|new| !declared.iter().any(|old| old.metadata == new.metadata));
         Self {
             already_there: found - records.len() - dependencies.len(),
@@ -92,18 +131,26 @@ impl Plan {
 
     pub fn manifests(&self) -> Vec<Json> {
         let records = self.records.iter().map(|(_, new)| json!(new.to_resource()));
-        self.namespaces.iter().cloned().chain(self.dependencies.iter().map(|it| json!(it))).chain(records).collect()
+        self.namespaces
+            .iter()
+            .cloned()
+            .chain(self.dependencies.iter().map(|it| json!(it)))
+            .chain(records)
+            .collect()
     }
 }
 
 fn misnamed(records: &[Record], world: &World) -> Vec<String> {
-    let labelled =
-        world.history.records().filter_map(|it| Some(((&it.namespace, it.spec.service.as_ref()?), it.target())));
+    let labelled = world
+        .history
+        .records()
+        .filter_map(|it| Some(((&it.namespace, it.spec.service.as_ref()?), it.target())));
     let labelled: BTreeMap<_, _> = labelled.collect();
     let note = |record: &Record| {
         let target = record.target();
-        let meant =
-            labelled.get(&(&target.namespace, &target.name)).filter(|_| world.history.latest(&target).is_none())?;
+        let meant = labelled
+            .get(&(&target.namespace, &target.name))
+            .filter(|_| world.history.latest(&target).is_none())?;
         Some(format!(
             "there is no {target} in {}, but {meant} is that service; to protect it, pass --target {meant}",
             target.namespace
@@ -119,17 +166,30 @@ fn misnamed(records: &[Record], world: &World) -> Vec<String> {
 }
 
 fn says_more(new: &ExperienceSpec, old: &ExperienceSpec) -> bool {
-    let notes = [(&new.root_cause, &old.root_cause), (&new.lesson, &old.lesson)];
-    let is_known = |change: &Change| old.changes.iter().any(|it| it.setting == change.setting && it.to == change.to);
+    let notes = [
+        (&new.root_cause, &old.root_cause),
+        (&new.lesson, &old.lesson),
+    ];
+    let is_known = |change: &Change| {
+        old.changes
+            .iter()
+            .any(|it| it.setting == change.setting && it.to == change.to)
+    };
     notes.iter().any(|(new, old)| new.is_some() && new != old) || !new.changes.iter().all(is_known)
 }
 
 /// What is already there stays, but for a commit whose outcome later commits have shown.
 fn revised(old: &Record, new: ExperienceSpec) -> Record {
     let mut record = old.clone();
-    if old.spec.source == Source::Imported && old.rollout().is_some() && old.result() != OutcomeResult::Failed {
+    if old.spec.source == Source::Imported
+        && old.rollout().is_some()
+        && old.result() != OutcomeResult::Failed
+    {
         let spec = &mut record.spec;
-        spec.outcome = Outcome { detail: spec.outcome.detail.take(), ..new.outcome };
+        spec.outcome = Outcome {
+            detail: spec.outcome.detail.take(),
+            ..new.outcome
+        };
         (spec.blame, spec.cleared) = (new.blame, spec.cleared.take().or(new.cleared));
     }
     record

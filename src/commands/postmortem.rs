@@ -8,17 +8,26 @@ use crate::{
     api::{Digest, ExperienceSpec, Record, Text},
     history::History,
     import::postmortem::Draft,
-    text::{self, markdown},
+    text::{
+        markdown, {self},
+    },
 };
 
 pub fn draft(history: &History, record: &Record) -> String {
     let spec = &record.spec;
-    let quoted = |text: Option<&str>| serde_json::Value::from(text::line(text.unwrap_or_default())).to_string();
+    let quoted = |text: Option<&str>| {
+        serde_json::Value::from(text::line(text.unwrap_or_default())).to_string()
+    };
     let severity = spec.severity.map(|severity| format!("{severity:?}"));
-    let (id, severity, class) =
-        (quoted(Some(&record.id())), quoted(severity.as_deref()), quoted(spec.root_cause_class.as_deref()));
+    let (id, severity, class) = (
+        quoted(Some(&record.id())),
+        quoted(severity.as_deref()),
+        quoted(spec.root_cause_class.as_deref()),
+    );
     let notes = notes_digest(spec);
-    let mut page = format!("---\nrecord: {id}\nnotesWere: \"{notes}\"\nseverity: {severity}\nclass: {class}\n---\n\n");
+    let mut page = format!(
+        "---\nrecord: {id}\nnotesWere: \"{notes}\"\nseverity: {severity}\nclass: {class}\n---\n\n"
+    );
     let _ = writeln!(
         page,
         "# Postmortem: {} in {}, {}",
@@ -33,11 +42,19 @@ pub fn draft(history: &History, record: &Record) -> String {
             |text| text.lines().map(markdown).collect::<Vec<_>>().join("\n\n"),
         )
     };
-    let list =
-        |items: Vec<String>| items.iter().map(|item| format!("- {}", markdown(item))).collect::<Vec<_>>().join("\n");
+    let list = |items: Vec<String>| {
+        items
+            .iter()
+            .map(|item| format!("- {}", markdown(item)))
+            .collect::<Vec<_>>()
+            .join("\n")
+    };
     let fixes = list(spec.fixes.iter().map(crate::api::Fix::tagged).collect());
     let sections = [
-        ("Summary", prose(&spec.outcome.detail, "What did people see?")),
+        (
+            "Summary",
+            prose(&spec.outcome.detail, "What did people see?"),
+        ),
         (
             "Timeline",
             list(
@@ -56,8 +73,19 @@ pub fn draft(history: &History, record: &Record) -> String {
             },
         ),
         ("Root cause", prose(&spec.root_cause, "Why did it fail?")),
-        ("Fixes", format!("<!-- One a line, ending in (worked), (failed) or (temporary, 9d). -->\n\n{fixes}")),
-        ("Lesson", prose(&spec.lesson, "What should the next person know? A denial quotes this.")),
+        (
+            "Fixes",
+            format!(
+                "<!-- One a line, ending in (worked), (failed) or (temporary, 9d). -->\n\n{fixes}"
+            ),
+        ),
+        (
+            "Lesson",
+            prose(
+                &spec.lesson,
+                "What should the next person know? A denial quotes this.",
+            ),
+        ),
     ];
     for (heading, body) in sections {
         let _ = writeln!(page, "\n## {heading}\n\n{}", body.trim_end());
@@ -67,29 +95,61 @@ pub fn draft(history: &History, record: &Record) -> String {
 
 fn timeline(history: &History, record: &Record) -> Vec<(Timestamp, String)> {
     let spec = &record.spec;
-    let by = spec.changed_by.as_ref().map(|user| format!(" by {user}")).unwrap_or_default();
-    let judged = spec.assessment.as_ref().map(|it| format!(", judged {}", it.verdict)).unwrap_or_default();
+    let by = spec
+        .changed_by
+        .as_ref()
+        .map(|user| format!(" by {user}"))
+        .unwrap_or_default();
+    let judged = spec
+        .assessment
+        .as_ref()
+        .map(|it| format!(", judged {}", it.verdict))
+        .unwrap_or_default();
     let mut events = vec![(spec.changed_at, format!("Changed{by}{judged}."))];
-    events.extend(spec.outcome.at.map(|at| (at, format!("Recorded as {}.", spec.outcome))));
-    let attempts =
-        spec.fixes.iter().filter_map(|fix| Some((history.get(&record.namespace, fix.record.as_ref()?)?, fix)));
-    events.extend(attempts.map(|(attempt, fix)| (attempt.spec.changed_at, format!("Tried {}.", fix.action))));
     events.extend(
         spec.outcome
             .at
-            .into_iter()
-            .flat_map(|at| spec.outcome.logs.iter().map(move |line| (at, format!("Its log said: {line}")))),
+            .map(|at| (at, format!("Recorded as {}.", spec.outcome))),
     );
-    events.extend(spec.rollback.iter().map(|rollback| (rollback.at, rollback.sentence())));
+    let attempts = spec
+        .fixes
+        .iter()
+        .filter_map(|fix| Some((history.get(&record.namespace, fix.record.as_ref()?)?, fix)));
+    events.extend(
+        attempts.map(|(attempt, fix)| (attempt.spec.changed_at, format!("Tried {}.", fix.action))),
+    );
+    events.extend(spec.outcome.at.into_iter().flat_map(|at| {
+        spec.outcome
+            .logs
+            .iter()
+            .map(move |line| (at, format!("Its log said: {line}")))
+    }));
+    events.extend(
+        spec.rollback
+            .iter()
+            .map(|rollback| (rollback.at, rollback.sentence())),
+    );
     events.extend(spec.outcome.undone_at.map(|at| (at, "Undone.".into())));
-    events.extend(spec.cleared.as_ref().map(|cleared| (cleared.at, "Cleared.".into())));
+    events.extend(
+        spec.cleared
+            .as_ref()
+            .map(|cleared| (cleared.at, "Cleared.".into())),
+    );
     events.sort_by_key(|(at, _)| *at);
     events
 }
 
 /// A digest for each note that a draft can replace, so that an import can tell which were edited meanwhile.
 fn notes_digest(spec: &ExperienceSpec) -> String {
-    notes_of(spec).map(|(_, text)| Digest::of([text]).to_string().chars().take(6).collect::<String>()).join("-")
+    notes_of(spec)
+        .map(|(_, text)| {
+            Digest::of([text])
+                .to_string()
+                .chars()
+                .take(6)
+                .collect::<String>()
+        })
+        .join("-")
 }
 
 fn notes_of(spec: &ExperienceSpec) -> [(&'static str, String); 5] {
@@ -99,17 +159,36 @@ fn notes_of(spec: &ExperienceSpec) -> [(&'static str, String); 5] {
         ("root cause", line(&spec.root_cause)),
         ("class", line(&spec.root_cause_class)),
         ("lesson", line(&spec.lesson)),
-        ("severity", spec.severity.map(|it| format!("{it:?}")).unwrap_or_default()),
+        (
+            "severity",
+            spec.severity
+                .map(|it| format!("{it:?}"))
+                .unwrap_or_default(),
+        ),
     ]
 }
 
 /// The note that the draft would overwrite, though someone has edited it since the draft was made.
-pub fn conflict(record: &Record, Draft { notes, notes_were, .. }: &Draft) -> Option<&'static str> {
+pub fn conflict(
+    record: &Record,
+    Draft {
+        notes, notes_were, ..
+    }: &Draft,
+) -> Option<&'static str> {
     let now = notes_digest(&record.spec);
-    let is_edited = notes_were.as_ref()?.split('-').zip(now.split('-')).map(|(then, now)| then != now);
-    let mut both = notes_of(&record.spec).into_iter().zip(notes_of(notes)).zip(is_edited);
-    both.find(|(((_, stored), (_, drafted)), is_edited)| *is_edited && !drafted.is_empty() && drafted != stored)
-        .map(|(((name, _), _), _)| name)
+    let is_edited = notes_were
+        .as_ref()?
+        .split('-')
+        .zip(now.split('-'))
+        .map(|(then, now)| then != now);
+    let mut both = notes_of(&record.spec)
+        .into_iter()
+        .zip(notes_of(notes))
+        .zip(is_edited);
+    both.find(|(((_, stored), (_, drafted)), is_edited)| {
+        *is_edited && !drafted.is_empty() && drafted != stored
+    })
+    .map(|(((name, _), _), _)| name)
 }
 
 /// The record with what the draft says. What the draft leaves empty, and what Precedent observed, stays.
@@ -122,12 +201,20 @@ pub fn take_back(record: &Record, notes: ExperienceSpec) -> Record {
         (&mut spec.root_cause_class, notes.root_cause_class),
         (&mut spec.lesson, notes.lesson),
     ] {
-        *field = text.filter(|new| field.as_deref().map(text::line) != Some(text::line(new))).or(field.take());
+        *field = text
+            .filter(|new| field.as_deref().map(text::line) != Some(text::line(new)))
+            .or(field.take());
     }
     spec.severity = notes.severity.or(spec.severity);
     for fix in notes.fixes {
-        match spec.fixes.iter_mut().find(|known| text::line(&known.action) == text::line(&fix.action)) {
-            Some(known) if known.record.is_none() => (known.effect, known.lasted) = (fix.effect, fix.lasted),
+        match spec
+            .fixes
+            .iter_mut()
+            .find(|known| text::line(&known.action) == text::line(&fix.action))
+        {
+            Some(known) if known.record.is_none() => {
+                (known.effect, known.lasted) = (fix.effect, fix.lasted);
+            }
             Some(_) => {}
             None => spec.fixes.push(fix),
         }

@@ -7,9 +7,14 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{
-    api::{Effect, Elapsed, OutcomeResult, Record, RollbackPhase, Source, Target, Text, Trigger, Verdict},
+    api::{
+        Effect, Elapsed, OutcomeResult, Record, RollbackPhase, Source, Target, Text, Trigger,
+        Verdict,
+    },
     history::{History, came_true},
-    text::{self, counted},
+    text::{
+        counted, {self},
+    },
 };
 
 /// A time, or how long ago it was.
@@ -92,29 +97,61 @@ pub struct Entry {
 
 impl Entry {
     fn of(record: &Record) -> Self {
-        let decision =
-            record.spec.decision.as_ref().filter(|_| record.is_overridden() && record.result().was_applied());
+        let decision = record
+            .spec
+            .decision
+            .as_ref()
+            .filter(|_| record.is_overridden() && record.result().was_applied());
         Self {
             record: record.id(),
             change: record.title(),
             result: record.spec.outcome.to_string(),
-            by: decision.and_then(|it| it.by.clone()).or(record.spec.changed_by.clone()),
+            by: decision
+                .and_then(|it| it.by.clone())
+                .or(record.spec.changed_by.clone()),
             reason: decision.and_then(|it| it.reason.clone()),
         }
     }
 
     fn sentence(&self) -> String {
-        let by = self.by.as_ref().map(|user| format!(", by {user}")).unwrap_or_default();
-        let reason = self.reason.as_ref().map(|reason| format!(", because “{reason}”")).unwrap_or_default();
-        format!("{}: {}{by}{reason} ({})", self.record, text::clipped(&self.change, 90), self.result)
+        let by = self
+            .by
+            .as_ref()
+            .map(|user| format!(", by {user}"))
+            .unwrap_or_default();
+        let reason = self
+            .reason
+            .as_ref()
+            .map(|reason| format!(", because “{reason}”"))
+            .unwrap_or_default();
+        format!(
+            "{}: {}{by}{reason} ({})",
+            self.record,
+            text::clipped(&self.change, 90),
+            self.result
+        )
     }
 }
 
 impl Review {
-    pub fn of(history: &History, is_wanted: impl Fn(&Record) -> bool, since: Timestamp, until: Timestamp) -> Self {
-        let (mut review, mut recoveries) = (Self { since, until, ..Self::default() }, Vec::new());
+    pub fn of(
+        history: &History,
+        is_wanted: impl Fn(&Record) -> bool,
+        since: Timestamp,
+        until: Timestamp,
+    ) -> Self {
+        let (mut review, mut recoveries) = (
+            Self {
+                since,
+                until,
+                ..Self::default()
+            },
+            Vec::new(),
+        );
         let is_within = |it: &&Arc<Record>| {
-            (since..=until).contains(&it.spec.changed_at) && it.spec.origin.is_none() && is_wanted(it)
+            (since..=until).contains(&it.spec.changed_at)
+                && it.spec.origin.is_none()
+                && is_wanted(it)
         };
         for record in history.newest_first().into_iter().rev().filter(is_within) {
             if record.result() == OutcomeResult::Held {
@@ -124,7 +161,9 @@ impl Review {
             {
                 review.count(record);
                 recoveries.extend(recovery(history, record));
-                review.incomplete.extend(follows_gap(history, record).then(|| record.target()));
+                review
+                    .incomplete
+                    .extend(follows_gap(history, record).then(|| record.target()));
             }
         }
         recoveries.sort_unstable();
@@ -132,7 +171,8 @@ impl Review {
         review.incomplete.dedup();
         review.recovered = recoveries.len();
         [review.median_recovery, review.longest_recovery] =
-            [recoveries.get(recoveries.len() / 2), recoveries.last()].map(|it| it.copied().map(Elapsed::whole_seconds));
+            [recoveries.get(recoveries.len() / 2), recoveries.last()]
+                .map(|it| it.copied().map(Elapsed::whole_seconds));
         review
     }
 
@@ -148,7 +188,9 @@ impl Review {
         };
         match spec.assessment.as_ref().map(|it| it.verdict) {
             _ if record.is_overridden() => self.overrides.push(Entry::of(record)),
-            Some(Verdict::Hold) if !record.was_reviewed() => self.not_reviewed.push(Entry::of(record)),
+            Some(Verdict::Hold) if !record.was_reviewed() => {
+                self.not_reviewed.push(Entry::of(record));
+            }
             Some(Verdict::Hold) => self.would_have_held.push(Entry::of(record)),
             Some(Verdict::Canary) => warn(&mut self.warnings),
             _ => {}
@@ -156,8 +198,12 @@ impl Review {
         for kind in spec.assessment.iter().flat_map(|it| &it.foreseen) {
             warn(self.foreseen.entry(kind.subject()).or_default());
         }
-        let is_automatic = spec.rollback.as_ref().is_some_and(|it| it.phase == RollbackPhase::Done);
-        self.rollbacks += usize::from(is_automatic || (spec.outcome.undone_at.is_some() && !record.is_undo()));
+        let is_automatic = spec
+            .rollback
+            .as_ref()
+            .is_some_and(|it| it.phase == RollbackPhase::Done);
+        self.rollbacks +=
+            usize::from(is_automatic || (spec.outcome.undone_at.is_some() && !record.is_undo()));
         self.automatic_rollbacks += usize::from(is_automatic);
         if record.symptom().is_some() && spec.lesson.is_none() && spec.dismissed.is_none() {
             self.failures_without_lesson.push(Entry::of(record));
@@ -166,29 +212,29 @@ impl Review {
 
     /// Each heading with its lines, for every form but JSON.
     pub fn sections(&self) -> Vec<(String, Vec<String>)> {
-        let listed = |entries: &[Entry], what: String| (what, entries.iter().map(Entry::sentence).collect());
-        let came_true = |it: &Warnings| format!("{} of {}", it.came_true, counted(it.given, "warning"));
+        let listed =
+            |entries: &[Entry], what: String| (what, entries.iter().map(Entry::sentence).collect());
+        let came_true =
+            |it: &Warnings| format!("{} of {}", it.came_true, counted(it.given, "warning"));
         let recovery = self.median_recovery.zip(self.longest_recovery);
-        let gaps = self.incomplete.iter().map(|it| format!("{it} in {}", it.namespace)).collect();
+        let gaps = self
+            .incomplete
+            .iter()
+            .map(|it| format!("{it} in {}", it.namespace))
+            .collect();
         let mut sections = vec![
             (
                 counted(self.changes, "change") + " applied",
                 self.results.iter().map(|(result, count)| format!("{count} {result:?}")).collect(),
             ),
             listed(&self.holds, format!("{} held", self.holds.len())),
-            listed(
-                &self.would_have_held,
-                format!("{} only warned about, which enforce mode would have held", self.would_have_held.len()),
-            ),
+            listed(&self.would_have_held, format!("{} only warned about, which enforce mode would have held", self.would_have_held.len())),
             listed(&self.overrides, counted(self.overrides.len(), "override")),
             (
                 came_true(&self.warnings) + " came true",
                 self.foreseen.iter().map(|(subject, it)| format!("{} about {subject}", came_true(it))).collect(),
             ),
-            (
-                format!("{}, of which {} automatic", counted(self.rollbacks, "rollback"), self.automatic_rollbacks),
-                Vec::new(),
-            ),
+            (format!("{}, of which {} automatic", counted(self.rollbacks, "rollback"), self.automatic_rollbacks), Vec::new()),
             (
                 counted(self.recovered, "failure") + " mended",
                 recovery
@@ -202,19 +248,19 @@ impl Review {
                     })
                     .collect(),
             ),
-            listed(
-                &self.failures_without_lesson,
-                counted(self.failures_without_lesson.len(), "failure") + " with no lesson yet",
-            ),
+            listed(&self.failures_without_lesson, counted(self.failures_without_lesson.len(), "failure") + " with no lesson yet"),
         ];
         if !self.not_reviewed.is_empty() {
-            let heading = counted(self.not_reviewed.len(), "repeat") + " of a failure that the gate did not review";
+            let heading = counted(self.not_reviewed.len(), "repeat")
+                + " of a failure that the gate did not review";
             sections.push(listed(&self.not_reviewed, heading));
         }
-        sections.extend(
-            (!self.incomplete.is_empty())
-                .then(|| ("Records of these were pruned or deleted, so the counts may be too low".into(), gaps)),
-        );
+        sections.extend((!self.incomplete.is_empty()).then(|| {
+            (
+                "Records of these were pruned or deleted, so the counts may be too low".into(),
+                gaps,
+            )
+        }));
         sections
     }
 }
@@ -232,20 +278,34 @@ fn recovery(history: &History, failure: &Record) -> Option<jiff::SignedDuration>
         .chain(spec.outcome.undone_at)
         .min()
         .filter(|_| failure.symptom().is_some())?;
-    Some(ended.duration_since(spec.outcome.at.filter(|at| *at <= ended).unwrap_or(spec.changed_at)))
+    Some(
+        ended.duration_since(
+            spec.outcome
+                .at
+                .filter(|at| *at <= ended)
+                .unwrap_or(spec.changed_at),
+        ),
+    )
 }
 
 /// Each record says which state it replaced, so a missing one shows.
 fn follows_gap(history: &History, record: &Record) -> bool {
-    let Some(before) =
-        record.rollout().and_then(|it| it.before.as_ref()).filter(|_| record.spec.source == Source::Observed)
+    let Some(before) = record
+        .rollout()
+        .and_then(|it| it.before.as_ref())
+        .filter(|_| record.spec.source == Source::Observed)
     else {
         return false;
     };
-    let previous =
-        history.rollouts(&record.target()).skip_while(|it| it.name != record.name).nth(1).and_then(|it| it.rollout());
+    let previous = history
+        .rollouts(&record.target())
+        .skip_while(|it| it.name != record.name)
+        .nth(1)
+        .and_then(|it| it.rollout());
     record.spec.target_ref.kind.is_workload()
-        && previous.is_none_or(|it| it.after.reading == before.reading && it.after.settings != before.settings)
+        && previous.is_none_or(|it| {
+            it.after.reading == before.reading && it.after.settings != before.settings
+        })
 }
 
 #[cfg(test)]
@@ -259,30 +319,62 @@ mod tests {
     #[test]
     fn a_repeat_that_the_gate_never_saw_is_not_said_to_have_been_warned_about() {
         let mut story = Story::new().ran([app().tag("1")]).ran([app().tag("2")]);
-        let latest: Vec<_> = story.history().newest_first().into_iter().take(2).cloned().collect();
+        let latest: Vec<_> = story
+            .history()
+            .newest_first()
+            .into_iter()
+            .take(2)
+            .cloned()
+            .collect();
         for (record, author) in latest.iter().zip([Some("ci".into()), None]) {
             let mut record = Record::clone(record);
-            record.spec.assessment = Some(Box::new(AssessmentSummary { verdict: Verdict::Hold, ..Default::default() }));
+            record.spec.assessment = Some(Box::new(AssessmentSummary {
+                verdict: Verdict::Hold,
+                ..Default::default()
+            }));
             record.spec.changed_by = author;
             story.history().insert(record);
         }
         let review = Review::of(story.history(), |_| true, Timestamp::MIN, Timestamp::MAX);
-        let ids = |entries: &[Entry]| entries.iter().map(|entry| entry.record.clone()).collect::<Vec<_>>();
-        assert_eq!([ids(&review.would_have_held), ids(&review.not_reviewed)], [[latest[0].id()], [latest[1].id()]]);
+        let ids = |entries: &[Entry]| {
+            entries
+                .iter()
+                .map(|entry| entry.record.clone())
+                .collect::<Vec<_>>()
+        };
+        assert_eq!(
+            [ids(&review.would_have_held), ids(&review.not_reviewed)],
+            [[latest[0].id()], [latest[1].id()]]
+        );
     }
 
     #[test]
     fn it_counts_a_period_and_says_when_a_record_of_it_is_gone() {
-        let mut story = Story::new().broke(Symptom::CrashLoop, app().tag("1"), app().tag("2")).ran([app().tag("3")]);
+        let mut story = Story::new()
+            .broke(Symptom::CrashLoop, app().tag("1"), app().tag("2"))
+            .ran([app().tag("3")]);
         let now = story.now;
-        let review = Review::of(story.history(), |_| true, Since::Ago("5h".parse().unwrap()).at(now), now);
+        let review = Review::of(
+            story.history(),
+            |_| true,
+            Since::Ago("5h".parse().unwrap()).at(now),
+            now,
+        );
         assert_eq!(
-            (review.changes, review.rollbacks, review.failures_without_lesson.len(), review.incomplete.len()),
+            (
+                review.changes,
+                review.rollbacks,
+                review.failures_without_lesson.len(),
+                review.incomplete.len()
+            ),
             (3, 1, 1, 0)
         );
         assert_eq!(review.median_recovery, "2h".parse().ok());
         let undo = story.history().newest_first()[1].clone();
         story.history().remove(&undo.namespace, &undo.name);
-        assert_eq!(Review::of(story.history(), |_| true, review.since, now).incomplete, [undo.target()]);
+        assert_eq!(
+            Review::of(story.history(), |_| true, review.since, now).incomplete,
+            [undo.target()]
+        );
     }
 }

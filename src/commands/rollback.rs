@@ -3,7 +3,9 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use anyhow::{Context, Result, bail};
-use k8s_openapi::api::authorization::v1::{ResourceAttributes, SelfSubjectAccessReview, SelfSubjectAccessReviewSpec};
+use k8s_openapi::api::authorization::v1::{
+    ResourceAttributes, SelfSubjectAccessReview, SelfSubjectAccessReviewSpec,
+};
 use kube::{
     Api, Client,
     api::{ListParams, PostParams},
@@ -13,16 +15,19 @@ use serde::Serialize;
 use super::{Backend, Refusal};
 use crate::{
     api::{Change, Record, Target, Text},
-    change::{
-        Inventory, Snapshot, Tool, Workload,
-        workload::{Brake, Manifest, Rollout, Version},
-    },
+    change::Snapshot,
     cluster::{
         events, kinds,
-        restore::{self, Run},
+        restore::{
+            Run, {self},
+        },
     },
     history::World,
     judge::last_good,
+    objects::{
+        Inventory, Tool, Workload,
+        workload::{Brake, Manifest, Replacement, Version},
+    },
     rollback::{Asker, GoodState, Obstacle, RollbackPlan},
     text::shell_word,
 };
@@ -37,7 +42,10 @@ pub struct Rollback {
 /// What a rollback does or did, as it is shown.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-#[expect(clippy::struct_excessive_bools, reason = "they are the fields of `-o json`")]
+#[expect(
+    clippy::struct_excessive_bools,
+    reason = "they are the fields of `-o json`"
+)]
 pub struct Summary {
     pub workload: Target,
     /// The record of the last good state.
@@ -62,26 +70,48 @@ pub struct Summary {
 }
 
 impl Rollback {
-    pub async fn plan(backend: &Backend, world: &World, target: &Target, allows_old_secrets: bool) -> Result<Self> {
+    pub async fn plan(
+        backend: &Backend,
+        world: &World,
+        target: &Target,
+        allows_old_secrets: bool,
+    ) -> Result<Self> {
         let (client, World { inventory, history }) = (backend.client()?, world);
         if !target.kind.is_workload() {
-            bail!(Refusal::Invalid("name the workload that reads it; its ConfigMaps go back with it".into()));
+            bail!(Refusal::Invalid(
+                "name the workload that reads it; its ConfigMaps go back with it".into()
+            ));
         }
-        let workload = inventory.workload(target).ok_or_else(|| super::no_such_workload(inventory, target))?;
+        let workload = inventory
+            .workload(target)
+            .ok_or_else(|| super::no_such_workload(inventory, target))?;
         let good = last_good(history, target)
             .and_then(|good| GoodState::new(good, history.rollouts(target)))
-            .with_context(|| format!("no good state of {target} is on record, so there is nothing to go back to"))?;
+            .with_context(|| {
+                format!("no good state of {target} is on record, so there is nothing to go back to")
+            })?;
         let live = Snapshot::take(inventory, workload.clone(), None);
-        let versions = versions_of(client, workload).await.context("could not read its revisions")?;
+        let versions = versions_of(client, workload)
+            .await
+            .context("could not read its revisions")?;
         let sources = restore::sources(client, &live, &versions, &good.record).await;
         let sources = sources.context("could not read its revisions and ConfigMaps")?;
         let plan = RollbackPlan::new(&live, &good, &sources, Asker::Person { allows_old_secrets });
-        Ok(Self { plan, good: good.record, is_tried: false, is_applied: false })
+        Ok(Self {
+            plan,
+            good: good.record,
+            is_tried: false,
+            is_applied: false,
+        })
     }
 
     /// A server dry run takes the right to update the workload, which someone who only reads does not have.
     pub async fn may_rehearse(&self, backend: &Backend) -> Result<bool> {
-        let Target { kind, namespace, name } = self.plan.live.workload.target();
+        let Target {
+            kind,
+            namespace,
+            name,
+        } = self.plan.live.workload.target();
         let resource = kinds::resource_of(kind);
         let attributes = ResourceAttributes {
             verb: Some("update".into()),
@@ -91,16 +121,28 @@ impl Rollback {
             name: Some(name.into()),
             ..ResourceAttributes::default()
         };
-        let spec = SelfSubjectAccessReviewSpec { resource_attributes: Some(attributes), ..Default::default() };
-        let review = SelfSubjectAccessReview { spec, ..Default::default() };
-        let answer = Api::all(backend.client()?.clone()).create(&PostParams::default(), &review).await;
-        Ok(answer.context("could not ask for your rights")?.status.is_some_and(|status| status.allowed))
+        let spec = SelfSubjectAccessReviewSpec {
+            resource_attributes: Some(attributes),
+            ..Default::default()
+        };
+        let review = SelfSubjectAccessReview {
+            spec,
+            ..Default::default()
+        };
+        let answer = Api::all(backend.client()?.clone())
+            .create(&PostParams::default(), &review)
+            .await;
+        Ok(answer
+            .context("could not ask for your rights")?
+            .status
+            .is_some_and(|status| status.allowed))
     }
 
     /// Tries the writes as a server dry run, and gives up those that are refused. Returns whether none was.
     pub async fn rehearse(&mut self, backend: &Backend) -> Result<bool> {
         let refusals = restore::rehearse(backend.client()?, &self.plan, backend.now()).await;
-        let refusals = refusals.context("nothing was changed, because the dry run of its writes did not finish")?;
+        let refusals = refusals
+            .context("nothing was changed, because the dry run of its writes did not finish")?;
         let is_accepted = refusals.is_empty();
         self.plan.leave_out_refused(refusals);
         self.is_tried = true;
@@ -117,16 +159,32 @@ impl Rollback {
             restore::restore_workload(client, plan, backend.now(), Run::Real).await
         };
         let (written, tidied) = (written.await, restore::tidy(client, &plan.live).await);
-        written.and(tidied).context("the rollback did not finish; run this again to see what is left")?;
+        written
+            .and(tidied)
+            .context("the rollback did not finish; run this again to see what is left")?;
 
         let user = backend.user().await.unwrap_or(Text::new_static("someone"));
         let (reason, message) = if plan.is_whole() {
-            ("RolledBack", format!("{user} rolled it back to {}.", self.good.name))
+            (
+                "RolledBack",
+                format!("{user} rolled it back to {}.", self.good.name),
+            )
         } else {
-            ("PartlyRestored", format!("{user} restored part of {}.", self.good.name))
+            (
+                "PartlyRestored",
+                format!("{user} restored part of {}.", self.good.name),
+            )
         };
         let uid = plan.live.workload.meta.uid.as_ref();
-        events::warn(client, &target, uid, reason, &backend.now().to_string(), &message).await;
+        events::warn(
+            client,
+            &target,
+            uid,
+            reason,
+            &backend.now().to_string(),
+            &message,
+        )
+        .await;
         self.is_applied = true;
         Ok(())
     }
@@ -135,7 +193,9 @@ impl Rollback {
         let (plan, workload) = (&self.plan, self.plan.live.workload.target());
         let readers = plan.config_maps.iter().flat_map(|write| {
             let consumers = inventory.consumers(&workload.namespace, write.name());
-            consumers.filter(|reader| reader.template.refers_to(write.name())).map(|reader| reader.target())
+            consumers
+                .filter(|reader| reader.template.refers_to(write.name()))
+                .map(|reader| reader.target())
         });
         let others: BTreeSet<Target> = readers.filter(|reader| *reader != workload).collect();
         Summary {
@@ -161,9 +221,14 @@ impl Rollback {
         if obstacles.iter().any(Obstacle::is_old_secret) {
             advice.push("If the old secrets still exist and are valid, pass --old-secrets.".into());
         }
-        if obstacles.iter().any(|it| !it.is_old_secret() && !matches!(it, Obstacle::Refused { .. })) {
-            let (meta, then) =
-                (&self.plan.live.workload.meta, self.good.spec.changed_at.strftime("%Y-%m-%d %H:%M UTC"));
+        if obstacles
+            .iter()
+            .any(|it| !it.is_old_secret() && !matches!(it, Obstacle::Refused { .. }))
+        {
+            let (meta, then) = (
+                &self.plan.live.workload.meta,
+                self.good.spec.changed_at.strftime("%Y-%m-%d %H:%M UTC"),
+            );
             advice.push(match meta.release() {
                 Some(release) if release.tool == Tool::Helm => format!(
                     "Helm has the whole release of {then}. To find its revision, run: helm -n {} history {}",
@@ -180,13 +245,21 @@ impl Rollback {
 /// Oldest first.
 async fn versions_of(client: &Client, workload: &Workload) -> kube::Result<Vec<Version>> {
     let Workload { shape, meta, .. } = workload;
-    if shape.rollout == Rollout::NextJob {
+    if shape.replacement == Replacement::NextJob {
         return Ok(Vec::new());
     }
     let api = kinds::api::<Manifest>(client, Some(&meta.namespace), &shape.revisions.into());
-    let revisions = api.list(&ListParams::default()).await?.items.into_iter().filter_map(|stored| stored.body.ok());
-    let own = revisions.filter(|revision| revision.metadata.owner(shape.resource.kind) == Some(&meta.name));
-    let mut versions: Vec<_> = own.filter_map(|revision| Some(shape.read_revision(&revision).ok()?.0)).collect();
+    let revisions = api
+        .list(&ListParams::default())
+        .await?
+        .items
+        .into_iter()
+        .filter_map(|stored| stored.body.ok());
+    let own = revisions
+        .filter(|revision| revision.metadata.owner(shape.resource.kind) == Some(&meta.name));
+    let mut versions: Vec<_> = own
+        .filter_map(|revision| Some(shape.read_revision(&revision).ok()?.0))
+        .collect();
     versions.sort_by_key(|version| version.number);
     Ok(versions)
 }
@@ -213,21 +286,27 @@ fn writes(plan: &RollbackPlan) -> Vec<String> {
 }
 
 fn in_the_way(workload: &Workload) -> Vec<String> {
-    let (namespace, name) = (shell_word(&workload.meta.namespace), shell_word(&workload.target().to_string()));
+    let (namespace, name) = (
+        shell_word(&workload.meta.namespace),
+        shell_word(&workload.target().to_string()),
+    );
     let brake = match workload.progress.brake {
         Some(Brake::Paused) => Some(format!(
             "It is paused, so no pod is replaced until you run: kubectl -n {namespace} rollout resume {name}"
         )),
-        Some(Brake::OnDelete) => {
-            Some("Its update strategy is OnDelete, so no pod is replaced until you delete it.".into())
-        }
-        Some(Brake::Partition(first)) => {
-            Some(format!("Its partition leaves the pods below number {first} as they are."))
-        }
+        Some(Brake::OnDelete) => Some(
+            "Its update strategy is OnDelete, so no pod is replaced until you delete it.".into(),
+        ),
+        Some(Brake::Partition(first)) => Some(format!(
+            "Its partition leaves the pods below number {first} as they are."
+        )),
         None => None,
     };
-    let broken_pods = (workload.shape.rollout == Rollout::InPlace)
+    let broken_pods = (workload.shape.replacement == Replacement::InPlace)
         .then(|| "Kubernetes does not replace a pod that is broken, so delete any that is.".into());
-    let owner = workload.meta.controller().map(|it| format!("{} {} owns it, and may undo this.", it.kind, it.name));
+    let owner = workload
+        .meta
+        .controller()
+        .map(|it| format!("{} {} owns it, and may undo this.", it.kind, it.name));
     [brake, broken_pods, owner].into_iter().flatten().collect()
 }

@@ -6,9 +6,11 @@ use jiff::Timestamp;
 
 use crate::{
     api::{Change, Record, Target, Verdict},
-    change::{Meta, State, Transition, secret},
+    change::{State, Transition},
     history::{History, Relation, blamed, brief, direction},
-    judge::{failed_on_meaning, judge, weakness_of},
+    judge::{judge, newer_image_may_fix, weakness_of},
+    objects::Meta,
+    redact,
 };
 
 /// What the gate would say today to a repeat of one failure.
@@ -21,7 +23,7 @@ pub struct Standing {
 /// Puts each failure of the service to the judge, as a change to the workload as it is now. Holds come first.
 pub fn today(
     history: &History,
-    inventory: &crate::change::Inventory,
+    inventory: &crate::objects::Inventory,
     target: &Target,
     now: Timestamp,
 ) -> Vec<Standing> {
@@ -53,16 +55,32 @@ pub fn today(
         let before = if is_known {
             present.clone()
         } else {
-            present.supposing(&changes.iter().map(Change::reversed).collect::<Vec<_>>()).into()
+            present
+                .supposing(&changes.iter().map(Change::reversed).collect::<Vec<_>>())
+                .into()
         };
         let after = before.supposing(&changes).into();
         let judgement = judge(transition(before, after), Vec::new(), history, now);
-        let finding = judgement.findings.first().filter(|_| judgement.verdict.is_risky())?;
-        Some(Standing { failure: failure.clone(), verdict: judgement.verdict, reason: finding.sentence() })
+        let finding = judgement
+            .findings
+            .first()
+            .filter(|_| judgement.verdict.is_risky())?;
+        Some(Standing {
+            failure: failure.clone(),
+            verdict: judgement.verdict,
+            reason: finding.sentence(),
+        })
     };
     let mut seen = BTreeSet::new();
-    let failures = history.newest_first().into_iter().filter(|it| !blamed(it).is_empty()).filter(is_related);
-    let mut all: Vec<_> = failures.filter(|it| seen.insert(blamed_values(it))).filter_map(standing).collect();
+    let failures = history
+        .newest_first()
+        .into_iter()
+        .filter(|it| !blamed(it).is_empty())
+        .filter(is_related);
+    let mut all: Vec<_> = failures
+        .filter(|it| seen.insert(blamed_values(it)))
+        .filter_map(standing)
+        .collect();
     all.sort_by_key(|it| std::cmp::Reverse(it.verdict));
     all
 }
@@ -71,28 +89,51 @@ pub fn today(
 pub fn blamed_values(record: &Record) -> String {
     const MOST: usize = 4;
     let value = |change: &&Change| {
-        let way = direction(change).map_or("", |way| if way == Ordering::Less { " or less" } else { " or more" });
-        brief(change)
-            .to
-            .map_or_else(|| format!("{} removed", change.setting), |to| format!("{} at {to}{way}", change.setting))
+        let way = direction(change).map_or("", |way| {
+            if way == Ordering::Less {
+                " or less"
+            } else {
+                " or more"
+            }
+        });
+        brief(change).to.map_or_else(
+            || format!("{} removed", change.setting),
+            |to| format!("{} at {to}{way}", change.setting),
+        )
     };
     let settings = blamed(record);
-    let more = settings.len().checked_sub(MOST).filter(|more| *more > 0).map(|more| format!("{more} more"));
-    settings.iter().take(MOST).map(value).chain(more).collect::<Vec<_>>().join(" together with ")
+    let more = settings
+        .len()
+        .checked_sub(MOST)
+        .filter(|more| *more > 0)
+        .map(|more| format!("{more} more"));
+    settings
+        .iter()
+        .take(MOST)
+        .map(value)
+        .chain(more)
+        .collect::<Vec<_>>()
+        .join(" together with ")
 }
 
 pub fn of(record: &Record, now: Timestamp) -> String {
     let (settings, values, target) = (blamed(record), blamed_values(record), record.target());
-    let has_secret = settings.iter().any(|it| it.to.as_deref().is_some_and(secret::is_masked));
+    let has_secret = settings
+        .iter()
+        .any(|it| it.to.as_deref().is_some_and(redact::is_masked));
     match weakness_of(record, now).or(has_secret.then_some("a secret matches nothing")) {
-        _ if settings.is_empty() || record.spec.cleared.is_some() => "This record holds nothing.".into(),
-        Some(weakness) => format!("A change to {target} that brings {values} gets only a warning, because {weakness}."),
+        _ if settings.is_empty() || record.spec.cleared.is_some() => {
+            "This record holds nothing.".into()
+        }
+        Some(weakness) => format!(
+            "A change to {target} that brings {values} gets only a warning, because {weakness}."
+        ),
         None if settings.len() > 1 => {
             format!(
                 "A change to {target} that brings {values} is now held. If only one of those is the cause, name it with --blame."
             )
         }
-        None if failed_on_meaning(record) => {
+        None if newer_image_may_fix(record) => {
             format!(
                 "A change to {target} that brings {values} is now held. With a new image it gets a warning, since newer code may accept it."
             )
@@ -116,9 +157,18 @@ mod tests {
     #[test]
     fn what_would_be_held_is_what_the_judge_holds() {
         let plain = || with("CLEARED", 1);
-        let mut story = Story::new().broke(CrashLoop, app().env("CLEARED", 9), plain()).ran([plain()]);
-        story = story.broke(CrashLoop, plain().within("staging"), with("ELSEWHERE", 1).within("staging"));
-        story = story.applied([with("UNDONE", 1)]).applied([plain()]).later(8);
+        let mut story = Story::new()
+            .broke(CrashLoop, app().env("CLEARED", 9), plain())
+            .ran([plain()]);
+        story = story.broke(
+            CrashLoop,
+            plain().within("staging"),
+            with("ELSEWHERE", 1).within("staging"),
+        );
+        story = story
+            .applied([with("UNDONE", 1)])
+            .applied([plain()])
+            .later(8);
         let names: Vec<_> = (0..12).map(|count| format!("OWN_{count}")).collect();
         for name in &names {
             story = story.broke(CrashLoop, plain(), with(name, 1));
@@ -130,11 +180,24 @@ mod tests {
             &Target::new(Kind::Deployment, "prod", "payments"),
             now,
         );
-        for name in names.iter().map(String::as_str).chain(["ELSEWHERE", "UNDONE", "CLEARED"]) {
-            let shown = all.iter().find(|it| blamed_values(&it.failure).starts_with(&format!("env.{name} ")));
+        for name in names
+            .iter()
+            .map(String::as_str)
+            .chain(["ELSEWHERE", "UNDONE", "CLEARED"])
+        {
+            let shown = all
+                .iter()
+                .find(|it| blamed_values(&it.failure).starts_with(&format!("env.{name} ")));
             let asked = story.ask([with(name, 1)]).0.verdict;
-            assert_eq!(shown.map(|it| it.verdict), Some(asked).filter(|it| it.is_risky()), "{name}");
+            assert_eq!(
+                shown.map(|it| it.verdict),
+                Some(asked).filter(|it| it.is_risky()),
+                "{name}"
+            );
         }
-        assert_eq!(all.iter().filter(|it| it.verdict == Verdict::Hold).count(), 13);
+        assert_eq!(
+            all.iter().filter(|it| it.verdict == Verdict::Hold).count(),
+            13
+        );
     }
 }

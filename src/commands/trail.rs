@@ -31,17 +31,28 @@ pub struct Precedent {
 
 /// The denials of edits to the ConfigMaps that a workload reads.
 pub fn held_edits<'a>(history: &'a History, workload: &Record) -> Vec<&'a Arc<Record>> {
-    let read =
-        history.latest(&workload.target()).and_then(|it| it.rollout()).into_iter().flat_map(|it| &it.after.config_maps);
+    let read = history
+        .latest(&workload.target())
+        .and_then(|it| it.rollout())
+        .into_iter()
+        .flat_map(|it| &it.after.config_maps);
     let edits = read.flat_map(|(name, _)| {
-        history.timeline(&Target::new(Kind::ConfigMap, workload.namespace.clone(), name.clone()))
+        history.timeline(&Target::new(
+            Kind::ConfigMap,
+            workload.namespace.clone(),
+            name.clone(),
+        ))
     });
-    edits.filter(|it| it.result() == OutcomeResult::Held).collect()
+    edits
+        .filter(|it| it.result() == OutcomeResult::Held)
+        .collect()
 }
 
 pub fn of(history: &History, record: &Arc<Record>) -> Trail {
     let foreseen = record.spec.assessment.iter().flat_map(|it| &it.foreseen);
-    let track_record = foreseen.filter_map(|kind| history.track_record(&record.namespace, *kind)).collect();
+    let track_record = foreseen
+        .filter_map(|kind| history.track_record(&record.namespace, *kind))
+        .collect();
     let mut trail = Trail {
         record: record.clone(),
         precedents: Vec::new(),
@@ -49,16 +60,36 @@ pub fn of(history: &History, record: &Arc<Record>) -> Trail {
         advice: Advice::default(),
         track_record,
     };
-    for id in record.spec.assessment.iter().flat_map(|assessment| &assessment.records) {
-        let Some(cited) = history.by_id(id).filter(|cited| history.scopes().shares(&record.namespace, cited)) else {
+    for id in record
+        .spec
+        .assessment
+        .iter()
+        .flat_map(|assessment| &assessment.records)
+    {
+        let Some(cited) = history
+            .by_id(id)
+            .filter(|cited| history.scopes().shares(&record.namespace, cited))
+        else {
             trail.missing.push(id.clone());
             continue;
         };
         let matched = |before: &crate::api::Change| {
             // A ConfigMap's key is a variable to the workload that reads it.
-            let name = |setting: &str| setting.split_once('.').map_or(setting, |(_, name)| name).to_owned();
-            let now = record.spec.changes.iter().find(|now| name(&now.setting) == name(&before.setting))?;
-            Some(Match { now: now.clone(), before: before.clone() })
+            let name = |setting: &str| {
+                setting
+                    .split_once('.')
+                    .map_or(setting, |(_, name)| name)
+                    .to_owned()
+            };
+            let now = record
+                .spec
+                .changes
+                .iter()
+                .find(|now| name(&now.setting) == name(&before.setting))?;
+            Some(Match {
+                now: now.clone(),
+                before: before.clone(),
+            })
         };
         trail.precedents.push(Precedent {
             record: cited.as_seen_from(&record.namespace),

@@ -22,8 +22,8 @@ use tokio::sync::{mpsc, oneshot, watch};
 
 use self::queue::Queue;
 use crate::{
+    Map,
     api::{OutcomeResult, Target, Text},
-    change::Map,
     cluster::{
         Cluster, Reason, Request,
         chore::{Chore, Work},
@@ -68,11 +68,22 @@ impl Controller {
         let mut recorder = Recorder::new(settings.timing, started);
         (recorder.may_roll_back, recorder.has_metrics) = (settings.rolls_back, signals.is_some());
         let recorder = Mutex::new(recorder);
-        Self { cluster, settings, pods: RwLock::default(), recorder, signals, announced: Mutex::default() }
+        Self {
+            cluster,
+            settings,
+            pods: RwLock::default(),
+            recorder,
+            signals,
+            announced: Mutex::default(),
+        }
     }
 
     /// Runs until dropped, or until one of its parts ends.
-    pub async fn run(&self, requests: mpsc::UnboundedReceiver<Request>, leadership: watch::Receiver<bool>) {
+    pub async fn run(
+        &self,
+        requests: mpsc::UnboundedReceiver<Request>,
+        leadership: watch::Receiver<bool>,
+    ) {
         tokio::select! {
             () = self.work(requests) => {}
             () = self.lead(leadership) => {}
@@ -111,9 +122,16 @@ impl Controller {
         let (cluster, pods, mut waits) = (&self.cluster, self.pods.read().clone(), Vec::new());
         if cluster.settings.kinds.contains(&target.kind) {
             let chore = self.chore(Work::Recording, target);
-            match cluster.attempt(&chore, self.reconcile(target, pods.as_deref())).await {
-                Ok(due) => waits
-                    .extend(due.map(|at| Timestamp::now().duration_until(at).max(SignedDuration::ZERO).unsigned_abs())),
+            match cluster
+                .attempt(&chore, self.reconcile(target, pods.as_deref()))
+                .await
+            {
+                Ok(due) => waits.extend(due.map(|at| {
+                    Timestamp::now()
+                        .duration_until(at)
+                        .max(SignedDuration::ZERO)
+                        .unsigned_abs()
+                })),
                 Err(stalled) => waits.push(stalled.ask_again),
             }
         }
@@ -121,12 +139,16 @@ impl Controller {
         if !notes.is_empty() {
             // The times tell one set of notes from another.
             let chore = self.chore(Work::Notes, target).given(expiries);
-            let written = cluster.attempt(&chore, self.write_notes(target, notes, &mut done)).await;
+            let written = cluster
+                .attempt(&chore, self.write_notes(target, notes, &mut done))
+                .await;
             waits.extend(written.err().map(|stalled| stalled.ask_again));
         }
         waits.extend(cluster.notes.finish(target, &done));
         if pods.is_some() {
-            let marked = cluster.attempt(&self.chore(Work::Annotation, target), self.mark(target)).await;
+            let marked = cluster
+                .attempt(&self.chore(Work::Annotation, target), self.mark(target))
+                .await;
             waits.extend(marked.err().map(|stalled| stalled.ask_again));
         }
         waits.into_iter().min()
@@ -161,8 +183,15 @@ impl Controller {
     fn enqueue_all(&self) {
         let world = self.cluster.world.read();
         let inventory = &world.inventory;
-        let live = inventory.namespaces().flat_map(|namespace| inventory.workloads(namespace)).map(|it| it.target());
-        let pending = world.history.records().filter(|it| it.result() == OutcomeResult::Pending).map(|it| it.target());
+        let live = inventory
+            .namespaces()
+            .flat_map(|namespace| inventory.workloads(namespace))
+            .map(|it| it.target());
+        let pending = world
+            .history
+            .records()
+            .filter(|it| it.result() == OutcomeResult::Pending)
+            .map(|it| it.target());
         for target in live.chain(pending) {
             self.cluster.enqueue(target);
         }

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, time::Duration};
 
 use tokio::time::Instant;
 
-use crate::{api::Target, change::Map};
+use crate::{Map, api::Target};
 
 #[derive(Debug, Default)]
 pub struct Queue {
@@ -24,15 +24,31 @@ impl Queue {
     /// Looks after `delay` at the latest.
     pub fn schedule(&mut self, target: Target, delay: Duration) {
         let at = Instant::now() + delay;
-        if self.due.get(&target).is_none_or(|due| !due.is_fixed && at < due.at) {
-            self.set(target, Due { at, is_fixed: false });
+        if self
+            .due
+            .get(&target)
+            .is_none_or(|due| !due.is_fixed && at < due.at)
+        {
+            self.set(
+                target,
+                Due {
+                    at,
+                    is_fixed: false,
+                },
+            );
         }
     }
 
     /// Looks after `delay`, and no sooner. Further calls do not put it off again, so that every change is reached.
     pub fn postpone(&mut self, target: Target, delay: Duration) {
         if self.due.get(&target).is_none_or(|due| !due.is_fixed) {
-            self.set(target, Due { at: Instant::now() + delay, is_fixed: true });
+            self.set(
+                target,
+                Due {
+                    at: Instant::now() + delay,
+                    is_fixed: true,
+                },
+            );
         }
     }
 
@@ -47,7 +63,9 @@ impl Queue {
 
     /// Safe to cancel.
     pub async fn next(&mut self) -> Target {
-        let Some((at, target)) = self.waiting.first().cloned() else { return std::future::pending().await };
+        let Some((at, target)) = self.waiting.first().cloned() else {
+            return std::future::pending().await;
+        };
         tokio::time::sleep_until(at).await;
         self.waiting.pop_first();
         self.due.remove(&target);
@@ -57,7 +75,8 @@ impl Queue {
 
     pub fn finish(&mut self, target: Target, again: Option<Duration>) {
         self.running.remove(&target);
-        self.waiting.extend(self.due.get(&target).map(|due| (due.at, target.clone())));
+        self.waiting
+            .extend(self.due.get(&target).map(|due| (due.at, target.clone())));
         if let Some(delay) = again {
             self.schedule(target, delay);
         }

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::Controller;
 use crate::{
     api::{OutcomeResult, RollbackPhase, Target},
-    change::{Snapshot, Workload},
+    change::Snapshot,
     cluster::{
         events, kinds, logs,
         pods::Pods,
@@ -15,13 +15,16 @@ use crate::{
         restore,
     },
     history::Write,
+    objects::Workload,
     panics,
     recorder::{Live, Note, Seen, Step, Wanted},
 };
 
 impl Controller {
     pub(super) fn step(&self, target: &Target, seen: Seen<'_>) -> Step {
-        self.recorder.lock().step(&self.cluster.world.read(), target, seen, Timestamp::now())
+        self.recorder
+            .lock()
+            .step(&self.cluster.world.read(), target, seen, Timestamp::now())
     }
 
     /// Returns when time alone could next change something.
@@ -31,17 +34,39 @@ impl Controller {
         pods: Option<&Pods>,
     ) -> Result<Option<Timestamp>, WriteError> {
         let answers = self.signals.as_ref().map(|signals| &signals.answers);
-        let workload = self.cluster.world.read().inventory.workload(target).cloned();
+        let workload = self
+            .cluster
+            .world
+            .read()
+            .inventory
+            .workload(target)
+            .cloned();
         let Some(workload) = workload.filter(|it| it.meta.deletion_timestamp.is_none()) else {
             pods.inspect(|pods| pods.forget(target));
             answers.inspect(|answers| answers.forget(target));
             return self.reconcile_deleted(target, pods.is_some()).await;
         };
-        panics::inject("look", workload.meta.annotations.change_cause.as_deref().unwrap_or_default());
+        panics::inject(
+            "look",
+            workload
+                .meta
+                .annotations
+                .change_cause
+                .as_deref()
+                .unwrap_or_default(),
+        );
         let recorded = self.recorder.lock().snapshot(target).cloned();
-        let is_new_template = recorded.as_ref().is_none_or(|recorded| recorded.workload.template != workload.template);
-        self.cluster.fetch_config_maps(&workload, is_new_template).await?;
-        let snapshot = Snapshot::take(&self.cluster.world.read().inventory, workload, recorded.as_ref());
+        let is_new_template = recorded
+            .as_ref()
+            .is_none_or(|recorded| recorded.workload.template != workload.template);
+        self.cluster
+            .fetch_config_maps(&workload, is_new_template)
+            .await?;
+        let snapshot = Snapshot::take(
+            &self.cluster.world.read().inventory,
+            workload,
+            recorded.as_ref(),
+        );
         let transition = snapshot.transition_from(recorded.as_ref());
         let Some(pods) = pods else {
             self.recorder.lock().follow(
@@ -54,7 +79,10 @@ impl Controller {
         // A file keeps its digests, so this spares working them out under the lock that reviews wait on.
         transition.after.spelling();
         let (revisions, refusals) = (pods.revisions(target), pods.refusals(target));
-        let (samples, measured) = (pods.samples.peek(target), answers.and_then(|answers| answers.peek(target)));
+        let (samples, measured) = (
+            pods.samples.peek(target),
+            answers.and_then(|answers| answers.peek(target)),
+        );
         let live = Live {
             snapshot: &snapshot,
             transition: &transition,
@@ -67,23 +95,45 @@ impl Controller {
         };
         let mut step = self.step(target, Seen::Live(live));
         if step.waits_for == Some(Wanted::OldRevisions) {
-            let earlier =
-                restore::old_revisions(&self.cluster.client, &snapshot, live.kept().iter().map(|it| &it.version))
-                    .await?;
-            step = self.step(target, Seen::Live(Live { earlier: Some(&earlier), ..live }));
+            let earlier = restore::old_revisions(
+                &self.cluster.client,
+                &snapshot,
+                live.kept().iter().map(|it| &it.version),
+            )
+            .await?;
+            step = self.step(
+                target,
+                Seen::Live(Live {
+                    earlier: Some(&earlier),
+                    ..live
+                }),
+            );
         }
-        let (logs, undo) = (step.logs.take().filter(|_| self.settings.reads_logs), step.undo.take());
+        let (logs, undo) = (
+            step.logs.take().filter(|_| self.settings.reads_logs),
+            step.undo.take(),
+        );
         if let Some((signals, question)) = self.signals.clone().zip(step.question.take()) {
             signals.ask(target.clone(), question);
         }
-        let has_succeeded =
-            step.writes.iter().any(|it| it.new.is_good() && it.old.as_ref().is_none_or(|old| !old.is_good()));
-        let again = self.carry_out(target, step, Some(&snapshot.workload)).await?;
+        let has_succeeded = step
+            .writes
+            .iter()
+            .any(|it| it.new.is_good() && it.old.as_ref().is_none_or(|old| !old.is_good()));
+        let again = self
+            .carry_out(target, step, Some(&snapshot.workload))
+            .await?;
         pods.samples.acknowledge(target, samples.as_ref());
         answers.inspect(|answers| answers.acknowledge(target, measured.as_ref()));
         if let Some(source) = logs {
             let lines = logs::read(&self.cluster.client, &target.namespace, &source).await;
-            let written = self.commit(target, &self.step(target, Seen::Logs(&source, &lines)).writes, None).await;
+            let written = self
+                .commit(
+                    target,
+                    &self.step(target, Seen::Logs(&source, &lines)).writes,
+                    None,
+                )
+                .await;
             written.inspect_err(|_| self.recorder.lock().ask_for_logs_again(target))?;
         }
         if let Some(undo) = undo {
@@ -92,22 +142,33 @@ impl Controller {
         } else if self.settings.rolls_back {
             self.tidy_rollback(&snapshot).await?;
             let latest = self.cluster.world.read().history.latest(target).cloned();
-            if let Some(good) =
-                latest.filter(|it| it.is_good() && it.rollout().is_some_and(|it| transition.after.is(&it.after)))
-            {
-                self.cluster.keep_copies(&snapshot, &good, has_succeeded).await;
+            if let Some(good) = latest.filter(|it| {
+                it.is_good()
+                    && it
+                        .rollout()
+                        .is_some_and(|it| transition.after.is(&it.after))
+            }) {
+                self.cluster
+                    .keep_copies(&snapshot, &good, has_succeeded)
+                    .await;
             }
         }
         Ok(again)
     }
 
-    async fn reconcile_deleted(&self, target: &Target, leads: bool) -> Result<Option<Timestamp>, WriteError> {
+    async fn reconcile_deleted(
+        &self,
+        target: &Target,
+        leads: bool,
+    ) -> Result<Option<Timestamp>, WriteError> {
         let mut step = self.step(target, Seen::Deleted(self.cluster.deleted_at(target)));
         step.writes.retain(|_| leads);
         match self.carry_out(target, step, None).await {
             // Its namespace is going too.
             Err(WriteError::Api(error)) if kinds::status(&error) == Some(403) => {
-                self.recorder.lock().follow(&self.cluster.world.read().history, target, None);
+                self.recorder
+                    .lock()
+                    .follow(&self.cluster.world.read().history, target, None);
                 Ok(None)
             }
             result => result,
@@ -122,7 +183,11 @@ impl Controller {
     ) -> Result<Option<Timestamp>, WriteError> {
         self.commit(target, &step.writes, workload).await?;
         let mut others = self.recorder.lock().keep(target, step.memory);
-        others.extend(workload.filter(|_| !step.writes.is_empty()).and_then(Workload::flagger_target));
+        others.extend(
+            workload
+                .filter(|_| !step.writes.is_empty())
+                .and_then(Workload::flagger_target),
+        );
         for other in others {
             self.cluster.enqueue(other);
         }
@@ -138,27 +203,60 @@ impl Controller {
     ) -> Result<(), WriteError> {
         self.cluster.commit(writes, Sender::Leader).await?;
         for Write { old, new } in writes {
-            let rollback = new
-                .spec
-                .rollback
-                .as_ref()
-                .filter(|it| old.as_ref().is_some_and(|old| old.spec.rollback.as_ref() != Some(it)));
-            let (outcome, uid) = (&new.spec.outcome, workload.and_then(|it| it.meta.uid.as_ref()));
-            let (detail, was) = (outcome.detail.as_deref().unwrap_or_default(), old.as_ref().map(|it| it.result()));
-            let (reason, message) = match (outcome.result, rollback.filter(|it| it.phase != RollbackPhase::Started)) {
-                (OutcomeResult::Failed, _) if was != Some(OutcomeResult::Failed) => {
-                    ("ChangeFailed", format!("Recorded as {outcome} in {}. {detail}", new.name))
+            let rollback = new.spec.rollback.as_ref().filter(|it| {
+                old.as_ref()
+                    .is_some_and(|old| old.spec.rollback.as_ref() != Some(it))
+            });
+            let (outcome, uid) = (
+                &new.spec.outcome,
+                workload.and_then(|it| it.meta.uid.as_ref()),
+            );
+            let (detail, was) = (
+                outcome.detail.as_deref().unwrap_or_default(),
+                old.as_ref().map(|it| it.result()),
+            );
+            let (reason, message) = match (
+                outcome.result,
+                rollback.filter(|it| it.phase != RollbackPhase::Started),
+            ) {
+                (OutcomeResult::Failed, _) if was != Some(OutcomeResult::Failed) => (
+                    "ChangeFailed",
+                    format!("Recorded as {outcome} in {}. {detail}", new.name),
+                ),
+                (OutcomeResult::Pending, _) if !detail.is_empty() => {
+                    ("RolloutBlocked", detail.to_owned())
                 }
-                (OutcomeResult::Pending, _) if !detail.is_empty() => ("RolloutBlocked", detail.to_owned()),
                 (_, Some(it)) => {
-                    let reason = if it.phase == RollbackPhase::Done { "RolledBack" } else { "NotRolledBack" };
+                    let reason = if it.phase == RollbackPhase::Done {
+                        "RolledBack"
+                    } else {
+                        "NotRolledBack"
+                    };
                     (reason, format!("{} failed. {}", new.name, it.sentence()))
                 }
                 _ => continue,
             };
-            events::warn(&self.cluster.client, target, uid, reason, &new.name, &message).await;
-            if let Some(declined) = rollback.filter(|it| reason == "ChangeFailed" && !it.has_acted()) {
-                events::warn(&self.cluster.client, target, uid, "NotRolledBack", &new.name, &declined.sentence()).await;
+            events::warn(
+                &self.cluster.client,
+                target,
+                uid,
+                reason,
+                &new.name,
+                &message,
+            )
+            .await;
+            if let Some(declined) =
+                rollback.filter(|it| reason == "ChangeFailed" && !it.has_acted())
+            {
+                events::warn(
+                    &self.cluster.client,
+                    target,
+                    uid,
+                    "NotRolledBack",
+                    &new.name,
+                    &declined.sentence(),
+                )
+                .await;
             }
         }
         Ok(())
@@ -177,10 +275,22 @@ impl Controller {
             done.push(note.clone());
             let step = self.step(target, Seen::Note(&note));
             done.pop();
-            if let Note::Denied { record, message, uid } = &*note
+            if let Note::Denied {
+                record,
+                message,
+                uid,
+            } = &*note
                 && !step.writes.is_empty()
             {
-                events::warn(&self.cluster.client, target, uid.as_ref(), "ChangeHeld", &record.name, message).await;
+                events::warn(
+                    &self.cluster.client,
+                    target,
+                    uid.as_ref(),
+                    "ChangeHeld",
+                    &record.name,
+                    message,
+                )
+                .await;
             }
             let written = self.cluster.commit(&step.writes, Sender::AnyReplica).await;
             done.extend((written.is_ok() && step.waits_for.is_none()).then_some(note));

@@ -5,11 +5,14 @@ use jiff::Timestamp;
 use super::Controller;
 use crate::{
     api::{Record, RollbackPhase},
-    change::{Snapshot, workload::Version},
+    change::Snapshot,
     cluster::{
         records::{Sender, WriteError},
-        restore::{self, RestoreError, Run},
+        restore::{
+            RestoreError, Run, {self},
+        },
     },
+    objects::workload::Version,
     recorder::{Seen, Undo},
     rollback::{Asker, RollbackPlan},
 };
@@ -20,7 +23,12 @@ fn restart_stamp(failure: &Record) -> Timestamp {
 }
 
 impl Controller {
-    pub(super) async fn roll_back(&self, now: &Snapshot, versions: &[Version], undo: &Undo) -> Result<(), WriteError> {
+    pub(super) async fn roll_back(
+        &self,
+        now: &Snapshot,
+        versions: &[Version],
+        undo: &Undo,
+    ) -> Result<(), WriteError> {
         let (target, failure) = (now.workload.target(), &undo.failure);
         let plan = self.plan(now, versions, undo).await?;
         let step = {
@@ -32,7 +40,8 @@ impl Controller {
             }
             step
         };
-        self.commit(&target, &step.writes, Some(&now.workload)).await?;
+        self.commit(&target, &step.writes, Some(&now.workload))
+            .await?;
         if !step.starts_rollback {
             return Ok(());
         }
@@ -41,20 +50,35 @@ impl Controller {
             Ok(false) => return Err(WriteError::NotLeading),
             Err(error) => Some(error.into_refusal()?),
         };
-        self.cluster.metrics.rollbacks.inc_by(refusal.is_none().into());
+        self.cluster
+            .metrics
+            .rollbacks
+            .inc_by(refusal.is_none().into());
         let step = self.step(&target, Seen::RolledBack(&failure.name, refusal.as_deref()));
-        self.commit(&target, &step.writes, Some(&now.workload)).await
+        self.commit(&target, &step.writes, Some(&now.workload))
+            .await
     }
 
     /// Makes the plan with no lock held, and tries its writes as a dry run.
-    async fn plan(&self, now: &Snapshot, versions: &[Version], undo: &Undo) -> Result<RollbackPlan, WriteError> {
+    async fn plan(
+        &self,
+        now: &Snapshot,
+        versions: &[Version],
+        undo: &Undo,
+    ) -> Result<RollbackPlan, WriteError> {
         let client = &self.cluster.client;
         // The recorder's snapshot keeps a ConfigMap that has been deleted, and new pods would not find it.
-        let live = Snapshot::take(&self.cluster.world.read().inventory, now.workload.clone(), None);
+        let live = Snapshot::take(
+            &self.cluster.world.read().inventory,
+            now.workload.clone(),
+            None,
+        );
         let sources = restore::sources(client, &live, versions, &undo.good.record).await?;
         let mut plan = RollbackPlan::new(&live, &undo.good, &sources, Asker::Operator);
         if plan.is_whole() {
-            plan.leave_out_refused(restore::rehearse(client, &plan, restart_stamp(&undo.failure)).await?);
+            plan.leave_out_refused(
+                restore::rehearse(client, &plan, restart_stamp(&undo.failure)).await?,
+            );
         }
         Ok(plan)
     }
@@ -63,7 +87,11 @@ impl Controller {
     async fn send(&self, plan: &RollbackPlan, failure: &Record) -> Result<bool, RestoreError> {
         let (client, workload) = (&self.cluster.client, &plan.live.workload);
         restore::mark(client, workload, &failure.name).await?;
-        for write in plan.config_maps.iter().take_while(|_| self.cluster.is_leading()) {
+        for write in plan
+            .config_maps
+            .iter()
+            .take_while(|_| self.cluster.is_leading())
+        {
             restore::restore_config_map(client, &workload.target(), write, Run::Real).await?;
         }
         if !self.cluster.is_leading() {
@@ -83,10 +111,24 @@ impl Controller {
         }
         let is_cut_off = |it: &Record| {
             it.spec.outcome.undone_at.is_some()
-                && it.spec.rollback.as_ref().is_some_and(|it| it.phase == RollbackPhase::Started)
+                && it
+                    .spec
+                    .rollback
+                    .as_ref()
+                    .is_some_and(|it| it.phase == RollbackPhase::Started)
         };
-        let cut_off = self.cluster.world.read().history.rollouts(&target).take(3).find(|it| is_cut_off(it)).cloned();
-        let Some(failure) = cut_off else { return Ok(()) };
+        let cut_off = self
+            .cluster
+            .world
+            .read()
+            .history
+            .rollouts(&target)
+            .take(3)
+            .find(|it| is_cut_off(it))
+            .cloned();
+        let Some(failure) = cut_off else {
+            return Ok(());
+        };
         let step = self.step(&target, Seen::RolledBack(&failure.name, None));
         self.cluster.commit(&step.writes, Sender::Leader).await
     }

@@ -9,8 +9,8 @@ use crate::{
     api::{Target, Text},
     cluster::{Cluster, inbox::Inbox},
     history::World,
+    integrations::prometheus::{Prometheus, Subject},
     outcome::signal::{Measurement, Windows},
-    prometheus::{Prometheus, Subject},
     recorder::Question,
 };
 
@@ -27,18 +27,30 @@ pub struct Signals {
 
 impl Signals {
     pub fn new(prometheus: Prometheus, cluster: Arc<Cluster>) -> Arc<Self> {
-        Arc::new(Self { prometheus, cluster, answers: Inbox::default() })
+        Arc::new(Self {
+            prometheus,
+            cluster,
+            answers: Inbox::default(),
+        })
     }
 
     pub(super) fn ask(self: Arc<Self>, target: Target, Question { record, windows }: Question) {
         tokio::spawn(async move {
             let (subject, others) = {
                 let world = self.cluster.world.read();
-                (Subject::of(&world.inventory, &target), unchanged(&world, &target, windows.before.1))
+                (
+                    Subject::of(&world.inventory, &target),
+                    unchanged(&world, &target, windows.before.1),
+                )
             };
             let Some(subject) = subject else { return };
-            let answer = tokio::time::timeout(PATIENCE, self.prometheus.measure(&subject, &others, windows)).await;
-            self.answers.put(target.clone(), (record, answer.unwrap_or_default()));
+            let answer = tokio::time::timeout(
+                PATIENCE,
+                self.prometheus.measure(&subject, &others, windows),
+            )
+            .await;
+            self.answers
+                .put(target.clone(), (record, answer.unwrap_or_default()));
             self.cluster.enqueue(target);
         });
     }
@@ -48,24 +60,43 @@ impl Signals {
         let turn = Arc::new(tokio::sync::Mutex::new(()));
         let coverage = async move |Path((namespace, kind, name)): Path<(Text, Text, Text)>| {
             let (_turn, now) = (turn.lock().await, Timestamp::now());
-            let target = Target::new(kind.parse().map_err(|_| StatusCode::NOT_FOUND)?, namespace, name);
-            let subject = Subject::of(&self.cluster.world.read().inventory, &target).ok_or(StatusCode::NOT_FOUND)?;
-            Ok::<_, StatusCode>(Json(self.prometheus.coverage(&subject, Windows::new(soak, None, now, now, now)).await))
+            let target = Target::new(
+                kind.parse().map_err(|_| StatusCode::NOT_FOUND)?,
+                namespace,
+                name,
+            );
+            let subject = Subject::of(&self.cluster.world.read().inventory, &target)
+                .ok_or(StatusCode::NOT_FOUND)?;
+            Ok::<_, StatusCode>(Json(
+                self.prometheus
+                    .coverage(&subject, Windows::new(soak, None, now, now, now))
+                    .await,
+            ))
         };
         Router::new().route("/signals/{namespace}/{kind}/{name}", get(coverage))
     }
 }
 
 /// Those that take traffic and have not changed since then, the workload's own namespace first.
-fn unchanged(World { inventory, history }: &World, target: &Target, since: Timestamp) -> Vec<Subject> {
-    let namespaces =
-        [&target.namespace].into_iter().chain(inventory.namespaces().filter(|it| **it != target.namespace));
+fn unchanged(
+    World { inventory, history }: &World,
+    target: &Target,
+    since: Timestamp,
+) -> Vec<Subject> {
+    let namespaces = [&target.namespace]
+        .into_iter()
+        .chain(inventory.namespaces().filter(|it| **it != target.namespace));
     let workloads = namespaces.flat_map(|namespace| inventory.workloads(namespace));
-    let serving = workloads
-        .filter(|it| it.progress.replicas > 0 && it.shape.rollout != crate::change::workload::Rollout::NextJob);
+    let serving = workloads.filter(|it| {
+        it.progress.replicas > 0
+            && it.shape.replacement != crate::objects::workload::Replacement::NextJob
+    });
     let is_unchanged = |other: &Target| {
         other != target
-            && history.changes(other).next().is_none_or(|it| it.spec.changes.is_empty() || it.spec.changed_at < since)
+            && history
+                .changes(other)
+                .next()
+                .is_none_or(|it| it.spec.changes.is_empty() || it.spec.changed_at < since)
     };
     serving
         .map(|it| it.target())

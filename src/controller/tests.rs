@@ -9,9 +9,9 @@ use crate::{
     change::Bundle,
     cluster::fake::{ApiServer, failure, until},
     gate::Gate,
+    integrations::prometheus,
     judge::assess,
     outcome::signal::{Measurement, Series},
-    prometheus,
     testing::{App, app, config_map, object},
 };
 
@@ -38,7 +38,11 @@ async fn empty_prometheus() -> prometheus::Prometheus {
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     let flag = format!("--prometheus-url=http://{}", listener.local_addr().unwrap());
     tokio::spawn(axum::serve(listener, axum::Router::new()).into_future());
-    Flags::parse_from(["run", &flag, "--no-ready-made-signals"]).prometheus.connect().unwrap().unwrap()
+    Flags::parse_from(["run", &flag, "--no-ready-made-signals"])
+        .prometheus
+        .connect()
+        .unwrap()
+        .unwrap()
 }
 
 impl Operator {
@@ -47,8 +51,14 @@ impl Operator {
         let server = ApiServer::default();
         let (cluster, _) = server.leader().await;
         let settings = Settings {
-            timing: Timing { soak: SignedDuration::ZERO, rollback_window: SignedDuration::from_hours(24) },
-            retention: Retention { per_workload: 50, per_cluster: 1000 },
+            timing: Timing {
+                soak: SignedDuration::ZERO,
+                rollback_window: SignedDuration::from_hours(24),
+            },
+            retention: Retention {
+                per_workload: 50,
+                per_cluster: 1000,
+            },
             annotate: true,
             reads_logs: false,
             rolls_back: true,
@@ -60,18 +70,36 @@ impl Operator {
         tokio::spawn(async move { watched.watch(&within, listed).await });
         loaded.await.unwrap();
         *controller.pods.write() = Some(pods.clone());
-        Self { server, cluster, controller, pods }
+        Self {
+            server,
+            cluster,
+            controller,
+            pods,
+        }
     }
 
     /// Stores `payments` at this revision, and waits until the watch has shown it.
     async fn apply(&self, workload: App, revision: u32) {
         let mut workload = workload.json();
-        workload["metadata"]["annotations"]["deployment.kubernetes.io/revision"] = revision.to_string().into();
+        workload["metadata"]["annotations"]["deployment.kubernetes.io/revision"] =
+            revision.to_string().into();
         workload["metadata"]["generation"] = revision.into();
         workload["status"] = json!({"observedGeneration": revision});
         let stored = self.server.put(workload);
-        let version = || self.cluster.world.read().inventory.workload(&payments())?.meta.resource_version.clone();
-        until("the workload is seen", || version().as_deref() == stored["metadata"]["resourceVersion"].as_str()).await;
+        let version = || {
+            self.cluster
+                .world
+                .read()
+                .inventory
+                .workload(&payments())?
+                .meta
+                .resource_version
+                .clone()
+        };
+        until("the workload is seen", || {
+            version().as_deref() == stored["metadata"]["resourceVersion"].as_str()
+        })
+        .await;
     }
 
     async fn start_pod(&self, revision: u32) {
@@ -82,17 +110,29 @@ impl Operator {
             json!({"namespace": "prod", "name": name, "ownerReferences": owners, "annotations": annotations})
         };
         self.server.put(json!({"kind": "ReplicaSet", "metadata": metadata("Deployment", "payments"), "spec": {}}));
-        let container = json!({"name": "app", "ready": true, "state": {"running": {"startedAt": now}}});
+        let container =
+            json!({"name": "app", "ready": true, "state": {"running": {"startedAt": now}}});
         let ready = json!({"type": "Ready", "status": "True", "lastTransitionTime": now});
-        let status = json!({"phase": "Running", "conditions": [ready], "containerStatuses": [container]});
-        self.server.put(json!({"kind": "Pod", "metadata": metadata("ReplicaSet", &name), "status": status}));
-        let has_pod = |seen: &crate::recorder::Revision| seen.version.number == revision && !seen.pods.is_empty();
-        until("the pod is seen", || self.pods.revisions(&payments()).iter().any(has_pod)).await;
+        let status =
+            json!({"phase": "Running", "conditions": [ready], "containerStatuses": [container]});
+        self.server.put(
+            json!({"kind": "Pod", "metadata": metadata("ReplicaSet", &name), "status": status}),
+        );
+        let has_pod = |seen: &crate::recorder::Revision| {
+            seen.version.number == revision && !seen.pods.is_empty()
+        };
+        until("the pod is seen", || {
+            self.pods.revisions(&payments()).iter().any(has_pod)
+        })
+        .await;
     }
 
     /// Returns whether its writes arrived.
     async fn reconcile(&self) -> bool {
-        self.controller.reconcile(&payments(), Some(&self.pods)).await.is_ok()
+        self.controller
+            .reconcile(&payments(), Some(&self.pods))
+            .await
+            .is_ok()
     }
 
     /// Records the workload's creation as a success.
@@ -106,20 +146,36 @@ impl Operator {
     /// Of the rollouts of `payments`, oldest first.
     fn outcomes(&self) -> String {
         let world = self.cluster.world.read();
-        let mut outcomes: Vec<_> = world.history.rollouts(&payments()).map(|it| it.spec.outcome.to_string()).collect();
+        let mut outcomes: Vec<_> = world
+            .history
+            .rollouts(&payments())
+            .map(|it| it.spec.outcome.to_string())
+            .collect();
         outcomes.reverse();
         outcomes.join(" ")
     }
 
     fn stalls(&self) -> Vec<String> {
-        self.cluster.stall_reports().iter().map(|report| format!("{}: {}", report.object, report.could_not)).collect()
+        self.cluster
+            .stall_reports()
+            .iter()
+            .map(|report| format!("{}: {}", report.object, report.could_not))
+            .collect()
     }
 
     async fn store_record(&self, record: Json) {
         let metadata = self.server.put(record)["metadata"].take();
-        let [namespace, name, version] =
-            ["namespace", "name", "resourceVersion"].map(|field| Text::from(metadata[field].as_str().unwrap()));
-        let seen = || self.cluster.world.read().history.get(&namespace, &name)?.version.clone();
+        let [namespace, name, version] = ["namespace", "name", "resourceVersion"]
+            .map(|field| Text::from(metadata[field].as_str().unwrap()));
+        let seen = || {
+            self.cluster
+                .world
+                .read()
+                .history
+                .get(&namespace, &name)?
+                .version
+                .clone()
+        };
         until("the record is seen", || seen().as_ref() == Some(&version)).await;
     }
 
@@ -130,7 +186,12 @@ impl Operator {
             "oldObject": before.json(), "object": after.json(),
         });
         let body = json!({"request": request}).to_string();
-        json!(Gate::new(self.cluster.clone(), Vec::new()).judge(body.as_bytes()).await.unwrap())
+        json!(
+            Gate::new(self.cluster.clone(), Vec::new())
+                .judge(body.as_bytes())
+                .await
+                .unwrap()
+        )
     }
 }
 
@@ -142,10 +203,35 @@ async fn an_answer_from_prometheus_outlasts_a_write_that_fails() {
     assert!(operator.reconcile().await);
     operator.start_pod(2).await;
 
-    let record = operator.cluster.world.read().history.latest(&payments()).unwrap().name.clone();
-    let errors = Series { name: "errors".into(), before: vec![0.01; 100], after: vec![0.2; 45], ..Series::default() };
-    let answer = (record, Measurement { series: vec![errors], others_worse: 0 });
-    operator.controller.signals.as_ref().unwrap().answers.put(payments(), answer);
+    let record = operator
+        .cluster
+        .world
+        .read()
+        .history
+        .latest(&payments())
+        .unwrap()
+        .name
+        .clone();
+    let errors = Series {
+        name: "errors".into(),
+        before: vec![0.01; 100],
+        after: vec![0.2; 45],
+        ..Series::default()
+    };
+    let answer = (
+        record,
+        Measurement {
+            series: vec![errors],
+            others_worse: 0,
+        },
+    );
+    operator
+        .controller
+        .signals
+        .as_ref()
+        .unwrap()
+        .answers
+        .put(payments(), answer);
     operator.server.refuse(RECORDS, 503);
     assert!(!operator.reconcile().await);
     operator.server.allow_all();
@@ -155,21 +241,38 @@ async fn an_answer_from_prometheus_outlasts_a_write_that_fails() {
 
 #[tokio::test]
 async fn a_workload_that_is_deleted_and_made_again_still_has_its_config_map() {
-    let (operator, reader) = (Operator::start(None).await, |mode| app().env_from("settings").env("MODE", mode));
-    operator.server.put(config_map("settings", json!({"SIZE": "1"})));
+    let (operator, reader) = (Operator::start(None).await, |mode| {
+        app().env_from("settings").env("MODE", mode)
+    });
+    operator
+        .server
+        .put(config_map("settings", json!({"SIZE": "1"})));
     operator.deploy(reader("good")).await;
-    operator.store_record(failure("prod", "known", &json!({"changedAt": Timestamp::now()}))).await;
+    operator
+        .store_record(failure(
+            "prod",
+            "known",
+            &json!({"changedAt": Timestamp::now()}),
+        ))
+        .await;
 
     operator.server.delete("deployments", "prod", "payments");
     operator.apply(reader("good"), 1).await;
     assert!(operator.reconcile().await);
     let answer = operator.review(reader("good"), reader("bad")).await;
-    assert!(answer["status"]["message"].as_str().is_some_and(|said| said.contains("failed before")), "{answer}");
+    assert!(
+        answer["status"]["message"]
+            .as_str()
+            .is_some_and(|said| said.contains("failed before")),
+        "{answer}"
+    );
 }
 
 #[tokio::test]
 async fn a_record_from_the_future_stops_no_recording_and_no_hold() {
-    let tomorrow = Timestamp::now().checked_add(SignedDuration::from_hours(24)).unwrap();
+    let tomorrow = Timestamp::now()
+        .checked_add(SignedDuration::from_hours(24))
+        .unwrap();
     for date in [tomorrow, "9999-12-30T21:59:59Z".parse().unwrap()] {
         let (operator, with_mode) = (Operator::start(None).await, |mode| app().env("MODE", mode));
         operator.deploy(with_mode("good")).await;
@@ -181,11 +284,19 @@ async fn a_record_from_the_future_stops_no_recording_and_no_hold() {
         operator.start_pod(2).await;
         assert!(operator.reconcile().await);
         assert_eq!(operator.outcomes(), "Succeeded Succeeded");
-        let second = operator.cluster.world.read().history.latest(&payments()).unwrap().clone();
+        let second = operator
+            .cluster
+            .world
+            .read()
+            .history
+            .latest(&payments())
+            .unwrap()
+            .clone();
         assert!(second.spec.changed_at <= Timestamp::now());
 
         let mut failed = json!(second.to_resource());
-        failed["spec"]["outcome"] = json!({"result": "Failed", "symptom": "CrashLoop", "at": Timestamp::now()});
+        failed["spec"]["outcome"] =
+            json!({"result": "Failed", "symptom": "CrashLoop", "at": Timestamp::now()});
         operator.store_record(failed).await;
         operator.apply(with_mode("good"), 3).await;
         assert!(operator.reconcile().await);
@@ -198,12 +309,26 @@ async fn a_record_from_the_future_stops_no_recording_and_no_hold() {
 }
 
 #[tokio::test]
-async fn a_look_that_panics_is_tried_again_when_the_workload_its_config_map_or_its_records_change() {
+async fn a_look_that_panics_is_tried_again_when_the_workload_its_config_map_or_its_records_change()
+{
     let (operator, reader) = (Operator::start(None).await, || app().env_from("settings"));
     let set_size = async |size: &str| {
-        operator.server.put(config_map("settings", json!({"SIZE": size})));
-        let seen = || operator.cluster.world.read().inventory.config_map("prod", "settings")?.content("SIZE");
-        until("the ConfigMap is seen", || seen().is_some_and(|content| content.text == size)).await;
+        operator
+            .server
+            .put(config_map("settings", json!({"SIZE": size})));
+        let seen = || {
+            operator
+                .cluster
+                .world
+                .read()
+                .inventory
+                .config_map("prod", "settings")?
+                .content("SIZE")
+        };
+        until("the ConfigMap is seen", || {
+            seen().is_some_and(|content| content.text == size)
+        })
+        .await;
     };
     let panics_after_a_look = async || {
         operator.controller.look_at(&payments()).await;
@@ -217,45 +342,95 @@ async fn a_look_that_panics_is_tried_again_when_the_workload_its_config_map_or_i
     assert_eq!(panics_after_a_look().await, 1);
     set_size("2").await;
     assert_eq!(panics_after_a_look().await, 2);
-    operator.store_record(failure("prod", "known", &json!({}))).await;
-    assert_eq!(panics_after_a_look().await, 3);
-    assert_eq!(operator.stalls(), ["Deployment prod/payments: record its changes"]);
-    until("there is an Event", || operator.server.all("events").iter().any(|event| event["reason"] == "SetAside"))
+    operator
+        .store_record(failure("prod", "known", &json!({})))
         .await;
+    assert_eq!(panics_after_a_look().await, 3);
+    assert_eq!(
+        operator.stalls(),
+        ["Deployment prod/payments: record its changes"]
+    );
+    until("there is an Event", || {
+        operator
+            .server
+            .all("events")
+            .iter()
+            .any(|event| event["reason"] == "SetAside")
+    })
+    .await;
 
     operator.apply(reader().tag("4"), 3).await;
     assert_eq!(panics_after_a_look().await, 3);
-    assert_eq!((operator.outcomes().as_str(), operator.stalls()), ("Succeeded Pending", vec![]));
+    assert_eq!(
+        (operator.outcomes().as_str(), operator.stalls()),
+        ("Succeeded Pending", vec![])
+    );
 }
 
 #[tokio::test]
 async fn an_object_that_a_watch_panics_on_is_left_out_until_it_changes_or_goes() {
     let operator = Operator::start(None).await;
-    let has = |name: &str| operator.cluster.world.read().history.get(&"prod".into(), &name.into()).is_some();
-    operator.store_record(failure("prod", "edited", &json!({}))).await;
-    operator.server.put(failure("prod", "edited", &json!({"lesson": "precedent-panic-in-parsing"})));
-    operator.server.put(failure("prod", "precedent-panic-in-reading", &json!({})));
-    operator.store_record(failure("prod", "next", &json!({}))).await;
+    let has = |name: &str| {
+        operator
+            .cluster
+            .world
+            .read()
+            .history
+            .get(&"prod".into(), &name.into())
+            .is_some()
+    };
+    operator
+        .store_record(failure("prod", "edited", &json!({})))
+        .await;
+    operator.server.put(failure(
+        "prod",
+        "edited",
+        &json!({"lesson": "precedent-panic-in-parsing"}),
+    ));
+    operator
+        .server
+        .put(failure("prod", "precedent-panic-in-reading", &json!({})));
+    operator
+        .store_record(failure("prod", "next", &json!({})))
+        .await;
     assert!(!has("edited") && !has("precedent-panic-in-reading"));
-    let set_aside =
-        ["edited", "precedent-panic-in-reading"].map(|name| format!("DeploymentExperience prod/{name}: read it"));
+    let set_aside = ["edited", "precedent-panic-in-reading"]
+        .map(|name| format!("DeploymentExperience prod/{name}: read it"));
     assert_eq!(operator.stalls(), set_aside);
 
-    operator.server.delete(RECORDS, "prod", "precedent-panic-in-reading");
-    operator.store_record(failure("prod", "edited", &json!({}))).await;
+    operator
+        .server
+        .delete(RECORDS, "prod", "precedent-panic-in-reading");
+    operator
+        .store_record(failure("prod", "edited", &json!({})))
+        .await;
     assert_eq!(operator.stalls(), [""; 0]);
 }
 
 #[tokio::test]
 async fn a_note_that_panics_is_not_tried_again() {
-    let (operator, target) =
-        (Operator::start(None).await, Target::new(Kind::Deployment, "prod", "precedent-panic-in-notes"));
-    let record = crate::recorder::held_record(&target, "token", crate::api::ExperienceSpec::default()).into();
-    operator.cluster.leave_note(&target, crate::recorder::Note::Denied { record, message: String::new(), uid: None });
+    let (operator, target) = (
+        Operator::start(None).await,
+        Target::new(Kind::Deployment, "prod", "precedent-panic-in-notes"),
+    );
+    let record =
+        crate::recorder::held_record(&target, "token", crate::api::ExperienceSpec::default())
+            .into();
+    operator.cluster.leave_note(
+        &target,
+        crate::recorder::Note::Denied {
+            record,
+            message: String::new(),
+            uid: None,
+        },
+    );
     for _ in 0..2 {
         operator.controller.look_at(&target).await;
     }
-    assert_eq!(operator.stalls(), ["Deployment prod/precedent-panic-in-notes: write down what the gate did"]);
+    assert_eq!(
+        operator.stalls(),
+        ["Deployment prod/precedent-panic-in-notes: write down what the gate did"]
+    );
     assert_eq!(operator.cluster.metrics.panics.get(), 1);
 }
 
@@ -266,11 +441,19 @@ async fn a_refused_copy_stops_neither_the_recording_nor_the_other_copies() {
         operator.server.put(config_map(name, json!({"SIZE": "1"})));
     }
     operator.server.refuse("POST configmaps prod/files.", 422);
-    operator.deploy(app().mounts("files").env_from("settings")).await;
+    operator
+        .deploy(app().mounts("files").env_from("settings"))
+        .await;
     assert_eq!(operator.server.all("configmaps").len(), 3);
     let report = operator.cluster.stall_reports().remove(0);
-    assert!(report.object.starts_with("ConfigMap prod/files.precedent-"), "{report:?}");
-    assert!(report.reason.contains("a house policy") && !report.reason.contains("planted"), "{report:?}");
+    assert!(
+        report.object.starts_with("ConfigMap prod/files.precedent-"),
+        "{report:?}"
+    );
+    assert!(
+        report.reason.contains("a house policy") && !report.reason.contains("planted"),
+        "{report:?}"
+    );
 
     operator.server.allow_all();
     while !operator.stalls().is_empty() {
@@ -287,8 +470,14 @@ async fn a_copy_with_only_its_data_gains_the_labels_of_its_original() {
     original["metadata"]["labels"] = json!({"team": "billing"});
     operator.server.put(original);
     operator.deploy(app().env_from("settings")).await;
-    let copy =
-        || operator.server.all("configmaps").into_iter().find(|it| it["metadata"]["name"] != "settings").unwrap();
+    let copy = || {
+        operator
+            .server
+            .all("configmaps")
+            .into_iter()
+            .find(|it| it["metadata"]["name"] != "settings")
+            .unwrap()
+    };
     let mut bare = copy();
     bare["metadata"]["annotations"] = json!({});
     operator.server.put(bare);
@@ -306,18 +495,39 @@ async fn pruning_goes_on_past_a_refusal_and_past_a_panic() {
     let replaced = |workload: &str| json!({"source": "Observed", "targetRef": {"name": workload}, "outcome": {"result": "Superseded", "symptom": null}});
     for namespace in ["frozen", "prod"] {
         let labels = json!({crate::api::names::COPY: "true"});
-        let metadata = json!({"namespace": namespace, "name": "settings.precedent-1", "labels": labels});
-        operator.server.put(json!({"kind": "ConfigMap", "metadata": metadata}));
-        operator.store_record(failure(namespace, "old", &replaced("payments"))).await;
+        let metadata =
+            json!({"namespace": namespace, "name": "settings.precedent-1", "labels": labels});
+        operator
+            .server
+            .put(json!({"kind": "ConfigMap", "metadata": metadata}));
+        operator
+            .store_record(failure(namespace, "old", &replaced("payments")))
+            .await;
     }
-    operator.store_record(failure("odd", "old", &replaced("precedent-panic-in-retention"))).await;
+    operator
+        .store_record(failure(
+            "odd",
+            "old",
+            &replaced("precedent-panic-in-retention"),
+        ))
+        .await;
     operator.server.refuse(" frozen/", 403);
-    let has_copy =
-        |namespace| operator.cluster.has_copy(&Target::new(Kind::ConfigMap, namespace, "settings.precedent-1"));
+    let has_copy = |namespace| {
+        operator.cluster.has_copy(&Target::new(
+            Kind::ConfigMap,
+            namespace,
+            "settings.precedent-1",
+        ))
+    };
     until("the copies are seen", || has_copy("prod")).await;
     operator.controller.prune().await;
     let namespaces = |resource| {
-        operator.server.all(resource).iter().map(|it| it["metadata"]["namespace"].clone()).collect::<Vec<_>>()
+        operator
+            .server
+            .all(resource)
+            .iter()
+            .map(|it| it["metadata"]["namespace"].clone())
+            .collect::<Vec<_>>()
     };
     assert_eq!(namespaces(RECORDS), ["frozen", "odd"]);
     assert_eq!(namespaces("configmaps"), ["frozen"]);
@@ -334,14 +544,21 @@ async fn one_refused_rescue_holds_up_no_other_and_is_made_later() {
     let operator = Operator::start(None).await;
     for name in ["payments", "search"] {
         operator
-            .store_record(failure("staging", name, &json!({"lesson": "Mind it.", "targetRef": {"name": name}})))
+            .store_record(failure(
+                "staging",
+                name,
+                &json!({"lesson": "Mind it.", "targetRef": {"name": name}}),
+            ))
             .await;
     }
     operator.server.refuse("precedent/payments-", 500);
     operator
         .server
         .put(json!({"kind": "Namespace", "metadata": {"name": "staging", "deletionTimestamp": Timestamp::now()}}));
-    until("it is tried again", || operator.server.tries("precedent/payments-") > 1).await;
+    until("it is tried again", || {
+        operator.server.tries("precedent/payments-") > 1
+    })
+    .await;
     assert_eq!(operator.server.all(RECORDS).len(), 3);
     operator.server.allow_all();
     until("both are kept", || operator.server.all(RECORDS).len() == 4).await;

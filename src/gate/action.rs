@@ -33,7 +33,13 @@ impl Action {
 }
 
 impl Gate {
-    pub(super) fn action(&self, review: &Review, bundle: &Bundle<'_>, assessment: &Assessment, mode: Mode) -> Action {
+    pub(super) fn action(
+        &self,
+        review: &Review,
+        bundle: &Bundle<'_>,
+        assessment: &Assessment,
+        mode: Mode,
+    ) -> Action {
         match assessment.verdict {
             Verdict::Hold => {}
             Verdict::Canary => return Action::Warn,
@@ -46,7 +52,8 @@ impl Gate {
         } else if review.is_dry_run && self.lenient_dry_runs.contains(&review.user) {
             Action::WarnInstead("this is a dry run")
         } else {
-            self.denial_would_harm(bundle, &assessment.object).map_or(Action::Deny, Action::WarnInstead)
+            self.denial_would_harm(bundle, &assessment.object)
+                .map_or(Action::Deny, Action::WarnInstead)
         }
     }
 
@@ -54,18 +61,27 @@ impl Gate {
     fn denial_would_harm(&self, bundle: &Bundle<'_>, object: &Target) -> Option<&'static str> {
         let (live, proposed) = bundle.meta(object);
         // Velero also updates what exists, and its label stays on the object afterwards.
-        let [was, is] = [live, proposed].map(|meta| meta.and_then(|it| it.labels.velero_restore.as_ref()));
+        let [was, is] =
+            [live, proposed].map(|meta| meta.and_then(|it| it.labels.velero_restore.as_ref()));
         if is.is_some() && is != was {
             return Some("this is a restore");
         }
         if live.is_some() {
             let live = &bundle.workloads.get(object)?.before.as_ref()?.template;
-            let mut needed = live.references.iter().filter(|reference| !reference.optional);
-            let is_gone = needed.any(|it| bundle.config_map(&object.namespace, &it.config_map, false).is_none());
+            let mut needed = live
+                .references
+                .iter()
+                .filter(|reference| !reference.optional);
+            let is_gone = needed.any(|it| {
+                bundle
+                    .config_map(&object.namespace, &it.config_map, false)
+                    .is_none()
+            });
             return is_gone.then_some("the running version's ConfigMap is gone");
         }
         // The watch has shown the deletion, or still shows the object.
-        let is_replaced = self.cluster.deleted_at(object).is_some() || bundle.inventory.workload(object).is_some();
+        let is_replaced = self.cluster.deleted_at(object).is_some()
+            || bundle.inventory.workload(object).is_some();
         if object.kind == Kind::ConfigMap {
             Some("a workload may already need it")
         } else {

@@ -30,14 +30,24 @@ struct Status {
 
 impl Answer {
     pub fn admit(uid: Text) -> Self {
-        Self { uid, allowed: true, status: None, warnings: Vec::new(), audit_annotations: BTreeMap::new() }
+        Self {
+            uid,
+            allowed: true,
+            status: None,
+            warnings: Vec::new(),
+            audit_annotations: BTreeMap::new(),
+        }
     }
 
     /// Clients retry 429 and 5xx, but not 403.
     pub fn deny(self, message: &str) -> Self {
         // With `force`, Flux deletes and recreates an object whose error says "is immutable" or "immutable field".
         let message = message.replace("immutable", "'immutable'");
-        Self { allowed: false, status: Some(Status { code: 403, message }), ..self }
+        Self {
+            allowed: false,
+            status: Some(Status { code: 403, message }),
+            ..self
+        }
     }
 
     /// The API server drops a warning that has a line break, and may cut one at 256 characters.
@@ -61,6 +71,11 @@ impl IntoResponse for Answer {
             kind: &'static str,
             response: Answer,
         }
-        Json(Envelope { api_version: "admission.k8s.io/v1", kind: "AdmissionReview", response: self }).into_response()
+        Json(Envelope {
+            api_version: "admission.k8s.io/v1",
+            kind: "AdmissionReview",
+            response: self,
+        })
+        .into_response()
     }
 }

@@ -47,7 +47,11 @@ impl Deref for Body {
 
 impl Budget {
     /// The whole body, or its head and why there is no more.
-    pub async fn read(&self, body: axum::body::Body, deadline: Instant) -> Result<Body, (Vec<u8>, &'static str)> {
+    pub async fn read(
+        &self,
+        body: axum::body::Body,
+        deadline: Instant,
+    ) -> Result<Body, (Vec<u8>, &'static str)> {
         let mut chunks = body.into_data_stream();
         let mut body = Body::default();
         let problem = loop {
@@ -62,7 +66,11 @@ impl Budget {
                 break "it is larger than 7 MiB";
             }
             if body.len() > FREE {
-                match self.0.clone().try_acquire_many_owned(u32::try_from(chunk.len()).unwrap_or(u32::MAX)) {
+                match self
+                    .0
+                    .clone()
+                    .try_acquire_many_owned(u32::try_from(chunk.len()).unwrap_or(u32::MAX))
+                {
                     Ok(permit) => body.permits.push(permit),
                     Err(_) => break "too many large reviews came at once",
                 }
@@ -71,7 +79,13 @@ impl Budget {
         let head = body.head();
         drop(body);
         // A client that is still sending would see a broken connection, and not the answer.
-        let _ = timeout_at(deadline, chunks.take_while(|chunk| std::future::ready(chunk.is_ok())).count()).await;
+        let _ = timeout_at(
+            deadline,
+            chunks
+                .take_while(|chunk| std::future::ready(chunk.is_ok()))
+                .count(),
+        )
+        .await;
         Err((head, problem))
     }
 }

@@ -10,8 +10,9 @@ use super::{
 };
 use crate::{
     api::Text,
-    change::{Bundle, ConfigMap, Edit, Facts, NeighbourKey, NeighbourKind, Service},
+    change::{Bundle, Edit},
     cluster::kinds,
+    objects::{ConfigMap, Facts, NeighbourKey, NeighbourKind, Service},
 };
 
 const MOST: usize = 16;
@@ -32,12 +33,16 @@ pub struct Fresh {
 impl Fresh {
     pub fn add_to(&self, bundle: &mut Bundle<'_>) {
         bundle.fresh.clone_from(&self.config_maps);
-        bundle.neighbours.extend(self.not_missing.iter().map(|key| (key.clone(), Some(Facts::Exists))));
+        bundle.neighbours.extend(
+            self.not_missing
+                .iter()
+                .map(|key| (key.clone(), Some(Facts::Exists))),
+        );
         for service in &self.services {
-            bundle
-                .services
-                .entry(service.target())
-                .or_insert(Edit { before: Some(service.clone()), after: Some(service.clone()) });
+            bundle.services.entry(service.target()).or_insert(Edit {
+                before: Some(service.clone()),
+                after: Some(service.clone()),
+            });
         }
     }
 }
@@ -51,24 +56,44 @@ enum Found {
 impl Gate {
     /// The ConfigMaps whose reference is new, or whose checksum stamp has moved.
     pub(super) async fn fetch_fresh(&self, review: &Review) -> Result<Fresh, String> {
-        let Objects::Workload(Edit { before, after: Some(after) }) = &review.objects else {
+        let Objects::Workload(Edit {
+            before,
+            after: Some(after),
+        }) = &review.objects
+        else {
             return Ok(Fresh::default());
         };
         let is_settled = |name: &Text| {
-            before
-                .as_ref()
-                .is_some_and(|old| old.template.refers_to(name) && old.template.checksums == after.template.checksums)
+            before.as_ref().is_some_and(|old| {
+                old.template.refers_to(name) && old.template.checksums == after.template.checksums
+            })
         };
-        let names = after.template.config_maps().into_iter().filter(|name| !is_settled(name)).take(MOST);
-        let fetches: Vec<_> =
-            names.map(|name| kinds::get::<ConfigMap>(&self.cluster.client, &review.namespace, name)).collect();
-        let found = try_join_all(fetches).await.map_err(|_| "its ConfigMaps could not be read")?;
-        Ok(Fresh { config_maps: found.into_iter().flatten().map(Arc::new).collect(), ..Fresh::default() })
+        let names = after
+            .template
+            .config_maps()
+            .into_iter()
+            .filter(|name| !is_settled(name))
+            .take(MOST);
+        let fetches: Vec<_> = names
+            .map(|name| kinds::get::<ConfigMap>(&self.cluster.client, &review.namespace, name))
+            .collect();
+        let found = try_join_all(fetches)
+            .await
+            .map_err(|_| "its ConfigMaps could not be read")?;
+        Ok(Fresh {
+            config_maps: found.into_iter().flatten().map(Arc::new).collect(),
+            ..Fresh::default()
+        })
     }
 
     /// Looks up what a warning is about to call missing. A failed look-up concludes nothing.
     pub(super) async fn look_up(&self, lacking: Vec<NeighbourKey>, fresh: &mut Fresh) {
-        let answers = join_all(lacking.iter().map(|key| tokio::time::timeout(PATIENCE, self.find(key)))).await;
+        let answers = join_all(
+            lacking
+                .iter()
+                .map(|key| tokio::time::timeout(PATIENCE, self.find(key))),
+        )
+        .await;
         for (key, answer) in lacking.into_iter().zip(answers) {
             match answer {
                 Ok(Ok(None)) => {}
@@ -85,12 +110,21 @@ impl Gate {
         Ok(match NeighbourKind::named(kind) {
             _ if !crate::api::is_name(name) => None,
             Some(kind) => {
-                let api =
-                    kinds::api::<serde::de::IgnoredAny>(client, kind.is_namespaced.then_some(namespace), &kind.into());
+                let api = kinds::api::<serde::de::IgnoredAny>(
+                    client,
+                    kind.is_namespaced.then_some(namespace),
+                    &kind.into(),
+                );
                 api.get_opt(name).await?.map(|_| Found::Neighbour)
             }
-            None if *kind == "Service" => kinds::get(client, namespace, name).await?.map(Box::new).map(Found::Service),
-            None => kinds::get(client, namespace, name).await?.map(Box::new).map(Found::ConfigMap),
+            None if *kind == "Service" => kinds::get(client, namespace, name)
+                .await?
+                .map(Box::new)
+                .map(Found::Service),
+            None => kinds::get(client, namespace, name)
+                .await?
+                .map(Box::new)
+                .map(Found::ConfigMap),
         })
     }
 }

@@ -47,11 +47,18 @@ pub struct Gate {
 
 impl Gate {
     pub fn new(cluster: Arc<Cluster>, lenient_dry_runs: Vec<Text>) -> Self {
-        Self { cluster, lenient_dry_runs, bodies: body::Budget::default(), large: Arc::new(Semaphore::new(1)) }
+        Self {
+            cluster,
+            lenient_dry_runs,
+            bodies: body::Budget::default(),
+            large: Arc::new(Semaphore::new(1)),
+        }
     }
 
     pub fn router(self) -> Router {
-        Router::new().route("/validate", post(validate)).with_state(Arc::new(self))
+        Router::new()
+            .route("/validate", post(validate))
+            .with_state(Arc::new(self))
     }
 
     async fn answer(self: Arc<Self>, body: body::Body) -> Result<Answer, String> {
@@ -64,15 +71,19 @@ impl Gate {
             let _turn = turn;
             runtime.block_on(self.judge_or_give_up(&body))
         };
-        tokio::task::spawn_blocking(judge).await.map_err(|_| "an internal error".to_owned())?
+        tokio::task::spawn_blocking(judge)
+            .await
+            .map_err(|_| "an internal error".to_owned())?
     }
 
     /// A panic costs this one review its verdict.
     async fn judge_or_give_up(&self, body: &[u8]) -> Result<Answer, String> {
-        panics::catch_async(self.judge(body)).await.unwrap_or_else(|panicked| {
-            self.cluster.metrics.panics.inc();
-            Err(panicked.to_string())
-        })
+        panics::catch_async(self.judge(body))
+            .await
+            .unwrap_or_else(|panicked| {
+                self.cluster.metrics.panics.inc();
+                Err(panicked.to_string())
+            })
     }
 
     pub async fn judge(&self, body: &[u8]) -> Result<Answer, String> {
@@ -81,7 +92,13 @@ impl Gate {
         let mut fresh = self.fetch_fresh(&review).await?;
         match &review.objects {
             Objects::ConfigMap(edit) => edit.prepare(),
-            _ => fresh.config_maps.iter().for_each(|it| Edit { before: None, after: Some(it.clone()) }.prepare()),
+            _ => fresh.config_maps.iter().for_each(|it| {
+                Edit {
+                    before: None,
+                    after: Some(it.clone()),
+                }
+                .prepare();
+            }),
         }
         loop {
             match self.decide(&review, &fresh, Timestamp::now()) {
@@ -100,20 +117,28 @@ async fn validate(State(gate): State<Arc<Gate>>, request: Request) -> Response {
         Ok(body) => {
             let head = body.head();
             let answer = tokio::time::timeout_at(deadline, gate.clone().answer(body)).await;
-            (head, answer.unwrap_or_else(|_| Err("it took too long".into())))
+            (
+                head,
+                answer.unwrap_or_else(|_| Err("it took too long".into())),
+            )
         }
         Err((head, problem)) => (head, Err(problem.into())),
     };
-    metrics.review_seconds.observe(started.elapsed().as_secs_f64());
+    metrics
+        .review_seconds
+        .observe(started.elapsed().as_secs_f64());
     answer.map_or_else(
         |problem| {
             metrics.unjudged.inc();
             tracing::warn!(problem, "a review was not judged");
             match review::uid_in(&head) {
-                Some(uid) => {
-                    Answer::admit(uid).warn(&format!("precedent did not judge this change: {problem}")).into_response()
-                }
-                None => (StatusCode::BAD_REQUEST, format!("not an AdmissionReview that can be answered: {problem}\n"))
+                Some(uid) => Answer::admit(uid)
+                    .warn(&format!("precedent did not judge this change: {problem}"))
+                    .into_response(),
+                None => (
+                    StatusCode::BAD_REQUEST,
+                    format!("not an AdmissionReview that can be answered: {problem}\n"),
+                )
                     .into_response(),
             }
         },

@@ -7,7 +7,10 @@ use serde_json::value::RawValue;
 
 use crate::{
     api::Text,
-    change::{ConfigMap, Edit, Meta, Service, Shape, Tool, Workload, or_default, secret, workload::Manifest},
+    change::Edit,
+    json::or_default,
+    objects::{ConfigMap, Meta, Service, Tool, Workload, WorkloadKind, workload::Manifest},
+    redact,
 };
 
 /// A template is read into a tree that may be a hundred times its size.
@@ -62,7 +65,7 @@ struct Fields {
 }
 
 fn read<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T, String> {
-    serde_json::from_str(json).map_err(|error| secret::without_quoted(&error.to_string()))
+    serde_json::from_str(json).map_err(|error| redact::without_quoted(&error.to_string()))
 }
 
 impl<T> Request<T> {
@@ -70,8 +73,8 @@ impl<T> Request<T> {
         self.kind.kind == kind && self.sub_resource.is_empty()
     }
 
-    fn shape(&self) -> Option<&'static Shape> {
-        Shape::named(&self.kind.kind).filter(|_| self.sub_resource.is_empty())
+    fn shape(&self) -> Option<&'static WorkloadKind> {
+        WorkloadKind::named(&self.kind.kind).filter(|_| self.sub_resource.is_empty())
     }
 
     /// The objects, each as `read` makes it, in the request's namespace.
@@ -85,7 +88,10 @@ impl<T> Request<T> {
             meta(&mut object).namespace = self.namespace.clone();
             Ok::<_, String>(Arc::new(object))
         };
-        match (self.old_object.take().map(object).transpose()?, self.object.take().map(object).transpose()?) {
+        match (
+            self.old_object.take().map(object).transpose()?,
+            self.object.take().map(object).transpose()?,
+        ) {
             (None, None) => Err("it has no object".into()),
             (before, after) => Ok(Edit { before, after }),
         }
@@ -103,8 +109,10 @@ impl<T> Request<T> {
     }
 }
 
-fn read_workload(shape: &'static Shape, manifest: Manifest) -> Result<Workload, String> {
-    shape.read(manifest).map_err(|error| secret::without_quoted(&error.to_string()))
+fn read_workload(shape: &'static WorkloadKind, manifest: Manifest) -> Result<Workload, String> {
+    shape
+        .read(manifest)
+        .map_err(|error| redact::without_quoted(&error.to_string()))
 }
 
 impl Review {
@@ -115,7 +123,8 @@ impl Review {
             && let Ok(Envelope::<Manifest> { mut request }) = read(json)
             && let Some(shape) = request.shape()
         {
-            let edit = request.take_edit(|manifest| read_workload(shape, manifest), |it| &mut it.meta)?;
+            let edit =
+                request.take_edit(|manifest| read_workload(shape, manifest), |it| &mut it.meta)?;
             return Ok(request.into_review(Objects::Workload(edit)));
         }
         let Envelope::<&RawValue> { mut request } = read(json)?;
@@ -128,9 +137,13 @@ impl Review {
             };
             Objects::Workload(request.take_edit(within_limit, |it| &mut it.meta)?)
         } else if request.is_for("ConfigMap") {
-            Objects::ConfigMap(request.take_edit(|raw| read::<ConfigMap>(raw.get()), |it| &mut it.meta)?)
+            Objects::ConfigMap(
+                request.take_edit(|raw| read::<ConfigMap>(raw.get()), |it| &mut it.meta)?,
+            )
         } else if request.is_for("Service") {
-            Objects::Service(request.take_edit(|raw| read::<Service>(raw.get()), |it| &mut it.meta)?)
+            Objects::Service(
+                request.take_edit(|raw| read::<Service>(raw.get()), |it| &mut it.meta)?,
+            )
         } else {
             Objects::Other
         };
@@ -140,7 +153,8 @@ impl Review {
     /// The tool that sent it, where that is not kubectl or the like.
     pub fn tool(&self) -> Option<Tool> {
         let names = |word: &str| {
-            self.field_manager.contains(word) || (self.user.starts_with("system:") && self.user.contains(word))
+            self.field_manager.contains(word)
+                || (self.user.starts_with("system:") && self.user.contains(word))
         };
         match () {
             () if self.field_manager.starts_with("kubectl") => None,
@@ -152,14 +166,24 @@ impl Review {
 
     /// A service account may be Terraform or a pipeline, and may be a controller that keeps its state in a ConfigMap.
     pub fn is_from_unknown_program(&self) -> bool {
-        self.user.starts_with("system:") && self.tool().is_none() && !self.field_manager.starts_with("kubectl")
+        self.user.starts_with("system:")
+            && self.tool().is_none()
+            && !self.field_manager.starts_with("kubectl")
     }
 }
 
 /// The request's uid, from the start of a review that could not be read whole.
 pub fn uid_in(head: &[u8]) -> Option<Text> {
     let head = String::from_utf8_lossy(head);
-    let request = head.split_once("\"request\"")?.1.trim_start_matches([':', '{', ' ', '\n']);
-    let uid = request.strip_prefix("\"uid\"")?.trim_start_matches([':', ' ']).strip_prefix('"')?.split_once('"')?.0;
+    let request = head
+        .split_once("\"request\"")?
+        .1
+        .trim_start_matches([':', '{', ' ', '\n']);
+    let uid = request
+        .strip_prefix("\"uid\"")?
+        .trim_start_matches([':', ' '])
+        .strip_prefix('"')?
+        .split_once('"')?
+        .0;
     Some(uid.into())
 }

@@ -15,7 +15,6 @@ use hyper_util::{
     rt::{TokioIo, TokioTimer},
     service::TowerToHyperService,
 };
-
 use tokio::{
     net::{TcpListener, TcpStream},
     sync::Semaphore,
@@ -41,7 +40,12 @@ pub struct Shutdown {
 /// Returns once `stopping` is cancelled and the calls in flight are answered.
 pub async fn serve(listener: TcpListener, mut tls: Tls, router: Router, shutdown: Shutdown) {
     let places = Arc::new(Semaphore::new(MOST_CONNECTIONS as usize));
-    let accept = || async { (places.clone().acquire_owned().await, listener.accept().await) };
+    let accept = || async {
+        (
+            places.clone().acquire_owned().await,
+            listener.accept().await,
+        )
+    };
     while let Some((place, accepted)) = shutdown.stopping.run_until_cancelled(accept()).await {
         match accepted {
             Ok((socket, _)) => {
@@ -69,13 +73,18 @@ async fn connection(socket: TcpStream, tls: Tls, router: Router, shutdown: Shutd
         async move {
             let mut response = response.await?;
             if draining.is_cancelled() {
-                response.headers_mut().insert(header::CONNECTION, header::HeaderValue::from_static("close"));
+                response.headers_mut().insert(
+                    header::CONNECTION,
+                    header::HeaderValue::from_static("close"),
+                );
             }
             Ok::<_, std::convert::Infallible>(response)
         }
     });
     let mut http = http1::Builder::new();
-    http.timer(TokioTimer::new()).header_read_timeout(IDLE).max_buf_size(64 << 10);
+    http.timer(TokioTimer::new())
+        .header_read_timeout(IDLE)
+        .max_buf_size(64 << 10);
     let mut connection = pin!(http.serve_connection(TokioIo::new(stream), service));
     let unused = async {
         sleep(FIRST_WAIT).await;

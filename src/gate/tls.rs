@@ -36,9 +36,17 @@ pub struct Tls {
 
 impl Tls {
     /// With no `clients`, it answers anyone.
-    pub fn new(certificates: Arc<dyn ResolvesServerCert>, clients: Option<Clients>) -> Result<Self> {
+    pub fn new(
+        certificates: Arc<dyn ResolvesServerCert>,
+        clients: Option<Clients>,
+    ) -> Result<Self> {
         let acceptor = acceptor(certificates.clone(), clients.as_ref())?;
-        Ok(Self { acceptor, certificates, clients: clients.map(Arc::new), read_at: Instant::now() })
+        Ok(Self {
+            acceptor,
+            certificates,
+            clients: clients.map(Arc::new),
+            read_at: Instant::now(),
+        })
     }
 
     pub(super) fn refresh(&mut self) {
@@ -46,16 +54,22 @@ impl Tls {
             self.read_at = Instant::now();
             match acceptor(self.certificates.clone(), self.clients.as_deref()) {
                 Ok(acceptor) => self.acceptor = acceptor,
-                Err(error) => tracing::warn!(error = format!("{error:#}"), "keeping the clients' old authorities"),
+                Err(error) => tracing::warn!(
+                    error = format!("{error:#}"),
+                    "keeping the clients' old authorities"
+                ),
             }
         }
     }
 
     pub(super) async fn accept(&self, socket: TcpStream) -> Option<TlsStream<TcpStream>> {
         let stream = self.acceptor.accept(socket).await.ok()?;
-        let Some(clients) = self.clients.as_ref().filter(|it| !it.names.is_empty()) else { return Some(stream) };
+        let Some(clients) = self.clients.as_ref().filter(|it| !it.names.is_empty()) else {
+            return Some(stream);
+        };
         let (_, certificate) =
-            x509_parser::parse_x509_certificate(stream.get_ref().1.peer_certificates()?.first()?).ok()?;
+            x509_parser::parse_x509_certificate(stream.get_ref().1.peer_certificates()?.first()?)
+                .ok()?;
         let is_named = certificate
             .subject()
             .iter_common_name()
@@ -65,18 +79,37 @@ impl Tls {
     }
 }
 
-fn acceptor(certificates: Arc<dyn ResolvesServerCert>, clients: Option<&Clients>) -> Result<TlsAcceptor> {
+fn acceptor(
+    certificates: Arc<dyn ResolvesServerCert>,
+    clients: Option<&Clients>,
+) -> Result<TlsAcceptor> {
     let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
     let verifier = match clients {
         None => WebPkiClientVerifier::no_client_auth(),
         Some(Clients { authorities, .. }) => {
-            let context = || format!("could not read the authorities in {}", authorities.display());
+            let context = || {
+                format!(
+                    "could not read the authorities in {}",
+                    authorities.display()
+                )
+            };
             let mut roots = RootCertStore::empty();
-            roots
-                .add_parsable_certificates(CertificateDer::pem_file_iter(authorities).with_context(context)?.flatten());
-            WebPkiClientVerifier::builder_with_provider(roots.into(), provider.clone()).build().with_context(context)?
+            roots.add_parsable_certificates(
+                CertificateDer::pem_file_iter(authorities)
+                    .with_context(context)?
+                    .flatten(),
+            );
+            WebPkiClientVerifier::builder_with_provider(roots.into(), provider.clone())
+                .build()
+                .with_context(context)?
         }
     };
-    let config = ServerConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
-    Ok(Arc::new(config.with_client_cert_verifier(verifier).with_cert_resolver(certificates)).into())
+    let config =
+        ServerConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
+    Ok(Arc::new(
+        config
+            .with_client_cert_verifier(verifier)
+            .with_cert_resolver(certificates),
+    )
+    .into())
 }

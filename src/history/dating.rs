@@ -31,12 +31,28 @@ mod tests {
         for (source, written, read) in [
             (Source::Observed, "2026-01-06T12:00:00Z", stored_at),
             (Source::Observed, "9999-12-30T21:59:59Z", stored_at),
-            (Source::Observed, "2026-01-05T12:00:40Z", "2026-01-05T12:00:40Z"),
-            (Source::Observed, "2025-03-01T00:00:00Z", "2025-03-01T00:00:00Z"),
+            (
+                Source::Observed,
+                "2026-01-05T12:00:40Z",
+                "2026-01-05T12:00:40Z",
+            ),
+            (
+                Source::Observed,
+                "2025-03-01T00:00:00Z",
+                "2025-03-01T00:00:00Z",
+            ),
             // A person may use an old record for a later incident.
-            (Source::Manual, "2026-01-06T12:00:00Z", "2026-01-06T12:00:00Z"),
+            (
+                Source::Manual,
+                "2026-01-06T12:00:00Z",
+                "2026-01-06T12:00:00Z",
+            ),
         ] {
-            let mut spec = ExperienceSpec { source, changed_at: written.parse().unwrap(), ..ExperienceSpec::default() };
+            let mut spec = ExperienceSpec {
+                source,
+                changed_at: written.parse().unwrap(),
+                ..ExperienceSpec::default()
+            };
             correct_date(&mut spec, stored_at.parse().unwrap());
             assert_eq!(spec.changed_at.to_string(), read);
         }

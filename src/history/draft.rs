@@ -23,7 +23,10 @@ pub struct Draft {
 
 impl Draft {
     pub fn of(history: &History, target: &Target) -> Self {
-        Self { records: history.timeline(target).to_vec(), writes: Vec::new() }
+        Self {
+            records: history.timeline(target).to_vec(),
+            writes: Vec::new(),
+        }
     }
 
     /// In the order in which they must be sent.
@@ -55,13 +58,27 @@ impl Draft {
 
     pub fn add(&mut self, record: Record) -> Arc<Record> {
         let new = Arc::new(record);
-        self.records.insert(self.records.partition_point(|earlier| order(earlier) < order(&new)), new.clone());
-        self.writes.push(Write { old: None, new: new.clone() });
+        self.records.insert(
+            self.records
+                .partition_point(|earlier| order(earlier) < order(&new)),
+            new.clone(),
+        );
+        self.writes.push(Write {
+            old: None,
+            new: new.clone(),
+        });
         new
     }
 
     pub fn update(&mut self, name: &Text, edit: impl FnOnce(&mut ExperienceSpec)) {
-        let Some(stored) = self.records.iter_mut().rev().find(|record| record.name == *name) else { return };
+        let Some(stored) = self
+            .records
+            .iter_mut()
+            .rev()
+            .find(|record| record.name == *name)
+        else {
+            return;
+        };
         let mut edited = Record::clone(stored);
         edit(&mut edited.spec);
         if edited.spec == stored.spec {
@@ -70,7 +87,10 @@ impl Draft {
         let old = std::mem::replace(stored, Arc::new(edited));
         match self.writes.last_mut().filter(|last| last.new.name == *name) {
             Some(last) => last.new = stored.clone(),
-            None => self.writes.push(Write { old: Some(old), new: stored.clone() }),
+            None => self.writes.push(Write {
+                old: Some(old),
+                new: stored.clone(),
+            }),
         }
     }
 }

@@ -10,7 +10,9 @@ use std::{
 use super::{History, Position, Slot, blamed, net, position::direction, prose};
 use crate::{
     api::{Change, Reading, Record, Target, Text},
-    change::{Amount, Identity, Transition, image, path, same_value, secret::is_masked},
+    change::{Identity, Transition},
+    redact::is_masked,
+    settings::{Amount, image, path, same_value},
 };
 
 /// The newest records read from one list. An exact value has a list of its own, so a flood of near ones cannot hide it.
@@ -19,7 +21,9 @@ const MOST_RECALLED: usize = 32;
 const MOST_FROM_OTHERS: usize = 8;
 
 /// How a record's workload is related to the one being judged, nearest first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, schemars::JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, schemars::JsonSchema,
+)]
 pub enum Relation {
     SameWorkload,
     SameService,
@@ -68,12 +72,22 @@ fn service_reaches<'a>(
     label: Option<&'a Text>,
     app: Option<&'a Text>,
 ) -> impl Iterator<Item = Reach<'a>> + Clone {
-    [Some(Reach::Name(name)), label.map(|it| Reach::Label(it)), app.map(|it| Reach::App(it))].into_iter().flatten()
+    [
+        Some(Reach::Name(name)),
+        label.map(|it| Reach::Label(it)),
+        app.map(|it| Reach::App(it)),
+    ]
+    .into_iter()
+    .flatten()
 }
 
 impl Index {
     pub fn add(&mut self, terms: Vec<(u64, Reverse<i64>, u32)>, slot: Slot) {
-        self.0.extend(terms.into_iter().map(|(term, time, tie)| (term, time, tie, slot)));
+        self.0.extend(
+            terms
+                .into_iter()
+                .map(|(term, time, tie)| (term, time, tie, slot)),
+        );
     }
 
     pub fn remove(&mut self, record: &Record, slot: Slot) {
@@ -85,50 +99,92 @@ impl Index {
     /// The lists that the record belongs in, and its place in each.
     pub fn terms(record: &Record) -> Vec<(u64, Reverse<i64>, u32)> {
         let spec = &record.spec;
-        let service = service_reaches(&spec.target_ref.name, spec.service.as_ref(), spec.app.as_ref());
+        let service = service_reaches(
+            &spec.target_ref.name,
+            spec.service.as_ref(),
+            spec.app.as_ref(),
+        );
         let mut terms = Vec::new();
         for change in blamed(record) {
-            let anywhere = (record.symptom().is_some() && is_distinctive(&change.setting)).then_some(Reach::Anywhere);
-            for reach in
-                service.clone().chain([Reach::Workload(&record.namespace, &spec.target_ref.name)]).chain(anywhere)
+            let anywhere = (record.symptom().is_some() && is_distinctive(&change.setting))
+                .then_some(Reach::Anywhere);
+            for reach in service
+                .clone()
+                .chain([Reach::Workload(&record.namespace, &spec.target_ref.name)])
+                .chain(anywhere)
             {
-                terms.push(hash(Term::Blamed(reach, &change.setting, canonical(&change.setting, change.to.as_ref()))));
-                terms.extend(direction(change).map(|_| hash(Term::BlamedAmount(reach, &change.setting))));
+                terms.push(hash(Term::Blamed(
+                    reach,
+                    &change.setting,
+                    canonical(&change.setting, change.to.as_ref()),
+                )));
+                terms.extend(
+                    direction(change).map(|_| hash(Term::BlamedAmount(reach, &change.setting))),
+                );
             }
         }
         if !terms.is_empty() && record.reading() != Some(Reading::CURRENT) {
-            terms.extend(service.clone().map(|reach| hash(Term::BlamedAsFirstRead(reach))));
+            terms.extend(
+                service
+                    .clone()
+                    .map(|reach| hash(Term::BlamedAsFirstRead(reach))),
+            );
         }
         if record.is_good() {
             for (setting, value, _) in values_run(record) {
                 terms.extend(
-                    service.clone().map(|reach| hash(Term::RanWell(reach, setting, canonical(setting, value)))),
+                    service.clone().map(|reach| {
+                        hash(Term::RanWell(reach, setting, canonical(setting, value)))
+                    }),
                 );
             }
         }
         if prose::tells_a_story(record) {
             terms.push(hash(Term::Prose));
-            terms.extend(prose::stems_of(record).iter().map(|stem| hash(Term::Word(stem))));
+            terms.extend(
+                prose::stems_of(record)
+                    .iter()
+                    .map(|stem| hash(Term::Word(stem))),
+            );
         }
         // Records of one moment sort by name, so that the order in which they were loaded never shows.
         let tie = u32::try_from(hash((&record.namespace, &record.name)) >> 32).unwrap_or_default();
-        terms.into_iter().map(|term| (term, Reverse(spec.changed_at.as_millisecond()), tie)).collect()
+        terms
+            .into_iter()
+            .map(|term| (term, Reverse(spec.changed_at.as_millisecond()), tie))
+            .collect()
     }
 
     fn list(&self, term: &Term<'_>) -> impl Iterator<Item = Slot> + use<'_> {
         let term = hash(term);
-        self.0.range((term, Reverse(i64::MAX), 0, 0)..).take_while(move |entry| entry.0 == term).map(|entry| entry.3)
+        self.0
+            .range((term, Reverse(i64::MAX), 0, 0)..)
+            .take_while(move |entry| entry.0 == term)
+            .map(|entry| entry.3)
     }
 }
 
 /// The values that a record shows its pods to have had.
 fn values_run(record: &Record) -> impl Iterator<Item = (&str, Option<&Text>, Option<&Text>)> {
-    let untested =
-        record.rollout().into_iter().flat_map(|rollout| &rollout.untested).filter(|it| !net::is_put_back(it));
-    let changed =
-        record.spec.changes.iter().chain(untested).filter(|change| !change.to.as_deref().is_some_and(is_masked));
-    let images = record.spec.images.iter().map(|image| ("image", Some(image), None));
-    changed.map(|change| (change.setting.as_str(), change.to.as_ref(), change.item())).chain(images)
+    let untested = record
+        .rollout()
+        .into_iter()
+        .flat_map(|rollout| &rollout.untested)
+        .filter(|it| !net::is_put_back(it));
+    let changed = record
+        .spec
+        .changes
+        .iter()
+        .chain(untested)
+        .filter(|change| !change.to.as_deref().is_some_and(is_masked));
+    let images = record
+        .spec
+        .images
+        .iter()
+        .map(|image| ("image", Some(image), None));
+    changed
+        .map(|change| (change.setting.as_str(), change.to.as_ref(), change.item()))
+        .chain(images)
 }
 
 /// Whether the record's pods had the value that `change` brings.
@@ -137,7 +193,11 @@ pub fn has_run(record: &Record, change: &Change) -> bool {
     values_run(record).any(|(setting, ran, item)| {
         setting == change.setting
             && (ran.is_some() || item == change.item())
-            && same_value(setting, canonical(setting, ran).as_deref(), value.as_deref())
+            && same_value(
+                setting,
+                canonical(setting, ran).as_deref(),
+                value.as_deref(),
+            )
     })
 }
 
@@ -227,7 +287,9 @@ pub fn is_distinctive(setting: &str) -> bool {
     ];
     let name = match setting.split_once('.') {
         None => return setting == "image",
-        Some(("env" | "args" | "config", name)) if !path::is_line(setting) => name.rsplit(':').next().unwrap_or(name),
+        Some(("env" | "args" | "config", name)) if !path::is_line(setting) => {
+            name.rsplit(':').next().unwrap_or(name)
+        }
         Some(_) => return false,
     };
     // One word, such as QUEUE, means something different to every program.
@@ -250,7 +312,11 @@ impl History {
         }
     }
 
-    fn listed<'a>(&'a self, namespace: &'a str, term: &Term<'_>) -> impl Iterator<Item = &'a Arc<Record>> + use<'a> {
+    fn listed<'a>(
+        &'a self,
+        namespace: &'a str,
+        term: &Term<'_>,
+    ) -> impl Iterator<Item = &'a Arc<Record>> + use<'a> {
         self.index
             .list(term)
             .filter_map(|slot| self.at(slot))
@@ -259,16 +325,34 @@ impl History {
 
     /// The failures and rollbacks that blame a setting that the transition touches, newest first.
     pub fn recall<'a>(&'a self, transition: &'a Transition) -> Vec<&'a Arc<Record>> {
-        let Transition { target, identity, .. } = transition;
-        let service = service_reaches(&target.name, identity.service.as_ref(), identity.app.as_ref());
+        let Transition {
+            target, identity, ..
+        } = transition;
+        let service = service_reaches(
+            &target.name,
+            identity.service.as_ref(),
+            identity.app.as_ref(),
+        );
         let mut found = Vec::new();
         for Change { setting, to, .. } in transition.changes.iter() {
-            let is_amount = to.as_ref().is_some_and(|to| Amount::of(setting, to).is_some());
+            let is_amount = to
+                .as_ref()
+                .is_some_and(|to| Amount::of(setting, to).is_some());
             let value = canonical(setting, to.as_ref());
-            for reach in service.clone().chain([Reach::Workload(&target.namespace, &target.name), Reach::Anywhere]) {
+            for reach in service.clone().chain([
+                Reach::Workload(&target.namespace, &target.name),
+                Reach::Anywhere,
+            ]) {
                 let near = is_amount.then_some(Term::BlamedAmount(reach, setting));
-                for term in [Term::Blamed(reach, setting, value.clone())].iter().chain(&near) {
-                    let most = if matches!(reach, Reach::Anywhere) { MOST_FROM_OTHERS } else { MOST_RECALLED };
+                for term in [Term::Blamed(reach, setting, value.clone())]
+                    .iter()
+                    .chain(&near)
+                {
+                    let most = if matches!(reach, Reach::Anywhere) {
+                        MOST_FROM_OTHERS
+                    } else {
+                        MOST_RECALLED
+                    };
                     found.extend(self.listed(&target.namespace, term).take(most));
                 }
             }
@@ -279,43 +363,89 @@ impl History {
     }
 
     /// Whether the service has failures that must be compared with the transition as the first release read it.
-    pub fn has_older_failures(&self, Transition { target, identity, .. }: &Transition) -> bool {
-        service_reaches(&target.name, identity.service.as_ref(), identity.app.as_ref())
-            .any(|reach| self.listed(&target.namespace, &Term::BlamedAsFirstRead(reach)).next().is_some())
+    pub fn has_older_failures(
+        &self,
+        Transition {
+            target, identity, ..
+        }: &Transition,
+    ) -> bool {
+        service_reaches(
+            &target.name,
+            identity.service.as_ref(),
+            identity.app.as_ref(),
+        )
+        .any(|reach| {
+            self.listed(&target.namespace, &Term::BlamedAsFirstRead(reach))
+                .next()
+                .is_some()
+        })
     }
 
     /// The newest success of the same service with the value that `change` brings.
-    pub fn ran_well<'a>(&'a self, transition: &'a Transition, change: &Change) -> Option<&'a Arc<Record>> {
-        let Transition { target, identity, .. } = transition;
+    pub fn ran_well<'a>(
+        &'a self,
+        transition: &'a Transition,
+        change: &Change,
+    ) -> Option<&'a Arc<Record>> {
+        let Transition {
+            target, identity, ..
+        } = transition;
         let value = canonical(&change.setting, change.to.as_ref());
-        service_reaches(&target.name, identity.service.as_ref(), identity.app.as_ref()).find_map(|reach| {
-            (self.listed(&target.namespace, &Term::RanWell(reach, &change.setting, value.clone())).take(MOST_RECALLED))
-                .find(|it| Self::relation(target, identity, it) != Relation::OtherService && has_run(it, change))
+        service_reaches(
+            &target.name,
+            identity.service.as_ref(),
+            identity.app.as_ref(),
+        )
+        .find_map(|reach| {
+            (self
+                .listed(
+                    &target.namespace,
+                    &Term::RanWell(reach, &change.setting, value.clone()),
+                )
+                .take(MOST_RECALLED))
+            .find(|it| {
+                Self::relation(target, identity, it) != Relation::OtherService
+                    && has_run(it, change)
+            })
         })
     }
 
     /// Whether a success is what clears, for its own workload, a failure that it could not write that on.
     pub(super) fn answers_failure(&self, success: &Record) -> bool {
         let spec = &success.spec;
-        let service = service_reaches(&spec.target_ref.name, spec.service.as_ref(), spec.app.as_ref());
+        let service = service_reaches(
+            &spec.target_ref.name,
+            spec.service.as_ref(),
+            spec.app.as_ref(),
+        );
         let answers = |change: &Change, failure: &Arc<Record>| {
             let is_reached = |it: &&Change| {
-                it.setting == change.setting && Position::of(failure, it, change.to.as_deref()).is_reached()
+                it.setting == change.setting
+                    && Position::of(failure, it, change.to.as_deref()).is_reached()
             };
             failure.spec.changed_at < spec.changed_at
-                && failure.spec.cleared.as_ref().is_none_or(|cleared| !cleared.everywhere)
+                && failure
+                    .spec
+                    .cleared
+                    .as_ref()
+                    .is_none_or(|cleared| !cleared.everywhere)
                 && blamed(failure).iter().any(is_reached)
         };
         spec.changes.iter().any(|change| {
             let value = canonical(&change.setting, change.to.as_ref());
             let terms = |reach| {
-                [Term::Blamed(reach, &change.setting, value.clone()), Term::BlamedAmount(reach, &change.setting)]
+                [
+                    Term::Blamed(reach, &change.setting, value.clone()),
+                    Term::BlamedAmount(reach, &change.setting),
+                ]
             };
             let mut failures = service
                 .clone()
                 .flat_map(terms)
                 .flat_map(|term| self.listed(&success.namespace, &term).take(MOST_RECALLED));
-            failures.any(|it| it.symptom().is_some() && it.target() != success.target() && answers(change, it))
+            failures.any(|it| {
+                it.symptom().is_some() && it.target() != success.target() && answers(change, it)
+            })
         })
     }
 

@@ -40,12 +40,12 @@ pub use scope::{Mode, Scope, Scopes};
 pub use screen::{MASKED, masked_count, screened};
 pub use settle::give_outcome;
 pub use summary::{brief, summarise, summarise_by};
-pub use tally::{Tally, Trait, came_true};
+pub use tally::{Feature, Tally, came_true};
 pub use world::World;
 
 use crate::{
+    Map,
     api::{OutcomeResult, Record, Source, Target, Text, Trigger},
-    change::Map,
 };
 
 /// How far back along one workload's records a rule looks, unless it is after a good state or has an index.
@@ -76,13 +76,24 @@ fn order(record: &Record) -> (Timestamp, &Text) {
 /// Whether the record is of a change that was seen to be applied here.
 fn is_rollout(record: &Record) -> bool {
     let spec = &record.spec;
-    spec.source == Source::Observed && spec.rollout.is_some() && spec.origin.is_none() && record.result().was_applied()
+    spec.source == Source::Observed
+        && spec.rollout.is_some()
+        && spec.origin.is_none()
+        && record.result().was_applied()
 }
 
 /// The failure that a workload with these rollouts, newest first, has not yet come out of.
-fn open_failure<'a>(mut rollouts: impl Iterator<Item = &'a Arc<Record>>) -> Option<&'a Arc<Record>> {
+fn open_failure<'a>(
+    mut rollouts: impl Iterator<Item = &'a Arc<Record>>,
+) -> Option<&'a Arc<Record>> {
     let latest = rollouts.next()?;
-    let mut mended = || latest.rollout()?.mends.as_ref().and_then(|name| rollouts.find(|it| it.name == *name));
+    let mut mended = || {
+        latest
+            .rollout()?
+            .mends
+            .as_ref()
+            .and_then(|name| rollouts.find(|it| it.name == *name))
+    };
     match latest.result() {
         OutcomeResult::Failed if is_excused(latest) => mended().or(Some(latest)),
         OutcomeResult::Failed => Some(latest),
@@ -98,11 +109,16 @@ struct Timelines(Map<Target, Vec<Arc<Record>>>);
 impl Timelines {
     fn add(&mut self, record: &Arc<Record>) {
         let timeline = self.0.entry(record.target()).or_default();
-        timeline.insert(timeline.partition_point(|earlier| order(earlier) < order(record)), record.clone());
+        timeline.insert(
+            timeline.partition_point(|earlier| order(earlier) < order(record)),
+            record.clone(),
+        );
     }
 
     fn remove(&mut self, record: &Record) {
-        let Some(timeline) = self.0.get_mut(&record.target()) else { return };
+        let Some(timeline) = self.0.get_mut(&record.target()) else {
+            return;
+        };
         if let Ok(at) = timeline.binary_search_by(|other| order(other).cmp(&order(record))) {
             timeline.remove(at);
         }
@@ -118,7 +134,10 @@ impl Timelines {
 
 impl History {
     pub fn new(scopes: Scopes) -> Self {
-        Self { scopes, ..Self::default() }
+        Self {
+            scopes,
+            ..Self::default()
+        }
     }
 
     /// Adds a record, or replaces the one of its name.
@@ -128,7 +147,10 @@ impl History {
             compact::share_with(record, self.timeline(&record.target()));
         }
         // These read users' text. They come first, so that a panic in them leaves the history as it was.
-        let (terms, counts) = (index::Index::terms(&record), tally::entries(self.scopes.tenant_of(&record), &record));
+        let (terms, counts) = (
+            index::Index::terms(&record),
+            tally::entries(self.scopes.tenant_of(&record), &record),
+        );
         self.remove(&record.namespace, &record.name);
         let slot = self.free.pop().unwrap_or_else(|| {
             self.slots.push(None);
@@ -136,7 +158,8 @@ impl History {
         });
         self.index.add(terms, slot);
         self.tallies.add(counts);
-        self.names.insert((record.namespace.clone(), record.name.clone()), slot);
+        self.names
+            .insert((record.namespace.clone(), record.name.clone()), slot);
         self.timelines.add(&record);
         if is_rollout(&record) {
             self.rollouts.add(&record);
@@ -187,10 +210,22 @@ impl History {
     }
 
     /// The newest few records of each workload in a namespace, back to a time.
-    pub fn since<'a>(&'a self, namespace: &'a Text, time: Timestamp) -> impl Iterator<Item = &'a Arc<Record>> {
-        let timelines = self.timelines.0.iter().filter(move |(target, _)| target.namespace == *namespace);
+    pub fn since<'a>(
+        &'a self,
+        namespace: &'a Text,
+        time: Timestamp,
+    ) -> impl Iterator<Item = &'a Arc<Record>> {
+        let timelines = self
+            .timelines
+            .0
+            .iter()
+            .filter(move |(target, _)| target.namespace == *namespace);
         timelines.flat_map(move |(_, timeline)| {
-            timeline.iter().rev().take_while(move |it| it.spec.changed_at >= time).take(20)
+            timeline
+                .iter()
+                .rev()
+                .take_while(move |it| it.spec.changed_at >= time)
+                .take(20)
         })
     }
 
@@ -200,7 +235,10 @@ impl History {
     }
 
     /// The changes that the workload went through, newest first. What was written by hand or imported is not among them.
-    pub fn rollouts(&self, target: &Target) -> impl Iterator<Item = &Arc<Record>> + Clone + use<'_> {
+    pub fn rollouts(
+        &self,
+        target: &Target,
+    ) -> impl Iterator<Item = &Arc<Record>> + Clone + use<'_> {
         self.rollouts.of(target).iter().rev()
     }
 
@@ -210,7 +248,8 @@ impl History {
 
     /// As [`History::rollouts`], without the failures that followed no change.
     pub fn changes(&self, target: &Target) -> impl Iterator<Item = &Arc<Record>> + use<'_> {
-        self.rollouts(target).filter(|record| record.trigger() != Some(Trigger::Restarted))
+        self.rollouts(target)
+            .filter(|record| record.trigger() != Some(Trigger::Restarted))
     }
 
     /// The failure that the workload has not yet come out of.
@@ -227,7 +266,10 @@ impl History {
         let tenant = |scope: Option<&Scope>| scope.map(|scope| scope.tenant.clone());
         let is_new_tenant = tenant(self.scopes.get(namespace)) != tenant(scope.as_ref());
         let moved: Vec<_> = if is_new_tenant {
-            self.records().filter(|it| it.namespace == *namespace).cloned().collect()
+            self.records()
+                .filter(|it| it.namespace == *namespace)
+                .cloned()
+                .collect()
         } else {
             vec![]
         };
@@ -236,7 +278,8 @@ impl History {
         }
         self.scopes.set(namespace, scope);
         for record in &moved {
-            self.tallies.add(tally::entries(self.scopes.tenant_of(record), record));
+            self.tallies
+                .add(tally::entries(self.scopes.tenant_of(record), record));
         }
     }
 }

@@ -5,26 +5,35 @@ use std::{collections::BTreeSet, sync::Arc};
 use rust_stemmers::{Algorithm, Stemmer};
 
 use crate::{
+    Map,
     api::{OutcomeResult, Record, Text},
-    change::{Map, path},
+    settings::path,
 };
 
 const FILLER: &[&str] = &[
-    "a", "about", "after", "again", "all", "also", "an", "and", "any", "anyone", "are", "as", "at", "be", "because",
-    "been", "before", "but", "by", "can", "could", "did", "do", "does", "ever", "for", "from", "had", "happen",
-    "happened", "has", "have", "how", "i", "if", "in", "into", "is", "it", "its", "last", "me", "more", "ms", "new",
-    "no", "not", "of", "on", "or", "our", "out", "over", "should", "so", "than", "that", "the", "their", "then",
-    "there", "these", "they", "this", "to", "too", "up", "us", "was", "we", "were", "what", "when", "where", "which",
-    "while", "who", "why", "will", "with", "would", "you", "env", "args", "config", "yaml", "yml", "json", "line",
-    "change", "changed", "changes", "changing", "update", "updated", "set", "use", "add", "added", "went", "wrong",
+    "a", "about", "after", "again", "all", "also", "an", "and", "any", "anyone", "are", "as", "at",
+    "be", "because", "been", "before", "but", "by", "can", "could", "did", "do", "does", "ever",
+    "for", "from", "had", "happen", "happened", "has", "have", "how", "i", "if", "in", "into",
+    "is", "it", "its", "last", "me", "more", "ms", "new", "no", "not", "of", "on", "or", "our",
+    "out", "over", "should", "so", "than", "that", "the", "their", "then", "there", "these",
+    "they", "this", "to", "too", "up", "us", "was", "we", "were", "what", "when", "where", "which",
+    "while", "who", "why", "will", "with", "would", "you", "env", "args", "config", "yaml", "yml",
+    "json", "line", "change", "changed", "changes", "changing", "update", "updated", "set", "use",
+    "add", "added", "went", "wrong",
 ];
 
 /// The stems of the words that carry meaning, in order.
 pub fn stems(text: &str) -> Vec<Text> {
     let stemmer = Stemmer::create(Algorithm::English);
-    let is_word =
-        |word: &&str| (2..40).contains(&word.len()) && word.contains(char::is_alphabetic) && !path::among(word, FILLER);
-    path::words(text).filter(is_word).map(|word| Text::from(stemmer.stem(&word.to_lowercase()))).collect()
+    let is_word = |word: &&str| {
+        (2..40).contains(&word.len())
+            && word.contains(char::is_alphabetic)
+            && !path::among(word, FILLER)
+    };
+    path::words(text)
+        .filter(is_word)
+        .map(|word| Text::from(stemmer.stem(&word.to_lowercase())))
+        .collect()
 }
 
 /// Whether a person said something of the change, as opposed to what its pods showed.
@@ -32,15 +41,29 @@ pub fn tells_a_story(record: &Record) -> bool {
     let spec = &record.spec;
     let is_incident = spec.changes.is_empty() && spec.rollout.is_none();
     record.result().was_applied()
-        && (is_incident || spec.description.is_some() || spec.root_cause.is_some() || spec.lesson.is_some())
+        && (is_incident
+            || spec.description.is_some()
+            || spec.root_cause.is_some()
+            || spec.lesson.is_some())
 }
 
 fn texts(record: &Record) -> impl Iterator<Item = &Text> {
     let spec = &record.spec;
-    let written = [&spec.description, &spec.outcome.detail, &spec.root_cause, &spec.root_cause_class, &spec.lesson];
+    let written = [
+        &spec.description,
+        &spec.outcome.detail,
+        &spec.root_cause,
+        &spec.root_cause_class,
+        &spec.lesson,
+    ];
     let title = spec.summary.iter().filter(|_| spec.rollout.is_none());
     let settings = spec.changes.iter().map(|change| &change.setting);
-    written.into_iter().flatten().chain(title).chain(spec.fixes.iter().map(|fix| &fix.action)).chain(settings)
+    written
+        .into_iter()
+        .flatten()
+        .chain(title)
+        .chain(spec.fixes.iter().map(|fix| &fix.action))
+        .chain(settings)
 }
 
 pub fn stems_of(record: &Record) -> BTreeSet<Text> {
@@ -67,14 +90,26 @@ pub struct Corpus {
     words: f64,
 }
 
-#[expect(clippy::cast_precision_loss, reason = "counts of words are far below 2^52")]
+#[expect(
+    clippy::cast_precision_loss,
+    reason = "counts of words are far below 2^52"
+)]
 impl Corpus {
     pub fn of<'a>(records: impl IntoIterator<Item = &'a Arc<Record>>) -> Self {
         let mut corpus = Self::default();
-        for record in records.into_iter().filter(|record| record.result() != OutcomeResult::Assessed) {
-            let symptom = record.symptom().map(|symptom| format!("{symptom:?} {} failed", symptom.past_tense()));
-            let facts =
-                format!("{} {:?} {}", record.spec.target_ref.name, record.result(), symptom.unwrap_or_default());
+        for record in records
+            .into_iter()
+            .filter(|record| record.result() != OutcomeResult::Assessed)
+        {
+            let symptom = record
+                .symptom()
+                .map(|symptom| format!("{symptom:?} {} failed", symptom.past_tense()));
+            let facts = format!(
+                "{} {:?} {}",
+                record.spec.target_ref.name,
+                record.result(),
+                symptom.unwrap_or_default()
+            );
             let mut words: Vec<Text> = texts(record)
                 .chain(&record.spec.outcome.logs)
                 .chain(&record.spec.document)
@@ -84,7 +119,11 @@ impl Corpus {
             words.sort_unstable();
             for same in words.chunk_by(PartialEq::eq) {
                 let Some(stem) = same.first() else { continue };
-                corpus.postings.entry(stem.clone()).or_default().push((corpus.documents.len(), same.len() as f64));
+                corpus
+                    .postings
+                    .entry(stem.clone())
+                    .or_default()
+                    .push((corpus.documents.len(), same.len() as f64));
             }
             corpus.words += words.len() as f64;
             corpus.documents.push((record.clone(), words.len() as f64));
@@ -111,18 +150,35 @@ impl Corpus {
             ((total.max(100.0) - count + 0.5) / (count + 0.5)).ln_1p()
         };
         let whole: f64 = query.iter().map(rarity).sum();
-        let is_wanted_at = |at: &usize| self.documents.get(*at).is_some_and(|(record, _)| is_wanted(record));
-        let wanted = |stem| holders(stem).iter().map(|(at, _)| *at).filter(is_wanted_at).take(MOST_READ);
+        let is_wanted_at = |at: &usize| {
+            self.documents
+                .get(*at)
+                .is_some_and(|(record, _)| is_wanted(record))
+        };
+        let wanted = |stem| {
+            holders(stem)
+                .iter()
+                .map(|(at, _)| *at)
+                .filter(is_wanted_at)
+                .take(MOST_READ)
+        };
         let hit = |at: usize| {
             let (record, length) = self.documents.get(at)?;
-            let damping = SATURATION * (1.0 - LENGTH_WEIGHT + LENGTH_WEIGHT * length * total / self.words);
+            let damping =
+                SATURATION * (1.0 - LENGTH_WEIGHT + LENGTH_WEIGHT * length * total / self.words);
             let count = |stem| {
-                let position = holders(stem).binary_search_by_key(&at, |(at, _)| *at).ok()?;
-                holders(stem).get(position).map(|(_, count)| (rarity(stem), *count))
+                let position = holders(stem)
+                    .binary_search_by_key(&at, |(at, _)| *at)
+                    .ok()?;
+                holders(stem)
+                    .get(position)
+                    .map(|(_, count)| (rarity(stem), *count))
             };
             let shared: Vec<_> = query.iter().filter_map(count).collect();
-            let score =
-                shared.iter().map(|(rarity, count)| rarity * count * (SATURATION + 1.0) / (count + damping)).sum();
+            let score = shared
+                .iter()
+                .map(|(rarity, count)| rarity * count * (SATURATION + 1.0) / (count + damping))
+                .sum();
             Some(Hit {
                 record,
                 score,
@@ -130,8 +186,13 @@ impl Corpus {
                 shared: shared.len(),
             })
         };
-        let mut hits: Vec<_> =
-            query.iter().flat_map(wanted).collect::<BTreeSet<_>>().into_iter().filter_map(hit).collect();
+        let mut hits: Vec<_> = query
+            .iter()
+            .flat_map(wanted)
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .filter_map(hit)
+            .collect();
         hits.sort_by(|a, b| b.score.total_cmp(&a.score));
         hits
     }

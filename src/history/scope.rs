@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::{
     api::{Origin, Record, Text, names},
-    change::Meta,
+    objects::Meta,
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
@@ -52,9 +52,15 @@ impl From<&Meta> for Scope {
 impl Scope {
     /// A Namespace with these labels and nothing else.
     pub fn manifest(&self, name: &str) -> serde_json::Value {
-        let labels =
-            [(names::ENVIRONMENT, &self.environment), (names::TENANT, &self.tenant), (names::MODE, &self.mode)];
-        let labels: BTreeMap<_, _> = labels.into_iter().filter(|(_, value)| value.is_some()).collect();
+        let labels = [
+            (names::ENVIRONMENT, &self.environment),
+            (names::TENANT, &self.tenant),
+            (names::MODE, &self.mode),
+        ];
+        let labels: BTreeMap<_, _> = labels
+            .into_iter()
+            .filter(|(_, value)| value.is_some())
+            .collect();
         serde_json::json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": labels}})
     }
 }
@@ -79,11 +85,18 @@ fn spelt_out(environment: &Text) -> Text {
 
 impl Scopes {
     pub fn new(default_environment: Option<Text>) -> Self {
-        Self { default_environment: default_environment.filter(|name| !name.is_empty()), ..Self::default() }
+        Self {
+            default_environment: default_environment.filter(|name| !name.is_empty()),
+            ..Self::default()
+        }
     }
 
     pub fn in_fleet(self, home: Text, trusted_clusters: Vec<Text>) -> Self {
-        Self { home: Some(home), trusted_clusters, ..self }
+        Self {
+            home: Some(home),
+            trusted_clusters,
+            ..self
+        }
     }
 
     pub fn home(&self) -> Option<&Text> {
@@ -92,7 +105,11 @@ impl Scopes {
 
     /// Anyone who can write a record could claim any origin, so one counts only where the operator alone writes.
     pub fn origin<'a>(&self, record: &'a Record) -> Option<&'a Origin> {
-        record.spec.origin.as_deref().filter(|_| self.home.as_ref() == Some(&record.namespace))
+        record
+            .spec
+            .origin
+            .as_deref()
+            .filter(|_| self.home.as_ref() == Some(&record.namespace))
     }
 
     /// The trusted clusters, if `namespace` is the one that keeps their records.
@@ -103,9 +120,9 @@ impl Scopes {
     /// Whether the record may hold a change in another namespace.
     pub fn trusts(&self, record: &Record) -> bool {
         record.spec.origin.is_none()
-            || self
-                .origin(record)
-                .is_some_and(|origin| origin.is_this_cluster() || self.trusted_clusters.contains(&origin.cluster))
+            || self.origin(record).is_some_and(|origin| {
+                origin.is_this_cluster() || self.trusted_clusters.contains(&origin.cluster)
+            })
     }
 
     pub fn get(&self, namespace: &str) -> Option<&Scope> {
@@ -139,7 +156,8 @@ impl Scopes {
         if let Some(origin) = self.origin(record) {
             return origin.tenant.as_ref();
         }
-        self.get(&record.namespace).map_or(record.spec.tenant.as_ref(), |scope| scope.tenant.as_ref())
+        self.get(&record.namespace)
+            .map_or(record.spec.tenant.as_ref(), |scope| scope.tenant.as_ref())
     }
 
     pub fn environment_of(&self, record: &Record) -> Option<Text> {

@@ -2,7 +2,7 @@
 
 use crate::{
     api::{Change, Text},
-    change::image,
+    settings::image,
 };
 
 const WIDTH: usize = 72;
@@ -13,15 +13,27 @@ pub fn summarise(changes: &[Change]) -> Text {
 
 /// Names the first change that `leads` picks.
 pub fn summarise_by(changes: &[Change], leads: impl Fn(&Change) -> bool) -> Text {
-    let Some(first) = changes.iter().find(|change| leads(change)).or(changes.first()) else {
+    let Some(first) = changes
+        .iter()
+        .find(|change| leads(change))
+        .or(changes.first())
+    else {
         return "no settings changed".into();
     };
-    let mut line = brief(first).to_string().split_whitespace().collect::<Vec<_>>().join(" ");
+    let mut line = brief(first)
+        .to_string()
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ");
     if line.len() > WIDTH {
         line.truncate(line.floor_char_boundary(WIDTH));
         line.push('…');
     }
-    if changes.len() > 1 { smol_str::format_smolstr!("{line} (+{} more)", changes.len() - 1) } else { line.into() }
+    if changes.len() > 1 {
+        smol_str::format_smolstr!("{line} (+{} more)", changes.len() - 1)
+    } else {
+        line.into()
+    }
 }
 
 /// The same change, with a new tag of the same image shown as the tags alone.
@@ -29,11 +41,17 @@ pub fn brief(change: &Change) -> Change {
     let tags = || {
         let (from, to) = (change.from.as_ref()?, change.to.as_ref()?);
         let (old, new) = (image::tag(from)?, image::tag(to)?);
-        (change.setting == "image" && old != new && image::repository(from) == image::repository(to))
-            .then_some((old, new))
+        (change.setting == "image"
+            && old != new
+            && image::repository(from) == image::repository(to))
+        .then_some((old, new))
     };
     tags().map_or_else(
         || change.clone(),
-        |(old, new)| Change { from: Some(old.into()), to: Some(new.into()), ..change.clone() },
+        |(old, new)| Change {
+            from: Some(old.into()),
+            to: Some(new.into()),
+            ..change.clone()
+        },
     )
 }

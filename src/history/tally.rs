@@ -4,8 +4,10 @@ use std::{fmt, hash::BuildHasher};
 
 use super::History;
 use crate::{
+    Map,
     api::{Change, Foreseen, OutcomeResult, Record, Target, Text, Trigger},
-    change::{Map, Transition, image},
+    change::Transition,
+    settings::image,
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -16,7 +18,7 @@ pub struct Tally {
 
 /// Something that a change has in common with others.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Trait {
+pub enum Feature {
     Any,
     Creation,
     Workload(Text, Text),
@@ -30,7 +32,7 @@ pub enum Trait {
     Size(usize),
 }
 
-impl Trait {
+impl Feature {
     fn of(target: &Target, changes: &[Change], is_creation: bool) -> Vec<Self> {
         const MOST_SETTINGS: usize = 8;
         let mut traits = vec![Self::Any, Self::Service(target.name.clone())];
@@ -38,7 +40,10 @@ impl Trait {
             traits.push(Self::Creation);
             return traits;
         }
-        traits.push(Self::Workload(target.namespace.clone(), target.name.clone()));
+        traits.push(Self::Workload(
+            target.namespace.clone(),
+            target.name.clone(),
+        ));
         traits.push(Self::Size(changes.len().min(16).next_power_of_two()));
         for change in changes.iter().take(MOST_SETTINGS) {
             let verb = match (&change.from, &change.to) {
@@ -46,9 +51,19 @@ impl Trait {
                 (_, None) => "remove",
                 _ => "alter",
             };
-            traits.push(Self::Sort(change.setting.split(['.', '[']).next().unwrap_or_default().into(), verb));
+            traits.push(Self::Sort(
+                change
+                    .setting
+                    .split(['.', '['])
+                    .next()
+                    .unwrap_or_default()
+                    .into(),
+                verb,
+            ));
             traits.push(match &change.to {
-                Some(to) if change.setting == "image" => Self::Repository(image::repository(to).into()),
+                Some(to) if change.setting == "image" => {
+                    Self::Repository(image::repository(to).into())
+                }
                 _ => Self::Setting(change.setting.split('[').next().unwrap_or_default().into()),
             });
         }
@@ -59,7 +74,7 @@ impl Trait {
 }
 
 /// Completes "2 of 9 ...".
-impl fmt::Display for Trait {
+impl fmt::Display for Feature {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Any => write!(f, "changes"),
@@ -82,21 +97,30 @@ fn key(tenant: Option<&Text>, shared: impl std::hash::Hash) -> u64 {
 }
 
 /// The traits that a record counts towards, and whether it counts as undone.
-fn counted(record: &Record) -> (Vec<Trait>, u32) {
+fn counted(record: &Record) -> (Vec<Feature>, u32) {
     if !record.result().was_applied() || record.spec.changes.is_empty() || record.is_undo() {
         return (Vec::new(), 0);
     }
-    let went_badly = record.result() == OutcomeResult::RolledBack || !super::blamed(record).is_empty();
+    let went_badly =
+        record.result() == OutcomeResult::RolledBack || !super::blamed(record).is_empty();
     let is_creation = record.trigger() == Some(Trigger::Created);
-    (Trait::of(&record.target(), &record.spec.changes, is_creation), went_badly.into())
+    (
+        Feature::of(&record.target(), &record.spec.changes, is_creation),
+        went_badly.into(),
+    )
 }
 
 /// Each tally that the record counts towards, and whether it counts as undone there.
 pub(super) fn entries(tenant: Option<&Text>, record: &Record) -> Vec<(u64, u32)> {
     let (traits, undone) = counted(record);
     let warnings = record.spec.assessment.iter().flat_map(|it| &it.foreseen);
-    let warnings = warnings.filter_map(|kind| Some((key(tenant, ("foreseen", kind)), came_true(record)?.into())));
-    traits.iter().map(|shared| (key(tenant, shared), undone)).chain(warnings).collect()
+    let warnings = warnings
+        .filter_map(|kind| Some((key(tenant, ("foreseen", kind)), came_true(record)?.into())));
+    traits
+        .iter()
+        .map(|shared| (key(tenant, shared), undone))
+        .chain(warnings)
+        .collect()
 }
 
 /// Whether a warning on this change came true, once that is known. Pods do not show a wrong address, so an undo counts.
@@ -112,14 +136,23 @@ impl Tallies {
     pub fn add(&mut self, entries: Vec<(u64, u32)>) {
         for (key, undone) in entries {
             let tally = self.0.entry(key).or_default();
-            *tally = Tally { changes: tally.changes + 1, undone: tally.undone + undone };
+            *tally = Tally {
+                changes: tally.changes + 1,
+                undone: tally.undone + undone,
+            };
         }
     }
 
     pub fn remove(&mut self, tenant: Option<&Text>, record: &Record) {
         for (key, undone) in entries(tenant, record) {
             if let Some(tally) = self.0.remove(&key).filter(|tally| tally.changes > 1) {
-                self.0.insert(key, Tally { changes: tally.changes - 1, undone: tally.undone - undone });
+                self.0.insert(
+                    key,
+                    Tally {
+                        changes: tally.changes - 1,
+                        undone: tally.undone - undone,
+                    },
+                );
             }
         }
     }
@@ -128,7 +161,10 @@ impl Tallies {
 impl History {
     /// As in "3 of 4 warnings about scheduling came true here".
     pub fn track_record(&self, namespace: &str, kind: Foreseen) -> Option<String> {
-        let tally = self.tallies.0.get(&key(self.scopes.tenant(namespace), ("foreseen", kind)))?;
+        let tally = self
+            .tallies
+            .0
+            .get(&key(self.scopes.tenant(namespace), ("foreseen", kind)))?;
         Some(format!(
             "{} of {} about {} came true here",
             tally.undone,
@@ -137,13 +173,25 @@ impl History {
         ))
     }
 
-    /// How changes that share each of the transition's traits have fared in its tenant. [`Trait::Any`] is first.
-    pub fn tallies(&self, transition: &Transition) -> Vec<(Trait, Tally)> {
+    /// How changes that share each of the transition's traits have fared in its tenant. [`Feature::Any`] is first.
+    pub fn tallies(&self, transition: &Transition) -> Vec<(Feature, Tally)> {
         let tenant = self.scopes.tenant(&transition.target.namespace);
-        let tally = |shared: Trait| {
-            let tally = self.tallies.0.get(&key(tenant, &shared)).copied().unwrap_or_default();
+        let tally = |shared: Feature| {
+            let tally = self
+                .tallies
+                .0
+                .get(&key(tenant, &shared))
+                .copied()
+                .unwrap_or_default();
             (shared, tally)
         };
-        Trait::of(&transition.target, &transition.changes, transition.before.is_none()).into_iter().map(tally).collect()
+        Feature::of(
+            &transition.target,
+            &transition.changes,
+            transition.before.is_none(),
+        )
+        .into_iter()
+        .map(tally)
+        .collect()
     }
 }

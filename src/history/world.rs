@@ -1,7 +1,7 @@
 use super::{History, Scope};
 use crate::{
     api::Text,
-    change::{Inventory, Object},
+    objects::{Inventory, Object},
 };
 
 /// The objects and records that verdicts are drawn from, whether a watch, a file or a replay brought them.
@@ -15,7 +15,8 @@ impl World {
     pub fn store(&mut self, object: Object) {
         match object {
             Object::Namespace(namespace) => {
-                self.history.set_scope(&namespace.meta.name, Some(Scope::from(&namespace.meta)));
+                self.history
+                    .set_scope(&namespace.meta.name, Some(Scope::from(&namespace.meta)));
             }
             Object::Record(record) => self.history.insert(*record),
             object => self.inventory.insert(object),

@@ -6,15 +6,19 @@ use std::{path::PathBuf, time::Duration};
 
 use anyhow::{Context, Result};
 use reqwest::{Client, Url, header};
-
 pub use token::Token;
 
 /// A key from a file, or else from the environment. No flag takes one, since others can read a command line.
 pub fn key(file: Option<&PathBuf>, variable: &str) -> Result<Option<Token>> {
     let read = |path: &PathBuf| {
-        std::fs::read_to_string(path).with_context(|| format!("could not read the key in {}", path.display()))
+        std::fs::read_to_string(path)
+            .with_context(|| format!("could not read the key in {}", path.display()))
     };
-    Ok(file.map(read).transpose()?.or_else(|| std::env::var(variable).ok()).and_then(|text| text.parse().ok()))
+    Ok(file
+        .map(read)
+        .transpose()?
+        .or_else(|| std::env::var(variable).ok())
+        .and_then(|text| text.parse().ok()))
 }
 
 /// It follows no redirect, so a key goes only where it was meant to.
@@ -26,13 +30,22 @@ pub fn builder(timeout: Duration) -> reqwest::ClientBuilder {
 }
 
 pub fn client(key: Option<&Token>, timeout: Duration) -> Result<Client> {
-    let headers = key.map(Token::bearer).transpose()?.map(|value| (header::AUTHORIZATION, value)).into_iter().collect();
+    let headers = key
+        .map(Token::bearer)
+        .transpose()?
+        .map(|value| (header::AUTHORIZATION, value))
+        .into_iter()
+        .collect();
     Ok(builder(timeout).default_headers(headers).build()?)
 }
 
 /// The address without any credentials, for a message.
 pub fn address(url: &Url) -> String {
-    format!("{}{}", url.origin().ascii_serialization(), url.path().trim_end_matches('/'))
+    format!(
+        "{}{}",
+        url.origin().ascii_serialization(),
+        url.path().trim_end_matches('/')
+    )
 }
 
 pub fn below(base: &Url, segments: &[&str]) -> Url {
@@ -46,7 +59,11 @@ pub fn below(base: &Url, segments: &[&str]) -> Url {
 /// The body, unless it is larger than `most` bytes.
 pub async fn body(mut response: reqwest::Response, most: usize) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(reqwest::Error::without_url)? {
+    while let Some(chunk) = response
+        .chunk()
+        .await
+        .map_err(reqwest::Error::without_url)?
+    {
         bytes.extend_from_slice(&chunk);
         anyhow::ensure!(bytes.len() <= most, "its answer is too large");
     }

@@ -14,13 +14,16 @@ impl std::str::FromStr for Token {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        Some(text.trim()).filter(|text| !text.is_empty()).map(|text| Self(text.into())).ok_or("it is empty")
+        Some(text.trim())
+            .filter(|text| !text.is_empty())
+            .map(|text| Self(text.into()))
+            .ok_or("it is empty")
     }
 }
 
 impl std::fmt::Debug for Token {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(crate::change::secret::REDACTED)
+        f.write_str(crate::redact::REDACTED)
     }
 }
 
@@ -37,8 +40,12 @@ impl Token {
     }
 
     /// As a bearer token, or from a browser as the password.
-    pub fn is_borne_by(&self, headers: &HeaderMap) -> bool {
-        headers.typed_get::<Authorization<Bearer>>().is_some_and(|given| self.is(given.token()))
-            || headers.typed_get::<Authorization<Basic>>().is_some_and(|given| self.is(given.password()))
+    pub fn authorizes(&self, headers: &HeaderMap) -> bool {
+        headers
+            .typed_get::<Authorization<Bearer>>()
+            .is_some_and(|given| self.is(given.token()))
+            || headers
+                .typed_get::<Authorization<Basic>>()
+                .is_some_and(|given| self.is(given.password()))
     }
 }

@@ -2,7 +2,8 @@
 
 use crate::{
     api::Change,
-    change::{Amount, path, secret},
+    redact,
+    settings::{Amount, path},
 };
 
 const ARROWS: [&str; 3] = ["->", "→", "=>"];
@@ -15,36 +16,58 @@ const LINKING: &str = "was were is has had been got went changed set raised lowe
     setting variable flag value";
 
 pub fn change(setting: &str, from: Option<&str>, to: Option<&str>) -> Change {
-    let setting = if is_variable(setting) { format!("env.{setting}") } else { crate::text::clipped(setting, 300) };
+    let setting = if is_variable(setting) {
+        format!("env.{setting}")
+    } else {
+        crate::text::clipped(setting, 300)
+    };
     let value = |text: Option<&str>| {
         let text = text.map(str::trim).filter(|text| *text != "(unset)")?;
-        Some(if secret::is_secret(&setting, text) {
-            secret::REDACTED.into()
+        Some(if redact::is_secret(&setting, text) {
+            redact::REDACTED.into()
         } else {
             crate::text::clipped(text, 1000).into()
         })
     };
-    Change { from: value(from), to: value(to), setting: setting.as_str().into(), ..Change::default() }
+    Change {
+        from: value(from),
+        to: value(to),
+        setting: setting.as_str().into(),
+        ..Change::default()
+    }
 }
 
 fn is_variable(word: &str) -> bool {
-    word.bytes().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_')
+    word.bytes()
+        .all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_')
 }
 
 fn is_setting(word: &str) -> bool {
     let is_name = |part: &str| part.starts_with(char::is_alphabetic) && part.len() > 1;
-    let is_path = word.split_once(['.', '_', '[']).is_some_and(|(first, rest)| is_name(first) && !rest.is_empty());
-    let is_version = word.trim_start_matches('v').starts_with(|c: char| c.is_ascii_digit());
+    let is_path = word
+        .split_once(['.', '_', '['])
+        .is_some_and(|(first, rest)| is_name(first) && !rest.is_empty());
+    let is_version = word
+        .trim_start_matches('v')
+        .starts_with(|c: char| c.is_ascii_digit());
     let is_file = word.rsplit_once('.').is_some_and(|(_, end)| {
-        path::listed(end.trim_end_matches([':', ',']), "yaml yml json toml ini conf properties tf")
+        path::listed(
+            end.trim_end_matches([':', ',']),
+            "yaml yml json toml ini conf properties tf",
+        )
     });
     (is_path && !is_version && !is_file) || word.trim_end_matches(':') == "image"
 }
 
 /// Every change that the text plainly states. A misread one would hold a good change, so the rest is left.
 pub fn read(text: &str) -> Vec<Change> {
-    let text = ARROWS.iter().fold(text.replace('`', ""), |text, arrow| text.replace(arrow, " -> "));
-    text.lines().flat_map(|line| line.split(". ")).flat_map(sentence).collect()
+    let text = ARROWS.iter().fold(text.replace('`', ""), |text, arrow| {
+        text.replace(arrow, " -> ")
+    });
+    text.lines()
+        .flat_map(|line| line.split(". "))
+        .flat_map(sentence)
+        .collect()
 }
 
 /// A setting that goes on from its new value was put back, or mended.
@@ -61,17 +84,29 @@ fn sentence(text: &str) -> Vec<Change> {
     let words: Vec<&str> = text.split_whitespace().collect();
     let is_unsure = |(at, word): (usize, &&str)| {
         let mut beside = words.iter().skip(at.saturating_sub(1)).take(3);
-        path::listed(word.trim_matches(['(', ')', ',', ':', '.']), UNSURE) && !beside.any(|it| *it == "->")
+        path::listed(word.trim_matches(['(', ')', ',', ':', '.']), UNSURE)
+            && !beside.any(|it| *it == "->")
     };
     // What follows the last values is a remark, such as "to not time out".
-    let values = words.iter().rposition(|word| path::listed(word, "-> from")).unwrap_or_default();
+    let values = words
+        .iter()
+        .rposition(|word| path::listed(word, "-> from"))
+        .unwrap_or_default();
     if words.iter().take(values).enumerate().any(is_unsure) {
         return Vec::new();
     }
     let (mut changes, mut current) = (Vec::new(), Vec::<&str>::new());
     for (at, word) in words.iter().enumerate() {
-        let ends_clause = current.last().is_some_and(|last| last.ends_with(',') || *last == "and");
-        let has_more = || words.iter().skip(at).take(8).any(|word| matches!(*word, "->" | "to"));
+        let ends_clause = current
+            .last()
+            .is_some_and(|last| last.ends_with(',') || *last == "and");
+        let has_more = || {
+            words
+                .iter()
+                .skip(at)
+                .take(8)
+                .any(|word| matches!(*word, "->" | "to"))
+        };
         if ends_clause && is_setting(word) && has_more() {
             changes.extend(clause(current.strip_suffix(&["and"]).unwrap_or(&current)));
             current.clear();
@@ -85,19 +120,39 @@ fn sentence(text: &str) -> Vec<Change> {
 fn clause(words: &[&str]) -> Option<Change> {
     // In a sentence, the setting is the name that stands nearest to its values.
     let arrow = words.iter().position(|word| *word == "->");
-    let from = words.iter().take(arrow.unwrap_or(words.len())).position(|word| word.eq_ignore_ascii_case("from"));
+    let from = words
+        .iter()
+        .take(arrow.unwrap_or(words.len()))
+        .position(|word| word.eq_ignore_ascii_case("from"));
     let lead = from.or(arrow.map(|at| at.saturating_sub(1)))?;
-    let to = words.iter().take(lead).rposition(|word| word.eq_ignore_ascii_case("to")).filter(|at| at + 3 >= lead);
-    let named = words.iter().take(to.filter(|_| arrow.is_none()).unwrap_or(lead)).rposition(|word| is_setting(word))?;
+    let to = words
+        .iter()
+        .take(lead)
+        .rposition(|word| word.eq_ignore_ascii_case("to"))
+        .filter(|at| at + 3 >= lead);
+    let named = words
+        .iter()
+        .take(to.filter(|_| arrow.is_none()).unwrap_or(lead))
+        .rposition(|word| is_setting(word))?;
     // An exported change starts with its setting, and its values may be any words.
-    let named = if from.is_none() && is_setting(words.first()?) { 0 } else { named };
+    let named = if from.is_none() && is_setting(words.first()?) {
+        0
+    } else {
+        named
+    };
     let (setting, rest) = words.get(named..)?.split_first()?;
     let setting = setting.trim_end_matches(':');
-    let find = |wanted: &str| rest.iter().position(|word| word.eq_ignore_ascii_case(wanted));
+    let find = |wanted: &str| {
+        rest.iter()
+            .position(|word| word.eq_ignore_ascii_case(wanted))
+    };
     let (from, to) = match (find("from"), find("->"), find("to")) {
         (Some(from), Some(arrow), _) if from < arrow => (from + 1..arrow, arrow + 1..rest.len()),
         (_, Some(arrow), _) => {
-            let linking = rest.iter().take(arrow.saturating_sub(1)).take_while(|word| path::listed(word, LINKING));
+            let linking = rest
+                .iter()
+                .take(arrow.saturating_sub(1))
+                .take_while(|word| path::listed(word, LINKING));
             (linking.count()..arrow, arrow + 1..rest.len())
         }
         (Some(from), None, Some(to)) if from < to => (from + 1..to, to + 1..rest.len()),
@@ -106,17 +161,33 @@ fn clause(words: &[&str]) -> Option<Change> {
     };
     // In "POOL_SIZE rose and latency went from 20 to 900", the values are not the setting's.
     let between = rest.get(..from.start.min(to.start).saturating_sub(1))?;
-    let (from, to) = (value(setting, rest.get(from)?)?, value(setting, rest.get(to)?)?);
-    let is_phrase = from.contains(' ') && Amount::of(setting, &from).is_none() && Amount::of(setting, &to).is_some();
+    let (from, to) = (
+        value(setting, rest.get(from)?)?,
+        value(setting, rest.get(to)?)?,
+    );
+    let is_phrase = from.contains(' ')
+        && Amount::of(setting, &from).is_none()
+        && Amount::of(setting, &to).is_some();
     let is_plain = between.iter().all(|word| path::listed(word, LINKING)) && !is_phrase;
     is_plain.then(|| change(setting, Some(&from), Some(&to)))
 }
 
 /// The value alone, without the remark or the punctuation that may follow it.
 fn value(setting: &str, words: &[&str]) -> Option<String> {
-    let before_aside = 1 + words.get(1..)?.iter().take_while(|word| !word.starts_with('(')).count();
-    let first = |count: usize| Some(bare(words.get(..count)?.join(" ").trim_end_matches(['.', ','])));
-    let amount = [2, 1].into_iter().filter_map(first).find(|text| Amount::of(setting, text).is_some());
+    let before_aside = 1 + words
+        .get(1..)?
+        .iter()
+        .take_while(|word| !word.starts_with('('))
+        .count();
+    let first = |count: usize| {
+        Some(bare(
+            words.get(..count)?.join(" ").trim_end_matches(['.', ',']),
+        ))
+    };
+    let amount = [2, 1]
+        .into_iter()
+        .filter_map(first)
+        .find(|text| Amount::of(setting, text).is_some());
     amount.or_else(|| first(before_aside))
 }
 
@@ -130,9 +201,15 @@ pub fn bare(text: &str) -> String {
         .unwrap_or(text);
     let is_digits = |group: &str| group.bytes().all(|byte| byte.is_ascii_digit());
     let is_grouped = text.split_once(',').is_some_and(|(head, tail)| {
-        (1..=3).contains(&head.len()) && is_digits(head) && tail.split(',').all(|it| it.len() == 3 && is_digits(it))
+        (1..=3).contains(&head.len())
+            && is_digits(head)
+            && tail.split(',').all(|it| it.len() == 3 && is_digits(it))
     });
-    if is_grouped { text.replace(',', "") } else { text.into() }
+    if is_grouped {
+        text.replace(',', "")
+    } else {
+        text.into()
+    }
 }
 
 #[cfg(test)]
@@ -171,19 +248,37 @@ mod tests {
         ] {
             assert_eq!(changes(line), [""; 0], "{line}");
         }
-        let mut both = read("TIMEOUT_MS 30000 -> 8000. At noon, TIMEOUT_MS went from 8000 to 30000.");
+        let mut both =
+            read("TIMEOUT_MS 30000 -> 8000. At noon, TIMEOUT_MS went from 8000 to 30000.");
         first_of_each(&mut both);
-        assert_eq!(both, read("TIMEOUT_MS was lowered from 30000 to 8000 to not wait"));
-        assert_eq!(changes("env.RETRY never -> back"), ["env.RETRY never -> back"]);
+        assert_eq!(
+            both,
+            read("TIMEOUT_MS was lowered from 30000 to 8000 to not wait")
+        );
+        assert_eq!(
+            changes("env.RETRY never -> back"),
+            ["env.RETRY never -> back"]
+        );
     }
 
     #[test]
     fn a_line_may_have_several_changes_or_none() {
         assert_eq!(
-            changes("env.WAIT 30 s -> 8 s, env.GREETING (unset) -> hello, world and image a:1 -> a:2"),
-            ["env.WAIT 30 s -> 8 s", "env.GREETING (unset) -> hello, world", "image a:1 -> a:2"]
+            changes(
+                "env.WAIT 30 s -> 8 s, env.GREETING (unset) -> hello, world and image a:1 -> a:2"
+            ),
+            [
+                "env.WAIT 30 s -> 8 s",
+                "env.GREETING (unset) -> hello, world",
+                "image a:1 -> a:2"
+            ]
         );
-        for line in ["We lowered the timeout from 30 to 8", "env.A ->", "env.A to 1 from", ""] {
+        for line in [
+            "We lowered the timeout from 30 to 8",
+            "env.A ->",
+            "env.A to 1 from",
+            "",
+        ] {
             assert!(changes(line).is_empty(), "{line}");
         }
     }

@@ -16,7 +16,9 @@ pub enum Order {
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum DateError {
-    #[error("the date could be day first or month first; write it as 2026-03-06, or pass --date-order")]
+    #[error(
+        "the date could be day first or month first; write it as 2026-03-06, or pass --date-order"
+    )]
     Ambiguous,
     #[error("expected a date such as 2026-03-06, 6 March 2026 or 2026-03-06T17:40:00Z")]
     Unreadable,
@@ -24,7 +26,9 @@ pub enum DateError {
     Zone,
 }
 
-const MONTHS: [&str; 12] = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
+const MONTHS: [&str; 12] = [
+    "jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec",
+];
 /// The common names that mean one thing, with their hours from UTC.
 const ZONES: &[(&str, i32)] = &[
     ("PST", -8),
@@ -46,62 +50,106 @@ const ZONES: &[(&str, i32)] = &[
 ];
 
 pub fn parse(text: &str, order: Option<Order>) -> Result<Timestamp, DateError> {
-    let text =
-        &text.trim().to_owned().replace("a.m.", "am").replace("p.m.", "pm").replace("A.M.", "am").replace("P.M.", "pm");
+    let text = &text
+        .trim()
+        .to_owned()
+        .replace("a.m.", "am")
+        .replace("p.m.", "pm")
+        .replace("A.M.", "am")
+        .replace("P.M.", "pm");
     // Trackers count seconds or milliseconds from 1970.
     match (text.len(), text.parse()) {
-        (10, Ok(seconds)) => return Timestamp::from_second(seconds).map_err(|_| DateError::Unreadable),
-        (13, Ok(milliseconds)) => return Timestamp::from_millisecond(milliseconds).map_err(|_| DateError::Unreadable),
+        (10, Ok(seconds)) => {
+            return Timestamp::from_second(seconds).map_err(|_| DateError::Unreadable);
+        }
+        (13, Ok(milliseconds)) => {
+            return Timestamp::from_millisecond(milliseconds).map_err(|_| DateError::Unreadable);
+        }
         _ => {}
     }
-    if let Ok(time) = text.parse().or_else(|_| jiff::fmt::rfc2822::parse(text).map(|zoned| zoned.timestamp())) {
+    if let Ok(time) = text
+        .parse()
+        .or_else(|_| jiff::fmt::rfc2822::parse(text).map(|zoned| zoned.timestamp()))
+    {
         return Ok(time);
     }
     let civil = match text.parse::<DateTime>() {
         Ok(civil) => civil,
         Err(_) => date(text, order)?.to_datetime(time(text).unwrap_or_default()),
     };
-    offset(text)?.to_timestamp(civil).map_err(|_| DateError::Unreadable)
+    offset(text)?
+        .to_timestamp(civil)
+        .map_err(|_| DateError::Unreadable)
 }
 
 /// The first date in a text or a file's name that has its year in full, and can be read in only one way.
 pub fn first_in(text: &str) -> Option<String> {
     let is_number = |word: &str| word.starts_with(|c: char| c.is_ascii_digit());
-    let is_year = |word: &str| word.len() == 4 && (word.starts_with("20") || word.starts_with("19"));
-    let is_month = |word: &str| word.len() <= 9 && MONTHS.iter().any(|month| word.to_lowercase().starts_with(month));
-    let words: Vec<_> = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let is_year =
+        |word: &str| word.len() == 4 && (word.starts_with("20") || word.starts_with("19"));
+    let is_month = |word: &str| {
+        word.len() <= 9
+            && MONTHS
+                .iter()
+                .any(|month| word.to_lowercase().starts_with(month))
+    };
+    let words: Vec<_> = text
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .collect();
     let candidate = |at: usize| match *words.get(at..)? {
-        [year, month, day, ..] if is_year(year) && is_number(month) && month.len() == 2 && is_number(day) => {
+        [year, month, day, ..]
+            if is_year(year) && is_number(month) && month.len() == 2 && is_number(day) =>
+        {
             Some(format!("{year}-{month}-{}", day.get(..2)?))
         }
         [one, other, year, ..]
-            if is_year(year) && (is_number(one) && is_month(other) || is_month(one) && is_number(other)) =>
+            if is_year(year)
+                && (is_number(one) && is_month(other) || is_month(one) && is_number(other)) =>
         {
             Some(format!("{one} {other} {year}"))
         }
         [compact, ..] if compact.len() == 8 && compact.starts_with("20") => Some(compact.into()),
         _ => None,
     };
-    (0..words.len()).filter_map(candidate).find(|date| parse(date, None).is_ok())
+    (0..words.len())
+        .filter_map(candidate)
+        .find(|date| parse(date, None).is_ok())
 }
 
 /// The zone that follows the time of day: `-0800`, `UTC+2` or `CET`.
 fn offset(text: &str) -> Result<Offset, DateError> {
-    let mut after_clock = text.split([' ', ',', '(', ')']).skip_while(|word| !word.contains(':')).skip(1);
-    let Some(zone) = after_clock.find(|word| !matches!(word.to_lowercase().as_str(), "" | "am" | "pm")) else {
+    let mut after_clock = text
+        .split([' ', ',', '(', ')'])
+        .skip_while(|word| !word.contains(':'))
+        .skip(1);
+    let Some(zone) =
+        after_clock.find(|word| !matches!(word.to_lowercase().as_str(), "" | "am" | "pm"))
+    else {
         return Ok(Offset::UTC);
     };
     let shift = zone.trim_start_matches("UTC").trim_start_matches("GMT");
     let minutes = match shift.split_at_checked(1) {
         Some((sign @ ("+" | "-"), digits)) => {
-            let number: i32 = format!("{sign}{}", digits.replace(':', "")).parse().map_err(|_| DateError::Zone)?;
-            if digits.len() <= 2 { number * 60 } else { number / 100 * 60 + number % 100 }
+            let number: i32 = format!("{sign}{}", digits.replace(':', ""))
+                .parse()
+                .map_err(|_| DateError::Zone)?;
+            if digits.len() <= 2 {
+                number * 60
+            } else {
+                number / 100 * 60 + number % 100
+            }
         }
         _ if (3..=4).contains(&shift.len())
             && shift.ends_with('T')
             && shift.bytes().all(|it| it.is_ascii_uppercase()) =>
         {
-            ZONES.iter().find(|(name, _)| *name == shift).ok_or(DateError::Zone)?.1 * 60
+            ZONES
+                .iter()
+                .find(|(name, _)| *name == shift)
+                .ok_or(DateError::Zone)?
+                .1
+                * 60
         }
         _ => 0,
     };
@@ -121,7 +169,10 @@ fn parts(text: &str) -> (Vec<(i16, usize)>, Option<i16>) {
             _ if numbers.len() + usize::from(month.is_some()) == 3 => break,
             Ok(number) => numbers.push((number, digits.len())),
             Err(_) => {
-                month = month.or((1..).zip(MONTHS).find(|(_, name)| word.starts_with(name)).map(|(number, _)| number));
+                month = month.or((1..)
+                    .zip(MONTHS)
+                    .find(|(_, name)| word.starts_with(name))
+                    .map(|(number, _)| number));
             }
         }
     }
@@ -146,7 +197,11 @@ fn date(text: &str, order: Option<Order>) -> Result<Date, DateError> {
         (&[(first, _), (second, _), (year, 2 | 4)], None) => {
             // Nobody writes the month first with dots.
             let by_dots = (text.matches('.').count() == 2 || first == second).then_some(Order::Dmy);
-            match order_of(text).or(order).or(by_dots).ok_or(DateError::Ambiguous)? {
+            match order_of(text)
+                .or(order)
+                .or(by_dots)
+                .ok_or(DateError::Ambiguous)?
+            {
                 Order::Dmy => (year, second, first),
                 Order::Mdy => (year, first, second),
             }
@@ -154,18 +209,30 @@ fn date(text: &str, order: Option<Order>) -> Result<Date, DateError> {
         _ => return Err(DateError::Unreadable),
     };
     let small = |number: i16| i8::try_from(number).map_err(|_| DateError::Unreadable);
-    Date::new(if year < 100 { year + 2000 } else { year }, small(month)?, small(day)?)
-        .map_err(|_| DateError::Unreadable)
+    Date::new(
+        if year < 100 { year + 2000 } else { year },
+        small(month)?,
+        small(day)?,
+    )
+    .map_err(|_| DateError::Unreadable)
 }
 
 fn time(text: &str) -> Option<Time> {
     let lower = text.to_lowercase();
     let clock = lower.split([' ', ',']).find(|word| word.contains(':'))?;
-    let mut fields = clock.trim_end_matches(char::is_alphabetic).split(':').map(str::parse::<i8>);
-    let (hour, minute, second) =
-        (fields.next()?.ok()?, fields.next()?.ok()?, fields.next().and_then(Result::ok).unwrap_or(0));
+    let mut fields = clock
+        .trim_end_matches(char::is_alphabetic)
+        .split(':')
+        .map(str::parse::<i8>);
+    let (hour, minute, second) = (
+        fields.next()?.ok()?,
+        fields.next()?.ok()?,
+        fields.next().and_then(Result::ok).unwrap_or(0),
+    );
     let half = |name| {
-        lower.split([' ', ',']).any(|word| word.trim_start_matches(|c: char| c.is_ascii_digit() || c == ':') == name)
+        lower
+            .split([' ', ','])
+            .any(|word| word.trim_start_matches(|c: char| c.is_ascii_digit() || c == ':') == name)
     };
     let hour = if half("pm") {
         hour % 12 + 12
@@ -183,10 +250,20 @@ mod tests {
 
     #[test]
     fn spellings_of_one_day_agree() {
-        for text in
-            ["2026-03-06", "2026/3/6", "20260306", "6 March 2026", "Friday, March 6th, 2026", "06-Mar-26", "06.03.2026"]
-        {
-            assert_eq!(parse(text, None).unwrap().to_string(), "2026-03-06T00:00:00Z", "{text}");
+        for text in [
+            "2026-03-06",
+            "2026/3/6",
+            "20260306",
+            "6 March 2026",
+            "Friday, March 6th, 2026",
+            "06-Mar-26",
+            "06.03.2026",
+        ] {
+            assert_eq!(
+                parse(text, None).unwrap().to_string(),
+                "2026-03-06T00:00:00Z",
+                "{text}"
+            );
         }
         for text in [
             "2026-03-06 17:40",
@@ -198,14 +275,21 @@ mod tests {
             "2026-03-06 19:40 UTC+2",
             "2026-03-06 23:10 +05:30",
         ] {
-            assert_eq!(parse(text, None).unwrap().to_string(), "2026-03-06T17:40:00Z", "{text}");
+            assert_eq!(
+                parse(text, None).unwrap().to_string(),
+                "2026-03-06T17:40:00Z",
+                "{text}"
+            );
         }
     }
 
     #[test]
     fn a_date_that_reads_two_ways_is_not_guessed() {
         assert_eq!(parse("03/06/2026", None), Err(DateError::Ambiguous));
-        assert_eq!(parse("03/06/2026", Some(Order::Mdy)), parse("2026-03-06", None));
+        assert_eq!(
+            parse("03/06/2026", Some(Order::Mdy)),
+            parse("2026-03-06", None)
+        );
         assert_eq!(parse("25/03/2026", None), parse("2026-03-25", None));
         assert_eq!(parse("2026-03-06 17:40 IST", None), Err(DateError::Zone));
         assert_eq!(parse("last week", None), Err(DateError::Unreadable));

@@ -7,16 +7,19 @@ use jiff::Timestamp;
 
 use super::{
     changes,
-    dates::{self, Order},
+    dates::{
+        Order, {self},
+    },
     fixes,
     labels::Field,
 };
 use crate::{
     api::{
-        Change, Cleared, Digest, Effect, ExperienceSpec, Fix, Outcome, OutcomeResult, Record, Severity, Source,
-        Symptom, Target, TargetRef, Text, is_name,
+        Change, Cleared, Digest, Effect, ExperienceSpec, Fix, Outcome, OutcomeResult, Record,
+        Severity, Source, Symptom, Target, TargetRef, Text, is_name,
     },
-    change::{path, secret},
+    redact,
+    settings::path,
     text::{clipped, counted},
 };
 
@@ -41,11 +44,17 @@ pub struct Fields {
 
 impl Fields {
     pub fn add(&mut self, field: Field, text: &str, line: usize) {
-        const BLANKS: &[&str] = &["", "-", "–", "—", "?", "n/a", "na", "none", "null", "unknown", "tbd", "todo"];
+        const BLANKS: &[&str] = &[
+            "", "-", "–", "—", "?", "n/a", "na", "none", "null", "unknown", "tbd", "todo",
+        ];
         if !path::among(text.trim().trim_end_matches('.'), BLANKS)
             || matches!(field, Field::From | Field::To) && !text.trim().is_empty()
         {
-            self.texts.entry(field).or_insert((line, Vec::new())).1.push(text.trim().into());
+            self.texts
+                .entry(field)
+                .or_insert((line, Vec::new()))
+                .1
+                .push(text.trim().into());
         }
     }
 
@@ -58,31 +67,45 @@ impl Fields {
     }
 
     pub fn all(&self, field: Field) -> impl Iterator<Item = &str> {
-        self.texts.get(&field).into_iter().flat_map(|(_, texts)| texts).map(String::as_str)
+        self.texts
+            .get(&field)
+            .into_iter()
+            .flat_map(|(_, texts)| texts)
+            .map(String::as_str)
     }
 
     fn prose(&mut self, field: Field, most: usize) -> Option<Text> {
-        let text = secret::scrub(&self.all(field).collect::<Vec<_>>().join("\n"));
+        let text = redact::scrub(&self.all(field).collect::<Vec<_>>().join("\n"));
         if text.chars().count() > most {
-            self.remarks.push(format!("its {} was cut to the {most} characters that a record holds", field.name()));
+            self.remarks.push(format!(
+                "its {} was cut to the {most} characters that a record holds",
+                field.name()
+            ));
         }
         (!text.is_empty()).then(|| text.chars().take(most).collect())
     }
 
     /// What a person can say of any record.
     pub fn notes(&mut self) -> ExperienceSpec {
-        let labelled =
-            [(Field::FailedFix, Some(Effect::Failed)), (Field::Attempt, None), (Field::Fix, Some(Effect::Worked))];
+        let labelled = [
+            (Field::FailedFix, Some(Effect::Failed)),
+            (Field::Attempt, None),
+            (Field::Fix, Some(Effect::Worked)),
+        ];
         let mut fixes: Vec<Fix> = Vec::new();
         for (field, effect) in labelled {
             fixes.extend(fixes::read(&self.all(field).collect::<Vec<_>>(), effect));
         }
         if fixes.len() > MOST_FIXES {
-            self.remarks.push(format!("only its first {MOST_FIXES} fixes were taken"));
+            self.remarks
+                .push(format!("only its first {MOST_FIXES} fixes were taken"));
             fixes.truncate(MOST_FIXES);
         }
         ExperienceSpec {
-            outcome: Outcome { detail: self.prose(Field::Summary, 8192), ..Outcome::default() },
+            outcome: Outcome {
+                detail: self.prose(Field::Summary, 8192),
+                ..Outcome::default()
+            },
             severity: self.first(Field::Severity).and_then(severity),
             root_cause: self.prose(Field::RootCause, 8192),
             root_cause_class: self.prose(Field::Class, 63),
@@ -107,7 +130,9 @@ impl Fields {
             target_ref: target.reference(),
             changed_at,
             changes: self.changes(),
-            summary: self.first(Field::Title).map(|title| clipped(&secret::scrub(title), 200).into()),
+            summary: self
+                .first(Field::Title)
+                .map(|title| clipped(&redact::scrub(title), 200).into()),
             source: Source::Imported,
             dismissed: self.prose(Field::Dismissed, 2048),
             cleared: self.prose(Field::Cleared, 2048).map(cleared).map(Box::new),
@@ -115,63 +140,127 @@ impl Fields {
         };
         spec.outcome = self.outcome(spec.outcome.detail.take())?;
         spec.document = self.prose(Field::Text, 100_000);
-        spec.summary =
-            spec.summary.or_else(|| (!spec.changes.is_empty()).then(|| crate::history::summarise(&spec.changes)));
-        let story = [&spec.summary, &spec.outcome.detail, &spec.root_cause, &spec.lesson].into_iter().flatten().next();
-        let story = story.context("it has no title, summary, cause or lesson")?.to_lowercase();
+        spec.summary = spec.summary.or_else(|| {
+            (!spec.changes.is_empty()).then(|| crate::history::summarise(&spec.changes))
+        });
+        let story = [
+            &spec.summary,
+            &spec.outcome.detail,
+            &spec.root_cause,
+            &spec.lesson,
+        ]
+        .into_iter()
+        .flatten()
+        .next();
+        let story = story
+            .context("it has no title, summary, cause or lesson")?
+            .to_lowercase();
         let story = story.split_whitespace().collect::<Vec<_>>().join(" ");
-        let record =
-            Record::named(&target, Digest::of(["imported", &target.name, &changed_at.to_string(), &story]), spec);
+        let record = Record::named(
+            &target,
+            Digest::of(["imported", &target.name, &changed_at.to_string(), &story]),
+            spec,
+        );
         // A row of our own export is the record that it names.
-        let exported =
-            self.first(Field::Record).filter(|name| name.starts_with(&format!("{}-", target.name)) && is_name(name));
-        Ok(Record { name: exported.map_or(record.name, Text::from), ..record })
+        let exported = self
+            .first(Field::Record)
+            .filter(|name| name.starts_with(&format!("{}-", target.name)) && is_name(name));
+        Ok(Record {
+            name: exported.map_or(record.name, Text::from),
+            ..record
+        })
     }
 
     /// A day's time may stand in a column of its own.
     pub fn written_date(&self) -> Option<String> {
         match (self.first(Field::Date), self.first(Field::Time)) {
-            (Some(day), Some(time)) if !day.contains(':') && time.contains(':') => Some(format!("{day} {time}")),
+            (Some(day), Some(time)) if !day.contains(':') && time.contains(':') => {
+                Some(format!("{day} {time}"))
+            }
             (day, time) => day.or(time).map(Into::into),
         }
     }
 
     fn date(&self, flags: &Flags) -> Result<Timestamp> {
-        let written = || self.written_date().context("it has no date; add one, or pass --date");
-        flags.date.map_or_else(|| Ok(dates::parse(&written()?, flags.date_order)?), Ok)
+        let written = || {
+            self.written_date()
+                .context("it has no date; add one, or pass --date")
+        };
+        flags
+            .date
+            .map_or_else(|| Ok(dates::parse(&written()?, flags.date_order)?), Ok)
     }
 
     fn outcome(&mut self, detail: Option<Text>) -> Result<Outcome> {
         let mut outcome = serde_json::json!({"result": self.first(Field::Result).unwrap_or("Failed"), "symptom": self.first(Field::Symptom)});
         super::manifests::tidy(&mut outcome);
-        let Outcome { mut result, symptom, .. } = serde_json::from_value(outcome)?;
-        if let Some(text) = self.first(Field::Result).filter(|_| result == OutcomeResult::Other) {
+        let Outcome {
+            mut result,
+            symptom,
+            ..
+        } = serde_json::from_value(outcome)?;
+        if let Some(text) = self
+            .first(Field::Result)
+            .filter(|_| result == OutcomeResult::Other)
+        {
             result = result_in_words(text)?;
         }
         // A column of that name may describe the symptom in its own words.
         let known = symptom.filter(|symptom| *symptom != Symptom::Other);
-        let detail = detail.or_else(|| self.prose(Field::Symptom, 8192).filter(|_| known.is_none()));
-        let symptom = known.or(Some(Symptom::Reported)).filter(|_| result == OutcomeResult::Failed);
-        Ok(Outcome { result, symptom, detail, ..Outcome::default() })
+        let detail =
+            detail.or_else(|| self.prose(Field::Symptom, 8192).filter(|_| known.is_none()));
+        let symptom = known
+            .or(Some(Symptom::Reported))
+            .filter(|_| result == OutcomeResult::Failed);
+        Ok(Outcome {
+            result,
+            symptom,
+            detail,
+            ..Outcome::default()
+        })
     }
 
     fn target(&mut self, flags: &Flags) -> Result<Target> {
-        let named = self.first(Field::Service).and_then(|name| workload(name, &flags.namespace));
-        let given = flags.target.as_ref().map(|target| target.within(&flags.namespace));
-        if let Some((named, given)) = named.as_ref().zip(given.as_ref()).filter(|(named, given)| named != given) {
-            self.remarks.push(format!("it names {named}, and was imported as {given} because of --target"));
-        } else if given.is_none() && self.all(Field::Service).flat_map(|it| it.split(',')).count() > 1 {
-            self.remarks.push("it names several services, and was imported as the first one's".into());
+        let named = self
+            .first(Field::Service)
+            .and_then(|name| workload(name, &flags.namespace));
+        let given = flags
+            .target
+            .as_ref()
+            .map(|target| target.within(&flags.namespace));
+        if let Some((named, given)) = named
+            .as_ref()
+            .zip(given.as_ref())
+            .filter(|(named, given)| named != given)
+        {
+            self.remarks.push(format!(
+                "it names {named}, and was imported as {given} because of --target"
+            ));
+        } else if given.is_none()
+            && self
+                .all(Field::Service)
+                .flat_map(|it| it.split(','))
+                .count()
+                > 1
+        {
+            self.remarks
+                .push("it names several services, and was imported as the first one's".into());
         }
-        let mut target = given.or(named).context("it names no service; add one, or pass --target")?;
+        let mut target = given
+            .or(named)
+            .context("it names no service; add one, or pass --target")?;
         if let Some(namespace) = self.first(Field::Namespace) {
             target.namespace = namespace.to_lowercase().into();
-            ensure!(is_name(&target.namespace), "its namespace is not a name that a namespace could have");
+            ensure!(
+                is_name(&target.namespace),
+                "its namespace is not a name that a namespace could have"
+            );
         } else if let Some(environment) = self.first(Field::Environment).map(str::to_lowercase) {
             // Taken for this namespace's own, a failure in staging would hold production.
             let has = |words| path::words(&environment).any(|word| path::listed(word, words));
             ensure!(
-                (has("prod production prd live") && !has("pre non")) || target.namespace.contains(&environment),
+                (has("prod production prd live") && !has("pre non"))
+                    || target.namespace.contains(&environment),
                 "it happened in {}, and names no namespace; add one, or import it with that environment's -n",
                 clipped(&environment, 40)
             );
@@ -183,7 +272,8 @@ impl Fields {
     fn changes(&mut self) -> Vec<Change> {
         let [from, to] = [Field::From, Field::To].map(|field| self.first(field).map(changes::bare));
         let setting = self.first(Field::Setting).map(changes::bare);
-        let mut found = Vec::from_iter(setting.map(|it| changes::change(&it, from.as_deref(), to.as_deref())));
+        let mut found =
+            Vec::from_iter(setting.map(|it| changes::change(&it, from.as_deref(), to.as_deref())));
         let (line, texts) = self.texts.remove(&Field::Changes).unwrap_or_default();
         // Without its settings, a failure that could hold nothing where it was exported holds nothing here.
         let is_weak = self.first(Field::OnlyWarns).is_some();
@@ -191,8 +281,12 @@ impl Fields {
             match changes::read(&text) {
                 some if !some.is_empty() && !is_weak => found.extend(some),
                 _ => {
-                    let remark = format!("no setting was taken from “{}”", clipped(&secret::scrub(&text), 80));
-                    self.remarks.extend((!is_weak).then(|| remark + "; write it as NAME OLD -> NEW"));
+                    let remark = format!(
+                        "no setting was taken from “{}”",
+                        clipped(&redact::scrub(&text), 80)
+                    );
+                    self.remarks
+                        .extend((!is_weak).then(|| remark + "; write it as NAME OLD -> NEW"));
                     self.add(Field::Summary, &text, line);
                 }
             }
@@ -211,28 +305,57 @@ pub fn filled(Record { spec, .. }: &Record) -> String {
         ("root cause", spec.root_cause.is_some()),
         ("lesson", spec.lesson.is_some()),
     ];
-    let present = present.into_iter().filter(|(_, is_there)| *is_there).map(|(name, _)| name.to_owned());
-    let fixes = format!("{} {}", spec.fixes.len(), if spec.fixes.len() == 1 { "fix" } else { "fixes" });
-    present.chain([counted(spec.changes.len(), "setting"), fixes]).collect::<Vec<_>>().join(", ")
+    let present = present
+        .into_iter()
+        .filter(|(_, is_there)| *is_there)
+        .map(|(name, _)| name.to_owned());
+    let fixes = format!(
+        "{} {}",
+        spec.fixes.len(),
+        if spec.fixes.len() == 1 {
+            "fix"
+        } else {
+            "fixes"
+        }
+    );
+    present
+        .chain([counted(spec.changes.len(), "setting"), fixes])
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 /// `payments`, `deploy/payments`, `prod/payments`, or "Payments API". A phrase, or "all", names none.
 fn workload(text: &str, namespace: &Text) -> Option<Target> {
     let words: Vec<_> = text.split([',', '(']).next()?.split_whitespace().collect();
-    let is_vague =
-        |word: &&str| path::listed(word, "all any most many multiple several various the our and of everything");
+    let is_vague = |word: &&str| {
+        path::listed(
+            word,
+            "all any most many multiple several various the our and of everything",
+        )
+    };
     let name = Some(words.join("-").to_lowercase().replace('_', "-"))
         .filter(|_| words.len() <= 3 && !words.iter().any(is_vague))?;
-    let within = |(namespace, rest): (&str, &str)| Some(rest.parse::<TargetRef>().ok()?.within(&namespace.into()));
+    let within = |(namespace, rest): (&str, &str)| {
+        Some(rest.parse::<TargetRef>().ok()?.within(&namespace.into()))
+    };
     within((namespace, &name)).or_else(|| name.split_once('/').and_then(within))
 }
 
 /// An incident is a failure, so the way its ticket ended means that. An unknown word might not.
 fn result_in_words(text: &str) -> Result<OutcomeResult> {
-    const WELL: &[&str] =
-        &["success", "successful", "ok", "pass", "passed", "good", "fine", "healthy", "no impact", "no issues"];
-    const BADLY: &str =
-        "fail failure error errors outage down degraded incident crash crashed resolved mitigated fixed closed open";
+    const WELL: &[&str] = &[
+        "success",
+        "successful",
+        "ok",
+        "pass",
+        "passed",
+        "good",
+        "fine",
+        "healthy",
+        "no impact",
+        "no issues",
+    ];
+    const BADLY: &str = "fail failure error errors outage down degraded incident crash crashed resolved mitigated fixed closed open";
     let text = text.trim_end_matches('.');
     let has = |words| path::words(text).any(|word| path::listed(word, words));
     Ok(match () {
@@ -246,7 +369,10 @@ fn result_in_words(text: &str) -> Result<OutcomeResult> {
 /// By its word, or as P1 or SEV-2.
 fn severity(text: &str) -> Option<Severity> {
     let text = text.to_lowercase();
-    let level = text.trim_start_matches("severity").trim_start_matches("sev").trim_start_matches(['p', 's', '-', ' ']);
+    let level = text
+        .trim_start_matches("severity")
+        .trim_start_matches("sev")
+        .trim_start_matches(['p', 's', '-', ' ']);
     let levels = [
         ("critical highest blocker 0 1", Severity::Critical),
         ("high major 2", Severity::High),
@@ -255,6 +381,10 @@ fn severity(text: &str) -> Option<Severity> {
     ];
     levels
         .iter()
-        .find(|(names, _)| path::words(level).next().is_some_and(|it| path::listed(it, names)))
+        .find(|(names, _)| {
+            path::words(level)
+                .next()
+                .is_some_and(|it| path::listed(it, names))
+        })
         .map(|(_, it)| *it)
 }

@@ -2,7 +2,8 @@
 
 use crate::{
     api::{Effect, Elapsed, Fix},
-    change::{path, secret},
+    redact,
+    settings::path,
 };
 
 /// A sentence with one of these says more of the effect than its heading does.
@@ -14,17 +15,30 @@ const STATUSES: &str = "done fixed resolved unresolved duplicate closed open com
 
 /// An item that ends in its effect is a fix. So are the others, with their heading's effect, if every one is plain.
 pub fn read(items: &[&str], effect: Option<Effect>) -> Vec<Fix> {
-    let effect = effect.filter(|_| items.iter().all(|item| tagged(item).is_some() || is_plain_action(item)));
+    let effect = effect.filter(|_| {
+        items
+            .iter()
+            .all(|item| tagged(item).is_some() || is_plain_action(item))
+    });
     let fix = |item: &&str| {
-        let (action, effect, lasted) = tagged(item).or_else(|| Some((*item, effect.clone()?, None)))?;
-        Some(Fix { action: secret::scrub(action).chars().take(2048).collect(), effect, lasted, record: None })
+        let (action, effect, lasted) =
+            tagged(item).or_else(|| Some((*item, effect.clone()?, None)))?;
+        Some(Fix {
+            action: redact::scrub(action).chars().take(2048).collect(),
+            effect,
+            lasted,
+            record: None,
+        })
     };
     items.iter().filter_map(fix).collect()
 }
 
 /// "Restart the gateway (temporary, 9d)".
 fn tagged(item: &str) -> Option<(&str, Effect, Option<Elapsed>)> {
-    let (action, tag) = item.trim_end_matches('.').strip_suffix(')')?.rsplit_once(" (")?;
+    let (action, tag) = item
+        .trim_end_matches('.')
+        .strip_suffix(')')?
+        .rsplit_once(" (")?;
     let (word, lasted) = tag.split_once(',').unwrap_or((tag, ""));
     let effect = match word.to_lowercase().as_str() {
         "worked" => Effect::Worked,
@@ -33,7 +47,11 @@ fn tagged(item: &str) -> Option<(&str, Effect, Option<Elapsed>)> {
         "pending" => Effect::Pending,
         _ => return None,
     };
-    let lasted = lasted.replace(' ', "").parse().ok().filter(|_| effect == Effect::Temporary);
+    let lasted = lasted
+        .replace(' ', "")
+        .parse()
+        .ok()
+        .filter(|_| effect == Effect::Temporary);
     Some((action, effect, lasted))
 }
 
@@ -58,14 +76,25 @@ mod tests {
     use super::*;
 
     fn resolution(items: &[&str]) -> Vec<String> {
-        read(items, Some(Effect::Worked)).iter().map(Fix::sentence).collect()
+        read(items, Some(Effect::Worked))
+            .iter()
+            .map(Fix::sentence)
+            .collect()
     }
 
     #[test]
     fn a_stated_effect_or_a_plain_action_is_a_fix() {
         assert_eq!(
-            resolution(&["Raise retries (Failed)", "Restart (temporary, 9 days).", "Restore 30 s"]),
-            ["Raise retries did not work", "Restart helped for 9 days", "Restore 30 s worked"]
+            resolution(&[
+                "Raise retries (Failed)",
+                "Restart (temporary, 9 days).",
+                "Restore 30 s"
+            ]),
+            [
+                "Raise retries did not work",
+                "Restart helped for 9 days",
+                "Restore 30 s worked"
+            ]
         );
         assert_eq!(read(&["Restart", "Scale up (worked)"], None).len(), 1);
     }

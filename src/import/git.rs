@@ -14,13 +14,19 @@ use serde_json::{Value as Json, json};
 use super::{manifests::documents, render::Render};
 use crate::{
     api::Text,
-    change::{Object, workload},
     json::Nested,
+    objects::{Object, workload},
     recorder::replay::Step,
 };
 
 /// The fields of a kustomization that change settings.
-const RENDERED: [&str; 5] = ["images", "patches", "patchesStrategicMerge", "configMapGenerator", "helmCharts"];
+const RENDERED: [&str; 5] = [
+    "images",
+    "patches",
+    "patchesStrategicMerge",
+    "configMapGenerator",
+    "helmCharts",
+];
 const LARGEST_BLOB: u64 = 16 << 20;
 
 pub(super) fn kinds() -> impl Iterator<Item = &'static str> {
@@ -37,11 +43,8 @@ pub struct Commit {
 
 impl Commit {
     pub fn step(&self, apply: Vec<Json>, gone: Vec<Key>) -> Step {
-        let delete = gone
-            .into_iter()
-            .map(|[kind, namespace, name]| json!({"kind": kind, "namespace": namespace, "name": name}))
-            .collect();
-        let subject = crate::text::clipped(&crate::change::secret::scrub(&self.subject), 300);
+        let delete = gone.into_iter().map(|[kind, namespace, name]| json!({"kind": kind, "namespace": namespace, "name": name})).collect();
+        let subject = crate::text::clipped(&crate::redact::scrub(&self.subject), 300);
         Step {
             time: self.time,
             apply,
@@ -60,11 +63,21 @@ pub trait Steps {
 }
 
 /// The commits, oldest first. What is rendered may depend on any file in the repository.
-pub fn open(directory: &Path, namespace: Text, render: Option<&str>) -> Result<(Vec<Commit>, Box<dyn Steps>)> {
+pub fn open(
+    directory: &Path,
+    namespace: Text,
+    render: Option<&str>,
+) -> Result<(Vec<Commit>, Box<dyn Steps>)> {
     Ok(match render {
-        Some(command) => (log(directory, &[":/"])?, Box::new(Render::new(directory, command, namespace)?)),
+        Some(command) => (
+            log(directory, &[":/"])?,
+            Box::new(Render::new(directory, command, namespace)?),
+        ),
         None => (
-            log(directory, &[":(icase)*.yaml", ":(icase)*.yml", ":(icase)*.json"])?,
+            log(
+                directory,
+                &[":(icase)*.yaml", ":(icase)*.yml", ":(icase)*.json"],
+            )?,
             Box::new(Walk::new(directory, namespace)?),
         ),
     })
@@ -81,7 +94,11 @@ pub fn tracks_workloads(directory: &Path) -> bool {
     let kinds = workload::KINDS.map(|shape| shape.resource.kind).join("|");
     let pattern = format!(r#"^kind: *"?({kinds}|ConfigMap)"?[[:space:]]*(#.*)?$"#);
     let search = ["grep", "-qE", &pattern, "HEAD", "--", "*.yaml", "*.yml"];
-    directory.is_dir() && git(directory).args(search).output().is_ok_and(|output| output.status.success())
+    directory.is_dir()
+        && git(directory)
+            .args(search)
+            .output()
+            .is_ok_and(|output| output.status.success())
 }
 
 fn is_shallow(directory: &Path) -> bool {
@@ -109,7 +126,11 @@ fn log(directory: &Path, paths: &[&str]) -> Result<Vec<Commit>> {
         .output()
         .context("could not run git")?;
     if !output.status.success() {
-        bail!("git could not read {}: {}", directory.display(), String::from_utf8_lossy(&output.stderr).trim());
+        bail!(
+            "git could not read {}: {}",
+            directory.display(),
+            String::from_utf8_lossy(&output.stderr).trim()
+        );
     }
     read_log(&String::from_utf8_lossy(&output.stdout))
 }
@@ -121,22 +142,27 @@ pub fn read_log(text: &str) -> Result<Vec<Commit>> {
         let field = field.trim_start_matches('\n');
         if let Some(header) = field.strip_prefix('\u{1}') {
             let mut parts = header.splitn(3, ' ');
-            let (id, seconds, subject) =
-                (parts.next().unwrap_or_default(), parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
-            let time =
-                Timestamp::from_second(seconds.parse()?)?.max(commits.last().map_or(Timestamp::MIN, |last| last.time));
+            let (id, seconds, subject) = (
+                parts.next().unwrap_or_default(),
+                parts.next().unwrap_or_default(),
+                parts.next().unwrap_or_default(),
+            );
+            let time = Timestamp::from_second(seconds.parse()?)?
+                .max(commits.last().map_or(Timestamp::MIN, |last| last.time));
             commits.push(Commit {
                 id: id.chars().take(10).collect(),
                 time,
                 subject: subject.into(),
                 files: Vec::new(),
             });
-        } else if let ([_, mode, _, blob, _], Some(commit)) =
-            (field.split(' ').collect::<Vec<_>>().as_slice(), commits.last_mut())
-        {
-            commit
-                .files
-                .push((fields.next().unwrap_or_default().into(), mode.starts_with("100").then(|| (*blob).into())));
+        } else if let ([_, mode, _, blob, _], Some(commit)) = (
+            field.split(' ').collect::<Vec<_>>().as_slice(),
+            commits.last_mut(),
+        ) {
+            commit.files.push((
+                fields.next().unwrap_or_default().into(),
+                mode.starts_with("100").then(|| (*blob).into()),
+            ));
         }
     }
     Ok(commits)
@@ -168,13 +194,29 @@ impl Walk {
             .context("could not run git")?;
         let blobs = BufReader::new(git.stdout.take().context("git has no output")?);
         let (namespaces, objects, owners) = Default::default();
-        let shallow = "the commits that this shallow clone lacks; `git fetch --unshallow` brings them";
-        let skipped = is_shallow(directory).then(|| (".git".into(), shallow.into())).into_iter().collect();
-        Ok(Self { git, blobs, namespace, namespaces, objects, owners, skipped })
+        let shallow =
+            "the commits that this shallow clone lacks; `git fetch --unshallow` brings them";
+        let skipped = is_shallow(directory)
+            .then(|| (".git".into(), shallow.into()))
+            .into_iter()
+            .collect();
+        Ok(Self {
+            git,
+            blobs,
+            namespace,
+            namespaces,
+            objects,
+            owners,
+            skipped,
+        })
     }
 
     fn blob(&mut self, id: &str) -> Result<Option<String>> {
-        self.git.stdin.as_mut().context("git has no input")?.write_all(format!("{id}\n").as_bytes())?;
+        self.git
+            .stdin
+            .as_mut()
+            .context("git has no input")?
+            .write_all(format!("{id}\n").as_bytes())?;
         let mut header = String::new();
         self.blobs.read_line(&mut header)?;
         let size: u64 = header
@@ -202,35 +244,67 @@ impl Steps for Walk {
     fn step(&mut self, commit: &Commit) -> Result<Step> {
         let mut read = Vec::new();
         for (path, blob) in &commit.files {
-            let text = blob.as_ref().map(|id| self.blob(id)).transpose()?.unwrap_or(Some(String::new()));
-            let name = format!("{} at {}", path.display(), commit.id);
-            let is_relevant = |text: &&String| kinds().any(|kind| text.contains(kind)) || is_kustomization(path);
-            match text
+            let text = blob
                 .as_ref()
-                .map(|text| Some(text).filter(is_relevant).map_or(Ok(Vec::new()), |text| documents(text, &name)))
-            {
+                .map(|id| self.blob(id))
+                .transpose()?
+                .unwrap_or(Some(String::new()));
+            let name = format!("{} at {}", path.display(), commit.id);
+            let is_relevant =
+                |text: &&String| kinds().any(|kind| text.contains(kind)) || is_kustomization(path);
+            match text.as_ref().map(|text| {
+                Some(text)
+                    .filter(is_relevant)
+                    .map_or(Ok(Vec::new()), |text| documents(text, &name))
+            }) {
                 Some(Ok(found)) => read.push((path, found)),
-                Some(Err(error)) => drop(self.skipped.entry(path.clone()).or_insert(error.to_string())),
-                None => drop(self.skipped.entry(path.clone()).or_insert(format!("{name}: larger than 16 MiB"))),
+                Some(Err(error)) => drop(
+                    self.skipped
+                        .entry(path.clone())
+                        .or_insert(error.to_string()),
+                ),
+                None => drop(
+                    self.skipped
+                        .entry(path.clone())
+                        .or_insert(format!("{name}: larger than 16 MiB")),
+                ),
             }
         }
         let mut gone: Vec<Key> = Vec::new();
         for (path, found) in &read {
             if let Some(folder) = path.parent().filter(|_| is_kustomization(path)) {
-                if found.iter().any(|(it, _)| RENDERED.iter().any(|field| it.get(field).is_some())) {
+                if found
+                    .iter()
+                    .any(|(it, _)| RENDERED.iter().any(|field| it.get(field).is_some()))
+                {
                     let reason = "its images, patches and generators, since nothing is rendered; pass --render 'kubectl kustomize FOLDER'";
-                    self.skipped.entry((*path).clone()).or_insert(format!("{}:1: {reason}", path.display()));
+                    self.skipped
+                        .entry((*path).clone())
+                        .or_insert(format!("{}:1: {reason}", path.display()));
                 }
                 self.namespaces.remove(folder);
                 self.namespaces.extend(
-                    found.first().and_then(|(it, _)| it["namespace"].as_str()).map(|name| (folder.into(), name.into())),
+                    found
+                        .first()
+                        .and_then(|(it, _)| it["namespace"].as_str())
+                        .map(|name| (folder.into(), name.into())),
                 );
             }
-            gone.extend(self.objects.remove(*path).into_iter().flatten().inspect(|key| drop(self.owners.remove(key))));
+            gone.extend(
+                self.objects
+                    .remove(*path)
+                    .into_iter()
+                    .flatten()
+                    .inspect(|key| drop(self.owners.remove(key))),
+            );
         }
         let mut apply = Vec::new();
         for (path, found) in read {
-            apply.extend(found.into_iter().filter_map(|(manifest, line)| self.claim(path, manifest, line)));
+            apply.extend(
+                found
+                    .into_iter()
+                    .filter_map(|(manifest, line)| self.claim(path, manifest, line)),
+            );
         }
         gone.retain(|key| !self.owners.contains_key(key));
         Ok(commit.step(apply, gone))
@@ -242,13 +316,22 @@ impl Walk {
     fn claim(&mut self, path: &Path, mut manifest: Json, line: usize) -> Option<Json> {
         let kind = kinds().find(|kind| manifest.at(&["kind"]) == kind)?;
         let name = Text::from(manifest.at(&["metadata", "name"]).as_str()?);
-        let by_folder = path.ancestors().find_map(|folder| self.namespaces.get(folder)).cloned();
+        let by_folder = path
+            .ancestors()
+            .find_map(|folder| self.namespaces.get(folder))
+            .cloned();
         let namespace = by_folder
-            .or(manifest.at(&["metadata", "namespace"]).as_str().map(Text::from))
+            .or(manifest
+                .at(&["metadata", "namespace"])
+                .as_str()
+                .map(Text::from))
             .unwrap_or(self.namespace.clone());
         manifest.put(&["metadata", "namespace"], namespace.as_str());
         let key = [kind.into(), namespace, name.clone()];
-        let owner = self.owners.entry(key.clone()).or_insert_with(|| path.into());
+        let owner = self
+            .owners
+            .entry(key.clone())
+            .or_insert_with(|| path.into());
         if owner != path {
             let reason = format!(
                 "{}:{line}: {kind} {name} is also in {}, in the same namespace; import each folder with its own -n",

@@ -10,15 +10,22 @@ use super::{
     Flags, display, extension, files_in,
     git::{Commit, Steps},
     manifests::{Manifests, documents, is_manifest},
-    postmortem::{self, Draft, Postmortem},
-    proposal::{self, Proposal, Proposals},
+    postmortem::{
+        Draft, Postmortem, {self},
+    },
+    proposal::{
+        Proposal, Proposals, {self},
+    },
     read_text,
-    spreadsheet::{self, Sheet},
+    spreadsheet::{
+        Sheet, {self},
+    },
 };
 use crate::{
+    Map,
     api::{ConsumerDependency, Digest, ExperienceSpec, Record, Source, Text, names},
-    change::{Map, Object},
     json::Nested,
+    objects::Object,
     recorder::replay::Replay,
 };
 
@@ -44,7 +51,8 @@ pub struct Harvest {
 /// A site's generator may add an extension of its own, as in `outage.html.md.erb`.
 fn is_markdown(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let is_known = |part| crate::change::path::listed(part, "md markdown mdown mkd mdx qmd rmd txt");
+    let is_known =
+        |part| crate::settings::path::listed(part, "md markdown mdown mkd mdx qmd rmd txt");
     !is_manifest(path) && name.split('.').skip(1).any(is_known)
 }
 
@@ -59,7 +67,10 @@ impl Harvest {
         }
         for file in files_in(path, |_| true)? {
             if file != path && !is_markdown(&file) && !is_sheet(&file) && !is_manifest(&file) {
-                self.skipped.push(format!("{}: only Markdown, CSV, YAML and JSON are read", display(&file)));
+                self.skipped.push(format!(
+                    "{}: only Markdown, CSV, YAML and JSON are read",
+                    display(&file)
+                ));
             } else if let Err(error) = self.add_file(&file, flags) {
                 self.skipped.push(format!("{error:#}"));
             }
@@ -89,18 +100,31 @@ impl Harvest {
                 }
                 Postmortem::Draft(draft) => self.drafts.push(*draft),
             },
-            () if text.lines().any(|line| line.strip_prefix("kind: ") == Some(proposal::KIND)) => {
+            () if text
+                .lines()
+                .any(|line| line.strip_prefix("kind: ") == Some(proposal::KIND)) =>
+            {
                 for (document, line) in documents(&text, &file)? {
                     let Proposals { proposals, .. } = serde_path_to_error::deserialize(document)
                         .map_err(|error| anyhow!("{file}:{line}: {error}"))?;
-                    self.accepted.extend(proposals.into_iter().filter(|it| it.accept).map(|it| (file.clone(), it)));
+                    self.accepted.extend(
+                        proposals
+                            .into_iter()
+                            .filter(|it| it.accept)
+                            .map(|it| (file.clone(), it)),
+                    );
                 }
             }
             () => {
                 let mut manifests = Manifests::default();
                 manifests.add(&text, &file, &flags.namespace)?;
                 self.account.extend(manifests.remarks);
-                self.skipped.extend(manifests.strays.iter().map(|place| format!("{place}: it has no kind")));
+                self.skipped.extend(
+                    manifests
+                        .strays
+                        .iter()
+                        .map(|place| format!("{place}: it has no kind")),
+                );
                 for (object, place) in manifests.objects {
                     self.add_object(object, &place);
                 }
@@ -111,9 +135,14 @@ impl Harvest {
 
     /// Two incidents may share their service, day and title. The later is then named by all that it says.
     fn add_incident(&mut self, mut record: Record) -> &Record {
-        let namesake = self.incidents.get(&record.id()).and_then(|at| self.records.get(*at));
+        let namesake = self
+            .incidents
+            .get(&record.id())
+            .and_then(|at| self.records.get(*at));
         if namesake.is_some_and(|namesake| namesake.spec != record.spec) {
-            record.name = record.target().resource_name(Digest::of([json!(record.spec).to_string()]));
+            record.name = record
+                .target()
+                .resource_name(Digest::of([json!(record.spec).to_string()]));
         }
         self.incidents.insert(record.id(), self.records.len());
         self.records.push_mut(record)
@@ -121,8 +150,15 @@ impl Harvest {
 
     fn add_object(&mut self, object: Object, place: &super::Place) {
         match object {
-            Object::Record(record) => self.records.push(Record { version: None, ..*record }),
-            Object::Dependency { namespace, name, spec } => {
+            Object::Record(record) => self.records.push(Record {
+                version: None,
+                ..*record
+            }),
+            Object::Dependency {
+                namespace,
+                name,
+                spec,
+            } => {
                 let mut dependency = ConsumerDependency::new(&name, spec);
                 dependency.metadata.namespace = Some(namespace.into());
                 self.dependencies.push(dependency);
@@ -131,7 +167,10 @@ impl Harvest {
                 let scope = crate::history::Scope::from(&it.meta);
                 let mut manifest = scope.manifest(&it.meta.name);
                 if let Some(trusted) = &it.meta.annotations.trusted_clusters {
-                    manifest.put(&["metadata", "annotations"], json!({names::TRUSTED_CLUSTERS: trusted}));
+                    manifest.put(
+                        &["metadata", "annotations"],
+                        json!({names::TRUSTED_CLUSTERS: trusted}),
+                    );
                 }
                 self.namespaces.push(manifest);
             }
@@ -152,14 +191,21 @@ impl Harvest {
         let mut malformed = std::collections::BTreeSet::new();
         for commit in commits {
             malformed.extend(
-                replay.play(walk.step(commit)?).skipped.iter().map(|error| format!("{}: {error}", display(directory))),
+                replay
+                    .play(walk.step(commit)?)
+                    .skipped
+                    .iter()
+                    .map(|error| format!("{}: {error}", display(directory))),
             );
         }
         replay.settle(now);
         for record in replay.world.history.newest_first() {
             // The cluster will have observed the same states, under names made the same way.
             let renamed = |name: &Text| record.target().resource_name(Digest::of(["git", name]));
-            let mut spec = ExperienceSpec { source: Source::Imported, ..record.spec.clone() };
+            let mut spec = ExperienceSpec {
+                source: Source::Imported,
+                ..record.spec.clone()
+            };
             let undoes = spec.rollout.iter_mut().map(|it| &mut it.undoes);
             for link in undoes
                 .chain(spec.blame.iter_mut().map(|it| &mut it.by))
@@ -174,7 +220,8 @@ impl Harvest {
                 spec,
             });
         }
-        self.skipped.extend(walk.skipped().into_iter().chain(malformed));
+        self.skipped
+            .extend(walk.skipped().into_iter().chain(malformed));
         Ok(())
     }
 }

@@ -1,6 +1,6 @@
 //! The labels that say plainly what a heading, a column or a line holds.
 
-use crate::change::path;
+use crate::settings::path;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Field {
@@ -36,7 +36,10 @@ pub enum Field {
 /// The first spelling is the one that messages use. A label must be one of these as a whole.
 const LABELS: &[(Field, &str)] = &[
     (Field::Record, "record"),
-    (Field::Title, "title|incident|name|subject|incident name|incident title"),
+    (
+        Field::Title,
+        "title|incident|name|subject|incident name|incident title",
+    ),
     (
         Field::Date,
         "date|when|timestamp|date time|date and time|day|incident date|date of incident|date of the incident|start|started\
@@ -53,7 +56,10 @@ const LABELS: &[(Field, &str)] = &[
     (Field::Severity, "severity|sev|priority"),
     (Field::Result, "result|outcome"),
     (Field::Symptom, "symptom"),
-    (Field::Class, "class|category|root cause class|root cause category|cause class"),
+    (
+        Field::Class,
+        "class|category|root cause class|root cause category|cause class",
+    ),
     (
         Field::Summary,
         "summary|incident summary|executive summary|impact|customer impact|user impact|what happened|description|overview\
@@ -69,14 +75,26 @@ const LABELS: &[(Field, &str)] = &[
         "lesson|lessons|lesson learned|lessons learned|lessons learnt|learnings|what we learned|what we learnt|takeaway\
          |takeaways|key takeaways",
     ),
-    (Field::Fix, "fixes|fix|the fix|resolution|solution|what worked|what fixed it"),
-    (Field::FailedFix, "failed fixes|failed fix|failed attempts|what did not work|what didn t work|what did not help"),
-    (Field::Attempt, "attempts|tried|what we tried|what was tried|actions taken|mitigation|remediation|response"),
+    (
+        Field::Fix,
+        "fixes|fix|the fix|resolution|solution|what worked|what fixed it",
+    ),
+    (
+        Field::FailedFix,
+        "failed fixes|failed fix|failed attempts|what did not work|what didn t work|what did not help",
+    ),
+    (
+        Field::Attempt,
+        "attempts|tried|what we tried|what was tried|actions taken|mitigation|remediation|response",
+    ),
     (Field::Changes, "changes|change|the change|what changed"),
     (Field::Setting, "setting"),
     (Field::From, "from|old value|before"),
     (Field::To, "to|new value|after"),
-    (Field::Timeline, "timeline|incident timeline|timeline of events"),
+    (
+        Field::Timeline,
+        "timeline|incident timeline|timeline of events",
+    ),
     (Field::Dismissed, "dismissed"),
     (Field::Cleared, "cleared"),
     (Field::OnlyWarns, "only warns because"),
@@ -87,16 +105,26 @@ impl Field {
     /// Letter case, punctuation, a heading's number and a remark in brackets make no difference.
     pub fn named(label: &str) -> Option<Self> {
         let plain = |text: &str| {
-            let words = path::words(text).filter(|word| !word.bytes().all(|byte| byte.is_ascii_digit()));
+            let words =
+                path::words(text).filter(|word| !word.bytes().all(|byte| byte.is_ascii_digit()));
             words.map(str::to_lowercase).collect::<Vec<_>>().join(" ")
         };
         let (label, remark) = label.split_once('(').unwrap_or((label, ""));
-        let label = Some(plain(label)).filter(|label| label != "custom field").unwrap_or_else(|| plain(remark));
-        LABELS.iter().find(|(_, spellings)| spellings.split('|').any(|it| it == label)).map(|(field, _)| *field)
+        let label = Some(plain(label))
+            .filter(|label| label != "custom field")
+            .unwrap_or_else(|| plain(remark));
+        LABELS
+            .iter()
+            .find(|(_, spellings)| spellings.split('|').any(|it| it == label))
+            .map(|(field, _)| *field)
     }
 
     pub fn name(self) -> &'static str {
-        LABELS.iter().find(|(field, _)| *field == self).and_then(|(_, it)| it.split('|').next()).unwrap_or_default()
+        LABELS
+            .iter()
+            .find(|(field, _)| *field == self)
+            .and_then(|(_, it)| it.split('|').next())
+            .unwrap_or_default()
     }
 
     /// Whether it holds one short value, as opposed to prose or a list.
@@ -105,6 +133,9 @@ impl Field {
     }
 
     pub fn is_list(self) -> bool {
-        matches!(self, Self::Fix | Self::FailedFix | Self::Attempt | Self::Changes)
+        matches!(
+            self,
+            Self::Fix | Self::FailedFix | Self::Attempt | Self::Changes
+        )
     }
 }

@@ -8,9 +8,11 @@ use serde_saphyr::Spanned;
 
 use super::{Lines, Place, dates, display, extension, files_in, read_text};
 use crate::{
+    Map,
     api::{ExperienceSpec, OutcomeResult, Symptom, Target},
-    change::{Map, Object, ObjectError, Shape, secret},
     json::Nested,
+    objects::{Object, ObjectError, WorkloadKind},
+    redact,
 };
 
 #[derive(Debug, Default)]
@@ -36,7 +38,9 @@ impl Manifests {
         for file in files_in(path, is_manifest)? {
             let text = read_text(&file)?;
             // /dev/null is how to say "none" on purpose.
-            manifests.blank.extend((text.trim().is_empty() && file != Path::new("/dev/null")).then(|| display(&file)));
+            manifests.blank.extend(
+                (text.trim().is_empty() && file != Path::new("/dev/null")).then(|| display(&file)),
+            );
             manifests.add(&text, &display(&file), namespace)?;
         }
         Ok(manifests)
@@ -44,15 +48,23 @@ impl Manifests {
 
     pub fn add(&mut self, text: &str, file: &str, namespace: &str) -> Result<()> {
         for (manifest, line) in documents(text, file)? {
-            let place = Place { file: file.into(), line };
-            let is_judged =
-                manifest.at(&["kind"]).as_str().is_some_and(|kind| kind == "ConfigMap" || Shape::named(kind).is_some());
+            let place = Place {
+                file: file.into(),
+                line,
+            };
+            let is_judged = manifest
+                .at(&["kind"])
+                .as_str()
+                .is_some_and(|kind| kind == "ConfigMap" || WorkloadKind::named(kind).is_some());
             let written = is_judged.then(|| manifest.clone());
             let unknown_field = unknown_field(&manifest);
             match read_object(manifest, namespace) {
                 Ok(object) => {
                     let unknown = unknown_field.or_else(|| unknown_word(&object));
-                    self.remarks.extend(unknown.map(|what| format!("{place}: {object} has {what}, which is ignored")));
+                    self.remarks.extend(
+                        unknown
+                            .map(|what| format!("{place}: {object} has {what}, which is ignored")),
+                    );
                     let target = match &object {
                         Object::Workload(it) => Some(it.target()),
                         Object::ConfigMap(it) => Some(it.target()),
@@ -73,16 +85,31 @@ impl Manifests {
 fn unknown_field(manifest: &Json) -> Option<String> {
     static SCHEMA: std::sync::LazyLock<Json> =
         std::sync::LazyLock::new(|| schemars::schema_for!(ExperienceSpec).to_value());
-    let spec = manifest.at(&["spec"]).as_object().filter(|_| manifest.at(&["kind"]) == "DeploymentExperience")?;
-    let field = spec.keys().find(|field| SCHEMA.at(&["properties"]).get(field).is_none())?;
-    Some(format!("the unknown field {}", crate::text::clipped(field, 40)))
+    let spec = manifest
+        .at(&["spec"])
+        .as_object()
+        .filter(|_| manifest.at(&["kind"]) == "DeploymentExperience")?;
+    let field = spec
+        .keys()
+        .find(|field| SCHEMA.at(&["properties"]).get(field).is_none())?;
+    Some(format!(
+        "the unknown field {}",
+        crate::text::clipped(field, 40)
+    ))
 }
 
 fn unknown_word(object: &Object) -> Option<String> {
-    let Object::Record(record) = object else { return None };
-    let results = OutcomeResult::ALL.map(|result| format!("{result:?}")).join(", ");
-    let result = (record.result() == OutcomeResult::Other).then(|| format!("a result other than {results}"));
-    result.or((record.spec.outcome.symptom == Some(Symptom::Other)).then(|| "an unknown symptom".into()))
+    let Object::Record(record) = object else {
+        return None;
+    };
+    let results = OutcomeResult::ALL
+        .map(|result| format!("{result:?}"))
+        .join(", ");
+    let result =
+        (record.result() == OutcomeResult::Other).then(|| format!("a result other than {results}"));
+    result
+        .or((record.spec.outcome.symptom == Some(Symptom::Other))
+            .then(|| "an unknown symptom".into()))
 }
 
 /// Each workload, ConfigMap or record that is given again, and differently.
@@ -102,7 +129,9 @@ pub fn clashes(objects: &[(Object, Place)]) -> impl Iterator<Item = String> {
 
 /// As [`Object::read`], for a manifest that no API server has checked.
 pub fn read_object(mut manifest: Json, namespace: &str) -> Result<Object, ObjectError> {
-    if manifest.at(&["kind"]) == "DeploymentExperience" || manifest.at(&["kind"]) == "ConsumerDependency" {
+    if manifest.at(&["kind"]) == "DeploymentExperience"
+        || manifest.at(&["kind"]) == "ConsumerDependency"
+    {
         manifest.get_mut("spec").into_iter().for_each(tidy);
     }
     Object::read(manifest, namespace)
@@ -148,7 +177,11 @@ pub fn tidy(value: &mut Json) {
         Json::Object(fields) => {
             for (field, value) in fields {
                 let respelt = match (field.as_str(), value.as_str()) {
-                    ("kind" | "result" | "symptom" | "effect" | "source" | "severity" | "outcome", Some(text)) => WORDS
+                    (
+                        "kind" | "result" | "symptom" | "effect" | "source" | "severity"
+                        | "outcome",
+                        Some(text),
+                    ) => WORDS
                         .iter()
                         .find(|word| word.eq_ignore_ascii_case(&text.replace([' ', '-', '_'], "")))
                         .map(ToString::to_string),
@@ -169,7 +202,10 @@ pub fn tidy(value: &mut Json) {
 
 /// Each manifest with its first line. Lists are opened, and empty documents dropped.
 pub fn documents(text: &str, file: &str) -> Result<Vec<(Json, usize)>> {
-    let as_json = text.trim_start().starts_with(['{', '[']).then(|| json(text, file));
+    let as_json = text
+        .trim_start()
+        .starts_with(['{', '['])
+        .then(|| json(text, file));
     let found = match as_json {
         // YAML may open with a brace too.
         Some(Err(error)) => yaml(text, file).map_err(|_| error)?,
@@ -180,27 +216,42 @@ pub fn documents(text: &str, file: &str) -> Result<Vec<(Json, usize)>> {
         let items = match document {
             Json::Array(items) => items,
             Json::Object(mut list)
-                if list.get("kind").and_then(Json::as_str).is_some_and(|kind| kind.ends_with("List"))
+                if list
+                    .get("kind")
+                    .and_then(Json::as_str)
+                    .is_some_and(|kind| kind.ends_with("List"))
                     && list.contains_key("items") =>
             {
-                list.remove("items").and_then(|items| serde_json::from_value(items).ok()).unwrap_or_default()
+                list.remove("items")
+                    .and_then(|items| serde_json::from_value(items).ok())
+                    .unwrap_or_default()
             }
             document => vec![document],
         };
-        items.into_iter().filter(|item| !item.is_null()).map(move |item| (item, line))
+        items
+            .into_iter()
+            .filter(|item| !item.is_null())
+            .map(move |item| (item, line))
     };
     Ok(found.into_iter().flat_map(open).collect())
 }
 
 fn json(text: &str, file: &str) -> Result<Vec<(Json, usize)>> {
-    let (mut stream, mut lines, mut found) =
-        (serde_json::Deserializer::from_str(text).into_iter(), Lines::of(text), Vec::new());
+    let (mut stream, mut lines, mut found) = (
+        serde_json::Deserializer::from_str(text).into_iter(),
+        Lines::of(text),
+        Vec::new(),
+    );
     loop {
         let unread = text.get(stream.byte_offset()..).unwrap_or_default();
         let line = lines.at(text.len() - unread.trim_start().len());
         match stream.next() {
             Some(document) => {
-                found.push((document.map_err(|error| anyhow!("{file}:{}: not JSON: {error}", error.line()))?, line));
+                found.push((
+                    document
+                        .map_err(|error| anyhow!("{file}:{}: not JSON: {error}", error.line()))?,
+                    line,
+                ));
             }
             None => return Ok(found),
         }
@@ -232,14 +283,29 @@ fn yaml(text: &str, file: &str) -> Result<Vec<(Json, usize)>> {
         duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins,
         budget: serde_saphyr::budget! { max_depth: 100, max_documents: room, max_nodes: room, max_events: room, max_total_scalar_bytes: room, enforce_alias_anchor_ratio: false },
     };
-    let found: Vec<Spanned<Json>> = serde_saphyr::from_multiple_with_options(text, options).map_err(|error| {
-        let line = error.location().map_or(1, |at| at.line());
-        let hint = if text.contains("{{") { " (render a chart with `helm template` first)" } else { "" };
-        anyhow!("{file}:{line}: not YAML: {}{hint}", secret::without_quoted(&error.to_string()))
-    })?;
+    let found: Vec<Spanned<Json>> = serde_saphyr::from_multiple_with_options(text, options)
+        .map_err(|error| {
+            let line = error.location().map_or(1, |at| at.line());
+            let hint = if text.contains("{{") {
+                " (render a chart with `helm template` first)"
+            } else {
+                ""
+            };
+            anyhow!(
+                "{file}:{line}: not YAML: {}{hint}",
+                redact::without_quoted(&error.to_string())
+            )
+        })?;
     Ok(found
         .into_iter()
-        .map(|document| (document.value, usize::try_from(document.referenced.line()).unwrap_or(1).max(1)))
+        .map(|document| {
+            (
+                document.value,
+                usize::try_from(document.referenced.line())
+                    .unwrap_or(1)
+                    .max(1),
+            )
+        })
         .collect())
 }
 
@@ -261,36 +327,69 @@ mod tests {
             kinds("---\n# empty\n---\nkind: A\n---\nkind: List\nitems: [{kind: B}]\n"),
             [("A".into(), 4), ("B".into(), 6)]
         );
-        assert_eq!(kinds("{\"kind\": \"A\"}\n\n[{\"kind\": \"B\"}]"), [("A".into(), 1), ("B".into(), 3)]);
+        assert_eq!(
+            kinds("{\"kind\": \"A\"}\n\n[{\"kind\": \"B\"}]"),
+            [("A".into(), 1), ("B".into(), 3)]
+        );
         assert_eq!(kinds("{kind: A}"), [("A".into(), 1)]);
     }
 
     #[test]
     fn an_error_has_the_line_and_not_the_text() {
-        let error = documents("kind: A\ndata:\n  password: \"hunter2\n  b: [\n", "a.yaml").unwrap_err().to_string();
-        assert!(error.starts_with("a.yaml:") && error.contains("not YAML") && !error.contains("hunter2"), "{error}");
+        let error = documents("kind: A\ndata:\n  password: \"hunter2\n  b: [\n", "a.yaml")
+            .unwrap_err()
+            .to_string();
+        assert!(
+            error.starts_with("a.yaml:")
+                && error.contains("not YAML")
+                && !error.contains("hunter2"),
+            "{error}"
+        );
     }
 
     #[test]
     fn joined_files_are_read_whole_or_refused() {
         assert_eq!(kinds("kind: A\n---\n\u{feff}kind: B\n").len(), 2);
-        assert_eq!(kinds(&format!("kind: A\nd: &d {{t: 1}}\nl:\n{}", "- *d\n".repeat(200))).len(), 1);
+        assert_eq!(
+            kinds(&format!(
+                "kind: A\nd: &d {{t: 1}}\nl:\n{}",
+                "- *d\n".repeat(200)
+            ))
+            .len(),
+            1
+        );
         let error = documents("kind: A\nspec: {}\nkind: B\n", "a.yaml").unwrap_err();
-        assert_eq!(error.to_string(), "a.yaml:3: a second manifest starts with no --- line before it");
+        assert_eq!(
+            error.to_string(),
+            "a.yaml:3: a second manifest starts with no --- line before it"
+        );
     }
 
     #[test]
     fn what_a_record_mistypes_is_named() {
         for (typed, remark) in [
             ("outcome: {result: Failure}", "a result other than"),
-            ("outcome: {result: Failed}, lessons: x", "the unknown field lessons"),
+            (
+                "outcome: {result: Failed}, lessons: x",
+                "the unknown field lessons",
+            ),
         ] {
             let mut manifests = Manifests::default();
-            let spec = format!("{{targetRef: {{kind: Deployment, name: a}}, changedAt: 2026-03-06, {typed}}}");
+            let spec = format!(
+                "{{targetRef: {{kind: Deployment, name: a}}, changedAt: 2026-03-06, {typed}}}"
+            );
             manifests
-                .add(&format!("kind: DeploymentExperience\nmetadata: {{name: a}}\nspec: {spec}"), "a", "prod")
+                .add(
+                    &format!("kind: DeploymentExperience\nmetadata: {{name: a}}\nspec: {spec}"),
+                    "a",
+                    "prod",
+                )
                 .unwrap();
-            assert!(manifests.remarks[0].contains(remark), "{:?}", manifests.remarks);
+            assert!(
+                manifests.remarks[0].contains(remark),
+                "{:?}",
+                manifests.remarks
+            );
         }
     }
 
@@ -299,9 +398,18 @@ mod tests {
         let mut manifests = Manifests::default();
         let spec = "{targetRef: {kind: deployment, name: a}, changedAt: 6 March 2026, outcome: {result: rolled back}}";
         manifests
-            .add(&format!("kind: DeploymentExperience\nmetadata: {{name: a}}\nspec: {spec}"), "a", "prod")
+            .add(
+                &format!("kind: DeploymentExperience\nmetadata: {{name: a}}\nspec: {spec}"),
+                "a",
+                "prod",
+            )
             .unwrap();
-        let Object::Record(record) = &manifests.objects[0].0 else { panic!("not a record") };
-        assert_eq!((record.date().as_str(), record.result()), ("2026-03-06", crate::api::OutcomeResult::RolledBack));
+        let Object::Record(record) = &manifests.objects[0].0 else {
+            panic!("not a record")
+        };
+        assert_eq!(
+            (record.date().as_str(), record.result()),
+            ("2026-03-06", crate::api::OutcomeResult::RolledBack)
+        );
     }
 }

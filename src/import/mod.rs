@@ -48,13 +48,22 @@ pub fn read_text(path: &Path) -> Result<String> {
     } else {
         Box::new(File::open(path).with_context(|| format!("could not open {name}"))?)
     };
-    input.take(LARGEST_FILE + 1).read_to_end(&mut bytes).with_context(|| format!("could not read {name}"))?;
+    input
+        .take(LARGEST_FILE + 1)
+        .read_to_end(&mut bytes)
+        .with_context(|| format!("could not read {name}"))?;
     if bytes.len() as u64 > LARGEST_FILE {
         bail!("{name} is larger than 256 MiB");
     }
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
     if is_malformed {
-        let line = text.split('\u{fffd}').next().unwrap_or_default().matches('\n').count() + 1;
+        let line = text
+            .split('\u{fffd}')
+            .next()
+            .unwrap_or_default()
+            .matches('\n')
+            .count()
+            + 1;
         bail!("{name}:{line}: this is not UTF-8 text; save the file as UTF-8");
     }
     Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
@@ -64,12 +73,18 @@ pub fn display(path: &Path) -> String {
     if path == Path::new("-") {
         STANDARD_INPUT.into()
     } else {
-        path.strip_prefix("./").unwrap_or(path).display().to_string()
+        path.strip_prefix("./")
+            .unwrap_or(path)
+            .display()
+            .to_string()
     }
 }
 
 pub fn extension(path: &Path) -> String {
-    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+    path.extension()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_lowercase()
 }
 
 /// The path itself, or the wanted files below it, by name. Hidden ones are left out.
@@ -77,10 +92,16 @@ pub fn files_in(path: &Path, is_wanted: impl Fn(&Path) -> bool) -> Result<Vec<Pa
     if !path.is_dir() {
         return Ok(vec![path.to_owned()]);
     }
-    let is_shown =
-        |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.');
+    let is_shown = |entry: &walkdir::DirEntry| {
+        entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.')
+    };
     let mut files = Vec::new();
-    for entry in walkdir::WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_shown) {
+    for entry in walkdir::WalkDir::new(path)
+        .follow_links(true)
+        .sort_by_file_name()
+        .into_iter()
+        .filter_entry(is_shown)
+    {
         let entry = entry.with_context(|| format!("could not read {}", display(path)))?;
         if entry.file_type().is_file() && is_wanted(entry.path()) {
             files.push(entry.into_path());
@@ -98,11 +119,18 @@ pub struct Lines<'a> {
 
 impl<'a> Lines<'a> {
     pub fn of(text: &'a str) -> Self {
-        Self { text, offset: 0, line: 1 }
+        Self {
+            text,
+            offset: 0,
+            line: 1,
+        }
     }
 
     pub fn at(&mut self, offset: usize) -> usize {
-        self.line += self.text.get(self.offset..offset).map_or(0, |passed| passed.matches('\n').count());
+        self.line += self
+            .text
+            .get(self.offset..offset)
+            .map_or(0, |passed| passed.matches('\n').count());
         self.offset = self.offset.max(offset);
         self.line
     }

@@ -13,7 +13,7 @@ use super::{
     git::{Commit, Key, Steps, git, kinds},
     manifests::documents,
 };
-use crate::{api::Text, change::secret, json::Nested, recorder::replay::Step, text};
+use crate::{api::Text, json::Nested, recorder::replay::Step, redact, text};
 
 pub struct Render {
     command: String,
@@ -29,20 +29,29 @@ pub struct Render {
 
 /// What a command printed, or the last thing that it said as it failed.
 fn output(command: &mut Command) -> Result<String> {
-    let output = command.stdin(Stdio::null()).output().context("could not start it")?;
+    let output = command
+        .stdin(Stdio::null())
+        .output()
+        .context("could not start it")?;
     let said = String::from_utf8_lossy(&output.stderr);
-    let last =
-        said.lines().rfind(|line| !line.trim().is_empty()).map_or_else(|| output.status.to_string(), secret::scrub);
+    let last = said
+        .lines()
+        .rfind(|line| !line.trim().is_empty())
+        .map_or_else(|| output.status.to_string(), redact::scrub);
     ensure!(output.status.success(), text::clipped(&last, 300));
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
 impl Render {
     pub fn new(directory: &Path, command: &str, namespace: Text) -> Result<Self> {
-        let prefix = output(git(directory).args(["rev-parse", "--show-prefix"]))?.trim_end_matches('\n').into();
+        let prefix = output(git(directory).args(["rev-parse", "--show-prefix"]))?
+            .trim_end_matches('\n')
+            .into();
         let scratch = tempfile::tempdir().context("could not make a folder to render in")?;
         std::fs::create_dir(scratch.path().join("tree"))?;
-        let directory = output(git(directory).args(["rev-parse", "--absolute-git-dir"]))?.trim_end_matches('\n').into();
+        let directory = output(git(directory).args(["rev-parse", "--absolute-git-dir"]))?
+            .trim_end_matches('\n')
+            .into();
         Ok(Self {
             command: command.into(),
             directory,
@@ -61,18 +70,34 @@ impl Render {
             ("GIT_WORK_TREE", tree.clone()),
             ("GIT_INDEX_FILE", self.scratch.path().join("index")),
         ];
-        output(git(&tree).envs(places).args(["read-tree", "--reset", "-u", "--no-sparse-checkout", &commit.id]))?;
+        output(git(&tree).envs(places).args([
+            "read-tree",
+            "--reset",
+            "-u",
+            "--no-sparse-checkout",
+            &commit.id,
+        ]))?;
         let folder = tree.join(&self.prefix);
         ensure!(folder.is_dir(), "the folder did not exist");
-        let text = output(Command::new("sh").args(["-c", &self.command]).current_dir(folder))?;
+        let text = output(
+            Command::new("sh")
+                .args(["-c", &self.command])
+                .current_dir(folder),
+        )?;
         let keyed = |(mut manifest, _): (Json, usize)| {
             let kind = kinds().find(|kind| manifest.at(&["kind"]) == kind)?;
             let name = Text::from(manifest.at(&["metadata", "name"]).as_str()?);
-            let namespace = manifest.at(&["metadata", "namespace"]).as_str().map_or(self.namespace.clone(), Text::from);
+            let namespace = manifest
+                .at(&["metadata", "namespace"])
+                .as_str()
+                .map_or(self.namespace.clone(), Text::from);
             manifest.put(&["metadata", "namespace"], namespace.as_str());
             Some(([kind.into(), namespace, name], manifest))
         };
-        let objects: BTreeMap<_, _> = documents(&text, "its output")?.into_iter().filter_map(keyed).collect();
+        let objects: BTreeMap<_, _> = documents(&text, "its output")?
+            .into_iter()
+            .filter_map(keyed)
+            .collect();
         ensure!(!objects.is_empty(), "it printed no Kubernetes object");
         Ok(objects)
     }
@@ -89,9 +114,15 @@ impl Steps for Render {
             }
         };
         let before = std::mem::replace(&mut self.objects, objects);
-        let changed = self.objects.iter().filter(|(key, manifest)| before.get(*key) != Some(manifest));
+        let changed = self
+            .objects
+            .iter()
+            .filter(|(key, manifest)| before.get(*key) != Some(manifest));
         let gone = before.keys().filter(|key| !self.objects.contains_key(*key));
-        Ok(commit.step(changed.map(|(_, manifest)| json!(manifest)).collect(), gone.cloned().collect()))
+        Ok(commit.step(
+            changed.map(|(_, manifest)| json!(manifest)).collect(),
+            gone.cloned().collect(),
+        ))
     }
 
     fn skipped(&self) -> Vec<String> {

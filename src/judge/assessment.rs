@@ -8,8 +8,9 @@ use serde::Serialize;
 use super::{Judgement, consumers::Consumer, token};
 use crate::{
     api::{AssessmentSummary, Change, Foreseen, Record, Target, Text, Verdict},
-    change::{Bundle, NeighbourKey, Release, Transition},
+    change::{Bundle, Transition},
     history::{History, Relation},
+    objects::{NeighbourKey, Release},
 };
 
 const MOST_STORED: usize = 3;
@@ -76,7 +77,10 @@ impl Finding {
     }
 
     pub(super) fn citing(self, record: &Arc<Record>, relation: Relation) -> Self {
-        Self { record: Some((record.clone(), relation)), ..self }
+        Self {
+            record: Some((record.clone(), relation)),
+            ..self
+        }
     }
 
     pub(super) fn soften(&mut self, caveat: impl Into<String>) {
@@ -90,22 +94,38 @@ impl Finding {
         let place = match relation {
             Relation::SameWorkload => "here".into(),
             Relation::SameService => format!("in {}", record.place()),
-            Relation::OtherService => format!("for {} in {}", record.spec.target_ref.shortest(), record.place()),
+            Relation::OtherService => format!(
+                "for {} in {}",
+                record.spec.target_ref.shortest(),
+                record.place()
+            ),
         };
         let name = record.name_in(namespace);
-        Some(format!("{} {place} on {} ({name})", record.past_tense(), record.date()))
+        Some(format!(
+            "{} {place} on {} ({name})",
+            record.past_tense(),
+            record.date()
+        ))
     }
 
     /// What its stored edits will do.
     pub fn stored_sentences(&self) -> impl Iterator<Item = String> {
-        self.stored.iter().take(MOST_STORED).map(|Match { now: edit, .. }| {
-            let source = edit.config_map.as_deref().unwrap_or_default();
-            format!("configmap/{source} already has {edit}, and the next pod to start will get that")
-        })
+        self.stored
+            .iter()
+            .take(MOST_STORED)
+            .map(|Match { now: edit, .. }| {
+                let source = edit.config_map.as_deref().unwrap_or_default();
+                format!(
+                    "configmap/{source} already has {edit}, and the next pod to start will get that"
+                )
+            })
     }
 
     pub fn sentence(&self) -> String {
-        self.caveat.as_ref().map_or_else(|| self.headline.clone(), |caveat| format!("{}, but {caveat}", self.headline))
+        self.caveat.as_ref().map_or_else(
+            || self.headline.clone(),
+            |caveat| format!("{}, but {caveat}", self.headline),
+        )
     }
 }
 
@@ -145,15 +165,27 @@ impl Assessment {
         let changes = own_transition.as_ref().map_or(&[][..], |own| &*own.changes);
         let own = super::consumers::finding(&consumers, may_hold).or_else(|| {
             judgements.is_empty().then(|| match changes {
-                _ if is_deletion => Finding::new(Rule::NoChange, Verdict::Unknown, "nothing is known to need it"),
+                _ if is_deletion => Finding::new(
+                    Rule::NoChange,
+                    Verdict::Unknown,
+                    "nothing is known to need it",
+                ),
                 [] => Finding::new(Rule::NoChange, Verdict::Proceed, "no setting changes"),
-                _ => Finding::new(Rule::NoChange, Verdict::Proceed, "no setting that a workload reads changes"),
+                _ => Finding::new(
+                    Rule::NoChange,
+                    Verdict::Proceed,
+                    "no setting that a workload reads changes",
+                ),
             })
         });
-        let answers =
-            judgements.iter().map(|it| (it.verdict, it.score)).chain(own.iter().map(|it| (it.verdict, it.score)));
+        let answers = judgements
+            .iter()
+            .map(|it| (it.verdict, it.score))
+            .chain(own.iter().map(|it| (it.verdict, it.score)));
         let (verdict, score) = answers.max().unwrap_or_default();
-        let release = after.and_then(crate::change::Meta::release).or_else(|| before?.release());
+        let release = after
+            .and_then(crate::objects::Meta::release)
+            .or_else(|| before?.release());
         let mut this = Self {
             object: object.clone(),
             verdict,
@@ -178,9 +210,11 @@ impl Assessment {
         }
         let worst = match own.first() {
             Some(finding) => finding,
-            None => {
-                own.push_mut(Finding::new(Rule::NoChange, Verdict::Proceed, "the live objects show nothing against it"))
-            }
+            None => own.push_mut(Finding::new(
+                Rule::NoChange,
+                Verdict::Proceed,
+                "the live objects show nothing against it",
+            )),
         };
         Self {
             object: object.clone(),
@@ -198,14 +232,24 @@ impl Assessment {
 
     /// Every reason, worst first.
     pub fn findings(&self) -> Vec<&Finding> {
-        let mut findings: Vec<_> = self.judgements.iter().flat_map(|it| &it.findings).chain(&self.own).collect();
-        findings.sort_by_key(|it| std::cmp::Reverse((it.verdict == self.verdict, it.verdict.is_risky(), it.score)));
+        let mut findings: Vec<_> = self
+            .judgements
+            .iter()
+            .flat_map(|it| &it.findings)
+            .chain(&self.own)
+            .collect();
+        findings.sort_by_key(|it| {
+            std::cmp::Reverse((it.verdict == self.verdict, it.verdict.is_risky(), it.score))
+        });
         findings
     }
 
     /// The finding that decides the verdict. `Unknown` may have none.
     pub fn decisive(&self) -> Option<&Finding> {
-        self.findings().first().copied().filter(|finding| finding.verdict == self.verdict)
+        self.findings()
+            .first()
+            .copied()
+            .filter(|finding| finding.verdict == self.verdict)
     }
 
     pub fn headline(&self) -> String {
@@ -218,7 +262,11 @@ impl Assessment {
     /// The records cited, each once, the decisive one first.
     pub fn records(&self) -> Vec<&Arc<Record>> {
         let mut records: Vec<&Arc<Record>> = Vec::new();
-        for (record, _) in self.findings().into_iter().filter_map(|finding| finding.record.as_ref()) {
+        for (record, _) in self
+            .findings()
+            .into_iter()
+            .filter_map(|finding| finding.record.as_ref())
+        {
             if !records.iter().any(|cited| Arc::ptr_eq(cited, record)) {
                 records.push(record);
             }
@@ -229,7 +277,9 @@ impl Assessment {
     /// The override of this hold. After `replace` or `rollout undo` it is on the live object alone.
     pub fn overridden_in(&self, bundle: &Bundle<'_>) -> Option<super::Override> {
         let (live, proposed) = bundle.meta(&self.object);
-        let annotations = [proposed, live].into_iter().filter_map(|meta| meta?.annotations.r#override.as_ref());
+        let annotations = [proposed, live]
+            .into_iter()
+            .filter_map(|meta| meta?.annotations.r#override.as_ref());
         annotations
             .filter_map(|text| super::Override::parse(text))
             .find(|given| Some(&given.token) == self.token.as_ref())
@@ -240,13 +290,19 @@ impl Assessment {
     }
 
     pub fn changes(&self) -> &[Change] {
-        self.own_transition.as_ref().map_or(&[], |own| &*own.changes)
+        self.own_transition
+            .as_ref()
+            .map_or(&[], |own| &*own.changes)
     }
 }
 
 impl Judgement {
     pub fn summary(&self) -> AssessmentSummary {
-        summary(self.verdict, self.score, &self.findings.iter().collect::<Vec<_>>())
+        summary(
+            self.verdict,
+            self.score,
+            &self.findings.iter().collect::<Vec<_>>(),
+        )
     }
 }
 
@@ -260,8 +316,27 @@ fn summary(verdict: Verdict, score: u8, findings: &[&Finding]) -> AssessmentSumm
     records.dedup();
     let decisive = findings.first().filter(|_| verdict.is_risky());
     let reason = decisive.map(|finding| finding.sentence().into());
-    let stored = decisive.iter().flat_map(|finding| finding.stored_sentences()).map(Text::from).collect();
-    let restore = decisive.iter().flat_map(|finding| &finding.restore).map(Text::from).collect();
-    let foreseen: std::collections::BTreeSet<_> = findings.iter().filter_map(|finding| finding.foreseen).collect();
-    AssessmentSummary { verdict, score, reason, records, foreseen: foreseen.into_iter().collect(), stored, restore }
+    let stored = decisive
+        .iter()
+        .flat_map(|finding| finding.stored_sentences())
+        .map(Text::from)
+        .collect();
+    let restore = decisive
+        .iter()
+        .flat_map(|finding| &finding.restore)
+        .map(Text::from)
+        .collect();
+    let foreseen: std::collections::BTreeSet<_> = findings
+        .iter()
+        .filter_map(|finding| finding.foreseen)
+        .collect();
+    AssessmentSummary {
+        verdict,
+        score,
+        reason,
+        records,
+        foreseen: foreseen.into_iter().collect(),
+        stored,
+        restore,
+    }
 }

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use super::{Case, Finding, Match, Rule};
 use crate::{
     api::{Change, Reading, Record, Text, Verdict},
-    change::{State, secret},
+    change::State,
     history::{History, Position, Relation, blamed, direction},
+    redact,
 };
 
 pub struct Comparison<'a> {
@@ -28,8 +29,13 @@ pub struct Part<'a> {
 
 impl Part<'_> {
     fn is_moving_back(&self) -> bool {
-        let moved = self.moved.filter(|moved| moved.from.is_some()).and_then(direction);
-        moved.zip(direction(self.blamed)).is_some_and(|(now, then)| now != then)
+        let moved = self
+            .moved
+            .filter(|moved| moved.from.is_some())
+            .and_then(direction);
+        moved
+            .zip(direction(self.blamed))
+            .is_some_and(|(now, then)| now != then)
     }
 
     /// Moving an amount back towards the good value is never a repeat.
@@ -44,18 +50,24 @@ impl Part<'_> {
 
 /// Whether the record's own change took the container away.
 fn is_removed(record: &Record, container: Option<&Text>) -> bool {
-    record.spec.changes.iter().any(|it| it.setting == "image" && it.to.is_none() && it.container.as_ref() == container)
+    record
+        .spec
+        .changes
+        .iter()
+        .any(|it| it.setting == "image" && it.to.is_none() && it.container.as_ref() == container)
 }
 
 /// A flag that is given once and the same flag given twice have that one value in common.
 fn is_same_item(blamed: &Change, moved: &Change) -> bool {
-    (!blamed.item && !moved.item) || (blamed.to == moved.to && (blamed.to.is_some() || blamed.from == moved.from))
+    (!blamed.item && !moved.item)
+        || (blamed.to == moved.to && (blamed.to.is_some() || blamed.from == moved.from))
 }
 
 /// Two ConfigMaps that a workload mounts may each have a file of one name.
 fn is_other_file(state: &State, blamed: &Change, moved: &Change) -> bool {
     let sources = blamed.config_map.as_ref().zip(moved.config_map.as_ref());
-    blamed.setting.starts_with("config.") && sources.is_some_and(|(then, now)| then != now && state.reads(then))
+    blamed.setting.starts_with("config.")
+        && sources.is_some_and(|(then, now)| then != now && state.reads(then))
 }
 
 impl<'a> Comparison<'a> {
@@ -64,35 +76,63 @@ impl<'a> Comparison<'a> {
         let relation = History::relation(&transition.target, &transition.identity, record);
         let is_rollback = record.symptom().is_none();
         if is_rollback
-            && (relation == Relation::OtherService || record.age(case.now) > crate::history::ROLLBACKS_WARN_FOR)
+            && (relation == Relation::OtherService
+                || record.age(case.now) > crate::history::ROLLBACKS_WARN_FOR)
         {
             return None;
         }
         let part = |blamed: &'a Change| {
-            let container =
-                Position::container(record, blamed, &transition.after).filter(|_| relation != Relation::OtherService);
+            let container = Position::container(record, blamed, &transition.after)
+                .filter(|_| relation != Relation::OtherService);
             // What a container lacked is no trouble once the container is gone.
             if container.is_some_and(|name| !transition.after.has_container(name))
                 && blamed.to.is_none()
                 && !is_removed(record, container)
             {
-                return Part { blamed, position: Position::Clear, moved: None };
+                return Part {
+                    blamed,
+                    position: Position::Clear,
+                    moved: None,
+                };
             }
             // Changes are sorted by setting, and a large file has many.
-            let first = transition.changes.partition_point(|change| change.setting < blamed.setting);
-            let same = transition.changes.iter().skip(first).take_while(|change| change.setting == blamed.setting);
+            let first = transition
+                .changes
+                .partition_point(|change| change.setting < blamed.setting);
+            let same = transition
+                .changes
+                .iter()
+                .skip(first)
+                .take_while(|change| change.setting == blamed.setting);
             let same = same.filter(|change| {
-                container.is_none() || change.container.is_none() || change.container.as_ref() == container
+                container.is_none()
+                    || change.container.is_none()
+                    || change.container.as_ref() == container
             });
             let same = same.filter(|change| !is_other_file(&transition.after, blamed, change));
             let same = same.filter(|change| is_same_item(blamed, change));
-            match same.map(|moved| (Position::of(record, blamed, moved.to.as_deref()), moved)).max_by_key(|(at, _)| *at)
+            match same
+                .map(|moved| (Position::of(record, blamed, moved.to.as_deref()), moved))
+                .max_by_key(|(at, _)| *at)
             {
-                Some((position, moved)) => Part { blamed, position, moved: Some(moved) },
-                None => Part { blamed, position: Position::in_state(record, blamed, &transition.after), moved: None },
+                Some((position, moved)) => Part {
+                    blamed,
+                    position,
+                    moved: Some(moved),
+                },
+                None => Part {
+                    blamed,
+                    position: Position::in_state(record, blamed, &transition.after),
+                    moved: None,
+                },
             }
         };
-        Some(Self { case, record, relation, parts: blamed(record).into_iter().map(part).collect() })
+        Some(Self {
+            case,
+            record,
+            relation,
+            parts: blamed(record).into_iter().map(part).collect(),
+        })
     }
 
     /// It brings in a blamed setting, and leaves every blamed setting at the failed value or beyond.
@@ -116,20 +156,47 @@ impl<'a> Comparison<'a> {
     fn screened(&self, change: &Change) -> Change {
         let is_first = self.case.transition.after.digests.reading == Reading::V1;
         let screen = |from: &Text| {
-            if is_first && secret::is_secret(&change.setting, from) { secret::REDACTED.into() } else { from.clone() }
+            if is_first && redact::is_secret(&change.setting, from) {
+                redact::REDACTED.into()
+            } else {
+                from.clone()
+            }
         };
-        Change { from: change.from.as_ref().map(screen), ..change.clone() }
+        Change {
+            from: change.from.as_ref().map(screen),
+            ..change.clone()
+        }
     }
 
     pub fn finding(&self, rule: Rule, verdict: Verdict, headline: impl Into<String>) -> Finding {
-        let near = self.parts.iter().filter(|part| part.position != Position::Clear);
+        let near = self
+            .parts
+            .iter()
+            .filter(|part| part.position != Position::Clear);
         let matches = near
-            .filter_map(|part| Some(Match { now: self.screened(part.moved?), before: part.blamed.clone() }))
+            .filter_map(|part| {
+                Some(Match {
+                    now: self.screened(part.moved?),
+                    before: part.blamed.clone(),
+                })
+            })
             .collect();
-        let mut stored = if verdict == Verdict::Hold { self.case.stored_edits() } else { Vec::new() };
-        stored.retain(|edit| self.parts.iter().any(|part| part.moved.is_none() && part.blamed.same_setting(edit)));
-        let with_blamed =
-            |now: Change| Some(Match { before: self.blamed().find(|it| it.same_setting(&now))?.clone(), now });
+        let mut stored = if verdict == Verdict::Hold {
+            self.case.stored_edits()
+        } else {
+            Vec::new()
+        };
+        stored.retain(|edit| {
+            self.parts
+                .iter()
+                .any(|part| part.moved.is_none() && part.blamed.same_setting(edit))
+        });
+        let with_blamed = |now: Change| {
+            Some(Match {
+                before: self.blamed().find(|it| it.same_setting(&now))?.clone(),
+                now,
+            })
+        };
         Finding {
             matches,
             stored: stored.into_iter().filter_map(with_blamed).collect(),

@@ -1,6 +1,4 @@
-use crate::api::Text;
-
-use crate::text::first_bytes;
+use crate::{api::Text, text::first_bytes};
 
 /// The annotation's value: `TOKEN: reason`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -15,14 +13,21 @@ impl Override {
 
     pub fn has_placeholder(annotation: &str) -> bool {
         let reason = annotation.split_once(':').unwrap_or_default().1;
-        reason.trim_matches(|c: char| !c.is_alphanumeric()).eq_ignore_ascii_case(Self::PLACEHOLDER)
+        reason
+            .trim_matches(|c: char| !c.is_alphanumeric())
+            .eq_ignore_ascii_case(Self::PLACEHOLDER)
     }
 
     /// An override with no reason is none, and the placeholder is no reason.
     pub fn parse(annotation: &str) -> Option<Self> {
-        let (token, reason) = annotation.split_once(':').filter(|_| !Self::has_placeholder(annotation))?;
+        let (token, reason) = annotation
+            .split_once(':')
+            .filter(|_| !Self::has_placeholder(annotation))?;
         let (token, reason) = (token.trim().to_ascii_lowercase(), reason.trim());
-        let reason = crate::change::secret::scrub(first_bytes(reason, 512));
-        (!reason.is_empty() && !token.is_empty()).then(|| Self { token: token.into(), reason: reason.into() })
+        let reason = crate::redact::scrub(first_bytes(reason, 512));
+        (!reason.is_empty() && !token.is_empty()).then(|| Self {
+            token: token.into(),
+            reason: reason.into(),
+        })
     }
 }

@@ -8,8 +8,8 @@ use serde_json::{Value as Json, json};
 
 use crate::{
     api::{Record, Symptom, Verdict},
-    change::Object,
     history::{History, Retention},
+    objects::Object,
     testing::{Story, app, config_map, object},
 };
 
@@ -26,17 +26,32 @@ struct Version {
 impl Version {
     /// With `respelt`, the same settings in another order, other units and another layout.
     fn manifests(self, respelt: bool) -> [Json; 2] {
-        let Self { namespace, tag, seconds, memory, pool, mode } = self;
-        let base = app().within(namespace).tag(&tag.to_string()).mounts("settings");
+        let Self {
+            namespace,
+            tag,
+            seconds,
+            memory,
+            pool,
+            mode,
+        } = self;
+        let base = app()
+            .within(namespace)
+            .tag(&tag.to_string())
+            .mounts("settings");
         let (deployment, file) = if respelt {
             let deployment = base
                 .env("MODE", mode)
                 .env("GATEWAY_TIMEOUT", format!("{seconds}000ms"))
                 .memory(&format!("{}Mi", memory * 1024));
-            (deployment, format!("# A comment.\r\nlog: info\r\ndb: {{poolSize: {pool}}}\r\n"))
+            (
+                deployment,
+                format!("# A comment.\r\nlog: info\r\ndb: {{poolSize: {pool}}}\r\n"),
+            )
         } else {
             (
-                base.env("GATEWAY_TIMEOUT", format!("{seconds}s")).env("MODE", mode).memory(&format!("{memory}Gi")),
+                base.env("GATEWAY_TIMEOUT", format!("{seconds}s"))
+                    .env("MODE", mode)
+                    .memory(&format!("{memory}Gi")),
                 format!("db:\n  poolSize: {pool}\nlog: info\n"),
             )
         };
@@ -47,9 +62,22 @@ impl Version {
 }
 
 fn version(namespaces: &'static [&'static str]) -> impl Strategy<Value = Version> {
-    (prop::sample::select(namespaces), 1..3_u8, 1..4_u32, 1..3_u32, 1..3_u32, prop::bool::weighted(0.2)).prop_map(
-        |(namespace, tag, seconds, memory, pool, mode)| Version { namespace, tag, seconds, memory, pool, mode },
+    (
+        prop::sample::select(namespaces),
+        1..3_u8,
+        1..4_u32,
+        1..3_u32,
+        1..3_u32,
+        prop::bool::weighted(0.2),
     )
+        .prop_map(|(namespace, tag, seconds, memory, pool, mode)| Version {
+            namespace,
+            tag,
+            seconds,
+            memory,
+            pool,
+            mode,
+        })
 }
 
 /// A version, and its symptom if it failed.
@@ -57,19 +85,34 @@ type Step = (Version, Option<Symptom>);
 
 fn steps(namespaces: &'static [&'static str]) -> impl Strategy<Value = Vec<Step>> {
     let symptom = prop::sample::select(
-        &[Symptom::CrashLoop, Symptom::OutOfMemory, Symptom::ImagePull, Symptom::Reported, Symptom::Alerted][..],
+        &[
+            Symptom::CrashLoop,
+            Symptom::OutOfMemory,
+            Symptom::ImagePull,
+            Symptom::Reported,
+            Symptom::Alerted,
+        ][..],
     );
-    prop::collection::vec((version(namespaces), prop::option::weighted(0.35, symptom)), 1..14)
+    prop::collection::vec(
+        (version(namespaces), prop::option::weighted(0.35, symptom)),
+        1..14,
+    )
 }
 
 fn play(story: Story, steps: &[Step], respelt: bool) -> Story {
-    steps.iter().fold(story, |story, (version, symptom)| match symptom {
-        Some(symptom) => story.failed(*symptom, version.manifests(respelt)),
-        None => story.ran(version.manifests(respelt)),
-    })
+    steps
+        .iter()
+        .fold(story, |story, (version, symptom)| match symptom {
+            Some(symptom) => story.failed(*symptom, version.manifests(respelt)),
+            None => story.ran(version.manifests(respelt)),
+        })
 }
 
-fn answers(story: &mut Story, questions: &[Version], respelt: bool) -> Vec<(Verdict, u8, Option<crate::api::Text>)> {
+fn answers(
+    story: &mut Story,
+    questions: &[Version],
+    respelt: bool,
+) -> Vec<(Verdict, u8, Option<crate::api::Text>)> {
     let answer = |question: &Version| {
         let answer = story.ask(question.manifests(respelt)).0;
         (answer.verdict, answer.score, answer.token)

@@ -34,12 +34,18 @@ fn stays_local(case: Case<'_>, repeat: &Comparison<'_>) -> Option<&'static str> 
         return None;
     }
     let scopes = case.history.scopes();
-    if scopes.environment(&case.transition.target.namespace).as_deref() != Some("production") {
+    if scopes
+        .environment(&case.transition.target.namespace)
+        .as_deref()
+        != Some("production")
+    {
         return Some("this is not production");
     }
     match scopes.environment_of(repeat.record).as_deref() {
         _ if repeat.record.spec.source != Source::Observed => Some("Precedent did not see it fail"),
-        _ if !scopes.trusts(repeat.record) => Some("that cluster is not trusted to hold changes here"),
+        _ if !scopes.trusts(repeat.record) => {
+            Some("that cluster is not trusted to hold changes here")
+        }
         None => Some("that namespace has no environment"),
         Some("preview") => Some("that was a preview"),
         Some(_) if runs_well_there_already(case, repeat) => {
@@ -50,12 +56,16 @@ fn stays_local(case: Case<'_>, repeat: &Comparison<'_>) -> Option<&'static str> 
 }
 
 fn runs_well_there_already(case: Case<'_>, repeat: &Comparison<'_>) -> bool {
-    let Some(before) = &case.transition.before else { return false };
+    let Some(before) = &case.transition.before else {
+        return false;
+    };
     let is_there = |blamed| Position::in_state(repeat.record, blamed, before).is_reached();
     case.history.open_failure(&case.transition.target).is_none() && repeat.blamed().all(is_there)
 }
 
 /// A rollback often sets the image alone, and leaves what else has changed since.
 fn takes_image_back(case: Case<'_>, repeat: &Comparison<'_>) -> bool {
-    repeat.blamed().all(|blamed| blamed.setting == "image" && going_back::ran_well_here(case, blamed))
+    repeat
+        .blamed()
+        .all(|blamed| blamed.setting == "image" && going_back::ran_well_here(case, blamed))
 }

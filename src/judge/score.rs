@@ -3,7 +3,7 @@
 use super::{Case, Finding, Rule};
 use crate::{
     api::Verdict,
-    history::{Relation, Tally, Trait},
+    history::{Feature, Relation, Tally},
 };
 
 pub const HIGHEST_WARNING: u8 = 79;
@@ -14,7 +14,7 @@ const PRIOR_WEIGHT: f64 = 10.0;
 /// How much likelier than usual the change is to be undone, as the log of a ratio.
 pub struct Odds {
     lift: f64,
-    tallies: Vec<(f64, Trait, Tally)>,
+    tallies: Vec<(f64, Feature, Tally)>,
 }
 
 impl Odds {
@@ -23,13 +23,20 @@ impl Odds {
         let overall = tallies.next().map(|(_, tally)| tally).unwrap_or_default();
         let usual = (f64::from(overall.undone) + 0.5) / (f64::from(overall.changes) + PRIOR_WEIGHT);
         let lift = |tally: Tally| {
-            ((f64::from(tally.undone) / usual + PRIOR_WEIGHT) / (f64::from(tally.changes) + PRIOR_WEIGHT)).ln()
+            ((f64::from(tally.undone) / usual + PRIOR_WEIGHT)
+                / (f64::from(tally.changes) + PRIOR_WEIGHT))
+                .ln()
         };
-        let mut tallies: Vec<_> = tallies.map(|(shared, tally)| (lift(tally), shared, tally)).collect();
+        let mut tallies: Vec<_> = tallies
+            .map(|(shared, tally)| (lift(tally), shared, tally))
+            .collect();
         tallies.sort_by(|a, b| b.0.total_cmp(&a.0));
         // Traits overlap, so they are averaged and not multiplied.
         let count = f64::from(u32::try_from(tallies.len().max(1)).unwrap_or(u32::MAX));
-        Self { lift: tallies.iter().map(|(lift, ..)| lift).sum::<f64>() / count, tallies }
+        Self {
+            lift: tallies.iter().map(|(lift, ..)| lift).sum::<f64>() / count,
+            tallies,
+        }
     }
 
     /// From 0 to 1, and a half for a usual change.
@@ -42,7 +49,8 @@ impl Odds {
     }
 
     pub fn of_finding(&self, case: Case<'_>, finding: &Finding) -> u8 {
-        let strength = || (closeness(finding) + recency(case, finding) + stakes(case) + self.share()) / 4.0;
+        let strength =
+            || (closeness(finding) + recency(case, finding) + stakes(case) + self.share()) / 4.0;
         match finding.verdict {
             Verdict::Hold => within(80, 100, strength()),
             Verdict::Canary => within(50, HIGHEST_WARNING, strength()),
@@ -60,12 +68,21 @@ impl Odds {
             .filter(|(lift, _, tally)| *lift > 0.0 && tally.undone > 0 && tally.changes >= 3)
             .take(2);
         raised
-            .map(|(_, shared, tally)| format!("{} of {} {shared} failed or were undone", tally.undone, tally.changes))
+            .map(|(_, shared, tally)| {
+                format!(
+                    "{} of {} {shared} failed or were undone",
+                    tally.undone, tally.changes
+                )
+            })
             .collect()
     }
 }
 
-#[expect(clippy::cast_possible_truncation, clippy::cast_sign_loss, reason = "the result lies between two u8")]
+#[expect(
+    clippy::cast_possible_truncation,
+    clippy::cast_sign_loss,
+    reason = "the result lies between two u8"
+)]
 fn within(low: u8, high: u8, share: f64) -> u8 {
     (f64::from(low) + f64::from(high - low) * share.clamp(0.0, 1.0)).round() as u8
 }
@@ -87,12 +104,19 @@ fn closeness(finding: &Finding) -> f64 {
 
 /// Halves every ninety days.
 fn recency(case: Case<'_>, finding: &Finding) -> f64 {
-    let days = finding.record.as_ref().map_or(0.0, |(record, _)| record.age(case.now).as_secs_f64() / 86_400.0);
+    let days = finding.record.as_ref().map_or(0.0, |(record, _)| {
+        record.age(case.now).as_secs_f64() / 86_400.0
+    });
     0.5_f64.powf(days.max(0.0) / 90.0)
 }
 
 fn stakes(case: Case<'_>) -> f64 {
-    match case.history.scopes().environment(&case.transition.target.namespace).as_deref() {
+    match case
+        .history
+        .scopes()
+        .environment(&case.transition.target.namespace)
+        .as_deref()
+    {
         Some("production") => 1.0,
         None => 0.5,
         Some(_) => 0.0,

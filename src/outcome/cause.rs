@@ -11,11 +11,17 @@ pub struct Cause {
 }
 
 const fn caused_by(settings: &'static [&'static str]) -> Cause {
-    Cause { settings, doubt: None }
+    Cause {
+        settings,
+        doubt: None,
+    }
 }
 
 const fn missing(settings: &'static [&'static str], doubt: Doubt) -> Cause {
-    Cause { settings, doubt: Some(doubt) }
+    Cause {
+        settings,
+        doubt: Some(doubt),
+    }
 }
 
 pub const UNKNOWN: Cause = caused_by(&[]);
@@ -26,7 +32,15 @@ pub const VOLUME: Cause = missing(&["volume"], Doubt::NeverStarted);
 const RESOURCES: Cause = caused_by(&["resources"]);
 const SECURITY: Cause = caused_by(&["securityContext", "host", "volumes", "ports", "annotations"]);
 const USER: Cause = caused_by(&["securityContext", "image"]);
-const PROGRAM: Cause = caused_by(&["command", "args", "image", "workingDir", "volume", "env.PATH", "securityContext"]);
+const PROGRAM: Cause = caused_by(&[
+    "command",
+    "args",
+    "image",
+    "workingDir",
+    "volume",
+    "env.PATH",
+    "securityContext",
+]);
 const MOUNT: Cause = caused_by(&["volume", "config", "image"]);
 
 /// The phrases of the API server, the kubelet and the container runtimes. The first that is found decides.
@@ -41,9 +55,18 @@ const PHRASES: &[(&str, Cause)] = &[
     ("usage per ", RESOURCES),
     ("limit to request ratio", RESOURCES),
     ("resources.requests", RESOURCES),
-    ("service account", missing(&["serviceAccountName"], Doubt::MissingObject)),
-    ("PriorityClass", missing(&["priorityClassName"], Doubt::MissingObject)),
-    ("RuntimeClass", missing(&["runtimeClassName"], Doubt::MissingObject)),
+    (
+        "service account",
+        missing(&["serviceAccountName"], Doubt::MissingObject),
+    ),
+    (
+        "PriorityClass",
+        missing(&["priorityClassName"], Doubt::MissingObject),
+    ),
+    (
+        "RuntimeClass",
+        missing(&["runtimeClassName"], Doubt::MissingObject),
+    ),
     ("in Secret ", missing(&["env"], Doubt::MissingSecret)),
     ("secret \"", missing(&["env"], Doubt::MissingSecret)),
     ("in ConfigMap ", CONFIG),
@@ -63,7 +86,10 @@ impl Cause {
     pub fn in_message(message: &str) -> Self {
         // The names of the user's own objects are in quotes, and may have any of these words in them.
         let unquoted: String = message.split('"').step_by(2).collect::<Vec<_>>().join("\"");
-        PHRASES.iter().find(|(phrase, _)| unquoted.contains(phrase)).map_or(UNKNOWN, |(_, cause)| *cause)
+        PHRASES
+            .iter()
+            .find(|(phrase, _)| unquoted.contains(phrase))
+            .map_or(UNKNOWN, |(_, cause)| *cause)
     }
 }
 

@@ -5,8 +5,10 @@ use serde_json::Value as Json;
 use super::log_tail::CUT_SHORT;
 use crate::{
     api::Text,
-    change::{Cut, GivenSecrets, path, secret},
+    change::{Cut, GivenSecrets},
     json::Nested,
+    redact,
+    settings::path,
     text,
 };
 
@@ -14,7 +16,8 @@ const MOST_LINES: usize = 4;
 const LONGEST_LINE: usize = 400;
 const MOST_BYTES: usize = 1024;
 
-const FATAL: &str = "panic panicked fatal ftl emerg crit critical uncaught unhandled segfault segmentation";
+const FATAL: &str =
+    "panic panicked fatal ftl emerg crit critical uncaught unhandled segfault segmentation";
 const WRONG: &str = "error err exception failed failure cannot unable refused denied invalid unknown missing must unterminated timeout timed";
 
 /// How much a line is likely to explain.
@@ -36,7 +39,13 @@ struct Line {
 /// From a failing probe's answer, and the termination message or else the end of the log. Each is masked and plain.
 pub fn last_words(probe: Option<&str>, output: &str, secrets: &GivenSecrets) -> Box<[Text]> {
     // The kubelet keeps only the start of a probe's answer.
-    let probe = probe.map(|answer| Line { text: answer.into(), cut: Cut { at_start: false, at_end: true } });
+    let probe = probe.map(|answer| Line {
+        text: answer.into(),
+        cut: Cut {
+            at_start: false,
+            at_end: true,
+        },
+    });
     let has_probe = probe.is_some();
     let (mut kept, mut bytes): (Vec<Text>, _) = (Vec::new(), 0);
     for line in probe.into_iter().chain(most_telling(lines_of(output))) {
@@ -65,9 +74,15 @@ fn lines_of(output: &str) -> Vec<Line> {
         is_in_key = was_in_key && !line.contains("-----END");
         if !was_in_key && line.contains(char::is_alphanumeric) {
             // The kubelet counts the end of a log or a message in bytes, so it may begin anywhere in a line.
-            let cut = Cut { at_start: number == 0, at_end: line.ends_with(CUT_SHORT) };
+            let cut = Cut {
+                at_start: number == 0,
+                at_end: line.ends_with(CUT_SHORT),
+            };
             let line = line.trim_end_matches(CUT_SHORT);
-            lines.push(Line { text: from_json(line).unwrap_or_else(|| line.into()), cut });
+            lines.push(Line {
+                text: from_json(line).unwrap_or_else(|| line.into()),
+                cut,
+            });
         }
     }
     lines
@@ -75,19 +90,27 @@ fn lines_of(output: &str) -> Vec<Line> {
 
 /// Those of the greatest weight, last first.
 fn most_telling(lines: Vec<Line>) -> impl Iterator<Item = Line> {
-    let mut weighed: Vec<_> = lines.into_iter().rev().map(|line| (weight(&line.text), line)).collect();
+    let mut weighed: Vec<_> = lines
+        .into_iter()
+        .rev()
+        .map(|line| (weight(&line.text), line))
+        .collect();
     // Errors that the program outlived say less than how it ended.
     if !weighed.iter().any(|(weight, _)| *weight == Weight::Fatal) {
         weighed.truncate(20);
     }
     let heaviest = weighed.iter().map(|(weight, _)| *weight).max();
-    weighed.into_iter().filter(move |(weight, _)| Some(*weight) == heaviest).map(|(_, line)| line).take(50)
+    weighed
+        .into_iter()
+        .filter(move |(weight, _)| Some(*weight) == heaviest)
+        .map(|(_, line)| line)
+        .take(50)
 }
 
 /// The secrets that it was given go first. Once masked in part or clipped, one could no longer be found.
 fn shown(line: &Line, secrets: &GivenSecrets) -> Text {
     let without_given = secrets.mask(&text::line(&line.text), line.cut);
-    let masked = secret::scrub(&secret::mask(&without_given));
+    let masked = redact::scrub(&redact::mask(&without_given));
     text::first_bytes(&text::clipped(&masked, LONGEST_LINE), MOST_BYTES).into()
 }
 
@@ -95,7 +118,12 @@ fn shown(line: &Line, secrets: &GivenSecrets) -> Text {
 fn from_json(line: &str) -> Option<String> {
     let entry: Json = serde_json::from_str(line).ok()?;
     let field = |names: &[&str]| {
-        names.iter().find_map(|name| entry.at(&[name]).as_str().or_else(|| entry.at(&[name, "message"]).as_str()))
+        names.iter().find_map(|name| {
+            entry
+                .at(&[name])
+                .as_str()
+                .or_else(|| entry.at(&[name, "message"]).as_str())
+        })
     };
     // pino and bunyan number their levels.
     let numbered = entry.at(&["level"]).as_u64().map(|level| match level {
@@ -104,24 +132,46 @@ fn from_json(line: &str) -> Option<String> {
         60.. => "fatal",
     });
     let level = field(&["level", "severity", "lvl", "log.level", "levelname"]).or(numbered);
-    let error = field(&["error", "err", "exception", "error.message"]).and_then(|error| error.lines().next());
-    let parts: Vec<_> = [level, Some(field(&["msg", "message", "event"])?), error].into_iter().flatten().collect();
+    let error = field(&["error", "err", "exception", "error.message"])
+        .and_then(|error| error.lines().next());
+    let parts: Vec<_> = [level, Some(field(&["msg", "message", "event"])?), error]
+        .into_iter()
+        .flatten()
+        .collect();
     Some(parts.join(": "))
 }
 
 fn weight(line: &str) -> Weight {
-    let has = |list: &str| path::words(line).take(40).any(|word| path::listed(word, list));
-    let is_routine = path::words(line).take(8).any(|word| path::listed(word, "info debug trace notice"));
+    let has = |list: &str| {
+        path::words(line)
+            .take(40)
+            .any(|word| path::listed(word, list))
+    };
+    let is_routine = path::words(line)
+        .take(8)
+        .any(|word| path::listed(word, "info debug trace notice"));
     // As in `ValueError: ...`, `Error [ERR_X]: ...` and `java.net.ConnectException: ...`.
-    let first = line.trim_start_matches("Caused by: ").split([':', ' ']).next().unwrap_or_default();
+    let first = line
+        .trim_start_matches("Caused by: ")
+        .split([':', ' '])
+        .next()
+        .unwrap_or_default();
     let is_thrown = first.ends_with("Error")
         || first.ends_with("Exception")
         || line.starts_with("Caused by")
         || line.starts_with("Exception in thread");
     let is_call = line.ends_with(')') && !line.split('(').next().unwrap_or_default().contains(' ');
-    let is_frame = ["\t", "  ", "goroutine ", "created by ", "Traceback ", "During handling", "The above exception"]
-        .iter()
-        .any(|start| line.starts_with(start));
+    let is_frame = [
+        "\t",
+        "  ",
+        "goroutine ",
+        "created by ",
+        "Traceback ",
+        "During handling",
+        "The above exception",
+    ]
+    .iter()
+    .any(|start| line.starts_with(start));
     match () {
         () if is_frame || is_call => Weight::Frame,
         () if is_routine && !is_thrown => Weight::Plain,
@@ -140,7 +190,14 @@ mod tests {
     }
 
     fn said(log: &str) -> String {
-        last_words(None, &format!("{}{log}", "INFO served a request with 0 errors\n".repeat(100))).join(" | ")
+        last_words(
+            None,
+            &format!(
+                "{}{log}",
+                "INFO served a request with 0 errors\n".repeat(100)
+            ),
+        )
+        .join(" | ")
     }
 
     #[test]
@@ -183,12 +240,28 @@ mod tests {
 
     #[test]
     fn secrets_and_escapes_are_gone_and_the_whole_is_at_most_a_kibibyte() {
-        let said = said("\x1b[31mFATAL\x1b[0m \x1b]0;title\x07cannot open postgres://shop:hunter2x9@db/shop \u{202e}");
+        let said = said(
+            "\x1b[31mFATAL\x1b[0m \x1b]0;title\x07cannot open postgres://shop:hunter2x9@db/shop \u{202e}",
+        );
         assert_eq!(said, "FATAL cannot open postgres://shop:redacted@db/shop");
-        assert_eq!(last_words(None, "\x1b]0;title\nFATAL unknown mode").concat(), "FATAL unknown mode");
-        assert_eq!(last_words(None, "-----BEGIN PRIVATE KEY-----\nabc\n-----END PRIVATE KEY-----").len(), 0);
-        let long: String = (0..9).map(|number| "error é ".repeat(900 + number) + "\n").collect();
-        assert!((1..=MOST_BYTES).contains(&last_words(Some(&"語 ".repeat(900)), &long).concat().len()));
+        assert_eq!(
+            last_words(None, "\x1b]0;title\nFATAL unknown mode").concat(),
+            "FATAL unknown mode"
+        );
+        assert_eq!(
+            last_words(
+                None,
+                "-----BEGIN PRIVATE KEY-----\nabc\n-----END PRIVATE KEY-----"
+            )
+            .len(),
+            0
+        );
+        let long: String = (0..9)
+            .map(|number| "error é ".repeat(900 + number) + "\n")
+            .collect();
+        assert!(
+            (1..=MOST_BYTES).contains(&last_words(Some(&"語 ".repeat(900)), &long).concat().len())
+        );
     }
 
     #[test]
@@ -201,12 +274,27 @@ mod tests {
             tail.push(log.as_bytes());
             super::last_words(None, &tail.finish(), &secrets).concat()
         };
-        assert_eq!(said("FATAL password=blue tall horse"), "FATAL password=redacted");
+        assert_eq!(
+            said("FATAL password=blue tall horse"),
+            "FATAL password=redacted"
+        );
         assert_eq!(said("FATAL blue \x1b[1mtall\thorse"), "FATAL redacted");
-        assert_eq!(said(r#"{"level": "fatal", "msg": "bad blue t\u0061ll horse"}"#), "fatal: bad redacted");
+        assert_eq!(
+            said(r#"{"level": "fatal", "msg": "bad blue t\u0061ll horse"}"#),
+            "fatal: bad redacted"
+        );
         assert_eq!(said("tall horse is FATAL"), "redacted is FATAL");
-        let clipped = said(&format!("FATAL {} blue tall horse", "x".repeat(LONGEST_LINE - 14)));
+        let clipped = said(&format!(
+            "FATAL {} blue tall horse",
+            "x".repeat(LONGEST_LINE - 14)
+        ));
         assert!(clipped.ends_with("x redact…"), "{clipped}");
-        assert_eq!(said(&format!("FATAL{}blue tall horse", " ".repeat((32 << 10) - 12))), "FATAL redacted");
+        assert_eq!(
+            said(&format!(
+                "FATAL{}blue tall horse",
+                " ".repeat((32 << 10) - 12)
+            )),
+            "FATAL redacted"
+        );
     }
 }

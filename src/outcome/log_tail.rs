@@ -21,7 +21,9 @@ pub struct LogTail {
 
 impl LogTail {
     pub fn push(&mut self, mut piece: &[u8]) {
-        while let Some((line, rest)) = memchr::memchr(b'\n', piece).and_then(|at| piece.split_at_checked(at)) {
+        while let Some((line, rest)) =
+            memchr::memchr(b'\n', piece).and_then(|at| piece.split_at_checked(at))
+        {
             self.extend_line(line);
             self.end_line();
             piece = rest.strip_prefix(b"\n").unwrap_or(rest);
@@ -38,7 +40,8 @@ impl LogTail {
 
     fn extend_line(&mut self, bytes: &[u8]) {
         let room = (LONGEST_LINE + 1).saturating_sub(self.open.len());
-        self.open.extend_from_slice(bytes.get(..room).unwrap_or(bytes));
+        self.open
+            .extend_from_slice(bytes.get(..room).unwrap_or(bytes));
     }
 
     fn end_line(&mut self) {
@@ -65,7 +68,9 @@ mod tests {
 
     fn tail(log: &str, piece: usize) -> String {
         let mut tail = LogTail::default();
-        log.as_bytes().chunks(piece).for_each(|piece| tail.push(piece));
+        log.as_bytes()
+            .chunks(piece)
+            .for_each(|piece| tail.push(piece));
         tail.finish()
     }
 
@@ -90,6 +95,8 @@ mod tests {
     #[test]
     fn a_long_line_keeps_its_start_and_says_that_it_was_cut() {
         let kept = tail(&format!("FATAL {}", "x".repeat(1_000_000)), 8_000);
-        assert!(kept.starts_with("FATAL x") && kept.ends_with("x…") && kept.len() < 2 * LONGEST_LINE);
+        assert!(
+            kept.starts_with("FATAL x") && kept.ends_with("x…") && kept.len() < 2 * LONGEST_LINE
+        );
     }
 }

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use super::cause::Cause;
 use crate::{
     api::Text,
-    change::{Owner, Shape},
+    objects::{Owner, WorkloadKind},
     time::Saturating,
 };
 
@@ -117,7 +117,10 @@ pub(super) struct Message {
 
 impl From<String> for Message {
     fn from(message: String) -> Self {
-        Self { mentions_oom: message.contains("OOM-killed"), cause: Cause::in_message(&message) }
+        Self {
+            mentions_oom: message.contains("OOM-killed"),
+            cause: Cause::in_message(&message),
+        }
     }
 }
 
@@ -131,13 +134,16 @@ impl Pod {
     }
 
     /// The name of its revision, if it belongs to a workload of this kind.
-    pub fn revision(&self, shape: &Shape) -> Option<Text> {
+    pub fn revision(&self, shape: &WorkloadKind) -> Option<Text> {
         let hash = self.metadata.labels.controller_revision_hash.as_ref();
-        self.owners().iter().find_map(|owner| (shape.revision_of)(owner, hash))
+        self.owners()
+            .iter()
+            .find_map(|owner| (shape.revision_of)(owner, hash))
     }
 
     pub(super) fn is_disrupted(&self) -> bool {
-        self.condition("DisruptionTarget").is_some_and(|it| it.status == "True")
+        self.condition("DisruptionTarget")
+            .is_some_and(|it| it.status == "True")
     }
 
     pub fn node(&self) -> Option<&Text> {
@@ -146,24 +152,40 @@ impl Pod {
 
     /// For each of its containers that has exited.
     pub fn exits(&self) -> impl Iterator<Item = Exits> {
-        let exits =
-            |it: &Container| Exits { pod: self.metadata.name.clone(), container: it.name.clone(), count: it.exits() };
+        let exits = |it: &Container| Exits {
+            pod: self.metadata.name.clone(),
+            container: it.name.clone(),
+            count: it.exits(),
+        };
         self.containers().map(exits).filter(|exits| exits.count > 0)
     }
 
     pub(super) fn exits_since(&self, container: &Container, before: &[Exits]) -> u32 {
-        let then = before.iter().find(|it| it.pod == self.metadata.name && it.container == container.name);
-        container.exits().saturating_sub(then.map_or(0, |it| it.count))
+        let then = before
+            .iter()
+            .find(|it| it.pod == self.metadata.name && it.container == container.name);
+        container
+            .exits()
+            .saturating_sub(then.map_or(0, |it| it.count))
     }
 
     /// How long it took from the start of its containers to become ready, unless it has restarted since.
     pub fn startup(&self) -> Option<SignedDuration> {
-        let is_first_run = self.containers().all(|container| container.restart_count == 0);
-        Some(self.ready_since().filter(|_| is_first_run)?.duration_since(self.last_start()?))
+        let is_first_run = self
+            .containers()
+            .all(|container| container.restart_count == 0);
+        Some(
+            self.ready_since()
+                .filter(|_| is_first_run)?
+                .duration_since(self.last_start()?),
+        )
     }
 
     pub fn unready_containers(&self) -> Vec<&Text> {
-        self.containers().filter(|it| it.state.running.is_some() && !it.ready).map(|it| &it.name).collect()
+        self.containers()
+            .filter(|it| it.state.running.is_some() && !it.ready)
+            .map(|it| &it.name)
+            .collect()
     }
 
     pub fn created(&self) -> Timestamp {
@@ -171,42 +193,69 @@ impl Pod {
     }
 
     pub(super) fn condition(&self, kind: &str) -> Option<&Condition> {
-        self.status.conditions.iter().find(|condition| condition.r#type == kind)
+        self.status
+            .conditions
+            .iter()
+            .find(|condition| condition.r#type == kind)
     }
 
     pub(super) fn containers(&self) -> impl Iterator<Item = &Container> {
-        self.status.init_container_statuses.iter().chain(&self.status.container_statuses)
+        self.status
+            .init_container_statuses
+            .iter()
+            .chain(&self.status.container_statuses)
     }
 
     /// A pod that is being deleted, was evicted, or whose node is lost says nothing about a change.
     pub fn counts(&self) -> bool {
-        let is_cut_off =
-            self.condition("Ready").is_some_and(|it| it.status != "True" && it.reason != "ReadinessGatesNotReady")
-                && self.condition("ContainersReady").is_some_and(|it| it.status == "True");
+        let is_cut_off = self
+            .condition("Ready")
+            .is_some_and(|it| it.status != "True" && it.reason != "ReadinessGatesNotReady")
+            && self
+                .condition("ContainersReady")
+                .is_some_and(|it| it.status == "True");
         self.metadata.deletion_timestamp.is_none()
-            && !matches!(self.status.phase.as_str(), "Failed" | "Succeeded" | "Unknown")
+            && !matches!(
+                self.status.phase.as_str(),
+                "Failed" | "Succeeded" | "Unknown"
+            )
             && !self.is_disrupted()
             && !is_cut_off
     }
 
     pub fn ready_since(&self) -> Option<Timestamp> {
-        self.condition("Ready").filter(|ready| ready.status == "True")?.last_transition_time
+        self.condition("Ready")
+            .filter(|ready| ready.status == "True")?
+            .last_transition_time
     }
 
     /// When a container last read its configuration. One that cannot start reads it at every try.
     pub(super) fn last_start(&self) -> Option<Timestamp> {
-        let is_trying =
-            |it: &Container| it.state.waiting.as_ref().is_some_and(|it| it.reason == "CreateContainerConfigError");
+        let is_trying = |it: &Container| {
+            it.state
+                .waiting
+                .as_ref()
+                .is_some_and(|it| it.reason == "CreateContainerConfigError")
+        };
         let start = |it: &Container| match (&it.state.running, it.last_exit()) {
             (Some(running), _) => running.started_at,
             // A container that never ran has its start at the epoch.
-            (None, exit) => exit.and_then(|exit| exit.started_at.filter(|at| at.as_second() > 0).or(exit.finished_at)),
+            (None, exit) => exit.and_then(|exit| {
+                exit.started_at
+                    .filter(|at| at.as_second() > 0)
+                    .or(exit.finished_at)
+            }),
         };
-        self.containers().filter_map(start).max().filter(|_| !self.containers().any(is_trying))
+        self.containers()
+            .filter_map(start)
+            .max()
+            .filter(|_| !self.containers().any(is_trying))
     }
 
     pub(super) fn last_crash(&self) -> Option<Timestamp> {
-        self.containers().filter_map(|container| container.last_crash()?.finished_at).max()
+        self.containers()
+            .filter_map(|container| container.last_crash()?.finished_at)
+            .max()
     }
 
     /// Whether it has crashed, or has stopped being ready, since `time`, and is still not well.
@@ -215,9 +264,12 @@ impl Pod {
             .condition("Ready")
             .and_then(|it| it.last_transition_time)
             .is_some_and(|at| at > self.created().plus(SECOND.saturating_mul(2)));
-        let has_run = self.containers().any(|container| container.state.running.is_some());
+        let has_run = self
+            .containers()
+            .any(|container| container.state.running.is_some());
         self.ready_since().is_none()
-            && (self.last_crash().is_some_and(|at| at.plus(SECOND) >= time) || (lost_readiness && has_run))
+            && (self.last_crash().is_some_and(|at| at.plus(SECOND) >= time)
+                || (lost_readiness && has_run))
     }
 }
 
@@ -229,13 +281,17 @@ impl Container {
     }
 
     fn last_exit(&self) -> Option<&Terminated> {
-        self.state.terminated.as_deref().or(self.last_state.terminated.as_deref())
+        self.state
+            .terminated
+            .as_deref()
+            .or(self.last_state.terminated.as_deref())
     }
 
     /// An init container that finished has not crashed, nor has a container whose node restarted under it.
     pub(super) fn last_crash(&self) -> Option<&Terminated> {
         let is_done = self.ready && self.state.terminated.is_some();
         let is_first_exit = |exit: &Terminated| exit.exit_code == 0 && self.restart_count == 0;
-        self.last_exit().filter(|exit| !is_done && !is_first_exit(exit) && !exit.reason.ends_with("Unknown"))
+        self.last_exit()
+            .filter(|exit| !is_done && !is_first_exit(exit) && !exit.reason.ends_with("Unknown"))
     }
 }

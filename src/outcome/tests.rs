@@ -12,7 +12,10 @@ fn at(seconds: i64) -> Timestamp {
 fn pod(created: i64, ready: bool, container: Json) -> Json {
     let condition = |kind| json!({"type": kind, "status": if ready { "True" } else { "False" }, "lastTransitionTime": at(created + 1)});
     let mut status = json!({"name": "app", "ready": ready, "state": {"running": {"startedAt": at(created + 1)}}});
-    status.as_object_mut().unwrap().extend(serde_json::from_value::<serde_json::Map<_, _>>(container).unwrap());
+    status
+        .as_object_mut()
+        .unwrap()
+        .extend(serde_json::from_value::<serde_json::Map<_, _>>(container).unwrap());
     let status = json!({"phase": "Running", "conditions": [condition("Ready"), condition("ContainersReady")], "containerStatuses": [status]});
     json!({"metadata": {"creationTimestamp": at(created)}, "status": status})
 }
@@ -28,8 +31,17 @@ fn health(current: &[Json]) -> Health {
 }
 
 fn health_after(current: &[Json], stale: Option<(Timestamp, Timestamp)>) -> Health {
-    let pods: Vec<Pod> = current.iter().map(|pod| serde_json::from_value(pod.clone()).unwrap()).collect();
-    let (name, image) = ("app".into(), Change { setting: "image".into(), ..Change::default() });
+    let pods: Vec<Pod> = current
+        .iter()
+        .map(|pod| serde_json::from_value(pod.clone()).unwrap())
+        .collect();
+    let (name, image) = (
+        "app".into(),
+        Change {
+            setting: "image".into(),
+            ..Change::default()
+        },
+    );
     let observation = Observation {
         now: at(50),
         changed_at: at(0),
@@ -44,25 +56,46 @@ fn health_after(current: &[Json], stale: Option<(Timestamp, Timestamp)>) -> Heal
     observation.health()
 }
 
-fn decided(outcome: Outcome, health: &Health, now: i64) -> Decision {
+fn decided(outcome: Outcome, health: &Health, now: i64) -> Conclusion {
     let record = Record {
         namespace: "prod".into(),
         name: "a".into(),
         version: None,
-        spec: ExperienceSpec { outcome, ..ExperienceSpec::default() },
+        spec: ExperienceSpec {
+            outcome,
+            ..ExperienceSpec::default()
+        },
     };
-    let timing = Timing { soak: SignedDuration::from_mins(10), rollback_window: SignedDuration::from_hours(24) };
+    let timing = Timing {
+        soak: SignedDuration::from_mins(10),
+        rollback_window: SignedDuration::from_hours(24),
+    };
     decide(&record, Evidence::Pods(health, timing), at(now))
 }
 
 fn result(outcome: Outcome, health: &Health, now: i64) -> Option<String> {
-    decided(outcome, health, now).outcome.map(|outcome| outcome.to_string())
+    decided(outcome, health, now)
+        .outcome
+        .map(|outcome| outcome.to_string())
 }
 
 #[test]
 fn two_crashes_are_not_yet_a_loop_and_three_are() {
-    assert_eq!(result(Outcome::default(), &health(&[pod(0, false, crashed(1, "Error"))]), 50), None);
-    let outcome = decided(Outcome::default(), &health(&[pod(0, false, crashed(2, "Error"))]), 50).outcome.unwrap();
+    assert_eq!(
+        result(
+            Outcome::default(),
+            &health(&[pod(0, false, crashed(1, "Error"))]),
+            50
+        ),
+        None
+    );
+    let outcome = decided(
+        Outcome::default(),
+        &health(&[pod(0, false, crashed(2, "Error"))]),
+        50,
+    )
+    .outcome
+    .unwrap();
     assert_eq!(outcome.to_string(), "Failed/CrashLoop");
     assert!(!format!("{outcome:?}").contains("hunter2"));
 }
@@ -74,78 +107,153 @@ fn an_eviction_a_lost_node_and_a_reboot_blame_nothing() {
     let mut lost = pod(0, true, json!({}));
     lost["status"]["conditions"][0]["status"] = "False".into();
     assert_eq!(health(&[evicted, lost]), Health::Unproven);
-    assert_eq!(result(Outcome::default(), &health(&[pod(0, false, crashed(5, "Unknown"))]), 50), None);
+    assert_eq!(
+        result(
+            Outcome::default(),
+            &health(&[pod(0, false, crashed(5, "Unknown"))]),
+            50
+        ),
+        None
+    );
 }
 
 #[test]
 fn an_injected_sidecar_that_fails_points_at_an_outage() {
     let mut sidecar = crashed(3, "Error");
     sidecar["name"] = "istio-proxy".into();
-    let outcome = decided(Outcome::default(), &health(&[pod(0, false, sidecar)]), 50).outcome.unwrap();
+    let outcome = decided(Outcome::default(), &health(&[pod(0, false, sidecar)]), 50)
+        .outcome
+        .unwrap();
     assert_eq!(outcome.doubt, Some(Doubt::SidecarFailed));
 }
 
 #[test]
 fn a_success_waits_for_the_whole_soak() {
     let healthy = health(&[pod(0, true, json!({}))]);
-    assert_eq!(decided(Outcome::default(), &healthy, 600), Decision { outcome: None, recheck: Some(at(601)) });
-    assert_eq!(result(Outcome::default(), &healthy, 601).unwrap(), "Succeeded");
+    assert_eq!(
+        decided(Outcome::default(), &healthy, 600),
+        Conclusion {
+            outcome: None,
+            recheck: Some(at(601))
+        }
+    );
+    assert_eq!(
+        result(Outcome::default(), &healthy, 601).unwrap(),
+        "Succeeded"
+    );
 }
 
 #[test]
 fn a_success_is_revised_by_a_crash_within_the_window_alone() {
-    let (success, crashing) =
-        (Outcome::new(OutcomeResult::Succeeded, at(0)), health(&[pod(0, false, crashed(1, "OOMKilled"))]));
-    assert_eq!(result(success.clone(), &crashing, 86_000).unwrap(), "Failed/OutOfMemory");
+    let (success, crashing) = (
+        Outcome::new(OutcomeResult::Succeeded, at(0)),
+        health(&[pod(0, false, crashed(1, "OOMKilled"))]),
+    );
+    assert_eq!(
+        result(success.clone(), &crashing, 86_000).unwrap(),
+        "Failed/OutOfMemory"
+    );
     assert_eq!(result(success, &crashing, 87_000), None);
 }
 
 #[test]
 fn a_failure_recovers_by_outlasting_itself_unless_a_person_reported_it() {
     let failed_after = Some(crate::api::Elapsed(SignedDuration::from_hours(5)));
-    let failure =
-        |symptom| Outcome { symptom: Some(symptom), failed_after, ..Outcome::new(OutcomeResult::Failed, at(0)) };
+    let failure = |symptom| Outcome {
+        symptom: Some(symptom),
+        failed_after,
+        ..Outcome::new(OutcomeResult::Failed, at(0))
+    };
     let healthy = Health::Healthy { since: at(0) };
-    assert_eq!(result(failure(Symptom::OutOfMemory), &healthy, 17_000), None);
-    assert_eq!(result(failure(Symptom::OutOfMemory), &healthy, 18_000).unwrap(), "Succeeded");
-    assert_eq!(result(failure(Symptom::Reported), &healthy, 1_000_000), None);
+    assert_eq!(
+        result(failure(Symptom::OutOfMemory), &healthy, 17_000),
+        None
+    );
+    assert_eq!(
+        result(failure(Symptom::OutOfMemory), &healthy, 18_000).unwrap(),
+        "Succeeded"
+    );
+    assert_eq!(
+        result(failure(Symptom::Reported), &healthy, 1_000_000),
+        None
+    );
 }
 
 #[test]
 fn a_failure_to_start_gives_way_to_what_the_pods_show_once_they_get_further() {
-    let failure =
-        |symptom, doubt| Outcome { symptom: Some(symptom), doubt, ..Outcome::new(OutcomeResult::Failed, at(0)) };
+    let failure = |symptom, doubt| Outcome {
+        symptom: Some(symptom),
+        doubt,
+        ..Outcome::new(OutcomeResult::Failed, at(0))
+    };
     let crashing = health(&[pod(0, false, crashed(2, "Error"))]);
-    let unpulled = health(&[pod(0, false, json!({"state": {"waiting": {"reason": "ErrImagePull"}}}))]);
+    let unpulled = health(&[pod(
+        0,
+        false,
+        json!({"state": {"waiting": {"reason": "ErrImagePull"}}}),
+    )]);
     let slow = failure(Symptom::NotReady, Some(Doubt::NeverStarted));
     assert_eq!(result(slow, &unpulled, 50).unwrap(), "Failed/ImagePull");
-    assert_eq!(result(failure(Symptom::ImagePull, None), &crashing, 50).unwrap(), "Failed/CrashLoop");
-    assert_eq!(result(failure(Symptom::ImagePull, None), &crashing, 87_000), None);
-    assert_eq!(result(failure(Symptom::CrashLoop, None), &unpulled, 50), None);
+    assert_eq!(
+        result(failure(Symptom::ImagePull, None), &crashing, 50).unwrap(),
+        "Failed/CrashLoop"
+    );
+    assert_eq!(
+        result(failure(Symptom::ImagePull, None), &crashing, 87_000),
+        None
+    );
+    assert_eq!(
+        result(failure(Symptom::CrashLoop, None), &unpulled, 50),
+        None
+    );
 }
 
 #[test]
 fn not_ready_gives_way_to_a_crash_loop_and_never_the_other_way() {
-    let failure = |symptom| Outcome { symptom: Some(symptom), ..Outcome::new(OutcomeResult::Failed, at(0)) };
+    let failure = |symptom| Outcome {
+        symptom: Some(symptom),
+        ..Outcome::new(OutcomeResult::Failed, at(0))
+    };
     let crashing = health(&[pod(0, false, crashed(2, "Error"))]);
     let unready = health(&[pod(0, false, json!({}))]);
-    assert_eq!(result(failure(Symptom::NotReady), &crashing, 50).unwrap(), "Failed/CrashLoop");
+    assert_eq!(
+        result(failure(Symptom::NotReady), &crashing, 50).unwrap(),
+        "Failed/CrashLoop"
+    );
     assert_eq!(result(failure(Symptom::NotReady), &unready, 700), None);
     assert_eq!(result(failure(Symptom::CrashLoop), &unready, 700), None);
 }
 
 #[test]
 fn a_container_that_starts_late_has_its_full_time_to_get_ready() {
-    let late = health(&[pod(0, false, json!({"state": {"running": {"startedAt": at(45)}}}))]);
-    assert_eq!(decided(Outcome::default(), &late, 620), Decision { outcome: None, recheck: Some(at(645)) });
-    assert_eq!(result(Outcome::default(), &late, 645).unwrap(), "Failed/NotReady");
+    let late = health(&[pod(
+        0,
+        false,
+        json!({"state": {"running": {"startedAt": at(45)}}}),
+    )]);
+    assert_eq!(
+        decided(Outcome::default(), &late, 620),
+        Conclusion {
+            outcome: None,
+            recheck: Some(at(645))
+        }
+    );
+    assert_eq!(
+        result(Outcome::default(), &late, 645).unwrap(),
+        "Failed/NotReady"
+    );
 }
 
 #[test]
 fn a_crash_of_a_container_that_started_with_the_edit_is_not_yet_the_edits() {
     let looping = [pod(-100, false, crashed(5, "Error"))];
-    let edited_at =
-        |second| result(Outcome::default(), &health_after(&looping, Some((Timestamp::MIN, at(second)))), 50);
+    let edited_at = |second| {
+        result(
+            Outcome::default(),
+            &health_after(&looping, Some((Timestamp::MIN, at(second)))),
+            50,
+        )
+    };
     assert_eq!(edited_at(38), None);
     assert_eq!(edited_at(30).unwrap(), "Failed/CrashLoop");
 }

@@ -7,12 +7,14 @@ use smol_str::format_smolstr;
 
 use super::{
     Observation, Pod,
-    cause::{self, Cause},
+    cause::{
+        Cause, {self},
+    },
     pod::{Container, Terminated, Waiting},
 };
 use crate::{
     api::{Doubt, Elapsed, Outcome, OutcomeResult, Symptom, Text},
-    change::secret,
+    redact,
     text::first_bytes,
     time::Saturating,
 };
@@ -61,7 +63,10 @@ impl Spread {
 
 impl Trouble {
     fn new(symptom: Symptom, detail: Text, since: Timestamp, wait: SignedDuration) -> Self {
-        let is_evident = matches!(symptom, Symptom::ConfigError | Symptom::ImagePull | Symptom::QuotaExceeded);
+        let is_evident = matches!(
+            symptom,
+            Symptom::ConfigError | Symptom::ImagePull | Symptom::QuotaExceeded
+        );
         let certain_at = Some(since.plus(wait));
         Self {
             symptom,
@@ -81,17 +86,27 @@ impl Trouble {
 
     /// It is the change's fault only if the change touched something that can be its cause.
     fn caused_by(self, cause: Cause, seen: &Observation<'_>) -> Self {
-        let is_touched = |start: &&str| seen.changes.iter().any(|change| change.setting.starts_with(start));
+        let is_touched = |start: &&str| {
+            seen.changes
+                .iter()
+                .any(|change| change.setting.starts_with(start))
+        };
         Self {
-            doubt: if cause.settings.iter().any(is_touched) { cause.doubt } else { Some(Doubt::UnknownCause) },
+            doubt: if cause.settings.iter().any(is_touched) {
+                cause.doubt
+            } else {
+                Some(Doubt::UnknownCause)
+            },
             ..self
         }
     }
 
     /// Whether it undoes a success. A lost registry or a slow dependency, long after the rollout, does not.
     pub(super) fn overturns(&self) -> bool {
-        matches!(self.symptom, Symptom::CrashLoop | Symptom::OutOfMemory | Symptom::ConfigError)
-            && self.spread.is_half(self.spread.certain_in_soak)
+        matches!(
+            self.symptom,
+            Symptom::CrashLoop | Symptom::OutOfMemory | Symptom::ConfigError
+        ) && self.spread.is_half(self.spread.certain_in_soak)
     }
 
     /// Whether the workload as a whole has failed, as opposed to one pod of many.
@@ -117,64 +132,115 @@ impl Trouble {
 
     /// By how its pods exited, if they are still there. One that ran out of memory or never ran has that symptom.
     pub(super) fn of_failed_job(seen: &Observation<'_>, pods: &[&Pod], at: Timestamp) -> Self {
-        let mut exits =
-            pods.iter().flat_map(|pod| pod.containers().filter_map(move |it| Some((pod, it, it.last_crash()?))));
-        let failed =
-            |symptom, detail| Self { is_evident: true, ..Self::new(symptom, detail, at, SignedDuration::ZERO) };
+        let mut exits = pods.iter().flat_map(|pod| {
+            pod.containers()
+                .filter_map(move |it| Some((pod, it, it.last_crash()?)))
+        });
+        let failed = |symptom, detail| Self {
+            is_evident: true,
+            ..Self::new(symptom, detail, at, SignedDuration::ZERO)
+        };
         let Some((pod, container, exit)) = exits.find(|(.., exit)| exit.exit_code != 0) else {
             return failed(Symptom::JobFailed, Text::default());
         };
         let name = &container.name;
         let trouble = match exit.symptom().0 {
-            Symptom::CrashLoop => {
-                failed(Symptom::JobFailed, format_smolstr!("Container {name} exited with status {}.", exit.exit_code))
+            Symptom::CrashLoop => failed(
+                Symptom::JobFailed,
+                format_smolstr!("Container {name} exited with status {}.", exit.exit_code),
+            ),
+            Symptom::ConfigError => {
+                failed(Symptom::ConfigError, exit.detail(name)).caused_by(exit.message.cause, seen)
             }
-            Symptom::ConfigError => failed(Symptom::ConfigError, exit.detail(name)).caused_by(exit.message.cause, seen),
             symptom => failed(symptom, exit.detail(name)),
         };
-        let doubt = (!seen.containers.contains(&name)).then_some(Doubt::SidecarFailed).or(trouble.doubt);
-        Self { pod: Some(pod.name().clone()), container: Some(name.clone()), doubt, ..trouble }
+        let doubt = (!seen.containers.contains(&name))
+            .then_some(Doubt::SidecarFailed)
+            .or(trouble.doubt);
+        Self {
+            pod: Some(pod.name().clone()),
+            container: Some(name.clone()),
+            doubt,
+            ..trouble
+        }
     }
 
     /// A quota or an admission rule that refuses pods leaves no pod to show it.
     pub(super) fn of_refusal(seen: &Observation<'_>) -> Option<Self> {
-        let message = seen.refusal.filter(|_| seen.current.len() < seen.replicas)?;
-        let refused = |symptom| Self::new(symptom, said("Pods are refused", message), seen.changed_at, GRACE);
-        Some(if message.contains("exceeded quota") || message.contains("failed quota") {
-            refused(Symptom::QuotaExceeded)
-        } else {
-            refused(Symptom::ConfigError).caused_by(Cause::in_message(message), seen)
-        })
+        let message = seen
+            .refusal
+            .filter(|_| seen.current.len() < seen.replicas)?;
+        let refused = |symptom| {
+            Self::new(
+                symptom,
+                said("Pods are refused", message),
+                seen.changed_at,
+                GRACE,
+            )
+        };
+        Some(
+            if message.contains("exceeded quota") || message.contains("failed quota") {
+                refused(Symptom::QuotaExceeded)
+            } else {
+                refused(Symptom::ConfigError).caused_by(Cause::in_message(message), seen)
+            },
+        )
     }
 
     pub(super) fn of_pod(seen: &Observation<'_>, pod: &Pod) -> Option<Self> {
         let began = pod.created().max(seen.changed_at);
         let of_container = |container: &Container| {
-            let waiting =
-                container.state.waiting.as_ref().and_then(|waiting| Self::of_waiting(seen, container, waiting, began));
-            let trouble = waiting.or_else(|| Self::of_crash(seen, pod, container, container.last_crash()?))?;
+            let waiting = container
+                .state
+                .waiting
+                .as_ref()
+                .and_then(|waiting| Self::of_waiting(seen, container, waiting, began));
+            let trouble = waiting
+                .or_else(|| Self::of_crash(seen, pod, container, container.last_crash()?))?;
             let is_injected = !seen.containers.contains(&&container.name);
-            let doubt = is_injected.then_some(Doubt::SidecarFailed).or(trouble.doubt);
-            Some(Self { container: Some(container.name.clone()), doubt, ..trouble })
+            let doubt = is_injected
+                .then_some(Doubt::SidecarFailed)
+                .or(trouble.doubt);
+            Some(Self {
+                container: Some(container.name.clone()),
+                doubt,
+                ..trouble
+            })
         };
         // A sidecar that fails beside the application is an outage, whichever is seen first.
         pod.containers()
             .filter_map(of_container)
             .max_by_key(|it| (it.doubt.is_some(), it.certain_at.is_some()))
             .or_else(|| Self::of_unready(seen, pod, began))
-            .map(|trouble| Self { pod: Some(pod.name().clone()), ..trouble })
+            .map(|trouble| Self {
+                pod: Some(pod.name().clone()),
+                ..trouble
+            })
     }
 
-    fn of_waiting(seen: &Observation<'_>, container: &Container, waiting: &Waiting, began: Timestamp) -> Option<Self> {
+    fn of_waiting(
+        seen: &Observation<'_>,
+        container: &Container,
+        waiting: &Waiting,
+        began: Timestamp,
+    ) -> Option<Self> {
         let name = &container.name;
         match waiting.reason.as_str() {
             // The registry's answer may hold a signed address.
-            reason @ ("ErrImagePull" | "ImagePullBackOff" | "InvalidImageName" | "ErrImageNeverPull") => {
-                let detail = format_smolstr!("The image of container {name} could not be pulled: {reason}.");
-                Some(Self::new(Symptom::ImagePull, detail, began, GRACE).caused_by(cause::IMAGE, seen))
+            reason @ ("ErrImagePull" | "ImagePullBackOff" | "InvalidImageName"
+            | "ErrImageNeverPull") => {
+                let detail =
+                    format_smolstr!("The image of container {name} could not be pulled: {reason}.");
+                Some(
+                    Self::new(Symptom::ImagePull, detail, began, GRACE)
+                        .caused_by(cause::IMAGE, seen),
+                )
             }
             "CreateContainerConfigError" | "CreateContainerError" => {
-                let detail = said(&format!("Container {name} could not be created"), &waiting.message);
+                let detail = said(
+                    &format!("Container {name} could not be created"),
+                    &waiting.message,
+                );
                 let cause = Cause::in_message(&waiting.message);
                 Some(Self::new(Symptom::ConfigError, detail, began, GRACE).caused_by(cause, seen))
             }
@@ -186,11 +252,18 @@ impl Trouble {
     pub(super) fn has_looped(seen: &Observation<'_>, pod: &Pod) -> bool {
         pod.containers().any(|container| {
             let exit = container.last_crash();
-            exit.is_some_and(|exit| pod.exits_since(container, seen.exits_before) >= exit.symptom().1)
+            exit.is_some_and(|exit| {
+                pod.exits_since(container, seen.exits_before) >= exit.symptom().1
+            })
         })
     }
 
-    fn of_crash(seen: &Observation<'_>, pod: &Pod, container: &Container, exit: &Terminated) -> Option<Self> {
+    fn of_crash(
+        seen: &Observation<'_>,
+        pod: &Pod,
+        container: &Container,
+        exit: &Terminated,
+    ) -> Option<Self> {
         let finished = exit.finished_at?;
         let is_down = container.state.running.is_none();
         let is_over = !is_down && seen.now > finished.plus(GRACE);
@@ -200,8 +273,13 @@ impl Trouble {
         let ((symptom, needed), detail) = (exit.symptom(), exit.detail(&container.name));
         let is_loop = pod.exits_since(container, seen.exits_before) >= needed;
         let is_older = pod.created().plus(SLACK) < seen.changed_at;
-        let ran_since =
-            if is_older { exit.started_at.filter(|_| !exit.never_ran()).unwrap_or(finished) } else { pod.created() };
+        let ran_since = if is_older {
+            exit.started_at
+                .filter(|_| !exit.never_ran())
+                .unwrap_or(finished)
+        } else {
+            pod.created()
+        };
         let trouble = Self {
             certain_at: is_loop.then_some(finished),
             is_evident: is_loop || !container.ready,
@@ -209,7 +287,11 @@ impl Trouble {
             after: finished.duration_since(ran_since),
             ..Self::new(symptom, detail, finished, SignedDuration::ZERO)
         };
-        Some(if symptom == Symptom::ConfigError { trouble.caused_by(exit.message.cause, seen) } else { trouble })
+        Some(if symptom == Symptom::ConfigError {
+            trouble.caused_by(exit.message.cause, seen)
+        } else {
+            trouble
+        })
     }
 
     fn of_unready(seen: &Observation<'_>, pod: &Pod, began: Timestamp) -> Option<Self> {
@@ -225,21 +307,33 @@ impl Trouble {
                 seen.patience,
             ));
         }
-        let since = pod.condition("Ready").and_then(|it| it.last_transition_time).map_or(began, |at| at.max(began));
+        let since = pod
+            .condition("Ready")
+            .and_then(|it| it.last_transition_time)
+            .map_or(began, |at| at.max(began));
         let waited = Elapsed(seen.patience).roughly();
-        let Some(container) = pod.containers().find(|it| it.state.running.is_some() && !it.ready) else {
+        let Some(container) = pod
+            .containers()
+            .find(|it| it.state.running.is_some() && !it.ready)
+        else {
             return Some(if seen.lacks_config {
                 let detail = "Its pods need a ConfigMap, or a key, that does not exist.".into();
                 Self::new(Symptom::ConfigError, detail, began, GRACE).caused_by(cause::CONFIG, seen)
             } else {
                 let detail = format_smolstr!("Its pods were not ready after {waited}.");
-                Self::new(Symptom::NotReady, detail, since, seen.patience).caused_by(cause::VOLUME, seen)
+                Self::new(Symptom::NotReady, detail, since, seen.patience)
+                    .caused_by(cause::VOLUME, seen)
             });
         };
         let detail = format_smolstr!("Container {} was not ready after {waited}.", container.name);
         let doubt = (!seen.containers.contains(&&container.name)).then_some(Doubt::SidecarFailed);
         // The wait for a pull or a back-off is not the container's.
-        let started = container.state.running.as_ref().and_then(|it| it.started_at).map_or(since, |at| at.max(since));
+        let started = container
+            .state
+            .running
+            .as_ref()
+            .and_then(|it| it.started_at)
+            .map_or(since, |at| at.max(since));
         Some(Self {
             doubt,
             container: Some(container.name.clone()),
@@ -257,9 +351,16 @@ impl Terminated {
 
     fn detail(&self, container: &str) -> Text {
         match self.symptom().0 {
-            Symptom::OutOfMemory => format_smolstr!("Container {container} was killed for running out of memory."),
-            Symptom::ConfigError => format_smolstr!("The command of container {container} could not be run."),
-            _ => format_smolstr!("Container {container} kept exiting, with status {}.", self.exit_code),
+            Symptom::OutOfMemory => {
+                format_smolstr!("Container {container} was killed for running out of memory.")
+            }
+            Symptom::ConfigError => {
+                format_smolstr!("The command of container {container} could not be run.")
+            }
+            _ => format_smolstr!(
+                "Container {container} kept exiting, with status {}.",
+                self.exit_code
+            ),
         }
     }
 
@@ -276,5 +377,5 @@ impl Terminated {
 
 /// A sentence that ends in what Kubernetes said.
 fn said(lead: &str, message: &str) -> Text {
-    format_smolstr!("{lead}: {}", secret::scrub(first_bytes(message, 400)))
+    format_smolstr!("{lead}: {}", redact::scrub(first_bytes(message, 400)))
 }

@@ -5,19 +5,27 @@ use crate::{
     import::{
         Flags, dates, git,
         manifests::Manifests,
-        postmortem::{self, Postmortem},
+        postmortem::{
+            Postmortem, {self},
+        },
         spreadsheet,
     },
 };
 
 fn flags() -> Flags {
-    Flags { namespace: "prod".into(), ..Flags::default() }
+    Flags {
+        namespace: "prod".into(),
+        ..Flags::default()
+    }
 }
 
 /// What is imported can be stored and read back.
 fn check_record(record: &Record) {
     let stored = serde_json::to_value(&record.spec).unwrap();
-    assert_eq!(serde_json::from_value(stored).ok().as_ref(), Some(&record.spec));
+    assert_eq!(
+        serde_json::from_value(stored).ok().as_ref(),
+        Some(&record.spec)
+    );
 }
 
 pub const DATES: &[&str] = &[
@@ -44,9 +52,10 @@ pub const POSTMORTEMS: &[&str] = &[
 ];
 
 pub fn postmortems(text: &str) {
-    for text in
-        [text.to_owned(), format!("# Outage\nService: a\n\nDate: 2026-03-06\n## Changes\n{text}\n## Fixes\n{text}")]
-    {
+    for text in [
+        text.to_owned(),
+        format!("# Outage\nService: a\n\nDate: 2026-03-06\n## Changes\n{text}\n## Fixes\n{text}"),
+    ] {
         if let Ok(Postmortem::New(record, _)) = postmortem::read(&text, "a.md", &flags()) {
             check_record(&record);
         }
@@ -59,7 +68,9 @@ pub const SPREADSHEETS: &[&str] = &[
 ];
 
 pub fn spreadsheets(text: &str) {
-    let Ok(sheet) = spreadsheet::read(text, "a.csv", &flags()) else { return };
+    let Ok(sheet) = spreadsheet::read(text, "a.csv", &flags()) else {
+        return;
+    };
     sheet.rows.iter().flatten().for_each(check_record);
 }
 
@@ -68,8 +79,13 @@ pub const GIT_LOGS: &[&str] = &[
 ];
 
 pub fn git(text: &str) {
-    let Ok(commits) = git::read_log(text) else { return };
-    let steps: Vec<_> = commits.iter().map(|commit| commit.step(Vec::new(), Vec::new())).collect();
+    let Ok(commits) = git::read_log(text) else {
+        return;
+    };
+    let steps: Vec<_> = commits
+        .iter()
+        .map(|commit| commit.step(Vec::new(), Vec::new()))
+        .collect();
     assert!(steps.is_sorted_by_key(|step| step.time));
 }
 

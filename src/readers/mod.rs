@@ -25,18 +25,42 @@ pub struct Reader {
 }
 
 const fn reader(name: &'static str, check: fn(&str), examples: &'static [&'static str]) -> Reader {
-    Reader { name, check, examples }
+    Reader {
+        name,
+        check,
+        examples,
+    }
 }
 
 pub const READERS: &[Reader] = &[
     reader("maskers", values::maskers, values::SECRETS),
     reader("amounts", values::amounts, values::AMOUNTS),
     reader("quantities", values::quantities, values::QUANTITIES),
-    reader("paths", values::paths, &["db\0pool.size\0maxHTTPPool", "config.a.yaml:ports[0].value"]),
-    reader("images", values::images, &["mirror:5000/library/nginx:1.27-alpine@sha256:ab"]),
-    reader("overrides", values::overrides, &["3f2a9c1b: the gateway is faster now", "3f2a: YOUR REASON"]),
-    reader("flags", values::flags, &["deploy/payments", "1h30m", "enforce", "2026-03-06"]),
-    reader("printing", values::printing, &["1. see www.example.com, @team and a_b\u{202e} <b>"]),
+    reader(
+        "paths",
+        values::paths,
+        &["db\0pool.size\0maxHTTPPool", "config.a.yaml:ports[0].value"],
+    ),
+    reader(
+        "images",
+        values::images,
+        &["mirror:5000/library/nginx:1.27-alpine@sha256:ab"],
+    ),
+    reader(
+        "overrides",
+        values::overrides,
+        &["3f2a9c1b: the gateway is faster now", "3f2a: YOUR REASON"],
+    ),
+    reader(
+        "flags",
+        values::flags,
+        &["deploy/payments", "1h30m", "enforce", "2026-03-06"],
+    ),
+    reader(
+        "printing",
+        values::printing,
+        &["1. see www.example.com, @team and a_b\u{202e} <b>"],
+    ),
     reader("logs", values::logs, values::LOGS),
     reader("arguments", objects::arguments, objects::COMMANDS),
     reader("files", objects::files, objects::FILES),
@@ -44,8 +68,20 @@ pub const READERS: &[Reader] = &[
     reader("reviews", objects::reviews, objects::EDITS),
     reader("replay", records::replay, objects::EDITS),
     reader("records", records::records, objects::EDITS),
-    reader("times", records::times, &["0123456789abcdefghij", "aaaaaaaaaaaaaaaaaaaa", "bbbbbbbbbbbbbbbbbbbb"]),
-    reader("search", records::search, &["Retries overlapped, and debited twice\0why were we debited?"]),
+    reader(
+        "times",
+        records::times,
+        &[
+            "0123456789abcdefghij",
+            "aaaaaaaaaaaaaaaaaaaa",
+            "bbbbbbbbbbbbbbbbbbbb",
+        ],
+    ),
+    reader(
+        "search",
+        records::search,
+        &["Retries overlapped, and debited twice\0why were we debited?"],
+    ),
     reader("dates", imports::dates, imports::DATES),
     reader("postmortems", imports::postmortems, imports::POSTMORTEMS),
     reader("spreadsheets", imports::spreadsheets, imports::SPREADSHEETS),
@@ -80,7 +116,9 @@ fn edited(mut example: serde_json::Value, edits: &str) -> serde_json::Value {
     list_pointers(&example, "", &mut pointers);
     for edit in edits.split('\0') {
         let mut rest = edit.chars();
-        let (Some(first), Some(second)) = (rest.next(), rest.next()) else { continue };
+        let (Some(first), Some(second)) = (rest.next(), rest.next()) else {
+            continue;
+        };
         let pointer = &pointers[(first as usize * 127 + second as usize) % pointers.len()];
         if let Some(value) = example.pointer_mut(pointer) {
             *value = serde_json::from_str(rest.as_str()).unwrap_or_else(|_| rest.as_str().into());
@@ -90,8 +128,17 @@ fn edited(mut example: serde_json::Value, edits: &str) -> serde_json::Value {
 }
 
 fn list_pointers(json: &serde_json::Value, pointer: &str, pointers: &mut Vec<String>) {
-    let fields = json.as_object().into_iter().flatten().map(|(key, value)| (key.replace('/', "~1"), value));
-    let items = json.as_array().into_iter().flatten().enumerate().map(|(at, item)| (at.to_string(), item));
+    let fields = json
+        .as_object()
+        .into_iter()
+        .flatten()
+        .map(|(key, value)| (key.replace('/', "~1"), value));
+    let items = json
+        .as_array()
+        .into_iter()
+        .flatten()
+        .enumerate()
+        .map(|(at, item)| (at.to_string(), item));
     for (step, value) in fields.chain(items) {
         let below = format!("{pointer}/{step}");
         list_pointers(value, &below, pointers);

@@ -7,13 +7,17 @@ use serde_json::{Value as Json, json};
 use super::{edited, parts, records};
 use crate::{
     api::Reading,
-    change::{ConfigMap, GivenSecrets, Object, State},
+    change::{GivenSecrets, State},
     cluster::{Cluster, Settings},
     gate::Gate,
+    objects::{ConfigMap, Object},
 };
 
 /// As [`edited`] reads them.
-pub const EDITS: &[&str] = &["aaПароль\0bb-1\0cc{}", "dd9999-12-30T21:59:59Z\0ee4294967295\0ffpassword=\"é\""];
+pub const EDITS: &[&str] = &[
+    "aaПароль\0bb-1\0cc{}",
+    "dd9999-12-30T21:59:59Z\0ee4294967295\0ffpassword=\"é\"",
+];
 
 pub fn deployment(timeout: &str) -> Json {
     let probe = json!({"httpGet": {"path": "/", "port": "http"}, "periodSeconds": 5, "failureThreshold": 3});
@@ -62,19 +66,28 @@ fn read_config_map(data: &Json) -> Arc<ConfigMap> {
 
 /// `None` if it is no workload that can be read.
 fn resolve(workload: Json, config_map: &Arc<ConfigMap>) -> Option<State> {
-    let Object::Workload(workload) = Object::read(workload, "prod").ok()? else { return None };
-    Some(State::resolve(&workload.template, |_| Some(config_map.clone())))
+    let Object::Workload(workload) = Object::read(workload, "prod").ok()? else {
+        return None;
+    };
+    Some(State::resolve(&workload.template, |_| {
+        Some(config_map.clone())
+    }))
 }
 
 /// Under every reading, the same text gives the same settings, and a change from `other` undoes the one to it.
 fn compare(read: impl Fn() -> Option<State>, other: &State) {
-    let (Some(state), Some(again)) = (read(), read()) else { return };
+    let (Some(state), Some(again)) = (read(), read()) else {
+        return;
+    };
     GivenSecrets::default().add_state(&state);
     assert_eq!(state.fingerprint(), again.fingerprint());
     for reading in [Reading::V1, Reading::CURRENT] {
         let [state, again, other] = [&state, &again, other].map(|state| state.as_read(reading));
         assert!(state.changes_to(again).is_empty());
-        assert_eq!(state.changes_to(other).is_empty(), other.changes_to(state).is_empty());
+        assert_eq!(
+            state.changes_to(other).is_empty(),
+            other.changes_to(state).is_empty()
+        );
     }
 }
 
@@ -87,9 +100,13 @@ pub const COMMANDS: &[&str] = &[
 pub fn arguments(text: &str) {
     let with = |text: &str| {
         let variables = json!([{"name": "MYSQL_OPTS", "value": text}]);
-        let container = json!({"name": "app", "args": text.split('\0').collect::<Vec<_>>(), "env": variables});
+        let container =
+            json!({"name": "app", "args": text.split('\0').collect::<Vec<_>>(), "env": variables});
         let spec = json!({"template": {"spec": {"containers": [container]}}});
-        resolve(json!({"kind": "Deployment", "metadata": {"name": "app"}, "spec": spec}), &Arc::default())
+        resolve(
+            json!({"kind": "Deployment", "metadata": {"name": "app"}, "spec": spec}),
+            &Arc::default(),
+        )
     };
     compare(|| with(text), &with("--pool=5").unwrap());
 }
@@ -108,21 +125,40 @@ pub const FILES: &[&str] = &[
 /// Under a name of the input's own, and as one of the formats, which its length picks.
 pub fn files(text: &str) {
     let [name, contents] = parts(text);
-    let formats = ["a.yaml", "a.json", "a.toml", "a.ini", "a.properties", "a.env", "a.conf", "a.txt"];
+    let formats = [
+        "a.yaml",
+        "a.json",
+        "a.toml",
+        "a.ini",
+        "a.properties",
+        "a.env",
+        "a.conf",
+        "a.txt",
+    ];
     let keys = [name, formats[contents.len() % formats.len()]];
-    let with = |text: &str| State::of_config_map(&read_config_map(&keys.into_iter().map(|key| (key, text)).collect()));
+    let with = |text: &str| {
+        State::of_config_map(&read_config_map(
+            &keys.into_iter().map(|key| (key, text)).collect(),
+        ))
+    };
     compare(|| Some(with(contents)), &with("size = 5"));
 }
 
 pub fn templates(edits: &str) {
     let settings = read_config_map(&json!({"MODE": "fast"}));
     let plain = resolve(deployment("30s"), &settings).unwrap();
-    compare(|| resolve(edited(deployment("30s"), edits), &settings), &plain);
+    compare(
+        || resolve(edited(deployment("30s"), edits), &settings),
+        &plain,
+    );
 }
 
 /// The gate, after the history of [`records::world`]. Its API server is a router with no routes.
 static GATE: LazyLock<(tokio::runtime::Runtime, Gate)> = LazyLock::new(|| {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_time()
+        .build()
+        .unwrap();
     let client = runtime.block_on(async { kube::Client::new(axum::Router::new(), "default") });
     let (cluster, _) = Cluster::new(client, records::world(), Settings::default());
     (runtime, Gate::new(cluster, Vec::new()))
@@ -130,8 +166,12 @@ static GATE: LazyLock<(tokio::runtime::Runtime, Gate)> = LazyLock::new(|| {
 
 pub fn reviews(edits: &str) {
     let (runtime, gate) = &*GATE;
-    let settings = |pool: &str| config_map(&json!({"MODE": "fast", "app.yaml": format!("pool: {pool}")}));
-    for (old, new) in [(deployment("30s"), deployment("8s")), (settings("5"), settings("1"))] {
+    let settings =
+        |pool: &str| config_map(&json!({"MODE": "fast", "app.yaml": format!("pool: {pool}")}));
+    for (old, new) in [
+        (deployment("30s"), deployment("8s")),
+        (settings("5"), settings("1")),
+    ] {
         let request = json!({
             "kind": {"kind": new["kind"]},
             "namespace": "prod",
@@ -141,7 +181,9 @@ pub fn reviews(edits: &str) {
         });
         let mut request = edited(request, edits);
         (request["uid"], request["dryRun"], request["oldObject"]) = ("1".into(), true.into(), old);
-        if let Ok(answer) = runtime.block_on(gate.judge(json!({"request": request}).to_string().as_bytes())) {
+        if let Ok(answer) =
+            runtime.block_on(gate.judge(json!({"request": request}).to_string().as_bytes()))
+        {
             assert_eq!(json!(answer)["uid"], "1");
         }
     }

@@ -21,8 +21,7 @@ const NOW: &str = "2026-01-09T00:00:00Z";
 
 /// A timeout is lowered, fails, is put back, and is lowered again.
 fn steps() -> Json {
-    let namespace =
-        json!({"kind": "Namespace", "metadata": {"name": "prod", "labels": {"precedent.dev/mode": "enforce"}}});
+    let namespace = json!({"kind": "Namespace", "metadata": {"name": "prod", "labels": {"precedent.dev/mode": "enforce"}}});
     let settings = config_map(&json!({"MODE": "fast", "app.yaml": "pool: 5"}));
     let service = json!({
         "kind": "Service",
@@ -40,11 +39,20 @@ fn steps() -> Json {
 
 fn play(replay: &mut Replay, steps: &Json) {
     for step in steps.as_array().into_iter().flatten() {
-        let Ok(step) = serde_json::from_value::<Step>(step.clone()) else { continue };
+        let Ok(step) = serde_json::from_value::<Step>(step.clone()) else {
+            continue;
+        };
         for assessment in replay.play(step).assessments {
             assert!(assessment.score <= 100);
-            assert!(message::warnings(&assessment, "").iter().all(|warning| !warning.contains('\n')));
-            assert!(assessment.verdict != Verdict::Hold || !message::denial(&assessment, true, None).is_empty());
+            assert!(
+                message::warnings(&assessment, "")
+                    .iter()
+                    .all(|warning| !warning.contains('\n'))
+            );
+            assert!(
+                assessment.verdict != Verdict::Hold
+                    || !message::denial(&assessment, true, None).is_empty()
+            );
         }
     }
 }
@@ -61,8 +69,10 @@ pub fn world() -> World {
 
 /// A failure with every field that has a time or a person's words in it.
 fn record() -> Json {
-    let (at, change) =
-        ("2026-01-08T00:00:00Z", json!({"setting": "env.TIMEOUT", "container": "app", "from": "30s", "to": "9s"}));
+    let (at, change) = (
+        "2026-01-08T00:00:00Z",
+        json!({"setting": "env.TIMEOUT", "container": "app", "from": "30s", "to": "9s"}),
+    );
     let spec = json!({
         "targetRef": {"kind": "Deployment", "name": "payments"},
         "changedAt": at,
@@ -102,7 +112,14 @@ fn look_back(mut replay: Replay, now: Timestamp) {
     replay.settle(now);
     let World { history, inventory } = &replay.world;
     let target = Target::new(Kind::Deployment, "prod", "payments");
-    let surplus = history.surplus(Retention { per_workload: 1, per_cluster: 1 }, now, |_| false);
+    let surplus = history.surplus(
+        Retention {
+            per_workload: 1,
+            per_cluster: 1,
+        },
+        now,
+        |_| false,
+    );
     assert!(surplus.records.len() <= history.len());
     for record in history.records() {
         assert!(!postmortem::draft(history, record).is_empty());
@@ -111,7 +128,14 @@ fn look_back(mut replay: Replay, now: Timestamp) {
         trail::of(history, record);
     }
     standing::today(history, inventory, &target, now);
-    incident::investigate(history, &Corpus::of(history.records()), &target, "retries", &[], now);
+    incident::investigate(
+        history,
+        &Corpus::of(history.records()),
+        &target,
+        "retries",
+        &[],
+        now,
+    );
     Review::of(history, |_| true, Timestamp::MIN, Timestamp::MAX).sections();
     assert!(export::manifests(&replay.world, None, true).len() >= history.len());
     spreadsheet::write(history.records().map(AsRef::as_ref), now, std::io::sink()).unwrap();
@@ -122,7 +146,10 @@ pub fn replay(edits: &str) {
 }
 
 pub fn records(edits: &str) {
-    look_back(replay_of(&history_with(&edited(record(), edits))), NOW.parse().unwrap());
+    look_back(
+        replay_of(&history_with(&edited(record(), edits))),
+        NOW.parse().unwrap(),
+    );
 }
 
 /// Each byte leaves one time in the history as it is, or moves it to an end of the calendar. The first is the clock's.
@@ -130,7 +157,11 @@ pub fn times(choices: &str) {
     let mut history = json!([NOW, history_with(&record())]);
     let mut pointers = Vec::new();
     list_pointers(&history, "", &mut pointers);
-    let is_time = |value: &Json| value.as_str().is_some_and(|text| text.parse::<Timestamp>().is_ok());
+    let is_time = |value: &Json| {
+        value
+            .as_str()
+            .is_some_and(|text| text.parse::<Timestamp>().is_ok())
+    };
     pointers.retain(|pointer| history.pointer(pointer).is_some_and(is_time));
     for (pointer, choice) in pointers.iter().zip(choices.bytes()) {
         if let Some(time) = [Timestamp::MIN, Timestamp::MAX].get(usize::from(choice % 3)) {
@@ -148,6 +179,11 @@ pub fn search(text: &str) {
     (record["spec"]["lesson"], record["spec"]["document"]) = (lesson.into(), text.into());
     let replay = replay_of(&json!([{"time": NOW, "apply": [record]}]));
     let corpus = Corpus::of(replay.world.history.records());
-    assert!(corpus.search(question, |_| true).iter().all(|hit| hit.score.is_finite() && hit.shared > 0));
+    assert!(
+        corpus
+            .search(question, |_| true)
+            .iter()
+            .all(|hit| hit.score.is_finite() && hit.shared > 0)
+    );
     assert!(!ask::ask(&corpus, None, question, &[]).answer.is_empty());
 }

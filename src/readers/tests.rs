@@ -28,7 +28,10 @@ fn damaged_example(reader: &Reader) -> impl Strategy<Value = String> {
 /// As [`super::edited`] reads them.
 fn edits() -> impl Strategy<Value = String> {
     prop::collection::vec((any::<[char; 2]>(), noise(4)), 1..5).prop_map(|edits| {
-        edits.into_iter().flat_map(|(place, value)| [String::from_iter(place), value, "\0".into()]).collect()
+        edits
+            .into_iter()
+            .flat_map(|(place, value)| [String::from_iter(place), value, "\0".into()])
+            .collect()
     })
 }
 
@@ -36,12 +39,19 @@ fn edits() -> impl Strategy<Value = String> {
 fn every_reader_takes_any_text() {
     let try_reader = |reader: &Reader| {
         let text = prop_oneof![1 => noise(30), 1 => edits(), 3 => damaged_example(reader)];
-        let config = Config { cases: 400, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
+        let config = Config {
+            cases: 400,
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..Config::default()
+        };
         let result = TestRunner::new(config).run(&text, |text| {
             (reader.check)(&text);
             Ok(())
         });
-        result.err().map(|failure| format!("{}: {failure}", reader.name))
+        result
+            .err()
+            .map(|failure| format!("{}: {failure}", reader.name))
     };
     let failures: Vec<_> = READERS.iter().filter_map(try_reader).collect();
     assert!(failures.is_empty(), "{}", failures.join("\n"));

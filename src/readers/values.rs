@@ -5,10 +5,13 @@ use serde_json::json;
 use super::parts;
 use crate::{
     api::{Elapsed, TargetRef},
-    change::{Amount, GivenSecrets, Quantity, image, path, secret},
+    change::GivenSecrets,
     commands::report::Since,
     judge::Override,
+    objects::Quantity,
     outcome::{LogTail, last_words},
+    redact,
+    settings::{Amount, image, path},
     text,
 };
 
@@ -20,38 +23,55 @@ pub const SECRETS: &[&str] = &[
 ];
 
 pub fn maskers(text: &str) {
-    assert!(secret::is_secret("env.ANYTHING", &format!("{text}\npostgres://app:hunter2@db\n{text}")));
-    let scrubbed = secret::scrub(&format!("{text}\npassword=hunter2\n{text}"));
+    assert!(redact::is_secret(
+        "env.ANYTHING",
+        &format!("{text}\npostgres://app:hunter2@db\n{text}")
+    ));
+    let scrubbed = redact::scrub(&format!("{text}\npassword=hunter2\n{text}"));
     assert!(text.contains("hunter2") || !scrubbed.contains("hunter2"));
-    let masked = secret::mask(text);
+    let masked = redact::mask(text);
     assert_eq!(masked.split('\n').count(), text.split('\n').count());
-    assert_eq!(secret::holds_secret(text), masked != text);
-    assert!(!secret::without_quoted(&format!("{text} \"hunter2\"")).ends_with("hunter2\""));
+    assert_eq!(redact::holds_secret(text), masked != text);
+    assert!(!redact::without_quoted(&format!("{text} \"hunter2\"")).ends_with("hunter2\""));
     let [name, value] = parts(text);
-    assert!(secret::is_secret(name, value) || !secret::holds_secret(value));
+    assert!(redact::is_secret(name, value) || !redact::holds_secret(value));
 }
 
-pub const AMOUNTS: &[&str] = &["env.TIMEOUT\x001h30m", "resources.limits.memory\x000.25Gi", "args.-Xmx\x00129e6"];
+pub const AMOUNTS: &[&str] = &[
+    "env.TIMEOUT\x001h30m",
+    "resources.limits.memory\x000.25Gi",
+    "args.-Xmx\x00129e6",
+];
 
 pub fn amounts(text: &str) {
     let [setting, value] = parts(text);
     for (setting, value) in [(setting, value), ("env.HEAP_SIZE", text)] {
         let [ordered] = Amount::each_of(setting, [Some(value)]);
-        let Some(amount) = Amount::of(setting, value) else { continue };
+        let Some(amount) = Amount::of(setting, value) else {
+            continue;
+        };
         assert!(ordered.is_none_or(|ordered| ordered == amount));
         // A spelling that is too long is not read, and one that is read is the same amount.
-        assert!(Amount::of(setting, &Amount::canonical(setting, value)).is_none_or(|again| again == amount));
+        assert!(
+            Amount::of(setting, &Amount::canonical(setting, value))
+                .is_none_or(|again| again == amount)
+        );
     }
 }
 
 pub const QUANTITIES: &[&str] = &["500m", "1.5Gi", "12e3", "0"];
 
 pub fn quantities(text: &str) {
-    let Some(quantity) = Quantity::parse(text) else { return };
+    let Some(quantity) = Quantity::parse(text) else {
+        return;
+    };
     assert!(quantity.times(u32::MAX).and_a_tenth() >= quantity);
     for resource in ["cpu", "memory"] {
         // What is shown is rounded up.
-        assert!(Quantity::parse(&quantity.of(resource).to_string()).is_none_or(|shown| shown >= quantity));
+        assert!(
+            Quantity::parse(&quantity.of(resource).to_string())
+                .is_none_or(|shown| shown >= quantity)
+        );
     }
 }
 
@@ -63,8 +83,14 @@ pub fn paths(text: &str) {
         assert!(path::is_within(&setting, &parent));
     }
     assert!(text.contains(path::leaf(text)));
-    assert_eq!(path::words(text).collect::<String>(), text.replace(|c: char| !c.is_alphanumeric(), ""));
-    assert!(path::positional_list(text).is_none_or(|list| text.starts_with(list) && list.ends_with('[')));
+    assert_eq!(
+        path::words(text).collect::<String>(),
+        text.replace(|c: char| !c.is_alphanumeric(), "")
+    );
+    assert!(
+        path::positional_list(text)
+            .is_none_or(|list| text.starts_with(list) && list.ends_with('['))
+    );
 }
 
 pub fn images(text: &str) {
@@ -76,7 +102,10 @@ pub fn images(text: &str) {
 
 pub fn overrides(text: &str) {
     for text in [text.to_owned(), format!("3f2a: {}{text}", "x".repeat(505))] {
-        assert!(Override::parse(&text).is_none_or(|given| !given.reason.is_empty() && !given.token.is_empty()));
+        assert!(
+            Override::parse(&text)
+                .is_none_or(|given| !given.reason.is_empty() && !given.token.is_empty())
+        );
     }
 }
 
@@ -98,9 +127,15 @@ pub fn printing(given: &str) {
     assert!(!line.contains(char::is_control));
     assert!(text::clipped(given, 7).chars().count() <= 7);
     assert!(given.starts_with(text::first_bytes(given, 7)));
-    assert_eq!(text::markdown(given).replace('\\', ""), line.replace('\\', ""));
+    assert_eq!(
+        text::markdown(given).replace('\\', ""),
+        line.replace('\\', "")
+    );
     assert_eq!(shlex::split(&text::shell_word(given)), Some(vec![line]));
-    assert_eq!(serde_json::from_str::<String>(&text::json(&given).unwrap()).unwrap(), given);
+    assert_eq!(
+        serde_json::from_str::<String>(&text::json(&given).unwrap()).unwrap(),
+        given
+    );
     let yaml = text::yaml(&json!({"lesson": given})).unwrap();
     assert!(!yaml.contains(|c: char| c.is_control() && c != '\n'));
 }
@@ -114,11 +149,17 @@ pub fn logs(text: &str) {
     let [probe, log] = parts(text);
     let mut secrets = GivenSecrets::default();
     let variables = json!([{"name": "PASSPHRASE", "value": "blue Zq81 horse"}, {"name": "PASSWORD", "value": probe}]);
-    secrets
-        .add_pod(&json!({"spec": {"containers": [{"env": variables, "args": text.split(' ').collect::<Vec<_>>()}]}}));
+    secrets.add_pod(&json!({"spec": {"containers": [{"env": variables, "args": text.split(' ').collect::<Vec<_>>()}]}}));
     let mut tail = LogTail::default();
-    format!("{log} said blue Zq81 horse {log}").as_bytes().chunks(7).for_each(|piece| tail.push(piece));
-    let lines = last_words(Some(probe).filter(|probe| !probe.is_empty()), &tail.finish(), &secrets);
+    format!("{log} said blue Zq81 horse {log}")
+        .as_bytes()
+        .chunks(7)
+        .for_each(|piece| tail.push(piece));
+    let lines = last_words(
+        Some(probe).filter(|probe| !probe.is_empty()),
+        &tail.finish(),
+        &secrets,
+    );
     let all = lines.concat();
     assert!(lines.len() <= 4 && all.len() <= 1024 && !all.contains(char::is_control));
     // The input may spell the word itself, with escapes between its letters.

@@ -28,20 +28,37 @@ impl Recording<'_> {
     pub(super) fn alert(&mut self, alert: &Alert) {
         let latest = alert.starts_at.minus(alert.waited.unwrap_or_default());
         let earliest = alert.starts_at.minus(alert.waited.unwrap_or(USUAL_WAIT));
-        let changes = self.draft.rollouts().filter(|it| it.trigger() != Some(Trigger::Restarted));
+        let changes = self
+            .draft
+            .rollouts()
+            .filter(|it| it.trigger() != Some(Trigger::Restarted));
         // An alert that fires just after a rollback may be about what was rolled back.
-        let mut suspects = changes.skip_while(|it| it.spec.changed_at > latest).peekable();
+        let mut suspects = changes
+            .skip_while(|it| it.spec.changed_at > latest)
+            .peekable();
         let rollback = suspects.next_if(|it| it.is_undo() && it.spec.changed_at > earliest);
         let suspects: Vec<_> = suspects.take(2).cloned().collect();
-        let Some(record) = suspects.first().filter(|it| can_set_off_alert(it)) else { return };
+        let Some(record) = suspects.first().filter(|it| can_set_off_alert(it)) else {
+            return;
+        };
         let is_rival = |it: &Arc<Record>| {
-            it.spec.changed_at > earliest && it.trigger() != Some(Trigger::Created) && can_set_off_alert(it)
+            it.spec.changed_at > earliest
+                && it.trigger() != Some(Trigger::Created)
+                && can_set_off_alert(it)
         };
         let is_unsure = rollback.is_some() || suspects.get(1).is_some_and(is_rival);
         let after = alert.starts_at.duration_since(record.spec.changed_at);
         if after <= self.recorder.timing.rollback_window {
             let doubt = is_unsure.then_some(Doubt::AlertIsAmbiguous);
-            self.draft.conclude(&record.name, Evidence::Alert { detail: alert.detail.clone(), after, doubt }, self.now);
+            self.draft.conclude(
+                &record.name,
+                Evidence::Alert {
+                    detail: alert.detail.clone(),
+                    after,
+                    doubt,
+                },
+                self.now,
+            );
         }
     }
 }
@@ -49,6 +66,10 @@ impl Recording<'_> {
 fn can_set_off_alert(record: &Record) -> bool {
     let has_reached_pods = record.trigger() != Some(Trigger::ConfigEdit)
         || record.passed_soak()
-        || record.spec.changes.iter().any(|change| change.setting.starts_with("config."));
+        || record
+            .spec
+            .changes
+            .iter()
+            .any(|change| change.setting.starts_with("config."));
     has_reached_pods && !record.spec.changes.is_empty() && !record.is_undo()
 }

@@ -7,12 +7,13 @@ use jiff::{SignedDuration, Timestamp};
 use super::{Recording, Sample, Snapshot, memory::PodsSinceChange};
 use crate::{
     api::{Action, Decision, OutcomeResult, Record, Text, Trigger, Verdict},
-    change::{
-        Meta, Transition,
-        workload::{Rollout, Version},
-    },
+    change::Transition,
     history::KnownBy,
     judge::{Override, judge},
+    objects::{
+        Meta,
+        workload::{Replacement, Version},
+    },
     outcome::{Evidence, Health, Pod},
     time::Saturating,
 };
@@ -59,7 +60,11 @@ pub struct Refusal {
 impl<'a> Live<'a> {
     /// The revisions that it could go back to. A Job is none.
     pub fn kept(&self) -> &'a [Revision] {
-        if self.snapshot.workload.shape.rollout == Rollout::NextJob { &[] } else { self.revisions }
+        if self.snapshot.workload.shape.replacement == Replacement::NextJob {
+            &[]
+        } else {
+            self.revisions
+        }
     }
 
     pub(super) fn current(&self) -> Option<&'a Revision> {
@@ -68,15 +73,29 @@ impl<'a> Live<'a> {
     }
 
     pub(super) fn current_number(&self) -> Option<u32> {
-        self.snapshot.workload.progress.revision.or_else(|| Some(self.current()?.version.number))
+        self.snapshot
+            .workload
+            .progress
+            .revision
+            .or_else(|| Some(self.current()?.version.number))
     }
 
     /// Why `name` cannot make pods, if it has made none of these since, and nothing has changed since.
-    pub(super) fn refusal(&self, name: &Text, pods: &[Arc<Pod>], changed_at: Timestamp) -> Option<&'a str> {
+    pub(super) fn refusal(
+        &self,
+        name: &Text,
+        pods: &[Arc<Pod>],
+        changed_at: Timestamp,
+    ) -> Option<&'a str> {
         let stands = |it: &&Refusal| {
-            it.of == *name && it.at.plus(CLOCK_SLACK) >= changed_at && pods.iter().all(|pod| pod.created() <= it.at)
+            it.of == *name
+                && it.at.plus(CLOCK_SLACK) >= changed_at
+                && pods.iter().all(|pod| pod.created() <= it.at)
         };
-        self.refusals.iter().find(stands).map(|it| it.message.as_str())
+        self.refusals
+            .iter()
+            .find(stands)
+            .map(|it| it.message.as_str())
     }
 }
 
@@ -86,39 +105,64 @@ impl Recording<'_> {
         self.settle();
         let latest = self.latest();
         let recorded = latest.as_ref().and_then(|latest| latest.rollout());
-        let follows_record = transition.before.as_ref().zip(recorded).is_some_and(|(before, it)| before.is(&it.after));
+        let follows_record = transition
+            .before
+            .as_ref()
+            .zip(recorded)
+            .is_some_and(|(before, it)| before.is(&it.after));
         let is_ended = latest.as_ref().is_some_and(|it| !is_open(it));
-        if !follows_record || !self.step.memory.is_caught_up || (is_ended && transition.changes.is_empty()) {
+        if !follows_record
+            || !self.step.memory.is_caught_up
+            || (is_ended && transition.changes.is_empty())
+        {
             self.step.memory.pods = PodsSinceChange::default();
             self.catch_up(live);
             if self.step.waits_for.is_some() {
                 return;
             }
-        } else if !transition.changes.is_empty() || transition.replaces_pods || transition.only_respells() {
+        } else if !transition.changes.is_empty()
+            || transition.replaces_pods
+            || transition.only_respells()
+        {
             // Someone may make the next change the moment that the first one's pods are ready.
             let memory = &mut self.step.memory;
-            let seen = memory.snapshot.as_ref().and_then(|it| it.workload.progress.revision).unwrap_or(1);
-            let are_ready =
-                |it: &Revision| it.version.number == seen && it.pods.iter().any(|pod| pod.ready_since().is_some());
+            let seen = memory
+                .snapshot
+                .as_ref()
+                .and_then(|it| it.workload.progress.revision)
+                .unwrap_or(1);
+            let are_ready = |it: &Revision| {
+                it.version.number == seen && it.pods.iter().any(|pod| pod.ready_since().is_some())
+            };
             let is_first = latest.is_some_and(|it| it.trigger() == Some(Trigger::Created));
             memory.pods.has_run |= is_first && live.revisions.iter().any(are_ready);
-            self.record(transition, &live.snapshot.workload.meta, self.step.memory.changed_at.unwrap_or(self.now));
+            self.record(
+                transition,
+                &live.snapshot.workload.meta,
+                self.step.memory.changed_at.unwrap_or(self.now),
+            );
         }
         let memory = &mut self.step.memory;
-        (memory.snapshot, memory.changed_at, memory.is_caught_up) = (Some(live.snapshot.clone()), None, true);
+        (memory.snapshot, memory.changed_at, memory.is_caught_up) =
+            (Some(live.snapshot.clone()), None, true);
         self.note_denied_config_map();
         self.observe(live);
         self.record_usage(&transition.after);
         self.settle();
         if let Some(latest) = self.latest() {
             self.step.memory.pods.has_soaked |= latest.passed_soak();
-            self.ask_for_logs(&latest.name, &self.step.memory.pods.health.clone(), transition);
+            self.ask_for_logs(
+                &latest.name,
+                &self.step.memory.pods.health.clone(),
+                transition,
+            );
         }
         self.consider_rollback(live);
     }
 
     fn settle(&mut self) {
-        self.draft.settle(self.circumstances(self.now, &|_| KnownBy::Pods { ran: false }));
+        self.draft
+            .settle(self.circumstances(self.now, &|_| KnownBy::Pods { ran: false }));
     }
 
     /// Ends the latest change on what its pods last showed, and begins the transition's record.
@@ -127,12 +171,24 @@ impl Recording<'_> {
         let known_by = |_: &Record| KnownBy::Pods { ran: pods.has_run };
         let mut circumstances = self.circumstances(at, &known_by);
         if let Some(latest) = self.latest().filter(|_| !transition.changes.is_empty()) {
-            self.draft.conclude(&latest.name, Evidence::LastLook(&pods.health), at);
+            self.draft
+                .conclude(&latest.name, Evidence::LastLook(&pods.health), at);
             if !pods.was_ready
-                && self.draft.reversed_by(transition, circumstances).iter().any(|it| it.name == latest.name)
+                && self
+                    .draft
+                    .reversed_by(transition, circumstances)
+                    .iter()
+                    .any(|it| it.name == latest.name)
             {
                 let usual_startup = self.step.memory.usual_startup;
-                self.draft.conclude(&latest.name, Evidence::GivenUp { health: &pods.health, usual_startup }, at);
+                self.draft.conclude(
+                    &latest.name,
+                    Evidence::GivenUp {
+                        health: &pods.health,
+                        usual_startup,
+                    },
+                    at,
+                );
             }
             self.ask_for_logs(&latest.name, &pods.health, transition);
             self.settle();
@@ -140,22 +196,38 @@ impl Recording<'_> {
         if let Health::Troubled(trouble) = &pods.health {
             circumstances.failing_with = trouble.is_widespread().then_some(trouble.symptom);
         }
-        let untried = self.latest().filter(|latest| is_untried_edit(latest, &pods));
-        let Some(record) = self.draft.begin(transition, circumstances) else { return };
+        let untried = self
+            .latest()
+            .filter(|latest| is_untried_edit(latest, &pods));
+        let Some(record) = self.draft.begin(transition, circumstances) else {
+            return;
+        };
         // To take an edit out before it has done anything is no evidence against it.
-        if let Some(edit) = untried.filter(|edit| record.rollout().is_some_and(|it| it.reverses.contains(&edit.name))) {
+        if let Some(edit) = untried.filter(|edit| {
+            record
+                .rollout()
+                .is_some_and(|it| it.reverses.contains(&edit.name))
+        }) {
             self.draft.conclude(&edit.name, Evidence::Replaced, at);
-            self.draft.update(&edit.name, |spec| spec.outcome.undone_at = Some(record.spec.changed_at));
+            self.draft.update(&edit.name, |spec| {
+                spec.outcome.undone_at = Some(record.spec.changed_at);
+            });
         }
         let assessment = judge(transition.clone(), Vec::new(), &self.world.history, at).summary();
         // Who wrote the override is added by the replica that saw it.
-        let given = meta.annotations.r#override.as_deref().and_then(Override::parse);
-        let decision = given.filter(|_| assessment.verdict == Verdict::Hold).map(|it| Decision {
-            action: Action::Overridden,
-            by: None,
-            reason: Some(it.reason),
-            token: Some(it.token),
-        });
+        let given = meta
+            .annotations
+            .r#override
+            .as_deref()
+            .and_then(Override::parse);
+        let decision = given
+            .filter(|_| assessment.verdict == Verdict::Hold)
+            .map(|it| Decision {
+                action: Action::Overridden,
+                by: None,
+                reason: Some(it.reason),
+                token: Some(it.token),
+            });
         self.draft.update(&record.name, |spec| {
             (spec.assessment, spec.decision) = (Some(Box::new(assessment)), decision.map(Box::new));
         });
@@ -167,13 +239,17 @@ impl Recording<'_> {
     pub(super) fn deleted(&mut self, since: Option<Timestamp>) {
         let memory = &mut self.step.memory;
         let (pods, was_seen) = (std::mem::take(&mut memory.pods), memory.snapshot.is_some());
-        let forget_at = since.map(|since| since.plus(REPLACEMENT_TIME)).filter(|at| *at > self.now);
+        let forget_at = since
+            .map(|since| since.plus(REPLACEMENT_TIME))
+            .filter(|at| *at > self.now);
         memory.snapshot.take_if(|_| forget_at.is_none());
         memory.bystander = None;
         // A record that was restored before its workload is still waiting for it.
         if let Some(latest) = self.latest().filter(|_| was_seen) {
-            self.draft.conclude(&latest.name, Evidence::LastLook(&pods.health), self.now);
-            self.draft.conclude(&latest.name, Evidence::Replaced, self.now);
+            self.draft
+                .conclude(&latest.name, Evidence::LastLook(&pods.health), self.now);
+            self.draft
+                .conclude(&latest.name, Evidence::Replaced, self.now);
             self.settle();
             self.look_again(forget_at);
         }
@@ -184,8 +260,16 @@ impl Recording<'_> {
 ///
 /// A running program may have reloaded a file. Its undo is then worth keeping, unless the edit is warned about already.
 fn is_untried_edit(record: &Record, pods: &PodsSinceChange) -> bool {
-    let has_file = record.spec.changes.iter().any(|change| change.setting.starts_with("config."));
-    let is_warned_about = record.spec.assessment.as_ref().is_some_and(|it| it.verdict.is_risky());
+    let has_file = record
+        .spec
+        .changes
+        .iter()
+        .any(|change| change.setting.starts_with("config."));
+    let is_warned_about = record
+        .spec
+        .assessment
+        .as_ref()
+        .is_some_and(|it| it.verdict.is_risky());
     record.trigger() == Some(Trigger::ConfigEdit)
         && record.result() == OutcomeResult::Pending
         && pods.health == Health::Unproven
@@ -195,5 +279,8 @@ fn is_untried_edit(record: &Record, pods: &PodsSinceChange) -> bool {
 
 /// Whether the record is of the state that its workload is in, as far as is known.
 pub(super) fn is_open(record: &Record) -> bool {
-    !matches!(record.result(), OutcomeResult::Superseded | OutcomeResult::RolledBack)
+    !matches!(
+        record.result(),
+        OutcomeResult::Superseded | OutcomeResult::RolledBack
+    )
 }

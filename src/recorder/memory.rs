@@ -6,8 +6,9 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::Snapshot;
 use crate::{
+    Map,
     api::{Target, Text},
-    change::{Map, State},
+    change::State,
     history::History,
     outcome::{Exits, Health, OUTAGE_SPREAD, Timing},
 };
@@ -67,7 +68,11 @@ pub struct Recorder {
 
 impl Recorder {
     pub fn new(timing: Timing, started: Timestamp) -> Self {
-        Self { timing, started, ..Self::default() }
+        Self {
+            timing,
+            started,
+            ..Self::default()
+        }
     }
 
     pub(super) fn memory(&self, target: &Target) -> Option<&Memory> {
@@ -82,7 +87,12 @@ impl Recorder {
     /// Keeps the memory of a step whose writes have all arrived, and returns the other workloads to look at again.
     pub fn keep(&mut self, target: &Target, memory: Memory) -> Vec<Target> {
         let has_fallen = self.bystanders.remove(target).is_none() && memory.bystander.is_some();
-        self.bystanders.extend(memory.bystander.clone().map(|bystander| (target.clone(), bystander)));
+        self.bystanders.extend(
+            memory
+                .bystander
+                .clone()
+                .map(|bystander| (target.clone(), bystander)),
+        );
         if memory.snapshot.is_some() || !memory.unstated.is_empty() {
             self.memories.insert(target.clone(), memory);
         } else {
@@ -90,13 +100,16 @@ impl Recorder {
         }
         // Those that failed a moment sooner may now turn out to be part of an outage.
         let others = has_fallen.then_some(&self.memories).into_iter().flatten();
-        let troubled = others.filter(|(other, it)| *other != target && matches!(it.pods.health, Health::Troubled(_)));
+        let troubled = others.filter(|(other, it)| {
+            *other != target && matches!(it.pods.health, Health::Troubled(_))
+        });
         troubled.map(|(other, _)| other.clone()).collect()
     }
 
     /// Counts a rollback against the cluster's limit, before any other workload's step can be taken.
     pub fn count_rollback(&mut self, failure: &crate::api::Record, now: Timestamp) {
-        self.rollbacks.retain(|(id, at)| *id != failure.id() && now.duration_since(*at).as_hours() < 1);
+        self.rollbacks
+            .retain(|(id, at)| *id != failure.id() && now.duration_since(*at).as_hours() < 1);
         self.rollbacks.push((failure.id(), now));
     }
 
@@ -118,23 +131,40 @@ impl Recorder {
         let recorded = history.latest(target).and_then(|latest| latest.rollout());
         match now {
             Some((snapshot, state)) if recorded.is_some_and(|it| state.is(&it.after)) => {
-                self.memories.insert(target.clone(), Memory { snapshot: Some(snapshot), ..Memory::default() });
+                self.memories.insert(
+                    target.clone(),
+                    Memory {
+                        snapshot: Some(snapshot),
+                        ..Memory::default()
+                    },
+                );
             }
-            Some(_) => self.memories.get_mut(target).into_iter().for_each(|memory| memory.is_caught_up = false),
+            Some(_) => self
+                .memories
+                .get_mut(target)
+                .into_iter()
+                .for_each(|memory| memory.is_caught_up = false),
             None => drop(self.memories.remove(target)),
         }
     }
 
     /// The unchanged workloads that have fallen into trouble lately.
-    pub(super) fn bystanders(&self, target: &Target, now: Timestamp) -> impl Iterator<Item = (&Target, &Bystander)> {
-        self.bystanders
-            .iter()
-            .filter(move |(other, it)| *other != target && now.duration_since(it.since) <= OUTAGE_SPREAD)
+    pub(super) fn bystanders(
+        &self,
+        target: &Target,
+        now: Timestamp,
+    ) -> impl Iterator<Item = (&Target, &Bystander)> {
+        self.bystanders.iter().filter(move |(other, it)| {
+            *other != target && now.duration_since(it.since) <= OUTAGE_SPREAD
+        })
     }
 
     /// Two unchanged workloads in the namespace, or one in twenty across the cluster.
     pub(super) fn others_fail(&self, target: &Target, now: Timestamp) -> bool {
-        self.bystanders(target, now).filter(|(other, _)| other.namespace == target.namespace).count() >= 2
+        self.bystanders(target, now)
+            .filter(|(other, _)| other.namespace == target.namespace)
+            .count()
+            >= 2
             || self.bystanders(target, now).count() >= 3.max(self.memories.len() / 20)
     }
 }

@@ -59,7 +59,7 @@ pub enum Seen<'a> {
     /// What only the replica that answered a review knows.
     Note(&'a Note),
     /// A change in a replayed history, with its outcome and what each container needed, if the history states them.
-    Told(&'a Transition, Option<Outcome>, Option<&'a Usage>),
+    Replayed(&'a Transition, Option<Outcome>, Option<&'a Usage>),
     /// Time has passed in a replayed history.
     Nothing,
 }
@@ -101,9 +101,18 @@ struct Recording<'a> {
 
 impl Recorder {
     pub fn step(&self, world: &World, target: &Target, seen: Seen<'_>, now: Timestamp) -> Step {
-        let step = Step { memory: self.memory(target).cloned().unwrap_or_default(), ..Step::default() };
-        let mut recording =
-            Recording { recorder: self, world, target, now, draft: Draft::of(&world.history, target), step };
+        let step = Step {
+            memory: self.memory(target).cloned().unwrap_or_default(),
+            ..Step::default()
+        };
+        let mut recording = Recording {
+            recorder: self,
+            world,
+            target,
+            now,
+            draft: Draft::of(&world.history, target),
+            step,
+        };
         match seen {
             Seen::Live(live) => recording.live(&live),
             Seen::Deleted(since) => recording.deleted(since),
@@ -112,23 +121,39 @@ impl Recorder {
             Seen::Planned(undo, plan, mode) => recording.start_rollback(undo, plan, mode),
             Seen::RolledBack(failure, refusal) => recording.end_rollback(failure, refusal),
             Seen::Note(note) => recording.note(note),
-            Seen::Told(transition, outcome, usage) => {
+            Seen::Replayed(transition, outcome, usage) => {
                 recording.told(transition, outcome);
                 recording.told_usage(transition, usage);
             }
             Seen::Nothing => recording.outlast_window(),
         }
-        Step { writes: recording.draft.into_writes(), ..recording.step }
+        Step {
+            writes: recording.draft.into_writes(),
+            ..recording.step
+        }
     }
 }
 
 impl<'a> Recording<'a> {
-    fn circumstances<'b>(&self, now: Timestamp, known_by: &'b dyn Fn(&Record) -> KnownBy) -> Circumstances<'b>
+    fn circumstances<'b>(
+        &self,
+        now: Timestamp,
+        known_by: &'b dyn Fn(&Record) -> KnownBy,
+    ) -> Circumstances<'b>
     where
         'a: 'b,
     {
-        let (rollback_window, scopes) = (self.recorder.timing.rollback_window, self.world.history.scopes());
-        Circumstances { now, rollback_window, scopes, failing_with: None, known_by }
+        let (rollback_window, scopes) = (
+            self.recorder.timing.rollback_window,
+            self.world.history.scopes(),
+        );
+        Circumstances {
+            now,
+            rollback_window,
+            scopes,
+            failing_with: None,
+            known_by,
+        }
     }
 
     fn latest(&self) -> Option<Arc<Record>> {

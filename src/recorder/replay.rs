@@ -12,9 +12,11 @@ use serde_json::Value as Json;
 use super::{Recorder, Seen};
 use crate::{
     api::{Elapsed, Outcome, OutcomeResult, Record, Symptom, Target, Text, Usage},
-    change::{Bundle, Object, ObjectError, Quantity, Transition, or_default},
+    change::{Bundle, Transition},
     history::World,
+    json::or_default,
     judge::{Assessment, assess},
+    objects::{Object, ObjectError, Quantity},
     outcome::Timing,
 };
 
@@ -27,7 +29,11 @@ pub struct Step {
     pub time: Timestamp,
     #[serde(default, deserialize_with = "or_default")]
     pub apply: Vec<Json>,
-    #[serde(default, deserialize_with = "or_default", skip_serializing_if = "Vec::is_empty")]
+    #[serde(
+        default,
+        deserialize_with = "or_default",
+        skip_serializing_if = "Vec::is_empty"
+    )]
     pub delete: Vec<Json>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub outcome: Option<OutcomeResult>,
@@ -38,7 +44,11 @@ pub struct Step {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub dry_run: Option<bool>,
     /// What its author said of it, such as a commit's subject.
-    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "text_or_nothing")]
+    #[serde(
+        default,
+        skip_serializing_if = "Option::is_none",
+        deserialize_with = "text_or_nothing"
+    )]
     pub description: Option<Text>,
 }
 
@@ -51,7 +61,8 @@ pub struct StatedUsage {
 }
 
 fn quantity<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Option<Text>, D::Error> {
-    let written = Option::<k8s_openapi::apimachinery::pkg::api::resource::Quantity>::deserialize(input)?;
+    let written =
+        Option::<k8s_openapi::apimachinery::pkg::api::resource::Quantity>::deserialize(input)?;
     let read = |text: String| {
         Quantity::parse(&text)
             .map(|_| text.into())
@@ -61,7 +72,9 @@ fn quantity<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Option<Text>, 
 }
 
 fn text_or_nothing<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Option<Text>, D::Error> {
-    Ok(Json::deserialize(input)?.as_str().map(|text| crate::change::secret::scrub(text).into()))
+    Ok(Json::deserialize(input)?
+        .as_str()
+        .map(|text| crate::redact::scrub(text).into()))
 }
 
 #[derive(Debug, Default)]
@@ -86,30 +99,59 @@ pub struct Replay {
 
 impl Replay {
     pub fn new(world: World, namespace: Text) -> Self {
-        let timing = Timing { rollback_window: ROLLBACK_WINDOW, ..Timing::default() };
-        Self { world, namespace, recorder: Recorder::new(timing, Timestamp::MIN), due: BTreeSet::new() }
+        let timing = Timing {
+            rollback_window: ROLLBACK_WINDOW,
+            ..Timing::default()
+        };
+        Self {
+            world,
+            namespace,
+            recorder: Recorder::new(timing, Timestamp::MIN),
+            due: BTreeSet::new(),
+        }
     }
 
     pub fn play(&mut self, step: Step) -> Played {
         let is_dry_run = step.dry_run == Some(true);
         self.settle(step.time);
         let mut played = Played::default();
-        let read = |manifest| Object::read(manifest, &self.namespace).map_err(|error| played.skipped.push(error)).ok();
+        let read = |manifest| {
+            Object::read(manifest, &self.namespace)
+                .map_err(|error| played.skipped.push(error))
+                .ok()
+        };
         let objects: Vec<Object> = step.apply.into_iter().filter_map(read).collect();
         for object in &objects {
             if matches!(object, Object::Other { .. } | Object::Neighbour(_)) {
-                played.not_judged.push((object.to_string(), matches!(object, Object::Other { runs_pods: true, .. })));
+                played.not_judged.push((
+                    object.to_string(),
+                    matches!(
+                        object,
+                        Object::Other {
+                            runs_pods: true,
+                            ..
+                        }
+                    ),
+                ));
             }
         }
-        let deleted: Vec<[Text; 3]> = step.delete.iter().map(|entry| self.deleted(entry)).collect();
+        let deleted: Vec<[Text; 3]> = step
+            .delete
+            .iter()
+            .map(|entry| self.deleted(entry))
+            .collect();
 
         // A step's own namespaces count for it, and a dry run must leave them as they were.
         let mut scopes = BTreeMap::new();
         for object in &objects {
             if let Object::Namespace(namespace) = object {
-                scopes
-                    .entry(&namespace.meta.name)
-                    .or_insert(self.world.history.scopes().get(&namespace.meta.name).cloned());
+                scopes.entry(&namespace.meta.name).or_insert(
+                    self.world
+                        .history
+                        .scopes()
+                        .get(&namespace.meta.name)
+                        .cloned(),
+                );
                 self.world.store(object.clone());
             }
         }
@@ -130,16 +172,29 @@ impl Replay {
         }
 
         let is_workload = |it: &Transition| {
-            it.target.kind.is_workload() || it.causes.iter().all(|it| bundle.consumers(it).next().is_none())
+            it.target.kind.is_workload()
+                || it
+                    .causes
+                    .iter()
+                    .all(|it| bundle.consumers(it).next().is_none())
         };
-        let transitions: Vec<_> =
-            bundle.transitions().into_iter().filter(|it| !it.anticipated && is_workload(it)).collect();
-        let usage = step.usage.map(|StatedUsage { memory, startup }| Usage { memory, startup, ..Usage::default() });
+        let transitions: Vec<_> = bundle
+            .transitions()
+            .into_iter()
+            .filter(|it| !it.anticipated && is_workload(it))
+            .collect();
+        let usage = step.usage.map(|StatedUsage { memory, startup }| Usage {
+            memory,
+            startup,
+            ..Usage::default()
+        });
         for transition in &transitions {
-            let outcome = step.outcome.map(|result| stated(transition, result, step.symptom, step.time));
+            let outcome = step
+                .outcome
+                .map(|result| stated(transition, result, step.symptom, step.time));
             played.records.extend(self.take_step(
                 &transition.target,
-                Seen::Told(transition, outcome, usage.as_ref()),
+                Seen::Replayed(transition, outcome, usage.as_ref()),
                 step.time,
             ));
         }
@@ -153,7 +208,12 @@ impl Replay {
     }
 
     fn deleted(&self, entry: &Json) -> [Text; 3] {
-        let field = |name: &str| entry[name].as_str().filter(|text| !text.is_empty()).map(Text::from);
+        let field = |name: &str| {
+            entry[name]
+                .as_str()
+                .filter(|text| !text.is_empty())
+                .map(Text::from)
+        };
         [
             field("kind").unwrap_or_default(),
             field("namespace").unwrap_or(self.namespace.clone()),
@@ -162,12 +222,24 @@ impl Replay {
     }
 
     /// Carries a step out, and returns the record that it began.
-    fn take_step(&mut self, target: &Target, seen: Seen<'_>, now: Timestamp) -> Option<Arc<Record>> {
+    fn take_step(
+        &mut self,
+        target: &Target,
+        seen: Seen<'_>,
+        now: Timestamp,
+    ) -> Option<Arc<Record>> {
         let step = self.recorder.step(&self.world, target, seen, now);
-        let begun = step.writes.iter().find(|write| write.old.is_none()).map(|write| write.new.clone());
-        step.writes.into_iter().for_each(|write| self.world.history.insert(write.new));
+        let begun = step
+            .writes
+            .iter()
+            .find(|write| write.old.is_none())
+            .map(|write| write.new.clone());
+        step.writes
+            .into_iter()
+            .for_each(|write| self.world.history.insert(write.new));
         self.recorder.keep(target, step.memory);
-        self.due.extend(step.look_again.map(|at| (at, target.clone())));
+        self.due
+            .extend(step.look_again.map(|at| (at, target.clone())));
         begun
     }
 
@@ -181,15 +253,31 @@ impl Replay {
     }
 }
 
-fn stated(transition: &Transition, result: OutcomeResult, symptom: Option<Symptom>, now: Timestamp) -> Outcome {
+fn stated(
+    transition: &Transition,
+    result: OutcomeResult,
+    symptom: Option<Symptom>,
+    now: Timestamp,
+) -> Outcome {
     let symptom = symptom.filter(|_| result == OutcomeResult::Failed);
     let memory_limit = memory_limit(transition).filter(|_| symptom == Some(Symptom::OutOfMemory));
-    Outcome { symptom, memory_limit, ..Outcome::new(result, now) }
+    Outcome {
+        symptom,
+        memory_limit,
+        ..Outcome::new(result, now)
+    }
 }
 
 /// The limit of the container that the change touched, or else of the first.
 fn memory_limit(transition: &Transition) -> Option<Text> {
-    let touched = transition.changes.iter().find_map(|change| change.container.as_ref());
+    let touched = transition
+        .changes
+        .iter()
+        .find_map(|change| change.container.as_ref());
     let container = touched.or(transition.after.containers.first().map(|(name, _)| name));
-    transition.after.values(&"resources.limits.memory".into(), container).next().map(Text::from)
+    transition
+        .after
+        .values(&"resources.limits.memory".into(), container)
+        .next()
+        .map(Text::from)
 }

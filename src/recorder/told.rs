@@ -23,7 +23,10 @@ impl Recording<'_> {
         let begun = self.draft.begin(transition, circumstances);
         self.draft.settle(circumstances);
         let Some(outcome) = outcome else {
-            self.step.memory.unstated.extend(begun.map(|record| (record.name.clone(), transition.after.clone())));
+            self.step
+                .memory
+                .unstated
+                .extend(begun.map(|record| (record.name.clone(), transition.after.clone())));
             return self.outlast_window();
         };
         // A step that changes no setting gives the outcome of the edit that its pods pick up, or else of itself.
@@ -31,39 +34,54 @@ impl Recording<'_> {
             _ if !transition.replaces_pods && !transition.only_respells() => None,
             latest if latest.result() == OutcomeResult::Pending => Some(latest),
             _ if outcome.result == OutcomeResult::Failed => {
-                self.draft.relapse(transition, circumstances.scopes, self.now)
+                self.draft
+                    .relapse(transition, circumstances.scopes, self.now)
             }
             _ => None,
         });
         let Some(record) = record else { return };
         let has_succeeded = outcome.result == OutcomeResult::Succeeded;
-        self.draft.conclude(&record.name, Evidence::Stated(outcome), self.now);
+        self.draft
+            .conclude(&record.name, Evidence::Stated(outcome), self.now);
         self.draft.settle(circumstances);
         if has_succeeded {
-            self.draft.teach(&record, &transition.after, self.now, self.now);
+            self.draft
+                .teach(&record, &transition.after, self.now, self.now);
         }
     }
 
     pub(super) fn told_usage(&mut self, transition: &Transition, usage: Option<&Usage>) {
-        let Some((usage, latest)) = usage.zip(self.latest()) else { return };
-        let each =
-            transition.after.containers.iter().map(|(name, _)| Usage { container: name.clone(), ..usage.clone() });
-        self.draft.update(&latest.name, |spec| spec.usage = each.collect());
+        let Some((usage, latest)) = usage.zip(self.latest()) else {
+            return;
+        };
+        let each = transition.after.containers.iter().map(|(name, _)| Usage {
+            container: name.clone(),
+            ..usage.clone()
+        });
+        self.draft
+            .update(&latest.name, |spec| spec.usage = each.collect());
     }
 
     /// A change that has stood for the whole rollback window has succeeded.
     pub(super) fn outlast_window(&mut self) {
         let window = self.recorder.timing.rollback_window;
         for (name, state) in std::mem::take(&mut self.step.memory.unstated) {
-            let Some(record) = self.draft.get(&name).cloned() else { continue };
+            let Some(record) = self.draft.get(&name).cloned() else {
+                continue;
+            };
             let due: Timestamp = record.spec.changed_at.plus(window);
             if self.now <= due {
                 self.step.memory.unstated.push((name, state));
                 self.look_again(due);
             } else if record.result() == OutcomeResult::Pending {
                 self.draft.conclude(&name, Evidence::RanWell, due);
-                self.draft.get(&name).cloned().into_iter().for_each(|it| self.draft.note_attempt(&it));
-                self.draft.teach(&record, &state, record.spec.changed_at, due);
+                self.draft
+                    .get(&name)
+                    .cloned()
+                    .into_iter()
+                    .for_each(|it| self.draft.note_attempt(&it));
+                self.draft
+                    .teach(&record, &state, record.spec.changed_at, due);
             }
         }
     }

@@ -7,8 +7,9 @@ use jiff::SignedDuration;
 use super::Obstacle;
 use crate::{
     api::{Change, EditedKey, Fingerprint, OutcomeResult, Record, Rollout},
-    change::{State, base_name},
+    change::State,
     history::{blamed, blames_only_secrets, own_changes, rotates_secret},
+    settings::base_name,
 };
 
 /// The objects of one release arrive within this time of each other.
@@ -24,10 +25,20 @@ pub struct GoodState {
 
 impl GoodState {
     /// `rollouts` are the workload's, newest first. A record that a person wrote has no digests, and is no such state.
-    pub fn new<'a>(record: &Arc<Record>, rollouts: impl Iterator<Item = &'a Arc<Record>>) -> Option<Self> {
-        let mut since: Vec<_> = rollouts.take_while(|later| later.name != record.name).cloned().collect();
+    pub fn new<'a>(
+        record: &Arc<Record>,
+        rollouts: impl Iterator<Item = &'a Arc<Record>>,
+    ) -> Option<Self> {
+        let mut since: Vec<_> = rollouts
+            .take_while(|later| later.name != record.name)
+            .cloned()
+            .collect();
         since.reverse();
-        Some(Self { record: record.clone(), digests: record.rollout()?.after.clone(), since })
+        Some(Self {
+            record: record.clone(),
+            digests: record.rollout()?.after.clone(),
+            since,
+        })
     }
 
     pub(super) fn revision(&self) -> Option<u32> {
@@ -36,9 +47,13 @@ impl GoodState {
 
     /// Whether this revision has failed, and no pod of it is known to have got the edits that were made since.
     pub(super) fn has_failed_pods(&self, revision: u32) -> bool {
-        let is_stored = |record: &Arc<Record>| record.rollout().is_some_and(|it| !it.has_reached_pods);
+        let is_stored =
+            |record: &Arc<Record>| record.rollout().is_some_and(|it| !it.has_reached_pods);
         let has_failed = |record: &Arc<Record>| {
-            record.symptom().is_some() && record.rollout().is_some_and(|it| it.revision == Some(revision))
+            record.symptom().is_some()
+                && record
+                    .rollout()
+                    .is_some_and(|it| it.revision == Some(revision))
         };
         self.since.iter().any(has_failed) && self.since.last().is_some_and(is_stored)
     }
@@ -58,13 +73,20 @@ impl GoodState {
 
     /// Whether a later value of this secret passed a soak in the same ConfigMap, and so replaced the good one in its copy.
     pub(super) fn has_newer_copy_of(&self, secret: &Change) -> bool {
-        let Some(part) = self.digests.config_maps.iter().find(|(name, _)| secret.config_map.as_ref() == Some(name))
+        let Some(part) = self
+            .digests
+            .config_maps
+            .iter()
+            .find(|(name, _)| secret.config_map.as_ref() == Some(name))
         else {
             return false;
         };
         let shares_copy = |rollout: &Rollout| {
             rollout.after.config_maps.contains(part)
-                && rollout.edited_keys.iter().any(|edited| base_name(&edited.config_map) == part.0)
+                && rollout
+                    .edited_keys
+                    .iter()
+                    .any(|edited| base_name(&edited.config_map) == part.0)
         };
         self.since.iter().any(|record| {
             record.passed_soak()
@@ -84,27 +106,48 @@ impl GoodState {
         if !is_rotation(record) || self.since.iter().any(blames_it) {
             return false;
         }
-        let follows_failure = record.rollout().is_some_and(|rollout| rollout.mends.is_some());
-        follows_failure || self.since.iter().all(|other| is_rotation(other) || !is_one_release(record, other))
+        let follows_failure = record
+            .rollout()
+            .is_some_and(|rollout| rollout.mends.is_some());
+        follows_failure
+            || self
+                .since
+                .iter()
+                .all(|other| is_rotation(other) || !is_one_release(record, other))
     }
 
     /// Names the recorded settings that `result` does not have back.
     pub(super) fn still_differing(&self, result: &State) -> Obstacle {
         let mut seen = std::collections::BTreeSet::new();
-        let first_moves = self.changes().filter(|change| seen.insert((&change.setting, &change.container)));
-        let differing = first_moves.filter(|change| result.value_of(change) != change.from.as_deref());
-        Obstacle::Settings(differing.take(3).map(|change| change.setting.clone()).collect())
+        let first_moves = self
+            .changes()
+            .filter(|change| seen.insert((&change.setting, &change.container)));
+        let differing =
+            first_moves.filter(|change| result.value_of(change) != change.from.as_deref());
+        Obstacle::Settings(
+            differing
+                .take(3)
+                .map(|change| change.setting.clone())
+                .collect(),
+        )
     }
 }
 
 /// Whether one person made both changes, within a minute. An author who is not on record could be anyone.
 pub fn is_one_release(one: &Record, other: &Record) -> bool {
-    let authors = one.spec.changed_by.as_ref().zip(other.spec.changed_by.as_ref());
+    let authors = one
+        .spec
+        .changed_by
+        .as_ref()
+        .zip(other.spec.changed_by.as_ref());
     let apart = one.spec.changed_at.duration_since(other.spec.changed_at);
-    apart.unsigned_abs() <= ONE_RELEASE.unsigned_abs() && authors.is_none_or(|(one, other)| one == other)
+    apart.unsigned_abs() <= ONE_RELEASE.unsigned_abs()
+        && authors.is_none_or(|(one, other)| one == other)
 }
 
 /// Whether the record's change gave secrets new values, and did nothing else.
 fn is_rotation(record: &Record) -> bool {
-    !record.spec.truncated && own_changes(record).next().is_some() && own_changes(record).all(rotates_secret)
+    !record.spec.truncated
+        && own_changes(record).next().is_some()
+        && own_changes(record).all(rotates_secret)
 }

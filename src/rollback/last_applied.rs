@@ -13,8 +13,12 @@ const POINTER: &str = "/metadata/annotations/kubectl.kubernetes.io~1last-applied
 
 /// Edits the annotation, where the manifest has one.
 pub(super) fn edit(manifest: &mut Json, edit: impl FnOnce(&mut Map<String, Json>)) {
-    let Some(Json::String(text)) = manifest.pointer_mut(POINTER) else { return };
-    let Ok(mut applied) = serde_json::from_str(text) else { return };
+    let Some(Json::String(text)) = manifest.pointer_mut(POINTER) else {
+        return;
+    };
+    let Ok(mut applied) = serde_json::from_str(text) else {
+        return;
+    };
     edit(&mut applied);
     *text = Json::Object(applied).to_string() + "\n";
 }
@@ -28,7 +32,10 @@ pub(super) fn follow(stored: &Json, restored: &mut Json) {
 /// Only what was applied follows the edit, and what the edit brings back. Any other field is the server's or another
 /// tool's, and the next apply would delete it if it became kubectl's.
 fn follow_fields(applied: &mut Map<String, Json>, before: &Json, after: &Json) {
-    let fields = [before, after].into_iter().filter_map(Json::as_object).flat_map(Map::keys);
+    let fields = [before, after]
+        .into_iter()
+        .filter_map(Json::as_object)
+        .flat_map(Map::keys);
     for field in fields.collect::<BTreeSet<_>>() {
         let (old, new) = (&before[field], &after[field]);
         if old != new && !RESTART_STAMPS.contains(&field.as_str()) {
@@ -42,9 +49,12 @@ fn follow_fields(applied: &mut Map<String, Json>, before: &Json, after: &Json) {
 fn followed(applied: Option<Json>, before: &Json, after: &Json) -> Option<Json> {
     let was_applied = applied.is_some();
     if after.is_object() {
-        let mut fields = applied.and_then(|applied| serde_json::from_value(applied).ok()).unwrap_or_default();
+        let mut fields = applied
+            .and_then(|applied| serde_json::from_value(applied).ok())
+            .unwrap_or_default();
         follow_fields(&mut fields, before, after);
-        return (was_applied || before.is_null() && *after == json!({}) || !fields.is_empty()).then(|| fields.into());
+        return (was_applied || before.is_null() && *after == json!({}) || !fields.is_empty())
+            .then(|| fields.into());
     }
     if let Some(items) = followed_list(applied.as_ref().unwrap_or(&json!([])), before, after) {
         return (was_applied || !items.is_empty()).then(|| items.into());
@@ -69,6 +79,9 @@ fn followed_list(applied: &Json, before: &Json, after: &Json) -> Option<Vec<Json
 /// A list's items, if each has a name of its own.
 fn by_name(list: &Json) -> Option<BTreeMap<&str, &Json>> {
     let items = list.as_array()?;
-    let named: BTreeMap<_, _> = items.iter().filter_map(|item| Some((item["name"].as_str()?, item))).collect();
+    let named: BTreeMap<_, _> = items
+        .iter()
+        .filter_map(|item| Some((item["name"].as_str()?, item)))
+        .collect();
     (named.len() == items.len()).then_some(named)
 }

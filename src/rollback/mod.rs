@@ -29,8 +29,10 @@ use template::TemplateWrite;
 
 use crate::{
     api::{Change, Target, Text, names},
-    change::{ConfigMap, Snapshot, State, base_name, workload::Rollout},
+    change::{Snapshot, State},
     json::Nested,
+    objects::{ConfigMap, workload::Replacement},
+    settings::base_name,
 };
 
 /// What a good state can be restored from.
@@ -84,20 +86,38 @@ impl RollbackPlan {
             live: live.clone(),
             live_state: live.state(),
             config_maps: restored.writes,
-            template: TemplateWrite::new(&live.workload.template, &then.workload.template, &rotated),
+            template: TemplateWrite::new(
+                &live.workload.template,
+                &then.workload.template,
+                &rotated,
+            ),
             changes: Arc::default(),
             obstacles: restored.obstacles,
             kept_secrets: Vec::new(),
-            stored: stored.map(|config_map| (config_map.meta.name.clone(), config_map.clone())).collect(),
+            stored: stored
+                .map(|config_map| (config_map.meta.name.clone(), config_map.clone()))
+                .collect(),
             has_stale_pods: was_edited_in_place(live, then, good),
-            has_failed_pods: sources.revisions.first().is_some_and(|(newest, _)| good.has_failed_pods(*newest)),
+            has_failed_pods: sources
+                .revisions
+                .first()
+                .is_some_and(|(newest, _)| good.has_failed_pods(*newest)),
             may_write_workload: true,
         };
         plan.check_arrival(good, restored.unsure);
         plan.kept_secrets = rotated.untouched_by(&plan.changes);
-        plan.obstacles.extend(secrets::not_restored(good, &rotated, &plan, &restored.copied));
+        plan.obstacles.extend(secrets::not_restored(
+            good,
+            &rotated,
+            &plan,
+            &restored.copied,
+        ));
         plan.leave_out_unwritable();
-        if asker != (Asker::Person { allows_old_secrets: true }) {
+        if asker
+            != (Asker::Person {
+                allows_old_secrets: true,
+            })
+        {
             plan.leave_out_old_secrets();
         }
         plan
@@ -111,7 +131,8 @@ impl RollbackPlan {
     /// Whether it would change anything that pods get. Stamps alone are not worth a rollout.
     pub fn changes_anything(&self) -> bool {
         let differs = |write: &TemplateWrite| {
-            !write.template.has_settings_of(&self.live.workload.template) || !write.superseded_secrets.is_empty()
+            !write.template.has_settings_of(&self.live.workload.template)
+                || !write.superseded_secrets.is_empty()
         };
         !self.config_maps.is_empty()
             || self.template.as_ref().is_some_and(differs)
@@ -126,7 +147,7 @@ impl RollbackPlan {
     pub fn restarts(&self) -> bool {
         let edits_in_place = self.config_maps.iter().any(|write| write.stored.is_some());
         self.may_write_workload
-            && self.live.workload.shape.rollout != Rollout::NextJob
+            && self.live.workload.shape.replacement != Replacement::NextJob
             && (edits_in_place || (self.has_stale_pods && self.is_whole()))
     }
 
@@ -143,7 +164,10 @@ impl RollbackPlan {
         if self.restarts()
             && let Some(template) = manifest.pointer_mut(pointer)
         {
-            template.put(&["metadata", "annotations", names::RESTARTED_AT], stamp.to_string());
+            template.put(
+                &["metadata", "annotations", names::RESTARTED_AT],
+                stamp.to_string(),
+            );
         }
     }
 
@@ -166,9 +190,22 @@ impl RollbackPlan {
 
     /// What the pods would get once its writes are made.
     fn result(&self) -> State {
-        let template = self.template.as_ref().map_or(&self.live.workload.template, |write| &write.template);
-        let written: BTreeMap<_, _> = self.config_maps.iter().map(|write| (write.name(), &write.result)).collect();
-        State::resolve(template, |name| written.get(name).copied().or(self.stored.get(name)).cloned())
+        let template = self
+            .template
+            .as_ref()
+            .map_or(&self.live.workload.template, |write| &write.template);
+        let written: BTreeMap<_, _> = self
+            .config_maps
+            .iter()
+            .map(|write| (write.name(), &write.result))
+            .collect();
+        State::resolve(template, |name| {
+            written
+                .get(name)
+                .copied()
+                .or(self.stored.get(name))
+                .cloned()
+        })
     }
 
     fn update_changes(&mut self) -> State {
@@ -183,12 +220,17 @@ impl RollbackPlan {
         let has_template = result.has_template_of(&good.digests);
         let has_settings = result.is(&good.digests);
         if !has_template {
-            self.obstacles.push(Obstacle::Template(self.live.workload.shape.rollout));
+            self.obstacles
+                .push(Obstacle::Template(self.live.workload.shape.replacement));
         }
         if !has_settings || result.is_respelt(&good.digests) {
             self.obstacles.extend(unsure);
             if self.is_whole() {
-                self.obstacles.push(if has_settings { Obstacle::Spelling } else { good.still_differing(&result) });
+                self.obstacles.push(if has_settings {
+                    Obstacle::Spelling
+                } else {
+                    good.still_differing(&result)
+                });
             }
             // Only arriving could have vouched for such a copy.
             self.config_maps.retain(|write| !write.is_from_altered_copy);
@@ -197,9 +239,22 @@ impl RollbackPlan {
     }
 
     fn leave_out_unwritable(&mut self) {
-        let is_immutable = |write: &&ConfigMapWrite| write.stored.as_ref().is_some_and(|stored| stored.is_immutable);
-        let immutable: Vec<Text> = self.config_maps.iter().filter(is_immutable).map(|it| it.name().clone()).collect();
-        let lacks_config_map = self.obstacles.iter().any(|obstacle| matches!(obstacle, Obstacle::Gone { .. }));
+        let is_immutable = |write: &&ConfigMapWrite| {
+            write
+                .stored
+                .as_ref()
+                .is_some_and(|stored| stored.is_immutable)
+        };
+        let immutable: Vec<Text> = self
+            .config_maps
+            .iter()
+            .filter(is_immutable)
+            .map(|it| it.name().clone())
+            .collect();
+        let lacks_config_map = self
+            .obstacles
+            .iter()
+            .any(|obstacle| matches!(obstacle, Obstacle::Gone { .. }));
         if immutable.is_empty() && !lacks_config_map {
             return;
         }
@@ -217,33 +272,56 @@ impl RollbackPlan {
 
     /// An old secret may come with a key, or with a template that has it or points at it. So this may take two rounds.
     fn leave_out_old_secrets(&mut self) {
-        let superseded = self.template.as_ref().map(|write| write.superseded_secrets.clone()).unwrap_or_default();
+        let superseded = self
+            .template
+            .as_ref()
+            .map(|write| write.superseded_secrets.clone())
+            .unwrap_or_default();
         if !superseded.is_empty() {
             self.leave_out_template();
-            self.obstacles.extend(superseded.into_iter().map(|name| Obstacle::SupersededSecret { name }));
+            self.obstacles.extend(
+                superseded
+                    .into_iter()
+                    .map(|name| Obstacle::SupersededSecret { name }),
+            );
             self.update_changes();
         }
         for _ in 0..2 {
-            let old: Vec<Change> = self.changes.iter().filter(|it| secrets::brings_back(it)).cloned().collect();
+            let old: Vec<Change> = self
+                .changes
+                .iter()
+                .filter(|it| secrets::brings_back(it))
+                .cloned()
+                .collect();
             if old.is_empty() {
                 return;
             }
-            let sources: std::collections::BTreeSet<_> = old.iter().map(|it| it.config_map.as_deref()).collect();
+            let sources: std::collections::BTreeSet<_> =
+                old.iter().map(|it| it.config_map.as_deref()).collect();
             for source in sources {
                 let is_source = |write: &&ConfigMapWrite| source == Some(base_name(write.name()));
-                match self.config_maps.iter().find(is_source).map(|write| write.name().clone()) {
+                match self
+                    .config_maps
+                    .iter()
+                    .find(is_source)
+                    .map(|write| write.name().clone())
+                {
                     Some(name) => self.leave_out_config_map(&name),
                     None => self.leave_out_template(),
                 }
             }
-            self.obstacles.extend(secrets::named(&old).map(|setting| Obstacle::OldSecret { setting }));
+            self.obstacles
+                .extend(secrets::named(&old).map(|setting| Obstacle::OldSecret { setting }));
             self.obstacles.dedup();
             self.update_changes();
         }
     }
 
     fn leave_out_config_map(&mut self, name: &Text) {
-        let left_out = self.config_maps.extract_if(.., |write| write.name() == name).last();
+        let left_out = self
+            .config_maps
+            .extract_if(.., |write| write.name() == name)
+            .last();
         // The template must not come to point at a ConfigMap that is not there.
         if left_out.is_some_and(|write| write.stored.is_none()) {
             self.leave_out_template();
@@ -259,9 +337,17 @@ impl RollbackPlan {
 
 /// Whether a ConfigMap that both templates read has changed since the good state.
 fn was_edited_in_place(live: &Snapshot, then: &Snapshot, good: &GoodState) -> bool {
-    let edited: std::collections::BTreeSet<_> = good.changes().filter_map(|it| it.config_map.as_deref()).collect();
-    let (read_now, read_then) = (live.workload.template.config_maps(), then.workload.template.config_maps());
-    read_now.intersection(&read_then).any(|name| edited.contains(base_name(name)))
+    let edited: std::collections::BTreeSet<_> = good
+        .changes()
+        .filter_map(|it| it.config_map.as_deref())
+        .collect();
+    let (read_now, read_then) = (
+        live.workload.template.config_maps(),
+        then.workload.template.config_maps(),
+    );
+    read_now
+        .intersection(&read_then)
+        .any(|name| edited.contains(base_name(name)))
 }
 
 #[cfg(test)]

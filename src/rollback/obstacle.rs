@@ -4,13 +4,13 @@ use std::fmt;
 
 use crate::{
     api::{Target, Text},
-    change::workload::Rollout,
+    objects::workload::Replacement,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Obstacle {
     /// No revision has the good template and strategy.
-    Template(Rollout),
+    Template(Replacement),
     /// A key was edited, and neither a copy nor a record has all of its old value.
     Key {
         config_map: Text,
@@ -61,23 +61,41 @@ impl Obstacle {
 impl fmt::Display for Obstacle {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Template(Rollout::NextJob) => write!(f, "a CronJob keeps no old templates"),
-            Self::Template(_) => write!(f, "no revision has all of that state's template and strategy"),
+            Self::Template(Replacement::NextJob) => write!(f, "a CronJob keeps no old templates"),
+            Self::Template(_) => write!(
+                f,
+                "no revision has all of that state's template and strategy"
+            ),
             Self::Key { config_map, key } => {
-                write!(f, "no copy of configmap/{config_map} is kept to restore its key {key} from")
+                write!(
+                    f,
+                    "no copy of configmap/{config_map} is kept to restore its key {key} from"
+                )
             }
-            Self::Gone { config_map } => write!(f, "configmap/{config_map} is gone, and no copy of it is kept"),
+            Self::Gone { config_map } => write!(
+                f,
+                "configmap/{config_map} is gone, and no copy of it is kept"
+            ),
             Self::New { config_map } => {
-                write!(f, "configmap/{config_map} did not exist then, and a rollback deletes no ConfigMap")
+                write!(
+                    f,
+                    "configmap/{config_map} did not exist then, and a rollback deletes no ConfigMap"
+                )
             }
             Self::Immutable { config_map } => write!(f, "configmap/{config_map} is immutable"),
             Self::Secret { setting } => write!(f, "the old secret of {setting} is not kept"),
             Self::OldSecret { setting } => write!(f, "it would write an old secret into {setting}"),
             Self::SupersededSecret { name } => {
-                write!(f, "it would point the pods at secret/{name}, which a newer one has replaced")
+                write!(
+                    f,
+                    "it would point the pods at secret/{name}, which a newer one has replaced"
+                )
             }
             Self::Settings(settings) if settings.is_empty() => {
-                write!(f, "some settings would still differ, and no kept copy of its ConfigMaps matches that state")
+                write!(
+                    f,
+                    "some settings would still differ, and no kept copy of its ConfigMaps matches that state"
+                )
             }
             Self::Settings(settings) => write!(
                 f,
@@ -90,7 +108,10 @@ impl fmt::Display for Obstacle {
                     "the order or spelling of its settings would still differ, and nothing that is kept restores it"
                 )
             }
-            Self::Refused { object, reason } => write!(f, "a dry run of the write to {object} was refused: {reason}"),
+            Self::Refused { object, reason } => write!(
+                f,
+                "a dry run of the write to {object} was refused: {reason}"
+            ),
         }
     }
 }

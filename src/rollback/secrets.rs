@@ -8,12 +8,10 @@ use serde_json::Value as Json;
 use super::{GoodState, Obstacle, RollbackPlan};
 use crate::{
     api::{Change, Text},
-    change::{
-        Template, base_name,
-        secret::{REDACTED, is_masked},
-    },
     history::own_changes,
     json::Nested,
+    redact::{REDACTED, is_masked},
+    settings::{Template, base_name},
 };
 
 /// The whole variables and keys that are secrets, and were rotated apart from any other change. They stay rotated.
@@ -29,10 +27,22 @@ pub(super) struct Rotated {
 
 impl Rotated {
     pub fn since(good: &GoodState, live: &Template) -> Self {
-        let (rotations, others): (Vec<_>, Vec<_>) = good.since.iter().partition(|it| good.is_separate_rotation(it));
-        let moved: BTreeSet<_> = others.iter().flat_map(|record| own_changes(record)).map(setting_of).collect();
-        let edited = others.iter().filter_map(|record| record.rollout()).flat_map(|rollout| &rollout.edited_keys);
-        let edited: BTreeSet<(&str, &str)> = edited.map(|it| (base_name(&it.config_map), it.key.as_str())).collect();
+        let (rotations, others): (Vec<_>, Vec<_>) = good
+            .since
+            .iter()
+            .partition(|it| good.is_separate_rotation(it));
+        let moved: BTreeSet<_> = others
+            .iter()
+            .flat_map(|record| own_changes(record))
+            .map(setting_of)
+            .collect();
+        let edited = others
+            .iter()
+            .filter_map(|record| record.rollout())
+            .flat_map(|rollout| &rollout.edited_keys);
+        let edited: BTreeSet<(&str, &str)> = edited
+            .map(|it| (base_name(&it.config_map), it.key.as_str()))
+            .collect();
 
         let mut rotated = Self::default();
         for change in rotations.iter().flat_map(|record| own_changes(record)) {
@@ -41,7 +51,11 @@ impl Rotated {
             }
             match (&change.config_map, live.key_of(change), variable_of(change)) {
                 (Some(name), Some(key), _) if !edited.contains(&(name, key)) => {
-                    rotated.keys.entry(name.clone()).or_default().insert(key.into());
+                    rotated
+                        .keys
+                        .entry(name.clone())
+                        .or_default()
+                        .insert(key.into());
                 }
                 (None, _, Some(variable)) => drop(rotated.variables.insert(variable)),
                 _ => continue,
@@ -54,11 +68,16 @@ impl Rotated {
     /// Names those that a plan with these changes keeps. An older generated ConfigMap brings its own secrets back.
     pub fn untouched_by(&self, changes: &[Change]) -> Vec<String> {
         let written: BTreeSet<_> = changes.iter().map(setting_of).collect();
-        self.settings.difference(&written).map(|(setting, config_map)| name_of(setting, config_map.as_ref())).collect()
+        self.settings
+            .difference(&written)
+            .map(|(setting, config_map)| name_of(setting, config_map.as_ref()))
+            .collect()
     }
 
     pub fn has_key(&self, config_map: &str, key: &str) -> bool {
-        self.keys.get(base_name(config_map)).is_some_and(|keys| keys.contains(key))
+        self.keys
+            .get(base_name(config_map))
+            .is_some_and(|keys| keys.contains(key))
     }
 
     /// Gives each rotated variable of an old pod template the value that it has in the live one.
@@ -79,26 +98,42 @@ fn setting_of(change: &Change) -> (Text, Option<Text>) {
 
 /// The container and the name, if the setting is all of a variable and not one flag in it.
 fn variable_of(change: &Change) -> Option<(Text, Text)> {
-    let name = change.setting.strip_prefix("env.").filter(|name| !name.contains(':'))?;
+    let name = change
+        .setting
+        .strip_prefix("env.")
+        .filter(|name| !name.contains(':'))?;
     Some((change.container.clone()?, name.into()))
 }
 
 /// Where a pod template has the variable's value, as a JSON pointer. A name that is given twice has no one place.
 fn place_of(template: &Json, container: &str, variable: &str) -> Option<String> {
     let only = |list: &Json, name: &str| {
-        let mut named = list.as_array()?.iter().enumerate().filter(|(_, item)| item["name"] == name);
-        named.next().filter(|_| named.next().is_none()).map(|(position, _)| position)
+        let mut named = list
+            .as_array()?
+            .iter()
+            .enumerate()
+            .filter(|(_, item)| item["name"] == name);
+        named
+            .next()
+            .filter(|_| named.next().is_none())
+            .map(|(position, _)| position)
     };
-    ["containers", "initContainers"].into_iter().find_map(|field| {
-        let containers = template.at(&["spec", field]);
-        let container = only(containers, container)?;
-        let variable = only(&containers.get(container)?["env"], variable)?;
-        Some(format!("/spec/{field}/{container}/env/{variable}/value"))
-    })
+    ["containers", "initContainers"]
+        .into_iter()
+        .find_map(|field| {
+            let containers = template.at(&["spec", field]);
+            let container = only(containers, container)?;
+            let variable = only(&containers.get(container)?["env"], variable)?;
+            Some(format!("/spec/{field}/{container}/env/{variable}/value"))
+        })
 }
 
 fn has_secret(change: &Change) -> bool {
-    change.from.iter().chain(&change.to).any(|value| is_masked(value))
+    change
+        .from
+        .iter()
+        .chain(&change.to)
+        .any(|value| is_masked(value))
 }
 
 /// Whether a plan's change puts an old secret back, or an old value in a secret's place.
@@ -107,13 +142,20 @@ pub(super) fn brings_back(change: &Change) -> bool {
 }
 
 /// Each setting once, as people are told of it.
-pub(super) fn named<'a>(changes: impl IntoIterator<Item = &'a Change>) -> impl Iterator<Item = String> {
-    let names = changes.into_iter().map(|change| name_of(&change.setting, change.config_map.as_ref()));
+pub(super) fn named<'a>(
+    changes: impl IntoIterator<Item = &'a Change>,
+) -> impl Iterator<Item = String> {
+    let names = changes
+        .into_iter()
+        .map(|change| name_of(&change.setting, change.config_map.as_ref()));
     names.collect::<BTreeSet<_>>().into_iter()
 }
 
 fn name_of(setting: &str, config_map: Option<&Text>) -> String {
-    config_map.map_or_else(|| setting.to_owned(), |config_map| format!("{setting} (in configmap/{config_map})"))
+    config_map.map_or_else(
+        || setting.to_owned(),
+        |config_map| format!("{setting} (in configmap/{config_map})"),
+    )
 }
 
 /// The Secrets of an old pod template that the live one has under another of Kustomize's hashes.
@@ -121,8 +163,14 @@ fn name_of(setting: &str, config_map: Option<&Text>) -> String {
 /// The hash is no part of a setting, and Precedent cannot see whether the old Secret still exists.
 pub(super) fn superseded(old: &Json, live: &Json) -> Vec<Text> {
     let [old, live] = [old, live].map(|template| secret_names("", template));
-    let has_successor = |name: &&&str| live.difference(&old).any(|newer| base_name(newer) == base_name(name));
-    old.difference(&live).filter(has_successor).map(Text::new).collect()
+    let has_successor = |name: &&&str| {
+        live.difference(&old)
+            .any(|newer| base_name(newer) == base_name(name))
+    };
+    old.difference(&live)
+        .filter(has_successor)
+        .map(Text::new)
+        .collect()
 }
 
 /// Of the Secrets that are referred to anywhere in `value`, which is that of `field`.
@@ -130,10 +178,20 @@ fn secret_names<'a>(field: &str, value: &'a Json) -> BTreeSet<&'a str> {
     let is_reference = field.to_ascii_lowercase().contains("secret");
     match value {
         Json::String(name) if field == "secretName" => [name.as_str()].into(),
-        Json::Array(items) => items.iter().flat_map(|item| secret_names(field, item)).collect(),
+        Json::Array(items) => items
+            .iter()
+            .flat_map(|item| secret_names(field, item))
+            .collect(),
         Json::Object(fields) => {
-            let own = fields.get("name").and_then(Json::as_str).filter(|_| is_reference);
-            fields.iter().flat_map(|(field, value)| secret_names(field, value)).chain(own).collect()
+            let own = fields
+                .get("name")
+                .and_then(Json::as_str)
+                .filter(|_| is_reference);
+            fields
+                .iter()
+                .flat_map(|(field, value)| secret_names(field, value))
+                .chain(own)
+                .collect()
         }
         _ => BTreeSet::new(),
     }
@@ -151,16 +209,25 @@ pub(super) fn not_restored(
 ) -> Vec<Obstacle> {
     let restored = || plan.changes.iter().filter(|change| has_secret(change));
     let restored_settings: BTreeSet<_> = restored().map(|change| &change.setting).collect();
-    let restored_sources: BTreeSet<_> = restored().filter_map(|change| change.config_map.as_ref()).collect();
+    let restored_sources: BTreeSet<_> = restored()
+        .filter_map(|change| change.config_map.as_ref())
+        .collect();
     let mut moves: BTreeMap<_, Vec<&Change>> = BTreeMap::new();
-    for change in good.changes().filter(|change| has_secret(change) && !rotated.settings.contains(&setting_of(change)))
+    for change in good
+        .changes()
+        .filter(|change| has_secret(change) && !rotated.settings.contains(&setting_of(change)))
     {
-        moves.entry((&change.setting, &change.container)).or_default().push(change);
+        moves
+            .entry((&change.setting, &change.container))
+            .or_default()
+            .push(change);
     }
 
     let mut left = Vec::new();
     for changes in moves.values() {
-        let [first, later @ ..] = changes.as_slice() else { continue };
+        let [first, later @ ..] = changes.as_slice() else {
+            continue;
+        };
         let source = first.config_map.as_ref();
         let is_kept = source.is_none_or(|name| copied.contains(name));
         // A file that stops parsing names its settings anew, and its copy restores them all.
@@ -171,13 +238,22 @@ pub(super) fn not_restored(
             left.push(*first);
         }
     }
-    let mut obstacles: Vec<_> = named(left).map(|setting| Obstacle::Secret { setting }).collect();
+    let mut obstacles: Vec<_> = named(left)
+        .map(|setting| Obstacle::Secret { setting })
+        .collect();
 
     // A record that is cut short may not list every secret that changed.
     if good.since.iter().any(|record| record.spec.truncated) {
-        let uncopied = good.digests.config_maps.iter().map(|(name, _)| name).filter(|name| !copied.contains(*name));
+        let uncopied = good
+            .digests
+            .config_maps
+            .iter()
+            .map(|(name, _)| name)
+            .filter(|name| !copied.contains(*name));
         let unsure = uncopied.filter(|name| plan.live_state.has_secret_from(name));
-        obstacles.extend(unsure.map(|name| Obstacle::Secret { setting: format!("configmap/{name}") }));
+        obstacles.extend(unsure.map(|name| Obstacle::Secret {
+            setting: format!("configmap/{name}"),
+        }));
     }
     obstacles
 }

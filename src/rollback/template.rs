@@ -7,12 +7,14 @@ use serde_json::{Value as Json, value::to_raw_value};
 use super::{GoodState, Rotated, secrets};
 use crate::{
     api::{Text, Trigger, names},
-    change::{Snapshot, State, Template},
+    change::{Snapshot, State},
     json::Nested,
+    settings::Template,
 };
 
 /// The annotations that restart pods, and say nothing else.
-pub(super) const RESTART_STAMPS: [&str; 2] = ["kubectl.kubernetes.io/restartedAt", names::RESTARTED_AT];
+pub(super) const RESTART_STAMPS: [&str; 2] =
+    ["kubectl.kubernetes.io/restartedAt", names::RESTARTED_AT];
 
 #[derive(Debug)]
 pub(super) struct TemplateWrite {
@@ -31,7 +33,11 @@ impl TemplateWrite {
             return None;
         }
         let template = Arc::new(live.with_pods(Some(to_raw_value(&manifest).ok()?.into())));
-        Some(Self { superseded_secrets: secrets::superseded(&manifest, &stored), manifest, template })
+        Some(Self {
+            superseded_secrets: secrets::superseded(&manifest, &stored),
+            manifest,
+            template,
+        })
     }
 }
 
@@ -41,17 +47,38 @@ pub(super) fn good_revision<'a>(
     good: &GoodState,
     revisions: &'a [(u32, Snapshot)],
 ) -> Option<&'a Snapshot> {
-    let has_settings =
-        |revision: &&Snapshot| State::resolve(&revision.workload.template, |_| None).has_template_of(&good.digests);
+    let has_settings = |revision: &&Snapshot| {
+        State::resolve(&revision.workload.template, |_| None).has_template_of(&good.digests)
+    };
     // No digest covers checksums or secrets, so only its number tells the good revision from one that differs in those.
-    let numbered = revisions.iter().find(|(number, _)| Some(*number) == good.revision()).map(|(_, found)| found);
-    let came_later = |number: u32| good.rollouts().any(|rollout| rollout.revision == Some(number));
-    let earlier = revisions.iter().filter(|(number, _)| !came_later(*number)).map(|(_, revision)| revision);
-    let newest_first = || [live].into_iter().chain(revisions.iter().map(|(_, revision)| revision));
+    let numbered = revisions
+        .iter()
+        .find(|(number, _)| Some(*number) == good.revision())
+        .map(|(_, found)| found);
+    let came_later = |number: u32| {
+        good.rollouts()
+            .any(|rollout| rollout.revision == Some(number))
+    };
+    let earlier = revisions
+        .iter()
+        .filter(|(number, _)| !came_later(*number))
+        .map(|(_, revision)| revision);
+    let newest_first = || {
+        [live]
+            .into_iter()
+            .chain(revisions.iter().map(|(_, revision)| revision))
+    };
 
-    let Some(found) = numbered.into_iter().chain(earlier).chain(newest_first()).find(has_settings) else {
+    let Some(found) = numbered
+        .into_iter()
+        .chain(earlier)
+        .chain(newest_first())
+        .find(has_settings)
+    else {
         // A revision does not keep the strategy. A workload that is made again numbers its revisions afresh.
-        let is_same_workload = good.rollouts().all(|it| !matches!(it.trigger, Trigger::Created | Trigger::Found));
+        let is_same_workload = good
+            .rollouts()
+            .all(|it| !matches!(it.trigger, Trigger::Created | Trigger::Found));
         return numbered.filter(|_| is_same_workload);
     };
     // If it has been restarted since, going back past the restart would replace its healthy pods for nothing.
@@ -61,7 +88,10 @@ pub(super) fn good_revision<'a>(
 
 /// Without what the workload's controller adds to a revision.
 fn manifest_of(template: &Template) -> Json {
-    let mut manifest: Json = template.source().and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default();
+    let mut manifest: Json = template
+        .source()
+        .and_then(|raw| serde_json::from_str(raw.get()).ok())
+        .unwrap_or_default();
     remove(&mut manifest, "", "$patch");
     remove(&mut manifest, "/metadata/labels", "pod-template-hash");
     manifest
@@ -72,7 +102,11 @@ fn without_restarts(template: &Template) -> Json {
     for stamp in RESTART_STAMPS {
         remove(&mut manifest, "/metadata/annotations", stamp);
     }
-    if manifest.at(&["metadata", "annotations"]).as_object().is_some_and(serde_json::Map::is_empty) {
+    if manifest
+        .at(&["metadata", "annotations"])
+        .as_object()
+        .is_some_and(serde_json::Map::is_empty)
+    {
         remove(&mut manifest, "/metadata", "annotations");
     }
     manifest

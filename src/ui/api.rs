@@ -20,7 +20,9 @@ use super::{
 use crate::{
     api::{ConsumerDependency, DependencySpec, OutcomeResult, Record, Text},
     commands::{amend::Amendment, ask::Answer, check::Report, incident::Incident},
-    judge::consumers::{self, Consumer},
+    judge::consumers::{
+        Consumer, {self},
+    },
 };
 
 type Reply<T> = Result<Json<T>, Problem>;
@@ -76,17 +78,32 @@ pub async fn check(State(app): Shared, request: Body<CheckRequest>) -> Reply<Rep
     app.check(&request?.0, false).await.map(Json)
 }
 
-pub async fn list(State(app): Shared, filter: Result<Query<Filter>, QueryRejection>) -> Reply<Listing> {
+pub async fn list(
+    State(app): Shared,
+    filter: Result<Query<Filter>, QueryRejection>,
+) -> Reply<Listing> {
     let Query(filter) = filter?;
     let results = OutcomeResult::ALL.map(|result| format!("{result:?}"));
-    if given(filter.result.as_ref()).is_some_and(|result| !results.iter().any(|it| it.eq_ignore_ascii_case(result))) {
-        return Err(Problem::invalid(format!("a result is one of {}", results.join(", "))));
+    if given(filter.result.as_ref())
+        .is_some_and(|result| !results.iter().any(|it| it.eq_ignore_ascii_case(result)))
+    {
+        return Err(Problem::invalid(format!(
+            "a result is one of {}",
+            results.join(", ")
+        )));
     }
     Ok(Json(app.view().await?.list(&filter)))
 }
 
 fn versioned(record: &Record) -> Response {
-    (record.version.as_ref().map(|version| [(header::ETAG, format!("\"{version}\""))]), Json(record)).into_response()
+    (
+        record
+            .version
+            .as_ref()
+            .map(|version| [(header::ETAG, format!("\"{version}\""))]),
+        Json(record),
+    )
+        .into_response()
 }
 
 pub async fn record(State(app): Shared, path: Name) -> Result<Response, Problem> {
@@ -101,20 +118,34 @@ pub async fn outcome(
     amendment: Body<Amendment>,
 ) -> Result<Response, Problem> {
     let Path((namespace, name)) = path?;
-    let seen = headers.get(header::IF_MATCH).map(|tag| tag.to_str().unwrap_or_default().trim_matches('"'));
-    Ok(versioned(&app.amend(&namespace, &name, &amendment?.0, seen).await?))
+    let seen = headers
+        .get(header::IF_MATCH)
+        .map(|tag| tag.to_str().unwrap_or_default().trim_matches('"'));
+    Ok(versioned(
+        &app.amend(&namespace, &name, &amendment?.0, seen).await?,
+    ))
 }
 
-pub async fn dependencies(State(app): Shared, needed: Result<Query<Needed>, QueryRejection>) -> Reply<Vec<Consumer>> {
+pub async fn dependencies(
+    State(app): Shared,
+    needed: Result<Query<Needed>, QueryRejection>,
+) -> Reply<Vec<Consumer>> {
     let (Query(needed), view) = (needed?, app.view().await?);
-    let Some(target) = given(needed.target.as_ref()).map(|text| app.target(text)).transpose()? else {
+    let Some(target) = given(needed.target.as_ref())
+        .map(|text| app.target(text))
+        .transpose()?
+    else {
         let inventory = &view.world.inventory;
         let declared = view.namespaces.iter().flat_map(|namespace| {
-            inventory.dependencies(namespace).map(|(_, spec)| Consumer::of_declaration(namespace, spec))
+            inventory
+                .dependencies(namespace)
+                .map(|(_, spec)| Consumer::of_declaration(namespace, spec))
         });
         return Ok(Json(declared.collect()));
     };
-    let inventory = app.inventory(&view, crate::commands::Wanted::objects(&target.namespace)).await?;
+    let inventory = app
+        .inventory(&view, crate::commands::Wanted::objects(&target.namespace))
+        .await?;
     Ok(Json(consumers::of(&inventory, &target, needed.setting)))
 }
 
@@ -130,28 +161,45 @@ pub async fn undeclare(State(app): Shared, path: Name) -> Reply<()> {
 impl Declaration {
     pub async fn make(&self, app: &super::App) -> Result<Declared, Problem> {
         let target = app.target(&self.target)?;
-        let [setting, contact] =
-            [&self.setting, &self.contact].map(|field| given(field.as_ref()).map(|text| text.trim().into()));
-        let spec =
-            DependencySpec { consumer: self.consumer.trim().into(), target_ref: target.reference(), setting, contact };
+        let [setting, contact] = [&self.setting, &self.contact]
+            .map(|field| given(field.as_ref()).map(|text| text.trim().into()));
+        let spec = DependencySpec {
+            consumer: self.consumer.trim().into(),
+            target_ref: target.reference(),
+            setting,
+            contact,
+        };
         let (dependency, warning) = app.declare(&target.namespace, spec).await?;
-        Ok(Declared { dependency, warning })
+        Ok(Declared {
+            dependency,
+            warning,
+        })
     }
 }
 
 pub async fn incident(State(app): Shared, page: Body<Page>) -> Reply<Incident> {
     let Json(Page { target, text }) = page?;
-    app.incident(&*app.view().await?, &target, &text).await.map(Json)
+    app.incident(&*app.view().await?, &target, &text)
+        .await
+        .map(Json)
 }
 
 pub async fn ask(State(app): Shared, question: Body<Question>) -> Reply<Answer> {
-    let Json(Question { question, namespace }) = question?;
+    let Json(Question {
+        question,
+        namespace,
+    }) = question?;
     app.ask(&question, namespace.as_ref()).await.map(Json)
 }
 
 /// Answers end up in terminals, as the commands' own JSON does.
 pub async fn escape(response: Response) -> Response {
     let (head, body) = response.into_parts();
-    let json = axum::body::to_bytes(body, usize::MAX).await.unwrap_or_default();
-    Response::from_parts(head, crate::text::plain_json(&String::from_utf8_lossy(&json)).into())
+    let json = axum::body::to_bytes(body, usize::MAX)
+        .await
+        .unwrap_or_default();
+    Response::from_parts(
+        head,
+        crate::text::plain_json(&String::from_utf8_lossy(&json)).into(),
+    )
 }

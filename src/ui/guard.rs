@@ -30,7 +30,9 @@ pub struct Guard {
 }
 
 fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
-    headers.get(name).map(|value| value.to_str().unwrap_or_default())
+    headers
+        .get(name)
+        .map(|value| value.to_str().unwrap_or_default())
 }
 
 impl Guard {
@@ -39,22 +41,41 @@ impl Guard {
         let host = text(headers, "host").unwrap_or_default();
         let is_loopback = host.parse::<Authority>().is_ok_and(|host| {
             host.host() == "localhost"
-                || host.host().trim_matches(['[', ']']).parse::<std::net::IpAddr>().is_ok_and(|ip| ip.is_loopback())
+                || host
+                    .host()
+                    .trim_matches(['[', ']'])
+                    .parse::<std::net::IpAddr>()
+                    .is_ok_and(|ip| ip.is_loopback())
         });
-        let is_cross_site = text(headers, "sec-fetch-site").is_some_and(|site| !matches!(site, "same-origin" | "none"))
+        let is_cross_site = text(headers, "sec-fetch-site")
+            .is_some_and(|site| !matches!(site, "same-origin" | "none"))
             || text(headers, "origin")
                 .is_some_and(|origin| origin.split_once("://").map(|(_, from)| from) != Some(host));
         match &self.token {
-            Some(token) if !token.is_borne_by(headers) => {
-                let problem =
-                    Problem::new(StatusCode::UNAUTHORIZED, "give the token, as a bearer token or as the password");
-                Some(([(header::WWW_AUTHENTICATE, "Basic realm=\"Precedent\"")], problem).into_response())
+            Some(token) if !token.authorizes(headers) => {
+                let problem = Problem::new(
+                    StatusCode::UNAUTHORIZED,
+                    "give the token, as a bearer token or as the password",
+                );
+                Some(
+                    (
+                        [(header::WWW_AUTHENTICATE, "Basic realm=\"Precedent\"")],
+                        problem,
+                    )
+                        .into_response(),
+                )
             }
-            None if !is_loopback => {
-                Some(Problem::new(StatusCode::FORBIDDEN, "this server answers only to localhost").into_response())
-            }
-            _ => (is_cross_site && !request.method().is_safe())
-                .then(|| Problem::new(StatusCode::FORBIDDEN, "another site may not write here").into_response()),
+            None if !is_loopback => Some(
+                Problem::new(
+                    StatusCode::FORBIDDEN,
+                    "this server answers only to localhost",
+                )
+                .into_response(),
+            ),
+            _ => (is_cross_site && !request.method().is_safe()).then(|| {
+                Problem::new(StatusCode::FORBIDDEN, "another site may not write here")
+                    .into_response()
+            }),
         }
     }
 }
@@ -65,7 +86,9 @@ pub async fn admit(State(guard): State<Arc<Guard>>, request: Request, next: Next
         None => next.run(request).await,
     };
     for (name, value) in HEADERS {
-        response.headers_mut().insert(name, HeaderValue::from_static(value));
+        response
+            .headers_mut()
+            .insert(name, HeaderValue::from_static(value));
     }
     response
 }

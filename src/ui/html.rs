@@ -26,11 +26,7 @@ impl IntoResponse for Failure {
         let title = self.0.status.canonical_reason().unwrap_or("Error");
         (
             self.0.status,
-            frame(
-                title,
-                false,
-                &html! { h1 { (title) } (alert(Some(&self.0))) p { a href="/" { "Back to the overview" } } },
-            ),
+            frame(title, false, &html! { h1 { (title) } (alert(Some(&self.0))) p { a href="/" { "Back to the overview" } } }),
         )
             .into_response()
     }
@@ -39,7 +35,11 @@ impl IntoResponse for Failure {
 impl App {
     /// With a problem, its status.
     pub(super) fn page(&self, title: &str, problem: Option<&Problem>, body: &Markup) -> Response {
-        (problem.map(|it| it.status).unwrap_or_default(), frame(title, self.is_read_only(), body)).into_response()
+        (
+            problem.map(|it| it.status).unwrap_or_default(),
+            frame(title, self.is_read_only(), body),
+        )
+            .into_response()
     }
 }
 
@@ -81,10 +81,15 @@ pub fn alert(problem: Option<&Problem>) -> Markup {
 
 /// A path or a query, with each value encoded.
 pub fn href(segments: &[&str], query: &[(&str, &str)]) -> String {
-    let Ok(root) = reqwest::Url::parse("http://localhost") else { return "/".into() };
+    let Ok(root) = reqwest::Url::parse("http://localhost") else {
+        return "/".into();
+    };
     let mut url = crate::http::below(&root, segments);
-    url.query_pairs_mut().extend_pairs(query.iter().filter(|(_, value)| !value.is_empty()));
-    format!("{}?{}", url.path(), url.query().unwrap_or_default()).trim_end_matches('?').into()
+    url.query_pairs_mut()
+        .extend_pairs(query.iter().filter(|(_, value)| !value.is_empty()));
+    format!("{}?{}", url.path(), url.query().unwrap_or_default())
+        .trim_end_matches('?')
+        .into()
 }
 
 pub fn record_href(record: &Record) -> String {
@@ -93,14 +98,22 @@ pub fn record_href(record: &Record) -> String {
 
 /// A record that was only recalled from another cluster has no page here.
 pub fn record_link(record: &Record) -> Markup {
-    let is_elsewhere = record.spec.origin.as_ref().is_some_and(|origin| origin.name == record.name);
+    let is_elsewhere = record
+        .spec
+        .origin
+        .as_ref()
+        .is_some_and(|origin| origin.name == record.name);
     html! { @if is_elsewhere { code { (record.name) } " in " (record.place()) } @else { a href=(record_href(record)) { code { (record.name) } } } }
 }
 
 /// A sentence in which each record's name is a link. One that is not in `cited` is taken to be in `namespace`.
 pub fn linked(text: &str, namespace: &str, cited: &[std::sync::Arc<Record>]) -> Markup {
     let is_in_name = |c: char| c.is_ascii_alphanumeric() || c == '-';
-    let is_state = |at| ["good state is ", "good state, "].iter().any(|lead| first_bytes(text, at).ends_with(lead));
+    let is_state = |at| {
+        ["good state is ", "good state, "]
+            .iter()
+            .any(|lead| first_bytes(text, at).ends_with(lead))
+    };
     let mut at = 0;
     let part = |piece: &str| {
         let (word, rest) = split_before(piece, |c| !is_in_name(c));
@@ -184,7 +197,10 @@ pub fn changes(changes: &[Change]) -> Markup {
 pub fn notes(record: &Record) -> Markup {
     let spec = &record.spec;
     let doubt = spec.outcome.doubt.map(|doubt| doubt.explain().into());
-    let cleared = spec.cleared.as_ref().and_then(|cleared| cleared.reason.clone());
+    let cleared = spec
+        .cleared
+        .as_ref()
+        .and_then(|cleared| cleared.reason.clone());
     let texts = [
         ("Described as", &spec.description),
         ("Seen", &spec.outcome.detail),
@@ -218,7 +234,13 @@ pub fn area(label: &str, name: &str, value: Option<&str>, rows: u8) -> Markup {
 }
 
 /// An empty option is shown as `none`.
-pub fn choice(label: &str, name: &str, value: Option<&str>, none: &str, options: &[&str]) -> Markup {
+pub fn choice(
+    label: &str,
+    name: &str,
+    value: Option<&str>,
+    none: &str,
+    options: &[&str],
+) -> Markup {
     html! { label { (label) select name=(name) {
         option value="" { (none) }
         @for option in options { option selected[value == Some(option)] { (option) } }

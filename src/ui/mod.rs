@@ -20,7 +20,7 @@ use axum::{
 };
 pub use guard::Guard;
 
-use crate::{commands::Backend, hindsight::Hindsight};
+use crate::{commands::Backend, integrations::hindsight::Hindsight};
 
 const LARGEST_REQUEST: usize = 8 << 20;
 
@@ -38,7 +38,12 @@ impl App {
     /// Fails if the records cannot be read, so that nobody is shown an empty history in their place.
     pub async fn new(backend: Backend, hindsight: Option<Hindsight>) -> anyhow::Result<Arc<Self>> {
         let views = view::Cache::new(view::View::load(&backend).await?);
-        Ok(Arc::new(Self { backend, hindsight, views, saving: tokio::sync::Mutex::default() }))
+        Ok(Arc::new(Self {
+            backend,
+            hindsight,
+            views,
+            saving: tokio::sync::Mutex::default(),
+        }))
     }
 
     fn is_read_only(&self) -> bool {
@@ -47,33 +52,73 @@ impl App {
 
     pub fn router(self: Arc<Self>, guard: Guard) -> Router {
         let api = Router::new()
-            .route("/openapi.json", get(async || axum::Json(openapi::document())))
+            .route(
+                "/openapi.json",
+                get(async || axum::Json(openapi::document())),
+            )
             .route("/deploys/check", post(api::check))
             .route("/experiences", get(api::list))
             .route("/experiences/{namespace}/{name}", get(api::record))
-            .route("/experiences/{namespace}/{name}/outcome", post(api::outcome))
+            .route(
+                "/experiences/{namespace}/{name}/outcome",
+                post(api::outcome),
+            )
             .route("/dependencies", get(api::dependencies).post(api::declare))
-            .route("/dependencies/{namespace}/{name}", axum::routing::delete(api::undeclare))
+            .route(
+                "/dependencies/{namespace}/{name}",
+                axum::routing::delete(api::undeclare),
+            )
             .route("/incidents", post(api::incident))
             .route("/ask", post(api::ask))
-            .fallback(async || problem::Problem::not_found("there is no such route; see /api/v1/openapi.json"))
+            .fallback(async || {
+                problem::Problem::not_found("there is no such route; see /api/v1/openapi.json")
+            })
             .layer(middleware::map_response(api::escape));
         Router::new()
             .route("/", get(pages::overview::show))
-            .route("/workloads/{namespace}/{kind}/{name}", get(pages::workload::show))
-            .route("/experiences/{namespace}/{name}", get(pages::record::show).post(pages::record::amend))
-            .route("/experiences/{namespace}/{name}/postmortem", get(pages::record::postmortem))
+            .route(
+                "/workloads/{namespace}/{kind}/{name}",
+                get(pages::workload::show),
+            )
+            .route(
+                "/experiences/{namespace}/{name}",
+                get(pages::record::show).post(pages::record::amend),
+            )
+            .route(
+                "/experiences/{namespace}/{name}/postmortem",
+                get(pages::record::postmortem),
+            )
             .route("/check", get(pages::check::show).post(pages::check::submit))
-            .route("/consumers", get(pages::consumers::show).post(pages::consumers::declare))
-            .route("/consumers/{namespace}/{name}/remove", post(pages::consumers::remove))
+            .route(
+                "/consumers",
+                get(pages::consumers::show).post(pages::consumers::declare),
+            )
+            .route(
+                "/consumers/{namespace}/{name}/remove",
+                post(pages::consumers::remove),
+            )
             .route("/incident", get(pages::questions::incident))
             .route("/ask", get(pages::questions::ask))
-            .route("/style.css", get(async || ([("content-type", "text/css")], include_str!("style.css"))))
-            .route("/favicon.svg", get(async || ([("content-type", "image/svg+xml")], include_str!("favicon.svg"))))
+            .route(
+                "/style.css",
+                get(async || ([("content-type", "text/css")], include_str!("style.css"))),
+            )
+            .route(
+                "/favicon.svg",
+                get(async || {
+                    (
+                        [("content-type", "image/svg+xml")],
+                        include_str!("favicon.svg"),
+                    )
+                }),
+            )
             .nest("/api/v1", api)
             .fallback(async || html::Failure(problem::Problem::not_found("there is no such page")))
             .layer(DefaultBodyLimit::max(LARGEST_REQUEST))
-            .layer(middleware::from_fn_with_state(Arc::new(guard), guard::admit))
+            .layer(middleware::from_fn_with_state(
+                Arc::new(guard),
+                guard::admit,
+            ))
             .with_state(self)
     }
 }

@@ -34,24 +34,36 @@ impl Operations {
         let parameter = |(name, schema): (&String, &Json)| json!({"name": name, "in": "query", "schema": schema});
         operation.put(
             &["parameters"],
-            fields.at(&["properties"]).as_object().into_iter().flatten().map(parameter).collect::<Json>(),
+            fields
+                .at(&["properties"])
+                .as_object()
+                .into_iter()
+                .flatten()
+                .map(parameter)
+                .collect::<Json>(),
         );
         operation
     }
 
     fn post<In: JsonSchema, Out: JsonSchema>(&mut self, summary: &str) -> Json {
         let mut operation = self.answering::<Out>(summary);
-        operation.put(&["requestBody"], json!({"required": true, "content": self.content::<In>()}));
+        operation.put(
+            &["requestBody"],
+            json!({"required": true, "content": self.content::<In>()}),
+        );
         operation
     }
 }
 
 pub fn document() -> Json {
     let mut api = Operations(
-        SchemaSettings::draft2020_12().with(|it| it.definitions_path = "/components/schemas".into()).into_generator(),
+        SchemaSettings::draft2020_12()
+            .with(|it| it.definitions_path = "/components/schemas".into())
+            .into_generator(),
     );
-    let name = ["namespace", "name"]
-        .map(|part| json!({"name": part, "in": "path", "required": true, "schema": {"type": "string"}}));
+    let name = ["namespace", "name"].map(
+        |part| json!({"name": part, "in": "path", "required": true, "schema": {"type": "string"}}),
+    );
     let paths = json!({
         "/api/v1/deploys/check": {"post": api.post::<CheckRequest, Report>("Judge a change. A hold is a 200 with that verdict.")},
         "/api/v1/experiences": {"get": api.get::<Filter, Listing>("List records.")},

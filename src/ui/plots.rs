@@ -1,6 +1,9 @@
 //! Plots as SVG. Each says in words and shapes what it says in colour.
 
-#![expect(clippy::cast_precision_loss, reason = "these are positions on a screen")]
+#![expect(
+    clippy::cast_precision_loss,
+    reason = "these are positions on a screen"
+)]
 
 use jiff::Timestamp;
 use maud::{Markup, html};
@@ -8,13 +11,17 @@ use maud::{Markup, html};
 use super::view::PERIODS;
 use crate::{
     api::{SignalPoints, Text},
-    change::Amount,
     judge::consumers::Consumer,
+    settings::Amount,
     text,
 };
 
-const SERIES: [(&str, &str); 4] =
-    [("good", "Succeeded"), ("warn", "Rolled back"), ("bad", "Failed"), ("plain", "Other")];
+const SERIES: [(&str, &str); 4] = [
+    ("good", "Succeeded"),
+    ("warn", "Rolled back"),
+    ("bad", "Failed"),
+    ("plain", "Other"),
+];
 
 fn percent(share: f64) -> String {
     format!("{:.2}%", share * 100.0)
@@ -22,11 +29,25 @@ fn percent(share: f64) -> String {
 
 /// Stacked bars, one a period.
 pub fn changes_over_time(periods: &[(Timestamp, [usize; 4])]) -> Markup {
-    let most = periods.iter().map(|(_, counts)| counts.iter().sum::<usize>()).max().unwrap_or(0).max(1);
+    let most = periods
+        .iter()
+        .map(|(_, counts)| counts.iter().sum::<usize>())
+        .max()
+        .unwrap_or(0)
+        .max(1);
     let height = |count: usize| count as f64 * 130.0 / most as f64;
-    let is_hourly =
-        periods.first().zip(periods.last()).is_some_and(|(first, last)| last.0.duration_since(first.0).as_hours() < 48);
-    let label = |at: &Timestamp| at.strftime(if is_hourly { "%b %-d %H:%M" } else { "%b %-d, %Y" }).to_string();
+    let is_hourly = periods
+        .first()
+        .zip(periods.last())
+        .is_some_and(|(first, last)| last.0.duration_since(first.0).as_hours() < 48);
+    let label = |at: &Timestamp| {
+        at.strftime(if is_hourly {
+            "%b %-d %H:%M"
+        } else {
+            "%b %-d, %Y"
+        })
+        .to_string()
+    };
     html! {
         svg.plot role="img" aria-label="Changes over time, by outcome" width="100%" height="172" {
             defs {
@@ -70,9 +91,20 @@ pub fn values_on_axis(setting: &str, values: &[(Amount, Text, bool)]) -> Markup 
 }
 
 /// A signal before the change, and in the soak.
-pub fn signal(SignalPoints { name, before, after }: &SignalPoints) -> Markup {
-    let most = before.iter().chain(after).fold(f64::MIN_POSITIVE, |most, value| value.abs().max(most));
-    let x = |position: usize| percent(0.08 + 0.9 * position as f64 / (before.len() + after.len()) as f64);
+pub fn signal(
+    SignalPoints {
+        name,
+        before,
+        after,
+    }: &SignalPoints,
+) -> Markup {
+    let most = before
+        .iter()
+        .chain(after)
+        .fold(f64::MIN_POSITIVE, |most, value| value.abs().max(most));
+    let x = |position: usize| {
+        percent(0.08 + 0.9 * position as f64 / (before.len() + after.len()) as f64)
+    };
     html! {
         figure {
             figcaption { code { (name) } " " small { "before the change, and in its soak" } }
@@ -94,12 +126,22 @@ pub fn signal(SignalPoints { name, before, after }: &SignalPoints) -> Markup {
 pub fn who_needs_what(edges: &[Consumer]) -> Markup {
     const ROW: usize = 40;
     let column = |name: fn(&Consumer) -> String| {
-        edges.iter().map(name).collect::<std::collections::BTreeSet<_>>().into_iter().collect::<Vec<_>>()
+        edges
+            .iter()
+            .map(name)
+            .collect::<std::collections::BTreeSet<_>>()
+            .into_iter()
+            .collect::<Vec<_>>()
     };
-    let (left, right) = (column(|it| it.name.to_string()), column(|it| it.object.to_string()));
+    let (left, right) = (
+        column(|it| it.name.to_string()),
+        column(|it| it.object.to_string()),
+    );
     let rows = left.len().max(right.len());
     let y = |column: &[String], name: &str| {
-        column.iter().position(|it| it == name).unwrap_or_default() * ROW + (rows - column.len()) * ROW / 2 + ROW / 2
+        column.iter().position(|it| it == name).unwrap_or_default() * ROW
+            + (rows - column.len()) * ROW / 2
+            + ROW / 2
     };
     html! {
         svg.plot role="img" aria-label="Who needs what. The table below says the same." width="100%" height=(rows * ROW) {

@@ -7,7 +7,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 
-use crate::{change::secret, cluster::kinds, commands::Refusal, text};
+use crate::{cluster::kinds, commands::Refusal, redact, text};
 
 #[derive(Debug, serde::Serialize, schemars::JsonSchema)]
 pub struct Problem {
@@ -19,7 +19,10 @@ pub struct Problem {
 
 impl Problem {
     pub fn new(status: StatusCode, error: impl std::fmt::Display) -> Self {
-        Self { status, error: text::clipped(&error.to_string(), 600) }
+        Self {
+            status,
+            error: text::clipped(&error.to_string(), 600),
+        }
     }
 
     pub fn invalid(error: impl std::fmt::Display) -> Self {
@@ -47,10 +50,14 @@ impl From<anyhow::Error> for Problem {
     fn from(error: anyhow::Error) -> Self {
         error.downcast::<Refusal>().map_or_else(
             |error| {
-                let refused =
-                    error.downcast_ref().and_then(kinds::status).and_then(|code| StatusCode::from_u16(code).ok());
+                let refused = error
+                    .downcast_ref()
+                    .and_then(kinds::status)
+                    .and_then(|code| StatusCode::from_u16(code).ok());
                 Self::new(
-                    refused.filter(StatusCode::is_client_error).unwrap_or(StatusCode::BAD_GATEWAY),
+                    refused
+                        .filter(StatusCode::is_client_error)
+                        .unwrap_or(StatusCode::BAD_GATEWAY),
                     text::causes(&error),
                 )
             },
@@ -63,7 +70,7 @@ macro_rules! rejections {
     ($($rejection:ty),*) => {
         $(impl From<$rejection> for Problem {
             fn from(rejection: $rejection) -> Self {
-                Self::new(rejection.status(), secret::without_quoted(&rejection.body_text()))
+                Self::new(rejection.status(), redact::without_quoted(&rejection.body_text()))
             }
         })*
     };

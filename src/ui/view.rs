@@ -13,14 +13,10 @@ use parking_lot::Mutex;
 use super::App;
 use crate::{
     api::{Action, Elapsed, OutcomeResult, Record, Text, Verdict},
-    commands::{Backend, Wanted, report::Review},
-    history::World,
-    history::prose::Corpus,
-    time::Saturating,
-};
-use crate::{
-    commands::Source,
+    commands::{Backend, Source, Wanted, report::Review},
+    history::{World, prose::Corpus},
     import::{files_in, manifests::is_manifest},
+    time::Saturating,
 };
 
 /// Only the overview may lag, and only if the history takes longer than this to read.
@@ -48,10 +44,18 @@ type FileStamp = (std::path::PathBuf, u64, std::time::SystemTime);
 
 /// What tells whether the history's files have changed. A cluster has no such thing.
 fn stamps(backend: &Backend) -> Option<Vec<FileStamp>> {
-    let Source::Files(paths) = &backend.source else { return None };
-    let files = paths.iter().map(|path| files_in(path, is_manifest).ok()).collect::<Option<Vec<_>>>()?;
-    let stamp =
-        |file: std::path::PathBuf| file.metadata().ok().and_then(|it| Some((file, it.len(), it.modified().ok()?)));
+    let Source::Files(paths) = &backend.source else {
+        return None;
+    };
+    let files = paths
+        .iter()
+        .map(|path| files_in(path, is_manifest).ok())
+        .collect::<Option<Vec<_>>>()?;
+    let stamp = |file: std::path::PathBuf| {
+        file.metadata()
+            .ok()
+            .and_then(|it| Some((file, it.len(), it.modified().ok()?)))
+    };
     files.into_iter().flatten().map(stamp).collect()
 }
 
@@ -66,7 +70,13 @@ fn words_of(record: &Record) -> String {
         .flatten()
         .chain(spec.changes.iter().map(|it| &it.setting));
     let texts = texts.map(Text::as_str).collect::<Vec<_>>().join(" ");
-    format!("{} {} {texts} {}", record.name, spec.outcome, crate::commands::ask::story(record)).to_lowercase()
+    format!(
+        "{} {} {texts} {}",
+        record.name,
+        spec.outcome,
+        crate::commands::ask::story(record)
+    )
+    .to_lowercase()
 }
 
 #[derive(Default)]
@@ -91,17 +101,25 @@ pub struct Track {
 
 impl View {
     pub fn corpus(&self) -> &Corpus {
-        self.corpus.get_or_init(|| Corpus::of(self.records.iter().map(|(record, _)| record)))
+        self.corpus
+            .get_or_init(|| Corpus::of(self.records.iter().map(|(record, _)| record)))
     }
 
     pub async fn load(backend: &Backend) -> Result<Self> {
         let (started, files, mut notes) = (Instant::now(), stamps(backend), Vec::new());
         let world = backend.load(&Wanted::records(), &mut notes).await?;
         let newest: Vec<_> = world.history.newest_first().into_iter().cloned().collect();
-        let namespaces: std::collections::BTreeSet<_> =
-            newest.iter().map(|record| &record.namespace).chain(world.inventory.namespaces()).cloned().collect();
+        let namespaces: std::collections::BTreeSet<_> = newest
+            .iter()
+            .map(|record| &record.namespace)
+            .chain(world.inventory.namespaces())
+            .cloned()
+            .collect();
         Ok(Self {
-            records: newest.iter().map(|record| (record.clone(), words_of(record))).collect(),
+            records: newest
+                .iter()
+                .map(|record| (record.clone(), words_of(record)))
+                .collect(),
             corpus: std::sync::OnceLock::new(),
             namespaces: namespaces.into_iter().collect(),
             figures: Figures::of(&newest, backend.now()),
@@ -122,36 +140,67 @@ impl View {
 
 impl Figures {
     fn of(newest_first: &[Arc<Record>], now: Timestamp) -> Self {
-        let latest =
-            |result| newest_first.iter().filter(|record| record.result() == result).take(SHOWN).cloned().collect();
-        let mut figures =
-            Self { pending: latest(OutcomeResult::Pending), holds: latest(OutcomeResult::Held), ..Self::default() };
+        let latest = |result| {
+            newest_first
+                .iter()
+                .filter(|record| record.result() == result)
+                .take(SHOWN)
+                .cloned()
+                .collect()
+        };
+        let mut figures = Self {
+            pending: latest(OutcomeResult::Pending),
+            holds: latest(OutcomeResult::Held),
+            ..Self::default()
+        };
         let applied: Vec<_> = newest_first
             .iter()
-            .filter(|it| it.result().was_applied() && it.trigger() != Some(crate::api::Trigger::Found))
+            .filter(|it| {
+                it.result().was_applied() && it.trigger() != Some(crate::api::Trigger::Found)
+            })
             .collect();
-        let hours = applied.last().map_or(0, |oldest| now.duration_since(oldest.spec.changed_at).as_hours());
-        let period = [1, 6, 24, 168, 720].into_iter().find(|period| hours / period < 30).unwrap_or(720);
+        let hours = applied.last().map_or(0, |oldest| {
+            now.duration_since(oldest.spec.changed_at).as_hours()
+        });
+        let period = [1, 6, 24, 168, 720]
+            .into_iter()
+            .find(|period| hours / period < 30)
+            .unwrap_or(720);
         let mut counts: BTreeMap<i64, [usize; 4]> = BTreeMap::new();
         let mut recoveries = Vec::new();
         for record in applied {
             let spec = &record.spec;
-            let column = [OutcomeResult::Succeeded, OutcomeResult::RolledBack, OutcomeResult::Failed]
-                .iter()
-                .position(|it| *it == record.result());
-            let bar = counts.entry(now.duration_since(spec.changed_at).as_hours().max(0) / period).or_default();
+            let column = [
+                OutcomeResult::Succeeded,
+                OutcomeResult::RolledBack,
+                OutcomeResult::Failed,
+            ]
+            .iter()
+            .position(|it| *it == record.result());
+            let bar = counts
+                .entry(now.duration_since(spec.changed_at).as_hours().max(0) / period)
+                .or_default();
             if let Some(count) = bar.get_mut(column.unwrap_or(3)) {
                 *count += 1;
             }
-            let track =
-                match (spec.decision.as_ref().map(|it| it.action), spec.assessment.as_ref().map(|it| it.verdict)) {
-                    (Some(Action::Overridden), _) => Some(&mut figures.overridden),
-                    (_, Some(Verdict::Hold | Verdict::Canary)) => Some(&mut figures.warned),
-                    (_, Some(_)) => Some(&mut figures.silent),
-                    (_, None) => None,
+            let track = match (
+                spec.decision.as_ref().map(|it| it.action),
+                spec.assessment.as_ref().map(|it| it.verdict),
+            ) {
+                (Some(Action::Overridden), _) => Some(&mut figures.overridden),
+                (_, Some(Verdict::Hold | Verdict::Canary)) => Some(&mut figures.warned),
+                (_, Some(_)) => Some(&mut figures.silent),
+                (_, None) => None,
+            };
+            for track in track
+                .into_iter()
+                .chain([&mut figures.all])
+                .filter(|_| column.is_some())
+            {
+                *track = Track {
+                    known: track.known + 1,
+                    bad: track.bad + usize::from(column != Some(0)),
                 };
-            for track in track.into_iter().chain([&mut figures.all]).filter(|_| column.is_some()) {
-                *track = Track { known: track.known + 1, bad: track.bad + usize::from(column != Some(0)) };
             }
             let ended = spec
                 .outcome
@@ -161,9 +210,15 @@ impl Figures {
             recoveries.extend(ended.map(|ended| ended.duration_since(spec.changed_at)));
         }
         recoveries.sort_unstable();
-        figures.median_recovery = recoveries.get(recoveries.len() / 2).copied().map(Elapsed::whole_seconds);
+        figures.median_recovery = recoveries
+            .get(recoveries.len() / 2)
+            .copied()
+            .map(Elapsed::whole_seconds);
         let bar = |ago: i64| {
-            (now.minus(SignedDuration::from_hours((ago + 1) * period)), counts.get(&ago).copied().unwrap_or_default())
+            (
+                now.minus(SignedDuration::from_hours((ago + 1) * period)),
+                counts.get(&ago).copied().unwrap_or_default(),
+            )
         };
         figures.periods = (0..).take(PERIODS).map(bar).collect();
         figures.periods.reverse();
@@ -178,7 +233,10 @@ pub struct Cache {
 
 impl Cache {
     pub fn new(view: View) -> Self {
-        Self { current: Mutex::new(Arc::new(view)), loading: tokio::sync::Mutex::default() }
+        Self {
+            current: Mutex::new(Arc::new(view)),
+            loading: tokio::sync::Mutex::default(),
+        }
     }
 
     pub fn last(&self) -> Arc<View> {
@@ -192,8 +250,11 @@ impl App {
         let asked = Instant::now();
         let _turn = self.views.loading.lock().await;
         let last = self.views.last();
-        let is_unchanged =
-            || last.files.is_some() && last.files == stamps(&self.backend) && last.started.elapsed() < FILES_FRESH_FOR;
+        let is_unchanged = || {
+            last.files.is_some()
+                && last.files == stamps(&self.backend)
+                && last.started.elapsed() < FILES_FRESH_FOR
+        };
         if last.started >= asked || is_unchanged() {
             return Ok(last);
         }

@@ -4,7 +4,10 @@ use crate::support::{ROOT, Ran, Shell};
 
 fn printed(part: &str) -> Ran {
     let readme = std::fs::read_to_string(format!("{ROOT}/examples/README.md")).unwrap();
-    let command = readme.lines().find(|line| line.starts_with("precedent ") && line.contains(part)).unwrap();
+    let command = readme
+        .lines()
+        .find(|line| line.starts_with("precedent ") && line.contains(part))
+        .unwrap();
     Shell::new().run(&format!("cd $ROOT; {command}"))
 }
 
@@ -15,10 +18,21 @@ fn a_timeout_that_failed_twice_is_held_with_both_incidents_and_all_three_fixes()
         .says("Verdict: Hold (score 9")
         .says("payments-7c1d9e02")
         .says("payments-2f6b41aa");
-    answer.says("from 3 to 5 did not work").says("helped for 9 days").says("idempotency key worked");
+    answer
+        .says("from 3 to 5 did not work")
+        .says("helped for 9 days")
+        .says("idempotency key worked");
     let compared = printed("--compare").out;
     let without = |label: &str| {
-        compared.lines().find(|line| line.starts_with(label)).unwrap().rsplit("   ").next().unwrap().trim().to_owned()
+        compared
+            .lines()
+            .find(|line| line.starts_with(label))
+            .unwrap()
+            .rsplit("   ")
+            .next()
+            .unwrap()
+            .trim()
+            .to_owned()
     };
     assert!(
         without("deploy/payments").starts_with("Unknown")
@@ -34,7 +48,10 @@ fn a_removed_field_names_its_consumer_and_a_migration_path() {
         .exits(1)
         .says("potentially breaking: E-Learning App (#learning)")
         .says("beside its replacement");
-    printed("schema/other-field.yaml").exits(0).says("no known impact").never_says("E-Learning");
+    printed("schema/other-field.yaml")
+        .exits(0)
+        .says("no known impact")
+        .never_says("E-Learning");
 }
 
 #[test]
@@ -61,7 +78,10 @@ fn a_database_upgrade_is_held_until_it_has_its_driver() {
         .says("ledger-c81e55f0")
         .says("ledger-0d97b3c4")
         .says("Upgrade the driver to 42.7");
-    printed("new-driver.yaml").exits(0).says("Verdict: Proceed").says("the fix that worked");
+    printed("new-driver.yaml")
+        .exits(0)
+        .says("Verdict: Proceed")
+        .says("the fix that worked");
 }
 
 #[test]

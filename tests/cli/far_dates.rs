@@ -18,11 +18,18 @@ fn every_command_and_page_takes_a_record_from_the_first_or_the_last_year() {
         json!({"kind": "DeploymentExperience", "metadata": {"name": name, "namespace": "prod"}, "spec": spec})
     };
     let shell = example("timeout");
-    shell.write("far.json", json!([("early", first, last), ("late", last, first)].map(record)).to_string());
+    shell.write(
+        "far.json",
+        json!([("early", first, last), ("late", last, first)].map(record)).to_string(),
+    );
 
     for now in ["2026-04-01", first, last] {
         let options = format!("--history far.json --now={now} -n prod");
-        shell.run(&format!("precedent check -f new.yaml --old old.yaml {options}")).says("Hold");
+        shell
+            .run(&format!(
+                "precedent check -f new.yaml --old old.yaml {options}"
+            ))
+            .says("Hold");
         for (command, expected) in [
             ("history deploy/payments", "early"),
             ("explain early", "-9999"),
@@ -34,11 +41,20 @@ fn every_command_and_page_takes_a_record_from_the_first_or_the_last_year() {
             ("report -o json", "since"),
             ("export -o csv", "late"),
         ] {
-            shell.ok(&format!("precedent {command} {options}")).says(expected);
+            shell
+                .ok(&format!("precedent {command} {options}"))
+                .says(expected);
         }
         let ui = shell.ui(&options);
-        for page in ["", "workloads/prod/Deployment/payments", "experiences/prod/early", "experiences/prod/late"] {
-            shell.ok(&format!("curl -sf {}/{page}", ui.url)).says("payments");
+        for page in [
+            "",
+            "workloads/prod/Deployment/payments",
+            "experiences/prod/early",
+            "experiences/prod/late",
+        ] {
+            shell
+                .ok(&format!("curl -sf {}/{page}", ui.url))
+                .says("payments");
         }
     }
 }

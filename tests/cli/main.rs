@@ -1,6 +1,11 @@
 //! The commands that need no cluster.
 
-#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "a test fails by panicking")]
+#![allow(
+    clippy::unwrap_used,
+    clippy::expect_used,
+    clippy::panic,
+    reason = "a test fails by panicking"
+)]
 
 mod action;
 mod api;
@@ -21,4 +26,5 @@ fn example(name: &str) -> Shell {
     shell
 }
 
-const CHECK: &str = "precedent check -f new.yaml --old old.yaml --history history.yaml --now 2026-04-01";
+const CHECK: &str =
+    "precedent check -f new.yaml --old old.yaml --history history.yaml --now 2026-04-01";

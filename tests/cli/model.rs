@@ -19,7 +19,11 @@ fn what_the_evidence_does_not_support_is_dropped_and_no_secret_is_sent() {
         let real = "prod/payments-7c1d9e02";
         let unsupported = claim("It is safe.", "", &[]);
         let brief = json!({"summary": claim("It failed.", real, &[]), "evidence": [claim("Ghost App breaks.", real, &["Ghost App"])], "inference": [unsupported], "canaryPlan": unsupported, "rollbackPlan": unsupported});
-        if calls.len() == 1 { (429, "{}".into()) } else { completion(&brief) }
+        if calls.len() == 1 {
+            (429, "{}".into())
+        } else {
+            completion(&brief)
+        }
     });
     let shell = example("timeout");
     shell.ok("sed -i 's/Customers were debited twice./It used password=planted/' history.yaml");
@@ -30,9 +34,14 @@ fn what_the_evidence_does_not_support_is_dropped_and_no_secret_is_sent() {
         .exits(1)
         .says("Brief by the model test")
         .says("It failed. [prod/payments-7c1d9e02]");
-    ran.never_says("invented").never_says("Ghost").never_says("It is safe");
+    ran.never_says("invented")
+        .never_says("Ghost")
+        .never_says("It is safe");
     assert!(
-        model.calls().iter().all(|call| call.body.contains("retries overlapped") && !call.body.contains("planted"))
+        model
+            .calls()
+            .iter()
+            .all(|call| call.body.contains("retries overlapped") && !call.body.contains("planted"))
     );
 }
 
@@ -40,10 +49,9 @@ fn what_the_evidence_does_not_support_is_dropped_and_no_secret_is_sent() {
 fn a_fault_costs_one_line_and_a_bounded_number_of_tries() {
     let shell = example("timeout");
     let plain = shell.run(CHECK).exits(1).out;
-    let retired =
-        json!({"error": {"message": "gone", "type": "invalid_request_error", "code": "model_decommissioned"}})
-            .to_string();
-    let cut_short = json!({"choices": [{"finish_reason": "length", "message": {"content": "{"}}]}).to_string();
+    let retired = json!({"error": {"message": "gone", "type": "invalid_request_error", "code": "model_decommissioned"}}).to_string();
+    let cut_short =
+        json!({"choices": [{"finish_reason": "length", "message": {"content": "{"}}]}).to_string();
     for (status, body, delay, tries, note) in [
         (429, "{}".to_owned(), 0, 3, "it answered 429"),
         (400, retired, 0, 1, "(model_decommissioned)"),
@@ -56,10 +64,17 @@ fn a_fault_costs_one_line_and_a_bounded_number_of_tries() {
             (status, body.clone())
         });
         let ran = shell
-            .run(&format!("{CHECK} --explain {} --llm-timeout {}s", using(&model), if delay > 0 { 1 } else { 60 }))
+            .run(&format!(
+                "{CHECK} --explain {} --llm-timeout {}s",
+                using(&model),
+                if delay > 0 { 1 } else { 60 }
+            ))
             .exits(1)
             .says(note);
-        assert_eq!((&ran.out, ran.err.lines().count(), model.calls().len()), (&plain, 1, tries));
+        assert_eq!(
+            (&ran.out, ran.err.lines().count(), model.calls().len()),
+            (&plain, 1, tries)
+        );
     }
 }
 
@@ -72,9 +87,15 @@ fn a_proposal_needs_a_true_quote_and_counts_only_once_accepted() {
         )
     });
     let shell = example("timeout");
-    shell.write("2026-03-06.md", "# Double debits\nService: payments\n\nWe cut the retry timeout from 30 s to 8 s.");
+    shell.write(
+        "2026-03-06.md",
+        "# Double debits\nService: payments\n\nWe cut the retry timeout from 30 s to 8 s.",
+    );
     shell
-        .ok(&format!("precedent import 2026-03-06.md -n prod --to records {}; cat proposals.yaml", using(&model)))
+        .ok(&format!(
+            "precedent import 2026-03-06.md -n prod --to records {}; cat proposals.yaml",
+            using(&model)
+        ))
         .says("1 proposal;")
         .never_says("Reboot");
     let check = CHECK.replace("history.yaml", "records");

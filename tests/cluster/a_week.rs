@@ -13,13 +13,20 @@ use crate::{
 const LESSON: &str = "Keep the timeout at 25 s or more.";
 
 fn payments(space: &Space, tag: u32, ms: u32) -> [Json; 1] {
-    [with(timeout(space.app(), ms), "image", json!(format!("localhost/app:{tag}")))]
+    [with(
+        timeout(space.app(), ms),
+        "image",
+        json!(format!("localhost/app:{tag}")),
+    )]
 }
 
 /// Writes the overlay of `cart`, whose timeout is in a generated ConfigMap. `metadata` goes on the Deployment.
 fn overlay(space: &Space, ms: u32, metadata: &Json) {
     let mut cart = named(space.reader(), "cart");
-    cart["metadata"].as_object_mut().unwrap().extend(metadata.as_object().unwrap().clone());
+    cart["metadata"]
+        .as_object_mut()
+        .unwrap()
+        .extend(metadata.as_object().unwrap().clone());
     let generator = json!({"name": "settings", "literals": [format!("GATEWAY_TIMEOUT_MS={ms}")]});
     let prefix = space.name.trim_start_matches("week-").to_owned() + "-";
     space.write("overlay/cart.json", cart.to_string());
@@ -36,11 +43,15 @@ fn sync(space: &Space, ms: u32, metadata: &Json) -> Ran {
 
 /// The workload's newest record, once it has this result.
 fn outcome(space: &Space, name: &str, count: usize, result: &str) -> Json {
-    let own = format!("[.items[] | select(.spec.targetRef.name == \"{name}\" and .spec.outcome.result != \"Held\")]");
+    let own = format!(
+        "[.items[] | select(.spec.targetRef.name == \"{name}\" and .spec.outcome.result != \"Held\")]"
+    );
     let newest = format!(
         "{own} | select(length == {count}) | max_by(.spec.changedAt) | select(.spec.outcome.result == \"{result}\")"
     );
-    space.until(&format!("kubectl get dexp -o json | jq -e '{newest}'")).json()
+    space
+        .until(&format!("kubectl get dexp -o json | jq -e '{newest}'"))
+        .json()
 }
 
 fn setting_up(staging: &Space, prod: &Space, service: &Json) {
@@ -55,9 +66,12 @@ fn setting_up(staging: &Space, prod: &Space, service: &Json) {
     };
     prod.ok("kubectl label namespace week-prod precedent.dev/environment=prod-eu");
     prod.ok(&mend("week-prod has the environment prod-eu"));
-    prod.ok(&mend("a failure of week-staging/payments cannot hold week-prod/payments"));
+    prod.ok(&mend(
+        "a failure of week-staging/payments cannot hold week-prod/payments",
+    ));
     assert!(
-        mend("week-prod/prod-cart and week-staging/staging-cart look like one").contains("precedent.dev/service=cart")
+        mend("week-prod/prod-cart and week-staging/staging-cart look like one")
+            .contains("precedent.dev/service=cart")
     );
     for space in [staging, prod] {
         sync(space, 30_000, service).is_silent();
@@ -68,31 +82,64 @@ fn setting_up(staging: &Space, prod: &Space, service: &Json) {
 }
 
 fn a_release_fails_in_staging(staging: &Space, developer: &Space) {
-    staging.helm("shop", &payments(staging, 2, 8000)).is_silent();
+    staging
+        .helm("shop", &payments(staging, 2, 8000))
+        .is_silent();
     let failure = outcome(staging, "payments", 2, "Failed");
-    staging.ok("precedent incident").says("Failing now").says("incident deploy/payments");
-    staging.run("precedent incident deploy/paymnets").exits(2).says("did you mean deploy/payments?");
-    let incident = staging.ok("precedent incident deploy/payments -o json").json();
+    staging
+        .ok("precedent incident")
+        .says("Failing now")
+        .says("incident deploy/payments");
+    staging
+        .run("precedent incident deploy/paymnets")
+        .exits(2)
+        .says("did you mean deploy/payments?");
+    let incident = staging
+        .ok("precedent incident deploy/payments -o json")
+        .json();
     assert_eq!(
-        (&incident["similar"], incident["suspects"][0]["record"]["name"].as_str().unwrap()),
+        (
+            &incident["similar"],
+            incident["suspects"][0]["record"]["name"].as_str().unwrap()
+        ),
         (&json!([]), name_of(&failure))
     );
-    assert!(incident["nextStep"].as_str().unwrap().ends_with("precedent -n week-staging rollback deploy/payments"));
+    assert!(
+        incident["nextStep"]
+            .as_str()
+            .unwrap()
+            .ends_with("precedent -n week-staging rollback deploy/payments")
+    );
     staging.run("helm rollback shop").is_silent();
     outcome(staging, "payments", 3, "Succeeded");
     staging
-        .ok(&format!("precedent outcome deploy/payments --blame GATEWAY_TIMEOUT_MS --lesson '{LESSON}'"))
+        .ok(&format!(
+            "precedent outcome deploy/payments --blame GATEWAY_TIMEOUT_MS --lesson '{LESSON}'"
+        ))
         .says("env.GATEWAY_TIMEOUT_MS at 8000 or less is now held");
 
     developer.write("release.json", payments(developer, 3, 8000)[0].to_string());
     developer.until_held("kubectl set env deploy/payments GATEWAY_TIMEOUT_MS=8000");
-    let report = developer.run("precedent check -f release.json -o json").exits(1).json();
-    assert_eq!((&report["verdict"], &report["partial"]), (&json!("Hold"), &json!(false)));
-    let denial = developer.helm("shop", &payments(developer, 3, 8000)).is_held(LESSON).err;
-    assert!(
-        denial.find("next ") < denial.find("explain deploy/payments") && denial.find("explain") < denial.find("anyway")
+    let report = developer
+        .run("precedent check -f release.json -o json")
+        .exits(1)
+        .json();
+    assert_eq!(
+        (&report["verdict"], &report["partial"]),
+        (&json!("Hold"), &json!(false))
     );
-    developer.run("precedent outcome deploy/payments --lesson Careful").exits(2).says("precedent-edit");
+    let denial = developer
+        .helm("shop", &payments(developer, 3, 8000))
+        .is_held(LESSON)
+        .err;
+    assert!(
+        denial.find("next ") < denial.find("explain deploy/payments")
+            && denial.find("explain") < denial.find("anyway")
+    );
+    developer
+        .run("precedent outcome deploy/payments --lesson Careful")
+        .exits(2)
+        .says("precedent-edit");
 }
 
 fn a_hold_is_overridden_in_git(staging: &Space, prod: &Space, service: &Json) {
@@ -103,15 +150,24 @@ fn a_hold_is_overridden_in_git(staging: &Space, prod: &Space, service: &Json) {
 
     let check = "kubectl kustomize overlay | precedent check -f -";
     overlay(prod, 9000, service);
-    let token = prod.run(&format!("{check} -o json")).exits(1).json()["objects"][0]["overrideToken"].take();
+    let token =
+        prod.run(&format!("{check} -o json")).exits(1).json()["objects"][0]["overrideToken"].take();
     let because = |reason: &str| {
-        let annotations = json!({"precedent.dev/override": format!("{}: {reason}", token.as_str().unwrap())});
+        let annotations =
+            json!({"precedent.dev/override": format!("{}: {reason}", token.as_str().unwrap())});
         json!({"labels": service["labels"], "annotations": annotations})
     };
     sync(prod, 9000, &because("YOUR REASON")).is_held("put your own reason");
     overlay(prod, 9000, &because("the gateway is faster here"));
-    assert_eq!(prod.ok(check).out.matches("30000 -> 9000 crash-looped").count(), 1);
-    prod.run("kubectl apply -k overlay").warns("hold overridden");
+    assert_eq!(
+        prod.ok(check)
+            .out
+            .matches("30000 -> 9000 crash-looped")
+            .count(),
+        1
+    );
+    prod.run("kubectl apply -k overlay")
+        .warns("hold overridden");
     outcome(prod, "prod-cart", 2, "Failed");
     sync(prod, 30_000, service).is_silent();
     outcome(prod, "prod-cart", 3, "Succeeded");
@@ -137,12 +193,34 @@ fn each_moment_has_its_next_step_and_the_report_counts_what_was_done() {
     outcome(&prod, "payments", 2, "Failed");
 
     let report = developer.ok("precedent report -o json").json();
-    let listed = ["holds", "wouldHaveHeld", "overrides", "failuresWithoutLesson", "incomplete"]
-        .map(|it| report[it].as_array().unwrap().len());
+    let listed = [
+        "holds",
+        "wouldHaveHeld",
+        "overrides",
+        "failuresWithoutLesson",
+        "incomplete",
+    ]
+    .map(|it| report[it].as_array().unwrap().len());
     assert_eq!(listed, [2, 1, 1, 2, 0], "{report:#}");
     assert_eq!(report["results"], json!({"Succeeded": 3, "Failed": 2}));
-    assert_eq!([&report["changes"], &report["rollbacks"], &report["recovered"]], [5, 1, 1]);
+    assert_eq!(
+        [
+            &report["changes"],
+            &report["rollbacks"],
+            &report["recovered"]
+        ],
+        [5, 1, 1]
+    );
     let overridden = &report["overrides"][0];
-    assert_eq!([&overridden["by"], &overridden["reason"]], ["admin", "the gateway is faster here"]);
-    println!("{}", developer.ok("precedent report").says("5 changes applied").out);
+    assert_eq!(
+        [&overridden["by"], &overridden["reason"]],
+        ["admin", "the gateway is faster here"]
+    );
+    println!(
+        "{}",
+        developer
+            .ok("precedent report")
+            .says("5 changes applied")
+            .out
+    );
 }

@@ -19,21 +19,37 @@ fn a_near_miss_is_admitted_with_a_warning_an_annotation_and_an_event() {
         .run("kubectl set env deploy/payments GATEWAY_TIMEOUT_MS=25000")
         .warns("close to a value that failed")
         .says("payments-known");
-    assert!(warned.err.lines().all(|line| line.starts_with("Warning: ") && line.len() < 256), "{warned}");
+    assert!(
+        warned
+            .err
+            .lines()
+            .all(|line| line.starts_with("Warning: ") && line.len() < 256),
+        "{warned}"
+    );
     space.until("kubectl get deploy/payments -o json | jq -e '.metadata.annotations | .[\"precedent.dev/verdict\"] == \"Canary\" and .[\"precedent.dev/experience\"] == \"payments-known\"'");
     space.until("kubectl get events --field-selector reason=RiskyChange | grep 'close to a value that failed'");
-    space.ok("kubectl get deploy/payments -o jsonpath={.spec.template}").never_says("precedent.dev");
+    space
+        .ok("kubectl get deploy/payments -o jsonpath={.spec.template}")
+        .never_says("precedent.dev");
 
     // Our annotation starts no loop, and does not outlive its change, even when an undo copies it back.
     space.expect("Failed/Reported Succeeded Succeeded");
-    let generation = space.ok("kubectl get deploy/payments -o jsonpath={.metadata.generation}").out;
+    let generation = space
+        .ok("kubectl get deploy/payments -o jsonpath={.metadata.generation}")
+        .out;
     settle(3);
-    space.ok("kubectl get deploy/payments -o jsonpath={.metadata.generation}").says(&generation);
+    space
+        .ok("kubectl get deploy/payments -o jsonpath={.metadata.generation}")
+        .says(&generation);
     let annotations = "kubectl get deploy/payments -o jsonpath={.metadata.annotations}";
-    space.run("kubectl set env deploy/payments GATEWAY_TIMEOUT_MS=45000").is_silent();
+    space
+        .run("kubectl set env deploy/payments GATEWAY_TIMEOUT_MS=45000")
+        .is_silent();
     space.until_gone(annotations, "precedent.dev/verdict");
     space.expect("Failed/Reported Succeeded Succeeded Succeeded");
-    space.run("kubectl rollout undo deploy/payments").is_silent();
+    space
+        .run("kubectl rollout undo deploy/payments")
+        .is_silent();
     space.expect("Failed/Reported Succeeded Succeeded RolledBack Succeeded");
     space.until_gone(annotations, "precedent.dev/verdict");
 }
@@ -46,10 +62,14 @@ fn warn_and_off_never_deny_and_a_dry_run_writes_nothing() {
         .run(&dry_run)
         .is_held("lesson   Keep the timeout at 25 s or more.")
         .says("Restart the gateway helped for 9 days");
-    space.run(&format!("{dry_run} --as=argo --as-group=system:masters")).warns("this is a dry run");
+    space
+        .run(&format!("{dry_run} --as=argo --as-group=system:masters"))
+        .warns("this is a dry run");
     let only_warns = "would be held, but this namespace only warns";
     for (mode, warning) in [("warn", true), ("off", false), ("enfroce", true)] {
-        space.ok(&format!("kubectl label --overwrite namespace modes precedent.dev/mode={mode}"));
+        space.ok(&format!(
+            "kubectl label --overwrite namespace modes precedent.dev/mode={mode}"
+        ));
         space.until_answered(REPEAT, |answer| answer.contains(only_warns) == warning);
         let ran = space.run(&dry_run);
         if warning {
@@ -70,31 +90,49 @@ fn a_denial_never_leaves_things_worse() {
     let mut restored = bad.clone();
     restored["metadata"]["labels"] = json!({"velero.io/restore-name": "monday"});
     space.write("restored.json", restored.to_string());
-    space.run("kubectl apply -f restored.json --dry-run=server").warns("this is a restore");
-    space.run("kubectl replace --force -f bad.json").warns("replaces one that was just deleted");
+    space
+        .run("kubectl apply -f restored.json --dry-run=server")
+        .warns("this is a restore");
+    space
+        .run("kubectl replace --force -f bad.json")
+        .warns("replaces one that was just deleted");
 
     let fresh = Space::new("no-worse-create");
-    fresh.apply(&[failure("env.GATEWAY_TIMEOUT_MS", "30000", "20000")]).exits(0);
+    fresh
+        .apply(&[failure("env.GATEWAY_TIMEOUT_MS", "30000", "20000")])
+        .exits(0);
     fresh.write("bad.json", bad.to_string());
     fresh.until_held("kubectl apply -f bad.json");
-    fresh.apply(&[bad.clone()]).is_held("add to metadata.annotations of deploy/payments");
+    fresh
+        .apply(&[bad.clone()])
+        .is_held("add to metadata.annotations of deploy/payments");
     bad["metadata"]["labels"] = json!({"velero.io/restore-name": "monday"});
     fresh.apply(&[bad]).warns("this is a restore");
 
     let pruned = Space::new("no-worse-pruned");
     pruned.deploy(&[settings(30_000), pruned.reader()]);
-    pruned.apply(&[failure("env.GATEWAY_TIMEOUT_MS", "30000", "20000")]).exits(0);
-    pruned.run("kubectl delete configmap settings").warns("deploy/payments needs configmap/settings");
+    pruned
+        .apply(&[failure("env.GATEWAY_TIMEOUT_MS", "30000", "20000")])
+        .exits(0);
+    pruned
+        .run("kubectl delete configmap settings")
+        .warns("deploy/payments needs configmap/settings");
     pruned.write("bad.json", timeout(pruned.app(), 20_000).to_string());
-    pruned.until_answered("kubectl replace -f bad.json", |answer| answer.contains("ConfigMap is gone"));
-    pruned.run("kubectl replace -f bad.json").warns("ConfigMap is gone");
+    pruned.until_answered("kubectl replace -f bad.json", |answer| {
+        answer.contains("ConfigMap is gone")
+    });
+    pruned
+        .run("kubectl replace -f bad.json")
+        .warns("ConfigMap is gone");
 }
 
 #[test]
 fn a_workload_that_was_replaced_by_force_is_still_held() {
     let space = space("forced");
     space.deploy(&[settings(30_000), space.reader()]);
-    space.apply(&[failure("env.GATEWAY_TIMEOUT_MS", "30000", "20000")]).exits(0);
+    space
+        .apply(&[failure("env.GATEWAY_TIMEOUT_MS", "30000", "20000")])
+        .exits(0);
     space.write("same.json", space.reader().to_string());
     space.write("bad.json", timeout(space.app(), 20_000).to_string());
     space.ok("kubectl replace --force -f same.json; kubectl rollout status deploy/payments");
@@ -117,14 +155,18 @@ fn flux_is_told_why_nothing_was_applied_and_is_given_no_reason_to_recreate_the_o
 fn an_override_on_the_live_object_survives_a_replace() {
     let space = space("replace").with_known_failure();
     space.write("bad.json", timeout(space.app(), 20_000).to_string());
-    space.run("kubectl replace -f bad.json").is_held("this change failed before");
+    space
+        .run("kubectl replace -f bad.json")
+        .is_held("this change failed before");
     space.expect("Failed/Reported Succeeded Held");
     space
         .run("precedent allow deploy/payments --reason 'The processor is faster' --kubeconfig .kubeconfig")
         .exits(0)
         .says("now admits env.GATEWAY_TIMEOUT_MS 30000 -> 20000");
     // The annotation has the Deployment's status written again, and a replace that meets that write conflicts.
-    space.run("kubectl rollout status deploy/payments; kubectl replace -f bad.json").warns("hold overridden");
+    space
+        .run("kubectl rollout status deploy/payments; kubectl replace -f bad.json")
+        .warns("hold overridden");
     space.expect("Failed/Reported Succeeded Held Succeeded");
     space
         .ok("precedent explain deploy/payments")
@@ -147,15 +189,21 @@ fn a_config_map_that_nothing_reads_is_a_workload_of_its_own() {
     let space = space("lone");
     space.apply(&[settings(30_000)]).is_silent();
     space.write("edit.json", settings(8000).to_string());
-    space.run("kubectl replace -f edit.json --field-manager=Terraform --as=system:serviceaccount:ci:terraform --as-group=system:masters").is_silent();
+    space
+        .run("kubectl replace -f edit.json --field-manager=Terraform --as=system:serviceaccount:ci:terraform --as-group=system:masters")
+        .is_silent();
     space.expect("Pending");
-    space.ok("precedent outcome configmap/settings --result failed --detail 'The batch job timed out'");
+    space.ok(
+        "precedent outcome configmap/settings --result failed --detail 'The batch job timed out'",
+    );
     space.expect("Failed/Reported");
     space.write("lower.json", settings(5000).to_string());
     space.apply(&[settings(30_000)]).is_silent();
     space.expect("Failed/Reported Pending");
     space.until_held("kubectl apply -f lower.json");
-    space.apply(&[settings(5000)]).is_held("config.GATEWAY_TIMEOUT_MS 30000 -> 5000");
+    space
+        .apply(&[settings(5000)])
+        .is_held("config.GATEWAY_TIMEOUT_MS 30000 -> 5000");
 }
 
 #[test]
@@ -167,19 +215,31 @@ fn odd_but_lawful_requests_are_judged_and_admitted() {
     space.write("two.json", large("b").to_string());
     space.write(
         "unnamed.json",
-        json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"generateName": "job-"}}).to_string(),
+        json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"generateName": "job-"}})
+            .to_string(),
     );
-    space.run("kubectl create -f one.json -f unnamed.json; kubectl replace -f two.json; kubectl delete configmap large --wait=false").is_silent();
-    space.run(r#"kubectl patch configmap large --type=merge -p '{"metadata": {"finalizers": null}}'"#).is_silent();
+    space
+        .run("kubectl create -f one.json -f unnamed.json; kubectl replace -f two.json; kubectl delete configmap large --wait=false")
+        .is_silent();
+    space
+        .run(
+            r#"kubectl patch configmap large --type=merge -p '{"metadata": {"finalizers": null}}'"#,
+        )
+        .is_silent();
 }
 
 #[test]
 fn a_change_of_strategy_reaches_the_gate() {
     let space = space("strategy");
     space.deploy(&[space.app()]);
-    space.apply(&[failure("strategy.rollingUpdate.maxUnavailable", "25%", "100%")]).exits(0);
-    let patch =
-        r#"kubectl patch deploy/payments -p '{"spec": {"strategy": {"rollingUpdate": {"maxUnavailable": "100%"}}}}'"#;
+    space
+        .apply(&[failure(
+            "strategy.rollingUpdate.maxUnavailable",
+            "25%",
+            "100%",
+        )])
+        .exits(0);
+    let patch = r#"kubectl patch deploy/payments -p '{"spec": {"strategy": {"rollingUpdate": {"maxUnavailable": "100%"}}}}'"#;
     space.until_held(patch);
     space.run(patch).is_held("25% -> 100%");
 }
@@ -193,17 +253,35 @@ fn a_writer_in_one_namespace_can_neither_pose_as_the_observer_nor_override() {
     space.write("manual.json", forged.to_string());
     forged["spec"]["source"] = "Observed".into();
     space.write("forged.json", forged.to_string());
-    space.until_fails("kubectl create -f forged.json --as=writer", "can write an Observed record");
+    space.until_fails(
+        "kubectl create -f forged.json --as=writer",
+        "can write an Observed record",
+    );
     space.ok("kubectl create -f manual.json --as=writer --dry-run=server");
-    let observed = space.records().pop().unwrap()["metadata"]["name"].as_str().unwrap().to_owned();
+    let observed = space.records().pop().unwrap()["metadata"]["name"]
+        .as_str()
+        .unwrap()
+        .to_owned();
     let patch = |spec: &str| {
-        space.run(&format!("kubectl patch dexp {observed} --as=writer --type=merge -p '{{\"spec\": {spec}}}'"))
+        space.run(&format!(
+            "kubectl patch dexp {observed} --as=writer --type=merge -p '{{\"spec\": {spec}}}'"
+        ))
     };
     patch(r#"{"lesson": "Fine."}"#).exits(0);
-    patch(r#"{"service": "other"}"#).exits(1).says("alter its change");
-    space.run("kubectl annotate deploy/payments precedent.dev/override=x --as=writer").exits(1).says("forbidden");
-    space.until("kubectl get dexp --as=viewer").says("payments-known");
-    space.run("kubectl create -f manual.json --as=viewer").exits(1).says("forbidden");
+    patch(r#"{"service": "other"}"#)
+        .exits(1)
+        .says("alter its change");
+    space
+        .run("kubectl annotate deploy/payments precedent.dev/override=x --as=writer")
+        .exits(1)
+        .says("forbidden");
+    space
+        .until("kubectl get dexp --as=viewer")
+        .says("payments-known");
+    space
+        .run("kubectl create -f manual.json --as=viewer")
+        .exits(1)
+        .says("forbidden");
 }
 
 #[test]
@@ -214,10 +292,15 @@ fn planted_secrets_reach_no_record_event_message_log_or_metric() {
         let data = json!({"app.yaml": file, "broken.json": format!("{{\"a\": [\n\"password\": \"{secret}\""), "redis.conf": format!("port 1\nrequirepass {secret}")});
         let variables = json!([{"name": "GATEWAY_TIMEOUT_MS", "value": ms}, {"name": "API_TOKEN", "value": secret}, {"name": "CACHE", "value": format!("redis://:{secret}@cache")}]);
         let script = "echo $API_TOKEN >/dev/termination-log\n[ $GATEWAY_TIMEOUT_MS = 30000 ] && exec sleep 9999";
-        let mut app =
-            with(with(space.app(), "env", variables), "command", json!(["sh", "-c", script, "--password", secret]));
-        app["metadata"]["annotations"] = json!({"kubernetes.io/change-cause": format!("set password={secret}")});
-        app["spec"]["template"]["spec"]["volumes"] = json!([{"name": "world", "configMap": {"name": "files"}}]);
+        let mut app = with(
+            with(space.app(), "env", variables),
+            "command",
+            json!(["sh", "-c", script, "--password", secret]),
+        );
+        app["metadata"]["annotations"] =
+            json!({"kubernetes.io/change-cause": format!("set password={secret}")});
+        app["spec"]["template"]["spec"]["volumes"] =
+            json!([{"name": "world", "configMap": {"name": "files"}}]);
         [
             json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "files"}, "data": data}),
             with(app, "readinessProbe", json!(null)),
@@ -228,7 +311,10 @@ fn planted_secrets_reach_no_record_event_message_log_or_metric() {
     space.until("kubectl get dexp | grep CrashLoop");
     space.apply(&version("planted1", "30000")).exits(0);
     space.until("[ $(kubectl get dexp | grep -c Succeeded) = 2 ]");
-    space.apply(&version("planted2", "8000")).warns("GATEWAY_TIMEOUT_MS").never_says("planted");
+    space
+        .apply(&version("planted2", "8000"))
+        .warns("GATEWAY_TIMEOUT_MS")
+        .never_says("planted");
     settle(3);
     // The API server may have sent every review to one replica.
     let metrics = format!(
@@ -238,5 +324,9 @@ fn planted_secrets_reach_no_record_event_message_log_or_metric() {
         "kubectl get dexp,events -o yaml; {OPERATOR} logs -l app.kubernetes.io/name=precedent --tail=-1; precedent check -f objects.json -o json"
     );
     space.ok(&everything).says("redacted").never_says("planted");
-    space.ok(&metrics).says("precedent_reviews_total").never_says("planted").never_says("payments");
+    space
+        .ok(&metrics)
+        .says("precedent_reviews_total")
+        .never_says("planted")
+        .never_says("payments");
 }

@@ -27,25 +27,39 @@ fn learns_from_a_template_and_a_config_map(kind: &str, symptom: &str) {
         outcomes.push(outcome.to_owned());
         space.expect(&outcomes.join(" "));
     };
-    let (failure, set) = (format!("Failed/{symptom}"), format!("kubectl set env {kind}/payments GATEWAY_TIMEOUT_MS"));
-    space.apply(&[settings(30_000), of_kind(space.reader(), kind)]).is_silent();
+    let (failure, set) = (
+        format!("Failed/{symptom}"),
+        format!("kubectl set env {kind}/payments GATEWAY_TIMEOUT_MS"),
+    );
+    space
+        .apply(&[settings(30_000), of_kind(space.reader(), kind)])
+        .is_silent();
     then("Succeeded", 1);
 
     space.apply(&[settings(9_000)]).is_silent();
     then(&failure, 2);
     space.apply(&[settings(30_000)]).is_silent();
     then("Succeeded", 1);
-    space.until_held(r#"kubectl patch configmap settings -p '{"data": {"GATEWAY_TIMEOUT_MS": "9000"}}'"#);
+    space.until_held(
+        r#"kubectl patch configmap settings -p '{"data": {"GATEWAY_TIMEOUT_MS": "9000"}}'"#,
+    );
 
     space.run(&format!("{set}=oops")).is_silent();
     then(&failure, 2);
     space.run(&format!("{set}=30000")).is_silent();
     then("Succeeded", 1);
     space.until_held(&format!("{set}=oops"));
-    space.run(&format!("{set}=oops")).is_held("failed before").says("annotate --overwrite");
-    space.until(&format!("precedent allow {kind}/payments --reason 'It reads words now'"));
+    space
+        .run(&format!("{set}=oops"))
+        .is_held("failed before")
+        .says("annotate --overwrite");
+    space.until(&format!(
+        "precedent allow {kind}/payments --reason 'It reads words now'"
+    ));
     space.run(&format!("{set}=oops")).warns("hold overridden");
-    space.until(&format!("kubectl get {kind}/payments -o yaml | grep 'precedent.dev/verdict: Hold'"));
+    space.until(&format!(
+        "kubectl get {kind}/payments -o yaml | grep 'precedent.dev/verdict: Hold'"
+    ));
 }
 
 #[test]
@@ -69,7 +83,9 @@ fn a_stateful_sets_change_waits_for_its_partition_and_its_broken_pod_is_named() 
     let mut db = of_kind(space.app(), "StatefulSet");
     db["spec"]["updateStrategy"] = json!({"rollingUpdate": {"partition": 1}});
     space.deploy(&[db]);
-    space.run("kubectl set env sts/payments GATEWAY_TIMEOUT_MS=8000; sleep 8").is_silent();
+    space
+        .run("kubectl set env sts/payments GATEWAY_TIMEOUT_MS=8000; sleep 8")
+        .is_silent();
     space.expect("Succeeded Pending");
     space.ok(r#"kubectl patch sts/payments -p '{"spec": {"updateStrategy": {"rollingUpdate": {"partition": 0}}}}'"#);
     space.expect("Succeeded Failed/CrashLoop");
@@ -85,7 +101,9 @@ fn a_stateful_sets_change_waits_for_its_partition_and_its_broken_pod_is_named() 
 fn pods_that_are_refused_are_learnt_of_from_an_event() {
     let space = space("refused-agent");
     space.deploy(&[of_kind(space.app(), "DaemonSet")]);
-    space.run("kubectl set serviceaccount ds/payments absent").exits(0);
+    space
+        .run("kubectl set serviceaccount ds/payments absent")
+        .exits(0);
     let records = space.expect("Succeeded Failed/ConfigError");
     assert_eq!(records[1]["spec"]["outcome"]["doubt"], "MissingObject");
 }

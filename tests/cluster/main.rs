@@ -1,6 +1,11 @@
 //! The operator as a pod from the chart, with real kubectl, Helm and containers. These share one installation.
 
-#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "a test fails by panicking")]
+#![allow(
+    clippy::unwrap_used,
+    clippy::expect_used,
+    clippy::panic,
+    reason = "a test fails by panicking"
+)]
 
 // Tests start in the order of their names, and this is the longest.
 mod a_week;

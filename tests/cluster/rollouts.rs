@@ -20,19 +20,29 @@ fn fails(space: &Space, symptom: &str, spoil: impl Fn(Json) -> Json) -> Json {
         "Unschedulable" => applied.warns("its pods will stay Pending"),
         _ => applied.is_silent(),
     };
-    space.expect(&format!("Succeeded Failed/{symptom}")).remove(1)["spec"]["outcome"].take()
+    space
+        .expect(&format!("Succeeded Failed/{symptom}"))
+        .remove(1)["spec"]["outcome"]
+        .take()
 }
 
 #[test]
 fn a_command_that_cannot_run_is_a_config_error() {
-    let outcome = fails(&space("command"), "ConfigError", |app| with(app, "command", json!(["/no/such/program"])));
-    assert_eq!(outcome["detail"], "The command of container app could not be run.");
+    let outcome = fails(&space("command"), "ConfigError", |app| {
+        with(app, "command", json!(["/no/such/program"]))
+    });
+    assert_eq!(
+        outcome["detail"],
+        "The command of container app could not be run."
+    );
 }
 
 #[test]
 fn a_missing_secret_is_doubted_and_recovers_unaided() {
     let space = space("secret");
-    let outcome = fails(&space, "ConfigError", |app| with(app, "envFrom", json!([{"secretRef": {"name": "keys"}}])));
+    let outcome = fails(&space, "ConfigError", |app| {
+        with(app, "envFrom", json!([{"secretRef": {"name": "keys"}}]))
+    });
     assert_eq!(outcome["doubt"], "MissingSecret");
     space.ok("kubectl create secret generic keys");
     space.expect("Succeeded Succeeded");
@@ -45,15 +55,26 @@ fn an_init_container_that_crashes_is_seen() {
             json!([{"name": "migrate", "image": "localhost/app:1", "command": ["false"]}]);
         app
     });
-    assert_eq!(outcome["detail"], "Container migrate kept exiting, with status 1.");
+    assert_eq!(
+        outcome["detail"],
+        "Container migrate kept exiting, with status 1."
+    );
 }
 
 #[test]
 fn a_pod_that_never_gets_ready_fails_and_its_stale_deadline_does_not_taint_the_undo() {
     let space = space("unready");
-    fails(&space, "NotReady", |app| with(app, "readinessProbe", json!({"httpGet": {"port": 9}, "periodSeconds": 1})));
+    fails(&space, "NotReady", |app| {
+        with(
+            app,
+            "readinessProbe",
+            json!({"httpGet": {"port": 9}, "periodSeconds": 1}),
+        )
+    });
     space.until("kubectl get deploy/payments -o yaml | grep ProgressDeadlineExceeded");
-    space.run("kubectl rollout undo deploy/payments").is_silent();
+    space
+        .run("kubectl rollout undo deploy/payments")
+        .is_silent();
     space.expect("Succeeded Failed/NotReady Succeeded");
 }
 
@@ -61,21 +82,35 @@ fn a_pod_that_never_gets_ready_fails_and_its_stale_deadline_does_not_taint_the_u
 fn a_full_cluster_only_warns_of_the_change_that_asked_for_more() {
     let space = space("unschedulable");
     fails(&space, "Unschedulable", |app| {
-        with(app, "resources", json!({"requests": {"cpu": "999"}, "limits": {"memory": "128Mi"}}))
+        with(
+            app,
+            "resources",
+            json!({"requests": {"cpu": "999"}, "limits": {"memory": "128Mi"}}),
+        )
     });
-    space.run("kubectl rollout undo deploy/payments").is_silent();
+    space
+        .run("kubectl rollout undo deploy/payments")
+        .is_silent();
     space.expect("Succeeded Failed/Unschedulable Succeeded");
-    space.run("kubectl set resources deploy/payments --requests=cpu=999").warns("may have room now");
+    space
+        .run("kubectl set resources deploy/payments --requests=cpu=999")
+        .warns("may have room now");
 }
 
 #[test]
 fn a_quota_blames_nothing() {
     let space = space("quota");
     space.ok("kubectl create quota pods --hard=pods=1");
-    fails(&space, "QuotaExceeded", |app| with(app, "image", json!("localhost/app:2")));
-    space.run("kubectl rollout undo deploy/payments").is_silent();
+    fails(&space, "QuotaExceeded", |app| {
+        with(app, "image", json!("localhost/app:2"))
+    });
+    space
+        .run("kubectl rollout undo deploy/payments")
+        .is_silent();
     space.expect("Succeeded Failed/QuotaExceeded Succeeded");
-    space.run("kubectl set image deploy/payments app=localhost/app:2").is_silent();
+    space
+        .run("kubectl set image deploy/payments app=localhost/app:2")
+        .is_silent();
 }
 
 #[test]
@@ -89,7 +124,10 @@ fn a_removed_key_fails_at_a_scale_up_long_after_the_rollout_completed() {
     space.ok("kubectl scale deploy/payments --replicas=2");
     space.expect("Succeeded Failed/ConfigError");
     space.apply(&[settings(30_000)]).is_silent();
-    space.until_gone("kubectl get configmap settings -o yaml", "precedent.dev/verdict");
+    space.until_gone(
+        "kubectl get configmap settings -o yaml",
+        "precedent.dev/verdict",
+    );
 }
 
 #[test]
@@ -116,7 +154,11 @@ fn stamps_scaling_and_annotations_make_no_record() {
         "scale deploy/payments --replicas=2",
         "annotate deploy/payments a=b",
     ] {
-        space.run(&format!("kubectl {command}; kubectl rollout status deploy/payments")).is_silent();
+        space
+            .run(&format!(
+                "kubectl {command}; kubectl rollout status deploy/payments"
+            ))
+            .is_silent();
     }
     settle(2);
     space.expect("Succeeded");

@@ -16,7 +16,9 @@ fn until_old_replicas_are_gone(space: &Space) {
 fn a_rolling_upgrade_loses_no_call_and_invents_no_record() {
     let space = space("upgrade", "").with_known_failure();
     let (before, stream) = (space.records(), Stream::start(&space));
-    space.ok(&format!("{OPERATOR} rollout restart deploy/precedent; {OPERATOR} rollout status deploy/precedent"));
+    space.ok(&format!(
+        "{OPERATOR} rollout restart deploy/precedent; {OPERATOR} rollout status deploy/precedent"
+    ));
     until_old_replicas_are_gone(&space);
     space.until("precedent doctor");
     stream.lost_nothing();
@@ -49,17 +51,28 @@ fn a_leader_killed_in_a_rollout_leaves_each_outcome_recorded_once() {
 fn with_the_operator_down_deploys_go_through_and_what_can_be_known_is_recorded() {
     let failing = space("down-failing", "--set webhook.failurePolicy=Ignore");
     let [undone, edited] = ["down-undone", "down-edited"].map(Space::new);
-    edited.apply(&[crate::support::cluster::settings(30_000), edited.reader()]).is_silent();
+    edited
+        .apply(&[crate::support::cluster::settings(30_000), edited.reader()])
+        .is_silent();
     undone.apply(&[undone.app()]).is_silent();
     failing.deploy(&[failing.app()]);
     for space in [&undone, &edited] {
         space.expect("Succeeded");
     }
     stop_operator(&failing);
-    failing.run("precedent doctor").exits(2).says("0 of 0 ready").says("went past it").says("nobody holds it");
+    failing
+        .run("precedent doctor")
+        .exits(2)
+        .says("0 of 0 ready")
+        .says("went past it")
+        .says("nobody holds it");
     failing.ok(REPEAT);
-    undone.ok(&format!("{REPEAT}; sleep 2; kubectl rollout undo deploy/payments"));
-    edited.apply(&[crate::support::cluster::settings(40_000)]).exits(0);
+    undone.ok(&format!(
+        "{REPEAT}; sleep 2; kubectl rollout undo deploy/payments"
+    ));
+    edited
+        .apply(&[crate::support::cluster::settings(40_000)])
+        .exits(0);
     start_operator(&failing);
 
     assert_eq!(
@@ -68,7 +81,10 @@ fn with_the_operator_down_deploys_go_through_and_what_can_be_known_is_recorded()
     );
     // Its pods are gone, and with them any symptom. A ConfigMap's earlier values are gone too.
     undone.expect("Succeeded RolledBack Succeeded");
-    assert_eq!(edited.expect("Succeeded Pending")[1]["spec"]["summary"], "found running");
+    assert_eq!(
+        edited.expect("Succeeded Pending")[1]["spec"]["summary"],
+        "found running"
+    );
 }
 
 #[test]
@@ -87,7 +103,9 @@ fn a_wiped_bundle_and_a_deleted_secret_are_restored() {
     space.ok(r#"kubectl patch validatingwebhookconfiguration precedent --type=json -p '[{"op": "remove", "path": "/webhooks/0/clientConfig/caBundle"}]'"#);
     space.until("precedent doctor");
     space.ok(&format!("{OPERATOR} delete secret precedent-tls"));
-    space.until(&format!("{OPERATOR} get secret precedent-tls && sleep 2 && precedent doctor"));
+    space.until(&format!(
+        "{OPERATOR} get secret precedent-tls && sleep 2 && precedent doctor"
+    ));
     space.until_held(REPEAT);
     space.run(REPEAT).is_held("payments-known");
 }
@@ -99,7 +117,9 @@ fn leaf_and_authority_rotate_with_no_failed_call() {
     // A replica that is still draining would make the new Secret with the old lifetime.
     until_old_replicas_are_gone(&space);
     space.ok(&format!("{OPERATOR} delete secret precedent-tls"));
-    space.until(&format!("{OPERATOR} get secret precedent-tls && sleep 8 && precedent doctor"));
+    space.until(&format!(
+        "{OPERATOR} get secret precedent-tls && sleep 8 && precedent doctor"
+    ));
     let served = format!(
         "echo | openssl s_client -connect $({OPERATOR} get service precedent -o jsonpath={{.spec.clusterIP}}):443 2>/dev/null | openssl x509 -noout -issuer"
     );
@@ -107,9 +127,7 @@ fn leaf_and_authority_rotate_with_no_failed_call() {
     space.until(&format!("[ \"$({served})\" != '{}' ]", first.trim()));
     settle(45);
     stream.lost_nothing();
-    space.ok(&format!(
-        "{OPERATOR} get pods -o json | jq -e 'all(.items[]; .status.containerStatuses[0].restartCount == 0)'"
-    ));
+    space.ok(&format!("{OPERATOR} get pods -o json | jq -e 'all(.items[]; .status.containerStatuses[0].restartCount == 0)'"));
 }
 
 #[test]
@@ -118,7 +136,10 @@ fn after_the_api_server_restarts_and_its_watches_expire_nothing_is_invented() {
     let space = space("api-server", "").with_known_failure();
     let before = space.records();
     // A new API server knows nothing of the versions that the old watches would resume from.
-    space.ok(&format!("kubectl create configmap filler; kill -KILL $(cat {}/kube-apiserver.pid)", folder().display()));
+    space.ok(&format!(
+        "kubectl create configmap filler; kill -KILL $(cat {}/kube-apiserver.pid)",
+        folder().display()
+    ));
     settle(5);
     space.until("precedent doctor");
     settle(20);
@@ -130,18 +151,32 @@ fn after_the_api_server_restarts_and_its_watches_expire_nothing_is_invented() {
 
 #[test]
 fn with_the_lease_deleted_and_its_holder_frozen_the_other_replica_records() {
-    let space = space("lease", "--set webhook.failurePolicy=Ignore --set webhook.timeoutSeconds=1");
+    let space = space(
+        "lease",
+        "--set webhook.failurePolicy=Ignore --set webhook.timeoutSeconds=1",
+    );
     space.deploy(&[space.app()]);
     let frozen = leader(&space);
-    let id =
-        space.ok(&format!("{OPERATOR} get pod {frozen} -o jsonpath={{.status.containerStatuses[0].containerID}}")).out;
-    let signal =
-        |name: &str| space.ok(&format!("ctr -n k8s.io tasks kill -s {name} {}", id.rsplit('/').next().unwrap()));
+    let id = space
+        .ok(&format!(
+            "{OPERATOR} get pod {frozen} -o jsonpath={{.status.containerStatuses[0].containerID}}"
+        ))
+        .out;
+    let signal = |name: &str| {
+        space.ok(&format!(
+            "ctr -n k8s.io tasks kill -s {name} {}",
+            id.rsplit('/').next().unwrap()
+        ))
+    };
     signal("STOP");
-    space.ok(&format!("{OPERATOR} delete lease precedent; kubectl set image deploy/payments app=localhost/app:2"));
+    space.ok(&format!(
+        "{OPERATOR} delete lease precedent; kubectl set image deploy/payments app=localhost/app:2"
+    ));
     space.expect("Succeeded Succeeded");
     signal("CONT");
-    space.until(&format!("kubectl get --raw /api/v1/namespaces/precedent-system/pods/{frozen}:8080/proxy/metrics | grep -x 'precedent_leader 0'"));
+    space.until(&format!(
+        "kubectl get --raw /api/v1/namespaces/precedent-system/pods/{frozen}:8080/proxy/metrics | grep -x 'precedent_leader 0'"
+    ));
     space.expect("Succeeded Succeeded");
 }
 
@@ -149,9 +184,13 @@ fn with_the_lease_deleted_and_its_holder_frozen_the_other_replica_records() {
 fn a_leader_that_cannot_renew_stops_recording_and_doctor_says_so() {
     let space = space("no-renewal", "");
     space.deploy(&[space.app()]);
-    space.ok(&format!("{OPERATOR} get rolebinding precedent -o json | jq 'del(.metadata.resourceVersion)' >binding.json; {OPERATOR} delete rolebinding precedent"));
+    space.ok(&format!(
+        "{OPERATOR} get rolebinding precedent -o json | jq 'del(.metadata.resourceVersion)' >binding.json; {OPERATOR} delete rolebinding precedent"
+    ));
     space.until("(precedent doctor || true) | grep 'no replica is recording'");
-    space.run("kubectl set image deploy/payments app=localhost/app:2").is_silent();
+    space
+        .run("kubectl set image deploy/payments app=localhost/app:2")
+        .is_silent();
     settle(3);
     space.expect("Succeeded");
     space.ok("kubectl create -f binding.json --field-manager=helm");
@@ -165,13 +204,22 @@ fn with_client_certificates_only_the_api_server_is_answered() {
         "kubectl apply -f $ROOT/manifests/namespace.yaml; {OPERATOR} create configmap clients --from-file={}/ca.crt",
         folder().display()
     ));
-    let space =
-        space("clients", "--set webhook.clientCAConfigMap=clients --set 'webhook.clientNames={kube-apiserver}'")
-            .with_known_failure();
+    let space = space(
+        "clients",
+        "--set webhook.clientCAConfigMap=clients --set 'webhook.clientNames={kube-apiserver}'",
+    )
+    .with_known_failure();
     until_old_replicas_are_gone(&space);
-    let address = space.ok(&format!("{OPERATOR} get service precedent -o jsonpath={{.spec.clusterIP}}")).out;
+    let address = space
+        .ok(&format!(
+            "{OPERATOR} get service precedent -o jsonpath={{.spec.clusterIP}}"
+        ))
+        .out;
     let post = |identity: &str| {
-        let options = format!("--cert {0}/{identity}.crt --key {0}/{identity}.key", folder().display());
+        let options = format!(
+            "--cert {0}/{identity}.crt --key {0}/{identity}.key",
+            folder().display()
+        );
         space.run(&format!(
             "curl -sk -w %{{http_code}} -d '{{}}' {} https://{address}/validate",
             if identity.is_empty() { "" } else { &options }

@@ -9,10 +9,15 @@ const UNINSTALL: &str = "helm uninstall precedent -n precedent-system --wait --i
 #[test]
 fn the_chart_rolls_back_uninstalls_and_reinstalls_with_its_records() {
     let space = space("life", "").with_known_failure();
-    space.install("--set mode=warn --set annotateWorkloads=false --set 'kinds={Deployment,DaemonSet}'");
+    space.install(
+        "--set mode=warn --set annotateWorkloads=false --set 'kinds={Deployment,DaemonSet}'",
+    );
     space.write("db.json", of_kind(space.app(), "StatefulSet").to_string());
     let report = space.ok("precedent check -f db.json -o json").json();
-    assert_eq!([&report["verdict"], &report["notJudged"][0]], ["Unknown", "StatefulSet/payments"]);
+    assert_eq!(
+        [&report["verdict"], &report["notJudged"][0]],
+        ["Unknown", "StatefulSet/payments"]
+    );
     space.run("kubectl auth can-i list statefulsets --as=system:serviceaccount:precedent-system:precedent").exits(1);
     space.until(REPEAT).warns("this namespace only warns");
     space
@@ -38,17 +43,30 @@ fn the_chart_rolls_back_uninstalls_and_reinstalls_with_its_records() {
     ));
     space.until("precedent doctor");
     space.run(REPEAT).is_held("payments-known");
-    assert_eq!(elder.expect("Succeeded")[0]["spec"]["summary"], "found running");
+    assert_eq!(
+        elder.expect("Succeeded")[0]["spec"]["summary"],
+        "found running"
+    );
     elder.write("old.json", timeout(elder.app(), 20_000).to_string());
-    elder.ok("precedent check -f old.json").says("Proceed").says("returns to a state that ran well");
+    elder
+        .ok("precedent check -f old.json")
+        .says("Proceed")
+        .says("returns to a state that ran well");
 
     space.install("--set 'excludeNamespaces={life}'");
-    space.until("precedent doctor").says("the API server reaches it").never_says("tried in namespace life");
+    space
+        .until("precedent doctor")
+        .says("the API server reaches it")
+        .never_says("tried in namespace life");
     space.install("");
 
     space.ok("kubectl delete validatingwebhookconfiguration precedent");
     space.run(REPEAT).is_silent();
-    space.run("precedent doctor").exits(2).says("the gate is switched off").says("helm upgrade");
+    space
+        .run("precedent doctor")
+        .exits(2)
+        .says("the gate is switched off")
+        .says("helm upgrade");
 }
 
 #[test]
@@ -63,10 +81,16 @@ fn records_restored_into_a_bare_cluster_from_the_manifests_give_the_same_verdict
     let repeat = "kubectl set env deploy/payments GATEWAY_TIMEOUT_MS=5000 --dry-run=server";
     let denial = space.run(repeat).is_held("crash-looped here").err;
 
-    space.ok(&format!("precedent export -n restored --logs >backup.yaml; {UNINSTALL}; kubectl delete -f $ROOT/crds; kubectl delete namespace restored"));
-    space.ok(&format!("kubectl apply -k $ROOT/manifests; {OPERATOR} rollout status deploy/precedent"));
+    space.ok(&format!(
+        "precedent export -n restored --logs >backup.yaml; {UNINSTALL}; kubectl delete -f $ROOT/crds; kubectl delete namespace restored"
+    ));
+    space.ok(&format!(
+        "kubectl apply -k $ROOT/manifests; {OPERATOR} rollout status deploy/precedent"
+    ));
     space.until("precedent doctor -n default");
-    space.ok("precedent import backup.yaml").says("Wrote 3 resources");
+    space
+        .ok("precedent import backup.yaml")
+        .says("Wrote 3 resources");
     space.apply(&[space.app()]).is_silent();
     space.ok("kubectl rollout status deploy/payments");
     assert_eq!(space.run(repeat).is_held("crash-looped here").err, denial);
@@ -86,7 +110,9 @@ fn a_users_own_certificate_is_served_on_the_host_network() {
     ));
     space.until("precedent doctor");
     space.run(REPEAT).is_held("payments-known");
-    space.ok("echo | openssl s_client -connect 10.244.0.1:10261 2>&1 | tr -d ' '").says("CN=gate");
+    space
+        .ok("echo | openssl s_client -connect 10.244.0.1:10261 2>&1 | tr -d ' '")
+        .says("CN=gate");
     space.ok(UNINSTALL);
 }
 
@@ -105,5 +131,8 @@ fn two_renders_of_the_chart_are_identical_and_hold_no_key() {
         };
         assert_eq!(render(), render());
     }
-    shell.run(&format!("{render} --set mode=strict")).exits(1).says("mode");
+    shell
+        .run(&format!("{render} --set mode=strict"))
+        .exits(1)
+        .says("mode");
 }

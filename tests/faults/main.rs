@@ -1,6 +1,11 @@
 //! What is done to the operator itself. These run one at a time, and the slow ones only in `make test-long`.
 
-#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "a test fails by panicking")]
+#![allow(
+    clippy::unwrap_used,
+    clippy::expect_used,
+    clippy::panic,
+    reason = "a test fails by panicking"
+)]
 
 mod availability;
 mod chart;
@@ -27,7 +32,9 @@ fn space(name: &str, options: &str) -> Space {
 
 fn leader(space: &Space) -> String {
     space
-        .until(&format!("{OPERATOR} get lease precedent -o jsonpath={{.spec.holderIdentity}} | grep ."))
+        .until(&format!(
+            "{OPERATOR} get lease precedent -o jsonpath={{.spec.holderIdentity}} | grep ."
+        ))
         .out
         .trim()
         .into()
@@ -35,9 +42,12 @@ fn leader(space: &Space) -> String {
 
 /// With no chance to finish anything. An empty name is every replica.
 fn kill(space: &Space, pod: &str) {
-    let containers =
-        format!("{OPERATOR} get pods {pod} -o json | jq -r '.. | .containerStatuses? // empty | .[0].containerID'");
-    space.ok(&format!("for id in $({containers}); do ctr -n k8s.io tasks kill -s KILL ${{id##*/}}; done"));
+    let containers = format!(
+        "{OPERATOR} get pods {pod} -o json | jq -r '.. | .containerStatuses? // empty | .[0].containerID'"
+    );
+    space.ok(&format!(
+        "for id in $({containers}); do ctr -n k8s.io tasks kill -s KILL ${{id##*/}}; done"
+    ));
 }
 
 fn stop_operator(space: &Space) {
@@ -55,12 +65,7 @@ struct Stream<'a>(&'a Space, Background);
 
 impl<'a> Stream<'a> {
     fn start(space: &'a Space) -> Self {
-        Self(
-            space,
-            space.start(
-                "bash -c 'while :; do kubectl create configmap probe --dry-run=server >>calls 2>>failures; done'",
-            ),
-        )
+        Self(space, space.start("bash -c 'while :; do kubectl create configmap probe --dry-run=server >>calls 2>>failures; done'"))
     }
 
     #[track_caller]

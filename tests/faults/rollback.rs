@@ -16,11 +16,14 @@ const UNDONE: &str = "Succeeded Failed/CrashLoop Succeeded";
 
 /// A mock stands in for Slack. It asks the first try to come again.
 fn install() -> Mock {
-    let receiver = Mock::at("10.244.0.1", |calls| (if calls.len() == 1 { 429 } else { 200 }, "{}".into()));
+    let receiver = Mock::at("10.244.0.1", |calls| {
+        (if calls.len() == 1 { 429 } else { 200 }, "{}".into())
+    });
     let space = Space::existing("default");
     space.ok(&format!(
         "kubectl apply -f $ROOT/manifests/namespace.yaml; kubectl delete dexp --all -A || true; {OPERATOR} delete secret hook --ignore-not-found
-        {OPERATOR} create secret generic hook --from-literal=url={}/T0/s3cret", receiver.url
+        {OPERATOR} create secret generic hook --from-literal=url={}/T0/s3cret",
+        receiver.url
     ));
     let port = receiver.url.rsplit(':').next().unwrap();
     space.install(&format!(
@@ -30,14 +33,18 @@ fn install() -> Mock {
 }
 
 fn auto(name: &str) -> Space {
-    Space::existing(name).create(&json!({"precedent.dev/tenant": name, "precedent.dev/rollback": "auto"}))
+    Space::existing(name)
+        .create(&json!({"precedent.dev/tenant": name, "precedent.dev/rollback": "auto"}))
 }
 
 #[track_caller]
 fn expect_notices(receiver: &Mock, space: &Space, expected: &[&str]) {
     let events = || {
-        let notices =
-            receiver.calls().into_iter().skip(1).map(|call| serde_json::from_str::<Json>(&call.body).unwrap());
+        let notices = receiver
+            .calls()
+            .into_iter()
+            .skip(1)
+            .map(|call| serde_json::from_str::<Json>(&call.body).unwrap());
         let mut events: Vec<_> = notices
             .filter(|it| it["namespace"] == space.name)
             .map(|it| it["event"].as_str().unwrap().to_owned())
@@ -45,10 +52,21 @@ fn expect_notices(receiver: &Mock, space: &Space, expected: &[&str]) {
         events.sort();
         events
     };
-    eventually(|| if events().len() >= expected.len() { Ok(()) } else { Err(format!("{:?}", events())) });
+    eventually(|| {
+        if events().len() >= expected.len() {
+            Ok(())
+        } else {
+            Err(format!("{:?}", events()))
+        }
+    });
     settle(2);
     assert_eq!(events(), expected);
-    assert!(receiver.calls().iter().all(|call| !call.body.contains("FATAL")));
+    assert!(
+        receiver
+            .calls()
+            .iter()
+            .all(|call| !call.body.contains("FATAL"))
+    );
 }
 
 /// A loop applies the manifests on the server's side and forces conflicts, as Argo CD and Flux do.
@@ -59,9 +77,7 @@ fn under_gitops(space: &Space) {
     };
     commit(30_000);
     let sync = "kubectl apply --server-side --field-manager=gitops -f git.json";
-    let _loop = space.start(&format!(
-        "bash -c 'until [ -e stop ]; do {sync} --force-conflicts 2>>said; sleep 0.5; done; touch stopped'"
-    ));
+    let _loop = space.start(&format!("bash -c 'until [ -e stop ]; do {sync} --force-conflicts 2>>said; sleep 0.5; done; touch stopped'"));
     space.expect("Succeeded");
     commit(8_000);
     let records = space.expect(&format!("{UNDONE} Held"));
@@ -69,30 +85,45 @@ fn under_gitops(space: &Space) {
     assert_eq!(failure["fixes"][0]["action"], "rolling back automatically");
     let [failed, first_write] = [&failure["outcome"]["at"], &records[2]["spec"]["changedAt"]]
         .map(|it| it.as_str().unwrap().parse::<jiff::Timestamp>().unwrap());
-    println!("From the recorded failure to the restored template: {:#}", first_write.duration_since(failed));
-    space.ok("cat said").says("log      FATAL: the gateway timed out");
+    println!(
+        "From the recorded failure to the restored template: {:#}",
+        first_write.duration_since(failed)
+    );
+    space
+        .ok("cat said")
+        .says("log      FATAL: the gateway timed out");
     space.until("touch stop; [ -e stopped ]");
 
     // A denied apply has taken no field, so this one shows that the rollback gave them back.
     commit(20_000);
     space.ok(sync).never_says("conflict");
     space.expect(&format!("{UNDONE} Held Succeeded"));
-    space.ok("kubectl events --for deploy/payments").says("Precedent rolled it back to payments-");
+    space
+        .ok("kubectl events --for deploy/payments")
+        .says("Precedent rolled it back to payments-");
 }
 
 /// The chart names each version of its ConfigMap anew, so Helm deletes the good one.
 fn under_helm(space: &Space) {
     let agent = |ms: u32| {
-        let [config_map, reader] = [settings(ms), of_kind(space.reader(), "DaemonSet")]
-            .map(|manifest| manifest.to_string().replace("\"settings\"", &format!("\"settings-{ms}\"")));
+        let [config_map, reader] =
+            [settings(ms), of_kind(space.reader(), "DaemonSet")].map(|manifest| {
+                manifest
+                    .to_string()
+                    .replace("\"settings\"", &format!("\"settings-{ms}\""))
+            });
         [config_map, reader].map(|manifest| serde_json::from_str::<Json>(&manifest).unwrap())
     };
     space.helm("agent", &agent(30_000)).is_silent();
     space.expect("Succeeded");
-    space.until("kubectl get configmaps -l precedent.dev/copy -o name | grep settings-30000.precedent-");
+    space.until(
+        "kubectl get configmaps -l precedent.dev/copy -o name | grep settings-30000.precedent-",
+    );
     space.helm("agent", &agent(8_000)).is_silent();
     space.expect(UNDONE);
-    space.helm("agent", &agent(8_000)).is_held("FATAL: the gateway timed out");
+    space
+        .helm("agent", &agent(8_000))
+        .is_held("FATAL: the gateway timed out");
     // Helm takes the ConfigMap that was made again for its own.
     space.helm("agent", &agent(30_000)).is_silent();
     space.helm("agent", &agent(40_000)).is_silent();
@@ -115,13 +146,21 @@ fn bad_changes_are_undone_and_stay_undone_and_each_is_told_once() {
         break_config_map(&edit, "Deployment");
         edit.ok("sleep 2; kubectl rollout restart deploy/payments");
         edit.expect(UNDONE);
-        edit.apply(&[settings(8_000)]).is_held("FATAL: the gateway timed out");
+        edit.apply(&[settings(8_000)])
+            .is_held("FATAL: the gateway timed out");
         edit.apply(&[settings(40_000)]).is_silent();
     });
-    expect_notices(&receiver, &gitops, &["failure", "hold", "rollback", "warning"]);
+    expect_notices(
+        &receiver,
+        &gitops,
+        &["failure", "hold", "rollback", "warning"],
+    );
     expect_notices(&receiver, &helm, &["failure", "hold", "rollback"]);
     expect_notices(&receiver, &edit, &["failure", "hold", "rollback"]);
-    edit.ok(&format!("{OPERATOR} logs -l app.kubernetes.io/name=precedent --tail=-1")).never_says("s3cret");
+    edit.ok(&format!(
+        "{OPERATOR} logs -l app.kubernetes.io/name=precedent --tail=-1"
+    ))
+    .never_says("s3cret");
 }
 
 #[test]
@@ -138,17 +177,23 @@ fn a_rollback_whose_leader_is_killed_between_its_writes_is_finished_once() {
         "rules": [{"apiGroups": ["apps"], "apiVersions": ["v1"], "resources": ["daemonsets"], "operations": ["UPDATE"]}],
         "matchConditions": [{"name": "template", "expression": "!request.dryRun && object.spec.template != oldObject.spec.template"}],
     });
-    let (version, kind) = ("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration");
-    space
-        .apply(&[json!({"apiVersion": version, "kind": kind, "metadata": {"name": "down"}, "webhooks": [hook]})])
-        .exits(0);
+    let (version, kind) = (
+        "admissionregistration.k8s.io/v1",
+        "ValidatingWebhookConfiguration",
+    );
+    space.apply(&[json!({"apiVersion": version, "kind": kind, "metadata": {"name": "down"}, "webhooks": [hook]})]).exits(0);
     space.ok("sleep 2; kubectl delete pods --all");
     space.expect("Succeeded Failed/CrashLoop Pending");
     kill(&space, &leader(&space));
     space.ok("kubectl delete validatingwebhookconfiguration down");
     space.until("kubectl get dexp -o jsonpath={..rollback.phase} | grep -x Done");
     space.expect(UNDONE);
-    assert_eq!(space.ok("kubectl get controllerrevisions -o name | wc -l").out, "2\n");
+    assert_eq!(
+        space
+            .ok("kubectl get controllerrevisions -o name | wc -l")
+            .out,
+        "2\n"
+    );
     space
         .ok("kubectl get ds,cm -o yaml --show-managed-fields")
         .never_says("rolling-back")

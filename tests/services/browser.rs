@@ -14,7 +14,9 @@ impl Browser {
     pub fn open() -> Self {
         let (shell, port) = (Shell::new(), free_port());
         let driver = shell.start(&format!("chromedriver --port={port}"));
-        shell.ok(&format!("curl -sf --retry 30 --retry-delay 1 --retry-all-errors 127.0.0.1:{port}/status"));
+        shell.ok(&format!(
+            "curl -sf --retry 30 --retry-delay 1 --retry-all-errors 127.0.0.1:{port}/status"
+        ));
         let mut flags = vec![
             "--headless",
             "--disable-gpu",
@@ -25,9 +27,14 @@ impl Browser {
         ];
         // Chromium's own sandbox refuses root.
         flags.extend((shell.ok("id -u").out.trim() == "0").then_some("--no-sandbox"));
-        let mut browser = Self { shell, session: format!("127.0.0.1:{port}/session"), _driver: driver };
+        let mut browser = Self {
+            shell,
+            session: format!("127.0.0.1:{port}/session"),
+            _driver: driver,
+        };
         let wanted = json!({"goog:chromeOptions": {"args": flags}, "goog:loggingPrefs": {"browser": "ALL"}, "timeouts": {"implicit": 10_000}});
-        let id = browser.call("", &json!({"capabilities": {"alwaysMatch": wanted}}))["sessionId"].take();
+        let id =
+            browser.call("", &json!({"capabilities": {"alwaysMatch": wanted}}))["sessionId"].take();
         browser.session = format!("{}/{}", browser.session, id.as_str().unwrap());
         browser
     }
@@ -48,7 +55,17 @@ impl Browser {
     fn act(&self, xpath: &str, action: &str, body: &Json) {
         let element = self.call("/element", &json!({"using": "xpath", "value": xpath}));
         self.call(
-            &format!("/element/{}/{action}", element.as_object().unwrap().values().next().unwrap().as_str().unwrap()),
+            &format!(
+                "/element/{}/{action}",
+                element
+                    .as_object()
+                    .unwrap()
+                    .values()
+                    .next()
+                    .unwrap()
+                    .as_str()
+                    .unwrap()
+            ),
             body,
         );
     }
@@ -63,7 +80,10 @@ impl Browser {
 
     pub fn as_phone(&self) {
         let size = json!({"width": 360, "height": 740, "deviceScaleFactor": 1, "mobile": true});
-        self.call("/goog/cdp/execute", &json!({"cmd": "Emulation.setDeviceMetricsOverride", "params": size}));
+        self.call(
+            "/goog/cdp/execute",
+            &json!({"cmd": "Emulation.setDeviceMetricsOverride", "params": size}),
+        );
     }
 
     pub fn typed(&self, name: &str) -> Json {
@@ -72,24 +92,43 @@ impl Browser {
 
     #[track_caller]
     pub fn click(&self, text: &str) {
-        self.act(&format!("(//a|//button|//summary|//label)[contains(., '{text}')]"), "click", &json!({}));
+        self.act(
+            &format!("(//a|//button|//summary|//label)[contains(., '{text}')]"),
+            "click",
+            &json!({}),
+        );
     }
 
     #[track_caller]
     pub fn fill(&self, name: &str, text: &str) {
-        self.act(&format!("//*[@name='{name}' and not(@content)]"), "value", &json!({"text": text}));
+        self.act(
+            &format!("//*[@name='{name}' and not(@content)]"),
+            "value",
+            &json!({"text": text}),
+        );
     }
 
     pub fn evaluate(&self, expression: &str) -> Json {
-        self.call("/execute/sync", &json!({"script": format!("return {expression}"), "args": []}))
+        self.call(
+            "/execute/sync",
+            &json!({"script": format!("return {expression}"), "args": []}),
+        )
     }
 
     /// Waits until the page shows `text`, and returns all that it shows.
     #[track_caller]
     pub fn sees(&self, text: &str) -> String {
         eventually(|| {
-            let shown = self.evaluate("document.body.innerText").as_str().unwrap().to_owned();
-            if shown.contains(text) { Ok(shown) } else { Err(format!("{text:?} is not in:\n{shown}")) }
+            let shown = self
+                .evaluate("document.body.innerText")
+                .as_str()
+                .unwrap()
+                .to_owned();
+            if shown.contains(text) {
+                Ok(shown)
+            } else {
+                Err(format!("{text:?} is not in:\n{shown}"))
+            }
         })
     }
 
@@ -100,6 +139,7 @@ impl Browser {
 
 impl Drop for Browser {
     fn drop(&mut self) {
-        self.shell.run(&format!("curl -s -X DELETE {}", self.session));
+        self.shell
+            .run(&format!("curl -s -X DELETE {}", self.session));
     }
 }

@@ -17,10 +17,15 @@ fn retain(space: &Space, cluster: &str, tenant: &str, edit: impl Fn(&mut serde_j
     let mut record = failure("env.GATEWAY_TIMEOUT_MS", "30000", "20000");
     record["metadata"]["namespace"] = tenant.into();
     let fields = json!({"source": "Observed", "environment": "staging", "tenant": tenant});
-    record["spec"].as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+    record["spec"]
+        .as_object_mut()
+        .unwrap()
+        .extend(fields.as_object().unwrap().clone());
     edit(&mut record["spec"]);
     space.write("theirs.json", record.to_string());
-    space.ok(&format!("{KEY} precedent export --history theirs.json --retain-as {cluster} {BANK}"));
+    space.ok(&format!(
+        "{KEY} precedent export --history theirs.json --retain-as {cluster} {BANK}"
+    ));
 }
 
 #[test]
@@ -30,7 +35,9 @@ fn a_trusted_cluster_holds_another_warns_and_a_dismissal_follows() {
     space.deploy(&[space.app()]);
     let repeat = "kubectl set env deploy/payments GATEWAY_TIMEOUT_MS=20000 --dry-run=server";
     let mirrors = |count: usize| {
-        space.until(&format!("[ $({OPERATOR} get dexp -o name | wc -l) = {count} ]"));
+        space.until(&format!(
+            "[ $({OPERATOR} get dexp -o name | wc -l) = {count} ]"
+        ));
         settle(1);
     };
     retain(&space, "trusted", "another-tenant", |_| ());
@@ -41,14 +48,18 @@ fn a_trusted_cluster_holds_another_warns_and_a_dismissal_follows() {
     space.run(repeat).warns("that cluster is not trusted");
     retain(&space, "trusted", "fleet", |_| ());
     mirrors(3);
-    space.run(repeat).is_held("this change failed in fleet of cluster trusted");
+    space
+        .run(repeat)
+        .is_held("this change failed in fleet of cluster trusted");
 
     space.write("next.json", timeout(space.app(), 20_000).to_string());
     space
         .run("precedent export >all.yaml; precedent check -f next.json --history all.yaml")
         .exits(1)
         .says("of cluster trusted");
-    retain(&space, "trusted", "fleet", |spec| spec["dismissed"] = "The bank was down.".into());
+    retain(&space, "trusted", "fleet", |spec| {
+        spec["dismissed"] = "The bank was down.".into()
+    });
     mirrors(2);
     space.run(repeat).warns("that cluster is not trusted");
 }
@@ -57,12 +68,20 @@ fn a_trusted_cluster_holds_another_warns_and_a_dismissal_follows() {
 fn what_finishes_during_an_outage_is_retained_once_afterwards() {
     let space = space("patience").with_known_failure();
     let folder = folder().display().to_string();
-    space.ok(&format!("touch {folder}/hindsight.off; kill -KILL $(cat {folder}/hindsight.pid)"));
-    space.run("kubectl set image deploy/payments app=localhost/app:2").is_silent();
+    space.ok(&format!(
+        "touch {folder}/hindsight.off; kill -KILL $(cat {folder}/hindsight.pid)"
+    ));
+    space
+        .run("kubectl set image deploy/payments app=localhost/app:2")
+        .is_silent();
     space.ok("precedent depend deploy/payments --consumer Checkout; kubectl patch dexp payments-known --type=merge -p '{\"spec\": {\"rootCause\": \"password=planted\"}}'");
     space.expect("Failed/Reported Succeeded Succeeded");
-    space.ok(&format!("{OPERATOR} rollout restart deploy/precedent; {OPERATOR} rollout status deploy/precedent"));
-    space.run("kubectl set env deploy/payments GATEWAY_TIMEOUT_MS=20000").is_held("payments-known");
+    space.ok(&format!(
+        "{OPERATOR} rollout restart deploy/precedent; {OPERATOR} rollout status deploy/precedent"
+    ));
+    space
+        .run("kubectl set env deploy/payments GATEWAY_TIMEOUT_MS=20000")
+        .is_held("payments-known");
     space.until("{ precedent doctor || true; } | grep 'FAILED   hindsight'");
     space
         .run(&format!("{KEY} precedent ask timeout {BANK}"))
@@ -71,7 +90,9 @@ fn what_finishes_during_an_outage_is_retained_once_afterwards() {
 
     space.ok(&format!("rm {folder}/hindsight.off"));
     let ours = format!("{DOCUMENTS} | jq -c '[.items[] | select(.id | contains(\"_patience_\"))]'");
-    space.until(&format!("[ $({ours} | jq length) = 5 ] && {ours} | grep -q redacted && precedent doctor"));
+    space.until(&format!(
+        "[ $({ours} | jq length) = 5 ] && {ours} | grep -q redacted && precedent doctor"
+    ));
     // At rest nothing is written again.
     let retained = space.ok(&ours).never_says("planted").out;
     settle(12);
@@ -87,16 +108,29 @@ fn a_record_is_recalled_by_meaning_and_only_ever_warns() {
     space.apply(&[incident]).exits(0);
     let question = "precedent ask 'Have we ever charged shoppers double?'";
     space.ok(question).says("Nothing relevant is remembered");
-    space.until(&format!("{KEY} {question} {BANK} | grep meaning/payments-known"));
+    space.until(&format!(
+        "{KEY} {question} {BANK} | grep meaning/payments-known"
+    ));
     space
-        .ok(&format!("{KEY} precedent ask 'Who won the football match?' {BANK}"))
+        .ok(&format!(
+            "{KEY} precedent ask 'Who won the football match?' {BANK}"
+        ))
         .says("Nothing relevant is remembered");
-    space.ok(&format!("{KEY} {question} {BANK} --hindsight-similarity 0.95")).says("Nothing relevant is remembered");
-    space.run(&format!("PRECEDENT_HINDSIGHT_KEY=wrong {question} {BANK}")).exits(2).says("it refused the key");
+    space
+        .ok(&format!(
+            "{KEY} {question} {BANK} --hindsight-similarity 0.95"
+        ))
+        .says("Nothing relevant is remembered");
+    space
+        .run(&format!("PRECEDENT_HINDSIGHT_KEY=wrong {question} {BANK}"))
+        .exits(2)
+        .says("it refused the key");
 
     let cause = "Retry card payments, which may charge shoppers two times";
     space
-        .ok(&format!("{KEY} precedent check deploy/payments --describe \"{cause}\" {BANK}"))
+        .ok(&format!(
+            "{KEY} precedent check deploy/payments --describe \"{cause}\" {BANK}"
+        ))
         .says("Verdict: Canary")
         .says("payments-known");
     let mut described = timeout(space.app(), 40_000);

@@ -1,6 +1,11 @@
 //! With the real Hindsight, llama.cpp and Chromium beside the cluster. These run one at a time.
 
-#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "a test fails by panicking")]
+#![allow(
+    clippy::unwrap_used,
+    clippy::expect_used,
+    clippy::panic,
+    reason = "a test fails by panicking"
+)]
 
 mod browser;
 mod hindsight;

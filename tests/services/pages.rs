@@ -19,12 +19,19 @@ fn someone_finds_a_failure_adds_a_lesson_and_sees_it_on_a_repeat() {
     browser.fill("namespace", "walk");
     browser.fill("q", "debited\n");
     browser.sees("Failed/Reported");
-    browser.visit(browser.evaluate("document.querySelector('#records a[href*=experiences]').href").as_str().unwrap());
+    browser.visit(
+        browser
+            .evaluate("document.querySelector('#records a[href*=experiences]').href")
+            .as_str()
+            .unwrap(),
+    );
     let lesson = format!("Never under 25 s. {MARKUP}");
     browser.fill("lesson", &lesson);
     browser.click("Save");
     browser.sees(&lesson);
-    space.ok("kubectl get dexp payments-known -o jsonpath={.spec.lesson}").says(&lesson);
+    space
+        .ok("kubectl get dexp payments-known -o jsonpath={.spec.lesson}")
+        .says(&lesson);
     browser.click("walk/payments");
     browser.sees("env.GATEWAY_TIMEOUT_MS at 20000 or less");
 
@@ -40,22 +47,37 @@ fn someone_finds_a_failure_adds_a_lesson_and_sees_it_on_a_repeat() {
     browser.click("Switch memory off");
     browser.fill("description", "\n");
     crate::support::eventually(|| {
-        if browser.sees("Without memory").contains("With memory") { Err("memory is on".into()) } else { Ok(()) }
+        if browser.sees("Without memory").contains("With memory") {
+            Err("memory is on".into())
+        } else {
+            Ok(())
+        }
     });
-    assert!(!browser.sees("nothing relevant is remembered").contains("Never under"));
+    assert!(
+        !browser
+            .sees("nothing relevant is remembered")
+            .contains("Never under")
+    );
 
     browser.click("Consumers");
     browser.fill("consumer", MARKUP);
-    browser.evaluate("document.querySelector('form[method=post] [name=target]').value = 'walk/payments'");
+    browser.evaluate(
+        "document.querySelector('form[method=post] [name=target]').value = 'walk/payments'",
+    );
     browser.click("Declare");
     assert!(browser.sees("Solid: declared").contains(MARKUP));
     space.ok("kubectl get cdep").says(MARKUP);
     browser.as_phone();
-    assert_eq!(browser.evaluate("document.documentElement.scrollWidth"), 360);
+    assert_eq!(
+        browser.evaluate("document.documentElement.scrollWidth"),
+        360
+    );
     browser.click("Remove");
     browser.sees("No consumer is known here");
     browser.fill("consumer", "Billing");
-    browser.evaluate("document.querySelector('form[method=post] [name=target]').value = 'walk/paymnets'");
+    browser.evaluate(
+        "document.querySelector('form[method=post] [name=target]').value = 'walk/paymnets'",
+    );
     browser.click("Declare");
     browser.sees("This protects nothing: deploy/paymnets does not exist");
     assert_eq!(browser.console(), json!([]));
@@ -82,7 +104,9 @@ fn two_people_editing_one_record_lose_nothing() {
     space.ok("precedent outcome payments-known --lesson 'Theirs again.'");
     browser.click("Save");
     browser.sees("Not done: lasted");
-    browser.evaluate("document.querySelectorAll('[name=lasted], [name=blame]').forEach(it => it.value = '')");
+    browser.evaluate(
+        "document.querySelectorAll('[name=lasted], [name=blame]').forEach(it => it.value = '')",
+    );
     browser.click("Save");
     browser.sees("someone else changed");
     browser.click("Save");
@@ -100,10 +124,17 @@ fn a_form_that_is_sent_twice_saves_once_and_a_dismissal_can_be_taken_back() {
         "curl -s -o /dev/null -w '%{{http_code}} ' {page} -d version={} -d dismiss=Outage -d result=Failed",
         browser.typed("version")
     );
-    assert_eq!(space.ok(&format!("{send} & {send}; wait; {send}")).out, "303 303 303 ");
+    assert_eq!(
+        space.ok(&format!("{send} & {send}; wait; {send}")).out,
+        "303 303 303 "
+    );
 
     browser.visit(&page);
-    assert!(browser.sees("Dismissed by\nadmin").contains("Customers were debited twice."));
+    assert!(
+        browser
+            .sees("Dismissed by\nadmin")
+            .contains("Customers were debited twice.")
+    );
     browser.click("Take the dismissal back");
     browser.click("Save");
     browser.sees("A change to deploy/payments that brings image at b");
@@ -115,22 +146,36 @@ fn a_form_that_is_sent_twice_saves_once_and_a_dismissal_can_be_taken_back() {
 }
 
 /// A relay that makes each new piece of the API server's answers 150 ms late.
-const SLOW_RELAY: &str =
-    "while dd bs=64k count=1 status=none of=piece.$$ && [ -s piece.$$ ]; do sleep 0.15; cat piece.$$; done";
+const SLOW_RELAY: &str = "while dd bs=64k count=1 status=none of=piece.$$ && [ -s piece.$$ ]; do sleep 0.15; cat piece.$$; done";
 
 #[test]
 fn the_page_its_api_the_command_and_the_gate_agree_though_the_api_server_is_far_away() {
     let space = space("agree");
     space.deploy(&[settings(30_000), space.reader()]);
-    let (port, server) = (free_port(), space.ok("kubectl config view -o jsonpath={..server}").out);
-    space.write("relay", format!("socat - TCP:{} | {{ {SLOW_RELAY}; }}", server.trim_start_matches("https://")));
-    let _relay = space.start(&format!("socat TCP-LISTEN:{port},bind=127.0.0.1,fork EXEC:'bash relay'"));
-    space
-        .ok(&format!("sed 's|{server}|https://127.0.0.1:{port}|' .kubeconfig >far; kubectl --kubeconfig far get dexp"));
+    let (port, server) = (
+        free_port(),
+        space.ok("kubectl config view -o jsonpath={..server}").out,
+    );
+    space.write(
+        "relay",
+        format!(
+            "socat - TCP:{} | {{ {SLOW_RELAY}; }}",
+            server.trim_start_matches("https://")
+        ),
+    );
+    let _relay = space.start(&format!(
+        "socat TCP-LISTEN:{port},bind=127.0.0.1,fork EXEC:'bash relay'"
+    ));
+    space.ok(&format!("sed 's|{server}|https://127.0.0.1:{port}|' .kubeconfig >far; kubectl --kubeconfig far get dexp"));
     let (ui, browser) = (space.ui("--kubeconfig far"), Browser::open());
     let submit = |route: &str, body: serde_json::Value| {
         space.write("body.json", body.to_string());
-        space.ok(&format!("curl -s --json @body.json {}/api/v1/{route}", ui.url)).json()
+        space
+            .ok(&format!(
+                "curl -s --json @body.json {}/api/v1/{route}",
+                ui.url
+            ))
+            .json()
     };
     let verdicts = |ms: u32| {
         let manifest = timeout(space.app(), ms).to_string();
@@ -142,34 +187,64 @@ fn the_page_its_api_the_command_and_the_gate_agree_though_the_api_server_is_far_
     };
     assert_eq!(verdicts(20_000)[0]["verdict"], "Unknown");
 
-    space.apply(&[failure("env.GATEWAY_TIMEOUT_MS", "30000", "20000")]).exits(0);
+    space
+        .apply(&[failure("env.GATEWAY_TIMEOUT_MS", "30000", "20000")])
+        .exits(0);
     for (ms, verdict) in [(20_000, "Hold"), (22_000, "Canary")] {
         let [by_api, by_command] = verdicts(ms);
         let told = |report: &serde_json::Value| {
             ["verdict", "score", "summary", "reasons"].map(|it| report["objects"][0][it].clone())
         };
-        assert_eq!((told(&by_api), &by_api["verdict"]), (told(&by_command), &json!(verdict)));
+        assert_eq!(
+            (told(&by_api), &by_api["verdict"]),
+            (told(&by_command), &json!(verdict))
+        );
     }
-    space.run("kubectl apply -f new.json --dry-run=server").warns("canary advised");
-    space.until_held("kubectl patch configmap settings -p '{\"data\": {\"GATEWAY_TIMEOUT_MS\": \"20000\"}}'");
+    space
+        .run("kubectl apply -f new.json --dry-run=server")
+        .warns("canary advised");
+    space.until_held(
+        "kubectl patch configmap settings -p '{\"data\": {\"GATEWAY_TIMEOUT_MS\": \"20000\"}}'",
+    );
     browser.visit(&format!("{}/workloads/agree/deploy/payments", ui.url));
     browser.sees("Held env.GATEWAY_TIMEOUT_MS at 20000 or less");
 
-    let described =
-        submit("deploys/check", json!({"target": "configmap/settings", "description": "Lower the gateway timeout"}));
+    let described = submit(
+        "deploys/check",
+        json!({"target": "configmap/settings", "description": "Lower the gateway timeout"}),
+    );
     assert_eq!(described["verdict"], "Canary", "{described}");
-    assert_eq!(submit("incidents", json!({"target": "agree/payments"}))["similar"][0]["name"], "payments-known");
-    assert_eq!(submit("ask", json!({"question": "debited", "namespace": "default"}))["records"], json!([]));
+    assert_eq!(
+        submit("incidents", json!({"target": "agree/payments"}))["similar"][0]["name"],
+        "payments-known"
+    );
+    assert_eq!(
+        submit(
+            "ask",
+            json!({"question": "debited", "namespace": "default"})
+        )["records"],
+        json!([])
+    );
 }
 
 #[test]
 fn markup_in_any_field_shows_as_text_on_every_page() {
     let space = space("markup");
     let mut record = failure(MARKUP, MARKUP, MARKUP);
-    let fields = ["summary", "description", "rootCause", "rootCauseClass", "lesson", "changedBy"]
-        .map(|field| (field.to_owned(), json!(MARKUP)));
+    let fields = [
+        "summary",
+        "description",
+        "rootCause",
+        "rootCauseClass",
+        "lesson",
+        "changedBy",
+    ]
+    .map(|field| (field.to_owned(), json!(MARKUP)));
     record["spec"].as_object_mut().unwrap().extend(fields);
-    (record["spec"]["outcome"]["detail"], record["spec"]["fixes"][0]["action"]) = (MARKUP.into(), MARKUP.into());
+    (
+        record["spec"]["outcome"]["detail"],
+        record["spec"]["fixes"][0]["action"],
+    ) = (MARKUP.into(), MARKUP.into());
     space.apply(&[record]).exits(0);
     let (ui, browser) = (space.ui(""), Browser::open());
     for page in [
@@ -183,7 +258,11 @@ fn markup_in_any_field_shows_as_text_on_every_page() {
     ] {
         browser.visit(&format!("{}/{page}", ui.url));
         browser.sees("onerror=alert(1)");
-        assert_eq!(browser.evaluate("document.querySelectorAll('main img').length"), 0, "{page}");
+        assert_eq!(
+            browser.evaluate("document.querySelectorAll('main img').length"),
+            0,
+            "{page}"
+        );
     }
     assert_eq!(browser.console(), json!([]));
 }

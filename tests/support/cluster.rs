@@ -12,7 +12,9 @@ pub const INSTALL: &str = "helm upgrade --install precedent $ROOT/charts/precede
 pub const OPERATOR: &str = "kubectl -n precedent-system";
 
 pub fn folder() -> PathBuf {
-    std::env::var_os("CLUSTER_DIR").expect("these tests need the throwaway cluster: run `make test`").into()
+    std::env::var_os("CLUSTER_DIR")
+        .expect("these tests need the throwaway cluster: run `make test`")
+        .into()
 }
 
 /// A shell whose kubectl works in one namespace.
@@ -27,7 +29,9 @@ pub struct Space {
 impl Drop for Space {
     fn drop(&mut self) {
         if self.is_own && !std::thread::panicking() {
-            self.run("kubectl delete deploy,sts,ds,cronjob --all --wait=false --request-timeout=5s");
+            self.run(
+                "kubectl delete deploy,sts,ds,cronjob --all --wait=false --request-timeout=5s",
+            );
         }
     }
 }
@@ -43,9 +47,18 @@ impl Deref for Space {
 impl Space {
     pub fn existing(name: &str) -> Self {
         let shell = Shell::new();
-        shell.write(".kubeconfig", std::fs::read(folder().join("kubeconfig")).unwrap());
-        shell.ok(&format!("kubectl config set-context --current --namespace {name}"));
-        Self { shell, name: name.into(), is_own: false }
+        shell.write(
+            ".kubeconfig",
+            std::fs::read(folder().join("kubeconfig")).unwrap(),
+        );
+        shell.ok(&format!(
+            "kubectl config set-context --current --namespace {name}"
+        ));
+        Self {
+            shell,
+            name: name.into(),
+            is_own: false,
+        }
     }
 
     /// It is a tenant of its own, so that tests share no evidence.
@@ -54,24 +67,32 @@ impl Space {
     }
 
     pub fn create(mut self, labels: &Json) -> Self {
-        self.apply(&[
-            json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": self.name, "labels": labels}}),
-        ])
-        .exits(0);
+        self.apply(&[json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": self.name, "labels": labels}})])
+            .exits(0);
         self.is_own = true;
         self
     }
 
     /// Installs the chart, under the restricted Pod Security level, and waits until the gate answers.
     pub fn install(&self, options: &str) {
-        self.ok(&format!("kubectl apply -f $ROOT/manifests/namespace.yaml; {INSTALL} {options}; {OPERATOR} rollout status deploy/precedent"));
+        self.ok(&format!(
+            "kubectl apply -f $ROOT/manifests/namespace.yaml; {INSTALL} {options}; {OPERATOR} rollout status deploy/precedent"
+        ));
         self.until("precedent doctor -n default");
     }
 
     #[track_caller]
     pub fn until(&self, script: &str) -> Ran {
         eventually(|| {
-            Some(self.run(script)).map(|ran| if ran.status == 0 { Ok(ran) } else { Err(ran.to_string()) }).unwrap()
+            Some(self.run(script))
+                .map(|ran| {
+                    if ran.status == 0 {
+                        Ok(ran)
+                    } else {
+                        Err(ran.to_string())
+                    }
+                })
+                .unwrap()
         })
     }
 
@@ -80,7 +101,11 @@ impl Space {
     pub fn until_fails(&self, script: &str, reason: &str) -> Ran {
         eventually(|| {
             let ran = self.run(script);
-            if ran.status != 0 && ran.err.contains(reason) { Ok(ran) } else { Err(ran.to_string()) }
+            if ran.status != 0 && ran.err.contains(reason) {
+                Ok(ran)
+            } else {
+                Err(ran.to_string())
+            }
         })
     }
 
@@ -89,13 +114,16 @@ impl Space {
     pub fn until_answered(&self, script: &str, is_expected: impl Fn(&str) -> bool) {
         eventually(|| {
             let mut runs = (0..6).map(|_| self.run(&format!("{script} --dry-run=server")));
-            runs.find(|ran| !is_expected(&ran.err)).map_or(Ok(()), |ran| Err(ran.to_string()))
+            runs.find(|ran| !is_expected(&ran.err))
+                .map_or(Ok(()), |ran| Err(ran.to_string()))
         });
     }
 
     #[track_caller]
     pub fn until_held(&self, script: &str) {
-        self.until_answered(script, |answer| answer.contains("denied the request: held: "));
+        self.until_answered(script, |answer| {
+            answer.contains("denied the request: held: ")
+        });
     }
 
     /// Waits until it works, and no longer prints this.
@@ -103,7 +131,11 @@ impl Space {
     pub fn until_gone(&self, script: &str, text: &str) {
         eventually(|| {
             let ran = self.run(script);
-            if ran.status == 0 && !ran.out.contains(text) { Ok(()) } else { Err(ran.to_string()) }
+            if ran.status == 0 && !ran.out.contains(text) {
+                Ok(())
+            } else {
+                Err(ran.to_string())
+            }
         });
     }
 
@@ -114,26 +146,42 @@ impl Space {
 
     /// The same namespace, for a user who has only this role there.
     pub fn as_user_with(&self, role: &str) -> Self {
-        self.ok(&format!("kubectl create rolebinding {role} --clusterrole={role} --user={role}-user"));
+        self.ok(&format!(
+            "kubectl create rolebinding {role} --clusterrole={role} --user={role}-user"
+        ));
         let user = Self::existing(&self.name);
-        user.ok(&format!("sed -i 's/^    token:/    as: {role}-user\\n&/' .kubeconfig"));
+        user.ok(&format!(
+            "sed -i 's/^    token:/    as: {role}-user\\n&/' .kubeconfig"
+        ));
         user.until("kubectl get dexp");
         user
     }
 
     pub fn helm(&self, release: &str, objects: &[Json]) -> Ran {
         self.write("values.json", json!({"objects": objects}).to_string());
-        self.run(&format!("helm upgrade --install {release} $ROOT/tests/fixtures/chart -f values.json"))
+        self.run(&format!(
+            "helm upgrade --install {release} $ROOT/tests/fixtures/chart -f values.json"
+        ))
     }
 
     /// Oldest first. A release's ConfigMap has a record of its own only when its workload comes late, as on a busy
     /// machine, so that record is left out.
     pub fn records(&self) -> Vec<Json> {
-        let mut records = self.until("kubectl get dexp -o json").json()["items"].as_array().unwrap().clone();
+        let mut records = self.until("kubectl get dexp -o json").json()["items"]
+            .as_array()
+            .unwrap()
+            .clone();
         records.retain(|record| {
-            record["spec"]["rollout"]["trigger"] != "ConfigEdit" || record["spec"]["outcome"]["result"] != "Superseded"
+            record["spec"]["rollout"]["trigger"] != "ConfigEdit"
+                || record["spec"]["outcome"]["result"] != "Superseded"
         });
-        records.sort_by_key(|record| record["spec"]["changedAt"].as_str().unwrap().parse::<jiff::Timestamp>().unwrap());
+        records.sort_by_key(|record| {
+            record["spec"]["changedAt"]
+                .as_str()
+                .unwrap()
+                .parse::<jiff::Timestamp>()
+                .unwrap()
+        });
         records
     }
 
@@ -153,7 +201,11 @@ impl Space {
             if outcomes == expected {
                 Ok(records)
             } else {
-                Err(format!("{} has `{outcomes}`, not `{expected}`:\n{}", self.name, self.run("kubectl get dexp,pods")))
+                Err(format!(
+                    "{} has `{outcomes}`, not `{expected}`:\n{}",
+                    self.name,
+                    self.run("kubectl get dexp,pods")
+                ))
             }
         })
     }
@@ -166,7 +218,8 @@ impl Space {
     /// Deploys `app`, and has a person write down that a timeout of 20000 failed. Pods run well with it.
     pub fn with_known_failure(self) -> Self {
         self.deploy(&[self.app()]);
-        self.apply(&[failure("env.GATEWAY_TIMEOUT_MS", "30000", "20000")]).exits(0);
+        self.apply(&[failure("env.GATEWAY_TIMEOUT_MS", "30000", "20000")])
+            .exits(0);
         self.until_held("kubectl set env deploy/payments GATEWAY_TIMEOUT_MS=20000");
         self
     }
@@ -187,15 +240,18 @@ impl Space {
         let volume = json!({"name": "world", "hostPath": {"path": self.path()}});
         let pod = json!({"terminationGracePeriodSeconds": 0, "containers": [container], "volumes": [volume]});
         let labels = json!({"app": "payments"});
-        let spec =
-            json!({"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": pod}});
+        let spec = json!({"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": pod}});
         json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "payments"}, "spec": spec})
     }
 
     /// As `app`, with its timeout in the ConfigMap `settings`.
     pub fn reader(&self) -> Json {
         let source = json!({"configMapKeyRef": {"name": "settings", "key": "GATEWAY_TIMEOUT_MS"}});
-        with(self.app(), "env", json!([{"name": "GATEWAY_TIMEOUT_MS", "valueFrom": source}]))
+        with(
+            self.app(),
+            "env",
+            json!([{"name": "GATEWAY_TIMEOUT_MS", "valueFrom": source}]),
+        )
     }
 }
 
@@ -211,7 +267,11 @@ pub fn with(mut deployment: Json, field: &str, value: Json) -> Json {
 }
 
 pub fn timeout(deployment: Json, ms: u32) -> Json {
-    with(deployment, "env", json!([{"name": "GATEWAY_TIMEOUT_MS", "value": ms.to_string()}]))
+    with(
+        deployment,
+        "env",
+        json!([{"name": "GATEWAY_TIMEOUT_MS", "value": ms.to_string()}]),
+    )
 }
 
 pub fn named(mut deployment: Json, name: &str) -> Json {

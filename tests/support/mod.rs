@@ -41,7 +41,9 @@ impl Drop for Background {
 
 impl Shell {
     pub fn new() -> Self {
-        Self { folder: tempfile::tempdir().unwrap() }
+        Self {
+            folder: tempfile::tempdir().unwrap(),
+        }
     }
 
     pub fn path(&self) -> &Path {
@@ -55,10 +57,21 @@ impl Shell {
     }
 
     pub fn command(&self, script: &str) -> Command {
-        let binaries = Path::new(env!("CARGO_BIN_EXE_precedent")).parent().unwrap().display();
+        let binaries = Path::new(env!("CARGO_BIN_EXE_precedent"))
+            .parent()
+            .unwrap()
+            .display();
         let mut command = Command::new("bash");
-        command.args(["-euo", "pipefail", "-c", script]).current_dir(self.path()).stdin(Stdio::null());
-        command.env("PATH", format!("{binaries}:{}", std::env::var("PATH").unwrap())).env("ROOT", ROOT);
+        command
+            .args(["-euo", "pipefail", "-c", script])
+            .current_dir(self.path())
+            .stdin(Stdio::null());
+        command
+            .env(
+                "PATH",
+                format!("{binaries}:{}", std::env::var("PATH").unwrap()),
+            )
+            .env("ROOT", ROOT);
         command
             .env("KUBECONFIG", self.path().join(".kubeconfig"))
             .env_remove("KUBERNETES_SERVICE_HOST")
@@ -69,8 +82,14 @@ impl Shell {
 
     pub fn run(&self, script: &str) -> Ran {
         let output = self.command(script).output().unwrap();
-        let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-        Ran { command: script.into(), status: output.status.code().unwrap_or(-1), out, err }
+        let [out, err] = [output.stdout, output.stderr]
+            .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        Ran {
+            command: script.into(),
+            status: output.status.code().unwrap_or(-1),
+            out,
+            err,
+        }
     }
 
     #[track_caller]
@@ -79,7 +98,13 @@ impl Shell {
     }
 
     pub fn start(&self, script: &str) -> Background {
-        Background(self.command(&format!("exec {script}")).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap())
+        Background(
+            self.command(&format!("exec {script}"))
+                .stdout(Stdio::null())
+                .stderr(Stdio::null())
+                .spawn()
+                .unwrap(),
+        )
     }
 }
 
@@ -91,11 +116,20 @@ pub struct Ui {
 impl Shell {
     pub fn ui(&self, options: &str) -> Ui {
         let mut server = Background(
-            self.command(&format!("exec precedent ui --port 0 {options}")).stdout(Stdio::piped()).spawn().unwrap(),
+            self.command(&format!("exec precedent ui --port 0 {options}"))
+                .stdout(Stdio::piped())
+                .spawn()
+                .unwrap(),
         );
         let line =
-            std::io::BufRead::lines(std::io::BufReader::new(server.0.stdout.take().unwrap())).next().unwrap().unwrap();
-        Ui { url: line.trim_start_matches("Serving ").into(), _server: server }
+            std::io::BufRead::lines(std::io::BufReader::new(server.0.stdout.take().unwrap()))
+                .next()
+                .unwrap()
+                .unwrap();
+        Ui {
+            url: line.trim_start_matches("Serving ").into(),
+            _server: server,
+        }
     }
 }
 
@@ -108,13 +142,19 @@ impl Ran {
 
     #[track_caller]
     pub fn says(self, text: &str) -> Self {
-        assert!(self.out.contains(text) || self.err.contains(text), "expected {text:?} from {self}");
+        assert!(
+            self.out.contains(text) || self.err.contains(text),
+            "expected {text:?} from {self}"
+        );
         self
     }
 
     #[track_caller]
     pub fn never_says(self, text: &str) -> Self {
-        assert!(!self.out.contains(text) && !self.err.contains(text), "did not expect {text:?} from {self}");
+        assert!(
+            !self.out.contains(text) && !self.err.contains(text),
+            "did not expect {text:?} from {self}"
+        );
         self
     }
 
@@ -126,7 +166,9 @@ impl Ran {
     /// The gate denied it, for this reason.
     #[track_caller]
     pub fn is_held(self, reason: &str) -> Self {
-        self.exits(1).says("denied the request: held: ").says(reason)
+        self.exits(1)
+            .says("denied the request: held: ")
+            .says(reason)
     }
 
     #[track_caller]
@@ -138,13 +180,19 @@ impl Ran {
     /// call that never reaches it is an error.
     #[track_caller]
     pub fn is_silent(self) -> Self {
-        self.exits(0).never_says("precedent: ").never_says("precedent did not judge")
+        self.exits(0)
+            .never_says("precedent: ")
+            .never_says("precedent did not judge")
     }
 }
 
 impl std::fmt::Display for Ran {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "`{}`, which exited {}:\n{}\n{}", self.command, self.status, self.out, self.err)
+        write!(
+            f,
+            "`{}`, which exited {}:\n{}\n{}",
+            self.command, self.status, self.out, self.err
+        )
     }
 }
 
@@ -167,5 +215,9 @@ pub fn settle(seconds: u64) {
 }
 
 pub fn free_port() -> u16 {
-    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+    std::net::TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap()
+        .port()
 }

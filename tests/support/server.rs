@@ -25,16 +25,32 @@ impl Mock {
     }
 
     /// The throwaway cluster's pods reach its node at `10.244.0.1`.
-    pub fn at(host: &str, answer: impl Fn(&[Call]) -> (u16, String) + Send + Sync + 'static) -> Self {
-        let (runtime, calls, answer) =
-            (tokio::runtime::Runtime::new().unwrap(), Arc::<Mutex<Vec<Call>>>::default(), Arc::new(answer));
-        let listener = runtime.block_on(tokio::net::TcpListener::bind((host, 0))).unwrap();
-        let (url, seen) = (format!("http://{}", listener.local_addr().unwrap()), calls.clone());
+    pub fn at(
+        host: &str,
+        answer: impl Fn(&[Call]) -> (u16, String) + Send + Sync + 'static,
+    ) -> Self {
+        let (runtime, calls, answer) = (
+            tokio::runtime::Runtime::new().unwrap(),
+            Arc::<Mutex<Vec<Call>>>::default(),
+            Arc::new(answer),
+        );
+        let listener = runtime
+            .block_on(tokio::net::TcpListener::bind((host, 0)))
+            .unwrap();
+        let (url, seen) = (
+            format!("http://{}", listener.local_addr().unwrap()),
+            calls.clone(),
+        );
         let handle = async move |request: Request| {
             let (head, body) = request.into_parts();
-            let body = String::from_utf8(axum::body::to_bytes(body, usize::MAX).await.unwrap().into()).unwrap();
-            let authorization =
-                head.headers.get("authorization").map(|value| value.to_str().unwrap().into()).unwrap_or_default();
+            let body =
+                String::from_utf8(axum::body::to_bytes(body, usize::MAX).await.unwrap().into())
+                    .unwrap();
+            let authorization = head
+                .headers
+                .get("authorization")
+                .map(|value| value.to_str().unwrap().into())
+                .unwrap_or_default();
             seen.lock().unwrap().push(Call {
                 method: head.method.to_string(),
                 path: head.uri.to_string(),
@@ -43,11 +59,19 @@ impl Mock {
             });
             let calls = seen.lock().unwrap().clone();
             let (status, body) = tokio::task::block_in_place(|| answer(&calls));
-            (StatusCode::from_u16(status).unwrap(), [("content-type", "application/json"), ("retry-after", "1")], body)
+            (
+                StatusCode::from_u16(status).unwrap(),
+                [("content-type", "application/json"), ("retry-after", "1")],
+                body,
+            )
                 .into_response()
         };
         runtime.spawn(axum::serve(listener, axum::Router::new().fallback(handle)).into_future());
-        Self { url, calls, _runtime: runtime }
+        Self {
+            url,
+            calls,
+            _runtime: runtime,
+        }
     }
 
     pub fn calls(&self) -> Vec<Call> {

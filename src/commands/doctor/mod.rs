@@ -8,8 +8,8 @@ mod stalls;
 use anyhow::{Context, Result};
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::{
-    admissionregistration::v1::ValidatingWebhookConfiguration, apps::v1::Deployment, coordination::v1::Lease,
-    core::v1::ConfigMap,
+    admissionregistration::v1::ValidatingWebhookConfiguration, apps::v1::Deployment,
+    coordination::v1::Lease, core::v1::ConfigMap,
 };
 use kube::{
     Api, Client,
@@ -22,10 +22,11 @@ use crate::{
     api::{Elapsed, Text, names},
     cluster::{certificates::Facts, kinds},
     gate::PROBE,
-    history::Mode,
-    history::World,
+    history::{Mode, World},
     panics,
-    text::{self, counted},
+    text::{
+        counted, {self},
+    },
 };
 
 #[derive(Debug, Serialize)]
@@ -61,10 +62,18 @@ fn failed(detail: impl Into<String>, remedy: impl Into<String>) -> Verdict {
 
 fn finding(check: &'static str, result: Result<Verdict>) -> Finding {
     let unchecked = |error: anyhow::Error| {
-        warning(format!("could not be checked: {error}"), "Run this as someone who may read the operator's namespace.")
+        warning(
+            format!("could not be checked: {error}"),
+            "Run this as someone who may read the operator's namespace.",
+        )
     };
     let (status, detail, remedy) = result.unwrap_or_else(unchecked);
-    Finding { check, status, detail, remedy }
+    Finding {
+        check,
+        status,
+        detail,
+        remedy,
+    }
 }
 
 const REINSTALL: &str = "Run `helm upgrade` on the chart again.";
@@ -77,7 +86,10 @@ struct Doctor<'a> {
 
 pub async fn examine(backend: &Backend) -> Result<Vec<Finding>> {
     let client = backend.client()?;
-    let Some(it) = Installation::find(client).await.context("could not list the cluster's Services")? else {
+    let Some(it) = Installation::find(client)
+        .await
+        .context("could not list the cluster's Services")?
+    else {
         return Ok(vec![finding(
             "install",
             Ok(failed(
@@ -88,13 +100,27 @@ pub async fn examine(backend: &Backend) -> Result<Vec<Finding>> {
     };
     let (doctor, mut notes) = (Doctor { client, it }, Vec::new());
     let (resources, world) = match backend.load(&Wanted::records(), &mut notes).await {
-        Ok(world) if notes.is_empty() => {
-            (ok(format!("both are served; {}", counted(world.history.len(), "record"))), world)
-        }
-        Ok(world) => {
-            (warning(notes.join("; "), "Mend or delete what cannot be read, or run this with more permissions."), world)
-        }
-        Err(error) => (failed(format!("{error:#}"), "Run `helm upgrade` with crds.install=true."), World::default()),
+        Ok(world) if notes.is_empty() => (
+            ok(format!(
+                "both are served; {}",
+                counted(world.history.len(), "record")
+            )),
+            world,
+        ),
+        Ok(world) => (
+            warning(
+                notes.join("; "),
+                "Mend or delete what cannot be read, or run this with more permissions.",
+            ),
+            world,
+        ),
+        Err(error) => (
+            failed(
+                format!("{error:#}"),
+                "Run `helm upgrade` with crds.install=true.",
+            ),
+            World::default(),
+        ),
     };
     doctor.await_leader().await;
     let mut findings = vec![
@@ -106,28 +132,58 @@ pub async fn examine(backend: &Backend) -> Result<Vec<Finding>> {
         finding("foresight", doctor.foresight().await),
         finding("usage", doctor.usage().await),
         finding("lease", doctor.lease().await),
-        finding("kinds", Ok(ok(doctor.it.kinds.iter().map(|it| format!("{it:?}s")).collect::<Vec<_>>().join(", ")))),
+        finding(
+            "kinds",
+            Ok(ok(doctor
+                .it
+                .kinds
+                .iter()
+                .map(|it| format!("{it:?}s"))
+                .collect::<Vec<_>>()
+                .join(", "))),
+        ),
         finding("modes", Ok(doctor.modes(&world))),
     ];
     findings.extend(doctor.operator().await);
     findings.extend(doctor.stalls().await);
-    let workloads = Wanted { objects_in: vec![None], workloads_only: true, ..Wanted::default() };
+    let workloads = Wanted {
+        objects_in: vec![None],
+        workloads_only: true,
+        ..Wanted::default()
+    };
     let world = match backend.load(&workloads, &mut Vec::new()).await {
-        Ok(live) => World { inventory: live.inventory, ..world },
+        Ok(live) => World {
+            inventory: live.inventory,
+            ..world
+        },
         Err(error) => {
             findings.push(finding("promotion", Err(error)));
             return Ok(findings);
         }
     };
-    match panics::catch(|| coverage::findings(&world, &doctor.it.mode, |namespace| doctor.is_watched(namespace))) {
+    match panics::catch(|| {
+        coverage::findings(&world, &doctor.it.mode, |namespace| {
+            doctor.is_watched(namespace)
+        })
+    }) {
         Ok(coverage) => findings.extend(coverage),
         Err(panicked) => {
-            findings.push(finding("promotion", Ok(warning(format!("could not be checked: {panicked}"), REPORT_IT))));
+            findings.push(finding(
+                "promotion",
+                Ok(warning(
+                    format!("could not be checked: {panicked}"),
+                    REPORT_IT,
+                )),
+            ));
         }
     }
     if doctor.it.has_signals {
         match doctor.signals(&world).await {
-            Ok(verdicts) => findings.extend(verdicts.into_iter().map(|verdict| finding("signals", Ok(verdict)))),
+            Ok(verdicts) => findings.extend(
+                verdicts
+                    .into_iter()
+                    .map(|verdict| finding("signals", Ok(verdict))),
+            ),
             Err(error) => findings.push(finding("signals", Err(error))),
         }
     }
@@ -141,17 +197,29 @@ impl Doctor<'_> {
     }
 
     fn logs(&self) -> String {
-        format!("kubectl -n {} logs deploy/{}", self.it.namespace, self.it.name)
+        format!(
+            "kubectl -n {} logs deploy/{}",
+            self.it.namespace, self.it.name
+        )
     }
 
     async fn replicas(&self) -> Result<Verdict> {
-        let deployment =
-            Api::<Deployment>::namespaced(self.client.clone(), &self.it.namespace).get(&self.it.name).await?;
+        let deployment = Api::<Deployment>::namespaced(self.client.clone(), &self.it.namespace)
+            .get(&self.it.name)
+            .await?;
         let wanted = deployment.spec.and_then(|spec| spec.replicas).unwrap_or(1);
-        let ready = deployment.status.and_then(|status| status.ready_replicas).unwrap_or(0);
+        let ready = deployment
+            .status
+            .and_then(|status| status.ready_replicas)
+            .unwrap_or(0);
         let (detail, look) = (
             format!("{ready} of {wanted} ready"),
-            format!("See why: kubectl -n {} describe deploy/{}, and {}", self.it.namespace, self.it.name, self.logs()),
+            format!(
+                "See why: kubectl -n {} describe deploy/{}, and {}",
+                self.it.namespace,
+                self.it.name,
+                self.logs()
+            ),
         );
         Ok(match ready {
             0 => failed(detail, look),
@@ -161,45 +229,91 @@ impl Doctor<'_> {
     }
 
     fn mode(&self, world: &World, namespace: &str) -> Result<Mode, &'static str> {
-        world.history.scopes().get(namespace).and_then(|scope| scope.mode.as_ref()).unwrap_or(&self.it.mode).parse()
+        world
+            .history
+            .scopes()
+            .get(namespace)
+            .and_then(|scope| scope.mode.as_ref())
+            .unwrap_or(&self.it.mode)
+            .parse()
     }
 
     /// Under the `Ignore` policy nothing else would show a gate that is never called.
     async fn gate(&self, world: &World, namespace: &Text) -> Result<Verdict> {
         let others = world.history.scopes().namespaces().map(|(name, _)| name);
-        let is_gated = |name: &&Text| self.is_watched(name) && self.mode(world, name) != Ok(Mode::Off);
+        let is_gated =
+            |name: &&Text| self.is_watched(name) && self.mode(world, name) != Ok(Mode::Off);
         let Some(namespace) = [namespace].into_iter().chain(others).find(is_gated) else {
-            return Ok(warning("it is off in every namespace", format!("Label a namespace {}=enforce.", names::MODE)));
+            return Ok(warning(
+                "it is off in every namespace",
+                format!("Label a namespace {}=enforce.", names::MODE),
+            ));
         };
         let probe = ConfigMap {
-            metadata: ObjectMeta { name: Some(PROBE.into()), ..ObjectMeta::default() },
+            metadata: ObjectMeta {
+                name: Some(PROBE.into()),
+                ..ObjectMeta::default()
+            },
             ..ConfigMap::default()
         };
-        let dry_run = PostParams { dry_run: true, ..PostParams::default() };
+        let dry_run = PostParams {
+            dry_run: true,
+            ..PostParams::default()
+        };
         let network = self.network_remedy().await;
-        Ok(match Api::<ConfigMap>::namespaced(self.client.clone(), namespace).create(&dry_run, &probe).await {
-            Err(kube::Error::Api(status)) if status.message.contains(&format!("{PROBE}: reached")) => {
-                ok(format!("the API server reaches it, tried in namespace {namespace}"))
-            }
-            Err(error) if kinds::status(&error) == Some(403) => return Err(error.into()),
-            // Another policy has refused the probe before it came to the gate.
-            Err(kube::Error::Api(status)) if !status.message.contains("precedent.dev\"") => warning(
-                format!("could not be checked in namespace {namespace}: {}", status.message),
-                "Pass -n with a namespace that accepts a plain ConfigMap.",
-            ),
-            Err(error) => failed(format!("the API server cannot call it: {}", text::causes(&error.into())), network),
-            Ok(_) => failed(
-                format!("a dry run in namespace {namespace} went past it, so changes are not being judged"),
-                network,
-            ),
-        })
+        Ok(
+            match Api::<ConfigMap>::namespaced(self.client.clone(), namespace)
+                .create(&dry_run, &probe)
+                .await
+            {
+                Err(kube::Error::Api(status))
+                    if status.message.contains(&format!("{PROBE}: reached")) =>
+                {
+                    ok(format!(
+                        "the API server reaches it, tried in namespace {namespace}"
+                    ))
+                }
+                Err(error) if kinds::status(&error) == Some(403) => return Err(error.into()),
+                // Another policy has refused the probe before it came to the gate.
+                Err(kube::Error::Api(status)) if !status.message.contains("precedent.dev\"") => {
+                    warning(
+                        format!(
+                            "could not be checked in namespace {namespace}: {}",
+                            status.message
+                        ),
+                        "Pass -n with a namespace that accepts a plain ConfigMap.",
+                    )
+                }
+                Err(error) => failed(
+                    format!(
+                        "the API server cannot call it: {}",
+                        text::causes(&error.into())
+                    ),
+                    network,
+                ),
+                Ok(_) => failed(
+                    format!(
+                        "a dry run in namespace {namespace} went past it, so changes are not being judged"
+                    ),
+                    network,
+                ),
+            },
+        )
     }
 
     async fn network_remedy(&self) -> String {
-        let deployment =
-            Api::<Deployment>::namespaced(self.client.clone(), &self.it.namespace).get(&self.it.name).await;
-        let pod = deployment.ok().and_then(|it| it.spec?.template.spec).unwrap_or_default();
-        let ports = pod.containers.iter().filter_map(|container| container.ports.as_ref()).flatten();
+        let deployment = Api::<Deployment>::namespaced(self.client.clone(), &self.it.namespace)
+            .get(&self.it.name)
+            .await;
+        let pod = deployment
+            .ok()
+            .and_then(|it| it.spec?.template.spec)
+            .unwrap_or_default();
+        let ports = pod
+            .containers
+            .iter()
+            .filter_map(|container| container.ports.as_ref())
+            .flatten();
         let port = ports
             .filter(|it| it.name.as_deref() == Some("webhook"))
             .map(|it| it.container_port)
@@ -216,35 +330,63 @@ impl Doctor<'_> {
             .filter_map(|it| it.args.as_ref())
             .flatten()
             .any(|it| it.starts_with("--client-ca-file"));
-        let certificate =
-            if certificate { " The gate also needs the API server to present its client certificate." } else { "" };
+        let certificate = if certificate {
+            " The gate also needs the API server to present its client certificate."
+        } else {
+            ""
+        };
         format!(
             "Mend what else is wrong here, or let the API server reach port {port} of the pods. {usual}{certificate}"
         )
     }
 
     async fn certificate(&self) -> Result<Verdict> {
-        let Some(webhook) =
-            Api::<ValidatingWebhookConfiguration>::all(self.client.clone()).get_opt(&self.it.name).await?
+        let Some(webhook) = Api::<ValidatingWebhookConfiguration>::all(self.client.clone())
+            .get_opt(&self.it.name)
+            .await?
         else {
-            return Ok(failed("the webhook configuration is gone, so the gate is switched off", REINSTALL));
+            return Ok(failed(
+                "the webhook configuration is gone, so the gate is switched off",
+                REINSTALL,
+            ));
         };
-        let bundle =
-            webhook.webhooks.into_iter().flatten().find_map(|hook| hook.client_config.ca_bundle).unwrap_or_default();
-        let restore =
-            format!("A running operator restores it. If you give the Secret, it needs ca.crt. See: {}", self.logs());
-        Ok(match Facts::of(&String::from_utf8_lossy(&bundle.0)).map(|it| Timestamp::now().duration_until(it.expires)) {
-            None => failed("the webhook has no caBundle", restore),
-            Some(left) if left.is_negative() => failed("the webhook's certificate authority has expired", restore),
-            Some(left) => ok(format!("its authority is trusted for another {}", Elapsed(left).roughly())),
-        })
+        let bundle = webhook
+            .webhooks
+            .into_iter()
+            .flatten()
+            .find_map(|hook| hook.client_config.ca_bundle)
+            .unwrap_or_default();
+        let restore = format!(
+            "A running operator restores it. If you give the Secret, it needs ca.crt. See: {}",
+            self.logs()
+        );
+        Ok(
+            match Facts::of(&String::from_utf8_lossy(&bundle.0))
+                .map(|it| Timestamp::now().duration_until(it.expires))
+            {
+                None => failed("the webhook has no caBundle", restore),
+                Some(left) if left.is_negative() => {
+                    failed("the webhook's certificate authority has expired", restore)
+                }
+                Some(left) => ok(format!(
+                    "its authority is trusted for another {}",
+                    Elapsed(left).roughly()
+                )),
+            },
+        )
     }
 
     /// In an upgrade the lease passes from one replica to another, which takes a few seconds and is no fault.
     async fn await_leader(&self) {
         for _ in 0..20 {
-            let has_replicas = self.replicas().await.is_ok_and(|(status, ..)| status != Status::Failed);
-            let is_led = self.lease().await.is_ok_and(|(status, ..)| status == Status::Ok)
+            let has_replicas = self
+                .replicas()
+                .await
+                .is_ok_and(|(status, ..)| status != Status::Failed);
+            let is_led = self
+                .lease()
+                .await
+                .is_ok_and(|(status, ..)| status == Status::Ok)
                 && !matches!(self.leader_metrics().await, Ok(None));
             if is_led || !has_replicas {
                 return;
@@ -259,12 +401,21 @@ impl Doctor<'_> {
             .await?
             .and_then(|it| it.spec)
             .unwrap_or_default();
-        let is_fresh =
-            lease.renew_time.is_some_and(|at| Timestamp::now().duration_since(at.0) < SignedDuration::from_secs(45));
-        Ok(match lease.holder_identity.filter(|holder| is_fresh && !holder.is_empty()) {
-            Some(holder) => ok(format!("{holder} holds it")),
-            None => failed("nobody holds it, so rollouts are not being recorded", format!("See why: {}", self.logs())),
-        })
+        let is_fresh = lease.renew_time.is_some_and(|at| {
+            Timestamp::now().duration_since(at.0) < SignedDuration::from_secs(45)
+        });
+        Ok(
+            match lease
+                .holder_identity
+                .filter(|holder| is_fresh && !holder.is_empty())
+            {
+                Some(holder) => ok(format!("{holder} holds it")),
+                None => failed(
+                    "nobody holds it, so rollouts are not being recorded",
+                    format!("See why: {}", self.logs()),
+                ),
+            },
+        )
     }
 
     fn modes(&self, world: &World) -> Verdict {
@@ -275,19 +426,34 @@ impl Doctor<'_> {
             .filter_map(|(name, scope)| Some((name, scope.mode.as_ref()?)))
             .collect();
         let listed = |pairs: Vec<&(&Text, &Text)>| {
-            pairs.iter().take(10).map(|(name, mode)| format!("{name}: {mode}")).collect::<Vec<_>>().join(", ")
+            pairs
+                .iter()
+                .take(10)
+                .map(|(name, mode)| format!("{name}: {mode}"))
+                .collect::<Vec<_>>()
+                .join(", ")
         };
-        let mistyped: Vec<_> = labelled.iter().filter(|(_, mode)| mode.parse::<Mode>().is_err()).collect();
+        let mistyped: Vec<_> = labelled
+            .iter()
+            .filter(|(_, mode)| mode.parse::<Mode>().is_err())
+            .collect();
         if !mistyped.is_empty() {
             return warning(
-                format!("these labels are no mode, and only warn: {}", listed(mistyped)),
+                format!(
+                    "these labels are no mode, and only warn: {}",
+                    listed(mistyped)
+                ),
                 format!("Set {} to enforce, warn or off.", names::MODE),
             );
         }
         ok(format!(
             "{} by default; {}",
             self.it.mode,
-            if labelled.is_empty() { "no namespace differs".into() } else { listed(labelled.iter().collect()) }
+            if labelled.is_empty() {
+                "no namespace differs".into()
+            } else {
+                listed(labelled.iter().collect())
+            }
         ))
     }
 }

@@ -7,7 +7,7 @@ use k8s_openapi::api::core::v1::Pod;
 use kube::{Api, api::ListParams};
 
 use super::{Doctor, Finding, Verdict, failed, finding, ok, warning};
-use crate::{api::Target, change::NeighbourKind, history::World, text::counted};
+use crate::{api::Target, history::World, objects::NeighbourKind, text::counted};
 
 /// Each is a query of every signal.
 const MOST_WORKLOADS: usize = 50;
@@ -18,13 +18,22 @@ impl Doctor<'_> {
         let metrics = match self.leader_metrics().await {
             Ok(Some(metrics)) => metrics,
             Ok(None) => {
-                let remedy = format!("A new leader takes a few seconds. If this lasts, see why: {}", self.logs());
-                return vec![finding("recording", Ok(failed("no replica is recording rollouts", remedy)))];
+                let remedy = format!(
+                    "A new leader takes a few seconds. If this lasts, see why: {}",
+                    self.logs()
+                );
+                return vec![finding(
+                    "recording",
+                    Ok(failed("no replica is recording rollouts", remedy)),
+                )];
             }
             Err(error) => return vec![finding("recording", Err(error))],
         };
         let series = |name: &str| {
-            metrics.lines().filter_map(|line| line.strip_prefix(name)?.rsplit_once(' ')).collect::<Vec<_>>()
+            metrics
+                .lines()
+                .filter_map(|line| line.strip_prefix(name)?.rsplit_once(' '))
+                .collect::<Vec<_>>()
         };
         let down: Vec<_> = series("precedent_watch_up")
             .into_iter()
@@ -34,9 +43,10 @@ impl Doctor<'_> {
             .collect();
         let see = format!("See why: {}", self.logs());
         let recording = match series("precedent_failing_workloads").first() {
-            Some((_, count)) if *count != "0" => {
-                warning(format!("the records of {count} workloads cannot be written"), &see)
-            }
+            Some((_, count)) if *count != "0" => warning(
+                format!("the records of {count} workloads cannot be written"),
+                &see,
+            ),
             _ => ok("the leader watches pods, and its writes arrive"),
         };
         let mut findings = vec![
@@ -50,7 +60,10 @@ impl Doctor<'_> {
                 }),
             ),
         ];
-        if series("precedent_records_full").iter().any(|(_, full)| *full == "1") {
+        if series("precedent_records_full")
+            .iter()
+            .any(|(_, full)| *full == "1")
+        {
             findings.push(finding(
                 "retention",
                 Ok(warning(
@@ -69,7 +82,11 @@ impl Doctor<'_> {
                 )
             }
         };
-        findings.extend(series("precedent_hindsight_up").first().map(|up| finding("hindsight", Ok(hindsight(up)))));
+        findings.extend(
+            series("precedent_hindsight_up")
+                .first()
+                .map(|up| finding("hindsight", Ok(hindsight(up)))),
+        );
         findings
     }
 
@@ -80,18 +97,30 @@ impl Doctor<'_> {
             .list(&ListParams::default().labels("app.kubernetes.io/name=precedent"))
             .await?;
         let path = |pod: Pod| {
-            let mut ports =
-                pod.spec.into_iter().flat_map(|spec| spec.containers).filter_map(|container| container.ports).flatten();
-            let port = ports.find(|port| port.name.as_deref() == Some("http")).map_or(8080, |port| port.container_port);
-            format!("/api/v1/namespaces/{namespace}/pods/{}:{port}/proxy", pod.metadata.name.unwrap_or_default())
+            let mut ports = pod
+                .spec
+                .into_iter()
+                .flat_map(|spec| spec.containers)
+                .filter_map(|container| container.ports)
+                .flatten();
+            let port = ports
+                .find(|port| port.name.as_deref() == Some("http"))
+                .map_or(8080, |port| port.container_port);
+            format!(
+                "/api/v1/namespaces/{namespace}/pods/{}:{port}/proxy",
+                pod.metadata.name.unwrap_or_default()
+            )
         };
-        let (staying, leaving): (Vec<_>, Vec<_>) =
-            pods.into_iter().partition(|pod| pod.metadata.deletion_timestamp.is_none());
+        let (staying, leaving): (Vec<_>, Vec<_>) = pods
+            .into_iter()
+            .partition(|pod| pod.metadata.deletion_timestamp.is_none());
         Ok(staying.into_iter().chain(leaving).map(path).collect())
     }
 
     pub(super) async fn fetch(&self, path: String, seconds: u64) -> Result<String> {
-        let request = self.client.request_text(axum::http::Request::get(path).body(Vec::new())?);
+        let request = self
+            .client
+            .request_text(axum::http::Request::get(path).body(Vec::new())?);
         Ok(tokio::time::timeout(Duration::from_secs(seconds), request).await??)
     }
 
@@ -100,18 +129,28 @@ impl Doctor<'_> {
         let mut have_all_answered = true;
         for path in self.replica_paths().await? {
             match self.fetch(format!("{path}/metrics"), 5).await {
-                Ok(metrics) if metrics.contains("\nprecedent_leader 1") => return Ok(Some(metrics)),
+                Ok(metrics) if metrics.contains("\nprecedent_leader 1") => {
+                    return Ok(Some(metrics));
+                }
                 Ok(_) => {}
                 Err(_) => have_all_answered = false,
             }
         }
-        anyhow::ensure!(have_all_answered, "no leader's metrics could be read through the API server");
+        anyhow::ensure!(
+            have_all_answered,
+            "no leader's metrics could be read through the API server"
+        );
         Ok(None)
     }
 
     /// Has the operator run each signal for each workload.
     pub(super) async fn signals(&self, World { inventory, .. }: &World) -> Result<Vec<Verdict>> {
-        let path = self.replica_paths().await?.into_iter().next().context("no replica is running")?;
+        let path = self
+            .replica_paths()
+            .await?
+            .into_iter()
+            .next()
+            .context("no replica is running")?;
         let mut workloads: Vec<_> = inventory
             .namespaces()
             .filter(|it| self.is_watched(it))
@@ -121,11 +160,26 @@ impl Doctor<'_> {
         workloads.sort();
         workloads.truncate(MOST_WORKLOADS);
         let mut covered: BTreeMap<String, Vec<&Target>> = BTreeMap::new();
-        for target @ Target { namespace, kind, name } in &workloads {
-            let answer = self.fetch(format!("{path}/signals/{namespace}/{}/{name}", kind.short()), 20).await?;
-            for (signal, has_data) in serde_json::from_str::<BTreeMap<String, Result<bool, String>>>(&answer)? {
+        for target @ Target {
+            namespace,
+            kind,
+            name,
+        } in &workloads
+        {
+            let answer = self
+                .fetch(
+                    format!("{path}/signals/{namespace}/{}/{name}", kind.short()),
+                    20,
+                )
+                .await?;
+            for (signal, has_data) in
+                serde_json::from_str::<BTreeMap<String, Result<bool, String>>>(&answer)?
+            {
                 match has_data {
-                    Ok(has_data) => covered.entry(signal).or_default().extend(has_data.then_some(target)),
+                    Ok(has_data) => covered
+                        .entry(signal)
+                        .or_default()
+                        .extend(has_data.then_some(target)),
                     Err(problem) => {
                         return Ok(vec![failed(
                             format!("{signal}: {problem}"),
@@ -137,7 +191,11 @@ impl Doctor<'_> {
         }
         let of = format!(
             "{}{}",
-            if workloads.len() == MOST_WORKLOADS { "the first " } else { "" },
+            if workloads.len() == MOST_WORKLOADS {
+                "the first "
+            } else {
+                ""
+            },
             counted(workloads.len(), "workload")
         );
         if covered.values().all(Vec::is_empty) {
@@ -148,9 +206,16 @@ impl Doctor<'_> {
             )]);
         }
         let verdict = |(signal, targets): (String, Vec<&Target>)| {
-            let names: Vec<_> =
-                targets.iter().map(|it| format!("{}/{}", it.namespace, it.reference().shortest())).collect();
-            ok(format!("{signal} covers {} of {of}: {}", names.len(), names.join(", ")).trim_end_matches(": "))
+            let names: Vec<_> = targets
+                .iter()
+                .map(|it| format!("{}/{}", it.namespace, it.reference().shortest()))
+                .collect();
+            ok(format!(
+                "{signal} covers {} of {of}: {}",
+                names.len(),
+                names.join(", ")
+            )
+            .trim_end_matches(": "))
         };
         Ok(covered.into_iter().map(verdict).collect())
     }

@@ -15,7 +15,8 @@ impl Doctor<'_> {
         let mut reports = BTreeSet::new();
         for path in self.replica_paths().await.unwrap_or_default() {
             if let Ok(answer) = self.fetch(format!("{path}/stalls"), 5).await {
-                reports.extend(serde_json::from_str::<Vec<StallReport>>(&answer).unwrap_or_default());
+                reports
+                    .extend(serde_json::from_str::<Vec<StallReport>>(&answer).unwrap_or_default());
             }
         }
         findings(reports, &self.logs())
@@ -23,17 +24,37 @@ impl Doctor<'_> {
 }
 
 fn findings(reports: BTreeSet<StallReport>, logs: &str) -> Vec<Finding> {
-    let (set_aside, refused): (Vec<_>, Vec<_>) = reports.into_iter().partition(|report| report.is_set_aside);
+    let (set_aside, refused): (Vec<_>, Vec<_>) =
+        reports.into_iter().partition(|report| report.is_set_aside);
     let report_it = &*format!("{REPORT_IT} It tries again when the object changes.");
-    let allow_it = "Let Precedent's service account make this write. It is tried again every minute.";
+    let allow_it =
+        "Let Precedent's service account make this write. It is tried again every minute.";
     let mut findings = Vec::new();
-    for (check, reports, remedy) in [("set-aside", set_aside, report_it), ("writes", refused, allow_it)] {
-        for StallReport { object, could_not, reason, .. } in reports.iter().take(MOST_LINES) {
-            findings.push(finding(check, Ok(warning(format!("{object}: could not {could_not}: {reason}"), remedy))));
+    for (check, reports, remedy) in [
+        ("set-aside", set_aside, report_it),
+        ("writes", refused, allow_it),
+    ] {
+        for StallReport {
+            object,
+            could_not,
+            reason,
+            ..
+        } in reports.iter().take(MOST_LINES)
+        {
+            findings.push(finding(
+                check,
+                Ok(warning(
+                    format!("{object}: could not {could_not}: {reason}"),
+                    remedy,
+                )),
+            ));
         }
         if reports.len() > MOST_LINES {
             let rest = format!("at least {} more", reports.len() - MOST_LINES);
-            findings.push(finding(check, Ok(warning(rest, format!("See them all: {logs}")))));
+            findings.push(finding(
+                check,
+                Ok(warning(rest, format!("See them all: {logs}"))),
+            ));
         }
     }
     findings
@@ -52,8 +73,20 @@ mod tests {
             is_set_aside: number == 12,
         };
         let findings = findings((0..=12).map(report).collect(), "kubectl logs");
-        let lines: Vec<_> = findings.iter().map(|finding| format!("{} {}", finding.check, finding.detail)).collect();
-        assert_eq!(lines[0], "set-aside ConfigMap prod/map-12: could not read it: why");
-        assert_eq!(lines[10..], ["writes ConfigMap prod/map-09: could not read it: why", "writes at least 2 more"]);
+        let lines: Vec<_> = findings
+            .iter()
+            .map(|finding| format!("{} {}", finding.check, finding.detail))
+            .collect();
+        assert_eq!(
+            lines[0],
+            "set-aside ConfigMap prod/map-12: could not read it: why"
+        );
+        assert_eq!(
+            lines[10..],
+            [
+                "writes ConfigMap prod/map-09: could not read it: why",
+                "writes at least 2 more"
+            ]
+        );
     }
 }

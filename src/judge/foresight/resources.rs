@@ -8,7 +8,7 @@ use k8s_openapi::api::{
 use super::Subject;
 use crate::{
     api::Text,
-    change::{Facts, Quantities, Quantity},
+    objects::{Facts, Quantities, Quantity},
 };
 
 #[derive(Clone, Copy, PartialEq)]
@@ -36,7 +36,11 @@ pub struct PodNeeds<'a> {
 impl<'a> Subject<'a> {
     pub fn runtime_class(&self) -> Option<&RuntimeClass> {
         let name = Text::from(self.pod.runtime_class_name.as_ref()?);
-        match self.bundle.neighbours_in(&Text::default(), "RuntimeClass").get(&name)? {
+        match self
+            .bundle
+            .neighbours_in(&Text::default(), "RuntimeClass")
+            .get(&name)?
+        {
             Facts::RuntimeClass(class) => Some(class),
             _ => None,
         }
@@ -44,9 +48,17 @@ impl<'a> Subject<'a> {
 
     /// Each with its LimitRange's name. `kind` is `Container` or `Pod`.
     pub fn limit_ranges(&self, kind: &str) -> Vec<(&'a Text, &'a LimitRangeItem)> {
-        let ranges = self.bundle.neighbours_in(self.namespace(), "LimitRange").into_iter();
-        let ranges =
-            ranges.filter_map(|(name, facts)| if let Facts::LimitRange(it) = facts { Some((name, it)) } else { None });
+        let ranges = self
+            .bundle
+            .neighbours_in(self.namespace(), "LimitRange")
+            .into_iter();
+        let ranges = ranges.filter_map(|(name, facts)| {
+            if let Facts::LimitRange(it) = facts {
+                Some((name, it))
+            } else {
+                None
+            }
+        });
         ranges
             .flat_map(|(name, it)| it.limits.iter().map(move |item| (name, item)))
             .filter(|(_, it)| it.type_ == kind)
@@ -61,32 +73,62 @@ impl<'a> Subject<'a> {
         }
         let (mut default_limits, mut default_requests) = (Quantities::new(), Quantities::new());
         if let Some((_, range)) = ranges.first() {
-            default_limits = first_of([&range.default, &range.max].map(|it| Quantity::all(it.as_ref())));
-            let [request, least] = [&range.default_request, &range.min].map(|it| Quantity::all(it.as_ref()));
+            default_limits =
+                first_of([&range.default, &range.max].map(|it| Quantity::all(it.as_ref())));
+            let [request, least] =
+                [&range.default_request, &range.min].map(|it| Quantity::all(it.as_ref()));
             default_requests = first_of([request, default_limits.clone(), least]);
         }
         let needs = |container: &'_ Container| {
             let resources = container.resources.as_ref();
             let limits = Quantity::all(resources.and_then(|it| it.limits.as_ref()));
             let requests = Quantity::all(resources.and_then(|it| it.requests.as_ref()));
-            (first_of([requests, limits.clone(), default_requests.clone()]), first_of([limits, default_limits.clone()]))
+            (
+                first_of([requests, limits.clone(), default_requests.clone()]),
+                first_of([limits, default_limits.clone()]),
+            )
         };
-        let role =
-            |it: &Container| if it.restart_policy.as_deref() == Some("Always") { Role::Sidecar } else { Role::Init };
-        let init = self.pod.init_containers.iter().flatten().map(|it| (it, role(it)));
-        let containers: Vec<_> = (init.chain(self.pod.containers.iter().map(|it| (it, Role::Main))))
-            .map(|(container, role)| {
-                let (requests, limits) = needs(container);
-                Needs { name: &container.name, role, requests, limits }
-            })
-            .collect();
-        let (mut requests, mut limits) = (total(&containers, |it| &it.requests), total(&containers, |it| &it.limits));
-        let mut overhead =
-            Quantity::all(self.runtime_class().and_then(|class| class.overhead.as_ref()?.pod_fixed.as_ref()));
+        let role = |it: &Container| {
+            if it.restart_policy.as_deref() == Some("Always") {
+                Role::Sidecar
+            } else {
+                Role::Init
+            }
+        };
+        let init = self
+            .pod
+            .init_containers
+            .iter()
+            .flatten()
+            .map(|it| (it, role(it)));
+        let containers: Vec<_> = (init
+            .chain(self.pod.containers.iter().map(|it| (it, Role::Main))))
+        .map(|(container, role)| {
+            let (requests, limits) = needs(container);
+            Needs {
+                name: &container.name,
+                role,
+                requests,
+                limits,
+            }
+        })
+        .collect();
+        let (mut requests, mut limits) = (
+            total(&containers, |it| &it.requests),
+            total(&containers, |it| &it.limits),
+        );
+        let mut overhead = Quantity::all(
+            self.runtime_class()
+                .and_then(|class| class.overhead.as_ref()?.pod_fixed.as_ref()),
+        );
         add(&mut requests, &overhead);
         overhead.retain(|name, _| limits.contains_key(name));
         add(&mut limits, &overhead);
-        Some(PodNeeds { containers, requests, limits })
+        Some(PodNeeds {
+            containers,
+            requests,
+            limits,
+        })
     }
 }
 

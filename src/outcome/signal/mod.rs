@@ -1,6 +1,9 @@
 //! Whether a signal is clearly and materially worse in the soak than it was before the change.
 
-#![expect(clippy::cast_precision_loss, reason = "these count a few hundred points")]
+#![expect(
+    clippy::cast_precision_loss,
+    reason = "these count a few hundred points"
+)]
 
 mod rank;
 
@@ -49,7 +52,8 @@ impl Windows {
         rolled_out: Timestamp,
         now: Timestamp,
     ) -> Self {
-        let part_of_soak = |parts: i64, least| SignedDuration::from_secs((soak.as_secs() / parts).max(least));
+        let part_of_soak =
+            |parts: i64, least| SignedDuration::from_secs((soak.as_secs() / parts).max(least));
         let warm_up = soak.checked_div(4).unwrap_or_default();
         let earliest = changed_at.minus(soak.saturating_mul(3));
         let start = previous.map_or(earliest, |at| at.plus(warm_up).max(earliest));
@@ -89,7 +93,11 @@ impl Series {
         if self.before.len().min(self.after.len()) < LEAST_POINTS {
             return None;
         }
-        let is_share = self.before.iter().chain(&self.after).all(|value| (0.0..=1.0).contains(value));
+        let is_share = self
+            .before
+            .iter()
+            .chain(&self.after)
+            .all(|value| (0.0..=1.0).contains(value));
         let (before, after) = (usual(&self.before), usual(&self.after));
         let is_material = |now: f64| {
             let (low, high) = match self.worse {
@@ -98,20 +106,40 @@ impl Series {
                 Worse::Lower if is_share && before > 0.5 => (1.0 - before, 1.0 - now),
                 Worse::Lower => (now, before),
             };
-            let by_default = (low.abs() * (MATERIALLY - 1.0)).max(if is_share { SMALLEST_SHARE } else { 0.0 });
+            let by_default =
+                (low.abs() * (MATERIALLY - 1.0)).max(if is_share { SMALLEST_SHARE } else { 0.0 });
             high > low && high - low >= self.least_effect.unwrap_or(by_default)
         };
-        let z = rank::z(&self.before, &self.after) * if self.worse == Worse::Higher { 1.0 } else { -1.0 };
+        let z = rank::z(&self.before, &self.after)
+            * if self.worse == Worse::Higher {
+                1.0
+            } else {
+                -1.0
+            };
         // A burst or a slow warm-up passes, and what the change did lasts.
         let (first, last) = self.after.split_at(self.after.len() / 2);
-        let lasts = is_material(usual(last)) && (is_material(usual(first)) || is_material(after) && z >= 2.5 * CLEARLY);
-        Some(Comparison { is_worse: z >= CLEARLY && lasts, before, after, z })
+        let lasts = is_material(usual(last))
+            && (is_material(usual(first)) || is_material(after) && z >= 2.5 * CLEARLY);
+        Some(Comparison {
+            is_worse: z >= CLEARLY && lasts,
+            before,
+            after,
+            z,
+        })
     }
 
     pub fn points(&self) -> SignalPoints {
-        let thinned =
-            |values: &[f64]| values.chunks(values.len().div_ceil(PLOTTED).max(1)).map(|it| rounded(mean(it))).collect();
-        SignalPoints { name: self.name.clone(), before: thinned(&self.before), after: thinned(&self.after) }
+        let thinned = |values: &[f64]| {
+            values
+                .chunks(values.len().div_ceil(PLOTTED).max(1))
+                .map(|it| rounded(mean(it)))
+                .collect()
+        };
+        SignalPoints {
+            name: self.name.clone(),
+            before: thinned(&self.before),
+            after: thinned(&self.after),
+        }
     }
 }
 
@@ -129,7 +157,11 @@ fn usual(values: &[f64]) -> f64 {
 
 /// To three digits.
 pub fn rounded(value: f64) -> f64 {
-    format!("{value:.2e}").parse().ok().filter(|it: &f64| it.is_finite()).unwrap_or(value)
+    format!("{value:.2e}")
+        .parse()
+        .ok()
+        .filter(|it: &f64| it.is_finite())
+        .unwrap_or(value)
 }
 
 /// What Prometheus showed of one change.
@@ -143,8 +175,15 @@ pub struct Measurement {
 impl Measurement {
     /// The signal that says most against the change, of those with enough data.
     pub fn worst(&self) -> Option<(&Series, Comparison)> {
-        let compared = self.series.iter().filter_map(|series| Some((series, series.compare()?)));
-        compared.max_by(|(_, one), (_, other)| one.is_worse.cmp(&other.is_worse).then(one.z.total_cmp(&other.z)))
+        let compared = self
+            .series
+            .iter()
+            .filter_map(|series| Some((series, series.compare()?)));
+        compared.max_by(|(_, one), (_, other)| {
+            one.is_worse
+                .cmp(&other.is_worse)
+                .then(one.z.total_cmp(&other.z))
+        })
     }
 }
 

@@ -22,7 +22,9 @@ impl Dice {
 
     fn count(&mut self, expected: f64) -> f64 {
         if expected > 30.0 {
-            return (expected + expected.sqrt() * self.normal()).round().max(0.0);
+            return (expected + expected.sqrt() * self.normal())
+                .round()
+                .max(0.0);
         }
         let (mut count, mut left) = (0.0, self.uniform());
         while left > (-expected).exp() {
@@ -37,11 +39,23 @@ fn service(seed: u64, is_errors: bool, factor: f64) -> Series {
     const CHANGE: usize = 186;
     const READY: usize = CHANGE + 6;
     let mut dice = Dice(seed.wrapping_mul(0x2545_f491_4f6c_dd1d));
-    let (requests, level) =
-        (10.0 * dice.between(1.0, 500.0), if is_errors { dice.between(0.002, 0.05) } else { dice.between(5.0, 500.0) });
-    let (noise, memory) = (dice.between(0.03, 0.25), (-1.0 / dice.between(1.0, 30.0)).exp());
-    let (phase, cold, cooling) =
-        (std::f64::consts::TAU * dice.uniform(), dice.between(0.2, 4.0), dice.between(1.0, 6.0));
+    let (requests, level) = (
+        10.0 * dice.between(1.0, 500.0),
+        if is_errors {
+            dice.between(0.002, 0.05)
+        } else {
+            dice.between(5.0, 500.0)
+        },
+    );
+    let (noise, memory) = (
+        dice.between(0.03, 0.25),
+        (-1.0 / dice.between(1.0, 30.0)).exp(),
+    );
+    let (phase, cold, cooling) = (
+        std::f64::consts::TAU * dice.uniform(),
+        dice.between(0.2, 4.0),
+        dice.between(1.0, 6.0),
+    );
     let (mut drift, mut burst, mut steps) = (dice.normal(), (0.0, 1.0), Vec::new());
     for step in 0..READY + 60 {
         let day = (phase + std::f64::consts::TAU * step as f64 / 8640.0).sin();
@@ -56,8 +70,11 @@ fn service(seed: u64, is_errors: bool, factor: f64) -> Series {
         } else {
             factor * (1.0 + cold * (-(step.saturating_sub(READY) as f64) / cooling).exp())
         };
-        let truth =
-            level * (1.0 + 0.3 * day) * (noise * drift).exp() * warm_up * if burst.0 > 0.0 { burst.1 } else { 1.0 };
+        let truth = level
+            * (1.0 + 0.3 * day)
+            * (noise * drift).exp()
+            * warm_up
+            * if burst.0 > 0.0 { burst.1 } else { 1.0 };
         let calls = dice.count(requests * (1.0 + 0.6 * day));
         let sum = if is_errors {
             dice.count(calls * truth).min(calls)
@@ -70,23 +87,39 @@ fn service(seed: u64, is_errors: bool, factor: f64) -> Series {
         let rate = |minute: &[(f64, f64)]| {
             minute.iter().map(|it| it.0).sum::<f64>() / minute.iter().map(|it| it.1).sum::<f64>()
         };
-        steps.windows(6).map(rate).filter(|it| it.is_finite()).collect()
+        steps
+            .windows(6)
+            .map(rate)
+            .filter(|it| it.is_finite())
+            .collect()
     };
-    Series { before: rates(&steps[..CHANGE]), after: rates(&steps[READY + 10..]), ..Series::default() }
+    Series {
+        before: rates(&steps[..CHANGE]),
+        after: rates(&steps[READY + 10..]),
+        ..Series::default()
+    }
 }
 
 fn share_called_worse(is_errors: bool, factor: f64, count: u64) -> f64 {
     let first = std::env::var("SEEDS_FROM").map_or(2_000_000, |it| it.parse().unwrap());
-    let worse =
-        (first..first + count).filter(|seed| service(*seed, is_errors, factor).compare().is_some_and(|it| it.is_worse));
+    let worse = (first..first + count).filter(|seed| {
+        service(*seed, is_errors, factor)
+            .compare()
+            .is_some_and(|it| it.is_worse)
+    });
     worse.count() as f64 / count as f64
 }
 
 #[test]
 fn few_harmless_changes_are_called_worse_and_most_bad_ones_are() {
     let harmless = [true, false].map(|is_errors| share_called_worse(is_errors, 1.0, 4000));
-    let caught = [share_called_worse(true, 3.0, 3000), share_called_worse(false, 2.0, 1000)];
-    println!("Errors and latency: harmless and called worse {harmless:?}; tripled or doubled, and caught {caught:?}");
+    let caught = [
+        share_called_worse(true, 3.0, 3000),
+        share_called_worse(false, 2.0, 1000),
+    ];
+    println!(
+        "Errors and latency: harmless and called worse {harmless:?}; tripled or doubled, and caught {caught:?}"
+    );
     for factor in [1.5, 1.75, 2.0] {
         println!(
             "Times {factor}: caught {:?}",
@@ -94,13 +127,23 @@ fn few_harmless_changes_are_called_worse_and_most_bad_ones_are() {
         );
     }
     // A change is judged by both signals.
-    assert!(harmless.iter().sum::<f64>() <= 1.0 / 200.0 && caught.iter().all(|share| *share >= 0.9));
+    assert!(
+        harmless.iter().sum::<f64>() <= 1.0 / 200.0 && caught.iter().all(|share| *share >= 0.9)
+    );
 }
 
 fn steady(worse: Worse, before: f64, after: f64) -> Series {
-    let wavering =
-        |level: f64, count| (0..count).map(|step: u32| level * (1.0 - f64::from(step % 20) / 1000.0)).collect();
-    Series { worse, before: wavering(before, 40), after: wavering(after, 45), ..Series::default() }
+    let wavering = |level: f64, count| {
+        (0..count)
+            .map(|step: u32| level * (1.0 - f64::from(step % 20) / 1000.0))
+            .collect()
+    };
+    Series {
+        worse,
+        before: wavering(before, 40),
+        after: wavering(after, 45),
+        ..Series::default()
+    }
 }
 
 #[test]
@@ -111,13 +154,37 @@ fn only_a_material_move_in_the_worse_direction_counts() {
         (steady(Worse::Higher, 0.0, 0.0), false),
         (steady(Worse::Higher, 0.0, 0.0005), false),
         (steady(Worse::Higher, 100.0, 130.0), false),
-        (Series { least_effect: Some(20.0), ..steady(Worse::Higher, 100.0, 130.0) }, true),
-        (Series { least_effect: Some(500.0), ..steady(Worse::Higher, 100.0, 300.0) }, false),
+        (
+            Series {
+                least_effect: Some(20.0),
+                ..steady(Worse::Higher, 100.0, 130.0)
+            },
+            true,
+        ),
+        (
+            Series {
+                least_effect: Some(500.0),
+                ..steady(Worse::Higher, 100.0, 300.0)
+            },
+            false,
+        ),
         (steady(Worse::Lower, 1.0, 0.8), true),
         (steady(Worse::Lower, 900.0, 800.0), false),
         (steady(Worse::Lower, 900.0, 300.0), true),
     ] {
-        assert_eq!(series.compare().unwrap().is_worse, is_worse, "{:?}", series.compare());
+        assert_eq!(
+            series.compare().unwrap().is_worse,
+            is_worse,
+            "{:?}",
+            series.compare()
+        );
     }
-    assert_eq!(Series { before: vec![0.0; 5], ..steady(Worse::Higher, 0.0, 0.2) }.compare(), None);
+    assert_eq!(
+        Series {
+            before: vec![0.0; 5],
+            ..steady(Worse::Higher, 0.0, 0.2)
+        }
+        .compare(),
+        None
+    );
 }

@@ -17,7 +17,9 @@ fn settings(mode: &str) -> Json {
 }
 
 fn workload(mode: &str) -> App {
-    app().env_from("settings").annotated("checksum/config", mode)
+    app()
+        .env_from("settings")
+        .annotated("checksum/config", mode)
 }
 
 fn in_staging(manifest: impl Into<Json>) -> Json {
@@ -41,11 +43,19 @@ impl Cluster {
         let mut bundle = Bundle::new(&self.world.inventory);
         bundle.is_dry_run = true;
         bundle.apply(&object(&manifest.json()));
-        Answer(assess(&bundle, &self.world.history, self.now).pop().unwrap())
+        Answer(
+            assess(&bundle, &self.world.history, self.now)
+                .pop()
+                .unwrap(),
+        )
     }
 
     fn leave_note(&mut self, target: &Target, note: &Note) -> &mut Self {
-        for write in self.leader.step(&self.world, target, Seen::Note(note), self.now).writes {
+        for write in self
+            .leader
+            .step(&self.world, target, Seen::Note(note), self.now)
+            .writes
+        {
             self.world.history.insert(write.new);
         }
         self
@@ -54,21 +64,55 @@ impl Cluster {
     /// The gate admits an object with this answer. `has_change` unless only its stamps move.
     fn admitted(&mut self, answer: &Assessment, has_change: bool) -> &mut Self {
         let latest = self.latest();
-        let author = Author { user: "ci".into(), admitted: self.now, assessment: answer.summary(), decision: None };
-        let author = if has_change { Author { admitted: latest.spec.changed_at, ..author } } else { author };
-        let first = latest.spec.changes.first().filter(|_| has_change).cloned().map(Box::new);
+        let author = Author {
+            user: "ci".into(),
+            admitted: self.now,
+            assessment: answer.summary(),
+            decision: None,
+        };
+        let author = if has_change {
+            Author {
+                admitted: latest.spec.changed_at,
+                ..author
+            }
+        } else {
+            author
+        };
+        let first = latest
+            .spec
+            .changes
+            .first()
+            .filter(|_| has_change)
+            .cloned()
+            .map(Box::new);
         self.leave_note(
             &self.payments(),
-            &Note::Changed { after: latest.rollout().unwrap().after.settings, first, author },
+            &Note::Changed {
+                after: latest.rollout().unwrap().after.settings,
+                first,
+                author,
+            },
         )
     }
 
     fn config_map_is_denied(&mut self) -> &mut Self {
         let (target, now) = (Target::new(Kind::ConfigMap, "prod", "settings"), self.now);
         let outcome = Outcome::new(OutcomeResult::Held, now);
-        let spec = ExperienceSpec { target_ref: target.reference(), changed_at: now, outcome, ..Default::default() };
+        let spec = ExperienceSpec {
+            target_ref: target.reference(),
+            changed_at: now,
+            outcome,
+            ..Default::default()
+        };
         let record = held_record(&target, "token", spec).into();
-        self.leave_note(&target, &Note::Denied { record, message: String::new(), uid: None })
+        self.leave_note(
+            &target,
+            &Note::Denied {
+                record,
+                message: String::new(),
+                uid: None,
+            },
+        )
     }
 
     fn latest(&self) -> Record {
@@ -91,14 +135,25 @@ fn rolled_back(seconds: i64) -> Cluster {
 
 #[test]
 fn the_repeat_is_held_at_its_workload_however_soon_it_comes() {
-    for (since_rollback, is_recorded) in [(10, false), (10, true), (SOAK + 60, false), (SOAK + 60, true)] {
+    for (since_rollback, is_recorded) in [
+        (10, false),
+        (10, true),
+        (SOAK + 60, false),
+        (SOAK + 60, true),
+    ] {
         let mut cluster = rolled_back(since_rollback);
-        cluster.ask(settings("crash")).is(Canary, "may be about to bring an image");
+        cluster
+            .ask(settings("crash"))
+            .is(Canary, "may be about to bring an image");
         cluster.storing(&settings("crash"));
         if is_recorded {
             cluster.wait(3 * SOAK);
         }
-        let denial = denial(&cluster.ask(workload("crash")).is(Hold, "failed before"), false, None);
+        let denial = denial(
+            &cluster.ask(workload("crash")).is(Hold, "failed before"),
+            false,
+            None,
+        );
         for line in [
             "now      env.MODE good -> crash",
             "stored   configmap/settings already has env.MODE good -> crash",
@@ -115,88 +170,150 @@ fn the_repeat_is_held_at_its_workload_however_soon_it_comes() {
 fn it_is_held_in_production_after_it_failed_in_staging() {
     let mut cluster = running();
     for (mode, seconds) in [("good", SOAK + 60), ("crash", 60)] {
-        cluster.storing(&in_staging(settings(mode))).apply(in_staging(workload(mode)), seconds);
+        cluster
+            .storing(&in_staging(settings(mode)))
+            .apply(in_staging(workload(mode)), seconds);
     }
-    cluster.storing(&settings("crash")).ask(workload("crash")).is(Hold, "failed in staging");
-    cluster.wait(5).ask(workload("crash")).is(Hold, "failed in staging");
+    cluster
+        .storing(&settings("crash"))
+        .ask(workload("crash"))
+        .is(Hold, "failed in staging");
+    cluster
+        .wait(5)
+        .ask(workload("crash"))
+        .is(Hold, "failed in staging");
 }
 
 #[test]
 fn whatever_starts_pods_brings_the_edit_in_and_nothing_else_does() {
     let mut cluster = rolled_back(SOAK + 60);
     cluster.apply(settings("crash"), 5);
-    cluster.ask(workload("good").annotated("kubectl.kubernetes.io/restartedAt", 1)).is(Hold, "failed before");
-    cluster.ask(workload("good").spec(json!({"replicas": 3}))).is(Proceed, "no setting changes");
-    cluster.ask(workload("good").spec(json!({"strategy": {"type": "Recreate"}}))).is(Unknown, "nothing relevant");
+    cluster
+        .ask(workload("good").annotated("kubectl.kubernetes.io/restartedAt", 1))
+        .is(Hold, "failed before");
+    cluster
+        .ask(workload("good").spec(json!({"replicas": 3})))
+        .is(Proceed, "no setting changes");
+    cluster
+        .ask(workload("good").spec(json!({"strategy": {"type": "Recreate"}})))
+        .is(Unknown, "nothing relevant");
 }
 
 #[test]
 fn a_retry_that_may_bring_the_fix_only_warns() {
     let mut cluster = rolled_back(SOAK + 60);
     cluster.storing(&settings("crash"));
-    cluster.ask(workload("crash").tag("3")).is(Canary, "a newer image may understand it");
-    cluster.ask(workload("crash").env("PLUGIN", "on")).is(Canary, "may be the fix");
+    cluster
+        .ask(workload("crash").tag("3"))
+        .is(Canary, "a newer image may understand it");
+    cluster
+        .ask(workload("crash").env("PLUGIN", "on"))
+        .is(Canary, "may be the fix");
 }
 
 #[test]
 fn a_retry_may_bring_its_fix_in_a_secret() {
     let with_secret = |mode, checksum| {
         let mut manifest = workload(mode).json();
-        manifest["spec"]["template"]["metadata"]["annotations"]["checksum/secret"] = json!(checksum);
+        manifest["spec"]["template"]["metadata"]["annotations"]["checksum/secret"] =
+            json!(checksum);
         manifest
     };
     let mut cluster = Cluster::with_nodes(1);
     for (mode, seconds) in [("good", SOAK + 60), ("crash", 60), ("good", SOAK + 60)] {
-        cluster.storing(&settings(mode)).apply(with_secret(mode, "old"), seconds);
+        cluster
+            .storing(&settings(mode))
+            .apply(with_secret(mode, "old"), seconds);
     }
     cluster.storing(&settings("crash"));
-    cluster.ask(with_secret("crash", "old")).is(Hold, "failed before");
-    cluster.ask(with_secret("crash", "new")).is(Canary, "also changes a Secret, which may be the fix");
+    cluster
+        .ask(with_secret("crash", "old"))
+        .is(Hold, "failed before");
+    cluster
+        .ask(with_secret("crash", "new"))
+        .is(Canary, "also changes a Secret, which may be the fix");
 }
 
 #[test]
 fn taking_the_value_out_again_ends_the_hold() {
-    for (mode, is_recorded) in [("good", false), ("good", true), ("other", false), ("other", true)] {
+    for (mode, is_recorded) in [
+        ("good", false),
+        ("good", true),
+        ("other", false),
+        ("other", true),
+    ] {
         let mut cluster = rolled_back(SOAK + 60);
         cluster.apply(settings("crash"), 5).storing(&settings(mode));
         if is_recorded {
             cluster.wait(5);
         }
-        cluster.ask(workload("next")).is(Proceed, "no setting changes");
+        cluster
+            .ask(workload("next"))
+            .is(Proceed, "no setting changes");
     }
 }
 
 #[test]
 fn a_stored_edit_only_warns_in_a_dry_run_in_a_failure_and_on_the_way_back() {
     let mut cluster = rolled_back(SOAK + 60);
-    cluster.apply(settings("crash"), 5).ask_dry_run(workload("fixed")).is(Canary, "a dry run cannot show");
+    cluster
+        .apply(settings("crash"), 5)
+        .ask_dry_run(workload("fixed"))
+        .is(Canary, "a dry run cannot show");
     let target = cluster.payments();
-    cluster.evict_all(&target).wait(60).ask(workload("crash")).is(Proceed, "no setting changes");
+    cluster
+        .evict_all(&target)
+        .wait(60)
+        .ask(workload("crash"))
+        .is(Proceed, "no setting changes");
 
     let mut cluster = rolled_back(SOAK + 60);
-    cluster.apply(workload("good").env("TIMEOUT", 8), 60).storing(&settings("crash"));
-    cluster.ask(workload("crash").env("TIMEOUT", 8)).is(Canary, "the workload is failing");
+    cluster
+        .apply(workload("good").env("TIMEOUT", 8), 60)
+        .storing(&settings("crash"));
+    cluster
+        .ask(workload("crash").env("TIMEOUT", 8))
+        .is(Canary, "the workload is failing");
 
     // The amount fails whatever else changes, so nothing but the way back excuses it.
     let timeout = |seconds: u32| config_map("settings", json!({"TIMEOUT": seconds.to_string()}));
     let mut cluster = Cluster::with_nodes(1);
-    cluster.storing(&timeout(30)).soak(workload("a").tag("1")).soak(workload("a").tag("2"));
-    cluster.storing(&timeout(8)).apply(workload("b").tag("2"), 60).storing(&timeout(30)).soak(workload("a").tag("2"));
-    cluster.apply(timeout(8), 5).ask(workload("a").tag("1")).is(Canary, "returns to a template that ran well");
-    cluster.ask(workload("b").tag("2")).is(Hold, "failed before");
+    cluster
+        .storing(&timeout(30))
+        .soak(workload("a").tag("1"))
+        .soak(workload("a").tag("2"));
+    cluster
+        .storing(&timeout(8))
+        .apply(workload("b").tag("2"), 60)
+        .storing(&timeout(30))
+        .soak(workload("a").tag("2"));
+    cluster
+        .apply(timeout(8), 5)
+        .ask(workload("a").tag("1"))
+        .is(Canary, "returns to a template that ran well");
+    cluster
+        .ask(workload("b").tag("2"))
+        .is(Hold, "failed before");
 }
 
 #[test]
 fn an_edit_that_was_overridden_may_reach_the_pods_but_a_stale_override_excuses_nothing() {
     let overridden = |mut manifest: Json| {
-        manifest["metadata"]["annotations"]["precedent.dev/override"] = "0123abcd: it is fine now".into();
+        manifest["metadata"]["annotations"]["precedent.dev/override"] =
+            "0123abcd: it is fine now".into();
         manifest
     };
     let by_hand = config_map("settings", json!({"MODE": "crash"}));
     let mut cluster = rolled_back(SOAK + 60);
-    cluster.storing(&overridden(by_hand)).ask(workload("crash")).is(Canary, "was overridden");
+    cluster
+        .storing(&overridden(by_hand))
+        .ask(workload("crash"))
+        .is(Canary, "was overridden");
     let mut cluster = rolled_back(SOAK + 60);
-    cluster.storing(&overridden(settings("crash"))).ask(workload("crash")).is(Hold, "failed before");
+    cluster
+        .storing(&overridden(settings("crash")))
+        .ask(workload("crash"))
+        .is(Hold, "failed before");
 }
 
 #[test]
@@ -206,8 +323,13 @@ fn the_gate_and_check_give_one_token() {
     for manifest in [settings("crash"), workload("crash").json()] {
         bundle.apply(&object(&manifest));
     }
-    let checked = assess(&bundle, &cluster.world.history, cluster.now).pop().unwrap();
-    let held = cluster.storing(&settings("crash")).ask(workload("crash")).is(Hold, "failed before");
+    let checked = assess(&bundle, &cluster.world.history, cluster.now)
+        .pop()
+        .unwrap();
+    let held = cluster
+        .storing(&settings("crash"))
+        .ask(workload("crash"))
+        .is(Hold, "failed before");
     assert_eq!(held.token.unwrap(), checked.token.unwrap());
 }
 
@@ -228,11 +350,27 @@ fn a_workload_that_fails_just_after_its_config_map_was_denied_blames_nothing() {
     let bad = || workload("good").tag("bad");
     let mut cluster = running();
     // The denial is a repeat of an old one, which has the record.
-    cluster.config_map_is_denied().wait(3600).config_map_is_denied().apply(bad(), 60);
-    assert_eq!(cluster.latest().spec.outcome.doubt, Some(Doubt::ConfigMapDenied));
-    cluster.soak(workload("good")).ask(bad()).is(Unknown, "nothing relevant");
+    cluster
+        .config_map_is_denied()
+        .wait(3600)
+        .config_map_is_denied()
+        .apply(bad(), 60);
+    assert_eq!(
+        cluster.latest().spec.outcome.doubt,
+        Some(Doubt::ConfigMapDenied)
+    );
+    cluster
+        .soak(workload("good"))
+        .ask(bad())
+        .is(Unknown, "nothing relevant");
 
-    running().config_map_is_denied().wait(120).apply(bad(), 60).soak(workload("good")).ask(bad()).is(Hold, "failed");
+    running()
+        .config_map_is_denied()
+        .wait(120)
+        .apply(bad(), 60)
+        .soak(workload("good"))
+        .ask(bad())
+        .is(Hold, "failed");
     let mut cluster = running();
     cluster.config_map_is_denied().wait(10).release("crash", 60);
     assert_eq!(cluster.latest().spec.outcome.doubt, None);
@@ -245,8 +383,16 @@ fn the_repeat_is_held_after_a_fix_or_another_value_and_undoes_neither() {
     let mut moved_on = rolled_back(SOAK + 60);
     moved_on.release("other", SOAK + 60);
     for mut cluster in [fixed, moved_on] {
-        cluster.apply(settings("crash"), 30).ask(workload("crash")).is(Hold, "failed before");
-        assert!(cluster.records().iter().all(|record| record.result() != OutcomeResult::RolledBack));
+        cluster
+            .apply(settings("crash"), 30)
+            .ask(workload("crash"))
+            .is(Hold, "failed before");
+        assert!(
+            cluster
+                .records()
+                .iter()
+                .all(|record| record.result() != OutcomeResult::RolledBack)
+        );
     }
 }
 
@@ -254,10 +400,18 @@ fn the_repeat_is_held_after_a_fix_or_another_value_and_undoes_neither() {
 fn any_number_of_denied_tries_changes_nothing() {
     let mut cluster = rolled_back(SOAK + 60);
     for _ in 0..8 {
-        cluster.apply(settings("crash"), 10).ask(workload("crash")).is(Hold, "failed before");
+        cluster
+            .apply(settings("crash"), 10)
+            .ask(workload("crash"))
+            .is(Hold, "failed before");
         cluster.apply(settings("good"), SOAK + 60);
     }
-    assert!(cluster.records().iter().all(|record| record.result() != OutcomeResult::RolledBack));
+    assert!(
+        cluster
+            .records()
+            .iter()
+            .all(|record| record.result() != OutcomeResult::RolledBack)
+    );
 }
 
 #[test]
@@ -267,49 +421,97 @@ fn warnings_of_later_undos_do_not_hide_the_failure() {
     for number in 0..8 {
         undone.name = format!("payments-undone-{number}").into();
         undone.spec.changed_at = cluster.wait(1).now;
-        (undone.spec.outcome, undone.spec.rollout) = (Outcome::new(OutcomeResult::RolledBack, cluster.now), None);
+        (undone.spec.outcome, undone.spec.rollout) =
+            (Outcome::new(OutcomeResult::RolledBack, cluster.now), None);
         cluster.world.history.insert(undone.clone());
     }
-    cluster.apply(settings("crash"), 10).ask(workload("crash")).is(Hold, "failed before");
+    cluster
+        .apply(settings("crash"), 10)
+        .ask(workload("crash"))
+        .is(Hold, "failed before");
 }
 
 #[test]
 fn a_new_strategy_leaves_the_edit_stored() {
     let recreating = |mode| workload(mode).spec(json!({"strategy": {"type": "Recreate"}}));
     let mut cluster = rolled_back(SOAK + 60);
-    cluster.apply(settings("crash"), 5).apply(recreating("good"), SOAK + 60);
+    cluster
+        .apply(settings("crash"), 5)
+        .apply(recreating("good"), SOAK + 60);
     cluster.ask(recreating("crash")).is(Hold, "failed before");
 }
 
 #[test]
 fn an_edit_that_pods_are_healthy_with_is_no_longer_only_stored() {
     let mut cluster = running();
-    cluster.storing(&settings("flaky")).apply(workload("flaky"), 10).afflict(usize::MAX, Fate::Crashes).wait(60);
-    cluster.release("good", SOAK + 60).apply(settings("flaky"), 5).ask(workload("next")).is(Hold, "failed before");
+    cluster
+        .storing(&settings("flaky"))
+        .apply(workload("flaky"), 10)
+        .afflict(usize::MAX, Fate::Crashes)
+        .wait(60);
+    cluster
+        .release("good", SOAK + 60)
+        .apply(settings("flaky"), 5)
+        .ask(workload("next"))
+        .is(Hold, "failed before");
     let target = cluster.payments();
-    cluster.evict_all(&target).wait(20).ask(workload("next")).is(Proceed, "no setting changes");
+    cluster
+        .evict_all(&target)
+        .wait(20)
+        .ask(workload("next"))
+        .is(Proceed, "no setting changes");
 }
 
 #[test]
 fn a_new_password_undoes_nothing() {
-    let login = |host: &str, password: &str| config_map("settings", json!({"HOST": host, "DB_PASSWORD": password}));
+    let login = |host: &str, password: &str| {
+        config_map("settings", json!({"HOST": host, "DB_PASSWORD": password}))
+    };
     let mut cluster = Cluster::with_nodes(1);
-    cluster.storing(&login("old", "s3cret-Old1")).soak(workload("1"));
-    cluster.storing(&login("new", "s3cret-Old1")).soak(workload("2"));
-    cluster.storing(&login("old", "s3cret-Old1")).soak(workload("3"));
-    cluster.storing(&login("new", "s3cret-Old1")).soak(workload("4"));
-    cluster.storing(&login("new", "s3cret-New2")).soak(workload("5"));
+    cluster
+        .storing(&login("old", "s3cret-Old1"))
+        .soak(workload("1"));
+    cluster
+        .storing(&login("new", "s3cret-Old1"))
+        .soak(workload("2"));
+    cluster
+        .storing(&login("old", "s3cret-Old1"))
+        .soak(workload("3"));
+    cluster
+        .storing(&login("new", "s3cret-Old1"))
+        .soak(workload("4"));
+    cluster
+        .storing(&login("new", "s3cret-New2"))
+        .soak(workload("5"));
     assert_eq!(cluster.latest().rollout().unwrap().reverses, [""; 0]);
 }
 
 #[test]
 fn the_config_map_of_a_helm_rollback_is_let_through_though_it_failed_with_a_newer_image() {
-    let pool = |size: u32| helm("shop", config_map("settings", json!({"POOL_SIZE": size.to_string()})));
+    let pool = |size: u32| {
+        helm(
+            "shop",
+            config_map("settings", json!({"POOL_SIZE": size.to_string()})),
+        )
+    };
     let mut cluster = Cluster::with_nodes(1);
-    cluster.storing(&pool(5)).soak(workload("a").tag("1")).storing(&pool(50)).soak(workload("b").tag("2"));
-    cluster.storing(&pool(5)).apply(workload("a").tag("2"), 10).afflict(usize::MAX, Fate::Crashes).wait(60);
+    cluster
+        .storing(&pool(5))
+        .soak(workload("a").tag("1"))
+        .storing(&pool(50))
+        .soak(workload("b").tag("2"));
+    cluster
+        .storing(&pool(5))
+        .apply(workload("a").tag("2"), 10)
+        .afflict(usize::MAX, Fate::Crashes)
+        .wait(60);
     cluster.storing(&pool(50)).soak(workload("b").tag("2"));
-    cluster.ask(pool(5)).is(Canary, "may be going back to a state that ran well");
-    cluster.apply(pool(5), 5).ask(workload("a").tag("2")).is(Hold, "failed before");
+    cluster
+        .ask(pool(5))
+        .is(Canary, "may be going back to a state that ran well");
+    cluster
+        .apply(pool(5), 5)
+        .ask(workload("a").tag("2"))
+        .is(Hold, "failed before");
     assert_ne!(cluster.ask(workload("a").tag("1")).0.verdict, Hold);
 }

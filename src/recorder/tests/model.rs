@@ -8,12 +8,15 @@ use serde_json::{Value as Json, json};
 
 use crate::{
     api::{Kind, Record, Target, Text, names},
-    change::{
-        Bundle, ConfigMap, Edits, Node, Object, Quantity, Shape, Snapshot, State,
-        workload::{self, JobEnd, Rollout, TemplateHash},
-    },
+    change::{Bundle, Snapshot, State},
     history::{Mode, World, Write},
     judge::assess,
+    objects::{
+        ConfigMap, Edits, Node, Object, Quantity, WorkloadKind,
+        workload::{
+            JobEnd, Replacement, TemplateHash, {self},
+        },
+    },
     outcome::{Timing, signal::Measurement},
     recorder::{Alert, Live, Recorder, Refusal, Revision, Sample, Seen, Step, Undo},
     rollback::{Asker, RollbackPlan, Sources},
@@ -21,8 +24,10 @@ use crate::{
 };
 
 pub const SOAK: i64 = 600;
-const TIMING: Timing =
-    Timing { soak: SignedDuration::from_secs(SOAK), rollback_window: SignedDuration::from_hours(24) };
+const TIMING: Timing = Timing {
+    soak: SignedDuration::from_secs(SOAK),
+    rollback_window: SignedDuration::from_hours(24),
+};
 /// When a container that keeps crashing exits, in seconds. After these it does so every five minutes.
 const EXITS: [i64; 5] = [3, 18, 45, 100, 200];
 
@@ -40,12 +45,23 @@ pub enum Fate {
 
 /// What the settings alone do to a pod.
 pub fn fate_of(state: &State) -> Fate {
-    let value = |setting: &str| state.values(&setting.into(), None).next().unwrap_or_default().to_owned();
+    let value = |setting: &str| {
+        state
+            .values(&setting.into(), None)
+            .next()
+            .unwrap_or_default()
+            .to_owned()
+    };
     match () {
         () if value("image").contains("typo") => Fate::Unpulled,
         () if value("resources.limits.memory") == "16Mi" => Fate::RunsOutOfMemory,
         () if value("image").contains("bad") || value("env.MODE") == "crash" => Fate::Crashes,
-        () if value("env.TIMEOUT").parse().is_ok_and(|seconds: u32| seconds < 12) => Fate::Crashes,
+        () if value("env.TIMEOUT")
+            .parse()
+            .is_ok_and(|seconds: u32| seconds < 12) =>
+        {
+            Fate::Crashes
+        }
         () if value("env.MODE") == "hang" => Fate::NeverReady,
         () => Fate::Runs,
     }
@@ -81,7 +97,10 @@ impl Pod {
     fn exits(&self, now: Timestamp) -> Vec<i64> {
         let age = now.duration_since(self.since).as_secs();
         let all = EXITS.into_iter().chain((1..50).map(|n| 200 + n * 300));
-        all.take_while(|at| *at <= age && matches!(self.fate, Fate::Crashes | Fate::RunsOutOfMemory)).collect()
+        all.take_while(|at| {
+            *at <= age && matches!(self.fate, Fate::Crashes | Fate::RunsOutOfMemory)
+        })
+        .collect()
     }
 
     fn is_ready(&self, now: Timestamp) -> bool {
@@ -90,30 +109,43 @@ impl Pod {
 
     fn suffer(&mut self, fate: Fate, now: Timestamp) {
         if fate != self.fate {
-            (self.earlier_exits, self.fate, self.since) = (self.earlier_exits + self.exits(now).len(), fate, now);
+            (self.earlier_exits, self.fate, self.since) =
+                (self.earlier_exits + self.exits(now).len(), fate, now);
         }
     }
 
     fn seen(&self, now: Timestamp) -> Arc<crate::outcome::Pod> {
         let at = |seconds| self.since + SignedDuration::from_secs(seconds);
         let (exits, is_ready) = (self.exits(now), self.is_ready(now));
-        let reason = if self.fate == Fate::RunsOutOfMemory { "OOMKilled" } else { "Error" };
-        let last = exits.last().copied().or((self.earlier_exits > 0).then_some(0));
-        let exit = last
-            .map(|last| json!({"reason": reason, "exitCode": 1, "startedAt": at(last - 1), "finishedAt": at(last)}));
+        let reason = if self.fate == Fate::RunsOutOfMemory {
+            "OOMKilled"
+        } else {
+            "Error"
+        };
+        let last = exits
+            .last()
+            .copied()
+            .or((self.earlier_exits > 0).then_some(0));
+        let exit = last.map(|last| json!({"reason": reason, "exitCode": 1, "startedAt": at(last - 1), "finishedAt": at(last)}));
         let state = match self.fate {
             Fate::Unpulled => json!({"waiting": {"reason": "ImagePullBackOff"}}),
-            Fate::NotCreated(message) => json!({"waiting": {"reason": "CreateContainerError", "message": message}}),
+            Fate::NotCreated(message) => {
+                json!({"waiting": {"reason": "CreateContainerError", "message": message}})
+            }
             _ if !exits.is_empty() => json!({"waiting": {"reason": "CrashLoopBackOff"}}),
             _ => json!({"running": {"startedAt": self.since}}),
         };
         let restarts = self.earlier_exits + exits.len().saturating_sub(1);
         let container = json!({"name": "app", "ready": is_ready, "restartCount": restarts, "state": state, "lastState": {"terminated": exit}});
-        let (status, since) = if is_ready { ("True", at(2)) } else { ("False", self.since) };
-        let mut pod = json!({"metadata": {"name": self.id.to_string(), "creationTimestamp": self.created}});
+        let (status, since) = if is_ready {
+            ("True", at(2))
+        } else {
+            ("False", self.since)
+        };
+        let mut pod =
+            json!({"metadata": {"name": self.id.to_string(), "creationTimestamp": self.created}});
         if self.fate == Fate::Gated {
-            pod["status"] =
-                json!({"conditions": [{"type": "PodScheduled", "status": "False", "reason": "SchedulingGated"}]});
+            pod["status"] = json!({"conditions": [{"type": "PodScheduled", "status": "False", "reason": "SchedulingGated"}]});
         } else {
             let ready = json!({"type": "Ready", "status": status, "lastTransitionTime": since});
             pod["spec"] = json!({"nodeName": format!("node-{}", self.node)});
@@ -132,7 +164,9 @@ struct Version {
 
 impl Version {
     fn replicas(&self) -> usize {
-        self.manifest["spec"]["replicas"].as_u64().map_or(1, |count| count.try_into().unwrap())
+        self.manifest["spec"]["replicas"]
+            .as_u64()
+            .map_or(1, |count| count.try_into().unwrap())
     }
 
     fn template(&self) -> &Json {
@@ -140,13 +174,25 @@ impl Version {
     }
 
     fn seen(&self) -> workload::Version {
-        let template = Some(TemplateHash::of(Some(&serde_json::value::to_raw_value(self.template()).unwrap())));
-        workload::Version { number: self.number, template, ..workload::Version::default() }
+        let template = Some(TemplateHash::of(Some(
+            &serde_json::value::to_raw_value(self.template()).unwrap(),
+        )));
+        workload::Version {
+            number: self.number,
+            template,
+            ..workload::Version::default()
+        }
     }
 }
 
 fn template_of(manifest: &Json) -> &Json {
-    manifest.pointer(Shape::named(manifest["kind"].as_str().unwrap()).unwrap().template).unwrap()
+    manifest
+        .pointer(
+            WorkloadKind::named(manifest["kind"].as_str().unwrap())
+                .unwrap()
+                .template,
+        )
+        .unwrap()
 }
 
 /// One run of a CronJob. It takes three seconds, unless its pod cannot be made or started.
@@ -159,7 +205,12 @@ struct Job {
 impl Job {
     fn seen(&self, now: Timestamp) -> Revision {
         let ends = self.version.created + SignedDuration::from_secs(3);
-        let end = match self.pod.as_ref().map(|pod| pod.fate).filter(|_| now >= ends) {
+        let end = match self
+            .pod
+            .as_ref()
+            .map(|pod| pod.fate)
+            .filter(|_| now >= ends)
+        {
             Some(Fate::Runs) => Some(JobEnd::Completed(ends)),
             Some(Fate::Crashes | Fate::RunsOutOfMemory | Fate::NeverReady) => {
                 Some(JobEnd::Failed(ends, "BackoffLimitExceeded".into()))
@@ -167,7 +218,13 @@ impl Job {
             _ => None,
         };
         let pods = self.pod.iter().map(|pod| pod.seen(now.min(ends))).collect();
-        Revision { version: workload::Version { end, ..self.version.clone() }, pods }
+        Revision {
+            version: workload::Version {
+                end,
+                ..self.version.clone()
+            },
+            pods,
+        }
     }
 }
 
@@ -234,7 +291,9 @@ impl Cluster {
         (0..nodes).for_each(|node| this.set_node(node, true));
         for name in ["prod", "staging"] {
             let labels = json!({"precedent.dev/environment": name});
-            this.world.store(object(&json!({"kind": "Namespace", "metadata": {"name": name, "labels": labels}})));
+            this.world.store(object(
+                &json!({"kind": "Namespace", "metadata": {"name": name, "labels": labels}}),
+            ));
         }
         this
     }
@@ -265,9 +324,19 @@ impl Cluster {
                 }
                 let versions = self.workloads.entry(workload.target()).or_default();
                 let is_same = |it: &Version| it.template() == template_of(&manifest);
-                let number = versions.last().map_or(1, |last| last.number + u32::from(!is_same(last)));
-                let pods = versions.iter().position(is_same).map(|at| versions.remove(at).pods).unwrap_or_default();
-                versions.push(Version { number, manifest, pods });
+                let number = versions
+                    .last()
+                    .map_or(1, |last| last.number + u32::from(!is_same(last)));
+                let pods = versions
+                    .iter()
+                    .position(is_same)
+                    .map(|at| versions.remove(at).pods)
+                    .unwrap_or_default();
+                versions.push(Version {
+                    number,
+                    manifest,
+                    pods,
+                });
                 self.refusals.remove(&workload.target());
                 self.leader.notice_change(&workload.target(), self.now);
             }
@@ -282,13 +351,25 @@ impl Cluster {
 
     /// From now on, the first `count` pods of `payments` have this fate whatever their settings.
     pub fn afflict(&mut self, count: usize, fate: Fate) -> &mut Self {
-        let pods = &mut self.workloads.get_mut(&self.payments()).unwrap().last_mut().unwrap().pods;
-        pods.iter_mut().take(count).for_each(|pod| pod.own_fate = fate);
+        let pods = &mut self
+            .workloads
+            .get_mut(&self.payments())
+            .unwrap()
+            .last_mut()
+            .unwrap()
+            .pods;
+        pods.iter_mut()
+            .take(count)
+            .for_each(|pod| pod.own_fate = fate);
         self
     }
 
     pub fn evict_all(&mut self, target: &Target) -> &mut Self {
-        self.workloads.get_mut(target).unwrap().iter_mut().for_each(|version| version.pods.clear());
+        self.workloads
+            .get_mut(target)
+            .unwrap()
+            .iter_mut()
+            .for_each(|version| version.pods.clear());
         self
     }
 
@@ -303,14 +384,20 @@ impl Cluster {
             starts_at: self.now,
             waited: waited.map(SignedDuration::from_secs),
         };
-        for write in self.leader.step(&self.world, &self.payments(), Seen::Alert(&alert), self.now).writes {
+        for write in self
+            .leader
+            .step(&self.world, &self.payments(), Seen::Alert(&alert), self.now)
+            .writes
+        {
             self.world.history.insert(write.new);
         }
         self
     }
 
     pub fn wait(&mut self, seconds: i64) -> &mut Self {
-        let (start, after) = (self.now, |time: Timestamp, seconds| time + SignedDuration::from_secs(seconds));
+        let (start, after) = (self.now, |time: Timestamp, seconds| {
+            time + SignedDuration::from_secs(seconds)
+        });
         let end = after(start, seconds);
         self.last_event = start;
         loop {
@@ -323,8 +410,11 @@ impl Cluster {
             if self.now >= end {
                 return self;
             }
-            let events: &[i64] =
-                if self.kind == Kind::Deployment { &[5, 20, 50, 105] } else { &[5, 10, 20, 35, 50, 105] };
+            let events: &[i64] = if self.kind == Kind::Deployment {
+                &[5, 20, 50, 105]
+            } else {
+                &[5, 10, 20, 35, 50, 105]
+            };
             self.now = (events.iter().map(|seconds| after(start, *seconds)))
                 .chain(self.due.values().copied())
                 .filter(|at| *at > self.now)
@@ -334,43 +424,65 @@ impl Cluster {
 
     /// What the workload's controller and the kubelets do. Returns whether a watch would have anything to show.
     fn control(&mut self, target: &Target) -> bool {
-        let (now, faults, versions) = (self.now, &self.faults, self.workloads.get_mut(target).unwrap());
+        let (now, faults, versions) = (
+            self.now,
+            &self.faults,
+            self.workloads.get_mut(target).unwrap(),
+        );
         let count = |versions: &[Version]| versions.iter().map(|it| it.pods.len()).sum::<usize>();
-        let (before, rollout) = (self.pods_made, Shape::of(target.kind).unwrap().rollout);
+        let (before, rollout) = (
+            self.pods_made,
+            WorkloadKind::of(target.kind).unwrap().replacement,
+        );
         let (was_running, total) = (count(versions), versions.last().unwrap().replicas());
         let (current, old) = versions.split_last_mut().unwrap();
-        let refusal = faults.refusal.filter(|_| current.pods.len() < current.replicas());
+        let refusal = faults
+            .refusal
+            .filter(|_| current.pods.len() < current.replicas());
         let is_edited = self.refusals.insert(target.clone(), refusal) != Some(refusal);
         if is_edited {
             let mut manifest = current.manifest.clone();
-            manifest["metadata"]["annotations"]["deployment.kubernetes.io/revision"] = current.number.into();
+            manifest["metadata"]["annotations"]["deployment.kubernetes.io/revision"] =
+                current.number.into();
             manifest["metadata"]["creationTimestamp"] = json!("2026-01-05T00:00:00Z");
-            let conditions =
-                Vec::from_iter(refusal.map(|it| json!({"type": "ReplicaFailure", "status": "True", "message": it})));
+            let conditions = Vec::from_iter(
+                refusal
+                    .map(|it| json!({"type": "ReplicaFailure", "status": "True", "message": it})),
+            );
             manifest["status"] = json!({"conditions": conditions, "desiredNumberScheduled": total});
             self.world.store(object(&manifest));
         }
-        if rollout == Rollout::NextJob {
+        if rollout == Replacement::NextJob {
             return self.run_job(target);
         }
         current.pods.truncate(total);
         let mut replicas = total;
-        if rollout != Rollout::Surge {
+        if rollout != Replacement::Surge {
             // One pod is replaced at a time, once the rest are ready. A broken one goes first, if it goes at all.
             let keeps_broken = self.leaves_broken_pods;
             for version in old.iter_mut() {
-                version.pods.retain(|pod| keeps_broken || pod.own_fate == Fate::Runs);
+                version
+                    .pods
+                    .retain(|pod| keeps_broken || pod.own_fate == Fate::Runs);
             }
-            let is_well = current.pods.iter().chain(old.iter().flat_map(|it| &it.pods)).all(|pod| pod.is_ready(now));
+            let is_well = current
+                .pods
+                .iter()
+                .chain(old.iter().flat_map(|it| &it.pods))
+                .all(|pod| pod.is_ready(now));
             if is_well && count(old) + current.pods.len() >= total {
-                old.iter_mut().find(|it| !it.pods.is_empty()).map(|it| it.pods.remove(0));
+                old.iter_mut()
+                    .find(|it| !it.pods.is_empty())
+                    .map(|it| it.pods.remove(0));
             }
             replicas = total.saturating_sub(count(old));
         }
         while current.pods.len() < replicas && refusal.is_none() {
             let own_fate = fate_of(&self.world.inventory.own_state(target).unwrap());
-            let (node, is_new_since_fault) =
-                (current.pods.len() % self.world.inventory.nodes().len(), faults.of_new_pods.is_some());
+            let (node, is_new_since_fault) = (
+                current.pods.len() % self.world.inventory.nodes().len(),
+                faults.of_new_pods.is_some(),
+            );
             self.pods_made += 1;
             current.pods.push(Pod {
                 id: self.pods_made,
@@ -385,14 +497,24 @@ impl Cluster {
         }
         let is_done = current.pods.iter().filter(|pod| pod.is_ready(now)).count() == replicas;
         let is_recreated = current.manifest["spec"]["strategy"]["type"] == "Recreate";
-        for version in old.iter_mut().filter(|_| rollout == Rollout::Surge) {
-            version.pods.retain(|pod| !is_done && !is_recreated && pod.own_fate == Fate::Runs);
+        for version in old.iter_mut().filter(|_| rollout == Replacement::Surge) {
+            version
+                .pods
+                .retain(|pod| !is_done && !is_recreated && pod.own_fate == Fate::Runs);
         }
         let mut is_busy = false;
         for pod in versions.iter_mut().flat_map(|version| &mut version.pods) {
             let is_hit = faults.outage || faults.sick_node == Some(pod.node);
-            let imposed = faults.of_new_pods.filter(|_| pod.is_new_since_fault).or(is_hit.then_some(Fate::Crashes));
-            pod.suffer(imposed.filter(|_| pod.own_fate == Fate::Runs).unwrap_or(pod.own_fate), now);
+            let imposed = faults
+                .of_new_pods
+                .filter(|_| pod.is_new_since_fault)
+                .or(is_hit.then_some(Fate::Crashes));
+            pod.suffer(
+                imposed
+                    .filter(|_| pod.own_fate == Fate::Runs)
+                    .unwrap_or(pod.own_fate),
+                now,
+            );
             is_busy |= pod.fate != Fate::Runs || now.duration_since(pod.since).as_secs() <= 5;
         }
         is_edited
@@ -402,7 +524,13 @@ impl Cluster {
             || count(versions) != was_running
             || self.leader.snapshot(target).is_none_or(|known| {
                 known.config_maps.iter().any(|it| {
-                    !Arc::ptr_eq(it, self.world.inventory.config_map(&target.namespace, &it.meta.name).unwrap())
+                    !Arc::ptr_eq(
+                        it,
+                        self.world
+                            .inventory
+                            .config_map(&target.namespace, &it.meta.name)
+                            .unwrap(),
+                    )
                 })
             })
     }
@@ -410,12 +538,18 @@ impl Cluster {
     /// Starts a Job on the next node, if one is due. They are close together after an event, to save time.
     fn run_job(&mut self, target: &Target) -> bool {
         let (now, faults, count) = (self.now, &self.faults, self.pods_made);
-        let is_due = self.jobs.last().is_none_or(|last| now.duration_since(last.version.created).as_secs() >= 10);
+        let is_due = self
+            .jobs
+            .last()
+            .is_none_or(|last| now.duration_since(last.version.created).as_secs() >= 10);
         if is_due && now > self.last_event {
             let own_fate = fate_of(&self.world.inventory.own_state(target).unwrap());
             let node = count % self.world.inventory.nodes().len();
             let is_hit = faults.outage || faults.sick_node == Some(node);
-            let imposed = faults.of_new_pods.or(is_hit.then_some(Fate::Crashes)).filter(|_| own_fate == Fate::Runs);
+            let imposed = faults
+                .of_new_pods
+                .or(is_hit.then_some(Fate::Crashes))
+                .filter(|_| own_fate == Fate::Runs);
             let fate = imposed.unwrap_or(own_fate);
             let pod = Pod {
                 id: count,
@@ -428,9 +562,16 @@ impl Cluster {
                 earlier_exits: 0,
             };
             let template = self.workloads[target].last().unwrap().seen().template;
-            let version =
-                workload::Version { name: count.to_string().into(), created: now, template, ..Default::default() };
-            self.jobs.push(Job { version, pod: faults.refusal.is_none().then_some(pod) });
+            let version = workload::Version {
+                name: count.to_string().into(),
+                created: now,
+                template,
+                ..Default::default()
+            };
+            self.jobs.push(Job {
+                version,
+                pod: faults.refusal.is_none().then_some(pod),
+            });
             self.jobs.drain(..self.jobs.len().saturating_sub(6));
             self.pods_made += 1;
         }
@@ -448,18 +589,40 @@ impl Cluster {
             pods: it.pods.iter().map(|pod| pod.seen(self.now)).collect(),
         };
         let (revisions, refused): (Vec<_>, Option<Text>) = if target.kind == Kind::CronJob {
-            let refused = self.jobs.last().filter(|job| job.pod.is_none()).map(|job| job.version.name.clone());
-            (self.jobs.iter().map(|job| job.seen(self.now)).collect(), refused)
+            let refused = self
+                .jobs
+                .last()
+                .filter(|job| job.pod.is_none())
+                .map(|job| job.version.name.clone());
+            (
+                self.jobs.iter().map(|job| job.seen(self.now)).collect(),
+                refused,
+            )
         } else {
-            (versions.iter().map(revision).collect(), Some(target.name.clone()))
+            (
+                versions.iter().map(revision).collect(),
+                Some(target.name.clone()),
+            )
         };
-        let refusal = |(of, message): (Text, &str)| Refusal { of, at: self.now, message: message.into() };
+        let refusal = |(of, message): (Text, &str)| Refusal {
+            of,
+            at: self.now,
+            message: message.into(),
+        };
         let refusals = Vec::from_iter(refused.zip(self.faults.refusal).map(refusal));
         let sample = |pod: &Arc<crate::outcome::Pod>| {
             let memory = Quantity::parse(self.working_set?)?;
-            Some(Sample { pod: pod.name().clone(), container: "app".into(), memory })
+            Some(Sample {
+                pod: pod.name().clone(),
+                container: "app".into(),
+                memory,
+            })
         };
-        let samples: Vec<_> = revisions.iter().flat_map(|it| &it.pods).filter_map(sample).collect();
+        let samples: Vec<_> = revisions
+            .iter()
+            .flat_map(|it| &it.pods)
+            .filter_map(sample)
+            .collect();
         let measured = self.measured.take();
         let (revisions, refusals, samples) = (&revisions, &refusals, &samples);
         let live = Live {
@@ -472,27 +635,55 @@ impl Cluster {
             earlier: None,
             is_full: false,
         };
-        let mut step = self.leader.step(&self.world, target, Seen::Live(live), self.now);
+        let mut step = self
+            .leader
+            .step(&self.world, target, Seen::Live(live), self.now);
         if step.waits_for.is_some() {
             let mut earlier = self.old_revisions(target);
             earlier.truncate(live.kept().len());
-            step =
-                self.leader.step(&self.world, target, Seen::Live(Live { earlier: Some(&earlier), ..live }), self.now);
+            step = self.leader.step(
+                &self.world,
+                target,
+                Seen::Live(Live {
+                    earlier: Some(&earlier),
+                    ..live
+                }),
+                self.now,
+            );
         }
-        let Step { writes, memory, look_again, undo, question, .. } = step;
+        let Step {
+            writes,
+            memory,
+            look_again,
+            undo,
+            question,
+            ..
+        } = step;
         self.measured = question.and_then(|it| Some((it.record, self.prometheus.clone()?)));
-        let look_again = self.measured.as_ref().map_or(look_again, |_| Some(self.now + SignedDuration::from_secs(1)));
+        let look_again = self.measured.as_ref().map_or(look_again, |_| {
+            Some(self.now + SignedDuration::from_secs(1))
+        });
         if !self.commit(target, writes) {
             return self.fail_over(target);
         }
-        self.follower.follow(&self.world.history, target, Some((snapshot.clone(), &transition.after)));
-        self.due.insert(target.clone(), look_again.unwrap_or(Timestamp::MAX));
+        self.follower.follow(
+            &self.world.history,
+            target,
+            Some((snapshot.clone(), &transition.after)),
+        );
+        self.due
+            .insert(target.clone(), look_again.unwrap_or(Timestamp::MAX));
         for other in self.leader.keep(target, memory) {
             self.look(&other);
         }
         if let Some(good) = self.world.history.latest(target).filter(|it| it.is_good()) {
             for (name, digest) in &good.rollout().unwrap().after.config_maps {
-                let mut copy = self.world.inventory.config_map(&target.namespace, name).unwrap().with(&Edits::new());
+                let mut copy = self
+                    .world
+                    .inventory
+                    .config_map(&target.namespace, name)
+                    .unwrap()
+                    .with(&Edits::new());
                 copy.meta.name = ConfigMap::copy_name(name, *digest);
                 self.copies.insert(copy.meta.name.clone(), Arc::new(copy));
             }
@@ -536,10 +727,17 @@ impl Cluster {
     /// What the controller does with a rollback. There is nothing if the leader is lost on the way.
     fn roll_back(&mut self, now: &Snapshot, undo: &Undo) -> Option<()> {
         let (target, name) = (now.workload.target(), &undo.failure.name);
-        let sources =
-            Sources { revisions: self.old_revisions(&target), copies: self.copies.values().cloned().collect() };
+        let sources = Sources {
+            revisions: self.old_revisions(&target),
+            copies: self.copies.values().cloned().collect(),
+        };
         let plan = RollbackPlan::new(now, &undo.good, &sources, Asker::Operator);
-        let step = self.leader.step(&self.world, &target, Seen::Planned(undo, &plan, Mode::Enforce), self.now);
+        let step = self.leader.step(
+            &self.world,
+            &target,
+            Seen::Planned(undo, &plan, Mode::Enforce),
+            self.now,
+        );
         self.commit(&target, step.writes).then_some(())?;
         if !step.starts_rollback {
             return Some(());
@@ -549,22 +747,29 @@ impl Cluster {
             cluster.survives().then_some(())?;
             cluster.store(manifest.clone());
             cluster.control(&target);
-            cluster.due.insert(target.clone(), cluster.now + SignedDuration::from_secs(1));
+            cluster
+                .due
+                .insert(target.clone(), cluster.now + SignedDuration::from_secs(1));
             Some(())
         };
         manifest["metadata"]["annotations"][names::ROLLING_BACK] = name.as_str().into();
         write(self, &manifest)?;
         for restored in &plan.config_maps {
             self.survives().then_some(())?;
-            self.world.store(Object::ConfigMap(Arc::new(restored.stored.as_ref()?.with(&restored.edits))));
+            self.world.store(Object::ConfigMap(Arc::new(
+                restored.stored.as_ref()?.with(&restored.edits),
+            )));
         }
         // Pods start a little after the ConfigMaps are written.
         self.now += SignedDuration::from_secs(1);
         plan.edit_workload(&mut manifest, undo.failure.spec.outcome.at?);
         write(self, &manifest)?;
-        let step = self.leader.step(&self.world, &target, Seen::RolledBack(name, None), self.now);
+        let step = self
+            .leader
+            .step(&self.world, &target, Seen::RolledBack(name, None), self.now);
         self.commit(&target, step.writes).then_some(())?;
-        self.rolled_back_to.push(self.world.inventory.own_state(&target)?);
+        self.rolled_back_to
+            .push(self.world.inventory.own_state(&target)?);
         Some(())
     }
 
@@ -581,7 +786,11 @@ impl Cluster {
     fn fail_over(&mut self, target: &Target) {
         let may_roll_back = self.leader.may_roll_back;
         let follower = std::mem::replace(&mut self.follower, Recorder::new(TIMING, self.now));
-        self.leader = if self.has_follower { follower } else { Recorder::new(TIMING, self.now) };
+        self.leader = if self.has_follower {
+            follower
+        } else {
+            Recorder::new(TIMING, self.now)
+        };
         (self.leader.may_roll_back, self.follower.may_roll_back) = (may_roll_back, may_roll_back);
         self.due.clear();
         self.look(target);
@@ -595,7 +804,11 @@ impl Cluster {
     /// Asserts their outcomes, as in "Succeeded Failed/CrashLoop".
     #[track_caller]
     pub fn has(&mut self, expected: &str) -> &mut Self {
-        let outcomes: Vec<_> = self.records().iter().map(|it| it.spec.outcome.to_string()).collect();
+        let outcomes: Vec<_> = self
+            .records()
+            .iter()
+            .map(|it| it.spec.outcome.to_string())
+            .collect();
         assert_eq!(outcomes.join(" "), expected);
         self
     }
@@ -603,6 +816,10 @@ impl Cluster {
     pub fn ask(&self, manifest: impl Into<Json>) -> Answer {
         let mut bundle = Bundle::new(&self.world.inventory);
         bundle.apply(&object(&manifest.into()));
-        Answer(assess(&bundle, &self.world.history, self.now).pop().unwrap())
+        Answer(
+            assess(&bundle, &self.world.history, self.now)
+                .pop()
+                .unwrap(),
+        )
     }
 }

@@ -23,20 +23,47 @@ impl Version {
 
     fn with_good_change(self, dice: &mut Dice) -> Self {
         match dice.below(4) {
-            0 => Self { timeout: dice.pick(&[15, 20, 30, 60]), ..self },
-            1 => Self { mode: dice.pick(&["a", "b", "c"]), ..self },
-            2 => Self { memory: dice.pick(&["128Mi", "256Mi"]), ..self },
-            _ => Self { tag: dice.pick(&["1", "2", "3", "4"]), ..self },
+            0 => Self {
+                timeout: dice.pick(&[15, 20, 30, 60]),
+                ..self
+            },
+            1 => Self {
+                mode: dice.pick(&["a", "b", "c"]),
+                ..self
+            },
+            2 => Self {
+                memory: dice.pick(&["128Mi", "256Mi"]),
+                ..self
+            },
+            _ => Self {
+                tag: dice.pick(&["1", "2", "3", "4"]),
+                ..self
+            },
         }
     }
 
     fn with_bad_change(self, dice: &mut Dice) -> Self {
         match dice.below(5) {
-            0 => Self { timeout: dice.pick(&[5, 8, 10]), ..self },
-            1 => Self { mode: dice.pick(&["crash", "hang"]), ..self },
-            2 => Self { memory: "16Mi", ..self },
-            3 => Self { tag: "typo", ..self },
-            _ => Self { tag: dice.pick(&["bad1", "bad2"]), ..self },
+            0 => Self {
+                timeout: dice.pick(&[5, 8, 10]),
+                ..self
+            },
+            1 => Self {
+                mode: dice.pick(&["crash", "hang"]),
+                ..self
+            },
+            2 => Self {
+                memory: "16Mi",
+                ..self
+            },
+            3 => Self {
+                tag: "typo",
+                ..self
+            },
+            _ => Self {
+                tag: dice.pick(&["bad1", "bad2"]),
+                ..self
+            },
         }
     }
 }
@@ -56,25 +83,58 @@ struct Story {
 impl Story {
     fn new(seed: u32) -> Self {
         let mut dice = Dice::new(seed);
-        let shape =
-            json!({"replicas": dice.pick(&[2, 3]), "strategy": {"type": dice.pick(&["Recreate", "RollingUpdate"])}});
-        let good = Version { tag: "1", timeout: 30, mode: "a", memory: "128Mi" };
+        let shape = json!({"replicas": dice.pick(&[2, 3]), "strategy": {"type": dice.pick(&["Recreate", "RollingUpdate"])}});
+        let good = Version {
+            tag: "1",
+            timeout: 30,
+            mode: "a",
+            memory: "128Mi",
+        };
         let mut cluster = Cluster::with_nodes(2);
-        cluster.apply(app().named("search"), 0).apply(app().named("cart"), 0);
+        cluster
+            .apply(app().named("search"), 0)
+            .apply(app().named("cart"), 0);
         let kind = Kind::WORKLOADS[seed as usize % 4];
         let log = vec![format!("seed {seed}, a {kind:?}")];
-        let mut story = Self { dice, cluster, kind, shape, restarts: 0, applied: Vec::new(), good, log };
+        let mut story = Self {
+            dice,
+            cluster,
+            kind,
+            shape,
+            restarts: 0,
+            applied: Vec::new(),
+            good,
+            log,
+        };
         story.settle_on(good);
         story
     }
 
-    fn manifest(&self, Version { tag, timeout, mode, memory }: Version) -> Json {
-        let workload = app().tag(tag).env("TIMEOUT", timeout).env("MODE", mode).memory(memory).spec(self.shape.clone());
-        workload.annotated("kubectl.kubernetes.io/restartedAt", self.restarts).of_kind(self.kind)
+    fn manifest(
+        &self,
+        Version {
+            tag,
+            timeout,
+            mode,
+            memory,
+        }: Version,
+    ) -> Json {
+        let workload = app()
+            .tag(tag)
+            .env("TIMEOUT", timeout)
+            .env("MODE", mode)
+            .memory(memory)
+            .spec(self.shape.clone());
+        workload
+            .annotated("kubectl.kubernetes.io/restartedAt", self.restarts)
+            .of_kind(self.kind)
     }
 
     fn apply(&mut self, version: Version, seconds: i64) {
-        self.log.push(format!("{version:?} for {seconds} s, with {:?}", self.cluster.faults));
+        self.log.push(format!(
+            "{version:?} for {seconds} s, with {:?}",
+            self.cluster.faults
+        ));
         self.applied.push(version);
         self.cluster.apply(self.manifest(version), seconds);
     }
@@ -92,34 +152,79 @@ impl Story {
     #[track_caller]
     fn require(&self, holds: bool, what: &str) {
         let records = self.cluster.records();
-        let describe =
-            |it: &crate::api::Record| format!("{}: {} {:?}", it.title(), it.spec.outcome, it.spec.outcome.doubt);
-        assert!(holds, "{what}\n{:#?}\n{:#?}", self.log, records.iter().map(|it| describe(it)).collect::<Vec<_>>());
+        let describe = |it: &crate::api::Record| {
+            format!(
+                "{}: {} {:?}",
+                it.title(),
+                it.spec.outcome,
+                it.spec.outcome.doubt
+            )
+        };
+        assert!(
+            holds,
+            "{what}\n{:#?}\n{:#?}",
+            self.log,
+            records.iter().map(|it| describe(it)).collect::<Vec<_>>()
+        );
     }
 
     /// No innocent change is held, which includes every undo to a good state.
     fn check(&mut self) {
-        let (earlier, fresh) = (self.dice.pick(&self.applied), self.good.with_good_change(&mut self.dice));
-        for version in [self.good, earlier, fresh].into_iter().filter(|it| it.is_innocent()) {
+        let (earlier, fresh) = (
+            self.dice.pick(&self.applied),
+            self.good.with_good_change(&mut self.dice),
+        );
+        for version in [self.good, earlier, fresh]
+            .into_iter()
+            .filter(|it| it.is_innocent())
+        {
             let (verdict, why) = self.verdict(version);
-            self.require(verdict != Verdict::Hold, &format!("{version:?} is innocent, and is held: {why}"));
+            self.require(
+                verdict != Verdict::Hold,
+                &format!("{version:?} is innocent, and is held: {why}"),
+            );
         }
     }
 
     fn episode(&mut self) {
-        (self.cluster.writes_left, self.cluster.has_follower) = (Some(self.dice.below(12)), self.dice.below(2) == 0);
+        (self.cluster.writes_left, self.cluster.has_follower) =
+            (Some(self.dice.below(12)), self.dice.below(2) == 0);
         // A CronJob keeps no revisions, so only a follower can tell what changed while nobody led.
         self.cluster.has_follower |= self.kind == Kind::CronJob;
         let next = self.good.with_good_change(&mut self.dice);
         match self.dice.below(10) {
             0 | 1 => self.settle_on(next),
             2..=4 => self.bad_change(),
-            5 => self.meet(next, Faults { outage: true, ..Faults::default() }),
-            6 => self.meet(next, Faults { refusal: Some("failed calling webhook"), ..Faults::default() }),
-            7 => self.meet(next, Faults { sick_node: Some(1), ..Faults::default() }),
+            5 => self.meet(
+                next,
+                Faults {
+                    outage: true,
+                    ..Faults::default()
+                },
+            ),
+            6 => self.meet(
+                next,
+                Faults {
+                    refusal: Some("failed calling webhook"),
+                    ..Faults::default()
+                },
+            ),
+            7 => self.meet(
+                next,
+                Faults {
+                    sick_node: Some(1),
+                    ..Faults::default()
+                },
+            ),
             8 => {
                 self.restarts += 1;
-                self.meet(self.good, Faults { of_new_pods: Some(Fate::Crashes), ..Faults::default() });
+                self.meet(
+                    self.good,
+                    Faults {
+                        of_new_pods: Some(Fate::Crashes),
+                        ..Faults::default()
+                    },
+                );
             }
             // An alert that has nothing to do with the change, which nobody undoes for it.
             _ => {
@@ -150,7 +255,11 @@ impl Story {
     /// It may ride with a good change, and be followed by attempts to mend it, before it is undone.
     fn bad_change(&mut self) {
         let good = self.good;
-        let base = if self.dice.below(3) == 0 { good.with_good_change(&mut self.dice) } else { good };
+        let base = if self.dice.below(3) == 0 {
+            good.with_good_change(&mut self.dice)
+        } else {
+            good
+        };
         let (bad, began) = (base.with_bad_change(&mut self.dice), self.cluster.now);
         self.apply(bad, if bad.mode == "hang" { SOAK + 60 } else { 60 });
         let failures = self
@@ -171,7 +280,10 @@ impl Story {
             self.check();
         }
         self.settle_on(good);
-        self.require(self.verdict(bad).0.is_risky(), "a repeat is at least warned of");
+        self.require(
+            self.verdict(bad).0.is_risky(),
+            "a repeat is at least warned of",
+        );
     }
 }
 
@@ -193,22 +305,36 @@ fn an_automatic_rollback_only_ever_lands_on_a_good_state_and_never_loops() {
     for seed in 1000..2000 {
         let mut story = Story::new(seed);
         let labels = json!({"precedent.dev/rollback": "auto"});
-        story
-            .cluster
-            .rolling_back()
-            .apply(json!({"kind": "Namespace", "metadata": {"name": "prod", "labels": labels}}), 0);
+        story.cluster.rolling_back().apply(
+            json!({"kind": "Namespace", "metadata": {"name": "prod", "labels": labels}}),
+            0,
+        );
         (0..3).for_each(|_| story.episode());
         let records = story.cluster.records();
-        let undone = records.iter().filter(|it| it.spec.rollback.as_ref().is_some_and(|it| it.has_acted()));
-        let states: Vec<_> = undone.map(|it| it.rollout().unwrap().after.settings).collect();
+        let undone = records
+            .iter()
+            .filter(|it| it.spec.rollback.as_ref().is_some_and(|it| it.has_acted()));
+        let states: Vec<_> = undone
+            .map(|it| it.rollout().unwrap().after.settings)
+            .collect();
         story.require(
-            states.iter().all(|state| states.iter().filter(|other| *other == state).count() <= 2),
+            states
+                .iter()
+                .all(|state| states.iter().filter(|other| *other == state).count() <= 2),
             "a state is rolled back twice at most",
         );
-        story.require(story.cluster.rolled_back_to.len() <= states.len(), "each rollback is on a record");
+        story.require(
+            story.cluster.rolled_back_to.len() <= states.len(),
+            "each rollback is on a record",
+        );
         for state in &story.cluster.rolled_back_to {
-            let has_soaked = records.iter().any(|it| it.passed_soak() && state.is(&it.rollout().unwrap().after));
-            story.require(has_soaked && super::model::fate_of(state) == Fate::Runs, "a rollback lands on a good state");
+            let has_soaked = records
+                .iter()
+                .any(|it| it.passed_soak() && state.is(&it.rollout().unwrap().after));
+            story.require(
+                has_soaked && super::model::fate_of(state) == Fate::Runs,
+                "a rollback lands on a good state",
+            );
         }
         rollbacks += states.len();
     }

@@ -37,11 +37,17 @@ fn running(app: App) -> Cluster {
 }
 
 fn new_pods(fate: Fate) -> Faults {
-    Faults { of_new_pods: Some(fate), ..Faults::default() }
+    Faults {
+        of_new_pods: Some(fate),
+        ..Faults::default()
+    }
 }
 
 fn refusing(message: &'static str) -> Faults {
-    Faults { refusal: Some(message), ..Faults::default() }
+    Faults {
+        refusal: Some(message),
+        ..Faults::default()
+    }
 }
 
 mod only_known_causes_count {
@@ -50,17 +56,29 @@ mod only_known_causes_count {
     /// The verdict on `change`, after it met these faults and was undone.
     fn retry(faults: Faults, change: &App) -> crate::testing::Answer {
         let mut cluster = running(image("1"));
-        cluster.with(faults).apply(change.clone(), 30).has("Succeeded Failed/ConfigError");
-        cluster.with(Faults::default()).soak(image("1")).ask(change.clone())
+        cluster
+            .with(faults)
+            .apply(change.clone(), 30)
+            .has("Succeeded Failed/ConfigError");
+        cluster
+            .with(Faults::default())
+            .soak(image("1"))
+            .ask(change.clone())
     }
 
     #[test]
     fn a_message_that_names_nothing_in_the_pod_blames_nothing() {
         for faults in [
-            refusing(r#"Internal error occurred: failed calling webhook "sidecar.example": connection refused"#),
-            refusing(r#"admission webhook "quota.example" denied the request: its service account is over quota"#),
+            refusing(
+                r#"Internal error occurred: failed calling webhook "sidecar.example": connection refused"#,
+            ),
+            refusing(
+                r#"admission webhook "quota.example" denied the request: its service account is over quota"#,
+            ),
             new_pods(Fate::NotCreated("context deadline exceeded")),
-            new_pods(Fate::NotCreated("failed to create subPath directory: no space left on device")),
+            new_pods(Fate::NotCreated(
+                "failed to create subPath directory: no space left on device",
+            )),
         ] {
             retry(faults, &image("2")).is(Unknown, NOTHING);
         }
@@ -68,23 +86,38 @@ mod only_known_causes_count {
 
     #[test]
     fn a_message_that_names_the_pods_spec_blames_a_change_to_that_part_alone() {
-        let refused = || refusing(r#"pods "a" is forbidden: violates PodSecurity "baseline:latest": privileged"#);
-        retry(refused(), &image("1").container(json!({"securityContext": {"privileged": true}})))
-            .is(Hold, "failed before");
+        let refused = || {
+            refusing(r#"pods "a" is forbidden: violates PodSecurity "baseline:latest": privileged"#)
+        };
+        retry(
+            refused(),
+            &image("1").container(json!({"securityContext": {"privileged": true}})),
+        )
+        .is(Hold, "failed before");
         retry(refused(), &image("2")).is(Unknown, NOTHING);
     }
 
     #[test]
     fn an_object_that_was_missing_may_exist_now() {
-        let faults = refusing(r#"pods "a" is forbidden: error looking up service account prod/b: not found"#);
-        retry(faults, &image("1").pod(json!({"serviceAccountName": "b"}))).is(Canary, "may exist now");
+        let faults = refusing(
+            r#"pods "a" is forbidden: error looking up service account prod/b: not found"#,
+        );
+        retry(faults, &image("1").pod(json!({"serviceAccountName": "b"})))
+            .is(Canary, "may exist now");
     }
 
     #[test]
     fn a_pod_that_waits_for_room_is_not_pending_for_ever() {
         let mut cluster = running(image("1"));
-        cluster.with(new_pods(Fate::Gated)).soak(image("2")).has("Succeeded Failed/Unschedulable");
-        cluster.with(Faults::default()).soak(image("1")).ask(image("2")).is(Unknown, NOTHING);
+        cluster
+            .with(new_pods(Fate::Gated))
+            .soak(image("2"))
+            .has("Succeeded Failed/Unschedulable");
+        cluster
+            .with(Faults::default())
+            .soak(image("1"))
+            .ask(image("2"))
+            .is(Unknown, NOTHING);
     }
 }
 
@@ -100,10 +133,16 @@ mod a_restart_is_not_the_last_change_again {
         ];
         for trigger in triggers {
             let mut cluster = running(image("1"));
-            trigger(cluster.soak(image("2")).with(new_pods(Fate::Crashes))).has("Succeeded Succeeded Failed/CrashLoop");
+            trigger(cluster.soak(image("2")).with(new_pods(Fate::Crashes)))
+                .has("Succeeded Succeeded Failed/CrashLoop");
             assert_eq!(cluster.records()[2].title(), "no setting changed");
-            cluster.with(Faults::default()).soak(image("3")).soak(image("4"));
-            cluster.ask(image("2")).is(Proceed, "returns to a state that ran well");
+            cluster
+                .with(Faults::default())
+                .soak(image("3"))
+                .soak(image("4"));
+            cluster
+                .ask(image("2"))
+                .is(Proceed, "returns to a state that ran well");
         }
     }
 
@@ -111,17 +150,33 @@ mod a_restart_is_not_the_last_change_again {
     fn nor_does_it_hold_production() {
         let staging = |tag| image(tag).within("staging");
         let mut cluster = running(image("1"));
-        cluster.soak(staging("1")).soak(staging("2")).with(new_pods(Fate::Crashes)).apply(restarted(staging("2")), 60);
-        cluster.ask(image("2")).is(Proceed, "ran well for this service");
+        cluster
+            .soak(staging("1"))
+            .soak(staging("2"))
+            .with(new_pods(Fate::Crashes))
+            .apply(restarted(staging("2")), 60);
+        cluster
+            .ask(image("2"))
+            .is(Proceed, "ran well for this service");
     }
 
     #[test]
     fn an_edit_of_order_alone_that_fails_is_remembered() {
-        let (good, bad) = (app().env("HOST", "a").env("URL", "$(HOST)"), app().env("URL", "$(HOST)").env("HOST", "a"));
+        let (good, bad) = (
+            app().env("HOST", "a").env("URL", "$(HOST)"),
+            app().env("URL", "$(HOST)").env("HOST", "a"),
+        );
         let mut cluster = running(good.clone());
-        cluster.with(new_pods(Fate::Crashes)).apply(bad.clone(), 60).has("Succeeded Failed/CrashLoop");
+        cluster
+            .with(new_pods(Fate::Crashes))
+            .apply(bad.clone(), 60)
+            .has("Succeeded Failed/CrashLoop");
         cluster.ask(good.clone()).is(Proceed, "no setting changes");
-        cluster.with(Faults::default()).soak(good).ask(bad).is(Canary, "this very order and spelling");
+        cluster
+            .with(Faults::default())
+            .soak(good)
+            .ask(bad)
+            .is(Canary, "this very order and spelling");
     }
 }
 
@@ -135,15 +190,28 @@ mod one_pod_is_not_the_workload {
     #[test]
     fn a_success_is_overturned_only_by_half_of_its_pods() {
         let mut cluster = running(six("1"));
-        cluster.soak(six("2")).afflict(2, Fate::Crashes).wait(120).has("Succeeded Succeeded");
-        cluster.afflict(3, Fate::Crashes).wait(120).has("Succeeded Failed/CrashLoop");
+        cluster
+            .soak(six("2"))
+            .afflict(2, Fate::Crashes)
+            .wait(120)
+            .has("Succeeded Succeeded");
+        cluster
+            .afflict(3, Fate::Crashes)
+            .wait(120)
+            .has("Succeeded Failed/CrashLoop");
     }
 
     #[test]
     fn an_undo_to_a_state_that_passed_its_soak_is_never_held() {
-        for (crashing, verdict, reason) in [(1, Proceed, "ran well"), (6, Canary, "had passed its soak")] {
+        for (crashing, verdict, reason) in
+            [(1, Proceed, "ran well"), (6, Canary, "had passed its soak")]
+        {
             let mut cluster = running(six("1"));
-            cluster.soak(six("2")).afflict(crashing, Fate::Crashes).wait(120).soak(six("3"));
+            cluster
+                .soak(six("2"))
+                .afflict(crashing, Fate::Crashes)
+                .wait(120)
+                .soak(six("3"));
             cluster.ask(six("2")).is(verdict, reason);
         }
     }
@@ -151,7 +219,11 @@ mod one_pod_is_not_the_workload {
     #[test]
     fn unless_the_latest_change_was_the_rollback_from_it() {
         let mut cluster = running(six("1"));
-        cluster.soak(six("2")).afflict(6, Fate::Crashes).wait(120).soak(six("1"));
+        cluster
+            .soak(six("2"))
+            .afflict(6, Fate::Crashes)
+            .wait(120)
+            .soak(six("1"));
         cluster.ask(six("2")).is(Hold, "failed before");
     }
 
@@ -160,16 +232,35 @@ mod one_pod_is_not_the_workload {
         let file = |size: u32| config_map("settings", json!({"app.yaml": format!("pool: {size}")}));
         let mut cluster = Cluster::with_nodes(1);
         cluster.apply(file(4), 0).soak(app().mounts("settings"));
-        cluster.afflict(1, Fate::Crashes).wait(20).afflict(1, Fate::Runs).wait(60).apply(file(8), 10);
-        cluster.afflict(1, Fate::Crashes).wait(20).has("Succeeded Pending");
-        cluster.afflict(1, Fate::Runs).wait(5).afflict(1, Fate::Crashes).wait(5).has("Succeeded Failed/CrashLoop");
+        cluster
+            .afflict(1, Fate::Crashes)
+            .wait(20)
+            .afflict(1, Fate::Runs)
+            .wait(60)
+            .apply(file(8), 10);
+        cluster
+            .afflict(1, Fate::Crashes)
+            .wait(20)
+            .has("Succeeded Pending");
+        cluster
+            .afflict(1, Fate::Runs)
+            .wait(5)
+            .afflict(1, Fate::Crashes)
+            .wait(5)
+            .has("Succeeded Failed/CrashLoop");
     }
 
     #[test]
     fn one_pod_of_a_new_change_only_warns() {
         let mut cluster = running(six("1"));
-        cluster.apply(six("2"), 60).afflict(1, Fate::Crashes).wait(120).soak(six("1"));
-        cluster.ask(six("2")).is(Canary, "most of its pods ran well");
+        cluster
+            .apply(six("2"), 60)
+            .afflict(1, Fate::Crashes)
+            .wait(120)
+            .soak(six("1"));
+        cluster
+            .ask(six("2"))
+            .is(Canary, "most of its pods ran well");
     }
 
     fn on_sick_node(count: u32, prepare: impl Fn(&mut Cluster)) -> crate::testing::Answer {
@@ -177,8 +268,16 @@ mod one_pod_is_not_the_workload {
         let mut cluster = Cluster::with_nodes(2);
         cluster.soak(version("1"));
         prepare(&mut cluster);
-        cluster.with(Faults { sick_node: Some(0), ..Faults::default() }).apply(version("2"), 120);
-        cluster.with(Faults::default()).soak(version("1")).ask(version("2"))
+        cluster
+            .with(Faults {
+                sick_node: Some(0),
+                ..Faults::default()
+            })
+            .apply(version("2"), 120);
+        cluster
+            .with(Faults::default())
+            .soak(version("1"))
+            .ask(version("2"))
     }
 
     #[test]
@@ -192,18 +291,36 @@ mod one_pod_is_not_the_workload {
     #[test]
     fn old_pods_that_fail_too_point_at_an_outage_which_records_no_fixes() {
         let mut cluster = running(image("1"));
-        cluster.with(Faults { outage: true, ..Faults::default() }).apply(image("2"), 120);
-        cluster.with(Faults::default()).soak(image("1")).ask(image("2")).is(Canary, "the old pods failed too");
+        cluster
+            .with(Faults {
+                outage: true,
+                ..Faults::default()
+            })
+            .apply(image("2"), 120);
+        cluster
+            .with(Faults::default())
+            .soak(image("1"))
+            .ask(image("2"))
+            .is(Canary, "the old pods failed too");
         assert_eq!(cluster.records()[1].spec.fixes, []);
     }
 
     #[test]
     fn unchanged_workloads_that_fail_together_point_at_an_outage() {
         let mut cluster = running(recreated(image("1")));
-        cluster.soak(app().named("search")).soak(app().named("cart"));
-        cluster.with(Faults { outage: true, ..Faults::default() }).apply(recreated(image("2")), 120);
+        cluster
+            .soak(app().named("search"))
+            .soak(app().named("cart"));
+        cluster
+            .with(Faults {
+                outage: true,
+                ..Faults::default()
+            })
+            .apply(recreated(image("2")), 120);
         cluster.with(Faults::default()).soak(recreated(image("1")));
-        cluster.ask(recreated(image("2"))).is(Canary, "unchanged workloads failed too");
+        cluster
+            .ask(recreated(image("2")))
+            .is(Canary, "unchanged workloads failed too");
     }
 }
 
@@ -213,8 +330,13 @@ mod an_attempt_to_mend {
     #[test]
     fn is_excused_while_the_old_fault_is_in_it() {
         let mut cluster = running(image("1"));
-        cluster.apply(image("bad"), 60).apply(image("bad").env("RETRIES", 5), 60).soak(image("1"));
-        cluster.ask(image("1").env("RETRIES", 5)).is(Unknown, NOTHING);
+        cluster
+            .apply(image("bad"), 60)
+            .apply(image("bad").env("RETRIES", 5), 60)
+            .soak(image("1"));
+        cluster
+            .ask(image("1").env("RETRIES", 5))
+            .is(Unknown, NOTHING);
         cluster.ask(image("bad")).is(Hold, "failed before");
     }
 
@@ -222,7 +344,10 @@ mod an_attempt_to_mend {
     fn is_judged_on_its_own_once_that_fault_is_gone_and_from_where_it_last_ran() {
         let timeout = |seconds: u32| app().env("TIMEOUT", seconds);
         let mut cluster = running(timeout(30));
-        cluster.apply(timeout(8), 60).apply(timeout(10), 60).soak(timeout(30));
+        cluster
+            .apply(timeout(8), 60)
+            .apply(timeout(10), 60)
+            .soak(timeout(30));
         assert_eq!(cluster.records()[2].title(), "env.TIMEOUT 30 -> 10");
         cluster.ask(timeout(10)).is(Hold, "failed before");
         cluster.ask(timeout(40)).is(Unknown, NOTHING);
@@ -239,16 +364,25 @@ mod an_attempt_to_mend {
             .is(Hold, "failed before");
         let mut alerted = running(image("1"));
         let crashing = image("2").env("MODE", "crash");
-        alerted.soak(image("2")).alert(None).apply(crashing.clone(), 60).soak(image("2"));
+        alerted
+            .soak(image("2"))
+            .alert(None)
+            .apply(crashing.clone(), 60)
+            .soak(image("2"));
         alerted.ask(crashing).is(Hold, "failed before");
     }
 
     #[test]
     fn that_undoes_the_failure_and_brings_a_fault_of_its_own_is_no_failed_rollback() {
         let mut cluster = running(image("1"));
-        cluster.apply(image("bad"), 60).apply(image("1").env("MODE", "crash"), 60).soak(image("1"));
+        cluster
+            .apply(image("bad"), 60)
+            .apply(image("1").env("MODE", "crash"), 60)
+            .soak(image("1"));
         cluster.ask(image("bad")).is(Hold, "failed before");
-        cluster.ask(image("1").env("MODE", "crash")).is(Hold, "failed before");
+        cluster
+            .ask(image("1").env("MODE", "crash"))
+            .is(Hold, "failed before");
     }
 
     #[test]
@@ -258,13 +392,18 @@ mod an_attempt_to_mend {
             .apply(image("typo").env("MODE", "crash"), 30)
             .apply(image("2").env("MODE", "crash"), 60)
             .soak(image("1"));
-        cluster.ask(image("2")).is(Canary, "part of a change that failed");
+        cluster
+            .ask(image("2"))
+            .is(Canary, "part of a change that failed");
     }
 
     #[test]
     fn a_change_on_top_of_one_that_has_not_passed_its_soak_is_not_blamed_alone() {
         let mut cluster = running(image("1"));
-        cluster.apply(image("2"), 60).with(new_pods(Fate::Crashes)).apply(image("2").env("LOG", "debug"), 60);
+        cluster
+            .apply(image("2"), 60)
+            .with(new_pods(Fate::Crashes))
+            .apply(image("2").env("LOG", "debug"), 60);
         cluster
             .with(Faults::default())
             .soak(image("1"))
@@ -278,7 +417,9 @@ mod giving_up {
 
     fn undone_after(seconds: i64) -> Cluster {
         let mut cluster = running(app());
-        cluster.apply(app().env("MODE", "hang"), seconds).soak(app());
+        cluster
+            .apply(app().env("MODE", "hang"), seconds)
+            .soak(app());
         cluster
     }
 
@@ -313,8 +454,14 @@ mod alerts {
     #[test]
     fn pods_that_crash_after_an_alert_make_it_a_crash_loop() {
         let mut cluster = running(image("1"));
-        cluster.apply(image("2"), 60).alert(None).has("Succeeded Failed/Alerted");
-        cluster.afflict(1, Fate::Crashes).wait(60).has("Succeeded Failed/CrashLoop");
+        cluster
+            .apply(image("2"), 60)
+            .alert(None)
+            .has("Succeeded Failed/Alerted");
+        cluster
+            .afflict(1, Fate::Crashes)
+            .wait(60)
+            .has("Succeeded Failed/CrashLoop");
         cluster.alert(None).has("Succeeded Failed/CrashLoop");
     }
 
@@ -322,11 +469,18 @@ mod alerts {
     fn one_that_fires_after_its_wait_is_about_the_change_before_the_wait() {
         let story = || {
             let mut cluster = running(image("1"));
-            cluster.apply(image("2"), 240).apply(image("2").env("LOG", "debug"), 120);
+            cluster
+                .apply(image("2"), 240)
+                .apply(image("2").env("LOG", "debug"), 120);
             cluster
         };
-        story().alert(Some(300)).has("Succeeded Failed/Alerted Pending");
-        assert_eq!(story().alert(None).records()[2].spec.outcome.doubt, Some(Doubt::AlertIsAmbiguous));
+        story()
+            .alert(Some(300))
+            .has("Succeeded Failed/Alerted Pending");
+        assert_eq!(
+            story().alert(None).records()[2].spec.outcome.doubt,
+            Some(Doubt::AlertIsAmbiguous)
+        );
         running(image("1"))
             .apply(image("2"), 240)
             .apply(image("1"), 60)
@@ -340,21 +494,31 @@ mod rollbacks {
 
     fn rolled_back_into(fate: Fate) -> Cluster {
         let mut cluster = running(recreated(image("1")));
-        cluster.apply(recreated(image("bad")), 60).with(new_pods(fate)).soak(recreated(image("1")));
-        cluster.with(Faults::default()).wait(2 * SOAK).has("Succeeded Failed/CrashLoop Succeeded");
+        cluster
+            .apply(recreated(image("bad")), 60)
+            .with(new_pods(fate))
+            .soak(recreated(image("1")));
+        cluster
+            .with(Faults::default())
+            .wait(2 * SOAK)
+            .has("Succeeded Failed/CrashLoop Succeeded");
         cluster
     }
 
     #[test]
     fn one_that_is_slow_and_then_succeeds_is_no_sign_of_an_outage() {
         let cluster = rolled_back_into(Fate::NeverReady);
-        cluster.ask(recreated(image("bad"))).is(Hold, "failed before");
+        cluster
+            .ask(recreated(image("bad")))
+            .is(Hold, "failed before");
         assert_eq!(cluster.records()[1].spec.fixes[0].effect, Effect::Worked);
     }
 
     #[test]
     fn one_that_crashes_too_is() {
-        rolled_back_into(Fate::Crashes).ask(recreated(image("bad"))).is(Canary, "the rollback failed too");
+        rolled_back_into(Fate::Crashes)
+            .ask(recreated(image("bad")))
+            .is(Canary, "the rollback failed too");
     }
 
     #[test]
@@ -373,8 +537,16 @@ mod rollbacks {
             )
         };
         for cut in 1..6 {
-            assert_eq!(story(Some(cut), true), story(None, true), "after {cut} writes");
-            assert_eq!(story(Some(cut), false), story(None, true), "after {cut} writes");
+            assert_eq!(
+                story(Some(cut), true),
+                story(None, true),
+                "after {cut} writes"
+            );
+            assert_eq!(
+                story(Some(cut), false),
+                story(None, true),
+                "after {cut} writes"
+            );
         }
     }
 }
@@ -396,7 +568,9 @@ mod releases {
             .apply(settings("staging", "a"), 0)
             .soak(reader("1"))
             .soak(reader("1").within("staging"));
-        cluster.world.store(crate::testing::object(&settings("staging", "crash")));
+        cluster
+            .world
+            .store(crate::testing::object(&settings("staging", "crash")));
         cluster.apply(reader("2").within("staging"), 60);
         cluster
     }
@@ -405,18 +579,31 @@ mod releases {
     fn a_denial_names_the_part_that_is_already_stored_whether_or_not_it_is_recorded_yet() {
         for is_recorded in [false, true] {
             let mut cluster = failed_in_staging();
-            cluster.world.store(crate::testing::object(&helm("shop", settings("prod", "crash"))));
+            cluster.world.store(crate::testing::object(&helm(
+                "shop",
+                settings("prod", "crash"),
+            )));
             if is_recorded {
                 cluster.wait(5);
             }
-            let held = cluster.ask(image("2").env_from("settings")).is(Hold, "failed in staging");
+            let held = cluster
+                .ask(image("2").env_from("settings"))
+                .is(Hold, "failed in staging");
             let denial = crate::gate::message::denial(&held, false, None);
-            assert!(denial.contains("now      image 1 -> 2, env.MODE a -> crash"), "{denial}");
             assert!(
-                denial.contains("configmap/settings already has env.MODE a -> crash, and the next pod to start"),
+                denial.contains("now      image 1 -> 2, env.MODE a -> crash"),
                 "{denial}"
             );
-            assert!(denial.contains("restore  Run: helm -n prod rollback shop"), "{denial}");
+            assert!(
+                denial.contains(
+                    "configmap/settings already has env.MODE a -> crash, and the next pod to start"
+                ),
+                "{denial}"
+            );
+            assert!(
+                denial.contains("restore  Run: helm -n prod rollback shop"),
+                "{denial}"
+            );
         }
     }
 
@@ -428,31 +615,48 @@ mod releases {
             .ask(image("2").env_from("settings"))
             .is(Hold, "failed in staging");
         let denial = crate::gate::message::denial(&held, true, None);
-        assert!(
-            denial.contains(r#"kubectl -n prod patch configmap settings --type=merge -p '{"data":{"MODE":"a"}}'"#),
-            "{denial}"
-        );
+        assert!(denial.contains(r#"kubectl -n prod patch configmap settings --type=merge -p '{"data":{"MODE":"a"}}'"#), "{denial}");
     }
 
     #[test]
     fn a_fix_in_a_config_map_that_arrived_a_moment_before_counts() {
         let mut cluster = Cluster::with_nodes(1);
         let reader = |tag| image(tag).env_from("settings");
-        cluster.apply(settings("prod", "a"), 0).soak(reader("1")).apply(reader("bad"), 60).soak(reader("1"));
+        cluster
+            .apply(settings("prod", "a"), 0)
+            .soak(reader("1"))
+            .apply(reader("bad"), 60)
+            .soak(reader("1"));
         cluster.ask(reader("bad")).is(Hold, "failed before");
-        cluster.world.store(crate::testing::object(&settings("prod", "b")));
+        cluster
+            .world
+            .store(crate::testing::object(&settings("prod", "b")));
         cluster.ask(reader("bad")).is(Canary, "may be the fix");
     }
 
     #[test]
     fn flaggers_target_succeeds_when_its_primary_does() {
         let owner = json!({"name": "payments-primary", "ownerReferences": [{"kind": "Canary", "name": "payments", "controller": true}]});
-        let (target, primary) = (|tag| replicas(0, image(tag)), |tag| image(tag).metadata(owner.clone()));
+        let (target, primary) = (
+            |tag| replicas(0, image(tag)),
+            |tag| image(tag).metadata(owner.clone()),
+        );
         let mut cluster = running(image("1"));
-        cluster.soak(primary("1")).soak(target("2")).has("Succeeded Pending");
-        cluster.soak(primary("2")).apply(target("2"), 1).has("Succeeded Succeeded");
+        cluster
+            .soak(primary("1"))
+            .soak(target("2"))
+            .has("Succeeded Pending");
+        cluster
+            .soak(primary("2"))
+            .apply(target("2"), 1)
+            .has("Succeeded Succeeded");
         assert!(
-            cluster.world.history.latest(&Target::new(Kind::Deployment, "prod", "payments-primary")).unwrap().is_good()
+            cluster
+                .world
+                .history
+                .latest(&Target::new(Kind::Deployment, "prod", "payments-primary"))
+                .unwrap()
+                .is_good()
         );
     }
 }

@@ -11,13 +11,18 @@ use serde_json::Value as Json;
 use super::{Asker, GoodState, RollbackPlan, Sources, copy};
 use crate::{
     api::{Kind, OutcomeResult, Record, Symptom, Target},
-    change::{ConfigMap, Object, Snapshot},
+    change::Snapshot,
     judge::last_good,
+    objects::{ConfigMap, Object},
     testing::{Story, object},
 };
 
-const PERSON: Asker = Asker::Person { allows_old_secrets: false };
-const WITH_OLD_SECRETS: Asker = Asker::Person { allows_old_secrets: true };
+const PERSON: Asker = Asker::Person {
+    allows_old_secrets: false,
+};
+const WITH_OLD_SECRETS: Asker = Asker::Person {
+    allows_old_secrets: true,
+};
 
 /// The manifests that the API server has.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -28,9 +33,18 @@ struct Stored {
 
 impl Stored {
     fn snapshot(&self, workload: &Json) -> Snapshot {
-        let Object::Workload(workload) = object(workload) else { panic!("not a workload") };
-        let read = workload.template.config_maps().into_iter().filter_map(|name| self.config_maps.get(name.as_str()));
-        Snapshot { config_maps: read.map(config_map).collect(), workload }
+        let Object::Workload(workload) = object(workload) else {
+            panic!("not a workload")
+        };
+        let read = workload
+            .template
+            .config_maps()
+            .into_iter()
+            .filter_map(|name| self.config_maps.get(name.as_str()));
+        Snapshot {
+            config_maps: read.map(config_map).collect(),
+            workload,
+        }
     }
 
     fn template(&self) -> &Json {
@@ -59,7 +73,14 @@ struct Namespace {
 impl Namespace {
     fn running(objects: impl IntoIterator<Item = Json>) -> Self {
         let (stored, good, revisions, copies) = Default::default();
-        let mut this = Self { story: Story::new(), stored, good, revisions, copies }.apply(objects, Story::ran);
+        let mut this = Self {
+            story: Story::new(),
+            stored,
+            good,
+            revisions,
+            copies,
+        }
+        .apply(objects, Story::ran);
         this.good = this.stored.clone();
         this.keep_copies();
         this
@@ -71,7 +92,10 @@ impl Namespace {
         for original in self.stored.snapshot(&self.stored.workload).config_maps {
             let name = copy::name(good, &original.meta.name).unwrap();
             self.copies.retain(|copy| name_of(copy) != name);
-            self.copies.push(copy::of(&self.stored.config_maps[original.meta.name.as_str()], &name));
+            self.copies.push(copy::of(
+                &self.stored.config_maps[original.meta.name.as_str()],
+                &name,
+            ));
         }
     }
 
@@ -92,14 +116,20 @@ impl Namespace {
     }
 
     fn failed(self, objects: impl IntoIterator<Item = Json>) -> Self {
-        self.apply(objects, |story, objects| story.failed(Symptom::CrashLoop, objects))
+        self.apply(objects, |story, objects| {
+            story.failed(Symptom::CrashLoop, objects)
+        })
     }
 
     fn pending(self, objects: impl IntoIterator<Item = Json>) -> Self {
         self.apply(objects, Story::pending)
     }
 
-    fn apply(mut self, objects: impl IntoIterator<Item = Json>, tell: impl Fn(Story, Vec<Json>) -> Story) -> Self {
+    fn apply(
+        mut self,
+        objects: impl IntoIterator<Item = Json>,
+        tell: impl Fn(Story, Vec<Json>) -> Story,
+    ) -> Self {
         let objects: Vec<Json> = objects.into_iter().collect();
         for manifest in objects.iter().cloned() {
             if manifest["kind"] == "ConfigMap" {
@@ -108,7 +138,8 @@ impl Namespace {
                 self.stored.workload = manifest;
             }
         }
-        let is_current = |(_, revision): &(u32, Json)| revision["spec"]["template"] == *self.stored.template();
+        let is_current =
+            |(_, revision): &(u32, Json)| revision["spec"]["template"] == *self.stored.template();
         let last = self.revisions.last();
         let number = last.map_or(1, |last| last.0 + u32::from(!is_current(last)));
         self.revisions.retain(|revision| !is_current(revision));
@@ -116,7 +147,9 @@ impl Namespace {
 
         self.story = tell(self.story, objects);
         let mut latest = Record::clone(self.story.history().latest(&Self::target()).unwrap());
-        if latest.spec.outcome.at == Some(self.story.now) && latest.result() != OutcomeResult::Pending {
+        if latest.spec.outcome.at == Some(self.story.now)
+            && latest.result() != OutcomeResult::Pending
+        {
             latest.spec.rollout.as_mut().unwrap().revision = Some(number);
             self.story.history().insert(latest);
         }
@@ -134,13 +167,17 @@ impl Namespace {
     }
 
     fn plan(&self, asker: Asker) -> RollbackPlan {
-        let (history, live) = (&self.story.world().history, self.stored.snapshot(&self.stored.workload));
+        let (history, live) = (
+            &self.story.world().history,
+            self.stored.snapshot(&self.stored.workload),
+        );
         let good = last_good(history, &Self::target()).unwrap();
         let good = GoodState::new(good, history.rollouts(&Self::target())).unwrap();
         let revision = |(number, manifest): &(u32, Json)| {
             let mut revision = self.stored.workload.clone();
             revision["spec"]["template"] = manifest["spec"]["template"].clone();
-            revision["spec"]["template"]["metadata"]["labels"]["pod-template-hash"] = number.to_string().into();
+            revision["spec"]["template"]["metadata"]["labels"]["pod-template-hash"] =
+                number.to_string().into();
             (*number, self.stored.snapshot(&revision))
         };
         let sources = Sources {
@@ -156,7 +193,11 @@ impl Namespace {
         for write in &plan.config_maps {
             match stored.config_maps.get_mut(write.name().as_str()) {
                 Some(manifest) => write.edit(manifest),
-                None => drop(stored.config_maps.insert(write.name().to_string(), write.recreated())),
+                None => drop(
+                    stored
+                        .config_maps
+                        .insert(write.name().to_string(), write.recreated()),
+                ),
             }
         }
         plan.edit_workload(&mut stored.workload, Timestamp::UNIX_EPOCH);

@@ -28,7 +28,13 @@ const KEYS: [&str; 14] = [
     "rules.bin",
 ];
 const WHOLE_SECRETS: [&str; 2] = ["DB_PASSWORD", "DATABASE_URL"];
-const GENERATIONS: [&str; 5] = ["b2c4d5f6g7", "h8k9m2t4b5", "c6d7f8g9h2", "k4m5t6b7c8", "d9f2g4h5k6"];
+const GENERATIONS: [&str; 5] = [
+    "b2c4d5f6g7",
+    "h8k9m2t4b5",
+    "c6d7f8g9h2",
+    "k4m5t6b7c8",
+    "d9f2g4h5k6",
+];
 
 /// What a key's text is made from.
 #[derive(Clone, Copy, Debug, Default)]
@@ -41,7 +47,12 @@ struct Value {
 
 impl Value {
     fn text(self, key: &str) -> String {
-        let Self { setting: n, secret, comment, is_broken } = self;
+        let Self {
+            setting: n,
+            secret,
+            comment,
+            is_broken,
+        } = self;
         let (secret, end) = (password(secret), if is_broken { "" } else { "}" });
         match key {
             "MODE" => format!("mode-{n}"),
@@ -50,11 +61,17 @@ impl Value {
             "HOSTS" => format!("{}last-{n}", "host.example.com,".repeat(20)),
             "JAVA_OPTS" => format!("-Xmx{}m -Ddb.password={secret}", 256 + n),
             // What Precedent itself shows in the place of a value.
-            "STATUS" => format!("{} {n}", ["(missing key)", "(binary 43e318f2afeebca6)", "cut… (00)"][n % 3]),
+            "STATUS" => format!(
+                "{} {n}",
+                ["(missing key)", "(binary 43e318f2afeebca6)", "cut… (00)"][n % 3]
+            ),
             "DB_PASSWORD" => secret,
             "DATABASE_URL" => format!("postgres://app:{secret}@db-{n}/app"),
             "level" => format!("level-{n}\n"),
-            "nginx.conf" => format!("# {comment}\nevents {{}}\nhttp {{\n  client_max_body_size {}m;\n{end}\n", n + 1),
+            "nginx.conf" => format!(
+                "# {comment}\nevents {{}}\nhttp {{\n  client_max_body_size {}m;\n{end}\n",
+                n + 1
+            ),
             "app.yaml" => format!("# {comment}\npool: {{size: {n}{end}\npassword: {secret}\n"),
             "app.json" => format!("{{\"pool\": {n},\r\n \"token\": \"{secret}\"{end}\r\n"),
             "app.env" => format!("# {comment}\nLIMIT={n}\nAPI_KEY={secret}\n"),
@@ -87,14 +104,24 @@ struct Config {
 
 impl Config {
     fn random(base: &'static str, dice: &mut Dice) -> Self {
-        let keys = KEYS.into_iter().filter(|key| ["MODE", "app.yaml"].contains(key) || dice.one_in(3));
+        let keys = KEYS
+            .into_iter()
+            .filter(|key| ["MODE", "app.yaml"].contains(key) || dice.one_in(3));
         let values = keys.map(|key| (key, Value::default())).collect();
         let usage = dice.pick(&[Use::Variables, Use::Files, Use::Files, Use::Some]);
-        Self { base, usage, generation: dice.one_in(4).then_some(0), is_immutable: dice.one_in(10), values }
+        Self {
+            base,
+            usage,
+            generation: dice.one_in(4).then_some(0),
+            is_immutable: dice.one_in(10),
+            values,
+        }
     }
 
     fn name(&self) -> String {
-        self.generation.map_or(self.base.into(), |at| format!("{}-{}", self.base, GENERATIONS[at]))
+        self.generation.map_or(self.base.into(), |at| {
+            format!("{}-{}", self.base, GENERATIONS[at])
+        })
     }
 
     fn is_read(&self, key: &str) -> bool {
@@ -110,7 +137,11 @@ impl Config {
         manifest["metadata"]["labels"] = json!({"team": self.base});
         manifest["immutable"] = self.is_immutable.into();
         for (key, value) in &self.values {
-            manifest[if *key == "rules.bin" { "binaryData" } else { "data" }][key] = value.text(key).into();
+            manifest[if *key == "rules.bin" {
+                "binaryData"
+            } else {
+                "data"
+            }][key] = value.text(key).into();
         }
         manifest
     }
@@ -130,24 +161,37 @@ struct Release {
 impl Release {
     fn workload(&self) -> Json {
         let [token, reader, writer] = self.secrets.map(password);
-        let args = ["--user=reader", &format!("--password={reader}"), "--user=writer", &format!("--password={writer}")];
-        let mut workload = app().tag(&format!("1.{}", self.tag)).env("LEVEL", self.mode).env("API_TOKEN", token);
+        let args = [
+            "--user=reader",
+            &format!("--password={reader}"),
+            "--user=writer",
+            &format!("--password={writer}"),
+        ];
+        let mut workload = app()
+            .tag(&format!("1.{}", self.tag))
+            .env("LEVEL", self.mode)
+            .env("API_TOKEN", token);
         let (mut sources, mut volumes) = (Vec::new(), Vec::new());
         for config in &self.configs {
             let (name, base) = (config.name(), config.base);
             match config.usage {
-                Use::Variables => sources.push(json!({"configMapRef": {"name": name}, "prefix": format!("{base}_")})),
+                Use::Variables => sources
+                    .push(json!({"configMapRef": {"name": name}, "prefix": format!("{base}_")})),
                 Use::Files => volumes.push(json!({"name": base, "configMap": {"name": name}})),
                 Use::Some => {
                     let source = json!({"configMapKeyRef": {"name": name, "key": "MODE"}});
-                    workload = workload.variable(json!({"name": format!("{base}_MODE"), "valueFrom": source}));
+                    workload = workload
+                        .variable(json!({"name": format!("{base}_MODE"), "valueFrom": source}));
                     let items = json!([{"key": "app.yaml", "path": "app.yaml"}]);
-                    volumes.push(json!({"name": base, "configMap": {"name": name, "items": items}}));
+                    volumes
+                        .push(json!({"name": base, "configMap": {"name": name, "items": items}}));
                 }
             }
         }
-        let mut workload =
-            workload.container(json!({"args": args, "envFrom": sources})).pod(json!({"volumes": volumes})).json();
+        let mut workload = workload
+            .container(json!({"args": args, "envFrom": sources}))
+            .pod(json!({"volumes": volumes}))
+            .json();
         let mut stamps = json!({"kubectl.kubernetes.io/restartedAt": self.restarts.to_string()});
         if let Some(checksum) = self.checksum {
             stamps["checksum/config"] = checksum.to_string().into();
@@ -157,7 +201,11 @@ impl Release {
     }
 
     fn objects(&self) -> Vec<Json> {
-        self.configs.iter().map(Config::manifest).chain([self.workload()]).collect()
+        self.configs
+            .iter()
+            .map(Config::manifest)
+            .chain([self.workload()])
+            .collect()
     }
 }
 
@@ -187,14 +235,25 @@ impl Story {
         match self.dice.below(4) {
             0 => self.now.tag = fresh,
             1 => self.now.mode = fresh,
-            _ => self.now.configs[position].values.get_mut("MODE").unwrap().setting = fresh,
+            _ => {
+                self.now.configs[position]
+                    .values
+                    .get_mut("MODE")
+                    .unwrap()
+                    .setting = fresh;
+            }
         }
         for _ in 0..self.dice.below(4) {
             self.edit_anything();
         }
-        for (position, (config, old)) in self.now.configs.iter_mut().zip(&before.configs).enumerate() {
-            let changed = KEYS.into_iter().filter(|key| value(&config.manifest(), key) != value(&old.manifest(), key));
-            self.changed_in_a_release.extend(changed.map(|key| Some((position, key))));
+        for (position, (config, old)) in
+            self.now.configs.iter_mut().zip(&before.configs).enumerate()
+        {
+            let changed = KEYS
+                .into_iter()
+                .filter(|key| value(&config.manifest(), key) != value(&old.manifest(), key));
+            self.changed_in_a_release
+                .extend(changed.map(|key| Some((position, key))));
             if config.manifest() != old.manifest() {
                 config.generation = config.generation.map(|at| at + 1);
                 self.now.checksum = self.now.checksum.map(|_| fresh);
@@ -207,11 +266,20 @@ impl Story {
         if self.dice.one_in(8) {
             let secret = self.dice.below(3);
             self.now.secrets[secret] = fresh;
-            return self.changed_in_a_release.extend((secret == 0).then_some(None));
+            return self
+                .changed_in_a_release
+                .extend((secret == 0).then_some(None));
         }
         let values = &mut self.now.configs[position].values;
         match (self.dice.below(6), values.get_mut(key)) {
-            (_, None) => drop(values.insert(key, Value { setting: fresh, secret: fresh, ..Value::default() })),
+            (_, None) => drop(values.insert(
+                key,
+                Value {
+                    setting: fresh,
+                    secret: fresh,
+                    ..Value::default()
+                },
+            )),
             (0, _) if !["MODE", "app.yaml"].contains(&key) => drop(values.remove(key)),
             (1, Some(value)) => value.secret = fresh,
             (2 | 3, Some(value)) => value.is_broken = true,
@@ -221,9 +289,17 @@ impl Story {
 
     /// Of a whole variable or key, in place.
     fn rotate(&mut self) {
-        let (fresh, position, key) = (self.fresh(), self.dice.below(2), self.dice.pick(&WHOLE_SECRETS));
+        let (fresh, position, key) = (
+            self.fresh(),
+            self.dice.below(2),
+            self.dice.pick(&WHOLE_SECRETS),
+        );
         let config = &mut self.now.configs[position];
-        if let Some(value) = config.values.get_mut(key).filter(|_| config.generation.is_none()) {
+        if let Some(value) = config
+            .values
+            .get_mut(key)
+            .filter(|_| config.generation.is_none())
+        {
             value.secret = fresh;
             self.rotated.insert(Some((position, key)));
         } else {
@@ -234,7 +310,11 @@ impl Story {
 
     fn comment(&mut self) {
         let fresh = self.fresh();
-        let mounted = self.now.configs.iter_mut().filter(|it| it.usage != Use::Variables && it.generation.is_none());
+        let mounted = self
+            .now
+            .configs
+            .iter_mut()
+            .filter(|it| it.usage != Use::Variables && it.generation.is_none());
         mounted.for_each(|config| config.values.get_mut("app.yaml").unwrap().comment = fresh);
     }
 
@@ -242,10 +322,24 @@ impl Story {
         let mut dice = Dice::new(seed);
         let configs = ["first", "second"].map(|base| Config::random(base, &mut dice));
         let checksum = dice.one_in(2).then_some(0);
-        let good = Release { tag: 0, mode: 0, secrets: [1, 2, 3], restarts: 0, checksum, configs };
+        let good = Release {
+            tag: 0,
+            mode: 0,
+            secrets: [1, 2, 3],
+            restarts: 0,
+            checksum,
+            configs,
+        };
         let mut namespace = Namespace::running(good.objects());
         let (rotated, changed_in_a_release) = Default::default();
-        let mut story = Self { dice, now: good.clone(), good, counter: 3, rotated, changed_in_a_release };
+        let mut story = Self {
+            dice,
+            now: good.clone(),
+            good,
+            counter: 3,
+            rotated,
+            changed_in_a_release,
+        };
         let steps = 1 + story.dice.below(4);
         let failure = story.dice.below(steps);
         for step in 0..steps {
@@ -257,7 +351,11 @@ impl Story {
                 _ => story.now.restarts += 1,
             }
             let objects = story.now.objects();
-            namespace = if step == failure { namespace.failed(objects) } else { namespace.pending(objects) };
+            namespace = if step == failure {
+                namespace.failed(objects)
+            } else {
+                namespace.pending(objects)
+            };
         }
         for (old, new) in story.good.configs.iter().zip(&story.now.configs) {
             if old.name() != new.name() && story.dice.one_in(2) {
@@ -279,14 +377,26 @@ impl Story {
         }
         for (name, manifest) in &after.config_maps {
             let Some(before) = stored.config_maps.get(name) else {
-                let [made, original] = [manifest, &good.config_maps[name]]
-                    .map(|it| ["/data", "/binaryData", "/immutable", "/metadata/labels"].map(|part| it.pointer(part)));
+                let [made, original] = [manifest, &good.config_maps[name]].map(|it| {
+                    ["/data", "/binaryData", "/immutable", "/metadata/labels"]
+                        .map(|part| it.pointer(part))
+                });
                 assert_eq!(made, original, "{name} is made again as it was");
                 continue;
             };
-            assert!(manifest == before || before["immutable"] == false, "{name} is immutable");
-            for key in KEYS.into_iter().filter(|key| value(manifest, key) != value(before, key)) {
-                assert_eq!(value(manifest, key), value(&good.config_maps[name], key), "{key} of {name}");
+            assert!(
+                manifest == before || before["immutable"] == false,
+                "{name} is immutable"
+            );
+            for key in KEYS
+                .into_iter()
+                .filter(|key| value(manifest, key) != value(before, key))
+            {
+                assert_eq!(
+                    value(manifest, key),
+                    value(&good.config_maps[name], key),
+                    "{key} of {name}"
+                );
             }
         }
     }
@@ -298,9 +408,13 @@ impl Story {
             let name = config.name();
             for key in KEYS.into_iter().filter(|key| config.is_read(key)) {
                 let is_rotated = self.stays_rotated(Some((position, key)));
-                let expected = if is_rotated { &namespace.stored } else { &namespace.good };
-                let [found, expected] =
-                    [after, expected].map(|it| value(&it.config_maps[&name], key).map(without_comments));
+                let expected = if is_rotated {
+                    &namespace.stored
+                } else {
+                    &namespace.good
+                };
+                let [found, expected] = [after, expected]
+                    .map(|it| value(&it.config_maps[&name], key).map(without_comments));
                 assert_eq!(found, expected, "{key} of {name}");
             }
         }
@@ -312,13 +426,21 @@ impl Story {
             let template = stored.template().to_string();
             let mut text = template.clone();
             for config in self.good.configs.iter().chain(&self.now.configs) {
-                let manifest = stored.config_maps.get(&config.name()).filter(|_| template.contains(&config.name()));
+                let manifest = stored
+                    .config_maps
+                    .get(&config.name())
+                    .filter(|_| template.contains(&config.name()));
                 let read = KEYS.into_iter().filter(|key| config.is_read(key));
                 text.extend(read.filter_map(|key| Some(value(manifest?, key)?.1)));
             }
-            (0..=self.counter).filter(|number| text.contains(&password(*number))).collect::<BTreeSet<_>>()
+            (0..=self.counter)
+                .filter(|number| text.contains(&password(*number)))
+                .collect::<BTreeSet<_>>()
         };
-        assert!(known(after).is_subset(&known(&namespace.stored)), "an old secret is back");
+        assert!(
+            known(after).is_subset(&known(&namespace.stored)),
+            "an old secret is back"
+        );
     }
 
     fn good_template(&self) -> Json {
@@ -332,16 +454,26 @@ impl Story {
 
 /// The field that has the key, and its text.
 fn value<'a>(manifest: &'a Json, key: &str) -> Option<(&'static str, &'a str)> {
-    ["data", "binaryData"].into_iter().find_map(|field| Some((field, manifest[field][key].as_str()?)))
+    ["data", "binaryData"]
+        .into_iter()
+        .find_map(|field| Some((field, manifest[field][key].as_str()?)))
 }
 
 fn without_comments<'a>((field, text): (&'a str, &'a str)) -> (&'a str, Vec<&'a str>) {
-    (field, text.split('\n').filter(|line| !line.starts_with('#')).collect())
+    (
+        field,
+        text.split('\n')
+            .filter(|line| !line.starts_with('#'))
+            .collect(),
+    )
 }
 
 fn without_restarts(template: &Json) -> Json {
     let mut template = template.clone();
-    template["metadata"]["annotations"].as_object_mut().unwrap().retain(|key, _| !key.ends_with("/restartedAt"));
+    template["metadata"]["annotations"]
+        .as_object_mut()
+        .unwrap()
+        .retain(|key, _| !key.ends_with("/restartedAt"));
     template
 }
 
@@ -351,7 +483,10 @@ struct Trying<'a>(u32, &'a str, &'a RollbackPlan);
 impl Drop for Trying<'_> {
     fn drop(&mut self) {
         if std::thread::panicking() {
-            eprintln!("seed {}, {}, with obstacles {:?}", self.0, self.1, self.2.obstacles);
+            eprintln!(
+                "seed {}, {}, with obstacles {:?}",
+                self.0, self.1, self.2.obstacles
+            );
         }
     }
 }
@@ -366,7 +501,11 @@ fn a_plan_writes_only_what_was_there_and_is_whole_only_if_it_arrives() {
             ("with copies", Asker::Operator, true),
             ("without copies", PERSON, false),
         ] {
-            namespace = if has_copies { namespace } else { namespace.without_copies() };
+            namespace = if has_copies {
+                namespace
+            } else {
+                namespace.without_copies()
+            };
             let plan = namespace.plan(asker);
             let (_trying, after) = (Trying(seed, how, &plan), namespace.after(&plan));
             story.check_writes(&namespace, &after);
@@ -375,7 +514,10 @@ fn a_plan_writes_only_what_was_there_and_is_whole_only_if_it_arrives() {
             }
             if asker == WITH_OLD_SECRETS {
                 let has_immutable = story.good.configs.iter().any(|config| config.is_immutable);
-                assert!(plan.is_whole() || has_immutable, "all that it needs is kept");
+                assert!(
+                    plan.is_whole() || has_immutable,
+                    "all that it needs is kept"
+                );
             } else {
                 story.check_secrets(&namespace, &after);
             }
@@ -383,5 +525,10 @@ fn a_plan_writes_only_what_was_there_and_is_whole_only_if_it_arrives() {
         }
     }
     println!("Refused, of {STORIES} plans each: {refused:?}");
-    assert!(refused.values().all(|count| (1..STORIES * 3 / 4).contains(count)), "{refused:?}");
+    assert!(
+        refused
+            .values()
+            .all(|count| (1..STORIES * 3 / 4).contains(count)),
+        "{refused:?}"
+    );
 }

@@ -14,27 +14,41 @@ use crate::{
     ui::{
         App, Shared,
         actions::CheckRequest,
-        html::{self as part, Page},
+        html::{
+            Page, {self as part},
+        },
     },
 };
 
 const MOST_OBJECTS: usize = 30;
 
 /// A described change is all in its link.
-pub async fn show(State(app): Shared, request: Result<Query<CheckRequest>, QueryRejection>) -> Page {
+pub async fn show(
+    State(app): Shared,
+    request: Result<Query<CheckRequest>, QueryRejection>,
+) -> Page {
     let Query(request) = request?;
     let is_asked = request.description.is_some() || request.manifest.is_some();
     render(&app, &request, is_asked).await
 }
 
-pub async fn submit(State(app): Shared, request: Result<Form<CheckRequest>, FormRejection>) -> Page {
+pub async fn submit(
+    State(app): Shared,
+    request: Result<Form<CheckRequest>, FormRejection>,
+) -> Page {
     render(&app, &request?.0, true).await
 }
 
 async fn render(app: &Arc<App>, request: &CheckRequest, is_asked: bool) -> Page {
-    let result = if is_asked { Some(app.check(request, true).await) } else { None };
-    let (report, problem) =
-        (result.as_ref().and_then(|it| it.as_ref().ok()), result.as_ref().and_then(|it| it.as_ref().err()));
+    let result = if is_asked {
+        Some(app.check(request, true).await)
+    } else {
+        None
+    };
+    let (report, problem) = (
+        result.as_ref().and_then(|it| it.as_ref().ok()),
+        result.as_ref().and_then(|it| it.as_ref().err()),
+    );
     let body = html! {
         h1 { "Check a change" }
         (part::alert(problem))
@@ -75,8 +89,15 @@ fn answer(id: &str, title: &str, report: &Report) -> Markup {
 }
 
 fn object(it: &Judged) -> Markup {
-    let (advice, linked) = (&it.advice, |text: &str| part::linked(text, &it.object.namespace, &it.records));
-    let consumers: Vec<_> = it.consumers.iter().take(10).map(crate::judge::consumers::Consumer::sentence).collect();
+    let (advice, linked) = (&it.advice, |text: &str| {
+        part::linked(text, &it.object.namespace, &it.records)
+    });
+    let consumers: Vec<_> = it
+        .consumers
+        .iter()
+        .take(10)
+        .map(crate::judge::consumers::Consumer::sentence)
+        .collect();
     let lists = [
         ("Potentially breaking", consumers.as_slice()),
         ("The gate says", &it.gate),

@@ -18,7 +18,9 @@ use crate::{
         App, Shared,
         actions::{Filter, given},
         api::Declaration,
-        html::{self as part, Page},
+        html::{
+            Page, {self as part},
+        },
         plots,
         problem::Problem,
     },
@@ -33,7 +35,13 @@ pub async fn show(State(app): Shared, filter: Result<Query<Filter>, QueryRejecti
 
 /// The list, with its filter.
 fn address(path: &[&str], namespace: &str, name: Option<&str>) -> String {
-    part::href(path, &[("namespace", namespace), ("target", name.unwrap_or_default())])
+    part::href(
+        path,
+        &[
+            ("namespace", namespace),
+            ("target", name.unwrap_or_default()),
+        ],
+    )
 }
 
 pub async fn declare(
@@ -45,8 +53,8 @@ pub async fn declare(
     match typed.make(&app).await {
         Ok(made) => {
             // A filter that would hide the new declaration is dropped.
-            let name =
-                given(filter.target.as_ref()).filter(|it| typed.target.contains(it) || typed.consumer.contains(it));
+            let name = given(filter.target.as_ref())
+                .filter(|it| typed.target.contains(it) || typed.consumer.contains(it));
             let namespace = made.dependency.metadata.namespace.unwrap_or_default();
             Ok(Redirect::to(&address(&["consumers"], &namespace, name)).into_response())
         }
@@ -60,15 +68,30 @@ pub async fn remove(
     filter: Result<Query<Filter>, QueryRejection>,
 ) -> Page {
     let (Path((namespace, name)), Query(filter)) = (path?, filter?);
-    match app.backend.undeclare(&namespace, &name).await.map_err(Problem::from) {
+    match app
+        .backend
+        .undeclare(&namespace, &name)
+        .await
+        .map_err(Problem::from)
+    {
         Err(problem) if problem.status != axum::http::StatusCode::NOT_FOUND => {
             render(&app, &filter, None, Some(&problem)).await
         }
-        _ => Ok(Redirect::to(&address(&["consumers"], &namespace, given(filter.target.as_ref()))).into_response()),
+        _ => Ok(Redirect::to(&address(
+            &["consumers"],
+            &namespace,
+            given(filter.target.as_ref()),
+        ))
+        .into_response()),
     }
 }
 
-async fn render(app: &Arc<App>, filter: &Filter, typed: Option<&Declaration>, problem: Option<&Problem>) -> Page {
+async fn render(
+    app: &Arc<App>,
+    filter: &Filter,
+    typed: Option<&Declaration>,
+    problem: Option<&Problem>,
+) -> Page {
     let view = app.view().await?;
     let usual = view
         .namespaces
@@ -81,13 +104,18 @@ async fn render(app: &Arc<App>, filter: &Filter, typed: Option<&Declaration>, pr
     let mut edges = consumers::within(&inventory, &namespace);
     let name = given(filter.target.as_ref());
     let fits = |edge: &consumers::Consumer| {
-        let words = format!("{}/{} {}", edge.object.namespace, edge.object, edge.name).to_lowercase();
+        let words =
+            format!("{}/{} {}", edge.object.namespace, edge.object, edge.name).to_lowercase();
         name.is_none_or(|name| words.contains(&name.trim().to_lowercase()))
     };
     edges.retain(fits);
-    let is_shown =
-        |(_, spec): &(&Text, &crate::api::DependencySpec)| fits(&consumers::Consumer::of_declaration(&namespace, spec));
-    let declared: Vec<_> = inventory.dependencies(&namespace).filter(is_shown).collect();
+    let is_shown = |(_, spec): &(&Text, &crate::api::DependencySpec)| {
+        fits(&consumers::Consumer::of_declaration(&namespace, spec))
+    };
+    let declared: Vec<_> = inventory
+        .dependencies(&namespace)
+        .filter(is_shown)
+        .collect();
     let shown = edges.get(..MOST_EDGES).unwrap_or(&edges);
     let body = html! {
         h1 { "Consumers" }

@@ -9,7 +9,9 @@ use crate::{
     ui::{
         Shared,
         actions::{Filter, given},
-        html::{self as part, Page},
+        html::{
+            Page, {self as part},
+        },
         plots,
         view::{Figures, Track, View},
     },
@@ -42,7 +44,9 @@ pub async fn show(State(app): Shared, filter: Result<Query<Filter>, QueryRejecti
 }
 
 fn rate(track: Track) -> String {
-    (track.bad * 100 + track.known / 2).checked_div(track.known).map_or("–".into(), |rate| format!("{rate}%"))
+    (track.bad * 100 + track.known / 2)
+        .checked_div(track.known)
+        .map_or("–".into(), |rate| format!("{rate}%"))
 }
 
 fn figures(figures: &Figures) -> Markup {
@@ -80,9 +84,13 @@ fn figures(figures: &Figures) -> Markup {
 }
 
 fn listing(view: &View, filter: &Filter) -> Markup {
-    let page = view.list(&Filter { limit: None, ..filter.clone() });
+    let page = view.list(&Filter {
+        limit: None,
+        ..filter.clone()
+    });
     let [namespace, target, result, words] =
-        [&filter.namespace, &filter.target, &filter.result, &filter.q].map(|field| given(field.as_ref()));
+        [&filter.namespace, &filter.target, &filter.result, &filter.q]
+            .map(|field| given(field.as_ref()));
     let link = |offset: usize| {
         let query = [
             ("namespace", namespace),
@@ -92,7 +100,12 @@ fn listing(view: &View, filter: &Filter) -> Markup {
             ("offset", Some(&offset.to_string())),
         ]
         .map(|(name, value)| (name, value.unwrap_or_default().to_owned()));
-        part::href(&[], &query.each_ref().map(|(name, value)| (*name, value.as_str()))) + "#records"
+        part::href(
+            &[],
+            &query
+                .each_ref()
+                .map(|(name, value)| (*name, value.as_str())),
+        ) + "#records"
     };
     html! {
         section.card #records {

@@ -14,7 +14,9 @@ use crate::{
     ui::{
         Shared,
         actions::{Filter, given},
-        html::{self as part, Page},
+        html::{
+            Page, {self as part},
+        },
     },
 };
 
@@ -32,8 +34,16 @@ fn cited(records: &[Arc<Record>], question: &str) -> Markup {
 }
 
 pub async fn ask(State(app): Shared, asked: Asked) -> Page {
-    let Query(Filter { q: question, namespace, .. }) = asked?;
-    let result = if let Some(question) = &question { Some(app.ask(question, namespace.as_ref()).await) } else { None };
+    let Query(Filter {
+        q: question,
+        namespace,
+        ..
+    }) = asked?;
+    let result = if let Some(question) = &question {
+        Some(app.ask(question, namespace.as_ref()).await)
+    } else {
+        None
+    };
     let problem = result.as_ref().and_then(|it| it.as_ref().err());
     let body = html! {
         h1 { "Ask" }
@@ -47,9 +57,17 @@ pub async fn ask(State(app): Shared, asked: Asked) -> Page {
 }
 
 pub async fn incident(State(app): Shared, asked: Asked) -> Page {
-    let Query(Filter { target, q: text, .. }) = asked?;
-    let (view, name, alert) = (app.view().await?, given(target.as_ref()), text.as_deref().unwrap_or_default());
-    let choices = name.and_then(|name| app.candidates(&view, name).ok()).filter(|it| it.len() > 1);
+    let Query(Filter {
+        target, q: text, ..
+    }) = asked?;
+    let (view, name, alert) = (
+        app.view().await?,
+        given(target.as_ref()),
+        text.as_deref().unwrap_or_default(),
+    );
+    let choices = name
+        .and_then(|name| app.candidates(&view, name).ok())
+        .filter(|it| it.len() > 1);
     let result = match name.filter(|_| choices.is_none()) {
         Some(name) => Some(app.incident(&view, name, alert).await),
         None => None,

@@ -12,14 +12,15 @@ use maud::{Markup, html};
 
 use crate::{
     api::{ExperienceSpec, Record, Text},
-    change::secret,
     commands::{amend::Amendment, postmortem::draft, standing, trail},
-    history::History,
-    history::MASKED,
+    history::{History, MASKED},
+    redact,
     ui::{
         App, Shared,
         actions::given,
-        html::{self as part, Page},
+        html::{
+            Page, {self as part},
+        },
         problem::Problem,
     },
 };
@@ -31,7 +32,11 @@ pub async fn show(State(app): Shared, path: Name) -> Page {
     render(&app, &path?.0, &Typed::new(), None).await
 }
 
-pub async fn amend(State(app): Shared, path: Name, form: Result<Form<Typed>, FormRejection>) -> Page {
+pub async fn amend(
+    State(app): Shared,
+    path: Name,
+    form: Result<Form<Typed>, FormRejection>,
+) -> Page {
     let (Path(name), Form(mut typed)) = (path?, form?);
     let seen = typed.remove("version");
     let value = |field: &str, text: &str| match field {
@@ -39,9 +44,16 @@ pub async fn amend(State(app): Shared, path: Name, form: Result<Form<Typed>, For
         "restore" => true.into(),
         _ => text.replace("\r\n", "\n").into(),
     };
-    let filled = typed.iter().filter_map(|(field, text)| Some((field.clone(), value(field, given(Some(text))?))));
-    let amended = match serde_path_to_error::deserialize::<_, Amendment>(serde_json::Value::Object(filled.collect())) {
-        Ok(amendment) => app.amend(&name.0, &name.1, &amendment, seen.as_deref()).await,
+    let filled = typed
+        .iter()
+        .filter_map(|(field, text)| Some((field.clone(), value(field, given(Some(text))?))));
+    let amended = match serde_path_to_error::deserialize::<_, Amendment>(serde_json::Value::Object(
+        filled.collect(),
+    )) {
+        Ok(amendment) => {
+            app.amend(&name.0, &name.1, &amendment, seen.as_deref())
+                .await
+        }
         Err(error) => Err(Problem::invalid(error)),
     };
     match amended {
@@ -68,12 +80,22 @@ pub async fn postmortem(State(app): Shared, path: Name) -> Page {
     Ok(app.page("Postmortem draft", None, &body))
 }
 
-async fn render(app: &Arc<App>, (namespace, name): &(Text, Text), typed: &Typed, problem: Option<&Problem>) -> Page {
+async fn render(
+    app: &Arc<App>,
+    (namespace, name): &(Text, Text),
+    typed: &Typed,
+    problem: Option<&Problem>,
+) -> Page {
     // A save that failed must show what was typed, even if the cluster is away or the record is gone.
     let last = app.views.last();
-    let view = app.view().await.or_else(|error| problem.map(|_| last.clone()).ok_or(error))?;
+    let view = app
+        .view()
+        .await
+        .or_else(|error| problem.map(|_| last.clone()).ok_or(error))?;
     let record = match view.record(namespace, name) {
-        Err(_) if problem.is_some() => return Ok(app.page(name, problem, &unsaved(typed, problem))),
+        Err(_) if problem.is_some() => {
+            return Ok(app.page(name, problem, &unsaved(typed, problem)));
+        }
         found => found?,
     };
     let spec = &record.spec;
@@ -103,22 +125,50 @@ async fn render(app: &Arc<App>, (namespace, name): &(Text, Text), typed: &Typed,
 }
 
 fn unsaved(typed: &Typed, problem: Option<&Problem>) -> Markup {
-    let texts = typed.iter().filter(|(field, text)| *field != "version" && !text.is_empty());
+    let texts = typed
+        .iter()
+        .filter(|(field, text)| *field != "version" && !text.is_empty());
     html! { h1 { "Not saved" } (part::alert(problem)) section.card { h2 { "What you wrote" } dl { @for (field, text) in texts { dt { (field) } dd.prose { (text) } } } } }
 }
 
 fn neighbours(history: &History, record: &Record) -> Markup {
     let timeline = history.timeline(&record.target());
-    let at = timeline.iter().position(|it| it.name == record.name).unwrap_or_default();
+    let at = timeline
+        .iter()
+        .position(|it| it.name == record.name)
+        .unwrap_or_default();
     let named = |name: Option<&Text>| history.get(&record.namespace, name?);
-    let fixes = record.spec.fixes.iter().map(|fix| ("Tried as a fix", named(fix.record.as_ref())));
+    let fixes = record
+        .spec
+        .fixes
+        .iter()
+        .map(|fix| ("Tried as a fix", named(fix.record.as_ref())));
     let others = [
-        ("The change before", at.checked_sub(1).and_then(|at| timeline.get(at))),
+        (
+            "The change before",
+            at.checked_sub(1).and_then(|at| timeline.get(at)),
+        ),
         ("The change after", timeline.get(at + 1)),
-        ("It undid", named(record.rollout().and_then(|it| it.undoes.as_ref()))),
-        ("Cleared by", named(record.spec.cleared.as_ref().and_then(|it| it.record.as_ref()))),
+        (
+            "It undid",
+            named(record.rollout().and_then(|it| it.undoes.as_ref())),
+        ),
+        (
+            "Cleared by",
+            named(
+                record
+                    .spec
+                    .cleared
+                    .as_ref()
+                    .and_then(|it| it.record.as_ref()),
+            ),
+        ),
     ];
-    let links: Vec<_> = others.into_iter().chain(fixes).filter_map(|(label, other)| Some((label, other?))).collect();
+    let links: Vec<_> = others
+        .into_iter()
+        .chain(fixes)
+        .filter_map(|(label, other)| Some((label, other?)))
+        .collect();
     html! { @if !links.is_empty() { section.card {
         h2 { "Around it" }
         dl { @for (label, other) in links { dt { (label) } dd { (part::record_link(other)) " " (crate::text::clipped(&other.title(), 90)) " " (part::outcome(other)) } } }
@@ -126,10 +176,22 @@ fn neighbours(history: &History, record: &Record) -> Markup {
 }
 
 fn has_masked_notes(spec: &ExperienceSpec) -> bool {
-    let notes = [&spec.outcome.detail, &spec.root_cause, &spec.lesson, &spec.dismissed].into_iter().flatten();
+    let notes = [
+        &spec.outcome.detail,
+        &spec.root_cause,
+        &spec.lesson,
+        &spec.dismissed,
+    ]
+    .into_iter()
+    .flatten();
     notes
-        .chain(spec.fixes.iter().filter(|fix| fix.record.is_none()).map(|fix| &fix.action))
-        .any(|text| secret::is_masked(text))
+        .chain(
+            spec.fixes
+                .iter()
+                .filter(|fix| fix.record.is_none())
+                .map(|fix| &fix.action),
+        )
+        .any(|text| redact::is_masked(text))
 }
 
 fn assessment(history: &History, record: &Arc<Record>) -> Markup {

@@ -5,30 +5,48 @@ use maud::{Markup, html};
 
 use crate::{
     api::{OutcomeResult, Record, Text, Verdict},
-    change::Amount,
     commands::{
         Wanted,
-        standing::{self, Standing},
+        standing::{
+            Standing, {self},
+        },
     },
     history::{RECENT, blamed},
     judge::last_good,
+    settings::Amount,
     ui::{
         Shared,
-        html::{self as part, Page},
+        html::{
+            Page, {self as part},
+        },
         plots,
     },
 };
 
 const SHOWN: usize = 25;
 
-pub async fn show(State(app): Shared, path: Result<Path<(String, String, String)>, PathRejection>) -> Page {
+pub async fn show(
+    State(app): Shared,
+    path: Result<Path<(String, String, String)>, PathRejection>,
+) -> Page {
     let Path((namespace, kind, name)) = path?;
-    let (target, view, now) =
-        (app.target(&format!("{namespace}/{kind}/{name}"))?, app.view().await?, app.backend.now());
+    let (target, view, now) = (
+        app.target(&format!("{namespace}/{kind}/{name}"))?,
+        app.view().await?,
+        app.backend.now(),
+    );
     let history = &view.world.history;
-    let recent: Vec<_> = history.timeline(&target).iter().rev().take(10 * RECENT).collect();
+    let recent: Vec<_> = history
+        .timeline(&target)
+        .iter()
+        .rev()
+        .take(10 * RECENT)
+        .collect();
     // Someone who may read only the records is answered from them alone.
-    let inventory = app.inventory(&view, Wanted::objects(&target.namespace)).await.unwrap_or_default();
+    let inventory = app
+        .inventory(&view, Wanted::objects(&target.namespace))
+        .await
+        .unwrap_or_default();
     let standing = standing::today(history, &inventory, &target, now);
     let plots = amounts(recent.get(..RECENT).unwrap_or(&recent));
     let body = html! {
@@ -62,7 +80,13 @@ pub async fn show(State(app): Shared, path: Result<Path<(String, String, String)
     Ok(app.page(&target.to_string(), None, &body))
 }
 
-fn repeat_of(Standing { failure, verdict, reason }: &Standing) -> Markup {
+fn repeat_of(
+    Standing {
+        failure,
+        verdict,
+        reason,
+    }: &Standing,
+) -> Markup {
     html! {
         @if *verdict == Verdict::Hold { span.badge.bad { "■ Held" } } @else { span.badge.warn { "▲ Warned" } }
         " " code { (standing::blamed_values(failure)) } br;
@@ -72,12 +96,18 @@ fn repeat_of(Standing { failure, verdict, reason }: &Standing) -> Markup {
 
 /// A plot for each amount that has failed. Pods may run with a value that failed, so only a clearing changes its mark.
 fn amounts(newest_first: &[&Arc<Record>]) -> Vec<Markup> {
-    let failures =
-        newest_first.iter().filter(|it| it.symptom().is_some() && it.spec.cleared.is_none()).flat_map(|it| blamed(it));
-    let successes =
-        newest_first.iter().filter(|it| it.result() == OutcomeResult::Succeeded).flat_map(|it| &it.spec.changes);
+    let failures = newest_first
+        .iter()
+        .filter(|it| it.symptom().is_some() && it.spec.cleared.is_none())
+        .flat_map(|it| blamed(it));
+    let successes = newest_first
+        .iter()
+        .filter(|it| it.result() == OutcomeResult::Succeeded)
+        .flat_map(|it| &it.spec.changes);
     let failed = failures.clone().map(|it| (&it.setting, &it.to, true));
-    let ran = successes.map(|it| (&it.setting, &it.to, false)).chain(failures.map(|it| (&it.setting, &it.from, false)));
+    let ran = successes
+        .map(|it| (&it.setting, &it.to, false))
+        .chain(failures.map(|it| (&it.setting, &it.from, false)));
     let is_doubtful = |setting: &Text, value: &Text| {
         let mut bad = newest_first.iter().filter(|it| {
             it.result() != OutcomeResult::Succeeded
@@ -85,21 +115,43 @@ fn amounts(newest_first: &[&Arc<Record>]) -> Vec<Markup> {
                 && it.spec.cleared.is_none()
                 && !it.is_undo()
         });
-        bad.any(|it| it.spec.changes.iter().any(|it| it.setting == *setting && it.to.as_ref() == Some(value)))
+        bad.any(|it| {
+            it.spec
+                .changes
+                .iter()
+                .any(|it| it.setting == *setting && it.to.as_ref() == Some(value))
+        })
     };
     let mut settings: BTreeMap<&Text, Vec<(Amount, Text, bool)>> = BTreeMap::new();
     for (setting, value, has_failed) in failed.chain(ran) {
-        let Some(value) = value.as_ref().filter(|value| has_failed || !is_doubtful(setting, value)) else { continue };
+        let Some(value) = value
+            .as_ref()
+            .filter(|value| has_failed || !is_doubtful(setting, value))
+        else {
+            continue;
+        };
         let values = settings.entry(setting).or_default();
         let has_room = values.len() < if has_failed { 5 } else { 7 };
-        let is_new =
-            |amount: &Amount| values.iter().all(|(known, ..)| known.partial_cmp(amount).is_some_and(Ordering::is_ne));
+        let is_new = |amount: &Amount| {
+            values
+                .iter()
+                .all(|(known, ..)| known.partial_cmp(amount).is_some_and(Ordering::is_ne))
+        };
         let [amount] = Amount::each_of(setting, [Some(value)]);
-        values.extend(amount.filter(|it| has_room && is_new(it)).map(|it| (it, value.clone(), has_failed)));
+        values.extend(
+            amount
+                .filter(|it| has_room && is_new(it))
+                .map(|it| (it, value.clone(), has_failed)),
+        );
     }
     let plot = |(setting, mut values): (&Text, Vec<(Amount, Text, bool)>)| {
         values.sort_by(|a, b| a.0.partial_cmp(&b.0).unwrap_or(Ordering::Equal));
         plots::values_on_axis(setting, &values)
     };
-    settings.into_iter().filter(|(_, values)| values.iter().any(|(.., failed)| *failed)).take(4).map(plot).collect()
+    settings
+        .into_iter()
+        .filter(|(_, values)| values.iter().any(|(.., failed)| *failed))
+        .take(4)
+        .map(plot)
+        .collect()
 }

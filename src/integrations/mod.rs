@@ -1,0 +1,6 @@
+//! One outside service each.
+
+pub mod hindsight;
+pub mod llm;
+pub mod notify;
+pub mod prometheus;

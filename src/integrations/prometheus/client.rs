@@ -1,0 +1,182 @@
+//! Prometheus' range queries.
+
+use std::{collections::BTreeMap, path::Path, time::Duration};
+
+use anyhow::{Context, Result, bail};
+use headers::{Authorization, HeaderMapExt};
+use jiff::{SignedDuration, Timestamp};
+use reqwest::{
+    Certificate, Url,
+    header::{AUTHORIZATION, HeaderMap, HeaderName},
+};
+use serde::Deserialize;
+
+use crate::{http, redact, text};
+
+const TIMEOUT: Duration = Duration::from_secs(10);
+const LARGEST_ANSWER: usize = 2 << 20;
+
+#[derive(Debug)]
+pub struct Client {
+    http: reqwest::Client,
+    url: Url,
+}
+
+#[derive(Deserialize)]
+struct Answer {
+    data: Option<Data>,
+    error: Option<String>,
+    #[serde(default)]
+    warnings: Vec<String>,
+    /// As `VictoriaMetrics` says it.
+    #[serde(default, rename = "isPartial")]
+    is_partial: bool,
+}
+
+#[derive(Deserialize)]
+struct Data {
+    result: Vec<Series>,
+}
+
+#[derive(Deserialize)]
+struct Series {
+    #[serde(default)]
+    values: Vec<(f64, String)>,
+}
+
+impl Client {
+    pub fn new(url: &Url, authorities: Option<&Path>, extra: &[String]) -> Result<Self> {
+        let mut headers = HeaderMap::new();
+        let variable = |name: &str| std::env::var(format!("PRECEDENT_PROMETHEUS_{name}")).ok();
+        if let Some((user, password)) = variable("USERNAME").zip(variable("PASSWORD")) {
+            headers.typed_insert(Authorization::basic(
+                user.trim(),
+                password.trim_end_matches('\n'),
+            ));
+        }
+        if let Some(token) = http::key(None, "PRECEDENT_PROMETHEUS_TOKEN")? {
+            headers.insert(AUTHORIZATION, token.bearer()?);
+        }
+        headers
+            .values_mut()
+            .for_each(|value| value.set_sensitive(true));
+        for header in extra {
+            let (name, value) = header
+                .split_once(':')
+                .context("a header is written as NAME: VALUE")?;
+            headers.insert(name.trim().parse::<HeaderName>()?, value.trim().parse()?);
+        }
+        let pem = authorities
+            .map(std::fs::read)
+            .transpose()
+            .context("could not read Prometheus' certificate authority")?;
+        let builder = http::builder(TIMEOUT)
+            .default_headers(headers)
+            .tls_certs_merge(Certificate::from_pem_bundle(&pem.unwrap_or_default())?);
+        Ok(Self {
+            http: builder.build()?,
+            url: http::below(url, &["api", "v1", "query_range"]),
+        })
+    }
+
+    pub async fn range(
+        &self,
+        query: &str,
+        (start, end): (Timestamp, Timestamp),
+        step: SignedDuration,
+    ) -> Result<Vec<f64>> {
+        let mut url = self.url.clone();
+        let seconds = [
+            ("start", start.as_second()),
+            ("end", end.as_second()),
+            ("step", step.as_secs()),
+            ("timeout", 9),
+        ];
+        url.query_pairs_mut()
+            .append_pair("query", query)
+            .extend_pairs(seconds.map(|(name, value)| (name, value.to_string())));
+        let response = self
+            .http
+            .get(url)
+            .send()
+            .await
+            .map_err(reqwest::Error::without_url)?;
+        let status = response.status();
+        values(&http::body(response, LARGEST_ANSWER).await?)
+            .with_context(|| format!("Prometheus answered {status}"))
+    }
+}
+
+/// One for each step that has any. Several series are averaged, and what is not a number is a gap.
+fn values(body: &[u8]) -> Result<Vec<f64>> {
+    let answer: Answer = serde_json::from_slice(body)
+        .ok()
+        .context("that is not its JSON")?;
+    // A warning may mean that part of the data is missing. Prometheus' notes on a query's style are no such thing.
+    let warning = answer
+        .warnings
+        .into_iter()
+        .find(|it| !it.starts_with("PromQL info"));
+    if let Some(problem) = answer
+        .error
+        .or(warning)
+        .or(answer.is_partial.then(|| "the answer is partial".into()))
+    {
+        bail!(text::clipped(&redact::scrub(&problem), 300));
+    }
+    let mut steps: BTreeMap<u64, (f64, f64)> = BTreeMap::new();
+    for (time, value) in answer
+        .data
+        .into_iter()
+        .flat_map(|data| data.result)
+        .flat_map(|series| series.values)
+    {
+        if let Some(value) = value.parse::<f64>().ok().filter(|value| value.is_finite()) {
+            // The bits of positive numbers sort as the numbers do.
+            let (mean, count) = steps.entry(time.to_bits()).or_default();
+            *count += 1.0;
+            *mean += value / *count - *mean / *count;
+        }
+    }
+    Ok(steps.into_values().map(|(mean, _)| mean).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn gaps_are_left_out_series_are_averaged_and_a_partial_answer_is_none() {
+        let series = [
+            json!({"values": [[9, "1"], [10, "NaN"], [11.5, "+Inf"], [100, "4"]]}),
+            json!({"values": [[9, "3"]]}),
+            json!({"histograms": []}),
+        ];
+        let answer = json!({"status": "success", "data": {"result": series}, "infos": ["may not be a counter"]});
+        assert_eq!(values(answer.to_string().as_bytes()).unwrap(), [2.0, 4.0]);
+        for (body, problem) in [
+            (
+                json!({"data": {"result": series}, "warnings": ["a store is down"]}).to_string(),
+                "a store is down",
+            ),
+            (
+                json!({"data": {"result": series}, "isPartial": true}).to_string(),
+                "partial",
+            ),
+            (
+                json!({"status": "error", "error": "parse error"}).to_string(),
+                "parse error",
+            ),
+            ("<html>".into(), "not its JSON"),
+        ] {
+            assert!(
+                values(body.as_bytes())
+                    .unwrap_err()
+                    .to_string()
+                    .contains(problem)
+            );
+        }
+    }
+}

@@ -1,0 +1,295 @@
+//! The objects that exist, indexed by who refers to what.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::{Arc, Weak},
+};
+
+use super::{
+    ConfigMap, Facts, NeighbourKey, NeighbourKind, Node, Object, Service, Workload, WorkloadKind,
+};
+use crate::{
+    Map,
+    api::{DependencySpec, Kind, Target, Text},
+    change::State,
+    settings::base_name,
+};
+
+#[derive(Clone, Debug, Default)]
+pub struct Inventory {
+    namespaces: Map<Text, Objects>,
+    nodes: BTreeMap<Text, Arc<Node>>,
+    neighbours: BTreeMap<NeighbourKey, Facts>,
+    /// The kinds of which every object is known, so that one that is absent here is missing. Files give none.
+    pub listed: BTreeSet<Text>,
+    /// The API server serves Karpenter's resources.
+    pub has_karpenter: bool,
+    /// The kinds of workload that the installation leaves out.
+    pub unjudged: Vec<Kind>,
+}
+
+type Name = (Kind, Text);
+
+#[derive(Clone, Debug, Default)]
+struct Objects {
+    workloads: BTreeMap<Name, Arc<Workload>>,
+    config_maps: BTreeMap<Text, Arc<ConfigMap>>,
+    /// The version before an edit. The recorder's memory keeps it alive until the edit is recorded, and no longer.
+    replaced: Map<Text, Weak<ConfigMap>>,
+    services: BTreeMap<Text, Arc<Service>>,
+    dependencies: BTreeMap<Text, DependencySpec>,
+    /// From a ConfigMap's base name to the workloads that refer to any generation of it.
+    consumers: Map<Text, Vec<Name>>,
+}
+
+impl Objects {
+    fn remove_workload(&mut self, name: &Name) {
+        let Some(gone) = self.workloads.remove(name) else {
+            return;
+        };
+        for base in gone
+            .template
+            .references
+            .iter()
+            .map(|reference| base_name(&reference.config_map))
+        {
+            let Some(consumers) = self.consumers.get_mut(base) else {
+                continue;
+            };
+            consumers.retain(|consumer| consumer != name);
+            if consumers.is_empty() {
+                self.consumers.remove(base);
+            }
+        }
+    }
+}
+
+impl Inventory {
+    pub fn insert(&mut self, object: Object) {
+        match object {
+            Object::Workload(workload) => {
+                let (namespace, name) = (
+                    workload.meta.namespace.clone(),
+                    (workload.shape.kind, workload.meta.name.clone()),
+                );
+                self.remove(workload.shape.resource.kind, &namespace, &name.1);
+                let objects = self.within(&namespace);
+                for reference in &workload.template.references {
+                    let consumers = objects
+                        .consumers
+                        .entry(base_name(&reference.config_map).into())
+                        .or_default();
+                    if let Err(at) = consumers.binary_search(&name) {
+                        consumers.insert(at, name.clone());
+                    }
+                }
+                objects.workloads.insert(name, workload);
+            }
+            Object::ConfigMap(map) => {
+                let (objects, name) = (self.within(&map.meta.namespace), map.meta.name.clone());
+                let old = objects.config_maps.insert(name.clone(), map);
+                if let Some(old) = old.filter(|_| {
+                    objects
+                        .replaced
+                        .get(&name)
+                        .is_none_or(|it| it.strong_count() == 0)
+                }) {
+                    objects.replaced.insert(name, Arc::downgrade(&old));
+                }
+            }
+            Object::Service(service) => {
+                self.within(&service.meta.namespace)
+                    .services
+                    .insert(service.meta.name.clone(), service);
+            }
+            Object::Dependency {
+                namespace,
+                name,
+                spec,
+            } => {
+                self.within(&namespace).dependencies.insert(name, spec);
+            }
+            Object::Neighbour(it) => drop(self.neighbours.insert(it.key, it.facts)),
+            Object::Node(node) => drop(self.nodes.insert(node.name.clone(), node)),
+            Object::Namespace(_) | Object::Record(_) | Object::Other { .. } => {}
+        }
+    }
+
+    pub fn remove(&mut self, kind: &str, namespace: &str, name: &str) {
+        if kind == "Node" {
+            self.nodes.remove(name);
+        }
+        let neighbour =
+            NeighbourKind::named(kind).map(|kind| kind.key(&namespace.into(), &name.into()));
+        if let Some(key) = neighbour
+            .or((kind == "ConfigMap").then(|| (namespace.into(), "ConfigMap", name.into())))
+        {
+            self.neighbours.remove(&key);
+        }
+        let Some(objects) = self.namespaces.get_mut(namespace) else {
+            return;
+        };
+        if let Some(shape) = WorkloadKind::named(kind) {
+            objects.remove_workload(&(shape.kind, name.into()));
+        }
+        match kind {
+            "ConfigMap" => self.release_config_map(namespace, name),
+            "Service" => drop(objects.services.remove(name)),
+            "ConsumerDependency" => drop(objects.dependencies.remove(name)),
+            _ => {}
+        }
+    }
+
+    /// Drops its contents, and keeps its name.
+    pub fn release_config_map(&mut self, namespace: &str, name: &str) {
+        if let Some(objects) = self.namespaces.get_mut(namespace) {
+            objects.config_maps.remove(name);
+            objects.replaced.remove(name);
+        }
+    }
+
+    /// Those of one kind, in the order of their names, from `first` on.
+    pub fn neighbours(
+        &self,
+        first: NeighbourKey,
+    ) -> impl Iterator<Item = (&Text, &Facts)> + use<'_> {
+        let (namespace, kind, _) = first.clone();
+        let alike = self
+            .neighbours
+            .range(first..)
+            .take_while(move |(key, _)| key.0 == namespace && key.1 == kind);
+        alike.map(|((.., name), facts)| (name, facts))
+    }
+
+    pub fn neighbour(&self, key: &NeighbourKey) -> Option<&Facts> {
+        self.neighbours.get(key)
+    }
+
+    /// Whether any generation of it exists, though nothing may read it.
+    pub fn has_config_map(&self, base: &Target) -> bool {
+        let names = self.neighbours((base.namespace.clone(), "ConfigMap", base.name.clone()));
+        names
+            .take_while(|(name, _)| name.starts_with(&*base.name))
+            .any(|(name, _)| base_name(name) == base.name)
+    }
+
+    /// Whether something may add a node for a pod that fits none.
+    pub fn may_gain_nodes(&self) -> bool {
+        const STATUS: &str = "cluster-autoscaler-status";
+        let is_on_demand = |node: &Arc<Node>| {
+            node.labels.contains_key("karpenter.sh/nodepool")
+                || node.labels.contains_key("eks.amazonaws.com/compute-type")
+        };
+        let has_status = |namespace: &Text| {
+            self.neighbours
+                .contains_key(&(namespace.clone(), "ConfigMap", STATUS.into()))
+        };
+        self.has_karpenter
+            || has_status(&"kube-system".into())
+            || self.namespaces().any(has_status)
+            || self.nodes.values().any(is_on_demand)
+    }
+
+    pub fn service(&self, namespace: &str, name: &str) -> Option<&Arc<Service>> {
+        self.namespaces.get(namespace)?.services.get(name)
+    }
+
+    pub fn remove_namespace(&mut self, namespace: &str) {
+        self.namespaces.remove(namespace);
+    }
+
+    fn within(&mut self, namespace: &Text) -> &mut Objects {
+        self.namespaces.entry(namespace.clone()).or_default()
+    }
+
+    pub fn namespaces(&self) -> impl Iterator<Item = &Text> {
+        self.namespaces.keys()
+    }
+
+    pub fn nodes(&self) -> &BTreeMap<Text, Arc<Node>> {
+        &self.nodes
+    }
+
+    pub fn workload(&self, target: &Target) -> Option<&Arc<Workload>> {
+        self.namespaces
+            .get(&target.namespace)?
+            .workloads
+            .get(&(target.kind, target.name.clone()))
+    }
+
+    pub fn config_map(&self, namespace: &str, name: &str) -> Option<&Arc<ConfigMap>> {
+        self.namespaces.get(namespace)?.config_maps.get(name)
+    }
+
+    /// The ConfigMap as it was before an edit that is not yet recorded.
+    pub fn replaced(&self, namespace: &str, name: &str) -> Option<Arc<ConfigMap>> {
+        self.namespaces
+            .get(namespace)?
+            .replaced
+            .get(name)?
+            .upgrade()
+    }
+
+    pub fn workloads(&self, namespace: &str) -> impl Iterator<Item = &Arc<Workload>> + use<'_> {
+        self.namespaces
+            .get(namespace)
+            .into_iter()
+            .flat_map(|objects| objects.workloads.values())
+    }
+
+    pub fn services(&self, namespace: &str) -> impl Iterator<Item = &Arc<Service>> + use<'_> {
+        self.namespaces
+            .get(namespace)
+            .into_iter()
+            .flat_map(|objects| objects.services.values())
+    }
+
+    pub fn dependencies(
+        &self,
+        namespace: &str,
+    ) -> impl Iterator<Item = (&Text, &DependencySpec)> + use<'_> {
+        self.namespaces
+            .get(namespace)
+            .into_iter()
+            .flat_map(|objects| &objects.dependencies)
+    }
+
+    /// The workloads that refer to this ConfigMap, or to another generation of it.
+    pub fn consumers(
+        &self,
+        namespace: &str,
+        config_map: &str,
+    ) -> impl Iterator<Item = &Arc<Workload>> + use<'_> {
+        let objects = self.namespaces.get(namespace);
+        let names = objects.and_then(|objects| objects.consumers.get(base_name(config_map)));
+        names
+            .into_iter()
+            .flatten()
+            .filter_map(move |name| objects?.workloads.get(name))
+    }
+
+    /// The object's own settings, if it exists.
+    pub fn own_state(&self, target: &Target) -> Option<State> {
+        let config_map = |name: &Text| self.config_map(&target.namespace, name).cloned();
+        Some(match target.kind {
+            Kind::ConfigMap => State::of_config_map(&config_map(&target.name)?),
+            _ => State::resolve(&self.workload(target)?.template, config_map),
+        })
+    }
+
+    pub fn with_declarations_of(mut self, other: &Self) -> Self {
+        for (namespace, objects) in &other.namespaces {
+            self.within(namespace)
+                .dependencies
+                .clone_from(&objects.dependencies);
+        }
+        self
+    }
+
+    pub fn without_declarations(mut self) -> Self {
+        self.namespaces
+            .values_mut()
+            .for_each(|objects| objects.dependencies.clear());
+        self
+    }
+}

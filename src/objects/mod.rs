@@ -1,0 +1,23 @@
+//! Slim typed copies of Kubernetes objects, the inventory of them, and who depends on whom.
+
+mod config_map;
+mod inventory;
+mod meta;
+mod neighbour;
+mod node;
+mod object;
+mod quantity;
+mod service;
+mod status;
+pub mod workload;
+
+pub use config_map::{ConfigMap, Content, Edits};
+pub use inventory::Inventory;
+pub use meta::{Meta, Owner, Release, Tool};
+pub use neighbour::{Facts, NEIGHBOURS, Neighbour, NeighbourKey, NeighbourKind};
+pub use node::Node;
+pub use object::{Namespace, Object, ObjectError};
+pub use quantity::{Quantities, Quantity};
+pub use service::{Port, Service};
+use status::Status;
+pub use workload::{Workload, WorkloadKind};

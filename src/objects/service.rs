@@ -1,0 +1,108 @@
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::Value as Json;
+
+use super::Meta;
+use crate::{
+    api::{Kind, Target, Text},
+    json::{or_default, scalar_text},
+    settings::Template,
+};
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(from = "Manifest")]
+pub struct Service {
+    pub meta: Meta,
+    pub selector: Vec<(Text, Text)>,
+    /// The ports that it sends to.
+    pub ports: Vec<Port>,
+    /// The ports that it takes calls on. A headless or external Service passes on any, and has no such list.
+    pub exposed: Option<Vec<Text>>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Port {
+    Named(Text),
+    Numbered(Text),
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Manifest {
+    metadata: Meta,
+    #[serde(deserialize_with = "or_default")]
+    spec: Spec,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Spec {
+    #[serde(deserialize_with = "or_default")]
+    selector: BTreeMap<Text, Json>,
+    #[serde(deserialize_with = "or_default")]
+    ports: Vec<Json>,
+    #[serde(rename = "clusterIP")]
+    cluster_ip: Option<Text>,
+    r#type: Option<Text>,
+}
+
+impl From<Manifest> for Service {
+    fn from(Manifest { metadata, spec }: Manifest) -> Self {
+        let port = |port: &Json| {
+            Some(Port::new(
+                scalar_text(&port["targetPort"]).or_else(|| scalar_text(&port["port"]))?,
+            ))
+        };
+        let is_proxied = spec.cluster_ip.as_deref() != Some("None")
+            && spec.r#type.as_deref() != Some("ExternalName");
+        Self {
+            exposed: is_proxied.then(|| {
+                spec.ports
+                    .iter()
+                    .filter_map(|it| scalar_text(&it["port"]))
+                    .collect()
+            }),
+            meta: metadata,
+            selector: spec
+                .selector
+                .into_iter()
+                .filter_map(|(key, value)| Some((key, scalar_text(&value)?)))
+                .collect(),
+            ports: spec.ports.iter().filter_map(port).collect(),
+        }
+    }
+}
+
+impl Port {
+    pub fn new(text: Text) -> Self {
+        if text.parse::<u16>().is_ok() {
+            Self::Numbered(text)
+        } else {
+            Self::Named(text)
+        }
+    }
+
+    pub fn text(&self) -> &Text {
+        let (Self::Named(text) | Self::Numbered(text)) = self;
+        text
+    }
+}
+
+impl Service {
+    pub fn target(&self) -> Target {
+        Target::new(
+            Kind::Service,
+            self.meta.namespace.clone(),
+            self.meta.name.clone(),
+        )
+    }
+
+    pub fn selects(&self, template: &Template) -> bool {
+        !self.selector.is_empty()
+            && self
+                .selector
+                .iter()
+                .all(|label| template.labels.contains(label))
+    }
+}

@@ -1,0 +1,35 @@
+//! What StatefulSets and DaemonSets keep their old templates in.
+
+use serde::Deserialize;
+
+use super::{Manifest, Raw, Resource, TemplateHash, Version, parse};
+
+pub const RESOURCE: Resource = Resource {
+    group: "apps",
+    kind: "ControllerRevision",
+    plural: "controllerrevisions",
+};
+pub const POD_LABEL: &str = "controller-revision-hash";
+
+/// A patch that restores the template.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Data {
+    spec: Spec,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Spec {
+    template: Option<Raw>,
+}
+
+pub fn read(manifest: &Manifest) -> serde_json::Result<(Version, Option<Raw>)> {
+    let template = parse::<Data>(manifest.data.as_deref())?.spec.template;
+    let version = Version {
+        number: manifest.revision.unwrap_or_default(),
+        template: Some(TemplateHash::of(template.as_deref())),
+        ..Version::of(&manifest.metadata)
+    };
+    Ok((version, template))
+}

@@ -1,0 +1,95 @@
+//! The schedule and `suspend` say how often a CronJob runs and not what, so like `replicas` they are no settings.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::value::to_raw_value;
+
+use super::{
+    JobEnd, Manifest, Progress, Raw, Replacement, Resource, Strategy, Template, TemplateHash,
+    Version, WorkloadKind,
+};
+use crate::{
+    api::{Kind, Text},
+    json::or_default,
+    objects::Status,
+};
+
+pub static SHAPE: WorkloadKind = WorkloadKind {
+    kind: Kind::CronJob,
+    resource: Resource {
+        group: "batch",
+        kind: "CronJob",
+        plural: "cronjobs",
+    },
+    template: "/spec/jobTemplate/spec/template",
+    replacement: Replacement::NextJob,
+    revisions: Resource {
+        group: "batch",
+        kind: "Job",
+        plural: "jobs",
+    },
+    pod_label: "batch.kubernetes.io/job-name",
+    revision_of: |owner, _| (owner.kind == "Job").then(|| owner.name.clone()),
+    read,
+    read_revision,
+};
+
+const DEFAULTS: &[(&str, &str)] = &[("job.backoffLimit", "6"), ("job.parallelism", "1")];
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Spec {
+    #[serde(deserialize_with = "or_default")]
+    job_template: JobTemplate,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct JobTemplate {
+    #[serde(deserialize_with = "or_default")]
+    spec: JobSpec,
+}
+
+type JobSpec = BTreeMap<Text, Raw>;
+
+fn read(manifest: &Manifest) -> serde_json::Result<(Template, Progress)> {
+    let mut job = manifest.spec::<Spec>()?.job_template.spec;
+    let template = job.remove("template");
+    job.retain(|field, _| field != "ttlSecondsAfterFinished" && field != "suspend");
+    let strategy = Strategy {
+        name: "job",
+        written: Some(to_raw_value(&job)?.into()),
+        defaults: DEFAULTS,
+    };
+    Ok((
+        Template::new(template, strategy)?,
+        Progress {
+            replicas: 1,
+            needed: 1,
+            is_underway: true,
+            ..Progress::default()
+        },
+    ))
+}
+
+fn read_revision(manifest: &Manifest) -> serde_json::Result<(Version, Option<Raw>)> {
+    let (template, status) = (
+        manifest.spec::<JobSpec>()?.remove("template"),
+        manifest.status::<Status>()?,
+    );
+    let reached = |kind| {
+        status
+            .condition(kind, "True")
+            .map(|it| (it.last_transition_time.unwrap_or_default(), it))
+    };
+    let failed = || reached("Failed").map(|(at, it)| JobEnd::Failed(at, it.reason.clone()));
+    let version = Version {
+        template: Some(TemplateHash::of(template.as_deref())),
+        end: reached("Complete")
+            .map(|(at, _)| JobEnd::Completed(at))
+            .or_else(failed),
+        ..Version::of(&manifest.metadata)
+    };
+    Ok((version, template))
+}

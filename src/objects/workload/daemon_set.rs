@@ -1,0 +1,82 @@
+use serde::Deserialize;
+use serde_json::Value as Json;
+use smol_str::format_smolstr;
+
+use super::{
+    Brake, Manifest, Progress, Raw, Replacement, Resource, Strategy, Template, WorkloadKind,
+    controller_revision, parse,
+};
+use crate::{api::Kind, json::Nested};
+
+pub static SHAPE: WorkloadKind = WorkloadKind {
+    kind: Kind::DaemonSet,
+    resource: Resource {
+        group: "apps",
+        kind: "DaemonSet",
+        plural: "daemonsets",
+    },
+    template: "/spec/template",
+    replacement: Replacement::PerNode,
+    revisions: controller_revision::RESOURCE,
+    pod_label: controller_revision::POD_LABEL,
+    revision_of: |owner, hash| {
+        Some(format_smolstr!(
+            "{}-{}",
+            owner.name,
+            hash.filter(|_| owner.kind == "DaemonSet")?
+        ))
+    },
+    read,
+    read_revision: controller_revision::read,
+};
+
+const DEFAULTS: &[(&str, &str)] = &[
+    ("updateStrategy.type", "RollingUpdate"),
+    ("updateStrategy.rollingUpdate.maxSurge", "0"),
+    ("updateStrategy.rollingUpdate.maxUnavailable", "1"),
+];
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Spec {
+    update_strategy: Option<Raw>,
+    template: Option<Raw>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Status {
+    observed_generation: Option<i64>,
+    desired_number_scheduled: u32,
+    current_number_scheduled: u32,
+    updated_number_scheduled: u32,
+}
+
+fn read(manifest: &Manifest) -> serde_json::Result<(Template, Progress)> {
+    let (spec, status): (Spec, Status) = (manifest.spec()?, manifest.status()?);
+    let is_on_delete = parse::<Json>(spec.update_strategy.as_deref())?.at(&["type"]) == "OnDelete";
+    let replicas = status.desired_number_scheduled;
+    let progress = Progress {
+        replicas,
+        needed: if is_on_delete {
+            replicas.min(1)
+        } else {
+            replicas
+        },
+        settled_pods: Some(replicas).filter(|all| {
+            [
+                status.current_number_scheduled,
+                status.updated_number_scheduled,
+            ] == [*all; 2]
+        }),
+        is_underway: status.observed_generation >= manifest.metadata.generation,
+        brake: is_on_delete.then_some(Brake::OnDelete),
+        ..Progress::default()
+    };
+    let strategy = Strategy {
+        name: "updateStrategy",
+        written: spec.update_strategy,
+        defaults: DEFAULTS,
+    };
+    Ok((Template::new(spec.template, strategy)?, progress))
+}

@@ -1,0 +1,219 @@
+//! One file for each kind knows what that kind is. All else sees a [`Workload`].
+
+mod controller_revision;
+mod cron_job;
+mod daemon_set;
+mod deployment;
+mod revision;
+mod stateful_set;
+
+use std::sync::Arc;
+
+pub use revision::{JobEnd, TemplateHash, Version};
+use serde::Deserialize;
+use serde_json::{Value as Json, value::RawValue};
+
+use super::{Meta, Owner};
+use crate::{
+    api::{Kind, Target, Text},
+    settings::{Template, template::Strategy},
+};
+
+pub static KINDS: [&WorkloadKind; 4] = [
+    &deployment::SHAPE,
+    &stateful_set::SHAPE,
+    &daemon_set::SHAPE,
+    &cron_job::SHAPE,
+];
+
+/// What sets one kind of workload apart.
+#[derive(Debug)]
+pub struct WorkloadKind {
+    pub kind: Kind,
+    pub resource: Resource,
+    /// Where a manifest has its pod template, as a JSON pointer.
+    pub template: &'static str,
+    pub replacement: Replacement,
+    /// The objects that stand for the versions of its template.
+    pub revisions: Resource,
+    /// A label that all of its pods have.
+    pub pod_label: &'static str,
+    /// The name of a pod's revision, from the pod's owner and its `controller-revision-hash`.
+    pub revision_of: fn(&Owner, Option<&Text>) -> Option<Text>,
+    read: fn(&Manifest) -> serde_json::Result<(Template, Progress)>,
+    read_revision: fn(&Manifest) -> serde_json::Result<Revision>,
+}
+
+/// How a new template reaches pods.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Replacement {
+    /// New pods start beside the old ones, and `kubectl rollout undo` goes back.
+    Surge,
+    /// Each pod is replaced where it stands, so a broken one can outlast the undo.
+    InPlace,
+    /// The same, with one pod on every node.
+    PerNode,
+    /// The next Job has it. No revision is kept to go back to.
+    NextJob,
+}
+
+/// A kind of version `v1`, as the API server serves it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Resource {
+    pub group: &'static str,
+    pub kind: &'static str,
+    pub plural: &'static str,
+}
+
+impl WorkloadKind {
+    pub fn of(kind: Kind) -> Option<&'static Self> {
+        KINDS.into_iter().find(|shape| shape.kind == kind)
+    }
+
+    /// By the `kind` of a manifest or an owner reference.
+    pub fn named(kind: &str) -> Option<&'static Self> {
+        KINDS.into_iter().find(|shape| shape.resource.kind == kind)
+    }
+
+    pub fn read(&'static self, manifest: Manifest) -> serde_json::Result<Workload> {
+        let (template, progress) = (self.read)(&manifest)?;
+        Ok(Workload {
+            shape: self,
+            meta: manifest.metadata,
+            template: Arc::new(template),
+            progress,
+        })
+    }
+
+    /// One of its revisions, and that revision's pod template.
+    pub fn read_revision(&self, manifest: &Manifest) -> serde_json::Result<(Version, Option<Raw>)> {
+        (self.read_revision)(manifest)
+    }
+}
+
+type Raw = Arc<RawValue>;
+type Revision = (Version, Option<Raw>);
+
+/// A workload or one of its revisions, before its kind has read it.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Manifest {
+    pub metadata: Meta,
+    spec: Option<Box<RawValue>>,
+    status: Option<Box<RawValue>>,
+    data: Option<Box<RawValue>>,
+    revision: Option<u32>,
+}
+
+impl Manifest {
+    fn spec<T: serde::de::DeserializeOwned + Default>(&self) -> serde_json::Result<T> {
+        parse(self.spec.as_deref())
+    }
+
+    fn status<T: serde::de::DeserializeOwned + Default>(&self) -> serde_json::Result<T> {
+        parse(self.status.as_deref())
+    }
+}
+
+fn parse<T: serde::de::DeserializeOwned + Default>(
+    raw: Option<&RawValue>,
+) -> serde_json::Result<T> {
+    raw.map_or_else(|| Ok(T::default()), |raw| serde_json::from_str(raw.get()))
+}
+
+/// A count is not always a number in git, where it may be a variable.
+fn count(value: &Json) -> Option<u32> {
+    value.as_u64()?.try_into().ok()
+}
+
+#[derive(Clone, Debug)]
+pub struct Workload {
+    pub shape: &'static WorkloadKind,
+    pub meta: Meta,
+    pub template: Arc<Template>,
+    pub progress: Progress,
+}
+
+/// Where its own controller stands.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Progress {
+    /// How many pods it wants.
+    pub replicas: u32,
+    /// The rollout is done when this many pods have the template and are ready.
+    pub needed: u32,
+    /// How many pods it has, unless it is in the middle of a rollout or this is not known.
+    pub settled_pods: Option<u32>,
+    /// No old pod may go until a new one is ready beside it.
+    pub must_surge: bool,
+    /// The volumes for which its controller makes the claims.
+    pub own_claims: Vec<Text>,
+    /// The controller has seen this template, and is not paused.
+    pub is_underway: bool,
+    /// The current revision's number, if the workload itself says it.
+    pub revision: Option<u32>,
+    pub deadline_seconds: Option<u32>,
+    /// Why pods cannot be made, if the workload itself says it. Otherwise only an Event does.
+    pub refusal: Option<Text>,
+    /// Kubernetes has given up on the rollout, and too few pods are available.
+    pub is_stuck: bool,
+    pub brake: Option<Brake>,
+}
+
+/// What keeps a new template from reaching every pod until a person acts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Brake {
+    Paused,
+    OnDelete,
+    Partition(u32),
+}
+
+impl Workload {
+    /// One that is known only by its name.
+    pub fn empty(shape: &'static WorkloadKind, meta: Meta) -> Self {
+        Self {
+            shape,
+            meta,
+            template: Arc::default(),
+            progress: Progress::default(),
+        }
+    }
+
+    pub fn target(&self) -> Target {
+        Target::new(
+            self.shape.kind,
+            self.meta.namespace.clone(),
+            self.meta.name.clone(),
+        )
+    }
+
+    pub fn pod(&self) -> Option<k8s_openapi::api::core::v1::PodSpec> {
+        self.template.pod()
+    }
+
+    /// Tells the revisions that have its present template.
+    pub fn is_current(&self) -> impl Fn(&Version) -> bool + use<> {
+        let hash = self
+            .progress
+            .revision
+            .is_none()
+            .then(|| TemplateHash::of(self.template.source()));
+        let number = self.progress.revision;
+        move |version| number.map_or(version.template == hash, |number| number == version.number)
+    }
+
+    /// The workload that people edit, if this is the primary that Flagger copies it to.
+    pub fn flagger_target(&self) -> Option<Target> {
+        let name = self
+            .meta
+            .name
+            .strip_suffix("-primary")
+            .filter(|_| self.meta.owner("Canary").is_some())?;
+        Some(Target {
+            name: name.into(),
+            ..self.target()
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests;

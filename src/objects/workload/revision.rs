@@ -1,0 +1,66 @@
+//! A ReplicaSet, a ControllerRevision or a Job: one version of a workload's template.
+
+use std::hash::BuildHasher;
+
+use jiff::Timestamp;
+use serde_json::{Value as Json, value::RawValue};
+
+use super::Meta;
+use crate::{api::Text, json::Nested};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Version {
+    /// As `kubectl rollout history` numbers it. A Job has no number.
+    pub number: u32,
+    pub name: Text,
+    pub created: Timestamp,
+    /// Where the workload does not say which revision is its current one, this does.
+    pub template: Option<TemplateHash>,
+    pub end: Option<JobEnd>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum JobEnd {
+    Completed(Timestamp),
+    /// With the Job controller's reason.
+    Failed(Timestamp, Text),
+}
+
+impl Version {
+    pub(super) fn of(meta: &Meta) -> Self {
+        Self {
+            name: meta.name.clone(),
+            created: meta.creation_timestamp.unwrap_or_default(),
+            ..Self::default()
+        }
+    }
+}
+
+/// Tells whether two pod templates are the very same. Secret values are part of it, so it is never stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TemplateHash(u64);
+
+impl TemplateHash {
+    pub fn of(template: Option<&RawValue>) -> Self {
+        /// The Job controller adds these, with and without its prefix.
+        const GENERATED: [&str; 2] = ["job-name", "controller-uid"];
+        let template: Json = super::parse(template).unwrap_or_default();
+        let entries = |field: &str| {
+            let entries = template
+                .at(&["metadata", field])
+                .as_object()
+                .into_iter()
+                .flatten();
+            let own = entries.filter(|(key, _)| {
+                !GENERATED.contains(&key.trim_start_matches("batch.kubernetes.io/"))
+            });
+            own.collect::<std::collections::BTreeMap<_, _>>()
+        };
+        let parts = (
+            entries("labels"),
+            entries("annotations"),
+            template.at(&["spec"]),
+        );
+        Self(foldhash::quality::FixedState::default().hash_one(parts))
+    }
+}

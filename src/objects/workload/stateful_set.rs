@@ -1,0 +1,84 @@
+use serde::Deserialize;
+use serde_json::{Value as Json, value::to_raw_value};
+
+use super::{
+    Brake, Manifest, Progress, Raw, Replacement, Resource, Strategy, Template, WorkloadKind,
+    controller_revision, count,
+};
+use crate::{
+    api::Kind,
+    json::{Nested, or_default},
+    objects::Status,
+};
+
+pub static SHAPE: WorkloadKind = WorkloadKind {
+    kind: Kind::StatefulSet,
+    resource: Resource {
+        group: "apps",
+        kind: "StatefulSet",
+        plural: "statefulsets",
+    },
+    template: "/spec/template",
+    replacement: Replacement::InPlace,
+    revisions: controller_revision::RESOURCE,
+    pod_label: controller_revision::POD_LABEL,
+    // The label has the revision's whole name.
+    revision_of: |owner, hash| hash.filter(|_| owner.kind == "StatefulSet").cloned(),
+    read,
+    read_revision: controller_revision::read,
+};
+
+const DEFAULTS: &[(&str, &str)] = &[
+    ("updateStrategy.type", "RollingUpdate"),
+    ("updateStrategy.rollingUpdate.maxUnavailable", "1"),
+];
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Spec {
+    replicas: Json,
+    update_strategy: Json,
+    #[serde(deserialize_with = "or_default")]
+    volume_claim_templates: Vec<Manifest>,
+    template: Option<Raw>,
+}
+
+fn read(manifest: &Manifest) -> serde_json::Result<(Template, Progress)> {
+    let (mut spec, status): (Spec, Status) = (manifest.spec()?, manifest.status()?);
+    let replicas = count(&spec.replicas).unwrap_or(1);
+    // Lowering the partition takes one change further, and is not another.
+    let partition = spec
+        .update_strategy
+        .pointer_mut("/rollingUpdate/partition")
+        .map(Json::take);
+    let (left_alone, brake) = match partition.as_ref().and_then(count) {
+        _ if spec.update_strategy.at(&["type"]) == "OnDelete" => (replicas, Some(Brake::OnDelete)),
+        Some(partition @ 1..) => (partition, Some(Brake::Partition(partition))),
+        _ => (0, None),
+    };
+    let progress = Progress {
+        replicas,
+        needed: replicas.saturating_sub(left_alone).max(replicas.min(1)),
+        settled_pods: status.settled_pods(),
+        own_claims: spec
+            .volume_claim_templates
+            .into_iter()
+            .map(|claim| claim.metadata.name)
+            .collect(),
+        is_underway: status.observed_generation >= manifest.metadata.generation,
+        brake,
+        ..Progress::default()
+    };
+    let written = Some(to_raw_value(&spec.update_strategy)?.into());
+    Ok((
+        Template::new(
+            spec.template,
+            Strategy {
+                name: "updateStrategy",
+                written,
+                defaults: DEFAULTS,
+            },
+        )?,
+        progress,
+    ))
+}

@@ -1,0 +1,116 @@
+use serde_json::{Value as Json, json};
+
+use super::*;
+use crate::{
+    change::State,
+    objects::Object,
+    testing::{App, app, object},
+};
+
+fn workload(manifest: impl Into<Json>) -> Arc<Workload> {
+    let Object::Workload(workload) = object(&manifest.into()) else {
+        panic!("not a workload")
+    };
+    workload
+}
+
+fn changes(before: impl Into<Json>, after: impl Into<Json>) -> Vec<String> {
+    let state = |manifest| State::resolve(&workload(manifest).template, |_| None);
+    state(before.into())
+        .changes_to(&state(after.into()))
+        .iter()
+        .map(ToString::to_string)
+        .collect()
+}
+
+fn updated(kind: Kind, strategy: &Json) -> Json {
+    app()
+        .spec(json!({"replicas": 5, "updateStrategy": strategy}))
+        .of_kind(kind)
+}
+
+#[test]
+fn every_kind_spells_a_change_to_its_pods_alike() {
+    for shape in KINDS {
+        let timeout = |seconds| app().env("TIMEOUT", seconds).of_kind(shape.kind);
+        assert_eq!(
+            changes(timeout(30), timeout(8)),
+            ["env.TIMEOUT 30 -> 8"],
+            "{:?}",
+            shape.kind
+        );
+    }
+}
+
+#[test]
+fn the_servers_defaults_and_a_partition_are_no_change() {
+    let rolling = |fields| json!({"type": "RollingUpdate", "rollingUpdate": fields});
+    for (kind, fields) in [
+        (Kind::StatefulSet, json!({"partition": 3})),
+        (Kind::DaemonSet, json!({"maxSurge": 0, "maxUnavailable": 1})),
+    ] {
+        assert_eq!(
+            changes(app().of_kind(kind), updated(kind, &rolling(fields))),
+            [""; 0]
+        );
+    }
+    let on_delete = updated(Kind::StatefulSet, &json!({"type": "OnDelete"}));
+    assert!(
+        changes(app().of_kind(Kind::StatefulSet), on_delete)
+            .contains(&"updateStrategy.type RollingUpdate -> OnDelete".into())
+    );
+}
+
+#[test]
+fn under_a_partition_or_on_delete_fewer_pods_need_the_change() {
+    let needed = |strategy| {
+        workload(updated(Kind::StatefulSet, &strategy))
+            .progress
+            .needed
+    };
+    let partition = |at| json!({"rollingUpdate": {"partition": at}});
+    assert_eq!(
+        [
+            partition(0),
+            partition(3),
+            partition(9),
+            json!({"type": "OnDelete"})
+        ]
+        .map(needed),
+        [5, 2, 1, 1]
+    );
+}
+
+#[test]
+fn a_cron_jobs_limits_are_settings_and_its_schedule_is_not() {
+    let cron_job = |app: App| app.of_kind(Kind::CronJob);
+    let mut hourly = cron_job(app());
+    (hourly["spec"]["schedule"], hourly["spec"]["suspend"]) = ("@hourly".into(), true.into());
+    assert_eq!(changes(cron_job(app()), hourly.clone()), [""; 0]);
+    hourly["spec"]["jobTemplate"]["spec"]["backoffLimit"] = 0.into();
+    assert_eq!(
+        changes(cron_job(app()), hourly),
+        ["job.backoffLimit 6 -> 0"]
+    );
+    let restarting = |policy: &str| cron_job(app().pod(json!({"restartPolicy": policy})));
+    assert_eq!(
+        changes(restarting("Never"), restarting("OnFailure")),
+        ["restartPolicy Never -> OnFailure"]
+    );
+}
+
+#[test]
+fn a_job_is_current_only_with_its_cron_jobs_very_template() {
+    let is_current = workload(app().of_kind(Kind::CronJob)).is_current();
+    let job = |app: App| {
+        let mut job = app.json();
+        job["spec"]["template"]["metadata"]["labels"]["batch.kubernetes.io/job-name"] =
+            "by-hand".into();
+        cron_job::SHAPE
+            .read_revision(&serde_json::from_value(job).unwrap())
+            .unwrap()
+            .0
+    };
+    assert!(is_current(&job(app())));
+    assert!(!is_current(&job(app().env("DRY_RUN", 1))));
+}
