@@ -40,6 +40,7 @@ mod testing;
 mod text;
 mod time;
 mod ui;
+mod words;
 
 #[cfg(feature = "bench")]
 #[doc(hidden)]

@@ -10,8 +10,8 @@ use crate::{
     Map,
     api::{DependencySpec, Kind, Record, Target, Text},
     objects::{
-        ConfigMap, Facts, Inventory, Meta, NeighbourKey, NeighbourKind, Object, Service, Workload,
-        WorkloadKind,
+        ConfigMap, Inventory, Meta, NeighbourKey, NeighbourKind, NeighbourSpec, Object, Service,
+        Workload, WorkloadKind,
     },
     settings::base_name,
 };
@@ -55,7 +55,7 @@ pub struct Bundle<'a> {
     pub config_maps: BTreeMap<Target, Edit<ConfigMap>>,
     pub services: BTreeMap<Target, Edit<Service>>,
     /// Those that come or go with the edits, or that a look-up has just found.
-    pub neighbours: BTreeMap<NeighbourKey, Option<Facts>>,
+    pub neighbours: BTreeMap<NeighbourKey, Option<NeighbourSpec>>,
     /// Stored ConfigMaps that are newer than the inventory's. They are no part of the change.
     pub fresh: Vec<Arc<ConfigMap>>,
     /// What the author says of the whole change.
@@ -96,7 +96,7 @@ impl<'a> Bundle<'a> {
     /// Adds an object that would replace the inventory's.
     pub fn apply(&mut self, object: &Object) {
         match object {
-            Object::Workload(new) if self.inventory.unjudged.contains(&new.shape.kind) => {}
+            Object::Workload(new) if self.inventory.unjudged.contains(&new.kind.kind) => {}
             Object::Workload(new) => self.edit_workload(new.target(), Some(new.clone())),
             Object::ConfigMap(new) => self.edit_config_map(new.target(), Some(new.clone())),
             Object::Service(new) => self.edit_service(new.target(), Some(new.clone())),
@@ -307,7 +307,11 @@ impl<'a> Bundle<'a> {
     }
 
     /// The neighbours of one kind as they will be afterwards. A kind that has no namespace takes an empty one.
-    pub fn neighbours_in(&self, namespace: &Text, kind: &'static str) -> BTreeMap<&Text, &Facts> {
+    pub fn neighbours_in(
+        &self,
+        namespace: &Text,
+        kind: &'static str,
+    ) -> BTreeMap<&Text, &NeighbourSpec> {
         let mut all: BTreeMap<_, _> = self
             .inventory
             .neighbours((namespace.clone(), kind, Text::default()))

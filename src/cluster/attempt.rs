@@ -13,7 +13,7 @@ use crate::{
     panics::{
         Panicked, {self},
     },
-    redact, text,
+    redact,
 };
 
 /// A connection that has gone silent must not hold up the chores behind this one.
@@ -21,7 +21,7 @@ const LONGEST_CHORE: Duration = Duration::from_secs(20);
 
 /// A policy may refuse with any status, and a webhook that is down gives 500. Only the others are known to pass.
 fn setback_of(error: &WriteError) -> Setback {
-    let masked = |message: &str| text::clipped(&redact::scrub(message), 400);
+    let masked = |message: &str| redact::excerpt(message, 400);
     match error {
         WriteError::Api(kube::Error::Api(status))
             if !matches!(status.code, 401 | 409 | 429 | 502..=504) =>

@@ -37,7 +37,7 @@ impl Cluster {
         tokio::join!(
             join_all(
                 self.settings
-                    .shapes()
+                    .workload_kinds()
                     .map(|shape| self.start(Reader::of_workloads(shape), 200))
             ),
             self.start(Reader::<Dependency>::new(), 500),

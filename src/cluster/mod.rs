@@ -94,7 +94,7 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub fn shapes(&self) -> impl Iterator<Item = &'static WorkloadKind> {
+    pub fn workload_kinds(&self) -> impl Iterator<Item = &'static WorkloadKind> {
         workload::KINDS
             .into_iter()
             .filter(|shape| self.kinds.contains(&shape.kind))

@@ -36,7 +36,7 @@ pub struct Pods {
 impl Pods {
     /// Runs until dropped. `listed` is told when the first lists are complete.
     pub async fn watch(&self, cluster: &Cluster, listed: oneshot::Sender<()>) {
-        let shapes: Vec<_> = cluster.settings.shapes().collect();
+        let shapes: Vec<_> = cluster.settings.workload_kinds().collect();
         let (mut watches, mut lists) = (Vec::new(), Vec::new());
         // Kinds that keep their revisions alike share their watches.
         for shapes in shapes.chunk_by(|one, other| one.revisions == other.revisions) {
@@ -178,26 +178,27 @@ impl Pods {
                 return Taken::Ignored;
             };
             let about = &event.involved_object;
-            let workload = cluster
-                .settings
-                .shapes()
-                .find_map(|shape| match about.kind.as_str() {
-                    kind if kind == shape.resource.kind => Some(Target::new(
-                        shape.kind,
-                        about.namespace.clone(),
-                        about.name.clone(),
-                    )),
-                    kind if kind == shape.revisions.kind => self
-                        .revisions
-                        .read()
-                        .owner(&(
+            let workload =
+                cluster
+                    .settings
+                    .workload_kinds()
+                    .find_map(|shape| match about.kind.as_str() {
+                        kind if kind == shape.resource.kind => Some(Target::new(
+                            shape.kind,
                             about.namespace.clone(),
-                            shape.revisions.kind,
                             about.name.clone(),
-                        ))
-                        .cloned(),
-                    _ => None,
-                });
+                        )),
+                        kind if kind == shape.revisions.kind => self
+                            .revisions
+                            .read()
+                            .owner(&(
+                                about.namespace.clone(),
+                                shape.revisions.kind,
+                                about.name.clone(),
+                            ))
+                            .cloned(),
+                        _ => None,
+                    });
             if let Some(workload) = workload {
                 self.refusals.write().add(workload.clone(), event);
                 cluster.enqueue(workload);

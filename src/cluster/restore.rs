@@ -42,10 +42,7 @@ impl RestoreError {
         match self {
             Self::Api(error) if !is_final(&error) => Err(error),
             // The API server quotes what it refuses.
-            Self::Api(refusal) => Ok(text::clipped(
-                &redact::scrub(&text::causes(&refusal.into())),
-                400,
-            )),
+            Self::Api(refusal) => Ok(redact::excerpt(&text::causes(&refusal.into()), 400)),
             Self::Changed(_) => Ok(self.to_string()),
         }
     }
@@ -64,7 +61,7 @@ pub async fn old_revisions<'a>(
     oldest_first: impl DoubleEndedIterator<Item = &'a Version>,
 ) -> kube::Result<Vec<(u32, Snapshot)>> {
     let (shape, namespace, mut earlier) =
-        (now.workload.shape, &now.workload.meta.namespace, Vec::new());
+        (now.workload.kind, &now.workload.meta.namespace, Vec::new());
     for version in oldest_first.rev().take(GOOD_STATES + 1) {
         let Some(stored) =
             kinds::get_manifest(client, shape.revisions, namespace, &version.name).await?

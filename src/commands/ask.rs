@@ -13,8 +13,7 @@ use crate::{
             Corpus, Hit, {self},
         },
     },
-    redact,
-    settings::path,
+    redact, words,
 };
 
 pub const NOTHING: &str = "Nothing relevant is remembered.";
@@ -37,7 +36,7 @@ const ASKING: &str = "safe safely good best right correct value values number ca
 
 fn topic(question: &str) -> String {
     let is_topic =
-        |word: &&str| !path::listed(word.trim_matches(|c: char| !c.is_alphanumeric()), ASKING);
+        |word: &&str| !words::listed(word.trim_matches(|c: char| !c.is_alphanumeric()), ASKING);
     question
         .split_whitespace()
         .filter(is_topic)
@@ -80,7 +79,7 @@ pub fn excerpt(record: &Record, question: &str) -> Option<String> {
         .lines()
         .rev()
         .max_by_key(|line| shared(line))?;
-    (shared(best) > shared(&told)).then(|| crate::text::clipped(&redact::scrub(best.trim()), 400))
+    (shared(best) > shared(&told)).then(|| redact::excerpt(best.trim(), 400))
 }
 
 /// The namespace whose tenant a question is put to. Files of a single tenant need none.

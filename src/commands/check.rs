@@ -426,7 +426,7 @@ impl Proposal {
         let (mut not_judged, mut has_unseen_pods) = (Vec::new(), false);
         for (object, place) in &self.objects {
             match object {
-                Object::Workload(it) if !inventory.unjudged.contains(&it.shape.kind) => {
+                Object::Workload(it) if !inventory.unjudged.contains(&it.kind.kind) => {
                     places.insert(it.target(), place);
                 }
                 Object::ConfigMap(it) => drop(places.insert(it.target(), place)),

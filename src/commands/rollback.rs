@@ -244,7 +244,9 @@ impl Rollback {
 
 /// Oldest first.
 async fn versions_of(client: &Client, workload: &Workload) -> kube::Result<Vec<Version>> {
-    let Workload { shape, meta, .. } = workload;
+    let Workload {
+        kind: shape, meta, ..
+    } = workload;
     if shape.replacement == Replacement::NextJob {
         return Ok(Vec::new());
     }
@@ -302,7 +304,7 @@ fn in_the_way(workload: &Workload) -> Vec<String> {
         )),
         None => None,
     };
-    let broken_pods = (workload.shape.replacement == Replacement::InPlace)
+    let broken_pods = (workload.kind.replacement == Replacement::InPlace)
         .then(|| "Kubernetes does not replace a pod that is broken, so delete any that is.".into());
     let owner = workload
         .meta

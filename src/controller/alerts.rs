@@ -26,7 +26,7 @@ use crate::{
     recorder::{
         Recorder, Seen, {self},
     },
-    redact, text,
+    redact,
 };
 
 #[derive(Deserialize)]
@@ -190,7 +190,7 @@ impl Receiver {
         match self
             .cluster
             .settings
-            .shapes()
+            .workload_kinds()
             .find(|shape| shape.resource.kind == owner.kind)
         {
             Some(shape) => Ok(Some(Target::new(
@@ -217,7 +217,7 @@ impl Receiver {
         for shape in self
             .cluster
             .settings
-            .shapes()
+            .workload_kinds()
             .filter(may_own)
             .collect::<Vec<_>>()
         {
@@ -244,9 +244,7 @@ impl Alert {
             .iter()
             .find_map(|key| self.annotations.get(*key));
         let said = self.labels.get("alertname").into_iter().chain(summary);
-        let said: Vec<_> = said
-            .map(|part| text::clipped(&redact::scrub(part), 400))
-            .collect();
+        let said: Vec<_> = said.map(|part| redact::excerpt(part, 400)).collect();
         let waited = self
             .annotations
             .get("for")

@@ -89,7 +89,7 @@ fn unchanged(
     let workloads = namespaces.flat_map(|namespace| inventory.workloads(namespace));
     let serving = workloads.filter(|it| {
         it.progress.replicas > 0
-            && it.shape.replacement != crate::objects::workload::Replacement::NextJob
+            && it.kind.replacement != crate::objects::workload::Replacement::NextJob
     });
     let is_unchanged = |other: &Target| {
         other != target

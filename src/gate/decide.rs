@@ -35,7 +35,7 @@ impl Gate {
             Objects::Workload(edit)
                 if edit
                     .either()
-                    .is_some_and(|it| world.inventory.unjudged.contains(&it.shape.kind)) => {}
+                    .is_some_and(|it| world.inventory.unjudged.contains(&it.kind.kind)) => {}
             Objects::Workload(edit) => bundle
                 .workloads
                 .extend(edit.either().map(|it| (it.target(), edit.clone()))),

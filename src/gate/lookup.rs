@@ -12,7 +12,7 @@ use crate::{
     api::Text,
     change::{Bundle, Edit},
     cluster::kinds,
-    objects::{ConfigMap, Facts, NeighbourKey, NeighbourKind, Service},
+    objects::{ConfigMap, NeighbourKey, NeighbourKind, NeighbourSpec, Service},
 };
 
 const MOST: usize = 16;
@@ -36,7 +36,7 @@ impl Fresh {
         bundle.neighbours.extend(
             self.not_missing
                 .iter()
-                .map(|key| (key.clone(), Some(Facts::Exists))),
+                .map(|key| (key.clone(), Some(NeighbourSpec::Exists))),
         );
         for service in &self.services {
             bundle.services.entry(service.target()).or_insert(Edit {

@@ -73,7 +73,7 @@ impl<T> Request<T> {
         self.kind.kind == kind && self.sub_resource.is_empty()
     }
 
-    fn shape(&self) -> Option<&'static WorkloadKind> {
+    fn workload_kind(&self) -> Option<&'static WorkloadKind> {
         WorkloadKind::named(&self.kind.kind).filter(|_| self.sub_resource.is_empty())
     }
 
@@ -121,14 +121,14 @@ impl Review {
         // Most of a workload's bytes are `managedFields`, which one pass skips once and not twice.
         if json.len() <= LARGEST_WORKLOAD
             && let Ok(Envelope::<Manifest> { mut request }) = read(json)
-            && let Some(shape) = request.shape()
+            && let Some(shape) = request.workload_kind()
         {
             let edit =
                 request.take_edit(|manifest| read_workload(shape, manifest), |it| &mut it.meta)?;
             return Ok(request.into_review(Objects::Workload(edit)));
         }
         let Envelope::<&RawValue> { mut request } = read(json)?;
-        let objects = if let Some(shape) = request.shape() {
+        let objects = if let Some(shape) = request.workload_kind() {
             let within_limit = |raw: &RawValue| match raw.get() {
                 text if text.len() > LARGEST_WORKLOAD => {
                     Err(format!("the {} is larger than 1 MiB", shape.resource.kind))

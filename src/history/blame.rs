@@ -8,6 +8,7 @@ use crate::{
     change::{MISSING_KEY, is_missing_config_map},
     redact::is_masked,
     settings::path,
+    words,
 };
 
 /// The settings that a failure or a rollback blames. Anything else blames none.
@@ -108,7 +109,7 @@ fn squeezes_memory(change: &Change) -> bool {
         return direction(change) == Some(Ordering::Less);
     }
     let is_heap = HEAPS.iter().any(|heap| change.setting.ends_with(heap))
-        || path::words(path::leaf(&change.setting)).any(|word| path::among(word, &["heap"]));
+        || words::words(words::leaf(&change.setting)).any(|word| words::among(word, &["heap"]));
     is_heap && change.to.is_some() && direction(change) != Some(Ordering::Less)
 }
 

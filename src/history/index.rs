@@ -13,6 +13,7 @@ use crate::{
     change::{Identity, Transition},
     redact::is_masked,
     settings::{Amount, image, path, same_value},
+    words,
 };
 
 /// The newest records read from one list. An exact value has a list of its own, so a flood of near ones cannot hide it.
@@ -293,7 +294,7 @@ pub fn is_distinctive(setting: &str) -> bool {
         Some(_) => return false,
     };
     // One word, such as QUEUE, means something different to every program.
-    path::words(name).count() > 1 && path::words(name).any(|word| !path::among(word, GENERIC))
+    words::words(name).count() > 1 && words::words(name).any(|word| !words::among(word, GENERIC))
 }
 
 impl History {

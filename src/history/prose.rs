@@ -7,7 +7,7 @@ use rust_stemmers::{Algorithm, Stemmer};
 use crate::{
     Map,
     api::{OutcomeResult, Record, Text},
-    settings::path,
+    words,
 };
 
 const FILLER: &[&str] = &[
@@ -28,9 +28,9 @@ pub fn stems(text: &str) -> Vec<Text> {
     let is_word = |word: &&str| {
         (2..40).contains(&word.len())
             && word.contains(char::is_alphabetic)
-            && !path::among(word, FILLER)
+            && !words::among(word, FILLER)
     };
-    path::words(text)
+    words::words(text)
         .filter(is_word)
         .map(|word| Text::from(stemmer.stem(&word.to_lowercase())))
         .collect()

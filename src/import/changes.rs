@@ -1,10 +1,6 @@
 //! Changes as people write them: `env.TIMEOUT_MS 30000 -> 8000`, or `POOL_SIZE from 50 to 5` within a sentence.
 
-use crate::{
-    api::Change,
-    redact,
-    settings::{Amount, path},
-};
+use crate::{api::Change, redact, settings::Amount, words};
 
 const ARROWS: [&str; 3] = ["->", "→", "=>"];
 /// With one of these, a sentence may tell of the fix, or of a change that was never made.
@@ -51,7 +47,7 @@ fn is_setting(word: &str) -> bool {
         .trim_start_matches('v')
         .starts_with(|c: char| c.is_ascii_digit());
     let is_file = word.rsplit_once('.').is_some_and(|(_, end)| {
-        path::listed(
+        words::listed(
             end.trim_end_matches([':', ',']),
             "yaml yml json toml ini conf properties tf",
         )
@@ -84,13 +80,13 @@ fn sentence(text: &str) -> Vec<Change> {
     let words: Vec<&str> = text.split_whitespace().collect();
     let is_unsure = |(at, word): (usize, &&str)| {
         let mut beside = words.iter().skip(at.saturating_sub(1)).take(3);
-        path::listed(word.trim_matches(['(', ')', ',', ':', '.']), UNSURE)
+        words::listed(word.trim_matches(['(', ')', ',', ':', '.']), UNSURE)
             && !beside.any(|it| *it == "->")
     };
     // What follows the last values is a remark, such as "to not time out".
     let values = words
         .iter()
-        .rposition(|word| path::listed(word, "-> from"))
+        .rposition(|word| words::listed(word, "-> from"))
         .unwrap_or_default();
     if words.iter().take(values).enumerate().any(is_unsure) {
         return Vec::new();
@@ -152,7 +148,7 @@ fn clause(words: &[&str]) -> Option<Change> {
             let linking = rest
                 .iter()
                 .take(arrow.saturating_sub(1))
-                .take_while(|word| path::listed(word, LINKING));
+                .take_while(|word| words::listed(word, LINKING));
             (linking.count()..arrow, arrow + 1..rest.len())
         }
         (Some(from), None, Some(to)) if from < to => (from + 1..to, to + 1..rest.len()),
@@ -168,7 +164,7 @@ fn clause(words: &[&str]) -> Option<Change> {
     let is_phrase = from.contains(' ')
         && Amount::of(setting, &from).is_none()
         && Amount::of(setting, &to).is_some();
-    let is_plain = between.iter().all(|word| path::listed(word, LINKING)) && !is_phrase;
+    let is_plain = between.iter().all(|word| words::listed(word, LINKING)) && !is_phrase;
     is_plain.then(|| change(setting, Some(&from), Some(&to)))
 }
 

@@ -19,8 +19,8 @@ use crate::{
         Severity, Source, Symptom, Target, TargetRef, Text, is_name,
     },
     redact,
-    settings::path,
     text::{clipped, counted},
+    words,
 };
 
 const MOST_FIXES: usize = 30;
@@ -47,7 +47,7 @@ impl Fields {
         const BLANKS: &[&str] = &[
             "", "-", "–", "—", "?", "n/a", "na", "none", "null", "unknown", "tbd", "todo",
         ];
-        if !path::among(text.trim().trim_end_matches('.'), BLANKS)
+        if !words::among(text.trim().trim_end_matches('.'), BLANKS)
             || matches!(field, Field::From | Field::To) && !text.trim().is_empty()
         {
             self.texts
@@ -132,7 +132,7 @@ impl Fields {
             changes: self.changes(),
             summary: self
                 .first(Field::Title)
-                .map(|title| clipped(&redact::scrub(title), 200).into()),
+                .map(|title| redact::excerpt(title, 200).into()),
             source: Source::Imported,
             dismissed: self.prose(Field::Dismissed, 2048),
             cleared: self.prose(Field::Cleared, 2048).map(cleared).map(Box::new),
@@ -257,7 +257,7 @@ impl Fields {
             );
         } else if let Some(environment) = self.first(Field::Environment).map(str::to_lowercase) {
             // Taken for this namespace's own, a failure in staging would hold production.
-            let has = |words| path::words(&environment).any(|word| path::listed(word, words));
+            let has = |words| words::words(&environment).any(|word| words::listed(word, words));
             ensure!(
                 (has("prod production prd live") && !has("pre non"))
                     || target.namespace.contains(&environment),
@@ -281,10 +281,8 @@ impl Fields {
             match changes::read(&text) {
                 some if !some.is_empty() && !is_weak => found.extend(some),
                 _ => {
-                    let remark = format!(
-                        "no setting was taken from “{}”",
-                        clipped(&redact::scrub(&text), 80)
-                    );
+                    let remark =
+                        format!("no setting was taken from “{}”", redact::excerpt(&text, 80));
                     self.remarks
                         .extend((!is_weak).then(|| remark + "; write it as NAME OLD -> NEW"));
                     self.add(Field::Summary, &text, line);
@@ -328,7 +326,7 @@ pub fn filled(Record { spec, .. }: &Record) -> String {
 fn workload(text: &str, namespace: &Text) -> Option<Target> {
     let words: Vec<_> = text.split([',', '(']).next()?.split_whitespace().collect();
     let is_vague = |word: &&str| {
-        path::listed(
+        words::listed(
             word,
             "all any most many multiple several various the our and of everything",
         )
@@ -357,10 +355,10 @@ fn result_in_words(text: &str) -> Result<OutcomeResult> {
     ];
     const BADLY: &str = "fail failure error errors outage down degraded incident crash crashed resolved mitigated fixed closed open";
     let text = text.trim_end_matches('.');
-    let has = |words| path::words(text).any(|word| path::listed(word, words));
+    let has = |words| words::words(text).any(|word| words::listed(word, words));
     Ok(match () {
-        () if path::among(text, WELL) => OutcomeResult::Succeeded,
-        () if path::listed(text, "revert reverted rollback undone") => OutcomeResult::RolledBack,
+        () if words::among(text, WELL) => OutcomeResult::Succeeded,
+        () if words::listed(text, "revert reverted rollback undone") => OutcomeResult::RolledBack,
         () if has(BADLY) && !has("no not without") => OutcomeResult::Failed,
         () => bail!("its result is not clear; write succeeded, failed or rolled back"),
     })
@@ -382,9 +380,9 @@ fn severity(text: &str) -> Option<Severity> {
     levels
         .iter()
         .find(|(names, _)| {
-            path::words(level)
+            words::words(level)
                 .next()
-                .is_some_and(|it| path::listed(it, names))
+                .is_some_and(|it| words::listed(it, names))
         })
         .map(|(_, it)| *it)
 }

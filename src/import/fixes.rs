@@ -2,8 +2,7 @@
 
 use crate::{
     api::{Effect, Elapsed, Fix},
-    redact,
-    settings::path,
+    redact, words,
 };
 
 /// A sentence with one of these says more of the effect than its heading does.
@@ -66,9 +65,9 @@ fn is_plain_action(item: &str) -> bool {
         && !item.ends_with(':');
     is_one_sentence
         && first.chars().all(|c| c.is_alphabetic() || c == '-')
-        && !path::listed(first, STATUSES)
+        && !words::listed(first, STATUSES)
         && super::dates::first_in(item).is_none()
-        && !path::words(item).any(|word| path::listed(word, QUALIFIERS))
+        && !words::words(item).any(|word| words::listed(word, QUALIFIERS))
 }
 
 #[cfg(test)]

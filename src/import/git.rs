@@ -44,7 +44,7 @@ pub struct Commit {
 impl Commit {
     pub fn step(&self, apply: Vec<Json>, gone: Vec<Key>) -> Step {
         let delete = gone.into_iter().map(|[kind, namespace, name]| json!({"kind": kind, "namespace": namespace, "name": name})).collect();
-        let subject = crate::text::clipped(&crate::redact::scrub(&self.subject), 300);
+        let subject = crate::redact::excerpt(&self.subject, 300);
         Step {
             time: self.time,
             apply,

@@ -51,8 +51,7 @@ pub struct Harvest {
 /// A site's generator may add an extension of its own, as in `outage.html.md.erb`.
 fn is_markdown(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let is_known =
-        |part| crate::settings::path::listed(part, "md markdown mdown mkd mdx qmd rmd txt");
+    let is_known = |part| crate::words::listed(part, "md markdown mdown mkd mdx qmd rmd txt");
     !is_manifest(path) && name.split('.').skip(1).any(is_known)
 }
 

@@ -1,6 +1,6 @@
 //! The labels that say plainly what a heading, a column or a line holds.
 
-use crate::settings::path;
+use crate::words;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Field {
@@ -106,7 +106,7 @@ impl Field {
     pub fn named(label: &str) -> Option<Self> {
         let plain = |text: &str| {
             let words =
-                path::words(text).filter(|word| !word.bytes().all(|byte| byte.is_ascii_digit()));
+                words::words(text).filter(|word| !word.bytes().all(|byte| byte.is_ascii_digit()));
             words.map(str::to_lowercase).collect::<Vec<_>>().join(" ")
         };
         let (label, remark) = label.split_once('(').unwrap_or((label, ""));

@@ -14,7 +14,6 @@ use crate::{
     json::Nested,
     redact,
     settings::shallow_toml,
-    text::clipped,
 };
 
 #[derive(Debug)]
@@ -88,7 +87,7 @@ pub fn read(text: &str, file: &str, flags: &Flags) -> Result<Postmortem> {
     } else {
         format!(
             "; kept only as text: {}",
-            clipped(&redact::scrub(&left.join(", ")), 200)
+            redact::excerpt(&left.join(", "), 200)
         )
     };
     let read = format!(

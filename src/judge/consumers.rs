@@ -236,7 +236,7 @@ fn key_losses(bundle: &Bundle<'_>, object: &Target, edit: &Edit<ConfigMap>) -> V
     for consumer in bundle.consumers(object) {
         let found =
             |needs, is_certain| {
-                Consumer::found(consumer.shape.kind.short(), &consumer.meta, object, needs)
+                Consumer::found(consumer.kind.kind.short(), &consumer.meta, object, needs)
                     .holding_if(is_certain, &consumer.meta, &provider.meta)
             };
         for reference in consumer
@@ -331,7 +331,7 @@ pub fn within(inventory: &Inventory, namespace: &Text) -> Vec<Consumer> {
                     .collect(),
             };
             consumers.extend(needs.into_iter().map(|needs| {
-                Consumer::found(workload.shape.kind.short(), &workload.meta, &object, needs)
+                Consumer::found(workload.kind.kind.short(), &workload.meta, &object, needs)
             }));
         }
         for service in inventory

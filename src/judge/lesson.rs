@@ -5,6 +5,7 @@ use crate::{
     api::Verdict,
     history::{History, Relation, blamed, prose::stems},
     settings::path,
+    words,
 };
 
 const MOST_SETTINGS: usize = 20;
@@ -13,7 +14,7 @@ const MOST_READ: usize = 64;
 /// By the name that the program knows it by, such as `DB_POOL`, or by the whole of a name such as `resources.limits.cpu`.
 pub fn names(lesson: &str, setting: &str) -> bool {
     let own = if path::is_told(setting) && !path::is_line(setting) {
-        path::leaf(setting)
+        words::leaf(setting)
     } else {
         setting
     };
@@ -42,7 +43,7 @@ pub(super) fn find(case: Case<'_>) -> Option<Finding> {
         .filter(|it| it.setting != "image")
         .take(MOST_SETTINGS)
         .find_map(|change| {
-            let stem = stems(path::leaf(&change.setting)).pop()?;
+            let stem = stems(words::leaf(&change.setting)).pop()?;
             history
                 .mentioning(namespace, Some(&stem))
                 .take(MOST_READ)

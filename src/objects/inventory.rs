@@ -6,7 +6,8 @@ use std::{
 };
 
 use super::{
-    ConfigMap, Facts, NeighbourKey, NeighbourKind, Node, Object, Service, Workload, WorkloadKind,
+    ConfigMap, NeighbourKey, NeighbourKind, NeighbourSpec, Node, Object, Service, Workload,
+    WorkloadKind,
 };
 use crate::{
     Map,
@@ -19,7 +20,7 @@ use crate::{
 pub struct Inventory {
     namespaces: Map<Text, Objects>,
     nodes: BTreeMap<Text, Arc<Node>>,
-    neighbours: BTreeMap<NeighbourKey, Facts>,
+    neighbours: BTreeMap<NeighbourKey, NeighbourSpec>,
     /// The kinds of which every object is known, so that one that is absent here is missing. Files give none.
     pub listed: BTreeSet<Text>,
     /// The API server serves Karpenter's resources.
@@ -70,9 +71,9 @@ impl Inventory {
             Object::Workload(workload) => {
                 let (namespace, name) = (
                     workload.meta.namespace.clone(),
-                    (workload.shape.kind, workload.meta.name.clone()),
+                    (workload.kind.kind, workload.meta.name.clone()),
                 );
-                self.remove(workload.shape.resource.kind, &namespace, &name.1);
+                self.remove(workload.kind.resource.kind, &namespace, &name.1);
                 let objects = self.within(&namespace);
                 for reference in &workload.template.references {
                     let consumers = objects
@@ -152,7 +153,7 @@ impl Inventory {
     pub fn neighbours(
         &self,
         first: NeighbourKey,
-    ) -> impl Iterator<Item = (&Text, &Facts)> + use<'_> {
+    ) -> impl Iterator<Item = (&Text, &NeighbourSpec)> + use<'_> {
         let (namespace, kind, _) = first.clone();
         let alike = self
             .neighbours
@@ -161,7 +162,7 @@ impl Inventory {
         alike.map(|((.., name), facts)| (name, facts))
     }
 
-    pub fn neighbour(&self, key: &NeighbourKey) -> Option<&Facts> {
+    pub fn neighbour(&self, key: &NeighbourKey) -> Option<&NeighbourSpec> {
         self.neighbours.get(key)
     }
 

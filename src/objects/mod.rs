@@ -14,7 +14,7 @@ pub mod workload;
 pub use config_map::{ConfigMap, Content, Edits};
 pub use inventory::Inventory;
 pub use meta::{Meta, Owner, Release, Tool};
-pub use neighbour::{Facts, NEIGHBOURS, Neighbour, NeighbourKey, NeighbourKind};
+pub use neighbour::{NEIGHBOURS, Neighbour, NeighbourKey, NeighbourKind, NeighbourSpec};
 pub use node::Node;
 pub use object::{Namespace, Object, ObjectError};
 pub use quantity::{Quantities, Quantity};

@@ -60,11 +60,11 @@ pub type NeighbourKey = (Text, &'static str, Text);
 #[derive(Clone, Debug)]
 pub struct Neighbour {
     pub key: NeighbourKey,
-    pub facts: Facts,
+    pub facts: NeighbourSpec,
 }
 
 #[derive(Clone, Debug)]
-pub enum Facts {
+pub enum NeighbourSpec {
     Exists,
     Quota(Box<core::ResourceQuota>),
     LimitRange(Box<core::LimitRangeSpec>),
@@ -95,17 +95,19 @@ impl NeighbourKind {
             .as_object_mut()
             .map(|fields| fields.remove("metadata"));
         let facts = match self.kind {
-            "ResourceQuota" => Deserialize::deserialize(&manifest).map(Facts::Quota),
-            "LimitRange" => Deserialize::deserialize(manifest.at(&["spec"])).map(Facts::LimitRange),
-            "RuntimeClass" => Deserialize::deserialize(&manifest).map(Facts::RuntimeClass),
-            "HorizontalPodAutoscaler" => {
-                Deserialize::deserialize(manifest.at(&["spec"])).map(Facts::Autoscaler)
+            "ResourceQuota" => Deserialize::deserialize(&manifest).map(NeighbourSpec::Quota),
+            "LimitRange" => {
+                Deserialize::deserialize(manifest.at(&["spec"])).map(NeighbourSpec::LimitRange)
             }
-            _ => Ok(Facts::Exists),
+            "RuntimeClass" => Deserialize::deserialize(&manifest).map(NeighbourSpec::RuntimeClass),
+            "HorizontalPodAutoscaler" => {
+                Deserialize::deserialize(manifest.at(&["spec"])).map(NeighbourSpec::Autoscaler)
+            }
+            _ => Ok(NeighbourSpec::Exists),
         };
         Neighbour {
             key: self.key(namespace, name),
-            facts: facts.unwrap_or(Facts::Exists),
+            facts: facts.unwrap_or(NeighbourSpec::Exists),
         }
     }
 }
@@ -115,7 +117,7 @@ impl Neighbour {
     pub fn config_map(namespace: &Text, name: &Text) -> Self {
         Self {
             key: (namespace.clone(), "ConfigMap", name.clone()),
-            facts: Facts::Exists,
+            facts: NeighbourSpec::Exists,
         }
     }
 }

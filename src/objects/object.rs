@@ -174,7 +174,7 @@ impl Object {
     /// Its kind, namespace and name.
     pub fn key(&self) -> (&str, &str, &str) {
         match self {
-            Self::Workload(it) => (it.shape.resource.kind, &it.meta.namespace, &it.meta.name),
+            Self::Workload(it) => (it.kind.resource.kind, &it.meta.namespace, &it.meta.name),
             Self::ConfigMap(it) => ("ConfigMap", &it.meta.namespace, &it.meta.name),
             Self::Service(it) => ("Service", &it.meta.namespace, &it.meta.name),
             Self::Namespace(it) => ("Namespace", "", &it.meta.name),

@@ -7,9 +7,7 @@ use crate::{
     api::Text,
     change::{Cut, GivenSecrets},
     json::Nested,
-    redact,
-    settings::path,
-    text,
+    redact, text, words,
 };
 
 const MOST_LINES: usize = 4;
@@ -143,13 +141,13 @@ fn from_json(line: &str) -> Option<String> {
 
 fn weight(line: &str) -> Weight {
     let has = |list: &str| {
-        path::words(line)
+        words::words(line)
             .take(40)
-            .any(|word| path::listed(word, list))
+            .any(|word| words::listed(word, list))
     };
-    let is_routine = path::words(line)
+    let is_routine = words::words(line)
         .take(8)
-        .any(|word| path::listed(word, "info debug trace notice"));
+        .any(|word| words::listed(word, "info debug trace notice"));
     // As in `ValueError: ...`, `Error [ERR_X]: ...` and `java.net.ConnectException: ...`.
     let first = line
         .trim_start_matches("Caused by: ")

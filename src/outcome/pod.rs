@@ -134,11 +134,11 @@ impl Pod {
     }
 
     /// The name of its revision, if it belongs to a workload of this kind.
-    pub fn revision(&self, shape: &WorkloadKind) -> Option<Text> {
+    pub fn revision(&self, kind: &WorkloadKind) -> Option<Text> {
         let hash = self.metadata.labels.controller_revision_hash.as_ref();
         self.owners()
             .iter()
-            .find_map(|owner| (shape.revision_of)(owner, hash))
+            .find_map(|owner| (kind.revision_of)(owner, hash))
     }
 
     pub(super) fn is_disrupted(&self) -> bool {

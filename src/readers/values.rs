@@ -12,7 +12,7 @@ use crate::{
     outcome::{LogTail, last_words},
     redact,
     settings::{Amount, image, path},
-    text,
+    text, words,
 };
 
 pub const SECRETS: &[&str] = &[
@@ -82,9 +82,9 @@ pub fn paths(text: &str) {
         path::push_key(&mut setting, key);
         assert!(path::is_within(&setting, &parent));
     }
-    assert!(text.contains(path::leaf(text)));
+    assert!(text.contains(words::leaf(text)));
     assert_eq!(
-        path::words(text).collect::<String>(),
+        words::words(text).collect::<String>(),
         text.replace(|c: char| !c.is_alphanumeric(), "")
     );
     assert!(

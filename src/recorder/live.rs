@@ -60,7 +60,7 @@ pub struct Refusal {
 impl<'a> Live<'a> {
     /// The revisions that it could go back to. A Job is none.
     pub fn kept(&self) -> &'a [Revision] {
-        if self.snapshot.workload.shape.replacement == Replacement::NextJob {
+        if self.snapshot.workload.kind.replacement == Replacement::NextJob {
             &[]
         } else {
             self.revisions

@@ -21,7 +21,7 @@ const AFTER_CRASH: SignedDuration = SignedDuration::from_secs(11);
 impl Recording<'_> {
     pub(super) fn observe(&mut self, live: &Live<'_>) {
         let (workload, state) = (&live.snapshot.workload, &live.transition.after);
-        let (progress, rollout) = (&workload.progress, workload.shape.replacement);
+        let (progress, rollout) = (&workload.progress, workload.kind.replacement);
         if rollout == Replacement::NextJob {
             return self.observe_jobs(live);
         }
@@ -276,7 +276,7 @@ impl Recording<'_> {
             let node = pod
                 .node()
                 .and_then(|node| self.world.inventory.nodes().get(node));
-            workload.shape.replacement == Replacement::PerNode
+            workload.kind.replacement == Replacement::PerNode
                 && node.is_some_and(|node| !node.is_healthy)
         };
         let lost = live

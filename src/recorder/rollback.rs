@@ -132,7 +132,7 @@ impl Recording<'_> {
             .get(&self.target.namespace)
             .and_then(|scope| scope.rollback.as_ref());
         // A database's data may have moved on, so its owner must say so of that very workload.
-        let inherited = of_namespace.filter(|_| workload.shape.replacement != Replacement::InPlace);
+        let inherited = of_namespace.filter(|_| workload.kind.replacement != Replacement::InPlace);
         self.recorder.may_roll_back
             && workload
                 .meta
@@ -265,7 +265,7 @@ impl Recording<'_> {
             .as_ref()
             .is_some_and(|it| it.verdict == Verdict::Hold);
         Some(match () {
-            () if workload.shape.replacement == Replacement::NextJob => {
+            () if workload.kind.replacement == Replacement::NextJob => {
                 "a CronJob is never rolled back automatically"
             }
             () if workload.progress.brake == Some(Brake::Paused) => "someone has paused it",

@@ -8,8 +8,8 @@ use super::{
     shapes,
 };
 use crate::{
-    settings::path::{among, listed},
     text::{first_bytes, split_before},
+    words::{among, listed},
 };
 
 const QUOTES: [char; 3] = ['"', '\'', '`'];

@@ -1,5 +1,6 @@
 //! Tells secrets from settings, by name, by shape and by place. A false alarm costs one match, and a miss leaks.
 
+mod amount;
 mod assignments;
 mod names;
 mod programs;
@@ -10,7 +11,7 @@ use std::{borrow::Cow, ops::Range};
 use names::Claim;
 pub(super) use shapes::{is_plain, is_random};
 
-use crate::text::first_bytes;
+use crate::text::{clipped, first_bytes};
 
 /// What is stored in place of a secret.
 pub const REDACTED: &str = "redacted";
@@ -54,6 +55,9 @@ pub fn secrets_in(text: &str) -> Vec<&str> {
 }
 
 /// Whether a stored value has lost something to masking, and so can match nothing.
+///
+/// The mark counts wherever it stands. A command's secret is also masked inside longer words, so that the password
+/// `postgres` leaves `redactedql://db`, and stored records have such values.
 pub fn is_masked(value: &str) -> bool {
     value.contains(REDACTED)
 }
@@ -66,6 +70,12 @@ pub fn mask(text: &str) -> Cow<'_, str> {
 /// Prose, such as a message or a lesson, with each secret in it masked.
 pub fn scrub(text: &str) -> String {
     masked(text, Style::Prose).into_owned()
+}
+
+/// The start of some prose, on one line of at most `most` characters. It is masked first, since a secret that has
+/// been cut may not be recognised.
+pub fn excerpt(prose: &str, most: usize) -> String {
+    clipped(&scrub(prose), most)
 }
 
 /// A parser's message without the input that it quotes, which may be anything.

@@ -1,9 +1,7 @@
 //! What a name says of its value. The noun at its end decides: `DB_PASSWORD` is one, and `PASSWORD_TTL` is about one.
 
-use super::shapes;
-use crate::settings::path::{
-    listed, {self},
-};
+use super::{amount, shapes};
+use crate::{words, words::listed};
 
 /// From least to most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -42,7 +40,7 @@ pub fn claim(setting: &str) -> Claim {
     let (kind, name) = setting.split_once('.').unwrap_or_default();
     // Here the name is the user's own, and its dots may part words: `api.key`, `db.password.prod`.
     if !matches!(kind, "env" | "args" | "config") {
-        return of_name(path::leaf(setting));
+        return of_name(words::leaf(setting));
     }
     let (file, name) = name.split_once(':').unwrap_or(("", name));
     let mut parts = name
@@ -69,7 +67,7 @@ pub fn is_group(name: &str) -> bool {
         "stringData",
         "secureJsonData",
     ];
-    path::among(name, GROUPS)
+    words::among(name, GROUPS)
 }
 
 /// As `secrets.yaml`, or the lists of users and passwords that Java servers read.
@@ -80,7 +78,7 @@ fn is_file_of_secrets(file: &str) -> bool {
 }
 
 pub fn is_about(name: &str) -> bool {
-    path::words(name)
+    words::words(name)
         .last()
         .is_some_and(|last| listed(last, ABOUT))
 }
@@ -89,7 +87,7 @@ pub fn of_name(name: &str) -> Claim {
     if !may_name_secret(name) {
         return Claim::Nothing;
     }
-    let mut words: Vec<&str> = path::words(name)
+    let mut words: Vec<&str> = words::words(name)
         .map(|word| word.trim_end_matches(|c: char| c.is_ascii_digit()))
         .collect();
     let is_qualifier = |word: &str| {
@@ -181,13 +179,11 @@ impl Claim {
     pub fn covers(self, value: &str) -> bool {
         const CHOICES: &str = "basic bearer digest oidc oauth oauth2 ldap jwt token password vault redis memory file env \
             default disabled enabled required optional prod";
-        let is_count =
-            || crate::settings::amount::Amount::of("", value).is_some() && value.len() <= 6;
         match self {
             Self::Nothing => false,
             _ if shapes::is_reference(value) => false,
             Self::Possible => !shapes::is_plain(value),
-            Self::Likely => !listed(value, CHOICES) && !is_count(),
+            Self::Likely => !listed(value, CHOICES) && !amount::is_short_amount(value),
             Self::Certain => true,
         }
     }

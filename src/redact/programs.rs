@@ -1,7 +1,7 @@
 //! The places in which particular programs take a password, with no name beside it that says so.
 
 use super::shapes;
-use crate::settings::path::listed;
+use crate::words::listed;
 
 /// A word that is in the line, and the flag after it that takes a password.
 const FLAGS: [(&str, &str); 5] = [

@@ -1,6 +1,6 @@
 //! What a value's own shape says.
 
-use crate::settings::path::listed;
+use crate::words::listed;
 
 const TOKEN_PREFIXES: &str = "AKIA ASIA AIza ghp_ gho_ ghs_ ghu_ ghr_ github_pat_ glpat- glrt- glsa_ xoxb- xoxp- xoxa- xapp- \
     sk- sk_live_ sk_test_ rk_live_ whsec_ gsk_ hf_ npm_ pypi- hvs. hvb. eyJ SG. dapi shpat_ dop_v1_ dckr_pat_ ya29. AGE-SECRET-KEY-";

@@ -181,3 +181,31 @@ fn a_quoted_value_may_end_in_any_character() {
         "password: 'redacted' was refused"
     );
 }
+
+proptest::proptest! {
+    #![proptest_config(proptest::test_runner::Config::with_cases(20_000))]
+
+    #[test]
+    fn a_short_amount_is_one_that_settings_compare_by_value(
+        value in "[0-9.]{1,4} ?(|[eE]-?[0-9]{1,2}|[kmgEePx](i|iB|b)?|%|B|ns|ms|days?|h[0-9]{1,2}[ms]?)"
+    ) {
+        let is_amount = crate::settings::Amount::of("", &value).is_some();
+        proptest::prop_assert_eq!(amount::is_short_amount(&value), is_amount && value.len() <= 6);
+    }
+}
+
+#[test]
+fn every_mark_that_a_stored_record_can_have_counts_as_masked() {
+    for (value, expected) in [
+        ("redacted", true),
+        ("redis://:redacted@cache", true),
+        ("mysql -predacted shop", true),
+        ("redactedql://db", true),
+        ("run --to… (5c1d) redacted", true),
+        ("REDACTED", false),
+        ("redact", false),
+        ("", false),
+    ] {
+        assert_eq!(is_masked(value), expected, "{value}");
+    }
+}

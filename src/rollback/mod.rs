@@ -147,13 +147,13 @@ impl RollbackPlan {
     pub fn restarts(&self) -> bool {
         let edits_in_place = self.config_maps.iter().any(|write| write.stored.is_some());
         self.may_write_workload
-            && self.live.workload.shape.replacement != Replacement::NextJob
+            && self.live.workload.kind.replacement != Replacement::NextJob
             && (edits_in_place || (self.has_stale_pods && self.is_whole()))
     }
 
     /// Makes its write on the stored workload. A second try with the same `stamp` restarts no pod again.
     pub fn edit_workload(&self, manifest: &mut Json, stamp: Timestamp) {
-        let pointer = self.live.workload.shape.template;
+        let pointer = self.live.workload.kind.template;
         if let Some(write) = &self.template {
             let stored = manifest.clone();
             if let Some(template) = manifest.pointer_mut(pointer) {
@@ -221,7 +221,7 @@ impl RollbackPlan {
         let has_settings = result.is(&good.digests);
         if !has_template {
             self.obstacles
-                .push(Obstacle::Template(self.live.workload.shape.replacement));
+                .push(Obstacle::Template(self.live.workload.kind.replacement));
         }
         if !has_settings || result.is_respelt(&good.digests) {
             self.obstacles.extend(unsure);

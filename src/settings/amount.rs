@@ -2,10 +2,8 @@
 
 use std::{borrow::Cow, cmp::Ordering};
 
-use super::path::{
-    among, {self},
-};
-use crate::text::split_before;
+use super::path::{self};
+use crate::{text::split_before, words, words::among};
 
 /// A positive value in billionths of its unit, so that `0.25Gi` equals `256Mi` with no rounding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -135,13 +133,13 @@ impl PartialOrd for Amount {
 
 fn picks(setting: &str) -> bool {
     let last_word = |part| {
-        path::words(part)
+        words::words(part)
             .filter(|it| !among(it, &["number", "min", "max", "target", "value"]))
             .last()
     };
     let last = setting.rsplit(['_', '.', '-']).find_map(last_word);
-    let is_count = || path::words(path::leaf(setting)).any(|word| path::listed(word, "per num"));
-    last.is_some_and(|last| path::listed(last, PICKED)) && !is_count()
+    let is_count = || words::words(words::leaf(setting)).any(|word| words::listed(word, "per num"));
+    last.is_some_and(|last| words::listed(last, PICKED)) && !is_count()
 }
 
 /// Stored digests depend on this, so a new word belongs in [`PICKED`].
@@ -152,10 +150,10 @@ fn identifies(setting: &str) -> bool {
     {
         return true;
     }
-    let leaf = path::leaf(setting);
+    let leaf = words::leaf(setting);
     // In `BUILD_NUMBER` and `WORKER_NUMBER`, the word before says which it is.
     let last_word = |name| {
-        path::words(name)
+        words::words(name)
             .filter(|word| !among(word, &["number"]))
             .last()
     };
@@ -170,12 +168,12 @@ fn identifies(setting: &str) -> bool {
     let parent = || {
         setting
             .rsplit_once(leaf)
-            .map_or("", |(above, _)| path::leaf(above))
+            .map_or("", |(above, _)| words::leaf(above))
     };
     !among(last, MEASURES)
         && (among(last, IDENTIFIERS)
             || IDENTIFIER_ENDINGS.iter().any(ends_in)
-            || path::words(leaf).any(|word| among(word, &["port", "version"]))
+            || words::words(leaf).any(|word| among(word, &["port", "version"]))
             || among(parent(), &["ports", "ids", "versions", "tags", "images"]))
 }
 
@@ -200,7 +198,7 @@ fn split_number(text: &str) -> Option<(u128, &str)> {
 
 /// The unit's worth in billionths. `m` is a thousandth, a minute or a mebibyte, as the name has it.
 fn scale(setting: &str, unit: &str) -> Option<(Dimension, u128)> {
-    let named = |list| path::words(path::leaf(setting)).any(|word| among(word, list));
+    let named = |list| words::words(words::leaf(setting)).any(|word| among(word, list));
     let is_quantity = Amount::is_quantity(setting);
     let power = |letter: &str| {
         "KMGTPE"

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::path;
+use crate::words;
 
 /// All that a command line gives for one flag, or with no flag.
 #[derive(Debug, Default)]
@@ -133,8 +133,8 @@ pub fn runs_script(shell: &str, option: &str) -> bool {
 
 /// The words of a variable such as `JAVA_OPTS`.
 pub fn options_in(variable: &str, value: &str) -> Option<Vec<String>> {
-    let holds_options = |last| path::among(last, &["opts", "options", "args", "flags"]);
-    (value.trim_start().starts_with('-') && path::words(variable).any(holds_options))
+    let holds_options = |last| words::among(last, &["opts", "options", "args", "flags"]);
+    (value.trim_start().starts_with('-') && words::words(variable).any(holds_options))
         .then(|| shlex::split(value))?
 }
 

@@ -32,62 +32,6 @@ pub fn is_within(setting: &str, parent: &str) -> bool {
     rest.is_empty() || rest.starts_with(':') || (!ends_in_key && rest.starts_with(['.', '[']))
 }
 
-/// The last part of a setting's name that says what it is. `value` and list positions do not.
-pub fn leaf(setting: &str) -> &str {
-    let mut end = setting.len();
-    for part in setting
-        .as_bytes()
-        .rsplit(|byte| matches!(byte, b'.' | b':' | b'[' | b']' | b'"'))
-    {
-        if part != b"value" && !part.iter().all(u8::is_ascii_digit) {
-            return setting.get(end - part.len()..end).unwrap_or(setting);
-        }
-        end = end.saturating_sub(part.len() + 1);
-    }
-    setting
-}
-
-/// The words of a name in any style: `maxPoolSize`, `MAX_POOL_SIZE`, `--max-pool-size`.
-pub fn words(name: &str) -> impl Iterator<Item = &str> {
-    name.split(|c: char| !c.is_alphanumeric())
-        .flat_map(|mut rest| {
-            std::iter::from_fn(move || {
-                let bytes = rest.as_bytes();
-                let starts_word = |&at: &usize| {
-                    let lower = |at: usize| bytes.get(at).is_some_and(u8::is_ascii_lowercase);
-                    bytes.get(at).is_some_and(u8::is_ascii_uppercase)
-                        && (lower(at - 1) || lower(at + 1))
-                };
-                let (word, tail) = rest
-                    .split_at_checked((1..bytes.len()).find(starts_word).unwrap_or(bytes.len()))?;
-                rest = tail;
-                (!word.is_empty()).then_some(word)
-            })
-        })
-}
-
-/// Whether `word` is in `list`, in any letter case.
-pub fn among(word: &str, list: &[&str]) -> bool {
-    list.iter().any(|listed| listed.eq_ignore_ascii_case(word))
-}
-
-/// As [`among`], for a long list that is written as words with spaces between.
-pub fn listed(word: &str, list: &str) -> bool {
-    let (Some(first), list) = (word.bytes().next(), list.as_bytes()) else {
-        return false;
-    };
-    let is_at = |at: usize| {
-        let end = at + word.len();
-        (at == 0 || list.get(at - 1) == Some(&b' '))
-            && list.get(end).is_none_or(|it| *it == b' ')
-            && list
-                .get(at..end)
-                .is_some_and(|it| it.eq_ignore_ascii_case(word.as_bytes()))
-    };
-    memchr::memchr2_iter(first.to_ascii_lowercase(), first.to_ascii_uppercase(), list).any(is_at)
-        && !word.contains(' ')
-}
-
 /// The outermost list in a file in which the setting is known only by its position.
 pub fn positional_list(setting: &str) -> Option<&str> {
     let is_position = |rest: &str| {
@@ -118,22 +62,6 @@ pub fn is_line(setting: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn names_split_into_words_in_every_style() {
-        for name in [
-            "maxHTTPPool",
-            "MAX_HTTP_POOL",
-            "--max-http-pool",
-            "max.Http.pool",
-        ] {
-            assert_eq!(
-                words(name).map(str::to_lowercase).collect::<Vec<_>>(),
-                ["max", "http", "pool"],
-                "{name}"
-            );
-        }
-    }
 
     #[test]
     fn a_parent_holds_only_what_lies_below_it() {

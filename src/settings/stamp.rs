@@ -3,8 +3,9 @@
 //! Anything else is a setting. A setting that is taken for a stamp could fail unseen, whereas a stamp that is taken for
 //! a setting only turns a hold into a warning.
 
-use super::path::{
-    among, listed, {self},
+use crate::{
+    words,
+    words::{among, listed},
 };
 
 /// A name made of these words alone is about the deploy. One other word, as in `proxy-version`, makes it a setting.
@@ -43,28 +44,28 @@ pub fn is_stamp(key: &str, value: &str) -> bool {
     if is_checksum(key) || domain.ends_with("reloader.stakater.com") || is_time(name, value) {
         return true;
     }
-    let has = |list| path::words(name).any(|word| listed(word, list));
+    let has = |list| words::words(name).any(|word| listed(word, list));
     let numbers_occasion =
-        path::words(name).any(|word| among(word, OCCASIONS)) && has("id num number uuid");
+        words::words(name).any(|word| among(word, OCCASIONS)) && has("id num number uuid");
     // Datadog's `CONTAINER.version` is the version of the application in that container.
     (domain == "tags.datadoghq.com" && name.ends_with("version"))
         || (!INJECTORS.iter().any(|injector| domain.ends_with(injector))
-            && path::words(name).all(|word| listed(word, ABOUT_THE_DEPLOY))
+            && words::words(name).all(|word| listed(word, ABOUT_THE_DEPLOY))
             && (has(DIFFERS) || numbers_occasion))
 }
 
 /// A stamp that says that a ConfigMap or a Secret was just written.
 pub fn is_checksum(key: &str) -> bool {
-    let is_of_image = path::words(key).any(|word| among(word, &["image"]));
+    let is_of_image = words::words(key).any(|word| among(word, &["image"]));
     let is_digest = |word| listed(word, "hash md5 md5sum sha1 sha256 sha256sum digest sha");
-    path::words(key).any(|word| among(word, &["checksum", "checksums"]))
+    words::words(key).any(|word| among(word, &["checksum", "checksums"]))
         || (!is_of_image
-            && (path::words(key).last().is_some_and(is_digest) || key.starts_with("hash/")))
+            && (words::words(key).last().is_some_and(is_digest) || key.starts_with("hash/")))
 }
 
 /// A checksum of a Secret, as far as its name tells.
 pub fn is_secret_checksum(key: &str) -> bool {
-    is_checksum(key) && path::words(key).any(|word| listed(word, "secret secrets credentials"))
+    is_checksum(key) && words::words(key).any(|word| listed(word, "secret secrets credentials"))
 }
 
 /// A program can read a variable, so few of them are stamps.
@@ -78,8 +79,8 @@ pub fn is_stamp_variable(name: &str, value: &str) -> bool {
         )
     };
     name.starts_with("STAKATER_")
-        || (path::words(name).all(is_about_deploy)
-            && ((is_time(name, value) && path::words(name).any(names_occasion))
+        || (words::words(name).all(is_about_deploy)
+            && ((is_time(name, value) && words::words(name).any(names_occasion))
                 || (is_checksum(name) && name.to_ascii_lowercase().contains("config"))))
 }
 
@@ -88,7 +89,7 @@ fn is_time(name: &str, value: &str) -> bool {
     const DIGITS_OF_A_DATE: usize = 8;
     name.eq_ignore_ascii_case("restartedAt")
         || (value.bytes().filter(u8::is_ascii_digit).count() >= DIGITS_OF_A_DATE
-            && path::words(name)
+            && words::words(name)
                 .last()
                 .is_some_and(|word| listed(word, TIMES)))
 }

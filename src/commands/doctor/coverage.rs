@@ -7,7 +7,8 @@ use crate::{
     api::{ExperienceSpec, Outcome, Target, Text, names},
     change::{Identity, State, Transition},
     history::{World, describe},
-    settings::{image, path},
+    settings::image,
+    words,
 };
 
 const MOST_LISTED: usize = 30;
@@ -84,7 +85,7 @@ fn label(namespace: &str, environment: &str) -> String {
 
 fn reads_as_production(name: &str) -> bool {
     let has = |list| {
-        path::words(name).any(|word| path::listed(word.trim_end_matches(char::is_numeric), list))
+        words::words(name).any(|word| words::listed(word.trim_end_matches(char::is_numeric), list))
     };
     has("prod prd production live") && !has("pre non not")
 }

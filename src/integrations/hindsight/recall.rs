@@ -10,6 +10,7 @@ use crate::{
     history::{History, direction},
     redact,
     settings::path,
+    words,
 };
 
 const MOST_HITS: usize = 5;
@@ -50,7 +51,7 @@ pub fn change_in_words(changes: &[Change]) -> String {
             (.., Some(_)) => "increased",
             (.., None) => "changed",
         };
-        path::words(name.rsplit(':').next().unwrap_or(name))
+        words::words(name.rsplit(':').next().unwrap_or(name))
             .map(str::to_lowercase)
             .chain([verb.into()])
             .collect::<Vec<_>>()
@@ -73,7 +74,7 @@ impl Hindsight {
         tenant: Option<&crate::api::Text>,
     ) -> Result<Vec<Record>> {
         let (Query::Question(text) | Query::Change(text)) = query;
-        let text = crate::text::clipped(&redact::scrub(text), 1_000);
+        let text = redact::excerpt(text, 1_000);
         if !text.contains(char::is_alphanumeric) {
             return Ok(Vec::new());
         }

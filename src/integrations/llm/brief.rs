@@ -116,7 +116,7 @@ impl Model {
         let schema = strict(
             json!({"summary": claim, "evidence": list(claim.clone(), 3), "inference": list(claim.clone(), 3), "canaryPlan": claim, "rollbackPlan": claim}),
         );
-        let data = json!({"subject": text::clipped(&redact::scrub(subject), 2_000), "records": records.iter().map(|it| as_data(it)).collect::<Vec<_>>(), "consumers": consumers});
+        let data = json!({"subject": redact::excerpt(subject, 2_000), "records": records.iter().map(|it| as_data(it)).collect::<Vec<_>>(), "consumers": consumers});
         let draft: Draft = self.answer(INSTRUCTIONS, &data, schema).await?;
 
         let supported = |mut claim: Claim| {

@@ -32,7 +32,7 @@ struct Item {
 
 impl Model {
     pub async fn propose(&self, record: &Record, postmortem: &str) -> Result<Vec<Proposal>> {
-        let source = text::clipped(&redact::scrub(postmortem), 12_000);
+        let source = redact::excerpt(postmortem, 12_000);
         let (words, effect) = (
             json!({"type": "string", "maxLength": 160}),
             json!({"type": "string", "enum": ["Worked", "Temporary", "Failed"]}),

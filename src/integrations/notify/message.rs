@@ -31,7 +31,7 @@ pub struct Message {
 }
 
 fn plain(line: &str) -> String {
-    text::clipped(&redact::scrub(line), 500)
+    redact::excerpt(line, 500)
 }
 
 impl Message {

@@ -11,7 +11,7 @@ use reqwest::{
 };
 use serde::Deserialize;
 
-use crate::{http, redact, text};
+use crate::{http, redact};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 const LARGEST_ANSWER: usize = 2 << 20;
@@ -122,7 +122,7 @@ fn values(body: &[u8]) -> Result<Vec<f64>> {
         .or(warning)
         .or(answer.is_partial.then(|| "the answer is partial".into()))
     {
-        bail!(text::clipped(&redact::scrub(&problem), 300));
+        bail!(redact::excerpt(&problem, 300));
     }
     let mut steps: BTreeMap<u64, (f64, f64)> = BTreeMap::new();
     for (time, value) in answer

@@ -5,6 +5,7 @@ use crate::{
     api::{Kind, Target, Text, is_name},
     change::{Bundle, State, Transition},
     settings::path,
+    words,
 };
 
 /// A place in the cluster that a setting may name. Whether it does depends on the Services that exist.
@@ -34,8 +35,8 @@ fn service_at(host: &str, namespace: &Text) -> Option<Target> {
 /// As in `http://stock/v2` and `stock:80`. A bare name counts under a name such as `DB_HOST`, with `DB_PORT` beside it.
 pub fn addresses(state: &State, setting: &str, value: &str, namespace: &Text) -> Vec<Address> {
     let names_host = || {
-        path::words(path::leaf(setting))
-            .any(|word| path::listed(word, "host hostname hosts addr address endpoint server"))
+        words::words(words::leaf(setting))
+            .any(|word| words::listed(word, "host hostname hosts addr address endpoint server"))
     };
     let port_beside = || {
         state

@@ -3,7 +3,7 @@
 use k8s_openapi::api::autoscaling::v2::{HorizontalPodAutoscalerSpec, MetricSpec};
 
 use super::{Problem, Subject, resources::Role};
-use crate::objects::Facts;
+use crate::objects::NeighbourSpec;
 
 pub fn without_request(it: &Subject<'_>, old: Option<&Subject<'_>>) -> Vec<Problem> {
     let Some(needs) = it
@@ -17,10 +17,10 @@ pub fn without_request(it: &Subject<'_>, old: Option<&Subject<'_>>) -> Vec<Probl
         .bundle
         .neighbours_in(it.namespace(), "HorizontalPodAutoscaler")
     {
-        let Facts::Autoscaler(spec) = facts else {
+        let NeighbourSpec::Autoscaler(spec) = facts else {
             continue;
         };
-        if spec.scale_target_ref.kind != it.workload.shape.resource.kind
+        if spec.scale_target_ref.kind != it.workload.kind.resource.kind
             || spec.scale_target_ref.name != it.workload.meta.name
         {
             continue;

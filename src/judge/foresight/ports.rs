@@ -14,6 +14,7 @@ use crate::{
     change::State,
     objects::Port,
     settings::path,
+    words,
 };
 
 pub const SETTINGS: &[&str] = &["ports", "livenessProbe", "readinessProbe", "startupProbe"];
@@ -30,19 +31,19 @@ pub fn is_mentioned(state: &State, number: &str) -> bool {
 
 /// Whether the setting says where the program itself listens, as `--listen` and `HTTP_PORT` do and `DB_PORT` does not.
 fn is_listener(setting: &str) -> bool {
-    let mut words = path::words(
+    let mut words = words::words(
         setting
             .split_once('.')
             .map_or("", |(_, name)| name.rsplit(':').next().unwrap_or(name)),
     )
     .peekable();
-    let is_about_listening = |word: &str| path::listed(word, "port listen bind");
+    let is_about_listening = |word: &str| words::listed(word, "port listen bind");
     let mut has_port = false;
     path::is_told(setting)
         && words.peek().is_some()
         && words.all(|word| {
             has_port |= is_about_listening(word);
-            is_about_listening(word) || path::listed(word, "http server app web addr address")
+            is_about_listening(word) || words::listed(word, "http server app web addr address")
         })
         && has_port
 }

@@ -5,14 +5,14 @@ use k8s_openapi::api::core::v1::{LimitRangeItem, ResourceQuota, ResourceQuotaSpe
 use super::{Problem, Subject, resources::PodNeeds, scheduling::satisfies};
 use crate::{
     api::Text,
-    objects::{Facts, Quantities, Quantity, workload::Replacement},
+    objects::{NeighbourSpec, Quantities, Quantity, workload::Replacement},
 };
 
 const UNLESS: &str = "its pods will be refused, unless this release changes that too";
 
 pub fn refused(it: &Subject<'_>, old: Option<&Subject<'_>>) -> Vec<Problem> {
     let wants_pods =
-        it.workload.progress.replicas > 0 || it.workload.shape.replacement == Replacement::PerNode;
+        it.workload.progress.replicas > 0 || it.workload.kind.replacement == Replacement::PerNode;
     let Some(needs) = it.needs().filter(|_| it.knows("LimitRange") && wants_pods) else {
         return Vec::new();
     };
@@ -39,7 +39,7 @@ pub fn refused(it: &Subject<'_>, old: Option<&Subject<'_>>) -> Vec<Problem> {
         ));
     }
     for (name, facts) in it.bundle.neighbours_in(it.namespace(), "ResourceQuota") {
-        if let Facts::Quota(quota) = facts {
+        if let NeighbourSpec::Quota(quota) = facts {
             problems.extend(over_quota(it, &needs, old, name, quota).unwrap_or_default());
         }
     }
@@ -134,7 +134,7 @@ fn over_quota(
         "ResourceQuota",
         name.clone(),
     )) {
-        Some(Facts::Quota(live)) => live.status.as_ref(),
+        Some(NeighbourSpec::Quota(live)) => live.status.as_ref(),
         _ => None,
     };
     let used = Quantity::all(live.and_then(|status| status.used.as_ref()));
@@ -190,7 +190,7 @@ fn peak(
 ) -> (Quantity, bool) {
     let progress = &it.workload.progress;
     let running = old.map_or(Some(0), |old| old.workload.progress.settled_pods);
-    let pods = match it.workload.shape.replacement {
+    let pods = match it.workload.kind.replacement {
         Replacement::NextJob => return (each, false),
         Replacement::PerNode => running.unwrap_or_default().max(1),
         Replacement::Surge | Replacement::InPlace => progress.needed,

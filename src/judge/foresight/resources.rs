@@ -8,7 +8,7 @@ use k8s_openapi::api::{
 use super::Subject;
 use crate::{
     api::Text,
-    objects::{Facts, Quantities, Quantity},
+    objects::{NeighbourSpec, Quantities, Quantity},
 };
 
 #[derive(Clone, Copy, PartialEq)]
@@ -41,7 +41,7 @@ impl<'a> Subject<'a> {
             .neighbours_in(&Text::default(), "RuntimeClass")
             .get(&name)?
         {
-            Facts::RuntimeClass(class) => Some(class),
+            NeighbourSpec::RuntimeClass(class) => Some(class),
             _ => None,
         }
     }
@@ -53,7 +53,7 @@ impl<'a> Subject<'a> {
             .neighbours_in(self.namespace(), "LimitRange")
             .into_iter();
         let ranges = ranges.filter_map(|(name, facts)| {
-            if let Facts::LimitRange(it) = facts {
+            if let NeighbourSpec::LimitRange(it) = facts {
                 Some((name, it))
             } else {
                 None

@@ -19,7 +19,7 @@ const UNLESS: &str = "its pods will stay Pending, unless such a node is added";
 pub fn unschedulable(it: &Subject<'_>, old: Option<&Subject<'_>>) -> Vec<Problem> {
     let (inventory, is_per_node) = (
         it.bundle.inventory,
-        it.workload.shape.replacement == Replacement::PerNode,
+        it.workload.kind.replacement == Replacement::PerNode,
     );
     let is_scheduled = it
         .pod

@@ -15,7 +15,7 @@ use crate::{
     objects::Status,
 };
 
-pub static SHAPE: WorkloadKind = WorkloadKind {
+pub static KIND: WorkloadKind = WorkloadKind {
     kind: Kind::CronJob,
     resource: Resource {
         group: "batch",

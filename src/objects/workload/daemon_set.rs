@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{api::Kind, json::Nested};
 
-pub static SHAPE: WorkloadKind = WorkloadKind {
+pub static KIND: WorkloadKind = WorkloadKind {
     kind: Kind::DaemonSet,
     resource: Resource {
         group: "apps",

@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{api::Kind, json::Nested, objects::Status};
 
-pub static SHAPE: WorkloadKind = WorkloadKind {
+pub static KIND: WorkloadKind = WorkloadKind {
     kind: Kind::Deployment,
     resource: Resource {
         group: "apps",

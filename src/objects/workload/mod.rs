@@ -20,10 +20,10 @@ use crate::{
 };
 
 pub static KINDS: [&WorkloadKind; 4] = [
-    &deployment::SHAPE,
-    &stateful_set::SHAPE,
-    &daemon_set::SHAPE,
-    &cron_job::SHAPE,
+    &deployment::KIND,
+    &stateful_set::KIND,
+    &daemon_set::KIND,
+    &cron_job::KIND,
 ];
 
 /// What sets one kind of workload apart.
@@ -67,18 +67,18 @@ pub struct Resource {
 
 impl WorkloadKind {
     pub fn of(kind: Kind) -> Option<&'static Self> {
-        KINDS.into_iter().find(|shape| shape.kind == kind)
+        KINDS.into_iter().find(|known| known.kind == kind)
     }
 
     /// By the `kind` of a manifest or an owner reference.
     pub fn named(kind: &str) -> Option<&'static Self> {
-        KINDS.into_iter().find(|shape| shape.resource.kind == kind)
+        KINDS.into_iter().find(|known| known.resource.kind == kind)
     }
 
     pub fn read(&'static self, manifest: Manifest) -> serde_json::Result<Workload> {
         let (template, progress) = (self.read)(&manifest)?;
         Ok(Workload {
-            shape: self,
+            kind: self,
             meta: manifest.metadata,
             template: Arc::new(template),
             progress,
@@ -128,7 +128,7 @@ fn count(value: &Json) -> Option<u32> {
 
 #[derive(Clone, Debug)]
 pub struct Workload {
-    pub shape: &'static WorkloadKind,
+    pub kind: &'static WorkloadKind,
     pub meta: Meta,
     pub template: Arc<Template>,
     pub progress: Progress,
@@ -169,9 +169,9 @@ pub enum Brake {
 
 impl Workload {
     /// One that is known only by its name.
-    pub fn empty(shape: &'static WorkloadKind, meta: Meta) -> Self {
+    pub fn empty(kind: &'static WorkloadKind, meta: Meta) -> Self {
         Self {
-            shape,
+            kind,
             meta,
             template: Arc::default(),
             progress: Progress::default(),
@@ -180,7 +180,7 @@ impl Workload {
 
     pub fn target(&self) -> Target {
         Target::new(
-            self.shape.kind,
+            self.kind.kind,
             self.meta.namespace.clone(),
             self.meta.name.clone(),
         )

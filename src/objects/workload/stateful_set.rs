@@ -11,7 +11,7 @@ use crate::{
     objects::Status,
 };
 
-pub static SHAPE: WorkloadKind = WorkloadKind {
+pub static KIND: WorkloadKind = WorkloadKind {
     kind: Kind::StatefulSet,
     resource: Resource {
         group: "apps",

@@ -31,13 +31,13 @@ fn updated(kind: Kind, strategy: &Json) -> Json {
 
 #[test]
 fn every_kind_spells_a_change_to_its_pods_alike() {
-    for shape in KINDS {
-        let timeout = |seconds| app().env("TIMEOUT", seconds).of_kind(shape.kind);
+    for kind in KINDS {
+        let timeout = |seconds| app().env("TIMEOUT", seconds).of_kind(kind.kind);
         assert_eq!(
             changes(timeout(30), timeout(8)),
             ["env.TIMEOUT 30 -> 8"],
             "{:?}",
-            shape.kind
+            kind.kind
         );
     }
 }
@@ -106,7 +106,7 @@ fn a_job_is_current_only_with_its_cron_jobs_very_template() {
         let mut job = app.json();
         job["spec"]["template"]["metadata"]["labels"]["batch.kubernetes.io/job-name"] =
             "by-hand".into();
-        cron_job::SHAPE
+        cron_job::KIND
             .read_revision(&serde_json::from_value(job).unwrap())
             .unwrap()
             .0

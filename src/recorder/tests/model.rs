@@ -320,7 +320,7 @@ impl Cluster {
         match object(&manifest) {
             Object::Workload(workload) => {
                 if workload.meta.name == "payments" {
-                    self.kind = workload.shape.kind;
+                    self.kind = workload.kind.kind;
                 }
                 let versions = self.workloads.entry(workload.target()).or_default();
                 let is_same = |it: &Version| it.template() == template_of(&manifest);

@@ -4,12 +4,8 @@
 
 pub mod secret;
 
-use super::{
-    path::{
-        among, {self},
-    },
-    values::Value,
-};
+use super::values::Value;
+use crate::{words, words::among};
 
 /// A line with a secret anywhere in it was one secret.
 pub fn lines(lines: impl Iterator<Item = String>) -> Vec<Value> {
@@ -34,7 +30,7 @@ pub fn is_stamp(key: &str) -> bool {
     const WORDS: &str = "restarted restart redeploy reloaded rollme timestamp date version revision commit chart build";
     let name = key.rsplit('/').next().unwrap_or(key);
     let ends_in = |name, words| {
-        path::words(name)
+        words::words(name)
             .last()
             .is_some_and(|word| among(word, words))
     };
@@ -42,5 +38,5 @@ pub fn is_stamp(key: &str) -> bool {
         || key.contains("reloader.stakater.com")
         || ends_in(key, &["checksum", "hash", "sha", "sha256", "digest"])
         || ends_in(name, &["at", "time"])
-        || path::words(name).any(|word| path::listed(word, WORDS))
+        || words::words(name).any(|word| words::listed(word, WORDS))
 }

@@ -2,9 +2,8 @@
 
 use crate::{
     redact::is_random,
-    settings::path::{
-        among, listed, {self},
-    },
+    words,
+    words::{among, listed},
 };
 
 const SECRET_WORDS: &str = "pass pwd pw credential credentials creds authorization auth bearer cookie dsn salt \
@@ -67,8 +66,8 @@ fn could_be_one(value: &str) -> bool {
 }
 
 pub fn names_secret(setting: &str) -> bool {
-    let leaf = path::leaf(setting);
-    if path::words(leaf)
+    let leaf = words::leaf(setting);
+    if words::words(leaf)
         .last()
         .is_some_and(|last| listed(last, ABOUT_SECRETS))
     {
@@ -102,7 +101,7 @@ fn ends_secretly(word: &str) -> bool {
 
 fn has_secret_word(name: &str) -> bool {
     let mut previous = None;
-    path::words(name).any(|word| {
+    words::words(name).any(|word| {
         let is_key =
             among(word, &["key", "keys"]) && previous.is_some_and(|kind| !among(kind, PLAIN_KEYS));
         previous = Some(word);
