@@ -24,7 +24,7 @@ use crate::{
     objects::{WorkloadKind, workload},
     outcome::{Pod, Timing},
     recorder::{
-        Recorder, Seen, {self},
+        Input, Recorder, {self},
     },
     redact,
 };
@@ -122,7 +122,7 @@ impl Receiver {
         let step = self.recorder.step(
             &self.cluster.world.read(),
             target,
-            Seen::Alert(&alert.evidence()),
+            Input::Alert(&alert.evidence()),
             Timestamp::now(),
         );
         self.cluster

@@ -1,12 +1,12 @@
 //! One look at one workload: gather what the watches show, take the recorder's step, and carry it out.
 
-use std::sync::Arc;
+use std::{ops::DerefMut, sync::Arc};
 
 use jiff::Timestamp;
 
 use super::Controller;
 use crate::{
-    api::{OutcomeResult, RollbackPhase, Target},
+    api::{OutcomeResult, Record, RollbackPhase, Target, Text},
     change::Snapshot,
     cluster::{
         events, kinds, logs,
@@ -16,15 +16,18 @@ use crate::{
     },
     history::Write,
     objects::Workload,
+    outcome::signal::Measurement,
     panics,
-    recorder::{Live, Note, Seen, Step, Wanted},
+    recorder::{
+        self, Driver, Input, Live, LogSource, Note, Output, Question, Recorder, Sample, Undo,
+    },
 };
 
 impl Controller {
-    pub(super) fn step(&self, target: &Target, seen: Seen<'_>) -> Step {
+    pub(super) fn step(&self, target: &Target, input: Input<'_>) -> Output {
         self.recorder
             .lock()
-            .step(&self.cluster.world.read(), target, seen, Timestamp::now())
+            .step(&self.cluster.world.read(), target, input, Timestamp::now())
     }
 
     /// Returns when time alone could next change something.
@@ -93,67 +96,15 @@ impl Controller {
             earlier: None,
             is_full: self.cluster.is_full(),
         };
-        let mut step = self.step(target, Seen::Live(live));
-        if step.waits_for == Some(Wanted::OldRevisions) {
-            let earlier = restore::old_revisions(
-                &self.cluster.client,
-                &snapshot,
-                live.kept().iter().map(|it| &it.version),
-            )
-            .await?;
-            step = self.step(
-                target,
-                Seen::Live(Live {
-                    earlier: Some(&earlier),
-                    ..live
-                }),
-            );
-        }
-        let (logs, undo) = (
-            step.logs.take().filter(|_| self.settings.reads_logs),
-            step.undo.take(),
-        );
-        if let Some((signals, question)) = self.signals.clone().zip(step.question.take()) {
-            signals.ask(target.clone(), question);
-        }
-        let has_succeeded = step
-            .writes
-            .iter()
-            .any(|it| it.new.is_good() && it.old.as_ref().is_none_or(|old| !old.is_good()));
-        let again = self
-            .carry_out(target, step, Some(&snapshot.workload))
-            .await?;
-        pods.samples.acknowledge(target, samples.as_ref());
-        answers.inspect(|answers| answers.acknowledge(target, measured.as_ref()));
-        if let Some(source) = logs {
-            let lines = logs::read(&self.cluster.client, &target.namespace, &source).await;
-            let written = self
-                .commit(
-                    target,
-                    &self.step(target, Seen::Logs(&source, &lines)).writes,
-                    None,
-                )
-                .await;
-            written.inspect_err(|_| self.recorder.lock().ask_for_logs_again(target))?;
-        }
-        if let Some(undo) = undo {
-            let versions: Vec<_> = live.kept().iter().map(|it| it.version.clone()).collect();
-            self.roll_back(&snapshot, &versions, &undo).await?;
-        } else if self.settings.rolls_back {
-            self.tidy_rollback(&snapshot).await?;
-            let latest = self.cluster.world.read().history.latest(target).cloned();
-            if let Some(good) = latest.filter(|it| {
-                it.is_good()
-                    && it
-                        .rollout()
-                        .is_some_and(|it| transition.after.is(&it.after))
-            }) {
-                self.cluster
-                    .keep_copies(&snapshot, &good, has_succeeded)
-                    .await;
-            }
-        }
-        Ok(again)
+        let mut look = Look {
+            controller: self,
+            target,
+            live,
+            pods,
+            samples: samples.as_ref(),
+            measured: measured.as_ref(),
+        };
+        recorder::reconcile(&mut look, live).await
     }
 
     async fn reconcile_deleted(
@@ -161,9 +112,9 @@ impl Controller {
         target: &Target,
         leads: bool,
     ) -> Result<Option<Timestamp>, WriteError> {
-        let mut step = self.step(target, Seen::Deleted(self.cluster.deleted_at(target)));
+        let mut step = self.step(target, Input::Deleted(self.cluster.deleted_at(target)));
         step.writes.retain(|_| leads);
-        match self.carry_out(target, step, None).await {
+        match self.carry_out(target, step).await {
             // Its namespace is going too.
             Err(WriteError::Api(error)) if kinds::status(&error) == Some(403) => {
                 self.recorder
@@ -178,20 +129,14 @@ impl Controller {
     async fn carry_out(
         &self,
         target: &Target,
-        step: Step,
-        workload: Option<&Workload>,
+        output: Output,
     ) -> Result<Option<Timestamp>, WriteError> {
-        self.commit(target, &step.writes, workload).await?;
-        let mut others = self.recorder.lock().keep(target, step.memory);
-        others.extend(
-            workload
-                .filter(|_| !step.writes.is_empty())
-                .and_then(Workload::flagger_target),
-        );
+        self.commit(target, &output.writes, None).await?;
+        let others = self.recorder.lock().keep(target, output.memory);
         for other in others {
             self.cluster.enqueue(other);
         }
-        Ok(step.look_again)
+        Ok(output.look_again)
     }
 
     /// Sends the writes, and then the Events that tell of them.
@@ -273,7 +218,7 @@ impl Controller {
         for note in notes {
             // A note never changes, so one that causes a panic must count as done.
             done.push(note.clone());
-            let step = self.step(target, Seen::Note(&note));
+            let step = self.step(target, Input::Note(&note));
             done.pop();
             if let Note::Denied {
                 record,
@@ -297,5 +242,86 @@ impl Controller {
             result = result.and(written);
         }
         result
+    }
+}
+
+/// The leader's look at one workload, through which [`recorder::reconcile`] reaches the cluster.
+struct Look<'a> {
+    controller: &'a Controller,
+    target: &'a Target,
+    live: Live<'a>,
+    pods: &'a Pods,
+    samples: Option<&'a Arc<Vec<Sample>>>,
+    measured: Option<&'a Arc<(Text, Measurement)>>,
+}
+
+impl Driver for Look<'_> {
+    type Error = WriteError;
+
+    fn recorder(&mut self) -> impl DerefMut<Target = Recorder> {
+        self.controller.recorder.lock()
+    }
+
+    fn step(&mut self, input: Input<'_>) -> Output {
+        self.controller.step(self.target, input)
+    }
+
+    fn latest_record(&self) -> Option<Arc<Record>> {
+        let world = self.controller.cluster.world.read();
+        world.history.latest(self.target).cloned()
+    }
+
+    async fn old_revisions(&mut self) -> Result<Vec<(u32, Snapshot)>, WriteError> {
+        let client = &self.controller.cluster.client;
+        let versions = self.live.kept_versions();
+        Ok(restore::old_revisions(client, self.live.snapshot, versions.iter()).await?)
+    }
+
+    fn ask_prometheus(&mut self, question: Question) {
+        if let Some(signals) = self.controller.signals.clone() {
+            signals.ask(self.target.clone(), question);
+        }
+    }
+
+    async fn commit(&mut self, writes: &[Write]) -> Result<(), WriteError> {
+        let workload = &self.live.snapshot.workload;
+        self.controller
+            .commit(self.target, writes, Some(workload))
+            .await
+    }
+
+    fn acknowledge(&mut self) {
+        self.pods.samples.acknowledge(self.target, self.samples);
+        if let Some(signals) = &self.controller.signals {
+            signals.answers.acknowledge(self.target, self.measured);
+        }
+    }
+
+    fn enqueue(&mut self, other: Target) {
+        self.controller.cluster.enqueue(other);
+    }
+
+    async fn read_logs(&mut self, source: &LogSource) -> Option<Box<[Text]>> {
+        if !self.controller.settings.reads_logs {
+            return None;
+        }
+        let client = &self.controller.cluster.client;
+        Some(logs::read(client, &self.target.namespace, source).await)
+    }
+
+    async fn roll_back(&mut self, undo: &Undo) -> Result<(), WriteError> {
+        let versions = self.live.kept_versions();
+        self.controller
+            .roll_back(self.live.snapshot, &versions, undo)
+            .await
+    }
+
+    async fn tidy_rollback(&mut self) -> Result<(), WriteError> {
+        self.controller.tidy_rollback(self.live.snapshot).await
+    }
+
+    async fn keep_copies(&mut self, good: &Record, is_new: bool) {
+        let cluster = &self.controller.cluster;
+        cluster.keep_copies(self.live.snapshot, good, is_new).await;
     }
 }

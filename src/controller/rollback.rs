@@ -13,7 +13,7 @@ use crate::{
         },
     },
     objects::workload::Version,
-    recorder::{Seen, Undo},
+    recorder::{Input, Undo},
     rollback::{Asker, RollbackPlan},
 };
 
@@ -33,7 +33,7 @@ impl Controller {
         let plan = self.plan(now, versions, undo).await?;
         let step = {
             let (mut recorder, world) = (self.recorder.lock(), self.cluster.world.read());
-            let seen = Seen::Planned(undo, &plan, self.cluster.mode(&world, &target.namespace));
+            let seen = Input::Planned(undo, &plan, self.cluster.mode(&world, &target.namespace));
             let step = recorder.step(&world, &target, seen, Timestamp::now());
             if step.starts_rollback {
                 recorder.count_rollback(failure, Timestamp::now());
@@ -54,7 +54,10 @@ impl Controller {
             .metrics
             .rollbacks
             .inc_by(refusal.is_none().into());
-        let step = self.step(&target, Seen::RolledBack(&failure.name, refusal.as_deref()));
+        let step = self.step(
+            &target,
+            Input::RolledBack(&failure.name, refusal.as_deref()),
+        );
         self.commit(&target, &step.writes, Some(&now.workload))
             .await
     }
@@ -129,7 +132,7 @@ impl Controller {
         let Some(failure) = cut_off else {
             return Ok(());
         };
-        let step = self.step(&target, Seen::RolledBack(&failure.name, None));
+        let step = self.step(&target, Input::RolledBack(&failure.name, None));
         self.cluster.commit(&step.writes, Sender::Leader).await
     }
 }

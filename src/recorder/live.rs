@@ -67,6 +67,11 @@ impl<'a> Live<'a> {
         }
     }
 
+    pub fn kept_versions(&self) -> Vec<Version> {
+        let revisions = self.kept().iter();
+        revisions.map(|revision| revision.version.clone()).collect()
+    }
+
     pub(super) fn current(&self) -> Option<&'a Revision> {
         let is_current = self.snapshot.workload.is_current();
         self.kept().iter().rfind(|it| is_current(&it.version))

@@ -1,7 +1,7 @@
 //! Decides what to write down, and so who is to blame.
 //!
 //! ```text
-//! a workload's Memory + what is Seen now + History --step--> Writes, a new Memory, when to look again
+//! a workload's Memory + what is Input now + History --step--> Writes, a new Memory, when to look again
 //! ```
 //!
 //! A step changes nothing itself. Its caller sends the writes in order and, if all of them arrive, keeps the new
@@ -18,9 +18,10 @@ mod metrics;
 mod note;
 pub mod notices;
 mod observe;
+mod reconcile;
 pub mod replay;
+mod replayed;
 mod rollback;
-mod told;
 mod usage;
 
 use std::sync::Arc;
@@ -33,6 +34,7 @@ pub use logs::LogSource;
 pub use memory::{Memory, Recorder};
 pub use metrics::Question;
 pub use note::{Author, Note, held_record};
+pub use reconcile::{Driver, reconcile};
 pub use rollback::Undo;
 pub use usage::Sample;
 
@@ -44,7 +46,7 @@ use crate::{
 };
 
 #[derive(Debug)]
-pub enum Seen<'a> {
+pub enum Input<'a> {
     /// The workload and its pods, as the leader's watches show them.
     Live(Live<'a>),
     /// The workload is gone, since then.
@@ -61,23 +63,23 @@ pub enum Seen<'a> {
     /// A change in a replayed history, with its outcome and what each container needed, if the history states them.
     Replayed(&'a Transition, Option<Outcome>, Option<&'a Usage>),
     /// Time has passed in a replayed history.
-    Nothing,
+    TimePassed,
 }
 
 #[derive(Debug, Default)]
-pub struct Step {
+pub struct Output {
     pub writes: Vec<Write>,
     pub memory: Memory,
     /// When time alone could next change something.
     pub look_again: Option<Timestamp>,
     /// Nothing could be decided yet, and the step is to be taken again once this is there.
     pub waits_for: Option<Wanted>,
-    /// Once the writes have arrived, these are to be fetched: [`Seen::Logs`] and [`Seen::Planned`].
+    /// Once the writes have arrived, these are to be fetched: [`Input::Logs`] and [`Input::Planned`].
     pub logs: Option<LogSource>,
     pub undo: Option<Undo>,
     /// This is to be put to Prometheus: [`Live::measured`].
     pub question: Option<Question>,
-    /// Once the writes have arrived, the plan is to be carried out: [`Seen::RolledBack`].
+    /// Once the writes have arrived, the plan is to be carried out: [`Input::RolledBack`].
     pub starts_rollback: bool,
 }
 
@@ -96,14 +98,14 @@ struct Recording<'a> {
     target: &'a Target,
     now: Timestamp,
     draft: Draft,
-    step: Step,
+    step: Output,
 }
 
 impl Recorder {
-    pub fn step(&self, world: &World, target: &Target, seen: Seen<'_>, now: Timestamp) -> Step {
-        let step = Step {
+    pub fn step(&self, world: &World, target: &Target, seen: Input<'_>, now: Timestamp) -> Output {
+        let step = Output {
             memory: self.memory(target).cloned().unwrap_or_default(),
-            ..Step::default()
+            ..Output::default()
         };
         let mut recording = Recording {
             recorder: self,
@@ -114,20 +116,20 @@ impl Recorder {
             step,
         };
         match seen {
-            Seen::Live(live) => recording.live(&live),
-            Seen::Deleted(since) => recording.deleted(since),
-            Seen::Alert(alert) => recording.alert(alert),
-            Seen::Logs(source, lines) => recording.keep_logs(source, lines),
-            Seen::Planned(undo, plan, mode) => recording.start_rollback(undo, plan, mode),
-            Seen::RolledBack(failure, refusal) => recording.end_rollback(failure, refusal),
-            Seen::Note(note) => recording.note(note),
-            Seen::Replayed(transition, outcome, usage) => {
+            Input::Live(live) => recording.live(&live),
+            Input::Deleted(since) => recording.deleted(since),
+            Input::Alert(alert) => recording.alert(alert),
+            Input::Logs(source, lines) => recording.keep_logs(source, lines),
+            Input::Planned(undo, plan, mode) => recording.start_rollback(undo, plan, mode),
+            Input::RolledBack(failure, refusal) => recording.end_rollback(failure, refusal),
+            Input::Note(note) => recording.note(note),
+            Input::Replayed(transition, outcome, usage) => {
                 recording.told(transition, outcome);
                 recording.told_usage(transition, usage);
             }
-            Seen::Nothing => recording.outlast_window(),
+            Input::TimePassed => recording.outlast_window(),
         }
-        Step {
+        Output {
             writes: recording.draft.into_writes(),
             ..recording.step
         }

@@ -64,7 +64,7 @@ pub struct Notice {
     pub occasion: Occasion,
     pub at: Timestamp,
     pub record: Arc<Record>,
-    pub voice: Delivery,
+    pub delivery: Delivery,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -128,7 +128,7 @@ pub fn due(
         } else {
             0
         };
-        let voice = match rank.cmp(&MOST_FAILURES_A_MINUTE) {
+        let delivery = match rank.cmp(&MOST_FAILURES_A_MINUTE) {
             _ if matches!(occasion, Occasion::Warning | Occasion::Override)
                 && within(2).any(|it| is_same_edit(it, record)) =>
             {
@@ -142,7 +142,7 @@ pub fn due(
             occasion,
             at,
             record: record.clone(),
-            voice,
+            delivery,
         });
     }
     (notices, next)
@@ -187,7 +187,7 @@ mod tests {
             due(history, &[Occasion::Failure], after(failed, seconds))
                 .0
                 .iter()
-                .map(|it| it.voice)
+                .map(|it| it.delivery)
                 .collect::<Vec<_>>()
         };
         assert_eq!(voices(story.history(), 1), []);

@@ -9,7 +9,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use super::{Recorder, Seen};
+use super::{Input, Recorder};
 use crate::{
     api::{Elapsed, Outcome, OutcomeResult, Record, Symptom, Target, Text, Usage},
     change::{Bundle, Transition},
@@ -194,7 +194,7 @@ impl Replay {
                 .map(|result| stated(transition, result, step.symptom, step.time));
             played.records.extend(self.take_step(
                 &transition.target,
-                Seen::Replayed(transition, outcome, usage.as_ref()),
+                Input::Replayed(transition, outcome, usage.as_ref()),
                 step.time,
             ));
         }
@@ -225,7 +225,7 @@ impl Replay {
     fn take_step(
         &mut self,
         target: &Target,
-        seen: Seen<'_>,
+        seen: Input<'_>,
         now: Timestamp,
     ) -> Option<Arc<Record>> {
         let step = self.recorder.step(&self.world, target, seen, now);
@@ -248,7 +248,7 @@ impl Replay {
         while self.due.first().is_some_and(|(at, _)| *at < now)
             && let Some((_, target)) = self.due.pop_first()
         {
-            self.take_step(&target, Seen::Nothing, now);
+            self.take_step(&target, Input::TimePassed, now);
         }
     }
 }

@@ -40,7 +40,7 @@ impl Message {
             occasion,
             at,
             record,
-            voice,
+            delivery,
         }: &Notice,
         history: &History,
     ) -> Self {
@@ -81,7 +81,7 @@ impl Message {
             .map(|it| it.restore.join(" "))
             .filter(|steps| !steps.is_empty());
         let next_step = match occasion {
-            _ if *voice == Delivery::ForTheRest => "More are failing, which points at an outage, and they get no notice of their own. Run: precedent history -A --failed".into(),
+            _ if *delivery == Delivery::ForTheRest => "More are failing, which points at an outage, and they get no notice of their own. Run: precedent history -A --failed".into(),
             Occasion::Failure | Occasion::Rollback if is_done => "Revert or fix the change where it came from, such as in git.".into(),
             Occasion::Failure | Occasion::Rollback if spec.outcome.undone_at.is_none() && target.kind.is_workload() => command(format!("rollback {}", text::shell_word(&target.to_string()))),
             Occasion::Hold | Occasion::Warning if let Some(steps) = restore => plain(&steps),
@@ -112,7 +112,7 @@ impl Message {
                 .map(|line| plain(line))
                 .collect(),
             next_step,
-            stands_for_more: *voice == Delivery::ForTheRest,
+            stands_for_more: *delivery == Delivery::ForTheRest,
         }
     }
 
@@ -243,7 +243,7 @@ mod tests {
             occasion: Occasion::Hold,
             at: story.now,
             record: record.into(),
-            voice: Delivery::Own,
+            delivery: Delivery::Own,
         };
         let message = Message::of(&notice, story.history());
         assert!(
@@ -266,7 +266,7 @@ mod tests {
             occasion: Occasion::Failure,
             at: story.now,
             record: record.into(),
-            voice: Delivery::Own,
+            delivery: Delivery::Own,
         };
         let said = Message::of(&notice, story.history()).for_slack()["text"].to_string();
         assert!(

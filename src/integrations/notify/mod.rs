@@ -140,7 +140,7 @@ impl Notifier {
             .partition(|notice| self.unmarked.contains_key(&key(notice)));
         for notice in unsent.into_iter().take_while(|_| cluster.is_leading()) {
             let _sending = cluster.sending.lock().await;
-            if notice.voice != Delivery::Silent {
+            if notice.delivery != Delivery::Silent {
                 let chore = Chore::on_record(Work::Notice, &notice.record);
                 let Ok(body) = cluster.contain(&chore, || self.body(notice)) else {
                     continue;

@@ -8,7 +8,7 @@ use crate::{
     change::Bundle,
     gate::message::denial,
     judge::{Assessment, assess},
-    recorder::{Author, Note, Seen, held_record},
+    recorder::{Author, Input, Note, held_record},
     testing::{Answer, App, app, config_map, helm, object},
 };
 
@@ -53,7 +53,7 @@ impl Cluster {
     fn leave_note(&mut self, target: &Target, note: &Note) -> &mut Self {
         for write in self
             .leader
-            .step(&self.world, target, Seen::Note(note), self.now)
+            .step(&self.world, target, Input::Note(note), self.now)
             .writes
         {
             self.world.history.insert(write.new);

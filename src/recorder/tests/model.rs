@@ -1,8 +1,9 @@
 //! A model of a cluster, in which the true cause of every failure is known. It stands in for the kubelet and the
 //! workload controllers, so that faults of nodes and hours of time take milliseconds.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, ops::DerefMut, sync::Arc};
 
+use futures::FutureExt;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value as Json, json};
 
@@ -18,7 +19,10 @@ use crate::{
         },
     },
     outcome::{Timing, signal::Measurement},
-    recorder::{Alert, Live, Recorder, Refusal, Revision, Sample, Seen, Step, Undo},
+    recorder::{
+        Alert, Driver, Input, Live, LogSource, Output, Question, Recorder, Refusal, Revision,
+        Sample, Undo, reconcile,
+    },
     rollback::{Asker, RollbackPlan, Sources},
     testing::{Answer, object},
 };
@@ -386,7 +390,12 @@ impl Cluster {
         };
         for write in self
             .leader
-            .step(&self.world, &self.payments(), Seen::Alert(&alert), self.now)
+            .step(
+                &self.world,
+                &self.payments(),
+                Input::Alert(&alert),
+                self.now,
+            )
             .writes
         {
             self.world.history.insert(write.new);
@@ -635,62 +644,27 @@ impl Cluster {
             earlier: None,
             is_full: false,
         };
-        let mut step = self
-            .leader
-            .step(&self.world, target, Seen::Live(live), self.now);
-        if step.waits_for.is_some() {
-            let mut earlier = self.old_revisions(target);
-            earlier.truncate(live.kept().len());
-            step = self.leader.step(
-                &self.world,
-                target,
-                Seen::Live(Live {
-                    earlier: Some(&earlier),
-                    ..live
-                }),
-                self.now,
-            );
-        }
-        let Step {
-            writes,
-            memory,
-            look_again,
-            undo,
-            question,
-            ..
-        } = step;
-        self.measured = question.and_then(|it| Some((it.record, self.prometheus.clone()?)));
-        let look_again = self.measured.as_ref().map_or(look_again, |_| {
-            Some(self.now + SignedDuration::from_secs(1))
-        });
-        if !self.commit(target, writes) {
-            return self.fail_over(target);
-        }
-        self.follower.follow(
-            &self.world.history,
+        self.due.insert(target.clone(), Timestamp::MAX);
+        let mut look = Look {
+            cluster: self,
             target,
-            Some((snapshot.clone(), &transition.after)),
-        );
-        self.due
-            .insert(target.clone(), look_again.unwrap_or(Timestamp::MAX));
-        for other in self.leader.keep(target, memory) {
+            live,
+            others: Vec::new(),
+        };
+        let result = reconcile(&mut look, live).now_or_never().unwrap();
+        let others = look.others;
+        match result {
+            Ok(again) => self.look_by(target, again.unwrap_or(Timestamp::MAX)),
+            Err(LeaderLost) => return self.fail_over(target),
+        }
+        for other in others {
             self.look(&other);
         }
-        if let Some(good) = self.world.history.latest(target).filter(|it| it.is_good()) {
-            for (name, digest) in &good.rollout().unwrap().after.config_maps {
-                let mut copy = self
-                    .world
-                    .inventory
-                    .config_map(&target.namespace, name)
-                    .unwrap()
-                    .with(&Edits::new());
-                copy.meta.name = ConfigMap::copy_name(name, *digest);
-                self.copies.insert(copy.meta.name.clone(), Arc::new(copy));
-            }
-        }
-        if undo.is_some_and(|undo| self.roll_back(&snapshot, &undo).is_none()) {
-            self.fail_over(target);
-        }
+    }
+
+    fn look_by(&mut self, target: &Target, at: Timestamp) {
+        let due = self.due.entry(target.clone()).or_insert(at);
+        *due = at.min(*due);
     }
 
     /// Whether the leader lasts for one more write.
@@ -700,7 +674,7 @@ impl Cluster {
         !is_lost
     }
 
-    fn commit(&mut self, target: &Target, writes: Vec<Write>) -> bool {
+    fn commit(&mut self, target: &Target, writes: &[Write]) -> bool {
         for write in writes {
             if !self.survives() {
                 return false;
@@ -711,7 +685,7 @@ impl Cluster {
                 write.old.as_ref().map(|it| &it.spec),
                 "a write must follow what is stored"
             );
-            self.world.history.insert(write.new);
+            self.world.history.insert(write.new.clone());
         }
         true
     }
@@ -735,10 +709,10 @@ impl Cluster {
         let step = self.leader.step(
             &self.world,
             &target,
-            Seen::Planned(undo, &plan, Mode::Enforce),
+            Input::Planned(undo, &plan, Mode::Enforce),
             self.now,
         );
-        self.commit(&target, step.writes).then_some(())?;
+        self.commit(&target, &step.writes).then_some(())?;
         if !step.starts_rollback {
             return Some(());
         }
@@ -764,10 +738,13 @@ impl Cluster {
         self.now += SignedDuration::from_secs(1);
         plan.edit_workload(&mut manifest, undo.failure.spec.outcome.at?);
         write(self, &manifest)?;
-        let step = self
-            .leader
-            .step(&self.world, &target, Seen::RolledBack(name, None), self.now);
-        self.commit(&target, step.writes).then_some(())?;
+        let step = self.leader.step(
+            &self.world,
+            &target,
+            Input::RolledBack(name, None),
+            self.now,
+        );
+        self.commit(&target, &step.writes).then_some(())?;
         self.rolled_back_to
             .push(self.world.inventory.own_state(&target)?);
         Some(())
@@ -821,5 +798,91 @@ impl Cluster {
                 .pop()
                 .unwrap(),
         )
+    }
+}
+
+struct LeaderLost;
+
+/// The leader's look at one workload, through which the real [`reconcile`] reaches the model.
+struct Look<'a> {
+    cluster: &'a mut Cluster,
+    target: &'a Target,
+    live: Live<'a>,
+    /// The workloads to look at next.
+    others: Vec<Target>,
+}
+
+impl Driver for Look<'_> {
+    type Error = LeaderLost;
+
+    fn recorder(&mut self) -> impl DerefMut<Target = Recorder> {
+        &mut self.cluster.leader
+    }
+
+    fn step(&mut self, input: Input<'_>) -> Output {
+        let cluster = &self.cluster;
+        cluster
+            .leader
+            .step(&cluster.world, self.target, input, cluster.now)
+    }
+
+    fn latest_record(&self) -> Option<Arc<Record>> {
+        self.cluster.world.history.latest(self.target).cloned()
+    }
+
+    async fn old_revisions(&mut self) -> Result<Vec<(u32, Snapshot)>, LeaderLost> {
+        let mut earlier = self.cluster.old_revisions(self.target);
+        earlier.truncate(self.live.kept().len());
+        Ok(earlier)
+    }
+
+    fn ask_prometheus(&mut self, question: Question) {
+        if let Some(answer) = self.cluster.prometheus.clone() {
+            self.cluster.measured = Some((question.record, answer));
+            let soon = self.cluster.now + SignedDuration::from_secs(1);
+            self.cluster.look_by(self.target, soon);
+        }
+    }
+
+    async fn commit(&mut self, writes: &[Write]) -> Result<(), LeaderLost> {
+        if !self.cluster.commit(self.target, writes) {
+            return Err(LeaderLost);
+        }
+        let seen = (self.live.snapshot.clone(), &*self.live.transition.after);
+        let cluster = &mut *self.cluster;
+        cluster
+            .follower
+            .follow(&cluster.world.history, self.target, Some(seen));
+        Ok(())
+    }
+
+    fn acknowledge(&mut self) {}
+
+    fn enqueue(&mut self, other: Target) {
+        self.others.push(other);
+    }
+
+    async fn read_logs(&mut self, _: &LogSource) -> Option<Box<[Text]>> {
+        None
+    }
+
+    async fn roll_back(&mut self, undo: &Undo) -> Result<(), LeaderLost> {
+        self.cluster
+            .roll_back(self.live.snapshot, undo)
+            .ok_or(LeaderLost)
+    }
+
+    async fn tidy_rollback(&mut self) -> Result<(), LeaderLost> {
+        Ok(())
+    }
+
+    async fn keep_copies(&mut self, good: &Record, _: bool) {
+        for (name, digest) in &good.rollout().unwrap().after.config_maps {
+            let mut copy = self.live.snapshot.find(name).unwrap().with(&Edits::new());
+            copy.meta.name = ConfigMap::copy_name(name, *digest);
+            self.cluster
+                .copies
+                .insert(copy.meta.name.clone(), Arc::new(copy));
+        }
     }
 }
