@@ -1,4 +1,4 @@
-.PHONY: demo demo-fleet test test-long lint image generate bench fuzz
+.PHONY: demo demo-fleet test test-services test-long lint image generate bench fuzz
 
 demo: ## Act the loop out in a throwaway cluster. KEEP=1 leaves a shell open there.
 	@scripts/demo $(if $(KEEP),shell)
@@ -12,8 +12,12 @@ bench: ## The gate beside OPA and a webhook that does nothing. BENCH=large, oper
 fuzz: ## Every reader of users' text, for FUZZ_SECONDS each.
 	@scripts/fuzz $(FUZZ_SECONDS)
 
-test: ## Every quick test, those on a real cluster included.
+test: ## The quick tests, those on a real cluster included.
 	@scripts/test quick
+
+test-services: ## The tests with the real Hindsight, llama.cpp and Chromium, and the types of the Python scripts.
+	@scripts/lint types
+	@scripts/test services --test-threads 1
 
 test-long: ## The slow faults, and two clusters.
 	@scripts/test long
