@@ -330,7 +330,7 @@ fn a_failure_that_was_written_down_today_is_the_present_one_until_a_fix_works() 
             .as_array()
             .unwrap()
             .iter()
-            .map(|it| it["name"].as_str().unwrap().to_owned())
+            .map(|object| object["name"].as_str().unwrap().to_owned())
             .collect()
     };
     assert!(names("incident", "failing").is_empty());

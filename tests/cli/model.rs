@@ -52,23 +52,15 @@ fn a_fault_costs_one_line_and_a_bounded_number_of_tries() {
     let retired = json!({"error": {"message": "gone", "type": "invalid_request_error", "code": "model_decommissioned"}}).to_string();
     let cut_short =
         json!({"choices": [{"finish_reason": "length", "message": {"content": "{"}}]}).to_string();
-    for (status, body, delay, tries, note) in [
-        (429, "{}".to_owned(), 0, 3, "it answered 429"),
-        (400, retired, 0, 1, "(model_decommissioned)"),
-        (200, cut_short, 0, 1, "cut short"),
-        (200, "<html>".into(), 0, 1, "not JSON"),
-        (200, "{}".into(), 3, 1, "timed out"),
+    for (status, body, tries, note) in [
+        (429, "{}".to_owned(), 3, "it answered 429"),
+        (400, retired, 1, "(model_decommissioned)"),
+        (200, cut_short, 1, "cut short"),
+        (200, "<html>".into(), 1, "not JSON"),
     ] {
-        let model = Mock::start(move |_| {
-            crate::support::settle(delay);
-            (status, body.clone())
-        });
+        let model = Mock::start(move |_| (status, body.clone()));
         let ran = shell
-            .run(&format!(
-                "{CHECK} --explain {} --llm-timeout {}s",
-                using(&model),
-                if delay > 0 { 1 } else { 60 }
-            ))
+            .run(&format!("{CHECK} --explain {}", using(&model)))
             .exits(1)
             .says(note);
         assert_eq!(
@@ -76,6 +68,28 @@ fn a_fault_costs_one_line_and_a_bounded_number_of_tries() {
             (&plain, 1, tries)
         );
     }
+}
+
+#[test]
+fn a_model_that_never_answers_costs_only_a_note() {
+    let shell = example("timeout");
+    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let model = format!(
+        "--llm-url http://{} --llm-model any",
+        silent.local_addr().unwrap()
+    );
+    let ran = shell
+        .run(&format!("{CHECK} --explain {model} --llm-timeout 1s"))
+        .exits(1)
+        .says("timed out");
+    assert_eq!(
+        (ran.out, ran.err.lines().count()),
+        (shell.run(CHECK).out, 1)
+    );
+
+    silent.set_nonblocking(true).unwrap();
+    let tries = silent.incoming().map_while(Result::ok).count();
+    assert_eq!(tries, 1);
 }
 
 #[test]

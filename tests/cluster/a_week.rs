@@ -200,7 +200,7 @@ fn each_moment_has_its_next_step_and_the_report_counts_what_was_done() {
         "failuresWithoutLesson",
         "incomplete",
     ]
-    .map(|it| report[it].as_array().unwrap().len());
+    .map(|list| report[list].as_array().unwrap().len());
     assert_eq!(listed, [2, 1, 1, 2, 0], "{report:#}");
     assert_eq!(report["results"], json!({"Succeeded": 3, "Failed": 2}));
     assert_eq!(

@@ -4,10 +4,7 @@ use serde_json::json;
 
 use crate::{
     space,
-    support::{
-        cluster::{OPERATOR, Space, failure, settings, timeout, with},
-        settle,
-    },
+    support::cluster::{OPERATOR, Space, await_witness, failure, settings, timeout, with},
 };
 
 const REPEAT: &str = "kubectl set env deploy/payments GATEWAY_TIMEOUT_MS=20000";
@@ -37,7 +34,7 @@ fn a_near_miss_is_admitted_with_a_warning_an_annotation_and_an_event() {
     let generation = space
         .ok("kubectl get deploy/payments -o jsonpath={.metadata.generation}")
         .out;
-    settle(3);
+    await_witness();
     space
         .ok("kubectl get deploy/payments -o jsonpath={.metadata.generation}")
         .says(&generation);
@@ -180,7 +177,7 @@ fn an_admitted_change_that_is_not_stored_leaves_no_record() {
     space.ok("kubectl create configmap settings --from-literal=WORKERS=4; kubectl create quota none --hard=count/deployments.apps=0");
     space.until("kubectl get quota none -o jsonpath={.status.hard} | grep deployments");
     space.apply(&[space.app()]).exits(1).says("exceeded quota");
-    settle(3);
+    await_witness();
     space.expect("");
 }
 
@@ -315,7 +312,7 @@ fn planted_secrets_reach_no_record_event_message_log_or_metric() {
         .apply(&version("planted2", "8000"))
         .warns("GATEWAY_TIMEOUT_MS")
         .never_says("planted");
-    settle(3);
+    await_witness();
     // The API server may have sent every review to one replica.
     let metrics = format!(
         "for pod in $({OPERATOR} get pods -o name); do kubectl get --raw /api/v1/namespaces/precedent-system/pods/${{pod#*/}}:8080/proxy/metrics; done"

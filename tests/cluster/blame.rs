@@ -4,7 +4,7 @@ use serde_json::{Value as Json, json};
 
 use crate::{
     space,
-    support::cluster::{Space, settings, timeout, with},
+    support::cluster::{Space, await_witness, settings, timeout, with},
 };
 
 fn image(deployment: Json, tag: u32) -> Json {
@@ -91,7 +91,9 @@ fn a_secret_that_is_rotated_badly_in_staging_does_not_hold_production() {
     }
     staging.apply(&reader(&staging, 2)).is_silent();
     staging.expect("Succeeded Succeeded");
-    staging.ok(r#"kubectl patch secret keys -p '{"stringData": {"ms": "1"}}'; sleep 7; kubectl rollout restart deploy/payments"#);
+    staging.ok(r#"kubectl patch secret keys -p '{"stringData": {"ms": "1"}}'"#);
+    await_witness();
+    staging.ok("kubectl rollout restart deploy/payments");
     staging.expect("Succeeded Succeeded Failed/CrashLoop");
     production.apply(&reader(&production, 2)).is_silent();
 }
@@ -156,7 +158,7 @@ fn a_denial_says_what_its_release_has_already_stored_and_how_to_restore_it() {
         space.expect("Succeeded");
     }
     release(&staging, 2, 8000).is_silent();
-    staging.expect("Succeeded Failed/CrashLoop");
+    staging.expect("Succeeded Superseded? Failed/CrashLoop");
     let denial = release(&production, 2, 8000)
         .is_held("image 1 -> 2, env.GATEWAY_TIMEOUT_MS 30000 -> 8000")
         .says("configmap/settings already has env.GATEWAY_TIMEOUT_MS 30000 -> 8000, and the next pod to start");

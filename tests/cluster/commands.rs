@@ -5,8 +5,8 @@ use serde_json::json;
 use crate::{
     space,
     support::{
-        cluster::{OPERATOR, name_of, settings, timeout},
-        free_port, settle,
+        cluster::{OPERATOR, await_witness, name_of, settings, timeout},
+        free_port,
     },
 };
 
@@ -186,8 +186,13 @@ fn a_firing_alert_from_alertmanager_is_recorded_once() {
         .run("kubectl rollout undo deploy/payments")
         .is_silent();
     space.expect("Succeeded Failed/Alerted Succeeded");
-    space.ok(&format!("{alert} --end=$(date -u +%FT%TZ) || true"));
-    settle(3);
+    let delivered = format!(
+        r#"curl -sf http://{address}/metrics | sed -n 's/^alertmanager_notification_latency_seconds_count{{integration="webhook"}} //p'"#
+    );
+    let before = space.ok(&delivered).out;
+    space.ok(&format!("{alert} --end=$(date -u +%FT%TZ)"));
+    space.until(&format!("[ $({delivered}) -gt {} ]", before.trim()));
+    await_witness();
     space.expect("Succeeded Failed/Alerted Succeeded");
     space
         .apply(&[timeout(space.app(), 20_000)])

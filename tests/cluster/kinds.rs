@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::{
     space,
-    support::cluster::{Space, of_kind, settings},
+    support::cluster::{Space, await_witness, of_kind, settings},
 };
 
 /// Has pods start with what is stored now: a CronJob's Jobs to their end, or new pods in place of the others'.
@@ -84,8 +84,9 @@ fn a_stateful_sets_change_waits_for_its_partition_and_its_broken_pod_is_named() 
     db["spec"]["updateStrategy"] = json!({"rollingUpdate": {"partition": 1}});
     space.deploy(&[db]);
     space
-        .run("kubectl set env sts/payments GATEWAY_TIMEOUT_MS=8000; sleep 8")
+        .run("kubectl set env sts/payments GATEWAY_TIMEOUT_MS=8000")
         .is_silent();
+    await_witness();
     space.expect("Succeeded Pending");
     space.ok(r#"kubectl patch sts/payments -p '{"spec": {"updateStrategy": {"rollingUpdate": {"partition": 0}}}}'"#);
     space.expect("Succeeded Failed/CrashLoop");

@@ -4,10 +4,7 @@ use serde_json::{Value as Json, json};
 
 use crate::{
     space,
-    support::{
-        cluster::{Space, name_of, named, settings, with},
-        settle,
-    },
+    support::cluster::{Space, await_witness, name_of, named, settings, with},
 };
 
 #[test]
@@ -92,7 +89,7 @@ fn a_config_map_edit_is_blamed_when_a_restart_picks_it_up() {
     let space = space("restart");
     space.deploy(&[settings(30_000), space.reader()]);
     space.apply(&[settings(8000)]).is_silent();
-    settle(7);
+    await_witness();
     space.expect("Succeeded Pending");
     space
         .run("kubectl rollout restart deploy/payments")
@@ -119,9 +116,9 @@ fn helm_upgrade_is_held_and_helm_rollback_passes() {
     space.helm("shop", &release(30_000)).is_silent();
     space.expect("Succeeded");
     space.helm("shop", &release(8000)).is_silent();
-    space.expect("Succeeded Failed/CrashLoop");
+    space.expect("Succeeded Superseded? Failed/CrashLoop");
     space.run("helm rollback shop").is_silent();
-    space.expect("Succeeded Failed/CrashLoop Succeeded");
+    space.expect("Succeeded Superseded? Failed/CrashLoop Superseded? Succeeded");
 
     // Helm's own dry run reaches no webhook, so `check` is the way to know beforehand.
     space.write("next.json", json!({"objects": release(8000)}).to_string());
@@ -139,7 +136,7 @@ fn helm_upgrade_is_held_and_helm_rollback_passes() {
         .is_held("30000 -> 8000 crash-looped")
         .says("add to metadata.annotations of configmap/settings");
     space.run("helm rollback shop 3 --wait").is_silent();
-    space.expect("Succeeded Failed/CrashLoop Succeeded Held");
+    space.expect("Succeeded Superseded? Failed/CrashLoop Superseded? Succeeded Held");
 }
 
 #[test]
@@ -157,9 +154,9 @@ fn a_helm_repeat_whose_config_map_is_let_through_is_held_at_its_workload() {
     release("30000", &none).is_silent();
     space.expect("Succeeded");
     release("never", &none).is_silent();
-    space.expect("Succeeded Failed/CrashLoop");
+    space.expect("Succeeded Superseded? Failed/CrashLoop");
     space.run("helm rollback shop 1").is_silent();
-    space.expect("Succeeded Failed/CrashLoop Succeeded");
+    space.expect("Succeeded Superseded? Failed/CrashLoop Superseded? Succeeded");
 
     let denial = release("never", &none)
         .is_held("30000 -> never crash-looped")

@@ -4,10 +4,7 @@ use serde_json::{Value as Json, json};
 
 use crate::{
     space,
-    support::{
-        cluster::{Space, settings, with},
-        settle,
-    },
+    support::cluster::{Space, await_witness, settings, with},
 };
 
 /// Deploys a good version and then a bad one, and returns the failure's outcome.
@@ -135,10 +132,10 @@ fn a_paused_or_empty_workload_has_no_outcome() {
     let space = space("paused");
     space.deploy(&[space.app()]);
     space.ok("kubectl rollout pause deploy/payments; kubectl set image deploy/payments app=localhost/app:2");
-    settle(7);
+    await_witness();
     space.expect("Succeeded Pending");
     space.ok("kubectl scale deploy/payments --replicas=0; kubectl rollout resume deploy/payments; kubectl set image deploy/payments app=localhost/app:3");
-    settle(7);
+    await_witness();
     space.expect("Succeeded Superseded Pending");
     space.ok("kubectl scale deploy/payments --replicas=1");
     space.expect("Succeeded Superseded Succeeded");
@@ -160,6 +157,6 @@ fn stamps_scaling_and_annotations_make_no_record() {
             ))
             .is_silent();
     }
-    settle(2);
+    await_witness();
     space.expect("Succeeded");
 }

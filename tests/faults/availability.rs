@@ -1,9 +1,6 @@
 use crate::{
     Stream, leader, space, start_operator, stop_operator,
-    support::{
-        cluster::{OPERATOR, Space, folder},
-        settle,
-    },
+    support::cluster::{OPERATOR, Space, await_witness, folder},
 };
 
 const REPEAT: &str = "kubectl set env deploy/payments GATEWAY_TIMEOUT_MS=8000";
@@ -22,6 +19,7 @@ fn a_rolling_upgrade_loses_no_call_and_invents_no_record() {
     until_old_replicas_are_gone(&space);
     space.until("precedent doctor");
     stream.lost_nothing();
+    await_witness();
     assert_eq!(space.records(), before);
     space.run(REPEAT).is_held("payments-known");
 }
@@ -38,12 +36,16 @@ fn a_leader_killed_in_a_rollout_leaves_each_outcome_recorded_once() {
     space.until("precedent doctor && kubectl rollout undo deploy/payments");
     space.expect("Succeeded Failed/CrashLoop Succeeded");
 
+    let restarts = format!(
+        "{OPERATOR} get pods -o json | jq '[.items[].status.containerStatuses[0].restartCount] | add'"
+    );
+    let before = space.ok(&restarts).out;
     crate::kill(&space, "");
-    settle(3);
+    space.until(&format!("[ $({restarts}) -ge $(({} + 2)) ]", before.trim()));
     space.until("precedent doctor | grep '2 of 2 ready' && sleep 2 && precedent doctor");
     space.until_held(REPEAT);
     space.run(REPEAT).is_held("crash-looped here");
-    settle(3);
+    await_witness();
     space.expect("Succeeded Failed/CrashLoop Succeeded Held");
 }
 
@@ -123,9 +125,12 @@ fn leaf_and_authority_rotate_with_no_failed_call() {
     let served = format!(
         "echo | openssl s_client -connect $({OPERATOR} get service precedent -o jsonpath={{.spec.clusterIP}}):443 2>/dev/null | openssl x509 -noout -issuer"
     );
-    let (first, stream) = (space.ok(&served).out, Stream::start(&space));
-    space.until(&format!("[ \"$({served})\" != '{}' ]", first.trim()));
-    settle(45);
+    let stream = Stream::start(&space);
+    // By the second change of issuer, one authority has been through its whole time of signing.
+    for _ in 0..2 {
+        let issuer = space.until(&served).out;
+        space.until(&format!("[ \"$({served})\" != '{}' ]", issuer.trim()));
+    }
     stream.lost_nothing();
     space.ok(&format!("{OPERATOR} get pods -o json | jq -e 'all(.items[]; .status.containerStatuses[0].restartCount == 0)'"));
 }
@@ -140,9 +145,8 @@ fn after_the_api_server_restarts_and_its_watches_expire_nothing_is_invented() {
         "kubectl create configmap filler; kill -KILL $(cat {}/kube-apiserver.pid)",
         folder().display()
     ));
-    settle(5);
     space.until("precedent doctor");
-    settle(20);
+    await_witness();
     assert_eq!(space.records(), before);
     space.run(REPEAT).is_held("payments-known");
     space.until("kubectl set image deploy/payments app=localhost/app:2");
@@ -191,10 +195,22 @@ fn a_leader_that_cannot_renew_stops_recording_and_doctor_says_so() {
     space
         .run("kubectl set image deploy/payments app=localhost/app:2")
         .is_silent();
-    settle(3);
-    space.expect("Succeeded");
-    space.ok("kubectl create -f binding.json --field-manager=helm");
-    space.expect("Succeeded Succeeded");
+    space.ok("kubectl rollout status deploy/payments");
+    let restored = space
+        .ok("kubectl create -f binding.json --field-manager=helm -o json")
+        .json();
+    let records = space.expect("Succeeded Succeeded");
+    let created = |object: &serde_json::Value| -> jiff::Timestamp {
+        object["metadata"]["creationTimestamp"]
+            .as_str()
+            .unwrap()
+            .parse()
+            .unwrap()
+    };
+    assert!(
+        created(&records[1]) >= created(&restored),
+        "it was recorded with no lease"
+    );
 }
 
 #[test]

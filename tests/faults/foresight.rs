@@ -82,8 +82,9 @@ impl Dice {
         let labels = json!({"app": name});
         let mut init = [self.container("first"), self.container("second")];
         init[self.pick(&[0, 1])]["restartPolicy"] = self.pick(&[json!("Always"), Json::Null]);
-        let passing = ["not-ready", "unreachable"]
-            .map(|it| json!({"key": format!("node.kubernetes.io/{it}"), "operator": "Exists"}));
+        let passing = ["not-ready", "unreachable"].map(
+            |taint| json!({"key": format!("node.kubernetes.io/{taint}"), "operator": "Exists"}),
+        );
         let toleration = self.pick(&[
             json!({"key": "pool", "value": "db"}),
             json!({"key": "pool", "operator": "Exists", "effect": "NoSchedule"}),

@@ -2,10 +2,7 @@ use serde_json::json;
 
 use crate::{
     Stream, space,
-    support::{
-        cluster::{OPERATOR, failure},
-        settle,
-    },
+    support::cluster::{OPERATOR, failure},
 };
 
 #[test]
@@ -129,7 +126,9 @@ fn pruning_keeps_what_people_wrote_and_the_way_back_and_says_when_it_cannot() {
     space
         .apply(&[crate::support::cluster::named(space.app(), "newcomer")])
         .is_silent();
-    settle(3);
+    // A workload that has records goes on getting them, and this one comes after the newcomer.
+    space.ok("kubectl rollout status deploy/newcomer; kubectl set image deploy/payments app=localhost/app:8");
+    space.until("kubectl get dexp -o jsonpath={..changes} | grep app:8");
     // The newcomer gets no record, and the change before the latest stays, since an undo needs it.
     space.expect("Failed/Reported Succeeded Superseded Pending");
     space

@@ -5,10 +5,9 @@ use serde_json::{Value as Json, json};
 use crate::{
     kill, leader,
     support::{
-        cluster::{OPERATOR, Space, of_kind, settings, timeout},
+        cluster::{OPERATOR, Space, await_witness, of_kind, settings, timeout},
         eventually,
         server::Mock,
-        settle,
     },
 };
 
@@ -37,36 +36,34 @@ fn auto(name: &str) -> Space {
         .create(&json!({"precedent.dev/tenant": name, "precedent.dev/rollback": "auto"}))
 }
 
-#[track_caller]
-fn expect_notices(receiver: &Mock, space: &Space, expected: &[&str]) {
-    let events = || {
-        let notices = receiver
-            .calls()
-            .into_iter()
-            .skip(1)
-            .map(|call| serde_json::from_str::<Json>(&call.body).unwrap());
-        let mut events: Vec<_> = notices
-            .filter(|it| it["namespace"] == space.name)
-            .map(|it| it["event"].as_str().unwrap().to_owned())
-            .collect();
-        events.sort();
-        events
-    };
-    eventually(|| {
-        if events().len() >= expected.len() {
-            Ok(())
-        } else {
-            Err(format!("{:?}", events()))
+/// The events that were told of a namespace, in the order of the alphabet.
+fn notices(receiver: &Mock, space: &Space) -> String {
+    let mut events = Vec::new();
+    for call in receiver.calls().into_iter().skip(1) {
+        assert!(!call.body.contains("FATAL"), "a log line left the cluster");
+        let notice: Json = serde_json::from_str(&call.body).unwrap();
+        if notice["namespace"] == space.name {
+            events.push(notice["event"].as_str().unwrap().to_owned());
         }
-    });
-    settle(2);
-    assert_eq!(events(), expected);
-    assert!(
-        receiver
-            .calls()
-            .iter()
-            .all(|call| !call.body.contains("FATAL"))
-    );
+    }
+    events.sort();
+    events.join(" ")
+}
+
+#[track_caller]
+fn expect_notices(receiver: &Mock, expected: &[(&Space, &str)]) {
+    let compare = || {
+        for (space, events) in expected {
+            let told = notices(receiver, space);
+            if told != *events {
+                return Err(format!("{} has `{told}`, not `{events}`", space.name));
+            }
+        }
+        Ok(())
+    };
+    eventually(compare);
+    await_witness();
+    assert_eq!(compare(), Ok(()));
 }
 
 /// A loop applies the manifests on the server's side and forces conflicts, as Argo CD and Flux do.
@@ -84,7 +81,7 @@ fn under_gitops(space: &Space) {
     let failure = &records[1]["spec"];
     assert_eq!(failure["fixes"][0]["action"], "rolling back automatically");
     let [failed, first_write] = [&failure["outcome"]["at"], &records[2]["spec"]["changedAt"]]
-        .map(|it| it.as_str().unwrap().parse::<jiff::Timestamp>().unwrap());
+        .map(|time| time.as_str().unwrap().parse::<jiff::Timestamp>().unwrap());
     println!(
         "From the recorded failure to the restored template: {:#}",
         first_write.duration_since(failed)
@@ -152,11 +149,12 @@ fn bad_changes_are_undone_and_stay_undone_and_each_is_told_once() {
     });
     expect_notices(
         &receiver,
-        &gitops,
-        &["failure", "hold", "rollback", "warning"],
+        &[
+            (&gitops, "failure hold rollback warning"),
+            (&helm, "failure hold rollback"),
+            (&edit, "failure hold rollback"),
+        ],
     );
-    expect_notices(&receiver, &helm, &["failure", "hold", "rollback"]);
-    expect_notices(&receiver, &edit, &["failure", "hold", "rollback"]);
     edit.ok(&format!(
         "{OPERATOR} logs -l app.kubernetes.io/name=precedent --tail=-1"
     ))
@@ -198,5 +196,5 @@ fn a_rollback_whose_leader_is_killed_between_its_writes_is_finished_once() {
         .ok("kubectl get ds,cm -o yaml --show-managed-fields")
         .never_says("rolling-back")
         .never_says("precedent-rollback");
-    expect_notices(&receiver, &space, &["failure", "rollback"]);
+    expect_notices(&receiver, &[(&space, "failure rollback")]);
 }

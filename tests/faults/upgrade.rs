@@ -42,7 +42,7 @@ fn upgrade_from_the_first_release(name: &str, upgrade: &str) {
     assert!(
         records[3..]
             .iter()
-            .all(|it| it["spec"]["summary"] == "found running"),
+            .all(|record| record["spec"]["summary"] == "found running"),
         "{records:?}"
     );
     space.until_held("kubectl set env deploy/web GATEWAY_TIMEOUT_MS=8000");

@@ -2,10 +2,7 @@ use serde_json::json;
 
 use crate::{
     space,
-    support::{
-        cluster::{OPERATOR, Space, failure, folder, timeout},
-        settle,
-    },
+    support::cluster::{OPERATOR, Space, await_witness, failure, folder, timeout},
 };
 
 const KEY: &str = "PRECEDENT_HINDSIGHT_KEY=test-key";
@@ -33,24 +30,26 @@ fn a_trusted_cluster_holds_another_warns_and_a_dismissal_follows() {
     let space = space("fleet");
     space.ok("kubectl label namespace fleet precedent.dev/environment=production");
     space.deploy(&[space.app()]);
-    let repeat = "kubectl set env deploy/payments GATEWAY_TIMEOUT_MS=20000 --dry-run=server";
+    let repeat = "kubectl set env deploy/payments GATEWAY_TIMEOUT_MS=20000";
+    let until_told = |text: &str| space.until_answered(repeat, |answer| answer.contains(text));
     let mirrors = |count: usize| {
         space.until(&format!(
             "[ $({OPERATOR} get dexp -o name | wc -l) = {count} ]"
         ));
-        settle(1);
     };
     retain(&space, "trusted", "another-tenant", |_| ());
     mirrors(1);
-    space.run(repeat).is_silent();
     retain(&space, "stranger", "fleet", |_| ());
     mirrors(2);
-    space.run(repeat).warns("that cluster is not trusted");
+    until_told("that cluster is not trusted");
+    // The gate has the later mirror, so it has the other tenant's too.
+    space
+        .run(&format!("{repeat} --dry-run=server"))
+        .warns("that cluster is not trusted")
+        .never_says("another-tenant");
     retain(&space, "trusted", "fleet", |_| ());
     mirrors(3);
-    space
-        .run(repeat)
-        .is_held("this change failed in fleet of cluster trusted");
+    until_told("denied the request: held: this change failed in fleet of cluster trusted");
 
     space.write("next.json", timeout(space.app(), 20_000).to_string());
     space
@@ -58,10 +57,12 @@ fn a_trusted_cluster_holds_another_warns_and_a_dismissal_follows() {
         .exits(1)
         .says("of cluster trusted");
     retain(&space, "trusted", "fleet", |spec| {
-        spec["dismissed"] = "The bank was down.".into()
+        spec["dismissed"] = "The bank was down.".into();
     });
     mirrors(2);
-    space.run(repeat).warns("that cluster is not trusted");
+    space.until_answered(repeat, |answer| {
+        answer.starts_with("Warning: ") && answer.contains("that cluster is not trusted")
+    });
 }
 
 #[test]
@@ -95,7 +96,8 @@ fn what_finishes_during_an_outage_is_retained_once_afterwards() {
     ));
     // At rest nothing is written again.
     let retained = space.ok(&ours).never_says("planted").out;
-    settle(12);
+    let witness = await_witness();
+    space.until(&format!("{DOCUMENTS} | grep _{witness}_"));
     assert_eq!(space.ok(&ours).out, retained);
 }
 

@@ -105,7 +105,7 @@ fn two_people_editing_one_record_lose_nothing() {
     browser.click("Save");
     browser.sees("Not done: lasted");
     browser.evaluate(
-        "document.querySelectorAll('[name=lasted], [name=blame]').forEach(it => it.value = '')",
+        "document.querySelectorAll('[name=lasted], [name=blame]').forEach(field => field.value = '')",
     );
     browser.click("Save");
     browser.sees("someone else changed");
@@ -193,7 +193,8 @@ fn the_page_its_api_the_command_and_the_gate_agree_though_the_api_server_is_far_
     for (ms, verdict) in [(20_000, "Hold"), (22_000, "Canary")] {
         let [by_api, by_command] = verdicts(ms);
         let told = |report: &serde_json::Value| {
-            ["verdict", "score", "summary", "reasons"].map(|it| report["objects"][0][it].clone())
+            ["verdict", "score", "summary", "reasons"]
+                .map(|field| report["objects"][0][field].clone())
         };
         assert_eq!(
             (told(&by_api), &by_api["verdict"]),

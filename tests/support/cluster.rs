@@ -1,6 +1,10 @@
 //! Namespaces and synthetic workloads in the throwaway cluster.
 
-use std::{ops::Deref, path::PathBuf};
+use std::{
+    ops::Deref,
+    path::PathBuf,
+    sync::atomic::{AtomicUsize, Ordering},
+};
 
 use serde_json::{Value as Json, json};
 
@@ -84,15 +88,12 @@ impl Space {
     #[track_caller]
     pub fn until(&self, script: &str) -> Ran {
         eventually(|| {
-            Some(self.run(script))
-                .map(|ran| {
-                    if ran.status == 0 {
-                        Ok(ran)
-                    } else {
-                        Err(ran.to_string())
-                    }
-                })
-                .unwrap()
+            let ran = self.run(script);
+            if ran.status == 0 {
+                Ok(ran)
+            } else {
+                Err(ran.to_string())
+            }
         })
     }
 
@@ -164,17 +165,13 @@ impl Space {
         ))
     }
 
-    /// Oldest first. A release's ConfigMap has a record of its own only when its workload comes late, as on a busy
-    /// machine, so that record is left out.
+    /// Oldest first.
     pub fn records(&self) -> Vec<Json> {
         let mut records = self.until("kubectl get dexp -o json").json()["items"]
             .as_array()
             .unwrap()
             .clone();
-        records.retain(|record| {
-            record["spec"]["rollout"]["trigger"] != "ConfigEdit"
-                || record["spec"]["outcome"]["result"] != "Superseded"
-        });
+
         records.sort_by_key(|record| {
             record["spec"]["changedAt"]
                 .as_str()
@@ -186,19 +183,15 @@ impl Space {
     }
 
     /// Waits until the records' outcomes, oldest first, are as in "Succeeded Failed/CrashLoop".
+    ///
+    /// A release's ConfigMap has a record of its own only when its workload comes late, as on a busy machine.
+    /// "Superseded?" allows one such record in that place.
     #[track_caller]
     pub fn expect(&self, expected: &str) -> Vec<Json> {
         eventually(|| {
             let records = self.records();
-            let outcome = |record: &Json| {
-                ["result", "symptom"]
-                    .iter()
-                    .filter_map(|field| record["spec"]["outcome"][field].as_str())
-                    .collect::<Vec<_>>()
-                    .join("/")
-            };
-            let outcomes = records.iter().map(outcome).collect::<Vec<_>>().join(" ");
-            if outcomes == expected {
+            let outcomes = records.iter().map(outcome_of).collect::<Vec<_>>().join(" ");
+            if have_outcomes(&records, expected) {
                 Ok(records)
             } else {
                 Err(format!(
@@ -253,6 +246,49 @@ impl Space {
             json!([{"name": "GATEWAY_TIMEOUT_MS", "valueFrom": source}]),
         )
     }
+}
+
+/// Deploys a workload in a new namespace, and waits until it is recorded as having run well. Returns that namespace.
+///
+/// By then the controller has seen all that was stored before the call, and a whole soak has passed since. Call this
+/// before asserting that something did not happen.
+#[track_caller]
+pub fn await_witness() -> String {
+    static WITNESSES: AtomicUsize = AtomicUsize::new(0);
+    let space = Space::new(&format!(
+        "witness-{}",
+        WITNESSES.fetch_add(1, Ordering::Relaxed)
+    ));
+    space.deploy(&[space.app()]);
+    space.name.clone()
+}
+
+/// Such as "Succeeded" or "Failed/CrashLoop".
+fn outcome_of(record: &Json) -> String {
+    let outcome = &record["spec"]["outcome"];
+    let result = outcome["result"].as_str().unwrap_or_default();
+    match outcome["symptom"].as_str() {
+        Some(symptom) => format!("{result}/{symptom}"),
+        None => result.into(),
+    }
+}
+
+fn have_outcomes(records: &[Json], expected: &str) -> bool {
+    let is_superseded_edit = |record: &&Json| {
+        record["spec"]["rollout"]["trigger"] == "ConfigEdit" && outcome_of(record) == "Superseded"
+    };
+    let mut records = records.iter().peekable();
+    for outcome in expected.split_whitespace() {
+        if outcome == "Superseded?" {
+            records.next_if(is_superseded_edit);
+        } else if records
+            .next()
+            .is_none_or(|record| outcome_of(record) != outcome)
+        {
+            return false;
+        }
+    }
+    records.next().is_none()
 }
 
 /// One file that holds all of them.

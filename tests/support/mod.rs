@@ -209,11 +209,6 @@ pub fn eventually<T>(mut attempt: impl FnMut() -> Result<T, String>) -> T {
     }
 }
 
-/// Long enough for the controller to have done whatever it was going to.
-pub fn settle(seconds: u64) {
-    std::thread::sleep(Duration::from_secs(seconds));
-}
-
 pub fn free_port() -> u16 {
     std::net::TcpListener::bind("127.0.0.1:0")
         .unwrap()
