@@ -189,10 +189,12 @@ impl Global {
 
     /// Where to look for a subject: in the one namespace that has it, if any may be looked in.
     pub fn namespace_of(&self, backend: &Backend, history: &History, subject: &Subject) -> Text {
-        let found = self
-            .looks_everywhere()
-            .then(|| subject.only_namespace(history));
-        found.flatten().unwrap_or_else(|| backend.namespace.clone())
+        if self.looks_everywhere()
+            && let Some(namespace) = subject.only_namespace(history)
+        {
+            return namespace;
+        }
+        backend.namespace.clone()
     }
 }
 

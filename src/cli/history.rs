@@ -6,10 +6,10 @@ use anyhow::Result;
 
 use super::{
     Global,
+    notes::notes,
     print::{
         Page, {self},
     },
-    report::notes,
 };
 use crate::{
     api::{Record, TargetRef, Verdict},

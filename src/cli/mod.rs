@@ -10,12 +10,12 @@ mod generate;
 mod global;
 mod history;
 mod import;
+mod notes;
 mod outcome;
 mod print;
 mod questions;
 mod replay;
 mod report;
-mod review;
 mod rollback;
 mod run;
 mod ui;
@@ -68,7 +68,7 @@ enum Command {
     /// Write the records, declared consumers and namespaces' labels
     Export(export::Args),
     /// Count a period's changes, holds, overrides, warnings and rollbacks
-    Report(review::Args),
+    Report(report::Args),
     /// Check that the installation works
     Doctor,
     /// Serve the web page and the HTTP API
@@ -136,7 +136,7 @@ impl Cli {
             Command::Ask(args) => questions::ask(global, args).await,
             Command::Postmortem(args) => questions::postmortem(global, args).await,
             Command::Import(args) => import::run(global, args).await,
-            Command::Report(args) => review::run(global, args).await,
+            Command::Report(args) => report::run(global, args).await,
             Command::Export(args) => export::run(global, args).await,
             Command::Ui(args) => ui::run(global, args).await,
             Command::Run(args) => run::run(global, *args).await,

@@ -2,10 +2,10 @@ use anyhow::{Result, bail};
 
 use super::{
     Global,
+    notes::notes,
     print::{
         Page, {self},
     },
-    report::notes,
 };
 use crate::{
     api::Record,

@@ -2,11 +2,11 @@
 
 pub mod amend;
 pub mod ask;
-pub mod ask_gate;
 pub mod check;
 pub mod doctor;
 pub mod export;
 pub mod incident;
+mod installation;
 mod load;
 pub mod plan;
 pub mod postmortem;
@@ -14,14 +14,14 @@ pub mod recall;
 pub mod report;
 pub mod rollback;
 pub mod standing;
-mod surroundings;
 pub mod trail;
 
 use std::{collections::BTreeSet, path::PathBuf, sync::Arc};
 
 use anyhow::Result;
+pub use installation::Installation;
 use jiff::Timestamp;
-pub use load::{Installation, Wanted};
+pub use load::Wanted;
 
 use crate::{
     api::{ConsumerDependency, DependencySpec, Digest, Record, Target, TargetRef, Text, names},
@@ -123,6 +123,10 @@ impl Subject {
 impl Backend {
     pub fn now(&self) -> Timestamp {
         self.now.unwrap_or_else(Timestamp::now)
+    }
+
+    pub fn is_offline(&self) -> bool {
+        matches!(self.source, Source::Files(_))
     }
 
     pub fn client(&self) -> Result<&kube::Client, Refusal> {

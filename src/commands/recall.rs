@@ -4,13 +4,10 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::check::Proposal;
 use crate::{
-    Map,
-    api::{Record, Target, Verdict},
+    api::Record,
     history::History,
-    integrations::hindsight::{Hindsight, Query, change_in_words},
-    objects::Inventory,
+    integrations::hindsight::{Hindsight, Query},
 };
 
 /// For a question asked in `namespace`.
@@ -23,56 +20,7 @@ pub async fn for_question(
     let Some(hindsight) = hindsight else {
         return Ok(Vec::new());
     };
-    Ok(history.resolve(
-        hindsight
-            .recall(
-                Query::Question(question),
-                history.scopes().tenant(namespace),
-            )
-            .await?,
-    ))
-}
-
-/// For each workload that the proposal changes, unless it is going back.
-pub async fn for_changes(
-    hindsight: Option<&Hindsight>,
-    live: &Inventory,
-    history: &History,
-    proposal: &mut Proposal,
-    now: jiff::Timestamp,
-) -> Result<()> {
-    let Some(hindsight) = hindsight else {
-        return Ok(());
-    };
-    let first = proposal.judge(live, history, now);
-    let mut recalled: Map<Target, Vec<Arc<Record>>> = Map::default();
-    let judgements = first
-        .objects
-        .iter()
-        .filter(|it| it.verdict != Verdict::Proceed)
-        .flat_map(|it| &it.assessment.judgements);
-    for transition in judgements.map(|it| &it.transition) {
-        let changed = || {
-            if transition.before.is_some() {
-                change_in_words(&transition.changes)
-            } else {
-                String::new()
-            }
-        };
-        let words = transition
-            .description
-            .as_ref()
-            .map_or_else(changed, ToString::to_string);
-        if !recalled.contains_key(&transition.target) {
-            let records = hindsight
-                .recall(
-                    Query::Change(&words),
-                    history.scopes().tenant(&transition.target.namespace),
-                )
-                .await?;
-            recalled.insert(transition.target.clone(), history.resolve(records));
-        }
-    }
-    proposal.recalled = recalled;
-    Ok(())
+    let tenant = history.scopes().tenant(namespace);
+    let records = hindsight.recall(Query::Question(question), tenant).await?;
+    Ok(history.resolve(records))
 }

@@ -10,7 +10,6 @@ mod labels;
 pub mod manifests;
 pub mod postmortem;
 pub mod proposal;
-mod render;
 pub mod spreadsheet;
 
 use std::{

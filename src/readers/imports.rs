@@ -84,7 +84,7 @@ pub fn git(text: &str) {
     };
     let steps: Vec<_> = commits
         .iter()
-        .map(|commit| commit.step(Vec::new(), Vec::new()))
+        .map(|commit| commit.step(Vec::new(), &[]))
         .collect();
     assert!(steps.is_sorted_by_key(|step| step.time));
 }

@@ -10,7 +10,7 @@ const MOST_LINES: usize = 10;
 
 impl Doctor<'_> {
     /// Every replica reads objects and writes its own notes, so each is asked. The other checks tell of one that does
-    /// not answer, and an older release has no such route.
+    /// not answer.
     pub(super) async fn stalls(&self) -> Vec<Finding> {
         let mut reports = BTreeSet::new();
         for path in self.replica_paths().await.unwrap_or_default() {

@@ -1,3 +1,8 @@
+//! `precedent check`.
+
+mod output;
+mod sections;
+
 use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::{Result, bail, ensure};
@@ -5,12 +10,12 @@ use anyhow::{Result, bail, ensure};
 use super::{
     Format, Global,
     briefed::{Briefed, brief},
-    print, report,
+    print,
 };
 use crate::{
     api::{TargetRef, Text, Verdict},
     commands::{
-        Backend,
+        Backend, Refusal,
         check::{Memory, Proposal, Report, check},
     },
     import::{display, manifests::Manifests},
@@ -79,43 +84,29 @@ pub async fn run(global: &Global, args: Args) -> Result<ExitCode> {
         !args.filename.is_empty() || (args.target.is_some() && args.describe.is_some()),
         "nothing to check; pass -f PATH, or deploy/NAME with --describe TEXT"
     );
-    let backend = match global.backend().await {
-        _ if args.no_memory && !args.old.is_empty() => global.offline(),
-        Err(_) if args.no_memory => global.offline(),
-        backend => backend?,
-    };
-    if args.record {
-        backend.client()?;
+    let backend = args.backend(global).await?;
+    let hindsight = args.hindsight.connect()?;
+    let proposal = args.proposal(&backend)?;
+    let (mut report, world) = check(&backend, hindsight.as_ref(), proposal, args.memory()).await?;
+    for note in &report.notes {
+        print::note(note);
     }
-    let memory = match (args.no_memory, args.compare) {
-        (true, _) => Memory::Without,
-        (_, true) => Memory::Compared,
-        _ => Memory::With,
-    };
-    let (mut answer, world) = check(
-        &backend,
-        args.hindsight.connect()?.as_ref(),
-        args.proposal(&backend)?,
-        memory,
-    )
-    .await?;
-    answer.notes.iter().for_each(|note| print::note(note));
     if args.record {
-        for record in answer.records(&world.history, backend.user().await.as_ref(), backend.now()) {
-            print::note(&format!(
-                "kept as {}",
-                backend.save(None, record).await?.id()
-            ));
+        let user = backend.user().await;
+        for record in report.records(&world.history, user.as_ref(), backend.now()) {
+            let kept = backend.save(None, record).await?;
+            print::note(&format!("kept as {}", kept.id()));
         }
     }
-    if matches!(global.output, Format::Markdown | Format::Github)
-        && !world.history.scopes().shares_logs
-    {
-        answer
+    let is_published = matches!(global.output, Format::Markdown | Format::Github);
+    if is_published && !world.history.scopes().shares_logs {
+        for record in report
             .objects
             .iter_mut()
-            .flat_map(|it| &mut it.records)
-            .for_each(|record| *record = record.without_logs());
+            .flat_map(|judged| &mut judged.records)
+        {
+            *record = record.without_logs();
+        }
     }
     let model = if args.explain {
         args.model.connect()?
@@ -123,13 +114,13 @@ pub async fn run(global: &Global, args: Args) -> Result<ExitCode> {
         None
     };
     let briefed = Briefed {
-        brief: explain(model.as_ref(), &answer).await,
-        answer,
+        brief: explain(model.as_ref(), &report).await,
+        answer: report,
     };
     global.show(&briefed, |briefed| match global.output {
-        Format::Markdown => briefed.markdown(report::markdown),
-        Format::Github => report::github(&briefed.answer),
-        _ => briefed.text(report::text),
+        Format::Markdown => briefed.markdown(output::markdown),
+        Format::Github => output::github(&briefed.answer),
+        _ => briefed.text(output::text),
     })?;
     let limit = match args.fail_on {
         FailOn::Hold => Verdict::Hold,
@@ -141,33 +132,47 @@ pub async fn run(global: &Global, args: Args) -> Result<ExitCode> {
 /// A brief on the worst object.
 async fn explain(model: Option<&Model>, report: &Report) -> Option<Brief> {
     let worst = report.objects.first()?;
-    let changes = worst.changes.iter().take(12).map(ToString::to_string);
-    let said = worst
-        .assessment
-        .own_transition
+    let mut subject = vec![format!("A change to {}:", worst.object)];
+    if let Some(own) = &worst.assessment.own_transition
+        && let Some(description) = &own.description
+    {
+        subject.push(description.to_string());
+    }
+    subject.extend(worst.changes.iter().take(12).map(ToString::to_string));
+    let consumers: Vec<_> = worst
+        .consumers
         .iter()
-        .filter_map(|it| it.description.as_ref())
-        .map(ToString::to_string);
-    let subject = [format!("A change to {}:", worst.object)]
-        .into_iter()
-        .chain(said)
-        .chain(changes)
-        .collect::<Vec<_>>()
-        .join("\n");
-    brief(
-        model,
-        &subject,
-        &worst.records,
-        &worst
-            .consumers
-            .iter()
-            .map(|it| it.name.clone())
-            .collect::<Vec<_>>(),
-    )
-    .await
+        .map(|consumer| consumer.name.clone())
+        .collect();
+    brief(model, &subject.join("\n"), &worst.records, &consumers).await
 }
 
 impl Args {
+    /// With no memory, a cluster gives only the old objects, and a check can do without them.
+    async fn backend(&self, global: &Global) -> Result<Backend> {
+        let backend = if !self.no_memory {
+            global.backend().await?
+        } else if self.old.is_empty() {
+            global.backend().await.unwrap_or_else(|_| global.offline())
+        } else {
+            global.offline()
+        };
+        if self.record && backend.is_offline() {
+            bail!(Refusal::ReadOnly);
+        }
+        Ok(backend)
+    }
+
+    fn memory(&self) -> Memory {
+        if self.no_memory {
+            Memory::Without
+        } else if self.compare {
+            Memory::Compared
+        } else {
+            Memory::With
+        }
+    }
+
     fn proposal(&self, backend: &Backend) -> Result<Proposal> {
         let target = self
             .target
@@ -179,14 +184,8 @@ impl Args {
             prune: self.prune,
             ..Proposal::default()
         };
-        if self
-            .filename
-            .iter()
-            .chain(&self.old)
-            .filter(|path| path.as_os_str() == "-")
-            .count()
-            > 1
-        {
+        let paths = self.filename.iter().chain(&self.old);
+        if paths.filter(|path| path.as_os_str() == "-").count() > 1 {
             bail!("standard input can be read only once");
         }
         let read = |path: &PathBuf| Manifests::read(path, &backend.namespace);

@@ -7,13 +7,14 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use serde_json::{Value as Json, json};
+use serde_json::Value as Json;
 
 use super::{
-    git::{Commit, Key, Steps, git, kinds},
-    manifests::documents,
+    Steps,
+    key::{self, Key},
+    log::{Commit, git},
 };
-use crate::{api::Text, json::Nested, recorder::replay::Step, redact, text};
+use crate::{api::Text, import::manifests::documents, recorder::replay::Step, redact, text};
 
 pub struct Render {
     command: String,
@@ -84,20 +85,13 @@ impl Render {
                 .args(["-c", &self.command])
                 .current_dir(folder),
         )?;
-        let keyed = |(mut manifest, _): (Json, usize)| {
-            let kind = kinds().find(|kind| manifest.at(&["kind"]) == kind)?;
-            let name = Text::from(manifest.at(&["metadata", "name"]).as_str()?);
-            let namespace = manifest
-                .at(&["metadata", "namespace"])
-                .as_str()
-                .map_or(self.namespace.clone(), Text::from);
-            manifest.put(&["metadata", "namespace"], namespace.as_str());
-            Some(([kind.into(), namespace, name], manifest))
-        };
-        let objects: BTreeMap<_, _> = documents(&text, "its output")?
-            .into_iter()
-            .filter_map(keyed)
-            .collect();
+        let mut objects = BTreeMap::new();
+        for (mut manifest, _) in documents(&text, "its output")? {
+            let namespace = key::namespace_of(&manifest).unwrap_or(self.namespace.clone());
+            if let Some(key) = key::place(&mut manifest, namespace) {
+                objects.insert(key, manifest);
+            }
+        }
         ensure!(!objects.is_empty(), "it printed no Kubernetes object");
         Ok(objects)
     }
@@ -110,27 +104,27 @@ impl Steps for Render {
             Ok(objects) => objects,
             Err(error) => {
                 self.failures.push(format!("{}: {error:#}", commit.id));
-                return Ok(commit.step(Vec::new(), Vec::new()));
+                return Ok(commit.step(Vec::new(), &[]));
             }
         };
-        let before = std::mem::replace(&mut self.objects, objects);
-        let changed = self
-            .objects
-            .iter()
-            .filter(|(key, manifest)| before.get(*key) != Some(manifest));
-        let gone = before.keys().filter(|key| !self.objects.contains_key(*key));
-        Ok(commit.step(
-            changed.map(|(_, manifest)| json!(manifest)).collect(),
-            gone.cloned().collect(),
-        ))
+        let mut before = std::mem::replace(&mut self.objects, objects);
+        let mut changed = Vec::new();
+        for (key, manifest) in &self.objects {
+            if before.remove(key).as_ref() != Some(manifest) {
+                changed.push(manifest.clone());
+            }
+        }
+        let gone: Vec<_> = before.into_keys().collect();
+        Ok(commit.step(changed, &gone))
     }
 
     fn skipped(&self) -> Vec<String> {
+        let Some(last) = self.failures.last() else {
+            return Vec::new();
+        };
         let count = text::counted(self.failures.len(), "commit");
-        self.failures
-            .last()
-            .map(|last| format!("{count} that --render failed on; the last was {last}"))
-            .into_iter()
-            .collect()
+        vec![format!(
+            "{count} that --render failed on; the last was {last}"
+        )]
     }
 }

@@ -1,0 +1,31 @@
+//! The lines that are shown under a record.
+
+use crate::{api::Record, text};
+
+/// What people wrote on a record, and what was tried.
+pub fn notes(record: &Record) -> Vec<String> {
+    let spec = &record.spec;
+    let title = record.title();
+    let mut notes = Vec::new();
+    for (label, written) in [
+        ("seen", &spec.outcome.detail),
+        ("cause", &spec.root_cause),
+        ("lesson", &spec.lesson),
+        ("dismissed", &spec.dismissed),
+    ] {
+        if let Some(written) = written
+            && *written != title
+        {
+            notes.push(format!("{label}: {written}"));
+        }
+    }
+    notes.extend(spec.outcome.logs.iter().map(|line| format!("log: {line}")));
+    notes.extend(spec.rollback.iter().map(|rollback| rollback.sentence()));
+    notes.extend(spec.usage.iter().map(|usage| format!("usage: {usage}")));
+    notes.extend(
+        spec.fixes
+            .iter()
+            .map(|fix| format!("fix: {}", fix.sentence())),
+    );
+    notes.iter().map(|note| text::clipped(note, 400)).collect()
+}

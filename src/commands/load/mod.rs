@@ -1,0 +1,75 @@
+//! Reads the records, and the objects around them, from files or with the user's own permissions.
+
+mod cluster;
+mod files;
+mod lister;
+mod surroundings;
+
+use anyhow::Result;
+
+use super::{Backend, Source};
+use crate::{
+    api::Text,
+    history::{History, Scope, World},
+};
+
+#[derive(Clone, Debug, Default)]
+pub struct Wanted {
+    pub records: bool,
+    /// Read the workloads, ConfigMaps and Services of these namespaces. `None` among them is every namespace.
+    pub objects_in: Vec<Option<Text>>,
+    /// Leave out the ConfigMaps and Services.
+    pub workloads_only: bool,
+    /// Also read what can show that a change in `namespaces` will fail.
+    pub surroundings: bool,
+    /// Fall back on these when the whole cluster may not be listed.
+    pub namespaces: Vec<Text>,
+}
+
+impl Wanted {
+    pub fn objects(namespace: &Text) -> Self {
+        Self {
+            objects_in: vec![Some(namespace.clone())],
+            ..Self::default()
+        }
+    }
+
+    pub fn records() -> Self {
+        Self {
+            records: true,
+            ..Self::default()
+        }
+    }
+}
+
+impl Backend {
+    /// History that cannot be read is an error. What could be read only in part is said in `notes`.
+    pub async fn load(&self, wanted: &Wanted, notes: &mut Vec<String>) -> Result<World> {
+        let mut world = match &self.source {
+            Source::Files(paths) => files::load(paths, &self.namespace, wanted, notes)?,
+            Source::Cluster(client) => {
+                cluster::load(client, &self.namespace, wanted, notes).await?
+            }
+        };
+        infer_scopes(&mut world.history);
+        Ok(world)
+    }
+}
+
+/// Where a namespace's labels were not given, its newest record knows what they were.
+fn infer_scopes(history: &mut History) {
+    let records: Vec<_> = history.newest_first().into_iter().cloned().collect();
+    for record in records {
+        let spec = &record.spec;
+        let knows_labels =
+            spec.origin.is_none() && (spec.tenant.is_some() || spec.environment.is_some());
+        if knows_labels && history.scopes().get(&record.namespace).is_none() {
+            let scope = Scope {
+                tenant: spec.tenant.clone(),
+                environment: spec.environment.clone(),
+                ..Scope::default()
+            };
+            history.set_scope(&record.namespace, Some(scope));
+        }
+    }
+}
