@@ -15,7 +15,7 @@ use crate::{
     history::{World, describe},
     judge::{Assessment, HIGHEST_WARNING, Override},
     objects::Meta,
-    recorder::{Author, DENIAL_PRECISION, Note, held_record},
+    recorder::{Author, DENIAL_PRECISION, Note, held_name, held_record},
 };
 
 pub struct Admission<'a> {
@@ -150,10 +150,9 @@ impl Admission<'_> {
 
     fn stored_hold<'a>(&self, world: &'a World, token: &str) -> Option<&'a Arc<Record>> {
         let object = &self.assessment.object;
-        world.history.get(
-            &object.namespace,
-            &held_record(object, token, ExperienceSpec::default()).name,
-        )
+        world
+            .history
+            .get(&object.namespace, &held_name(object, token))
     }
 
     fn denial(&self, world: &World, uid: Option<Text>) -> Option<Note> {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::Recording;
+use super::{Recording, file_changes};
 use crate::{
     api::{Doubt, Record, Text, Trigger},
     outcome::Evidence,
@@ -23,53 +23,61 @@ pub struct Alert {
     pub waited: Option<SignedDuration>,
 }
 
+/// The change that an alert is taken to be about.
+struct Suspect {
+    record: Arc<Record>,
+    doubt: Option<Doubt>,
+}
+
 impl Recording<'_> {
-    /// It is about the change that was in effect when the trouble began, which may be well before it fired.
     pub(super) fn alert(&mut self, alert: &Alert) {
-        let latest = alert.starts_at.minus(alert.waited.unwrap_or_default());
-        let earliest = alert.starts_at.minus(alert.waited.unwrap_or(USUAL_WAIT));
-        let changes = self
-            .draft
-            .rollouts()
-            .filter(|it| it.trigger() != Some(Trigger::Restarted));
-        // An alert that fires just after a rollback may be about what was rolled back.
-        let mut suspects = changes
-            .skip_while(|it| it.spec.changed_at > latest)
-            .peekable();
-        let rollback = suspects.next_if(|it| it.is_undo() && it.spec.changed_at > earliest);
-        let suspects: Vec<_> = suspects.take(2).cloned().collect();
-        let Some(record) = suspects.first().filter(|it| can_set_off_alert(it)) else {
+        let Some(Suspect { record, doubt }) = self.suspect(alert) else {
             return;
         };
-        let is_rival = |it: &Arc<Record>| {
-            it.spec.changed_at > earliest
-                && it.trigger() != Some(Trigger::Created)
-                && can_set_off_alert(it)
-        };
-        let is_unsure = rollback.is_some() || suspects.get(1).is_some_and(is_rival);
         let after = alert.starts_at.duration_since(record.spec.changed_at);
         if after <= self.recorder.timing.rollback_window {
-            let doubt = is_unsure.then_some(Doubt::AlertIsAmbiguous);
-            self.draft.conclude(
-                &record.name,
+            let detail = alert.detail.clone();
+            self.conclude(
+                &record,
                 Evidence::Alert {
-                    detail: alert.detail.clone(),
+                    detail,
                     after,
                     doubt,
                 },
-                self.now,
             );
         }
+    }
+
+    /// The change that was in effect when the trouble began, which may be well before the alert fired.
+    fn suspect(&self, alert: &Alert) -> Option<Suspect> {
+        let earliest_onset = alert.starts_at.minus(alert.waited.unwrap_or(USUAL_WAIT));
+        let latest_onset = alert.starts_at.minus(alert.waited.unwrap_or_default());
+        let may_follow_onset = |record: &Record| record.spec.changed_at > earliest_onset;
+        let mut changes = self
+            .draft
+            .rollouts()
+            .filter(|record| record.trigger() != Some(Trigger::Restarted))
+            .skip_while(|record| record.spec.changed_at > latest_onset)
+            .peekable();
+
+        // An alert that fires just after a rollback may be about what was rolled back.
+        let rollback = changes.next_if(|record| record.is_undo() && may_follow_onset(record));
+        let record = changes.next().filter(|record| can_set_off_alert(record))?;
+        let has_rival = changes.next().is_some_and(|earlier| {
+            may_follow_onset(earlier)
+                && earlier.trigger() != Some(Trigger::Created)
+                && can_set_off_alert(earlier)
+        });
+        Some(Suspect {
+            record: record.clone(),
+            doubt: (rollback.is_some() || has_rival).then_some(Doubt::AlertIsAmbiguous),
+        })
     }
 }
 
 fn can_set_off_alert(record: &Record) -> bool {
     let has_reached_pods = record.trigger() != Some(Trigger::ConfigEdit)
         || record.passed_soak()
-        || record
-            .spec
-            .changes
-            .iter()
-            .any(|change| change.setting.starts_with("config."));
+        || file_changes(record).next().is_some();
     has_reached_pods && !record.spec.changes.is_empty() && !record.is_undo()
 }

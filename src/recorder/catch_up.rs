@@ -2,122 +2,191 @@
 
 use jiff::Timestamp;
 
-use super::{Live, Recording, Revision, Snapshot, Wanted, live::is_open};
-use crate::api::{Fingerprint, Record};
+use super::{Recording, Wanted, is_in_effect, live::Live, memory::PodsSinceChange};
+use crate::{
+    api::{Fingerprint, Record, Rollout},
+    change::{Snapshot, State},
+};
 
-impl Recording<'_> {
-    pub(super) fn catch_up(&mut self, live: &Live<'_>) {
-        let (now, meta, latest) = (live.snapshot, &live.snapshot.workload.meta, self.latest());
-        // At the cap, the workloads that have records keep theirs up to date, and no other gets any.
-        if latest.is_none() && live.is_full {
-            return;
-        }
-        let since = latest
-            .as_ref()
-            .map_or(self.recorder.started, |latest| latest.spec.changed_at)
-            .as_second();
-        let is_new = meta
-            .creation_timestamp
-            .is_some_and(|at| at.as_second() >= since + i64::from(latest.is_some()));
-        let is_open = latest.as_deref().is_some_and(is_open);
-        let recorded = latest.as_deref().and_then(Record::rollout);
-        let is_recorded =
-            |snapshot: &&Snapshot| recorded.is_some_and(|it| snapshot.state().is(&it.after));
-        let current = live.current_number();
-        let is_old = |number: u32| Some(number) < current;
-        let is_missed = |number: u32| {
-            is_old(number)
-                && recorded
-                    .and_then(|it| it.revision)
-                    .is_some_and(|seen| number > seen)
-        };
-        let has_missed = live.kept().iter().any(|it| is_missed(it.version.number));
-        if is_open
-            && recorded.is_some_and(|it| live.transition.after.is(&it.after))
-            && (!has_missed || is_new)
-        {
-            return;
-        }
-        let known = self
-            .step
-            .memory
-            .snapshot
-            .as_ref()
-            .filter(is_recorded)
-            .cloned();
+/// The time between a workload's latest record and the present look.
+struct Gap<'a> {
+    live: &'a Live<'a>,
+    latest: Option<&'a Record>,
+    /// The second in which the gap began: that of the latest record's change, or else of the recorder's start.
+    start: i64,
+}
+
+impl Gap<'_> {
+    fn recorded(&self) -> Option<&Rollout> {
+        self.latest?.rollout()
+    }
+
+    /// Whether this is the state that the latest record's change made.
+    fn is_recorded(&self, state: &State) -> bool {
+        self.recorded()
+            .is_some_and(|rollout| state.is(&rollout.after))
+    }
+
+    fn latest_is_in_effect(&self) -> bool {
+        self.latest.is_some_and(is_in_effect)
+    }
+
+    fn contains(&self, time: Timestamp) -> bool {
+        time.as_second() >= self.start
+    }
+
+    /// Whether the workload was created in the gap. One from the very second of its record is the one recorded.
+    fn saw_creation(&self) -> bool {
+        let first_second = self.start + i64::from(self.latest.is_some());
+        let created = self.live.snapshot.workload.meta.creation_timestamp;
+        created.is_some_and(|at| at.as_second() >= first_second)
+    }
+
+    fn is_before_current(&self, revision: u32) -> bool {
+        self.live
+            .current_number()
+            .is_some_and(|current| revision < current)
+    }
+
+    /// Whether this revision came after the recorded one, and has been replaced already.
+    fn is_missed(&self, revision: u32) -> bool {
+        let recorded = self.recorded().and_then(|rollout| rollout.revision);
+        recorded.is_some_and(|recorded| revision > recorded) && self.is_before_current(revision)
+    }
+
+    fn has_missed_revisions(&self) -> bool {
+        let mut revisions = self.live.kept().iter();
+        revisions.any(|revision| self.is_missed(revision.version.number))
+    }
+
+    /// Whether the latest record still tells the whole story. A recreated workload numbers its revisions afresh.
+    fn is_uneventful(&self) -> bool {
+        self.latest_is_in_effect()
+            && self.is_recorded(&self.live.transition.after)
+            && (!self.has_missed_revisions() || self.saw_creation())
+    }
+
+    /// When the live template's first pod was made, if that dates the change from `known`.
+    fn first_new_pod(&self, known: Option<&Snapshot>) -> Option<Timestamp> {
         // An edit of a ConfigMap starts no pod, so the pods cannot date it.
-        let has_new_pods = known
-            .as_ref()
-            .is_none_or(|known| known.workload.template != now.workload.template);
-        let began = self
-            .step
-            .memory
-            .changed_at
-            .or_else(|| first_pod_since(live.current().filter(|_| has_new_pods)?, since));
-        let began = began.unwrap_or(self.now);
-        if is_new && (known.is_none() || !is_open) && live.kept().len() <= 1 {
-            return self.record_missed(None, now, began);
+        let template = &self.live.snapshot.workload.template;
+        if known.is_some_and(|known| known.workload.template == *template) {
+            return None;
         }
-
-        let Some(earlier) = live
-            .earlier
-            .or((known.is_some() && !has_missed).then_some(&[]))
-        else {
-            self.step.waits_for = Some(Wanted::OldRevisions);
-            return;
-        };
-        let Some(mut before) =
-            known.or_else(|| earlier.iter().map(|(_, it)| it).find(is_recorded).cloned())
-        else {
-            let good = earlier
-                .iter()
-                .filter(|(number, _)| latest.is_none() && is_old(*number));
-            return self.record_found(now, good.map(|(_, it)| it.state().fingerprint()).collect());
-        };
-        for (_, next) in earlier
+        let first = self
+            .live
+            .current()?
+            .pods
             .iter()
-            .rev()
-            .filter(|(number, _)| is_missed(*number))
-        {
-            let made = next
-                .workload
-                .meta
-                .creation_timestamp
-                .filter(|made| made.as_second() >= since);
-            if next.state().digest() != before.state().digest() {
-                self.record_missed(Some(&before), next, made.unwrap_or(began));
-                before = next.clone();
-            }
-        }
-        if now.state().digest() != before.state().digest() {
-            self.record_missed(Some(&before), now, began);
-        } else if !is_open {
-            self.record_found(now, Vec::new());
-        }
+            .map(|pod| pod.created())
+            .min()?;
+        self.contains(first).then_some(first)
     }
 
-    /// Nothing is known of how the change before it ran, so it is not said to have never run.
-    fn record_missed(&mut self, before: Option<&Snapshot>, after: &Snapshot, at: Timestamp) {
-        self.step.memory.pods.has_run = true;
-        self.record(&after.transition_from(before), &after.workload.meta, at);
+    /// The recorded state's objects, if an old revision has them.
+    fn find_recorded(&self, earlier: &[(u32, Snapshot)]) -> Option<Snapshot> {
+        let mut snapshots = earlier.iter().map(|(_, snapshot)| snapshot);
+        snapshots
+            .find(|snapshot| self.is_recorded(&snapshot.state()))
+            .cloned()
     }
 
-    fn record_found(&mut self, now: &Snapshot, good: Vec<Fingerprint>) {
-        self.draft.found(
-            &now.transition_from(None),
-            good,
-            self.world.history.scopes(),
-            self.now,
-        );
+    /// The old revisions of a workload that has no records are taken to have run well.
+    fn presumed_good(&self, earlier: &[(u32, Snapshot)]) -> Vec<Fingerprint> {
+        if self.latest.is_some() {
+            return Vec::new();
+        }
+        earlier
+            .iter()
+            .filter(|(number, _)| self.is_before_current(*number))
+            .map(|(_, snapshot)| snapshot.state().fingerprint())
+            .collect()
     }
 }
 
-/// When the current revision's first pod was made, if all of them came after the second `since`.
-fn first_pod_since(current: &Revision, since: i64) -> Option<Timestamp> {
-    current
-        .pods
-        .iter()
-        .map(|pod| pod.created())
-        .min()
-        .filter(|first| first.as_second() >= since)
+impl Recording<'_> {
+    /// Brings the records up to the live state, or asks for the old revisions if it cannot without them.
+    pub(super) fn catch_up(&mut self, live: &Live<'_>) {
+        self.memory.pods = PodsSinceChange::default();
+        let latest = self.latest();
+        let start = latest
+            .as_ref()
+            .map_or(self.recorder.started, |latest| latest.spec.changed_at);
+        let gap = Gap {
+            live,
+            latest: latest.as_deref(),
+            start: start.as_second(),
+        };
+        // At the cap, the workloads that have records keep theirs up to date, and no other gets any.
+        if (latest.is_none() && live.is_full) || gap.is_uneventful() {
+            return;
+        }
+
+        let remembered = self.memory.snapshot.clone();
+        let known = remembered.filter(|snapshot| gap.is_recorded(&snapshot.state()));
+        let noticed = self.memory.changed_at;
+        let changed_at = noticed
+            .or_else(|| gap.first_new_pod(known.as_ref()))
+            .unwrap_or(self.now);
+        let replaces_known = known.is_some() && gap.latest_is_in_effect();
+        if gap.saw_creation() && !replaces_known && live.kept().len() <= 1 {
+            return self.record_missed(None, live.snapshot, changed_at);
+        }
+
+        let needs_revisions = known.is_none() || gap.has_missed_revisions();
+        if needs_revisions && live.earlier.is_none() {
+            self.output.waits_for = Some(Wanted::OldRevisions);
+            return;
+        }
+        let earlier = live.earlier.unwrap_or_default();
+        match known.or_else(|| gap.find_recorded(earlier)) {
+            Some(recorded) => self.record_path(&gap, recorded, earlier, changed_at),
+            None => self.record_found(live.snapshot, gap.presumed_good(earlier)),
+        }
+    }
+
+    /// Records each change on the way from the recorded state, through the missed revisions, to the live state.
+    fn record_path(
+        &mut self,
+        gap: &Gap<'_>,
+        recorded: Snapshot,
+        earlier: &[(u32, Snapshot)],
+        changed_at: Timestamp,
+    ) {
+        let mut before = recorded;
+        for (number, next) in earlier.iter().rev() {
+            if gap.is_missed(*number) && settings_differ(&before, next) {
+                let made = next.workload.meta.creation_timestamp;
+                let at = made
+                    .filter(|made| gap.contains(*made))
+                    .unwrap_or(changed_at);
+                self.record_missed(Some(&before), next, at);
+                before = next.clone();
+            }
+        }
+        let live = gap.live.snapshot;
+        if settings_differ(&before, live) {
+            self.record_missed(Some(&before), live, changed_at);
+        } else if !gap.latest_is_in_effect() {
+            self.record_found(live, Vec::new());
+        }
+    }
+
+    /// Records a change that nobody saw being made.
+    fn record_missed(&mut self, before: Option<&Snapshot>, after: &Snapshot, at: Timestamp) {
+        // Nothing is known of how the change before it ran, so that one is not said to have never run.
+        self.memory.pods.has_run = true;
+        self.record_change(&after.transition_from(before), &after.workload.meta, at);
+    }
+
+    /// Records the live state as one that was already running, with no change to blame.
+    fn record_found(&mut self, live: &Snapshot, earlier_good: Vec<Fingerprint>) {
+        let scopes = self.world.history.scopes();
+        self.draft
+            .found(&live.transition_from(None), earlier_good, scopes, self.now);
+    }
+}
+
+fn settings_differ(one: &Snapshot, other: &Snapshot) -> bool {
+    one.state().digest() != other.state().digest()
 }

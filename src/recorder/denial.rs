@@ -17,54 +17,40 @@ const BEFORE: SignedDuration = SignedDuration::from_secs(2);
 pub const DENIAL_PRECISION: SignedDuration = SignedDuration::from_secs(20);
 
 impl Recording<'_> {
-    /// It looks until the change has an outcome, since another replica may be late in recording the denial.
+    /// Marks a change that arrived without its denied ConfigMap. This is tried at each look until the change has an
+    /// outcome, since another replica may be late in recording the denial.
     pub(super) fn note_denied_config_map(&mut self) {
-        let is_open = |record: &Record| {
-            record.result() == OutcomeResult::Pending
-                && record
-                    .rollout()
-                    .is_some_and(|it| it.trigger != Trigger::Found && it.follows_denial.is_none())
-        };
-        let Some(record) = self.latest().filter(|record| is_open(record)) else {
+        let Some(record) = self.latest_with(OutcomeResult::Pending) else {
             return;
         };
-        let Some(denial) = self.denial_before(&record) else {
+        let Some(rollout) = record.rollout() else {
             return;
         };
-        self.draft.update(&record.name, |spec| {
-            if let Some(rollout) = &mut spec.rollout {
-                rollout.follows_denial = Some(denial);
-            }
-        });
+        if rollout.trigger == Trigger::Found || rollout.follows_denial.is_some() {
+            return;
+        }
+        let mut config_maps = rollout.after.config_maps.iter();
+        if let Some(denial) = config_maps.find_map(|(name, _)| self.denial_of(name, &record)) {
+            self.update_rollout(&record, |rollout| rollout.follows_denial = Some(denial));
+        }
     }
 
-    fn denial_before(&self, record: &Record) -> Option<Text> {
+    /// The name of the record of a denial that kept this ConfigMap out of the release of `record`.
+    fn denial_of(&self, config_map: &Text, record: &Record) -> Option<Text> {
         let around = record.spec.changed_at.minus(AFTER)..=record.spec.changed_at.plus(BEFORE);
-        let is_just_denied = |held: &Record| {
+        let target = Target::new(
+            Kind::ConfigMap,
+            record.namespace.clone(),
+            config_map.clone(),
+        );
+        let denial = self.world.history.timeline(&target).iter().rfind(|held| {
             held.result() == OutcomeResult::Held
                 && held.spec.outcome.at.is_some_and(|at| around.contains(&at))
-        };
+        })?;
         // A ConfigMap whose edit is part of the change has been sent again, and got through.
-        let has_arrived = |name: &Text| {
-            net_changes(record)
-                .iter()
-                .any(|it| it.config_map.as_ref() == Some(name))
-        };
-        record
-            .rollout()?
-            .after
-            .config_maps
+        let has_arrived = net_changes(record)
             .iter()
-            .find_map(|(name, _)| {
-                let config_map =
-                    Target::new(Kind::ConfigMap, record.namespace.clone(), name.clone());
-                let denial = self
-                    .world
-                    .history
-                    .timeline(&config_map)
-                    .iter()
-                    .rfind(|held| is_just_denied(held))?;
-                (!has_arrived(name)).then(|| denial.name.clone())
-            })
+            .any(|change| change.config_map.as_ref() == Some(config_map));
+        (!has_arrived).then(|| denial.name.clone())
     }
 }

@@ -1,4 +1,4 @@
-//! Why it died. The lines are fetched after the failure is written, so that they never delay it.
+//! A failed container's last words. They are fetched after the failure is written, so that they never delay it.
 
 use std::sync::Arc;
 
@@ -9,55 +9,57 @@ use crate::{
     outcome::Health,
 };
 
-/// Whose last words a failure's record lacks.
+/// The container whose log a failure's record lacks.
 #[derive(Clone, Debug)]
 pub struct LogSource {
     pub record: Text,
     pub symptom: Symptom,
     pub pod: Text,
     pub container: Text,
-    /// Those that the pod may have been started in. Their secrets must be taken out of the lines.
+    /// The states that the pod may have been started in. Their secrets must be taken out of the lines.
     pub states: Vec<Arc<State>>,
 }
 
 impl Recording<'_> {
-    /// Each is asked for once. `health` is what the record was concluded from.
-    pub(super) fn ask_for_logs(&mut self, record: &Text, health: &Health, transition: &Transition) {
-        let (Some(record), Health::Troubled(trouble)) = (self.draft.get(record), health) else {
+    /// Asks for the log of the troubled container, once for each record and symptom.
+    pub(super) fn ask_for_logs(&mut self, name: &Text, transition: &Transition) {
+        let (Some(record), Health::Troubled(trouble)) =
+            (self.draft.get(name), &self.memory.pods.health)
+        else {
             return;
         };
-        let Some((pod, container)) = trouble.pod.clone().zip(trouble.container.clone()) else {
+        let (Some(pod), Some(container)) = (&trouble.pod, &trouble.container) else {
             return;
         };
-        let asked = (record.name.clone(), trouble.symptom);
-        let is_lacking =
-            record.symptom() == Some(trouble.symptom) && record.spec.outcome.logs.is_empty();
-        if is_lacking
-            && trouble.symptom.is_from_containers()
-            && self.step.memory.logs_asked.replace(asked.clone()) != Some(asked)
-        {
-            let states = transition
+        let lacks_logs = trouble.symptom.is_from_containers()
+            && record.symptom() == Some(trouble.symptom)
+            && record.spec.outcome.logs.is_empty();
+        let request = Some((name.clone(), trouble.symptom));
+        if !lacks_logs || self.memory.logs_asked == request {
+            return;
+        }
+        self.memory.logs_asked = request;
+        self.output.logs = Some(LogSource {
+            record: name.clone(),
+            symptom: trouble.symptom,
+            pod: pod.clone(),
+            container: container.clone(),
+            states: transition
                 .before
                 .iter()
                 .chain([&transition.after])
                 .cloned()
-                .collect();
-            self.step.logs = Some(LogSource {
-                record: record.name.clone(),
-                symptom: trouble.symptom,
-                pod,
-                container,
-                states,
-            });
-        }
+                .collect(),
+        });
     }
 
+    /// Writes the lines on their record, unless its symptom has changed since they were asked for.
     pub(super) fn keep_logs(&mut self, source: &LogSource, lines: &[Text]) {
-        if self
+        let symptom = self
             .draft
             .get(&source.record)
-            .is_some_and(|it| it.symptom() == Some(source.symptom))
-        {
+            .and_then(|record| record.symptom());
+        if symptom == Some(source.symptom) {
             self.draft
                 .update(&source.record, |spec| spec.outcome.logs = lines.into());
         }

@@ -4,15 +4,16 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::Snapshot;
+use super::{metrics::Measuring, usage::Needed};
 use crate::{
     Map,
-    api::{Target, Text},
-    change::State,
+    api::{Record, Symptom, Target, Text},
+    change::{Snapshot, State},
     history::History,
     outcome::{Exits, Health, OUTAGE_SPREAD, Timing},
 };
 
+/// What is remembered of one workload.
 #[derive(Clone, Debug, Default)]
 pub struct Memory {
     /// Its objects in the state of its latest record.
@@ -24,35 +25,37 @@ pub struct Memory {
     pub(super) pods: PodsSinceChange,
     /// How long its pods have taken to become ready.
     pub(super) usual_startup: SignedDuration,
-    /// It had been running well, and is now in trouble with no change.
     pub(super) bystander: Option<Bystander>,
     /// The failure and the symptom whose log lines were last asked for.
-    pub(super) logs_asked: Option<(Text, crate::api::Symptom)>,
+    pub(super) logs_asked: Option<(Text, Symptom)>,
     /// In a replay, the records with no stated outcome, oldest first, and the state that each made.
     pub(super) unstated: Vec<(Text, Arc<State>)>,
 }
 
+/// What the pods have done since the latest change.
 #[derive(Clone, Debug, Default)]
 pub(super) struct PodsSinceChange {
     pub health: Health,
     /// The whole workload has been healthy.
     pub has_run: bool,
-    /// This replica has known it to have passed its soak, whatever its record says now.
+    /// This replica has known the change to have passed its soak, whatever its record says now.
     pub has_soaked: bool,
     /// At least one pod has been ready.
     pub was_ready: bool,
-    pub measuring: super::metrics::Measuring,
-    pub needed: super::usage::Needed,
-    /// As first seen after the change.
+    pub measuring: Measuring,
+    pub needed: Needed,
+    /// How often the containers that are older than the change had exited, at the first look after it.
     pub exits_before: Option<Vec<Exits>>,
 }
 
+/// A workload that had been running well, and is in trouble with no change. Several of them point at an outage.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Bystander {
     pub since: Timestamp,
     pub nodes: BTreeSet<Text>,
 }
 
+/// One replica's settings for recording, and its memory of every workload.
 #[derive(Debug, Default)]
 pub struct Recorder {
     pub(super) timing: Timing,
@@ -86,28 +89,31 @@ impl Recorder {
 
     /// Keeps the memory of a step whose writes have all arrived, and returns the other workloads to look at again.
     pub fn keep(&mut self, target: &Target, memory: Memory) -> Vec<Target> {
-        let has_fallen = self.bystanders.remove(target).is_none() && memory.bystander.is_some();
-        self.bystanders.extend(
-            memory
-                .bystander
-                .clone()
-                .map(|bystander| (target.clone(), bystander)),
-        );
+        let was_bystander = self.bystanders.remove(target).is_some();
+        let is_new_bystander = !was_bystander && memory.bystander.is_some();
+        if let Some(bystander) = &memory.bystander {
+            self.bystanders.insert(target.clone(), bystander.clone());
+        }
         if memory.snapshot.is_some() || !memory.unstated.is_empty() {
             self.memories.insert(target.clone(), memory);
         } else {
             self.memories.remove(target);
         }
-        // Those that failed a moment sooner may now turn out to be part of an outage.
-        let others = has_fallen.then_some(&self.memories).into_iter().flatten();
-        let troubled = others.filter(|(other, it)| {
-            *other != target && matches!(it.pods.health, Health::Troubled(_))
-        });
-        troubled.map(|(other, _)| other.clone()).collect()
+        if !is_new_bystander {
+            return Vec::new();
+        }
+        // Those that failed a moment sooner may turn out to be part of an outage.
+        self.memories
+            .iter()
+            .filter(|(other, memory)| {
+                *other != target && matches!(memory.pods.health, Health::Troubled(_))
+            })
+            .map(|(other, _)| other.clone())
+            .collect()
     }
 
     /// Counts a rollback against the cluster's limit, before any other workload's step can be taken.
-    pub fn count_rollback(&mut self, failure: &crate::api::Record, now: Timestamp) {
+    pub fn count_rollback(&mut self, failure: &Record, now: Timestamp) {
         self.rollbacks
             .retain(|(id, at)| *id != failure.id() && now.duration_since(*at).as_hours() < 1);
         self.rollbacks.push((failure.id(), now));
@@ -126,45 +132,43 @@ impl Recorder {
     }
 
     /// A replica that does not lead keeps the last recorded state, so that it can tell what changed while none led.
-    pub fn follow(&mut self, history: &History, target: &Target, now: Option<(Snapshot, &State)>) {
+    /// `live` is nothing for a workload that is gone.
+    pub fn follow(&mut self, history: &History, target: &Target, live: Option<(Snapshot, &State)>) {
         self.bystanders.remove(target);
+        let Some((snapshot, state)) = live else {
+            self.memories.remove(target);
+            return;
+        };
         let recorded = history.latest(target).and_then(|latest| latest.rollout());
-        match now {
-            Some((snapshot, state)) if recorded.is_some_and(|it| state.is(&it.after)) => {
-                self.memories.insert(
-                    target.clone(),
-                    Memory {
-                        snapshot: Some(snapshot),
-                        ..Memory::default()
-                    },
-                );
-            }
-            Some(_) => self
-                .memories
-                .get_mut(target)
-                .into_iter()
-                .for_each(|memory| memory.is_caught_up = false),
-            None => drop(self.memories.remove(target)),
+        if recorded.is_some_and(|rollout| state.is(&rollout.after)) {
+            let memory = Memory {
+                snapshot: Some(snapshot),
+                ..Memory::default()
+            };
+            self.memories.insert(target.clone(), memory);
+        } else if let Some(memory) = self.memories.get_mut(target) {
+            memory.is_caught_up = false;
         }
     }
 
-    /// The unchanged workloads that have fallen into trouble lately.
+    /// The workloads other than `target` that have lately fallen into trouble with no change.
     pub(super) fn bystanders(
         &self,
         target: &Target,
         now: Timestamp,
     ) -> impl Iterator<Item = (&Target, &Bystander)> {
-        self.bystanders.iter().filter(move |(other, it)| {
-            *other != target && now.duration_since(it.since) <= OUTAGE_SPREAD
+        self.bystanders.iter().filter(move |(other, bystander)| {
+            *other != target && now.duration_since(bystander.since) <= OUTAGE_SPREAD
         })
     }
 
-    /// Two unchanged workloads in the namespace, or one in twenty across the cluster.
+    /// Whether there is an outage: two bystanders in the namespace, or three and one in twenty across the cluster.
     pub(super) fn others_fail(&self, target: &Target, now: Timestamp) -> bool {
-        self.bystanders(target, now)
+        let in_cluster = self.bystanders(target, now).count();
+        let in_namespace = self
+            .bystanders(target, now)
             .filter(|(other, _)| other.namespace == target.namespace)
-            .count()
-            >= 2
-            || self.bystanders(target, now).count() >= 3.max(self.memories.len() / 20)
+            .count();
+        in_namespace >= 2 || in_cluster >= 3.max(self.memories.len() / 20)
     }
 }

@@ -2,12 +2,14 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Live, Recording, Revision};
+use super::{
+    Recording, goes_back,
+    live::{Live, Revision},
+};
 use crate::{
     api::{Doubt, OutcomeResult, Record, Symptom, Text, Trigger},
-    history::is_back_where_it_ran,
     outcome::{
-        Evidence, Health,
+        Evidence, Health, Pod,
         signal::{Measurement, Windows},
     },
     time::Saturating,
@@ -23,17 +25,25 @@ pub struct Question {
     pub windows: Windows,
 }
 
+/// How far the measuring of the latest change has come.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Measuring {
     /// When the last pod became ready.
     rolled_out: Option<Timestamp>,
     asked: Option<Timestamp>,
-    /// This replica has itself seen a signal stay worse until then, with this doubt.
-    pub degraded: Option<(Timestamp, Option<Doubt>)>,
+    pub degraded: Option<Degraded>,
+}
+
+/// This replica has itself seen a signal stay worse.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Degraded {
+    pub seen_at: Timestamp,
+    pub doubt: Option<Doubt>,
 }
 
 impl Recording<'_> {
-    /// Returns whether the record must go on waiting, although its pods would let it succeed.
+    /// Asks Prometheus about a change that is about to succeed, or applies its answer. Returns whether the record must
+    /// go on waiting, although its pods would let it succeed.
     pub(super) fn awaits_metrics(
         &mut self,
         live: &Live<'_>,
@@ -41,88 +51,105 @@ impl Recording<'_> {
         record: &Record,
         health: &Health,
     ) -> bool {
-        let (Health::Healthy { since }, soak) = (health, self.recorder.timing.soak) else {
+        let Health::Healthy { since } = *health else {
             return false;
         };
-        let measuring = &mut self.step.memory.pods.measuring;
         let last_ready = current
-            .pods
-            .iter()
-            .filter_map(|pod| pod.ready_since())
-            .fold(*since, Timestamp::max);
-        let rolled_out = *measuring.rolled_out.get_or_insert(last_ready);
-        let is_change = matches!(
-            record.trigger(),
-            Some(Trigger::Updated | Trigger::ConfigEdit)
-        );
-        if !self.recorder.has_metrics
-            || !is_change
-            || record.result() != OutcomeResult::Pending
-            || self.now < since.plus(soak)
-        {
-            return false;
-        }
-        // An attempt to mend is measured against the time before the failure. Any other undo is not measured at all.
-        let mended = record
-            .rollout()
-            .and_then(|it| self.draft.get(it.mends.as_ref()?))
-            .cloned();
-        let degraded = mended.filter(|it| it.symptom() == Some(Symptom::Degraded));
-        let is_undo = record.is_undo() || is_back_where_it_ran(record);
-        if is_undo && degraded.is_none() {
-            return false;
-        }
-        let answer = live
-            .measured
-            .filter(|(asked, _)| *asked == record.name)
-            .map(|(_, measurement)| measurement);
-        let (asked, is_first) = self
-            .step
+            .pods()
+            .filter_map(Pod::ready_since)
+            .fold(since, Timestamp::max);
+        let rolled_out = *self
             .memory
             .pods
             .measuring
-            .asked
-            .map_or((self.now, true), |at| (at, false));
-        if answer.is_none() && self.now < asked.plus(LONGEST_WAIT) {
-            let changed_at = degraded.as_deref().unwrap_or(record).spec.changed_at;
-            let earlier = self
-                .draft
-                .rollouts()
-                .filter(|it| it.trigger() != Some(Trigger::Found));
-            let previous = earlier
-                .map(|it| it.spec.changed_at)
-                .find(|at| *at < changed_at);
-            let windows = Windows::new(soak, previous, changed_at, rolled_out, self.now);
-            self.step.memory.pods.measuring.asked = Some(asked);
-            self.step.question = is_first.then(|| Question {
-                record: record.name.clone(),
-                windows,
-            });
-            self.look_again(asked.plus(LONGEST_WAIT));
-            return true;
+            .rolled_out
+            .get_or_insert(last_ready);
+        if !self.is_due_for_measuring(record, since) {
+            return false;
         }
-        let nothing = Measurement::default();
-        let measurement = answer.unwrap_or(&nothing);
-        match degraded.filter(|_| is_undo && measurement.worst().is_some_and(|(_, it)| it.is_worse))
+        // An attempt to mend is measured against the time before the failure. Any other undo is not measured at all.
+        let mended = self.mended_by(record).cloned();
+        let degraded = mended.filter(|failure| failure.symptom() == Some(Symptom::Degraded));
+        if goes_back(record) && degraded.is_none() {
+            return false;
+        }
+
+        let asked = self.memory.pods.measuring.asked.unwrap_or(self.now);
+        match live.measured {
+            Some((name, measurement)) if *name == record.name => {
+                self.apply_measurement(record, degraded.as_deref(), measurement);
+            }
+            _ if self.now < asked.plus(LONGEST_WAIT) => {
+                let changed_at = degraded.as_deref().unwrap_or(record).spec.changed_at;
+                self.ask_once(record, changed_at, rolled_out);
+                self.look_again(asked.plus(LONGEST_WAIT));
+                return true;
+            }
+            _ => self.apply_measurement(record, degraded.as_deref(), &Measurement::default()),
+        }
+        false
+    }
+
+    fn is_due_for_measuring(&self, record: &Record, healthy_since: Timestamp) -> bool {
+        self.recorder.has_metrics
+            && matches!(
+                record.trigger(),
+                Some(Trigger::Updated | Trigger::ConfigEdit)
+            )
+            && record.result() == OutcomeResult::Pending
+            && self.now >= healthy_since.plus(self.recorder.timing.soak)
+    }
+
+    /// Asks how the time since `rolled_out` compares with the time before `changed_at`.
+    fn ask_once(&mut self, record: &Record, changed_at: Timestamp, rolled_out: Timestamp) {
+        if self.memory.pods.measuring.asked.is_some() {
+            return;
+        }
+        let previous_change = self
+            .draft
+            .rollouts()
+            .filter(|earlier| earlier.trigger() != Some(Trigger::Found))
+            .map(|earlier| earlier.spec.changed_at)
+            .find(|at| *at < changed_at);
+        let soak = self.recorder.timing.soak;
+        self.memory.pods.measuring.asked = Some(self.now);
+        self.output.question = Some(Question {
+            record: record.name.clone(),
+            windows: Windows::new(soak, previous_change, changed_at, rolled_out, self.now),
+        });
+    }
+
+    /// `mended` is the `Degraded` failure that the record's change tries to mend, if there is one.
+    fn apply_measurement(
+        &mut self,
+        record: &Record,
+        mended: Option<&Record>,
+        measurement: &Measurement,
+    ) {
+        let is_worse = measurement
+            .worst()
+            .is_some_and(|(_, comparison)| comparison.is_worse);
+        if let Some(failure) = mended
+            && goes_back(record)
+            && is_worse
         {
             // A signal that stays bad after the undo points at an outage.
-            Some(failure) => self.draft.update(&failure.name, |spec| {
+            self.draft.update(&failure.name, |spec| {
                 spec.outcome.doubt.get_or_insert(Doubt::RollbackFailed);
                 spec.fixes.retain(|fix| fix.record.is_none());
-            }),
-            None => {
-                _ = self.draft.conclude(
-                    &record.name,
-                    Evidence::Metrics(measurement, soak),
-                    self.now,
-                );
-            }
+            });
+        } else {
+            self.conclude(
+                record,
+                Evidence::Metrics(measurement, self.recorder.timing.soak),
+            );
         }
         let failure = self
             .latest()
-            .filter(|it| it.symptom() == Some(Symptom::Degraded));
-        self.step.memory.pods.measuring.degraded =
-            failure.map(|it| (self.now, it.spec.outcome.doubt));
-        false
+            .filter(|latest| latest.symptom() == Some(Symptom::Degraded));
+        self.memory.pods.measuring.degraded = failure.map(|failure| Degraded {
+            seen_at: self.now,
+            doubt: failure.spec.outcome.doubt,
+        });
     }
 }

@@ -1,15 +1,33 @@
-//! Decides what to write down, and so who is to blame.
+//! Decides what is written down about a workload, and when.
+//!
+//! Each change to a workload gets one record. The recorder begins it, concludes it from what the pods do, and revises
+//! it when a later change or an alert says more. What a failure blames is not decided here.
 //!
 //! ```text
-//! a workload's Memory + what is Input now + History --step--> Writes, a new Memory, when to look again
+//!                          soak passes                 half of the pods crash, or an alert fires
+//! a change --> Pending -----------------> Succeeded ---------------------+
+//!                 |                                                      v
+//!                 +-- pods fail --------------------------------------> Failed --> perhaps an automatic rollback
+//!                 +-- undone with no symptom --> RolledBack
+//!                 +-- replaced or deleted -----> Superseded
+//! a denial --> Held
 //! ```
 //!
-//! A step changes nothing itself. Its caller sends the writes in order and, if all of them arrive, keeps the new
-//! memory. If they do not, or the memory is lost with its leader, the next step works the rest out from the records.
+//! All of it happens in [`Recorder::step`], which changes nothing itself:
+//!
+//! ```text
+//! Input + the workload's Memory + its records --step--> Output: writes, a new Memory, when to look again
+//! ```
+//!
+//! The caller sends the writes in order and, if all of them arrive, keeps the new memory. If they do not, or the memory
+//! is lost with its leader, the next step works the rest out from the records. Start reading at [`reconcile()`], which
+//! is that caller for a live workload, and then at `track.rs`.
 
 mod alert;
+mod begin;
 mod catch_up;
 mod denial;
+mod flagger;
 mod jobs;
 mod live;
 mod logs;
@@ -17,11 +35,13 @@ mod memory;
 mod metrics;
 mod note;
 pub mod notices;
-mod observe;
+mod observation;
+mod pods;
 mod reconcile;
 pub mod replay;
 mod replayed;
 mod rollback;
+mod track;
 mod usage;
 
 use std::sync::Arc;
@@ -29,34 +49,36 @@ use std::sync::Arc;
 pub use alert::Alert;
 pub use denial::DENIAL_PRECISION;
 use jiff::Timestamp;
-pub use live::{Live, REPLACEMENT_TIME, Refusal, Revision};
+pub use live::{Live, Refusal, Revision, Sample};
 pub use logs::LogSource;
 pub use memory::{Memory, Recorder};
 pub use metrics::Question;
-pub use note::{Author, Note, held_record};
+pub use note::{Author, Note, held_name, held_record};
 pub use reconcile::{Driver, reconcile};
 pub use rollback::Undo;
-pub use usage::Sample;
+pub use track::REPLACEMENT_TIME;
 
 use crate::{
-    api::{Outcome, Record, Target, Text, Usage},
-    change::{Snapshot, Transition},
-    history::{Circumstances, Draft, KnownBy, Mode, World, Write},
+    api::{Change, Outcome, OutcomeResult, Record, Rollout, Target, Text, Usage},
+    change::Transition,
+    history::{Circumstances, Draft, KnownBy, Mode, World, Write, is_back_where_it_ran},
+    outcome::Evidence,
     rollback::RollbackPlan,
 };
 
+/// What has been learnt about a workload.
 #[derive(Debug)]
 pub enum Input<'a> {
     /// The workload and its pods, as the leader's watches show them.
     Live(Live<'a>),
-    /// The workload is gone, since then.
+    /// The workload is gone. The time is given if that was within [`REPLACEMENT_TIME`].
     Deleted(Option<Timestamp>),
     Alert(&'a Alert),
-    /// The lines that a step asked for.
+    /// The lines that [`Output::logs`] asked for.
     Logs(&'a LogSource, &'a [Text]),
-    /// The plan for the rollback that a step asked for, and the namespace's mode.
+    /// The plan that [`Output::undo`] asked for, and the namespace's mode.
     Planned(&'a Undo, &'a RollbackPlan, Mode),
-    /// The rollback of this failure has been sent, or was refused for this reason.
+    /// The rollback of the named failure has been sent, or the API server refused it for this reason.
     RolledBack(&'a Text, Option<&'a str>),
     /// What only the replica that answered a review knows.
     Note(&'a Note),
@@ -66,20 +88,23 @@ pub enum Input<'a> {
     TimePassed,
 }
 
+/// What the caller of a step is to do.
 #[derive(Debug, Default)]
 pub struct Output {
     pub writes: Vec<Write>,
+    /// Pass this to [`Recorder::keep`] once the writes have arrived.
     pub memory: Memory,
     /// When time alone could next change something.
     pub look_again: Option<Timestamp>,
-    /// Nothing could be decided yet, and the step is to be taken again once this is there.
+    /// Nothing could be decided yet. Take the step again once this is there.
     pub waits_for: Option<Wanted>,
-    /// Once the writes have arrived, these are to be fetched: [`Input::Logs`] and [`Input::Planned`].
+    /// Once the writes have arrived, fetch these logs, and answer with [`Input::Logs`].
     pub logs: Option<LogSource>,
+    /// Once the writes have arrived, plan this rollback, and answer with [`Input::Planned`].
     pub undo: Option<Undo>,
-    /// This is to be put to Prometheus: [`Live::measured`].
+    /// Put this to Prometheus, and answer in [`Live::measured`].
     pub question: Option<Question>,
-    /// Once the writes have arrived, the plan is to be carried out: [`Input::RolledBack`].
+    /// Once the writes have arrived, carry the plan out, and answer with [`Input::RolledBack`].
     pub starts_rollback: bool,
 }
 
@@ -91,31 +116,30 @@ pub enum Wanted {
     Record,
 }
 
-/// A step while it is being taken.
+/// A step while it is being taken. Each file of this module adds the methods for one job.
 struct Recording<'a> {
     recorder: &'a Recorder,
     world: &'a World,
     target: &'a Target,
     now: Timestamp,
+    /// The workload's records, with this step's edits.
     draft: Draft,
-    step: Output,
+    memory: Memory,
+    output: Output,
 }
 
 impl Recorder {
-    pub fn step(&self, world: &World, target: &Target, seen: Input<'_>, now: Timestamp) -> Output {
-        let step = Output {
-            memory: self.memory(target).cloned().unwrap_or_default(),
-            ..Output::default()
-        };
+    pub fn step(&self, world: &World, target: &Target, input: Input<'_>, now: Timestamp) -> Output {
         let mut recording = Recording {
             recorder: self,
             world,
             target,
             now,
             draft: Draft::of(&world.history, target),
-            step,
+            memory: self.memory(target).cloned().unwrap_or_default(),
+            output: Output::default(),
         };
-        match seen {
+        match input {
             Input::Live(live) => recording.live(&live),
             Input::Deleted(since) => recording.deleted(since),
             Input::Alert(alert) => recording.alert(alert),
@@ -124,19 +148,53 @@ impl Recorder {
             Input::RolledBack(failure, refusal) => recording.end_rollback(failure, refusal),
             Input::Note(note) => recording.note(note),
             Input::Replayed(transition, outcome, usage) => {
-                recording.told(transition, outcome);
-                recording.told_usage(transition, usage);
+                recording.replayed(transition, outcome, usage);
             }
-            Input::TimePassed => recording.outlast_window(),
+            Input::TimePassed => recording.conclude_unstated(),
         }
         Output {
             writes: recording.draft.into_writes(),
-            ..recording.step
+            memory: recording.memory,
+            ..recording.output
         }
     }
 }
 
 impl<'a> Recording<'a> {
+    /// The record of the workload's latest rollout, with this step's edits so far.
+    fn latest(&self) -> Option<Arc<Record>> {
+        self.draft.latest().cloned()
+    }
+
+    /// The latest record, if it has this result.
+    fn latest_with(&self, result: OutcomeResult) -> Option<Arc<Record>> {
+        self.latest().filter(|latest| latest.result() == result)
+    }
+
+    /// The failure that this record's change is an attempt to mend.
+    fn mended_by(&self, attempt: &Record) -> Option<&Arc<Record>> {
+        self.draft.get(attempt.rollout()?.mends.as_ref()?)
+    }
+
+    /// Gives the record the outcome that the evidence calls for, and returns when time alone could call for another.
+    fn conclude(&mut self, record: &Record, evidence: Evidence<'_>) -> Option<Timestamp> {
+        self.draft.conclude(&record.name, evidence, self.now)
+    }
+
+    fn update_rollout(&mut self, record: &Record, edit: impl FnOnce(&mut Rollout)) {
+        self.draft.update(&record.name, |spec| {
+            if let Some(rollout) = &mut spec.rollout {
+                edit(rollout);
+            }
+        });
+    }
+
+    /// Brings the earlier records into line with the latest.
+    fn settle(&mut self) {
+        let circumstances = self.circumstances(self.now, &|_| KnownBy::Pods { ran: false });
+        self.draft.settle(circumstances);
+    }
+
     fn circumstances<'b>(
         &self,
         now: Timestamp,
@@ -145,26 +203,41 @@ impl<'a> Recording<'a> {
     where
         'a: 'b,
     {
-        let (rollback_window, scopes) = (
-            self.recorder.timing.rollback_window,
-            self.world.history.scopes(),
-        );
         Circumstances {
             now,
-            rollback_window,
-            scopes,
+            rollback_window: self.recorder.timing.rollback_window,
+            scopes: self.world.history.scopes(),
             failing_with: None,
             known_by,
         }
     }
 
-    fn latest(&self) -> Option<Arc<Record>> {
-        self.draft.latest().cloned()
-    }
-
+    /// Asks for another step by this time, if there is one. The earliest request wins.
     fn look_again(&mut self, at: impl Into<Option<Timestamp>>) {
-        self.step.look_again = self.step.look_again.into_iter().chain(at.into()).min();
+        if let Some(at) = at.into() {
+            let earliest = self.output.look_again.map_or(at, |asked| asked.min(at));
+            self.output.look_again = Some(earliest);
+        }
     }
+}
+
+/// Whether the record is of the state that its workload is in, as far as is known.
+fn is_in_effect(record: &Record) -> bool {
+    !matches!(
+        record.result(),
+        OutcomeResult::Superseded | OutcomeResult::RolledBack
+    )
+}
+
+/// The record's changes to mounted files, which can reach a pod that is already running.
+fn file_changes(record: &Record) -> impl Iterator<Item = &Change> {
+    let changes = record.spec.changes.iter();
+    changes.filter(|change| change.setting.starts_with("config."))
+}
+
+/// Whether the change undoes the one before it, or several changes that had not yet run well.
+fn goes_back(record: &Record) -> bool {
+    record.is_undo() || is_back_where_it_ran(record)
 }
 
 #[cfg(test)]

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{DENIAL_PRECISION, Recording, Wanted};
+use super::{Recording, Wanted, denial::DENIAL_PRECISION};
 use crate::{
     api::{
         Action, AssessmentSummary, Change, Decision, Digest, ExperienceSpec, Record, Target, Text,
@@ -16,6 +16,11 @@ use crate::{
     judge::Override,
     time::Saturating,
 };
+
+/// How far two replicas' clocks may differ.
+const CLOCK_SKEW: SignedDuration = SignedDuration::from_millis(500);
+/// The API server may send one request for review again within this time.
+const SECOND_REVIEW: SignedDuration = SignedDuration::from_secs(5);
 
 #[derive(Debug)]
 pub enum Note {
@@ -43,6 +48,7 @@ pub enum Note {
     },
 }
 
+/// Who made a change, and what the gate told them.
 #[derive(Clone, Debug)]
 pub struct Author {
     pub user: Text,
@@ -52,137 +58,168 @@ pub struct Author {
 }
 
 impl Author {
-    /// The recorder judges a release as a whole, but the gate saw its objects one by one, and may have said less.
-    /// The record must say what the gate said: the worst of its answers.
+    /// Writes the author, the gate's answer and any override on the change's record.
     fn sign(&self, spec: &mut ExperienceSpec) {
-        let is_first_answer = spec.changed_by.is_none();
-        spec.changed_by.get_or_insert_with(|| self.user.clone());
-        let verdict = self.assessment.verdict;
-        let replaces = |known: &AssessmentSummary| {
-            let is_worse =
-                (verdict, self.assessment.foreseen.len()) > (known.verdict, known.foreseen.len());
-            (verdict.is_risky() && is_worse)
-                || (is_first_answer && known.verdict.is_risky() && verdict < known.verdict)
-        };
-        if spec.assessment.as_deref().is_none_or(replaces) {
+        if self.corrects_assessment(spec) {
             spec.assessment = Some(Box::new(self.assessment.clone()));
         }
-        // An annotation that was left over from another hold overrode nothing.
-        spec.decision
-            .take_if(|known| is_first_answer && known.by.is_none());
-        if let Some(decision) = self
+        let is_first_answer = spec.changed_by.is_none();
+        let is_override_signed = spec
             .decision
             .as_ref()
-            .filter(|_| spec.decision.as_ref().is_none_or(|it| it.by.is_none()))
-        {
-            spec.decision = Some(Box::new(decision.clone()));
+            .is_some_and(|known| known.by.is_some());
+        // The first answer may also take an override away: an annotation left over from another hold overrode nothing.
+        if !is_override_signed && (is_first_answer || self.decision.is_some()) {
+            spec.decision = self.decision.clone().map(Box::new);
         }
+        if is_first_answer {
+            spec.changed_by = Some(self.user.clone());
+        }
+    }
+
+    /// The recorder judges a release as a whole, but the gate saw its objects one by one, and may have said less.
+    /// The record must say what the gate said: the worst of its answers.
+    fn corrects_assessment(&self, spec: &ExperienceSpec) -> bool {
+        let Some(known) = spec.assessment.as_deref() else {
+            return true;
+        };
+        let answer = &self.assessment;
+        let severity = |summary: &AssessmentSummary| (summary.verdict, summary.foreseen.len());
+        let is_worse = answer.verdict.is_risky() && severity(answer) > severity(known);
+        let is_milder = known.verdict.is_risky() && answer.verdict < known.verdict;
+        let is_first_answer = spec.changed_by.is_none();
+        is_worse || (is_first_answer && is_milder)
     }
 }
 
 /// However often a denial is retried, it has this one record.
 pub fn held_record(object: &Target, token: &str, spec: ExperienceSpec) -> Record {
-    Record::named(
-        object,
-        Digest::of(["held", object.kind.short(), &object.name, token]),
-        spec,
-    )
+    let digest = Digest::of(["held", object.kind.short(), &object.name, token]);
+    Record::named(object, digest, spec)
+}
+
+/// The name of the [`held_record`] for this token.
+pub fn held_name(object: &Target, token: &str) -> Text {
+    held_record(object, token, ExperienceSpec::default()).name
 }
 
 impl Override {
     /// The override is its first writer's, whoever applies the change or copies the annotation afterwards.
     pub fn decision(&self, held: Option<&Arc<Record>>, user: &Text) -> Decision {
-        let known = held
-            .and_then(|it| it.spec.decision.as_deref())
-            .filter(|it| it.reason.as_ref() == Some(&self.reason));
-        let (by, reason, token) = (
-            Some(user.clone()),
-            Some(self.reason.clone()),
-            Some(self.token.clone()),
-        );
-        known.cloned().unwrap_or(Decision {
+        if let Some(known) = held.and_then(|held| held.spec.decision.as_deref())
+            && known.reason.as_ref() == Some(&self.reason)
+        {
+            return known.clone();
+        }
+        Decision {
             action: Action::Overridden,
-            by,
-            reason,
-            token,
-        })
+            by: Some(user.clone()),
+            reason: Some(self.reason.clone()),
+            token: Some(self.token.clone()),
+        }
     }
 }
 
 impl Recording<'_> {
     pub(super) fn note(&mut self, note: &Note) {
         match note {
-            Note::Denied { record, .. } => match self.draft.get(&record.name) {
-                None => drop(self.draft.add(Record::clone(record))),
-                Some(known) if known.age(record.spec.changed_at) > DENIAL_PRECISION => {
-                    self.draft.update(&record.name, |spec| {
-                        spec.outcome.at = record.spec.outcome.at;
-                    });
-                }
-                Some(_) => {}
-            },
-            Note::Overrode { given, user } => {
-                let name = held_record(self.target, &given.token, ExperienceSpec::default()).name;
-                let held = self.draft.get(&name).cloned();
-                let decision = given.decision(held.as_ref(), user);
-                self.amend(held, |spec| spec.decision = Some(Box::new(decision)));
-            }
+            Note::Denied { record, .. } => self.record_denial(record),
+            Note::Overrode { given, user } => self.record_override(given, user),
             Note::Changed {
                 after,
                 first,
                 author,
             } => {
-                let is_first = |it: &Change| {
-                    first
-                        .as_ref()
-                        .is_some_and(|ours| it.same_setting(ours) && it.to == ours.to)
-                };
-                let is_it = |record: &&Arc<Record>| {
-                    record.spec.changes.iter().any(is_first)
-                        || record
-                            .rollout()
-                            .is_some_and(|it| it.after.settings == *after)
-                };
-                let latest = self.draft.latest().filter(|_| first.is_none());
-                let record = self
-                    .since(author.admitted)
-                    .chain(latest)
-                    .find(is_it)
-                    .cloned();
-                self.amend(record, |spec| author.sign(spec));
+                let record = self.find_change(*after, first.as_deref(), author.admitted);
+                self.amend_or_wait(record, |spec| author.sign(spec));
             }
-            Note::Edited { transition, author } => {
-                let circumstances = self.circumstances(author.admitted, &|_| KnownBy::LaterChanges);
-                // One request may be reviewed twice.
-                let latest = self
-                    .since(author.admitted.minus(SignedDuration::from_secs(5)))
-                    .next();
-                let known = latest
-                    .filter(|it| {
-                        it.rollout()
-                            .is_some_and(|it| transition.after.is(&it.after))
-                    })
-                    .cloned();
-                if let Some(record) = known.or_else(|| self.draft.begin(transition, circumstances))
-                {
-                    self.draft.update(&record.name, |spec| author.sign(spec));
-                    self.draft.settle(circumstances);
-                }
-            }
+            Note::Edited { transition, author } => self.record_unread_edit(transition, author),
         }
     }
 
-    /// The rollouts from that moment on, as far as two replicas' clocks agree.
-    fn since(&self, time: Timestamp) -> impl Iterator<Item = &Arc<Record>> {
-        self.draft
-            .rollouts()
-            .take_while(move |it| it.spec.changed_at.plus(SignedDuration::from_millis(500)) >= time)
+    /// A denial that is repeated only moves the time on its record.
+    fn record_denial(&mut self, denial: &Record) {
+        let Some(known) = self.draft.get(&denial.name) else {
+            self.draft.add(denial.clone());
+            return;
+        };
+        if known.age(denial.spec.changed_at) > DENIAL_PRECISION {
+            self.draft.update(&denial.name, |spec| {
+                spec.outcome.at = denial.spec.outcome.at;
+            });
+        }
     }
 
-    fn amend(&mut self, record: Option<Arc<Record>>, edit: impl FnOnce(&mut ExperienceSpec)) {
+    fn record_override(&mut self, given: &Override, user: &Text) {
+        let held = self
+            .draft
+            .get(&held_name(self.target, &given.token))
+            .cloned();
+        let decision = given.decision(held.as_ref(), user);
+        self.amend_or_wait(held, |spec| spec.decision = Some(Box::new(decision)));
+    }
+
+    /// The record that a [`Note::Changed`] is about, once the watch has shown the change.
+    fn find_change(
+        &self,
+        after: Digest,
+        first: Option<&Change>,
+        admitted: Timestamp,
+    ) -> Option<Arc<Record>> {
+        let makes_state = |record: &Record| {
+            record
+                .rollout()
+                .is_some_and(|rollout| rollout.after.settings == after)
+        };
+        let mut recent = self.rollouts_since(admitted);
+        let found = match first {
+            Some(first) => {
+                let is_first =
+                    |change: &Change| change.same_setting(first) && change.to == first.to;
+                recent
+                    .find(|record| record.spec.changes.iter().any(is_first) || makes_state(record))
+            }
+            // The record of the stored edit may be much older than the review.
+            None => recent
+                .chain(self.draft.latest())
+                .find(|record| makes_state(record)),
+        };
+        found.cloned()
+    }
+
+    fn record_unread_edit(&mut self, transition: &Transition, author: &Author) {
+        let circumstances = self.circumstances(author.admitted, &|_| KnownBy::LaterChanges);
+        let is_this_edit = |record: &Arc<Record>| {
+            record
+                .rollout()
+                .is_some_and(|rollout| transition.after.is(&rollout.after))
+        };
+        let recent = self
+            .rollouts_since(author.admitted.minus(SECOND_REVIEW))
+            .next()
+            .cloned();
+        let known = recent.filter(is_this_edit);
+        if let Some(record) = known.or_else(|| self.draft.begin(transition, circumstances)) {
+            self.draft.update(&record.name, |spec| author.sign(spec));
+            self.draft.settle(circumstances);
+        }
+    }
+
+    /// Newest first.
+    fn rollouts_since(&self, time: Timestamp) -> impl Iterator<Item = &Arc<Record>> {
+        self.draft
+            .rollouts()
+            .take_while(move |record| record.spec.changed_at.plus(CLOCK_SKEW) >= time)
+    }
+
+    fn amend_or_wait(
+        &mut self,
+        record: Option<Arc<Record>>,
+        edit: impl FnOnce(&mut ExperienceSpec),
+    ) {
         match record {
             Some(record) => self.draft.update(&record.name, edit),
-            None => self.step.waits_for = Some(Wanted::Record),
+            None => self.output.waits_for = Some(Wanted::Record),
         }
     }
 }

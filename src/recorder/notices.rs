@@ -1,11 +1,11 @@
 //! What the team has yet to be told. It follows from the records, which say what has been sent.
 
-use std::sync::Arc;
+use std::{cmp::Ordering, sync::Arc};
 
 use jiff::{SignedDuration, Timestamp};
 
 use crate::{
-    api::{OutcomeResult, Record, RollbackPhase, Source, Trigger},
+    api::{OutcomeResult, Record, RollbackPhase, Source, Text, Trigger},
     history::History,
     time::Saturating,
 };
@@ -39,22 +39,20 @@ impl Occasion {
 
     /// When it happened to this record, if it has.
     fn time(self, record: &Record) -> Option<Timestamp> {
-        let (spec, was_applied) = (&record.spec, record.result().was_applied());
-        let was_risky = was_applied
-            && spec
-                .assessment
-                .as_ref()
-                .is_some_and(|it| it.verdict.is_risky());
+        let spec = &record.spec;
+        let was_applied = record.result().was_applied();
+        let assessment = spec.assessment.as_ref();
+        let was_risky =
+            was_applied && assessment.is_some_and(|assessment| assessment.verdict.is_risky());
         match self {
             Self::Warning => (was_risky && !record.is_overridden()).then_some(spec.changed_at),
             Self::Hold => (record.result() == OutcomeResult::Held).then_some(spec.changed_at),
             Self::Override => (was_applied && record.is_overridden()).then_some(spec.changed_at),
-            Self::Failure => spec.outcome.at.filter(|_| record.symptom().is_some()),
-            Self::Rollback => spec
-                .rollback
-                .as_ref()
-                .filter(|it| it.phase != RollbackPhase::Started)
-                .map(|it| it.at),
+            Self::Failure => record.symptom().and(spec.outcome.at),
+            Self::Rollback => {
+                let rollback = spec.rollback.as_ref()?;
+                (rollback.phase != RollbackPhase::Started).then_some(rollback.at)
+            }
         }
     }
 }
@@ -76,89 +74,114 @@ pub enum Delivery {
     Silent,
 }
 
-/// Oldest first, and when time alone will next make one due.
+/// Something that happened to a record, whether or not the team has been told.
+struct News<'a> {
+    at: Timestamp,
+    occasion: Occasion,
+    record: &'a Arc<Record>,
+}
+
+/// The notices to send, oldest first, and when time alone will next make one due.
 pub fn due(
     history: &History,
     wanted: &[Occasion],
     now: Timestamp,
 ) -> (Vec<Notice>, Option<Timestamp>) {
-    let mut recent = Vec::new();
-    for record in history
-        .records()
-        .filter(|it| it.spec.source == Source::Observed && it.spec.origin.is_none())
-    {
-        let times = wanted
-            .iter()
-            .filter_map(|occasion| Some((occasion.time(record)?, *occasion)));
-        recent.extend(
-            times
-                .filter(|(at, _)| now.duration_since(*at) < NEWS_FOR)
-                .map(|(at, occasion)| (at, occasion, record)),
-        );
+    let recent = recent_news(history, wanted, now);
+    let mut notices = Vec::new();
+    for (position, news) in recent.iter().enumerate() {
+        if news.is_sent() {
+            continue;
+        }
+        let settled = news.at.plus(SETTLING);
+        if now < settled {
+            return (notices, Some(settled));
+        }
+        notices.push(Notice {
+            occasion: news.occasion,
+            at: news.at,
+            record: news.record.clone(),
+            delivery: news.delivery(recent.get(..position).unwrap_or_default(), history),
+        });
     }
-    recent.sort_by_key(|(at, occasion, record)| (*at, *occasion, record.id()));
-    let (mut notices, mut next) = (Vec::new(), None);
-    for (position, &(at, occasion, record)) in recent.iter().enumerate() {
-        if record
+    (notices, None)
+}
+
+/// What this cluster has itself seen lately, oldest first.
+fn recent_news<'a>(history: &'a History, wanted: &[Occasion], now: Timestamp) -> Vec<News<'a>> {
+    let mut recent = Vec::new();
+    for record in history.records() {
+        if record.spec.source != Source::Observed || record.spec.origin.is_some() {
+            continue;
+        }
+        for &occasion in wanted {
+            if let Some(at) = occasion.time(record)
+                && now.duration_since(at) < NEWS_FOR
+            {
+                recent.push(News {
+                    at,
+                    occasion,
+                    record,
+                });
+            }
+        }
+    }
+    recent.sort_by_key(|news| (news.at, news.occasion, news.record.id()));
+    recent
+}
+
+impl News<'_> {
+    fn is_sent(&self) -> bool {
+        self.record
             .spec
             .notified
             .iter()
-            .any(|sent| sent == occasion.name())
-        {
-            continue;
-        }
-        if now < at.plus(SETTLING) {
-            next = next.or(Some(at.plus(SETTLING)));
-            continue;
-        }
-        let within = |seconds| {
-            let earlier = recent
-                .iter()
-                .take(position)
-                .rev()
-                .take_while(move |(then, ..)| at.duration_since(*then).as_secs() < seconds);
+            .any(|sent| sent == self.occasion.name())
+    }
+
+    /// An outage, or an edit that many workloads read, must not flood the channel.
+    fn delivery(&self, earlier: &[Self], history: &History) -> Delivery {
+        let alike_within = |seconds| {
             earlier
-                .filter(move |(_, other, _)| *other == occasion)
-                .map(|(.., it)| it)
+                .iter()
+                .rev()
+                .take_while(move |other| self.at.duration_since(other.at).as_secs() < seconds)
+                .filter(|other| other.occasion == self.occasion)
         };
-        let rank = if occasion == Occasion::Failure {
-            within(60)
-                .filter(|it| history.scopes().shares(&record.namespace, it))
-                .count()
-        } else {
-            0
-        };
-        let delivery = match rank.cmp(&MOST_FAILURES_A_MINUTE) {
-            _ if matches!(occasion, Occasion::Warning | Occasion::Override)
-                && within(2).any(|it| is_same_edit(it, record)) =>
+        match self.occasion {
+            Occasion::Failure => {
+                let in_tenant = alike_within(60).filter(|other| {
+                    history
+                        .scopes()
+                        .shares(&self.record.namespace, other.record)
+                });
+                match in_tenant.count().cmp(&MOST_FAILURES_A_MINUTE) {
+                    Ordering::Less => Delivery::Own,
+                    Ordering::Equal => Delivery::ForTheRest,
+                    Ordering::Greater => Delivery::Silent,
+                }
+            }
+            Occasion::Warning | Occasion::Override
+                if alike_within(2).any(|other| is_same_edit(other.record, self.record)) =>
             {
                 Delivery::Silent
             }
-            std::cmp::Ordering::Less => Delivery::Own,
-            std::cmp::Ordering::Equal => Delivery::ForTheRest,
-            std::cmp::Ordering::Greater => Delivery::Silent,
-        };
-        notices.push(Notice {
-            occasion,
-            at,
-            record: record.clone(),
-            delivery,
-        });
+            _ => Delivery::Own,
+        }
     }
-    (notices, next)
 }
 
 /// One edit of a ConfigMap has a record for each workload that reads it.
 fn is_same_edit(one: &Record, other: &Record) -> bool {
-    let edited = |it: &Record| {
-        it.spec
-            .changes
-            .first()
-            .filter(|_| it.trigger() == Some(Trigger::ConfigEdit))?
-            .config_map
-            .clone()
-    };
-    one.namespace == other.namespace && edited(one).is_some() && edited(one) == edited(other)
+    let edited = edited_config_map(one);
+    one.namespace == other.namespace && edited.is_some() && edited == edited_config_map(other)
+}
+
+fn edited_config_map(record: &Record) -> Option<&Text> {
+    if record.trigger() != Some(Trigger::ConfigEdit) {
+        return None;
+    }
+    record.spec.changes.first()?.config_map.as_ref()
 }
 
 #[cfg(test)]
@@ -183,16 +206,16 @@ mod tests {
         let (failed, after) = (story.now, |time: Timestamp, seconds| {
             time + SignedDuration::from_secs(seconds)
         });
-        let voices = |history: &History, seconds| {
+        let deliveries = |history: &History, seconds| {
             due(history, &[Occasion::Failure], after(failed, seconds))
                 .0
                 .iter()
-                .map(|it| it.delivery)
+                .map(|notice| notice.delivery)
                 .collect::<Vec<_>>()
         };
-        assert_eq!(voices(story.history(), 1), []);
+        assert_eq!(deliveries(story.history(), 1), []);
         assert_eq!(
-            voices(story.history(), 5),
+            deliveries(story.history(), 5),
             [
                 [Delivery::Own; 5].as_slice(),
                 &[
@@ -204,7 +227,7 @@ mod tests {
             ]
             .concat()
         );
-        assert_eq!(voices(story.history(), 7200), []);
+        assert_eq!(deliveries(story.history(), 7200), []);
         for notice in due(story.history(), &[Occasion::Failure], after(failed, 5))
             .0
             .iter()
@@ -215,7 +238,7 @@ mod tests {
             story.history().insert(record);
         }
         assert_eq!(
-            voices(story.history(), 9),
+            deliveries(story.history(), 9),
             [Delivery::Silent, Delivery::Own]
         );
     }

@@ -9,11 +9,11 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use super::{Input, Recorder};
+use super::{Input, Recorder, observation::memory_limit_of};
 use crate::{
     api::{Elapsed, Outcome, OutcomeResult, Record, Symptom, Target, Text, Usage},
     change::{Bundle, Transition},
-    history::World,
+    history::{Scope, World},
     json::or_default,
     judge::{Assessment, assess},
     objects::{Object, ObjectError, Quantity},
@@ -23,6 +23,7 @@ use crate::{
 /// How long a change with no stated outcome must stand to have succeeded.
 const ROLLBACK_WINDOW: SignedDuration = SignedDuration::from_hours(7 * 24);
 
+/// One line of a history: what was applied and deleted at one time, and how that went.
 #[derive(Debug, Default, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Step {
@@ -61,14 +62,16 @@ pub struct StatedUsage {
 }
 
 fn quantity<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Option<Text>, D::Error> {
-    let written =
-        Option::<k8s_openapi::apimachinery::pkg::api::resource::Quantity>::deserialize(input)?;
-    let read = |text: String| {
-        Quantity::parse(&text)
-            .map(|_| text.into())
-            .ok_or_else(|| serde::de::Error::custom("expected a quantity such as 300Mi"))
+    use k8s_openapi::apimachinery::pkg::api::resource::Quantity as Written;
+    let Some(Written(text)) = Option::deserialize(input)? else {
+        return Ok(None);
     };
-    written.map(|it| read(it.0)).transpose()
+    if Quantity::parse(&text).is_none() {
+        return Err(serde::de::Error::custom(
+            "expected a quantity such as 300Mi",
+        ));
+    }
+    Ok(Some(text.into()))
 }
 
 fn text_or_nothing<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Option<Text>, D::Error> {
@@ -111,95 +114,43 @@ impl Replay {
         }
     }
 
-    pub fn play(&mut self, step: Step) -> Played {
-        let is_dry_run = step.dry_run == Some(true);
+    /// Judges the step and, unless it is a dry run, records and stores it.
+    pub fn play(&mut self, mut step: Step) -> Played {
         self.settle(step.time);
         let mut played = Played::default();
-        let read = |manifest| {
-            Object::read(manifest, &self.namespace)
-                .map_err(|error| played.skipped.push(error))
-                .ok()
-        };
-        let objects: Vec<Object> = step.apply.into_iter().filter_map(read).collect();
-        for object in &objects {
-            if matches!(object, Object::Other { .. } | Object::Neighbour(_)) {
-                played.not_judged.push((
-                    object.to_string(),
-                    matches!(
-                        object,
-                        Object::Other {
-                            runs_pods: true,
-                            ..
-                        }
-                    ),
-                ));
-            }
-        }
-        let deleted: Vec<[Text; 3]> = step
+        let objects = self.read_objects(std::mem::take(&mut step.apply), &mut played);
+        let deleted: Vec<_> = step
             .delete
             .iter()
-            .map(|entry| self.deleted(entry))
+            .map(|entry| Deleted::read(entry, &self.namespace))
             .collect();
-
         // A step's own namespaces count for it, and a dry run must leave them as they were.
-        let mut scopes = BTreeMap::new();
-        for object in &objects {
-            if let Object::Namespace(namespace) = object {
-                scopes.entry(&namespace.meta.name).or_insert(
-                    self.world
-                        .history
-                        .scopes()
-                        .get(&namespace.meta.name)
-                        .cloned(),
-                );
-                self.world.store(object.clone());
-            }
-        }
+        let earlier_scopes = self.store_namespaces(&objects);
+
         let mut bundle = Bundle::new(&self.world.inventory);
-        bundle.description = step.description;
-        for [kind, namespace, name] in &deleted {
-            bundle.delete(kind, namespace, name);
+        bundle.description = step.description.take();
+        for object in &deleted {
+            bundle.delete(&object.kind, &object.namespace, &object.name);
         }
         for object in &objects {
             bundle.apply(object);
         }
         played.assessments = assess(&bundle, &self.world.history, step.time);
-        if is_dry_run {
-            for (name, scope) in scopes {
+        if step.dry_run == Some(true) {
+            for (name, scope) in earlier_scopes {
                 self.world.history.set_scope(name, scope);
             }
             return played;
         }
 
-        let is_workload = |it: &Transition| {
-            it.target.kind.is_workload()
-                || it
-                    .causes
-                    .iter()
-                    .all(|it| bundle.consumers(it).next().is_none())
-        };
-        let transitions: Vec<_> = bundle
-            .transitions()
-            .into_iter()
-            .filter(|it| !it.anticipated && is_workload(it))
-            .collect();
-        let usage = step.usage.map(|StatedUsage { memory, startup }| Usage {
-            memory,
-            startup,
-            ..Usage::default()
-        });
+        let mut transitions = bundle.transitions();
+        transitions.retain(|transition| gets_record(transition, &bundle));
         for transition in &transitions {
-            let outcome = step
-                .outcome
-                .map(|result| stated(transition, result, step.symptom, step.time));
-            played.records.extend(self.take_step(
-                &transition.target,
-                Input::Replayed(transition, outcome, usage.as_ref()),
-                step.time,
-            ));
+            played.records.extend(self.record(transition, &step));
         }
-        for [kind, namespace, name] in &deleted {
-            self.world.forget(kind, namespace, name);
+        for object in &deleted {
+            self.world
+                .forget(&object.kind, &object.namespace, &object.name);
         }
         for object in objects {
             self.world.store(object);
@@ -207,39 +158,67 @@ impl Replay {
         played
     }
 
-    fn deleted(&self, entry: &Json) -> [Text; 3] {
-        let field = |name: &str| {
-            entry[name]
-                .as_str()
-                .filter(|text| !text.is_empty())
-                .map(Text::from)
-        };
-        [
-            field("kind").unwrap_or_default(),
-            field("namespace").unwrap_or(self.namespace.clone()),
-            field("name").unwrap_or_default(),
-        ]
+    /// Notes in `played` the manifests that cannot be read, or will not be judged.
+    fn read_objects(&self, manifests: Vec<Json>, played: &mut Played) -> Vec<Object> {
+        let mut objects = Vec::new();
+        for manifest in manifests {
+            match Object::read(manifest, &self.namespace) {
+                Ok(object) => objects.push(object),
+                Err(error) => played.skipped.push(error),
+            }
+        }
+        for object in &objects {
+            match object {
+                Object::Other { runs_pods, .. } => {
+                    played.not_judged.push((object.to_string(), *runs_pods));
+                }
+                Object::Neighbour(_) => played.not_judged.push((object.to_string(), false)),
+                _ => {}
+            }
+        }
+        objects
     }
 
-    /// Carries a step out, and returns the record that it began.
-    fn take_step(
-        &mut self,
-        target: &Target,
-        seen: Input<'_>,
-        now: Timestamp,
-    ) -> Option<Arc<Record>> {
-        let step = self.recorder.step(&self.world, target, seen, now);
-        let begun = step
-            .writes
-            .iter()
-            .find(|write| write.old.is_none())
-            .map(|write| write.new.clone());
-        step.writes
-            .into_iter()
-            .for_each(|write| self.world.history.insert(write.new));
-        self.recorder.keep(target, step.memory);
-        self.due
-            .extend(step.look_again.map(|at| (at, target.clone())));
+    /// Stores the namespaces among the objects, and returns the scopes that they had before.
+    fn store_namespaces<'a>(&mut self, objects: &'a [Object]) -> BTreeMap<&'a Text, Option<Scope>> {
+        let mut earlier = BTreeMap::new();
+        for object in objects {
+            if let Object::Namespace(namespace) = object {
+                let name = &namespace.meta.name;
+                let scope = self.world.history.scopes().get(name).cloned();
+                earlier.entry(name).or_insert(scope);
+                self.world.store(object.clone());
+            }
+        }
+        earlier
+    }
+
+    /// Records one of the step's transitions, and returns the record that it began.
+    fn record(&mut self, transition: &Transition, step: &Step) -> Option<Arc<Record>> {
+        let outcome = step
+            .outcome
+            .map(|result| stated_outcome(transition, result, step));
+        let usage = step.usage.as_ref().map(|stated| Usage {
+            memory: stated.memory.clone(),
+            startup: stated.startup,
+            ..Usage::default()
+        });
+        let input = Input::Replayed(transition, outcome, usage.as_ref());
+        self.feed(&transition.target, input, step.time)
+    }
+
+    /// Gives the recorder an input and stores its writes. Returns the record that it began.
+    fn feed(&mut self, target: &Target, input: Input<'_>, now: Timestamp) -> Option<Arc<Record>> {
+        let output = self.recorder.step(&self.world, target, input, now);
+        let creation = output.writes.iter().find(|write| write.old.is_none());
+        let begun = creation.map(|write| write.new.clone());
+        for write in output.writes {
+            self.world.history.insert(write.new);
+        }
+        self.recorder.keep(target, output.memory);
+        if let Some(at) = output.look_again {
+            self.due.insert((at, target.clone()));
+        }
         begun
     }
 
@@ -248,36 +227,54 @@ impl Replay {
         while self.due.first().is_some_and(|(at, _)| *at < now)
             && let Some((_, target)) = self.due.pop_first()
         {
-            self.take_step(&target, Input::TimePassed, now);
+            self.feed(&target, Input::TimePassed, now);
         }
     }
 }
 
-fn stated(
-    transition: &Transition,
-    result: OutcomeResult,
-    symptom: Option<Symptom>,
-    now: Timestamp,
-) -> Outcome {
-    let symptom = symptom.filter(|_| result == OutcomeResult::Failed);
-    let memory_limit = memory_limit(transition).filter(|_| symptom == Some(Symptom::OutOfMemory));
-    Outcome {
-        symptom,
-        memory_limit,
-        ..Outcome::new(result, now)
+/// An object that a step deletes.
+struct Deleted {
+    kind: Text,
+    namespace: Text,
+    name: Text,
+}
+
+impl Deleted {
+    fn read(entry: &Json, default_namespace: &Text) -> Self {
+        let field = |name: &str| {
+            entry[name]
+                .as_str()
+                .filter(|text| !text.is_empty())
+                .map(Text::from)
+        };
+        Self {
+            kind: field("kind").unwrap_or_default(),
+            namespace: field("namespace").unwrap_or_else(|| default_namespace.clone()),
+            name: field("name").unwrap_or_default(),
+        }
     }
 }
 
-/// The limit of the container that the change touched, or else of the first.
-fn memory_limit(transition: &Transition) -> Option<Text> {
-    let touched = transition
-        .changes
-        .iter()
-        .find_map(|change| change.container.as_ref());
-    let container = touched.or(transition.after.containers.first().map(|(name, _)| name));
-    transition
-        .after
-        .values(&"resources.limits.memory".into(), container)
-        .next()
-        .map(Text::from)
+/// A ConfigMap's edit is recorded on the workloads that read it, and on the ConfigMap only if there are none.
+fn gets_record(transition: &Transition, bundle: &Bundle<'_>) -> bool {
+    let is_unread = |cause| bundle.consumers(cause).next().is_none();
+    !transition.anticipated
+        && (transition.target.kind.is_workload() || transition.causes.iter().all(is_unread))
+}
+
+fn stated_outcome(transition: &Transition, result: OutcomeResult, step: &Step) -> Outcome {
+    let mut outcome = Outcome::new(result, step.time);
+    if result == OutcomeResult::Failed {
+        outcome.symptom = step.symptom;
+    }
+    if outcome.symptom == Some(Symptom::OutOfMemory) {
+        // A history does not name the container, so it is the one that the change touched, or else the first.
+        let touched = transition
+            .changes
+            .iter()
+            .find_map(|change| change.container.as_ref());
+        let first = transition.after.containers.first().map(|(name, _)| name);
+        outcome.memory_limit = memory_limit_of(&transition.after, touched.or(first));
+    }
+    outcome
 }

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use jiff::SignedDuration;
 
-use super::{Live, Recording};
+use super::{Recording, live::Live};
 use crate::{
-    api::{Elapsed, Text, Usage},
+    api::{Elapsed, OutcomeResult, Text, Usage},
     change::State,
     objects::Quantity,
     outcome::Pod,
@@ -15,102 +15,98 @@ use crate::{
 /// A pod's `Ready` time is that of its last recovery, so a longer one is taken for a recovery and not a start.
 const LONGEST_STARTUP: SignedDuration = SignedDuration::from_mins(15);
 
-/// One container's working set, as `metrics.k8s.io` last showed it.
-#[derive(Clone, Debug)]
-pub struct Sample {
-    pub pod: Text,
-    pub container: Text,
-    pub memory: Quantity,
-}
-
-/// Since the latest change.
+/// What the containers have been seen to need since the latest change.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Needed {
+    /// Each container's largest working set.
     peaks: BTreeMap<Text, Quantity>,
+    /// The quickest that a pod has become ready.
     startup: Option<SignedDuration>,
     /// The one container that a starting pod was last seen to be waiting for.
     slowest: Option<Text>,
 }
 
 impl Needed {
-    /// `pods` have the change.
+    /// Takes in what these pods, which have the latest change, are using.
     pub fn note<'a>(&mut self, live: &Live<'_>, pods: impl Iterator<Item = &'a Pod>) {
         for pod in pods {
             if let [only] = pod.unready_containers().as_slice() {
                 self.slowest = Some((*only).clone());
             }
-            let startup = pod
-                .startup()
-                .filter(|it| it.is_positive() && *it < LONGEST_STARTUP);
-            self.startup = self.startup.into_iter().chain(startup).min();
-            for sample in live.samples.iter().filter(|it| it.pod == *pod.name()) {
+            if let Some(startup) = pod.startup()
+                && startup.is_positive()
+                && startup < LONGEST_STARTUP
+            {
+                self.startup = Some(self.startup.map_or(startup, |known| known.min(startup)));
+            }
+            for sample in live
+                .samples
+                .iter()
+                .filter(|sample| sample.pod == *pod.name())
+            {
                 let peak = self.peaks.entry(sample.container.clone()).or_default();
                 *peak = sample.memory.max(*peak);
             }
         }
     }
 
+    /// The container's peak, if it is a tenth above the recorded one. Less growth is not worth a write.
+    fn new_peak(&self, container: &Text, recorded: Option<&str>) -> Option<Text> {
+        let recorded = recorded.and_then(Quantity::parse).unwrap_or_default();
+        let peak = self.peaks.get(container)?;
+        (*peak > recorded.and_a_tenth()).then(|| peak.in_mebibytes().into())
+    }
+
     /// A pod is ready when its slowest container is, so its start-up time is that container's alone.
     fn startup_of(&self, state: &State, container: &Text) -> Option<Elapsed> {
-        let is_probed = |name: &Text| {
-            ["readinessProbe.periodSeconds", "startupProbe.periodSeconds"]
-                .iter()
-                .any(|it| state.values(&(*it).into(), Some(name)).next().is_some())
-        };
-        let is_alone = state
-            .containers
-            .iter()
-            .all(|(other, _)| other == container || !is_probed(other));
-        self.startup
-            .filter(|_| {
-                is_probed(container) && (is_alone || self.slowest.as_ref() == Some(container))
-            })
-            .map(Elapsed::whole_seconds)
+        let startup = self.startup?;
+        let mut containers = state.containers.iter();
+        let is_only_probed =
+            containers.all(|(other, _)| other == container || !is_probed(state, other));
+        let is_slowest = is_only_probed || self.slowest.as_ref() == Some(container);
+        (is_probed(state, container) && is_slowest).then(|| Elapsed::whole_seconds(startup))
     }
 }
 
+fn is_probed(state: &State, container: &Text) -> bool {
+    let has = |setting: &str| {
+        state
+            .values(&setting.into(), Some(container))
+            .next()
+            .is_some()
+    };
+    has("readinessProbe.periodSeconds") || has("startupProbe.periodSeconds")
+}
+
 impl Recording<'_> {
-    /// Writes it on a good state's record. A peak is written again only when it has grown by a tenth.
+    /// Writes what the containers need on the latest record, once that has succeeded.
     pub(super) fn record_usage(&mut self, state: &State) {
-        let Some(record) = self
-            .latest()
-            .filter(|it| it.result() == crate::api::OutcomeResult::Succeeded)
-        else {
+        let Some(record) = self.latest_with(OutcomeResult::Succeeded) else {
             return;
         };
-        let needed = &self.step.memory.pods.needed;
-        let usage = |(container, _): &(Text, Text)| {
-            let known = record
+        let needed = &self.memory.pods.needed;
+        let mut usages = Vec::new();
+        for container in state.containers.iter().map(|(name, _)| name) {
+            let recorded = record
                 .spec
                 .usage
                 .iter()
-                .find(|it| it.container == *container)
-                .cloned()
-                .unwrap_or_default();
-            let bar = known
-                .memory
-                .as_deref()
-                .and_then(Quantity::parse)
-                .unwrap_or_default()
-                .and_a_tenth();
-            let memory = needed
-                .peaks
-                .get(container)
-                .filter(|peak| **peak > bar)
-                .map(|peak| peak.in_mebibytes().into());
-            let (memory, startup) = (
-                memory.or(known.memory),
-                known
+                .find(|usage| usage.container == *container);
+            let recorded = recorded.cloned().unwrap_or_default();
+            let usage = Usage {
+                container: container.clone(),
+                memory: needed
+                    .new_peak(container, recorded.memory.as_deref())
+                    .or(recorded.memory),
+                startup: recorded
                     .startup
                     .or_else(|| needed.startup_of(state, container)),
-            );
-            (memory.is_some() || startup.is_some()).then(|| Usage {
-                container: container.clone(),
-                memory,
-                startup,
-            })
-        };
-        let usage = state.containers.iter().filter_map(usage).collect();
-        self.draft.update(&record.name, |spec| spec.usage = usage);
+            };
+            if usage.memory.is_some() || usage.startup.is_some() {
+                usages.push(usage);
+            }
+        }
+        self.draft
+            .update(&record.name, |spec| spec.usage = usages.into());
     }
 }

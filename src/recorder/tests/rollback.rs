@@ -49,11 +49,11 @@ impl Cluster {
         let records = self.world.history.newest_first();
         let said: Vec<_> = records
             .iter()
-            .filter_map(|it| Some(it.spec.rollback.as_ref()?.sentence()))
+            .filter_map(|record| Some(record.spec.rollback.as_ref()?.sentence()))
             .collect();
         assert!(
             said.first()
-                .map_or(expected.is_empty(), |it| it.contains(expected)
+                .map_or(expected.is_empty(), |sentence| sentence.contains(expected)
                     && !expected.is_empty()),
             "{said:?}"
         );
@@ -148,7 +148,7 @@ fn it_undoes_one_release_and_names_both_where_there_are_two() {
         let mut cluster = edited(20);
         cluster
             .apply(good().env("MODE", "crash"), 1)
-            .edit_latest(|it| it.spec.changed_by = Some(author.into()));
+            .edit_latest(|record| record.spec.changed_by = Some(author.into()));
         cluster.wait(60).said(expected);
     }
 }

@@ -1,0 +1,118 @@
+//! Begins the record of a change, and ends the record of the change before it.
+
+use jiff::Timestamp;
+
+use super::{Recording, file_changes, memory::PodsSinceChange};
+use crate::{
+    api::{Action, Decision, OutcomeResult, Record, Trigger, Verdict},
+    change::Transition,
+    history::{Circumstances, KnownBy},
+    judge::{Override, judge},
+    objects::Meta,
+    outcome::{Evidence, Health},
+};
+
+impl Recording<'_> {
+    /// Records a change that was made at `at`, to a workload that has the metadata `meta`.
+    pub(super) fn record_change(&mut self, transition: &Transition, meta: &Meta, at: Timestamp) {
+        let ran = self.memory.pods.has_run;
+        let known_by = |_: &Record| KnownBy::Pods { ran };
+        let mut circumstances = self.circumstances(at, &known_by);
+        if !transition.changes.is_empty() {
+            self.end_latest(transition, circumstances);
+        }
+        if let Health::Troubled(trouble) = &self.memory.pods.health
+            && trouble.is_widespread()
+        {
+            circumstances.failing_with = Some(trouble.symptom);
+        }
+
+        let previous = self.latest();
+        let Some(record) = self.draft.begin(transition, circumstances) else {
+            return;
+        };
+        if let Some(previous) = previous {
+            self.excuse_untried_edit(&previous, &record, at);
+        }
+        self.add_assessment(&record, transition, meta, at);
+        self.settle();
+        self.memory.pods = PodsSinceChange::default();
+    }
+
+    /// Concludes the latest record on what its pods last showed, since the transition is about to replace them.
+    fn end_latest(&mut self, transition: &Transition, circumstances: Circumstances<'_>) {
+        let Some(latest) = self.latest() else { return };
+        let pods = &self.memory.pods;
+        let at = circumstances.now;
+        self.draft
+            .conclude(&latest.name, Evidence::LastLook(&pods.health), at);
+
+        // `helm upgrade --atomic` undoes a change whose pods never became ready.
+        let reversed = self.draft.reversed_by(transition, circumstances);
+        let is_undone = reversed.iter().any(|record| record.name == latest.name);
+        if is_undone && !pods.was_ready {
+            let given_up = Evidence::GivenUp {
+                health: &pods.health,
+                usual_startup: self.memory.usual_startup,
+            };
+            self.draft.conclude(&latest.name, given_up, at);
+        }
+        self.ask_for_logs(&latest.name, transition);
+        self.settle();
+    }
+
+    /// To take a ConfigMap's edit out before any pod has started with it is no evidence against the edit.
+    fn excuse_untried_edit(&mut self, edit: &Record, next: &Record, at: Timestamp) {
+        let is_taken_out = next
+            .rollout()
+            .is_some_and(|rollout| rollout.reverses.contains(&edit.name));
+        if is_taken_out && is_untried_edit(edit, &self.memory.pods) {
+            self.draft.conclude(&edit.name, Evidence::Replaced, at);
+            self.draft.update(&edit.name, |spec| {
+                spec.outcome.undone_at = Some(next.spec.changed_at);
+            });
+        }
+    }
+
+    /// Writes the change's verdict on its record, and the override if that is how a hold got through.
+    fn add_assessment(
+        &mut self,
+        record: &Record,
+        transition: &Transition,
+        meta: &Meta,
+        at: Timestamp,
+    ) {
+        let assessment = judge(transition.clone(), Vec::new(), &self.world.history, at).summary();
+        let decision = match assessment.verdict {
+            Verdict::Hold => override_in(meta),
+            _ => None,
+        };
+        self.draft.update(&record.name, |spec| {
+            spec.assessment = Some(Box::new(assessment));
+            spec.decision = decision.map(Box::new);
+        });
+    }
+}
+
+/// Only the replica that answered the review knows who wrote the override, and it adds that in a note.
+fn override_in(meta: &Meta) -> Option<Decision> {
+    let given = Override::parse(meta.annotations.r#override.as_deref()?)?;
+    Some(Decision {
+        action: Action::Overridden,
+        by: None,
+        reason: Some(given.reason),
+        token: Some(given.token),
+    })
+}
+
+/// Whether the record is of a ConfigMap's edit that no pod has started with.
+fn is_untried_edit(record: &Record, pods: &PodsSinceChange) -> bool {
+    let is_waiting_edit =
+        record.trigger() == Some(Trigger::ConfigEdit) && record.result() == OutcomeResult::Pending;
+    let has_no_pods = pods.health == Health::Unproven && !pods.was_ready && !pods.has_run;
+    // A running program may have reloaded a file. The undo is then worth keeping, unless the edit is already warned of.
+    let may_be_reloaded = file_changes(record).next().is_some();
+    let assessment = record.spec.assessment.as_ref();
+    let is_warned_of = assessment.is_some_and(|assessment| assessment.verdict.is_risky());
+    is_waiting_edit && has_no_pods && (!may_be_reloaded || is_warned_of)
+}

@@ -1,0 +1,227 @@
+//! Reads a workload's pods, and concludes or revises its latest record.
+
+use jiff::{SignedDuration, Timestamp};
+use smol_str::format_smolstr;
+
+use super::{
+    Recording,
+    live::{Live, Revision},
+    memory::Bystander,
+    observation::{EARLY_POD, memory_limit},
+};
+use crate::{
+    api::{OutcomeResult, Record, Symptom, Trigger},
+    change::State,
+    objects::workload::Replacement,
+    outcome::{Evidence, Health, Observation, Pod, Trouble},
+    time::Saturating,
+};
+
+/// A crash that is not repeated is over after a few seconds, and no event says so.
+const AFTER_CRASH: SignedDuration = SignedDuration::from_secs(11);
+
+impl Recording<'_> {
+    pub(super) fn observe_pods(&mut self, live: &Live<'_>) {
+        let workload = &live.snapshot.workload;
+        // Until the rollout is underway, the revision and the conditions are those of the template before.
+        if !workload.progress.is_underway {
+            return;
+        }
+        let (Some(current), Some(record)) = (live.current(), self.latest()) else {
+            return;
+        };
+        let health = self.read_pods(live, current, &record);
+
+        let awaits_metrics = self.awaits_metrics(live, current, &record, &health);
+        if !awaits_metrics && !fails_after_respelling(&record, &live.transition.after, &health) {
+            let recheck = self.conclude(&record, Evidence::Pods(&health, self.recorder.timing));
+            self.look_again(recheck);
+        }
+        if let Health::Troubled(trouble) = &health {
+            self.watch_trouble(trouble);
+            self.record_relapse(live, trouble, &health);
+        }
+        if workload.kind.replacement != Replacement::Surge {
+            self.note_blocking_pod(live, current, &record);
+        }
+        let is_idle = workload.progress.replicas == 0;
+        if is_idle && record.result() == OutcomeResult::Pending && self.is_promoted(&record) {
+            self.conclude(&record, Evidence::RanWell);
+        }
+        if let Health::Healthy { since } = health {
+            self.note_healthy_pods(current, since);
+        }
+        self.follow_up_outcome(live, current, &record, &health);
+    }
+
+    /// Works out how the pods are, and remembers it.
+    fn read_pods(&mut self, live: &Live<'_>, current: &Revision, record: &Record) -> Health {
+        let older = current
+            .pods()
+            .filter(|pod| pod.created().plus(EARLY_POD) < record.spec.changed_at);
+        let exits_before = &mut self.memory.pods.exits_before;
+        let exits_before = exits_before
+            .get_or_insert_with(|| older.flat_map(Pod::exits).collect())
+            .clone();
+        let observation = Observation {
+            exits_before: &exits_before,
+            ..self.observation(live, current, record)
+        };
+        let mut health = observation.health();
+        let is_any_ready = observation.ready().next().is_some();
+        let mut needed = self.memory.pods.needed.clone();
+        if !matches!(&health, Health::Troubled(trouble) if trouble.is_evident) {
+            needed.note(live, observation.started());
+        }
+
+        match &mut health {
+            Health::Healthy { .. } => {
+                self.memory.pods.has_run = true;
+                self.memory.bystander = None;
+            }
+            Health::Troubled(trouble) => {
+                trouble.memory_limit = memory_limit(trouble, &live.transition.after);
+                self.note_bystander(record, trouble);
+            }
+            Health::Unproven => {}
+        }
+        if let Some(slowest) = live.pods().filter_map(Pod::startup).max() {
+            self.memory.usual_startup = slowest;
+        }
+        self.memory.pods.was_ready |= is_any_ready;
+        self.memory.pods.needed = needed;
+        self.memory.pods.health = health.clone();
+        health
+    }
+
+    /// A workload that falls into trouble with no change is a sign of an outage, which other workloads' records heed.
+    fn note_bystander(&mut self, record: &Record, trouble: &Trouble) {
+        let is_unchanged = record.passed_soak() || record.trigger() == Some(Trigger::Restarted);
+        let is_serious = trouble.is_evident || trouble.after > SignedDuration::from_secs(5);
+        if is_unchanged && is_serious {
+            let known = self.memory.bystander.as_ref();
+            self.memory.bystander = Some(Bystander {
+                since: known.map_or(self.now, |bystander| bystander.since),
+                nodes: trouble.spread.nodes.clone(),
+            });
+        }
+    }
+
+    /// Asks for a look when the trouble will have become a failure, or may be over.
+    fn watch_trouble(&mut self, trouble: &Trouble) {
+        self.look_again(trouble.certain_at.filter(|at| *at > self.now));
+        let is_crash = matches!(trouble.symptom, Symptom::CrashLoop | Symptom::OutOfMemory);
+        if is_crash && trouble.is_running {
+            self.look_again(self.now.plus(AFTER_CRASH));
+        }
+    }
+
+    /// Pods that fail outright while their record stays a success get a record of their own, which blames no setting.
+    fn record_relapse(&mut self, live: &Live<'_>, trouble: &Trouble, health: &Health) {
+        let is_certain = trouble.certain_at.is_some_and(|at| at <= self.now);
+        let has_succeeded = self.latest_with(OutcomeResult::Succeeded).is_some();
+        if !(trouble.is_outright() && is_certain && has_succeeded) {
+            return;
+        }
+        let scopes = self.world.history.scopes();
+        if let Some(relapse) = self.draft.relapse(live.transition, scopes, self.now) {
+            self.conclude(&relapse, Evidence::Pods(health, self.recorder.timing));
+        }
+    }
+
+    /// A pod that is replaced in place must first be ready, so one that a failed change broke waits for a person.
+    fn note_blocking_pod(&mut self, live: &Live<'_>, current: &Revision, record: &Record) {
+        let is_mending = record
+            .rollout()
+            .is_some_and(|rollout| rollout.mends.is_some());
+        let is_broken = |pod: &&Pod| pod.counts() && pod.ready_since().is_none();
+        let mut advice = None;
+        if is_mending && let Some(pod) = live.old_pods(current).find(is_broken) {
+            let due = record.spec.changed_at.plus(AFTER_CRASH);
+            if self.now < due {
+                self.look_again(due);
+            } else {
+                advice = Some(format_smolstr!(
+                    "Pod {pod} still has the failed revision, and Kubernetes will not replace it. Run: kubectl -n {} delete pod {pod}",
+                    self.target.namespace,
+                    pod = pod.name()
+                ));
+            }
+        }
+        self.conclude(record, Evidence::Blocked(advice));
+    }
+
+    /// Keeps on the latest record what the gate and a rollback need to know of its healthy pods.
+    fn note_healthy_pods(&mut self, current: &Revision, since: Timestamp) {
+        let Some(latest) = self.latest() else { return };
+        let Some(rollout) = latest.rollout() else {
+            return;
+        };
+        let is_new_revision = rollout
+            .revision
+            .is_some_and(|known| known != current.version.number);
+        match latest.result() {
+            OutcomeResult::Pending if rollout.trigger == Trigger::ConfigEdit => {
+                self.update_rollout(&latest, |rollout| rollout.has_reached_pods = true);
+            }
+            // A new stamp or a generated Secret makes a revision and no record. A rollback must not go back past it.
+            OutcomeResult::Succeeded if is_new_revision => {
+                let soaked = since.plus(self.recorder.timing.soak);
+                if self.now < soaked {
+                    self.look_again(soaked);
+                } else {
+                    self.note_revision(&latest, current);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Notes the revision that an outcome is of, and lets a success clear the earlier failures that it disproves.
+    ///
+    /// `before` is the latest record as it was before this look read the pods.
+    fn follow_up_outcome(
+        &mut self,
+        live: &Live<'_>,
+        current: &Revision,
+        before: &Record,
+        health: &Health,
+    ) {
+        let Some(latest) = self.latest() else { return };
+        if latest.result() == OutcomeResult::Pending {
+            return;
+        }
+        let is_just_revised = latest.spec != before.spec;
+        if is_just_revised {
+            self.note_revision(&latest, current);
+        }
+        if latest.result() != OutcomeResult::Succeeded {
+            return;
+        }
+        let is_idle = live.snapshot.workload.progress.replicas == 0;
+        let running_since = match health {
+            Health::Healthy { since } => *since,
+            _ if is_idle && is_just_revised => latest.spec.changed_at,
+            _ => return,
+        };
+        let later = self
+            .draft
+            .teach(&latest, &live.transition.after, running_since, self.now);
+        self.look_again(later);
+    }
+
+    fn note_revision(&mut self, record: &Record, current: &Revision) {
+        self.update_rollout(record, |rollout| {
+            rollout.revision = Some(current.version.number);
+        });
+    }
+}
+
+/// Whether pods fail after a change of order or spelling alone. That is a new failure, and not the soaked record's.
+fn fails_after_respelling(record: &Record, live: &State, health: &Health) -> bool {
+    matches!(health, Health::Troubled(_))
+        && record.passed_soak()
+        && record
+            .rollout()
+            .is_some_and(|rollout| live.is_respelt(&rollout.after))
+}
