@@ -7,10 +7,11 @@ use axum::{Json, Router, routing::post};
 use serde_json::{Value, json};
 
 use crate::{
-    cluster::{Cluster, Settings, certificates::Serving},
+    cluster::{Cluster, Installation},
     gate::{Gate, server, tls::Tls},
     history::World,
     objects::Object,
+    operator::certificates::Serving,
 };
 
 /// The gate over these manifests, with no cluster behind it. It must be given dry runs alone.
@@ -23,8 +24,8 @@ impl Offline {
             world.store(Object::read(manifest, "default")?);
         }
         let nowhere = kube::Config::new("http://localhost:0".parse()?).try_into()?;
-        let (cluster, _) = Cluster::new(nowhere, world, Settings::default());
-        Ok(Self(Gate::new(cluster, Vec::new())))
+        let (cluster, _) = Cluster::new(nowhere, world, Installation::default());
+        Ok(Self(Gate::new(&cluster, Vec::new())))
     }
 
     pub async fn review(&self, body: &[u8]) -> Result<String> {

@@ -29,6 +29,7 @@ mod integrations;
 mod json;
 mod judge;
 mod objects;
+mod operator;
 mod outcome;
 mod panics;
 mod recorder;

@@ -1,51 +1,22 @@
-//! `precedent run`: the operator, wired together.
+//! `precedent run`: the operator's flags.
 
-use std::{
-    net::{Ipv4Addr, Ipv6Addr, SocketAddr},
-    path::PathBuf,
-    sync::Arc,
-    time::Duration,
-};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail};
-use axum::{Json, Router, http::StatusCode, routing::get};
-use jiff::Timestamp;
-use tokio::{
-    net::TcpListener,
-    signal::unix::{SignalKind, signal},
-    sync::{oneshot, watch},
-};
-use tokio_util::sync::CancellationToken;
+use anyhow::{Context, Result};
 
 use super::Global;
 use crate::{
     api::{Elapsed, Kind, Text},
-    cluster::{
-        Cluster,
-        certificates::{Keeper, Policy, Serving},
-        lease::Lease,
-        {self},
-    },
-    controller::{
-        Controller,
-        signals::Signals,
-        {self},
-    },
-    gate::{
-        Gate, server,
-        tls::{Clients, Tls},
-    },
-    history::{History, Mode, Retention, Scopes, World},
+    cluster::Installation,
+    controller,
+    gate::tls::Clients,
+    history::{Mode, Retention, Scopes},
     http::Token,
     integrations::{
-        hindsight::{
-            sync::Sync,
-            {self},
-        },
-        notify::{
-            Notifier, {self},
-        },
+        hindsight::{self, Hindsight},
+        notify, prometheus,
     },
+    operator::{self, certificates},
     outcome::Timing,
 };
 
@@ -140,157 +111,69 @@ pub struct Args {
     #[command(flatten)]
     notify: notify::Options,
     #[command(flatten)]
-    prometheus: crate::integrations::prometheus::Options,
+    prometheus: prometheus::Options,
 }
 
 pub async fn run(global: &Global, args: Args) -> Result<()> {
-    let filter = tracing_subscriber::EnvFilter::try_from_env("PRECEDENT_LOG")
-        .unwrap_or_else(|_| "warn,precedent=info,kube_client=off".into());
-    tracing_subscriber::fmt()
-        .json()
-        .flatten_event(true)
-        .with_env_filter(filter)
-        .with_writer(std::io::stderr)
-        .init();
-    crate::panics::report_only_locations(|location| tracing::error!(location, "an internal error"));
-    let (mut config, home) = global.config("").await?;
-    // Stalled chores and the watches try again by themselves.
-    config.default_retry = false;
-    let client = config.try_into()?;
-    let fleet = args
-        .hindsight
-        .connect()?
-        .map(|hindsight| {
-            anyhow::Ok((
-                hindsight,
-                args.cluster_name
-                    .clone()
-                    .context("--hindsight-url needs --cluster-name")?,
-            ))
-        })
-        .transpose()?;
-    let mut kinds = if args.kinds.is_empty() {
-        cluster::kinds::listable(&client).await
-    } else {
-        args.kinds.clone()
-    };
-    kinds.retain(|kind| kind.is_workload());
-    let mut scopes =
-        Scopes::new(args.environment.clone()).in_fleet(home.clone(), args.trust_cluster.clone());
-    scopes.shares_logs = args.share_logs;
-    let mut world = World {
-        history: History::new(scopes),
-        ..World::default()
-    };
-    world.inventory.unjudged = Kind::WORKLOADS
-        .into_iter()
-        .filter(|kind| !kinds.contains(kind))
-        .collect();
-    let settings = cluster::Settings {
-        home,
-        name: args.cluster_name.clone(),
-        default_mode: args.mode,
-        excluded: args.exclude.clone(),
-        help: args.denial_help.clone(),
-        kinds,
-    };
-    let (cluster, requests) = Cluster::new(client, world, settings);
-    let (shutdown, ready, started) = (
-        server::Shutdown::default(),
-        CancellationToken::new(),
-        Timestamp::now(),
-    );
-    let mut terminate = signal(SignalKind::terminate())?;
-
-    let signals = args
-        .prometheus
-        .connect()?
-        .map(|prometheus| Signals::new(prometheus, cluster.clone()));
-    let coverage = signals.clone().map(|signals| signals.router(args.soak.0));
-    let plain = operations(cluster.clone(), ready.clone(), shutdown.draining.clone())
-        .merge(coverage.unwrap_or_default());
-    let alerts = args
-        .alert_token
-        .clone()
-        .map(|token| controller::alerts::router(cluster.clone(), token, args.controller().timing));
-    let plain = axum::serve(
-        listen(args.http_port).await?,
-        plain.merge(alerts.unwrap_or_default()),
-    );
-    cluster.tasks.spawn("the HTTP server", plain.into_future());
-    let serving = tokio::select! {
-        (serving, ()) = async { tokio::join!(certificate(&cluster, &args), cluster.load()) } => serving,
-        task = cluster.tasks.first_end() => bail!("{task} ended"),
-        _ = terminate.recv() => return Ok(()),
-    };
-    let clients = args.client_ca_file.clone().map(|authorities| Clients {
-        authorities,
-        names: args.client_name.clone(),
-    });
-    let tls = Tls::new(serving, clients)?;
-    let gate = Gate::new(cluster.clone(), args.warn_dry_runs_of.clone()).router();
-    let server = cluster.tasks.spawn(
-        "the gate",
-        server::serve(listen(args.port).await?, tls, gate, shutdown.clone()),
-    );
-    let (lease, (leads, leadership)) = (
-        Lease::new(&cluster, &args.name, &args.identity),
-        watch::channel(false),
-    );
-    let contending = cluster
-        .tasks
-        .spawn("the lease", lease.clone().contend(leads));
-    let controller = Controller::new(cluster.clone(), args.controller(), signals, started);
-    let recording = cluster.tasks.spawn("the controller", async move {
-        Box::pin(controller.run(requests, leadership)).await;
-    });
-    if let Some((hindsight, name)) = fleet {
-        cluster.tasks.spawn(
-            "the exchange with Hindsight",
-            Sync::new(cluster.clone(), hindsight, name).run(),
-        );
-    }
-    // A mistyped address must not take the gate down with it.
-    match Notifier::new(cluster.clone(), args.notify.clone()) {
-        Ok(notifier) => {
-            drop(notifier.map(|it| cluster.tasks.spawn("the sending of notices", it.run())));
-        }
-        Err(error) => tracing::error!(%error, "no notices will be sent"),
-    }
-    ready.cancel();
-    tracing::info!(
-        version = env!("CARGO_PKG_VERSION"),
-        records = cluster.world.read().history.len(),
-        "ready"
-    );
-
-    // With a part missing, the replica would look well and do nothing. So it drains, and Kubernetes starts another.
-    let fault = tokio::select! {
-        task = cluster.tasks.first_end() => Some(task),
-        _ = terminate.recv() => None,
-        _ = tokio::signal::ctrl_c() => None,
-    };
-    tracing::info!(fault, "draining");
-    shutdown.draining.cancel();
-    tokio::time::sleep(args.drain.0.unsigned_abs()).await;
-    shutdown.stopping.cancel();
-    let _ = server.await;
-    let notes_written = async {
-        while !cluster.notes.is_empty() {
-            tokio::time::sleep(Duration::from_millis(50)).await;
-        }
-    };
-    let _ = tokio::time::timeout(Duration::from_secs(3), notes_written).await;
-    let _not_sending = tokio::time::timeout(Duration::from_secs(10), cluster.sending.lock()).await;
-    recording.abort();
-    contending.abort();
-    lease.release().await;
-    fault.map_or(Ok(()), |task| bail!("{task} ended"))
+    operator::start_logging();
+    let (kubernetes, home) = global.config("").await?;
+    operator::run(kubernetes, args.into_config(home)?).await
 }
 
 impl Args {
-    fn controller(&self) -> controller::Settings {
-        controller::Settings {
+    fn into_config(self, home: Text) -> Result<operator::Config> {
+        let fleet = self.fleet()?;
+        let controller = self.controller();
+        let mut scopes = Scopes::new(self.environment).in_fleet(home.clone(), self.trust_cluster);
+        scopes.shares_logs = self.share_logs;
+        let certificate = match self.tls_secret {
+            Some(secret) => certificates::Source::External { secret },
+            None => certificates::Source::Own {
+                lifetime: self.certificate_lifetime.0,
+            },
+        };
+        Ok(operator::Config {
+            name: self.name,
+            identity: self.identity,
+            installation: Installation {
+                home,
+                name: self.cluster_name,
+                default_mode: self.mode,
+                excluded: self.exclude,
+                help: self.denial_help,
+                kinds: self.kinds,
+            },
+            scopes,
+            controller,
+            gate_port: self.port,
+            http_port: self.http_port,
+            certificate,
+            clients: self.client_ca_file.map(|authorities| Clients {
+                authorities,
+                names: self.client_name,
+            }),
+            lenient_dry_runs: self.warn_dry_runs_of,
+            alert_token: self.alert_token,
+            drain: self.drain.0.unsigned_abs(),
+            fleet,
+            notify: self.notify,
+            prometheus: self.prometheus.connect()?,
+        })
+    }
+
+    fn fleet(&self) -> Result<Option<(Hindsight, Text)>> {
+        let Some(hindsight) = self.hindsight.connect()? else {
+            return Ok(None);
+        };
+        let cluster_name = self
+            .cluster_name
+            .clone()
+            .context("--hindsight-url needs --cluster-name")?;
+        Ok(Some((hindsight, cluster_name)))
+    }
+
+    fn controller(&self) -> controller::Config {
+        controller::Config {
             timing: Timing {
                 soak: self.soak.0,
                 rollback_window: self.rollback_window.0,
@@ -299,75 +182,9 @@ impl Args {
                 per_workload: self.records_per_workload,
                 per_cluster: self.records_per_cluster,
             },
-            annotate: !self.no_annotations,
+            annotates: !self.no_annotations,
             reads_logs: !self.no_logs,
             rolls_back: self.rollback,
         }
     }
-}
-
-/// On both address families, where the node has both.
-async fn listen(port: u16) -> Result<TcpListener> {
-    let addresses = [
-        SocketAddr::from((Ipv6Addr::UNSPECIFIED, port)),
-        SocketAddr::from((Ipv4Addr::UNSPECIFIED, port)),
-    ];
-    TcpListener::bind(&addresses[..])
-        .await
-        .with_context(|| format!("could not listen on port {port}"))
-}
-
-/// Returns once there is one to serve, and keeps it fresh from then on.
-async fn certificate(cluster: &Arc<Cluster>, args: &Args) -> Arc<Serving> {
-    let (serving, (ready, is_ready)) = (Arc::<Serving>::default(), oneshot::channel());
-    let host = format!("{}.{}.svc", args.name, cluster.settings.home);
-    let keeper = Keeper {
-        cluster: cluster.clone(),
-        serving: serving.clone(),
-        secret: args
-            .tls_secret
-            .clone()
-            .unwrap_or_else(|| format!("{}-tls", args.name)),
-        webhook: args.name.clone(),
-        policy: args.tls_secret.is_none().then_some(Policy {
-            host,
-            lifetime: args.certificate_lifetime.0,
-        }),
-    };
-    cluster
-        .tasks
-        .spawn("the certificate's renewal", keeper.keep(ready));
-    let _ = is_ready.await;
-    serving
-}
-
-fn operations(
-    cluster: Arc<Cluster>,
-    ready: CancellationToken,
-    draining: CancellationToken,
-) -> Router {
-    let readiness = async move || match (ready.is_cancelled(), draining.is_cancelled()) {
-        (true, false) => (StatusCode::OK, "ready\n"),
-        (false, _) => (StatusCode::SERVICE_UNAVAILABLE, "loading\n"),
-        (true, true) => (StatusCode::SERVICE_UNAVAILABLE, "draining\n"),
-    };
-    let supervised = cluster.clone();
-    let liveness = async move || match supervised.tasks.ended() {
-        None => (StatusCode::OK, "alive\n".to_owned()),
-        Some(task) => (StatusCode::SERVICE_UNAVAILABLE, format!("{task} ended\n")),
-    };
-    let content_type = [(
-        "content-type",
-        "application/openmetrics-text; version=1.0.0; charset=utf-8",
-    )];
-    let measured = cluster.clone();
-    let metrics = async move || {
-        measured.count_stalls();
-        (content_type, measured.metrics.encode())
-    };
-    Router::new()
-        .route("/healthz", get(liveness))
-        .route("/readyz", get(readiness))
-        .route("/metrics", get(metrics))
-        .route("/stalls", get(async move || Json(cluster.stall_reports())))
 }

@@ -85,15 +85,11 @@ pub struct Chore {
 
 impl Chore {
     pub fn on_object(work: Work, resource: &ApiResource, namespace: &Text, name: &Text) -> Self {
-        let (kind, api_version) = (
-            Text::from(&resource.kind),
-            Some(Text::from(&resource.api_version)),
-        );
         let object = ObjectName {
             namespace: namespace.clone(),
-            kind,
+            kind: Text::from(&resource.kind),
             name: name.clone(),
-            api_version,
+            api_version: Some(Text::from(&resource.api_version)),
         };
         Self {
             work,
@@ -140,32 +136,33 @@ impl Chore {
 
     /// On a workload or a ConfigMap. It depends on the object, its ConfigMaps and its records, but not on its status or
     /// its pods, which may move every second.
-    pub fn in_world(work: Work, World { inventory, history }: &World, target: &Target) -> Self {
-        let workload = inventory.workload(target);
-        let mut names = workload
-            .map(|workload| workload.template.config_maps())
-            .into_iter()
-            .flatten()
-            .collect::<Vec<_>>();
-        names.extend((target.kind == Kind::ConfigMap).then_some(&target.name));
-        let config_maps = names
-            .into_iter()
-            .filter_map(|name| inventory.config_map(&target.namespace, name));
-        let records = history
-            .timeline(target)
-            .iter()
-            .map(|record| &record.version);
-        let versions: Vec<_> = config_maps
-            .map(|config_map| &config_map.meta.resource_version)
-            .chain(records)
-            .collect();
-        let meta = workload.map(|workload| &workload.meta);
-        let uid = meta.and_then(|meta| meta.uid.clone());
-        Self {
-            uid,
-            ..Self::on_target(work, target)
+    pub fn in_world(work: Work, world: &World, target: &Target) -> Self {
+        let mut chore = Self::on_target(work, target);
+        let mut config_maps = Vec::new();
+        if let Some(workload) = world.inventory.workload(target) {
+            chore.uid.clone_from(&workload.meta.uid);
+            chore = chore.given((&workload.meta.uid, workload.meta.generation));
+            config_maps.extend(workload.template.config_maps());
+        } else if target.kind == Kind::ConfigMap {
+            config_maps.push(&target.name);
         }
-        .given((meta.map(|meta| (&meta.uid, meta.generation)), versions))
+        for name in config_maps {
+            if let Some(config_map) = world.inventory.config_map(&target.namespace, name) {
+                chore = chore.given(&config_map.meta.resource_version);
+            }
+        }
+        for record in world.history.timeline(target) {
+            chore = chore.given(&record.version);
+        }
+        chore
+    }
+
+    /// Other work on the same object, which depends on the same things.
+    pub fn with_work(&self, work: Work) -> Self {
+        Self {
+            work,
+            ..self.clone()
+        }
     }
 
     /// The same chore, which also depends on `input`.

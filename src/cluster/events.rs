@@ -39,7 +39,12 @@ pub async fn warn(
     publish(client, object, reason, occasion, message).await;
 }
 
-pub async fn unreadable(client: &Client, resource: &ApiResource, meta: &ObjectMeta, problem: &str) {
+pub(super) async fn unreadable(
+    client: &Client,
+    resource: &ApiResource,
+    meta: &ObjectMeta,
+    problem: &str,
+) {
     let object = ObjectReference {
         api_version: Some(resource.api_version.clone()),
         kind: Some(resource.kind.clone()),
@@ -48,22 +53,12 @@ pub async fn unreadable(client: &Client, resource: &ApiResource, meta: &ObjectMe
         uid: meta.uid.clone(),
         ..ObjectReference::default()
     };
-    publish(
-        client,
-        object,
-        "Unreadable",
-        problem,
-        &format!("Precedent ignores this object: {problem}"),
-    )
-    .await;
+    let message = format!("Precedent ignores this object: {problem}");
+    publish(client, object, "Unreadable", problem, &message).await;
 }
 
-pub async fn about_chore(
-    client: Client,
-    Chore { object, uid, .. }: Chore,
-    reason: &str,
-    message: String,
-) {
+pub(super) async fn set_aside(client: Client, chore: Chore, message: String) {
+    let Chore { object, uid, .. } = chore;
     let Some(api_version) = object.api_version else {
         return;
     };
@@ -76,7 +71,7 @@ pub async fn about_chore(
         ..ObjectReference::default()
     };
     let occasion = format!("{:?} {message}", object.kind);
-    publish(&client, object, reason, &occasion, &message).await;
+    publish(&client, object, "SetAside", &occasion, &message).await;
 }
 
 async fn publish(

@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 use serde_json::{Value as Json, json};
 use tokio::sync::{mpsc, watch};
 
-use super::{Cluster, Request, Settings};
+use super::{Cluster, Installation, mirror, requests::Request};
 use crate::{
     api::Kind,
     history::{History, Scopes, World},
@@ -80,16 +80,16 @@ fn refusal(code: u16, reason: &str, message: &str) -> Response {
 
 impl ApiServer {
     /// A replica that has loaded what is stored, watches it, and holds the lease.
-    pub async fn leader(&self) -> (Arc<Cluster>, mpsc::UnboundedReceiver<Request>) {
+    pub async fn leader(&self) -> (Cluster, mpsc::UnboundedReceiver<Request>) {
         let client = kube::Client::new(
             Router::new().fallback(serve).with_state(self.clone()),
             "precedent",
         );
         let history = History::new(Scopes::default().in_fleet("precedent".into(), Vec::new()));
-        let settings = Settings {
+        let installation = Installation {
             home: "precedent".into(),
             kinds: vec![Kind::Deployment],
-            ..Settings::default()
+            ..Installation::default()
         };
         let (cluster, requests) = Cluster::new(
             client,
@@ -97,10 +97,12 @@ impl ApiServer {
                 history,
                 ..World::default()
             },
-            settings,
+            installation,
         );
-        *cluster.lease_ends.lock() = Some(std::time::Instant::now() + Duration::from_hours(1));
-        cluster.load().await;
+        cluster
+            .leadership
+            .hold_until(std::time::Instant::now() + Duration::from_hours(1));
+        mirror::load(&cluster, &|_, task| _ = tokio::spawn(task)).await;
         (cluster, requests)
     }
 

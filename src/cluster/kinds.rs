@@ -1,16 +1,19 @@
 //! The resources that Precedent reads and writes, each read into only the fields that it uses.
 
-use std::{borrow::Cow, fmt::Debug};
+use std::fmt::Debug;
 
-use k8s_openapi::{api::core::v1 as core, apimachinery::pkg::apis::meta::v1::Time};
+use k8s_openapi::api::core::v1 as core;
 use kube::{
     Api, Client, Resource,
-    api::{ApiResource, ObjectMeta, Patch, PatchParams},
-    core::DynamicResourceScope,
+    api::{ApiResource, ListParams, ObjectMeta, Patch, PatchParams, PostParams},
+    core::GroupVersionKind,
 };
-use serde::{Deserialize, de::DeserializeOwned};
-use serde_json::value::RawValue;
+use serde::{
+    Deserialize,
+    de::{DeserializeOwned, IgnoredAny},
+};
 
+use super::{refusals, stored::Stored};
 use crate::{
     api::{
         ConsumerDependency, DependencySpec, DeploymentExperience, ExperienceSpec, Kind, Record,
@@ -19,14 +22,9 @@ use crate::{
     history::correct_date,
     objects::{
         ConfigMap, Namespace, NeighbourKind, Node, Object, Service, WorkloadKind,
-        workload::{
-            Manifest, {self},
-        },
+        workload::{self, Manifest},
     },
     outcome::Pod,
-    panics::{
-        Panicked, {self},
-    },
     redact,
 };
 
@@ -51,40 +49,22 @@ pub fn api<T>(client: &Client, namespace: Option<&str>, resource: &ApiResource) 
 }
 
 impl From<workload::Resource> for ApiResource {
-    fn from(
-        workload::Resource {
-            group,
-            kind,
-            plural,
-        }: workload::Resource,
-    ) -> Self {
-        Self::from_gvk_with_plural(
-            &kube::core::GroupVersionKind::gvk(group, "v1", kind),
-            plural,
-        )
+    fn from(resource: workload::Resource) -> Self {
+        let kind = GroupVersionKind::gvk(resource.group, "v1", resource.kind);
+        Self::from_gvk_with_plural(&kind, resource.plural)
     }
 }
 
 impl From<NeighbourKind> for ApiResource {
-    fn from(
-        NeighbourKind {
-            group,
-            version,
-            kind,
-            plural,
-            ..
-        }: NeighbourKind,
-    ) -> Self {
-        Self::from_gvk_with_plural(
-            &kube::core::GroupVersionKind::gvk(group, version, kind),
-            plural,
-        )
+    fn from(neighbour: NeighbourKind) -> Self {
+        let kind = GroupVersionKind::gvk(neighbour.group, neighbour.version, neighbour.kind);
+        Self::from_gvk_with_plural(&kind, neighbour.plural)
     }
 }
 
-/// That of a workload, or else of a ConfigMap.
+/// The resource of a kind of workload, or else that of ConfigMaps.
 pub fn resource_of(kind: Kind) -> ApiResource {
-    WorkloadKind::of(kind).map_or_else(ConfigMap::resource, |shape| shape.resource.into())
+    WorkloadKind::of(kind).map_or_else(ConfigMap::resource, |workload| workload.resource.into())
 }
 
 #[derive(Debug, Deserialize)]
@@ -102,7 +82,7 @@ macro_rules! projection {
 }
 
 projection! {
-    super::refusals::Event => core::Event,
+    refusals::Event => core::Event,
     ConfigMap => core::ConfigMap,
     Service => core::Service,
     Namespace => core::Namespace,
@@ -160,13 +140,13 @@ impl Reader<serde_json::Value> {
 }
 
 impl Reader<Manifest> {
-    pub fn of_workloads(shape: &'static WorkloadKind) -> Self {
-        let read = |manifest, _: &ObjectMeta| match shape.read(manifest) {
+    pub fn of_workloads(kind: &'static WorkloadKind) -> Self {
+        let read = |manifest, _: &ObjectMeta| match kind.read(manifest) {
             Ok(workload) => Ok(Object::Workload(workload.into())),
             Err(error) => Err(redact::without_quoted(&error.to_string())),
         };
         Self {
-            resource: shape.resource.into(),
+            resource: kind.resource.into(),
             read: Box::new(read),
         }
     }
@@ -212,103 +192,6 @@ pub fn key(meta: &ObjectMeta) -> (Text, Text) {
     (text(&meta.namespace), text(&meta.name))
 }
 
-/// A stored object. One that cannot be read spoils neither the list nor the watch that it came in.
-#[derive(Debug)]
-pub struct Stored<T> {
-    pub meta: ObjectMeta,
-    pub body: Result<T, Unreadable>,
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum Unreadable {
-    #[error("{0}")]
-    Malformed(String),
-    #[error("{0}")]
-    Panicked(Panicked),
-}
-
-/// kube asks for this of whatever it lists, and a watch never uses it.
-impl<T> Clone for Stored<T> {
-    fn clone(&self) -> Self {
-        Self {
-            meta: self.meta.clone(),
-            body: Err(Unreadable::Malformed("only the metadata was copied".into())),
-        }
-    }
-}
-
-impl<'de, T: DeserializeOwned> Deserialize<'de> for Stored<T> {
-    fn deserialize<D: serde::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        #[derive(Deserialize)]
-        struct Head {
-            metadata: Names,
-        }
-        #[derive(Deserialize)]
-        #[serde(rename_all = "camelCase")]
-        struct Names {
-            name: Option<String>,
-            namespace: Option<String>,
-            uid: Option<String>,
-            resource_version: Option<String>,
-            creation_timestamp: Option<Time>,
-        }
-        let raw = Box::<RawValue>::deserialize(input)?;
-        let Names {
-            name,
-            namespace,
-            uid,
-            resource_version,
-            creation_timestamp,
-        } = serde_json::from_str::<Head>(raw.get())
-            .map_err(serde::de::Error::custom)?
-            .metadata;
-        let parse = || {
-            panics::inject("parsing", raw.get());
-            serde_json::from_str(raw.get())
-                .map_err(|error| Unreadable::Malformed(redact::without_quoted(&error.to_string())))
-        };
-        let body = panics::catch(parse).map_err(Unreadable::Panicked).flatten();
-        let meta = ObjectMeta {
-            name,
-            namespace,
-            uid,
-            resource_version,
-            creation_timestamp,
-            ..ObjectMeta::default()
-        };
-        Ok(Self { meta, body })
-    }
-}
-
-impl<T> Resource for Stored<T> {
-    type DynamicType = ApiResource;
-    type Scope = DynamicResourceScope;
-
-    fn kind(resource: &ApiResource) -> Cow<'_, str> {
-        resource.kind.as_str().into()
-    }
-
-    fn group(resource: &ApiResource) -> Cow<'_, str> {
-        resource.group.as_str().into()
-    }
-
-    fn version(resource: &ApiResource) -> Cow<'_, str> {
-        resource.version.as_str().into()
-    }
-
-    fn plural(resource: &ApiResource) -> Cow<'_, str> {
-        resource.plural.as_str().into()
-    }
-
-    fn meta(&self) -> &ObjectMeta {
-        &self.meta
-    }
-
-    fn meta_mut(&mut self) -> &mut ObjectMeta {
-        &mut self.meta
-    }
-}
-
 /// The object, if it exists and can be read.
 pub async fn get<T: Projection>(
     client: &Client,
@@ -321,7 +204,7 @@ pub async fn get<T: Projection>(
         .and_then(|stored| stored.body.ok()))
 }
 
-/// The same, for a workload or a revision.
+/// A workload or a revision, if it exists and can be read.
 pub async fn get_manifest(
     client: &Client,
     resource: workload::Resource,
@@ -338,37 +221,26 @@ pub async fn get_manifest(
 pub async fn listable(client: &Client) -> Vec<Kind> {
     let mut kinds = Vec::new();
     for kind in Kind::WORKLOADS {
-        let (api, one) = (
-            api::<Manifest>(client, None, &resource_of(kind)),
-            kube::api::ListParams::default().limit(1),
-        );
-        kinds.extend(
-            (!api
-                .list(&one)
-                .await
-                .is_err_and(|error| status(&error) == Some(403)))
-            .then_some(kind),
-        );
+        let api = api::<Manifest>(client, None, &resource_of(kind));
+        match api.list(&ListParams::default().limit(1)).await {
+            Err(error) if status(&error) == Some(403) => {}
+            _ => kinds.push(kind),
+        }
     }
     kinds
 }
 
 /// Whether the API server serves this path, such as `/apis/karpenter.sh`. Anyone may ask.
 pub async fn is_served(client: &Client, path: &str) -> kube::Result<bool> {
-    let request = axum::http::Request::get(path)
-        .body(Vec::new())
-        .map_err(kube::Error::HttpError)?;
-    client
-        .request_text(request)
+    let request = axum::http::Request::get(path).body(Vec::new());
+    match client
+        .request_text(request.map_err(kube::Error::HttpError)?)
         .await
-        .map(|_| true)
-        .or_else(|error| {
-            if status(&error) == Some(404) {
-                Ok(false)
-            } else {
-                Err(error)
-            }
-        })
+    {
+        Ok(_) => Ok(true),
+        Err(error) if status(&error) == Some(404) => Ok(false),
+        Err(error) => Err(error),
+    }
 }
 
 /// Patches an object's metadata. A merge patch never creates the object, and removes a key whoever owns it.
@@ -378,13 +250,33 @@ pub async fn annotate(
     metadata: serde_json::Value,
 ) -> kube::Result<()> {
     let patch = Patch::Merge(serde_json::json!({"metadata": metadata}));
-    let params = PatchParams {
+    let api = api::<IgnoredAny>(client, Some(&object.namespace), &resource_of(object.kind));
+    api.patch(&object.name, &patch_params(), &patch).await?;
+    Ok(())
+}
+
+/// For a create or a replace in Precedent's own name.
+pub fn post_params() -> PostParams {
+    PostParams {
+        field_manager: Some(names::MANAGER.into()),
+        ..PostParams::default()
+    }
+}
+
+/// For a patch in Precedent's own name.
+pub fn patch_params() -> PatchParams {
+    PatchParams {
         field_manager: Some(names::MANAGER.into()),
         ..PatchParams::default()
-    };
-    let api =
-        api::<serde::de::IgnoredAny>(client, Some(&object.namespace), &resource_of(object.kind));
-    api.patch(&object.name, &params, &patch).await.map(drop)
+    }
+}
+
+/// Takes a write as done if its object is gone, or someone else wrote first. A watch will show what they did.
+pub fn unless_overtaken<T>(written: kube::Result<T>) -> kube::Result<()> {
+    match written {
+        Err(error) if !matches!(status(&error), Some(404 | 409)) => Err(error),
+        _ => Ok(()),
+    }
 }
 
 /// The HTTP status with which the API server refused a request.

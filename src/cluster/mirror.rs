@@ -1,173 +1,252 @@
-//! Keeps the world in step with the API server.
+//! Keeps the cache in step with the API server.
 
-use std::sync::Arc;
+use std::{fmt::Debug, sync::Arc, time::Duration};
 
-use futures::future::join_all;
+use futures::{
+    FutureExt,
+    future::{BoxFuture, join_all},
+};
 use jiff::Timestamp;
 use kube::runtime::watcher::Config;
-use tokio::sync::oneshot;
+use serde::de::DeserializeOwned;
 
 use super::{
-    Cluster, Reason,
+    Cluster,
+    cache::{Arrival, Cache},
+    config_maps,
     kinds::{Dependency, Experience, Reader, is_served},
-    watch::{Taken, WatchEvent, once_listed, watch},
+    latch::Latch,
+    requests::Reason,
+    rescue::Rescue,
+    watch::{Listing, Taken, WatchEvent, Watcher},
 };
 use crate::{
-    api::{Target, Text},
-    objects::{ConfigMap, NEIGHBOURS, Namespace, Node, Object, Service, Workload, WorkloadKind},
-    recorder::REPLACEMENT_TIME,
+    api::{Kind, Target, Text},
+    objects::{
+        ConfigMap, NEIGHBOURS, Namespace, Neighbour, Node, Object, Service, Workload, WorkloadKind,
+    },
+    settings::base_name,
 };
 
-impl Cluster {
-    /// Starts the watches, and returns when everything is loaded.
-    pub async fn load(self: &Arc<Self>) {
-        // These only acquit or warn, and Precedent may have no right to list them, so nothing waits for them.
-        for kind in NEIGHBOURS {
-            drop(self.start(Reader::of_neighbours(kind), 200));
-        }
-        self.tasks.spawn(
-            "the search for Karpenter",
-            self.clone().look_for_karpenter(),
-        );
-        drop(self.start(Reader::<Node>::new(), 100));
-        self.tasks
-            .spawn("the rescue of records", self.clone().write_rescued());
-        self.start(Reader::<Namespace>::new(), 500).await;
-        // Which ConfigMaps are worth keeping follows from these.
-        tokio::join!(
-            join_all(
-                self.settings
-                    .workload_kinds()
-                    .map(|shape| self.start(Reader::of_workloads(shape), 200))
-            ),
-            self.start(Reader::<Dependency>::new(), 500),
-            self.start(Reader::<Experience>::new(), 500),
-            self.start(Reader::<Service>::new(), 500)
-        );
-        // A page of ConfigMaps may be a mebibyte each.
-        self.start(Reader::<ConfigMap>::new(), 8).await;
-    }
+/// Starts a task, by name, that must run for as long as the operator does.
+pub type Spawn<'a> = &'a (dyn Fn(&str, BoxFuture<'static, ()>) + Sync);
 
-    async fn look_for_karpenter(self: Arc<Self>) {
-        loop {
-            if let Ok(is_served) = is_served(&self.client, "/apis/karpenter.sh").await {
-                self.world.write().inventory.has_karpenter = is_served;
-            }
-            tokio::time::sleep(std::time::Duration::from_mins(1)).await;
-        }
-    }
+/// Starts the watches, and returns when everything is loaded.
+pub async fn load(cluster: &Cluster, spawn: Spawn<'_>) {
+    let mirror = Mirror {
+        cluster: cluster.clone(),
+        rescue: Arc::default(),
+    };
+    let karpenter = look_for_karpenter(cluster.client.clone(), cluster.cache.clone());
+    spawn("the search for Karpenter", karpenter.boxed());
+    let rescue = mirror
+        .rescue
+        .clone()
+        .run(cluster.records.clone(), cluster.chores.clone());
+    spawn("the rescue of records", rescue.boxed());
 
-    /// Starts one watch. The future is its first list.
-    fn start<T>(
-        self: &Arc<Self>,
-        reader: Reader<T>,
-        page_size: u32,
-    ) -> impl Future<Output = ()> + use<T>
+    // These only acquit or warn, and Precedent may have no right to list them, so nothing waits for them.
+    for kind in NEIGHBOURS {
+        mirror.start(spawn, Reader::of_neighbours(kind), 200);
+    }
+    mirror.start(spawn, Reader::<Node>::new(), 100);
+
+    mirror
+        .start(spawn, Reader::<Namespace>::new(), 500)
+        .opened()
+        .await;
+
+    // Which ConfigMaps are worth keeping follows from these.
+    let mut first_lists = Vec::new();
+    for kind in cluster.installation.workload_kinds() {
+        first_lists.push(mirror.start(spawn, Reader::of_workloads(kind), 200));
+    }
+    first_lists.push(mirror.start(spawn, Reader::<Dependency>::new(), 500));
+    first_lists.push(mirror.start(spawn, Reader::<Experience>::new(), 500));
+    first_lists.push(mirror.start(spawn, Reader::<Service>::new(), 500));
+    join_all(first_lists.iter().map(Latch::opened)).await;
+
+    // A page of ConfigMaps may be a mebibyte each.
+    mirror
+        .start(spawn, Reader::<ConfigMap>::new(), 8)
+        .opened()
+        .await;
+}
+
+async fn look_for_karpenter(client: kube::Client, cache: Arc<Cache>) {
+    loop {
+        if let Ok(is_served) = is_served(&client, "/apis/karpenter.sh").await {
+            cache.world_mut().inventory.has_karpenter = is_served;
+        }
+        tokio::time::sleep(Duration::from_mins(1)).await;
+    }
+}
+
+/// Hands each object that a watch shows to the parts that it concerns.
+#[derive(Clone)]
+struct Mirror {
+    cluster: Cluster,
+    rescue: Arc<Rescue>,
+}
+
+impl Mirror {
+    /// Starts one watch, and returns the signal that its first list is complete.
+    fn start<T>(&self, spawn: Spawn<'_>, reader: Reader<T>, page_size: u32) -> Latch
     where
-        T: serde::de::DeserializeOwned + std::fmt::Debug + Send + Sync + 'static,
+        T: DeserializeOwned + Debug + Send + Sync + 'static,
     {
-        let (cluster, (listed, loaded), Reader { resource, read }) =
-            (self.clone(), oneshot::channel(), reader);
-        self.tasks
-            .spawn(format!("the watch of each {}", resource.kind), async move {
-                let apply = |seen: WatchEvent<T>| {
-                    match seen {
-                        WatchEvent::Stored {
-                            object,
-                            meta,
-                            is_listed,
-                        } => match read(object, &meta) {
-                            Ok(object) => cluster.store(object, is_listed),
-                            Err(problem) => return Taken::Unreadable(problem),
-                        },
-                        WatchEvent::Gone { namespace, name } => {
-                            cluster.forget(&resource.kind, &namespace, &name);
-                        }
-                    }
-                    Taken::Kept
-                };
-                let mut first = once_listed(listed);
-                let listed = |is_listed| {
-                    let (kinds, kind) = (
-                        &mut cluster.world.write().inventory.listed,
-                        Text::from(&resource.kind),
-                    );
-                    _ = if is_listed {
-                        kinds.insert(kind)
-                    } else {
-                        kinds.remove(&kind)
-                    };
-                    first(is_listed);
-                };
-                watch(
-                    &cluster,
-                    &resource,
-                    Config::default().page_size(page_size),
-                    listed,
-                    apply,
-                )
-                .await;
-            });
-        async { drop(loaded.await) }
-    }
-
-    fn store(self: &Arc<Self>, object: Object, is_listed: bool) {
-        match object {
-            Object::Workload(workload) if self.is_excluded(&workload.meta.namespace) => {}
-            Object::Workload(workload) => self.store_workload(workload, is_listed),
-            Object::ConfigMap(config_map) => self.store_config_map(config_map, is_listed),
-            Object::Record(record) => self.store_record(*record, is_listed),
-            Object::Namespace(namespace) if namespace.meta.deletion_timestamp.is_some() => {
-                self.rescue_from(&namespace.meta.name);
-            }
-            object => self.world.write().store(object),
-        }
-    }
-
-    fn store_workload(self: &Arc<Self>, mut workload: Arc<Workload>, is_listed: bool) {
-        let target = workload.target();
-        let mut world = self.world.write();
-        let old = world.inventory.workload(&target).cloned();
-        let same = old.as_ref().filter(|old| old.template == workload.template);
-        if let Some(old) = same {
-            // Most events are of the status alone, and one copy of the template serves them all.
-            Arc::make_mut(&mut workload).template = old.template.clone();
-        }
-        world.inventory.insert(Object::Workload(workload));
-        if let Some(old) = &old {
-            super::config_maps::release(&mut world, old);
-        }
-        drop(world);
-        self.request(
-            target,
-            if same.is_none() && !is_listed {
-                Reason::Changed(Timestamp::now())
-            } else {
-                Reason::Moved
-            },
+        let first_list = Latch::default();
+        let name = format!("the watch of each {}", reader.resource.kind);
+        spawn(
+            &name,
+            self.clone()
+                .watch(reader, page_size, first_list.clone())
+                .boxed(),
         );
+        first_list
+    }
+
+    async fn watch<T>(self, reader: Reader<T>, page_size: u32, first_list: Latch)
+    where
+        T: DeserializeOwned + Debug + Send + Sync + 'static,
+    {
+        let kind = &reader.resource.kind;
+        let on_listing = |listing| {
+            let listed = &mut self.cluster.cache.world_mut().inventory.listed;
+            if listing == Listing::Complete {
+                listed.insert(kind.into());
+                first_list.open();
+            } else {
+                listed.remove(&Text::from(kind));
+            }
+        };
+        let apply = |event| {
+            match event {
+                WatchEvent::Stored {
+                    object,
+                    meta,
+                    arrival,
+                } => match (reader.read)(object, &meta) {
+                    Ok(object) => self.store(object, arrival),
+                    Err(problem) => return Taken::Unreadable(problem),
+                },
+                WatchEvent::Gone { namespace, name } => self.forget(kind, &namespace, &name),
+            }
+            Taken::Kept
+        };
+        let config = Config::default().page_size(page_size);
+        Watcher::new(&self.cluster)
+            .watch(&reader.resource, config, on_listing, apply)
+            .await;
+    }
+
+    fn store(&self, object: Object, arrival: Arrival) {
+        let Cluster {
+            cache,
+            installation,
+            ..
+        } = &self.cluster;
+        match object {
+            Object::Workload(workload) if installation.is_excluded(&workload.meta.namespace) => {}
+            Object::Workload(workload) => self.store_workload(workload, arrival),
+            Object::ConfigMap(config_map) => self.store_config_map(config_map, arrival),
+            Object::Record(record) => cache.store_record(*record, arrival),
+            Object::Namespace(namespace) if namespace.meta.deletion_timestamp.is_some() => {
+                let copies = cache
+                    .world()
+                    .history
+                    .outliving(&namespace.meta.name, Timestamp::now());
+                self.rescue.add(copies);
+            }
+            object => cache.world_mut().store(object),
+        }
+    }
+
+    fn store_workload(&self, mut workload: Arc<Workload>, arrival: Arrival) {
+        let target = workload.target();
+        let inventory = &mut self.cluster.cache.world_mut().inventory;
+        let old = inventory.workload(&target).cloned();
+        let reason = match &old {
+            Some(old) if old.template == workload.template => {
+                // Most events are of the status alone, and one copy of the template serves them all.
+                Arc::make_mut(&mut workload).template = old.template.clone();
+                Reason::Moved
+            }
+            _ => reason_for_new_settings(arrival),
+        };
+        inventory.insert(Object::Workload(workload));
+        if let Some(old) = &old {
+            config_maps::release(inventory, old);
+        }
+        self.cluster.requests.send(target, reason);
+    }
+
+    fn store_config_map(&self, config_map: Arc<ConfigMap>, arrival: Arrival) {
+        let Cluster {
+            cache,
+            copies,
+            notes,
+            requests,
+            ..
+        } = &self.cluster;
+        let target = config_map.target();
+        let (namespace, name) = (&target.namespace, &target.name);
+        if config_map.is_copy() {
+            copies.remember(&config_map);
+        }
+        notes.confirm(
+            Target::new(Kind::ConfigMap, namespace.clone(), base_name(name)),
+            &config_map,
+        );
+
+        let inventory = &mut cache.world_mut().inventory;
+        if !config_map.is_copy() {
+            inventory.insert(Object::Neighbour(Neighbour::config_map(namespace, name)));
+        }
+        if !config_maps::is_wanted(inventory, &config_map) {
+            inventory.release_config_map(namespace, name);
+            return;
+        }
+        let old = inventory.config_map(namespace, name);
+        if old.is_none_or(|old| !old.same_data(&config_map)) {
+            let reason = reason_for_new_settings(arrival);
+            for consumer in inventory.consumers(namespace, name) {
+                requests.send(consumer.target(), reason);
+            }
+        }
+        if config_map.meta.annotations.verdict.is_some() {
+            requests.enqueue(target);
+        }
+        inventory.insert(Object::ConfigMap(config_map));
     }
 
     fn forget(&self, kind: &str, namespace: &Text, name: &Text) {
-        let mut world = self.world.write();
-        let target = WorkloadKind::named(kind)
-            .map(|shape| Target::new(shape.kind, namespace.clone(), name.clone()));
-        let workload = target.and_then(|target| world.inventory.workload(&target).cloned());
+        let Cluster {
+            cache,
+            copies,
+            requests,
+            ..
+        } = &self.cluster;
+        let target = |kind| Target::new(kind, namespace.clone(), name.clone());
+        let mut world = cache.world_mut();
+        let workload = WorkloadKind::named(kind)
+            .and_then(|known| world.inventory.workload(&target(known.kind)).cloned());
         world.forget(kind, namespace, name);
         if kind == "ConfigMap" {
-            self.copies.lock().remove(&Target::new(
-                crate::api::Kind::ConfigMap,
-                namespace.clone(),
-                name.clone(),
-            ));
+            copies.forget(&target(Kind::ConfigMap));
         }
-
         if let Some(workload) = workload {
-            super::config_maps::release(&mut world, &workload);
-            let (now, mut deleted) = (Timestamp::now(), self.deleted.lock());
-            deleted.retain(|_, at| now.duration_since(*at) <= REPLACEMENT_TIME);
-            deleted.insert(workload.target(), now);
-            self.enqueue(workload.target());
+            config_maps::release(&mut world.inventory, &workload);
+            cache.note_deletion(workload.target());
+            requests.enqueue(workload.target());
         }
+    }
+}
+
+/// A list does not say when the settings changed.
+fn reason_for_new_settings(arrival: Arrival) -> Reason {
+    match arrival {
+        Arrival::Listed => Reason::Moved,
+        Arrival::Changed => Reason::Changed(Timestamp::now()),
     }
 }

@@ -5,208 +5,74 @@ use std::sync::Arc;
 use futures::{FutureExt, future::join_all};
 use kube::runtime::watcher::Config;
 use parking_lot::RwLock;
-use tokio::sync::oneshot;
 
 use super::{
-    Cluster,
+    Cluster, Installation,
+    inbox::Inbox,
     kinds::{Projection, key},
-    refusals::{
-        Event, Refusals, {self},
-    },
-    revisions::Revisions,
-    watch::{Taken, WatchEvent, once_listed, watch},
+    latch::Latch,
+    refusals::{self, Event, Involved, Refusals},
+    requests::Requests,
+    revisions::{self, Revisions},
+    samples::Sampler,
+    watch::{Taken, WatchEvent, Watcher, opening},
 };
 use crate::{
-    api::Target,
+    api::{Target, Text},
     objects::{
         WorkloadKind,
-        workload::{Manifest, Replacement},
+        workload::{Manifest, Replacement, Version},
     },
     outcome::Pod,
-    recorder::{Refusal, Revision},
+    recorder::{Refusal, Revision, Sample},
 };
+
+const PAGE_SIZE: u32 = 200;
 
 #[derive(Debug, Default)]
 pub struct Pods {
     revisions: RwLock<Revisions>,
     refusals: RwLock<Refusals>,
-    pub samples: super::samples::Samples,
+    pub samples: Inbox<Vec<Sample>>,
 }
 
 impl Pods {
-    /// Runs until dropped. `listed` is told when the first lists are complete.
-    pub async fn watch(&self, cluster: &Cluster, listed: oneshot::Sender<()>) {
-        let shapes: Vec<_> = cluster.settings.workload_kinds().collect();
-        let (mut watches, mut lists) = (Vec::new(), Vec::new());
-        // Kinds that keep their revisions alike share their watches.
-        for shapes in shapes.chunk_by(|one, other| one.revisions == other.revisions) {
-            let (listed, list) = oneshot::channel();
-            watches.push(self.watch_kinds(cluster, shapes, listed).boxed());
-            lists.push(list);
+    /// Runs until dropped. `listed` opens when the first lists are complete.
+    pub async fn watch(&self, cluster: &Cluster, listed: &Latch) {
+        let kinds: Vec<_> = cluster.installation.workload_kinds().collect();
+        let feed = Feed {
+            pods: self,
+            watcher: Watcher::new(cluster),
+            installation: &cluster.installation,
+            requests: &cluster.requests,
+        };
+        let mut watches = Vec::new();
+        let mut first_lists = Vec::new();
+        for all in kinds.chunk_by(|one, other| one.revisions == other.revisions) {
+            let Some(&first) = all.first() else { continue };
+            let first_list = Latch::default();
+            watches.push(
+                feed.watch_family(Family { first, all }, first_list.clone())
+                    .boxed(),
+            );
+            first_lists.push(first_list);
         }
-        watches.push(self.samples.take(cluster, self).boxed());
-        if shapes
+        watches.push(
+            Sampler::new(cluster, &self.revisions, &self.samples)
+                .run()
+                .boxed(),
+        );
+        if kinds
             .iter()
-            .any(|shape| shape.replacement != Replacement::Surge)
+            .any(|kind| kind.replacement != Replacement::Surge)
         {
-            watches.push(self.watch_refusals(cluster).boxed());
+            watches.push(feed.watch_refusals().boxed());
         }
-        tokio::join!(
-            join_all(watches),
-            join_all(lists).map(|_| listed.send(()).is_ok())
-        );
-    }
-
-    async fn watch_kinds(
-        &self,
-        cluster: &Cluster,
-        shapes: &[&'static WorkloadKind],
-        listed: oneshot::Sender<()>,
-    ) {
-        let Some(&shape) = shapes.first() else { return };
-        let config = Config::default().page_size(200);
-        let (revisions_listed, revisions) = oneshot::channel();
-        let pods = async {
-            // A pod is kept by its revision, so the revisions come first.
-            let _ = revisions.await;
-            let config = config
-                .clone()
-                .labels(shape.pod_label)
-                .fields("status.phase!=Succeeded");
-            watch(
-                cluster,
-                &Pod::resource(),
-                config,
-                once_listed(listed),
-                |seen| self.see_pod(cluster, shapes, seen),
-            )
-            .await;
+        let open_when_listed = async {
+            join_all(first_lists.iter().map(Latch::opened)).await;
+            listed.open();
         };
-        let (resource, see) = (shape.revisions.into(), |seen| {
-            self.see_revision(cluster, shapes, seen)
-        });
-        tokio::join!(
-            watch(
-                cluster,
-                &resource,
-                config.clone(),
-                once_listed(revisions_listed),
-                see
-            ),
-            pods
-        );
-    }
-
-    fn see_revision(
-        &self,
-        cluster: &Cluster,
-        shapes: &[&'static WorkloadKind],
-        seen: WatchEvent<Manifest>,
-    ) -> Taken {
-        let Some(shape) = shapes.first() else {
-            return Taken::Ignored;
-        };
-        let (kind, mut revisions) = (shape.revisions.kind, self.revisions.write());
-        let (manifest, (namespace, name)) = match seen {
-            WatchEvent::Stored { object, meta, .. } => (Some(object), key(&meta)),
-            WatchEvent::Gone { namespace, name } => (None, (namespace, name)),
-        };
-        let owned = manifest
-            .filter(|_| !cluster.is_excluded(&namespace))
-            .and_then(|manifest| {
-                let (shape, owner) = shapes
-                    .iter()
-                    .find_map(|it| Some((it, manifest.metadata.owner(it.resource.kind)?)))?;
-                Some((
-                    Target::new(shape.kind, namespace.clone(), owner.clone()),
-                    shape.read_revision(&manifest).ok()?.0,
-                ))
-            });
-        let taken = if owned.is_some() {
-            Taken::Kept
-        } else {
-            Taken::Ignored
-        };
-        revisions
-            .set_revision((namespace, kind, name), owned)
-            .into_iter()
-            .for_each(|it| cluster.enqueue(it));
-        taken
-    }
-
-    fn see_pod(
-        &self,
-        cluster: &Cluster,
-        shapes: &[&'static WorkloadKind],
-        seen: WatchEvent<Pod>,
-    ) -> Taken {
-        let Some(shape) = shapes.first() else {
-            return Taken::Ignored;
-        };
-        let mut revisions = self.revisions.write();
-        let (pod, (namespace, name)) = match seen {
-            WatchEvent::Stored { object, meta, .. } => (Some(object), key(&meta)),
-            WatchEvent::Gone { namespace, name } => (None, (namespace, name)),
-        };
-        let owned = pod
-            .filter(|_| !cluster.is_excluded(&namespace))
-            .and_then(|pod| {
-                let revision = (
-                    namespace.clone(),
-                    shape.revisions.kind,
-                    shapes.iter().find_map(|it| pod.revision(it))?,
-                );
-                // Most Jobs are no CronJob's, and there may be thousands.
-                (shape.replacement != Replacement::NextJob || revisions.owner(&revision).is_some())
-                    .then(|| (revision, Arc::new(pod)))
-            });
-        let taken = if owned.is_some() {
-            Taken::Kept
-        } else {
-            Taken::Ignored
-        };
-        revisions
-            .set_pod((namespace, name), owned)
-            .into_iter()
-            .for_each(|it| cluster.enqueue(it));
-        taken
-    }
-
-    async fn watch_refusals(&self, cluster: &Cluster) {
-        let see = |seen: WatchEvent<Event>| {
-            let WatchEvent::Stored { object: event, .. } = seen else {
-                return Taken::Ignored;
-            };
-            let about = &event.involved_object;
-            let workload =
-                cluster
-                    .settings
-                    .workload_kinds()
-                    .find_map(|shape| match about.kind.as_str() {
-                        kind if kind == shape.resource.kind => Some(Target::new(
-                            shape.kind,
-                            about.namespace.clone(),
-                            about.name.clone(),
-                        )),
-                        kind if kind == shape.revisions.kind => self
-                            .revisions
-                            .read()
-                            .owner(&(
-                                about.namespace.clone(),
-                                shape.revisions.kind,
-                                about.name.clone(),
-                            ))
-                            .cloned(),
-                        _ => None,
-                    });
-            if let Some(workload) = workload {
-                self.refusals.write().add(workload.clone(), event);
-                cluster.enqueue(workload);
-            }
-            Taken::Ignored
-        };
-        let config = Config::default().fields(refusals::SELECTOR).page_size(200);
-        watch(cluster, &Event::resource(), config, |_| (), see).await;
+        tokio::join!(join_all(watches), open_when_listed);
     }
 
     /// Oldest first.
@@ -218,9 +84,177 @@ impl Pods {
         self.refusals.read().of(workload)
     }
 
-    /// The workload is gone.
+    /// Drops what is kept of a workload that is gone.
     pub fn forget(&self, workload: &Target) {
         self.revisions.write().forget_jobs(workload);
         self.samples.forget(workload);
+    }
+}
+
+/// Kinds of workload that keep their revisions alike, and so share their watches.
+#[derive(Clone, Copy)]
+struct Family<'a> {
+    /// Speaks for all of them on what they have in common.
+    first: &'static WorkloadKind,
+    all: &'a [&'static WorkloadKind],
+}
+
+impl Family<'_> {
+    fn revision_key(self, namespace: Text, name: Text) -> revisions::Key {
+        revisions::Key {
+            namespace,
+            kind: self.first.revisions.kind,
+            name,
+        }
+    }
+
+    /// The workload that owns a revision, and what the revision says.
+    fn read_revision(self, namespace: &Text, manifest: &Manifest) -> Option<(Target, Version)> {
+        for kind in self.all {
+            if let Some(owner) = manifest.metadata.owner(kind.resource.kind) {
+                let (version, _) = kind.read_revision(manifest).ok()?;
+                return Some((
+                    Target::new(kind.kind, namespace.clone(), owner.clone()),
+                    version,
+                ));
+            }
+        }
+        None
+    }
+
+    /// The revision under which to keep a pod, if it is worth keeping.
+    fn revision_of(
+        self,
+        namespace: &Text,
+        pod: &Pod,
+        revisions: &Revisions,
+    ) -> Option<revisions::Key> {
+        let name = self.all.iter().find_map(|kind| pod.revision(kind))?;
+        let revision = self.revision_key(namespace.clone(), name);
+        // Most Jobs are no CronJob's, and there may be thousands.
+        if self.first.replacement == Replacement::NextJob && revisions.owner(&revision).is_none() {
+            return None;
+        }
+        Some(revision)
+    }
+}
+
+/// Fills [`Pods`] from the watches, and tells the controller which workloads have moved.
+struct Feed<'a> {
+    pods: &'a Pods,
+    watcher: Watcher,
+    installation: &'a Installation,
+    requests: &'a Requests,
+}
+
+impl Feed<'_> {
+    async fn watch_family(&self, family: Family<'_>, listed: Latch) {
+        let config = || Config::default().page_size(PAGE_SIZE);
+        let revisions_listed = Latch::default();
+        let revisions = async {
+            let see = |event| self.see_revision(family, event);
+            self.watcher
+                .watch(
+                    &family.first.revisions.into(),
+                    config(),
+                    opening(&revisions_listed),
+                    see,
+                )
+                .await;
+        };
+        let pods = async {
+            // A pod is kept by its revision, so the revisions come first.
+            revisions_listed.opened().await;
+            let config = config()
+                .labels(family.first.pod_label)
+                .fields("status.phase!=Succeeded");
+            let see = |event| self.see_pod(family, event);
+            self.watcher
+                .watch(&Pod::resource(), config, opening(&listed), see)
+                .await;
+        };
+        tokio::join!(revisions, pods);
+    }
+
+    /// An object's namespace and name, and the object unless it is gone or its namespace is excluded.
+    fn unpack<T>(&self, event: WatchEvent<T>) -> (Text, Text, Option<T>) {
+        match event {
+            WatchEvent::Stored { object, meta, .. } => {
+                let (namespace, name) = key(&meta);
+                let object = (!self.installation.is_excluded(&namespace)).then_some(object);
+                (namespace, name, object)
+            }
+            WatchEvent::Gone { namespace, name } => (namespace, name, None),
+        }
+    }
+
+    fn see_revision(&self, family: Family<'_>, event: WatchEvent<Manifest>) -> Taken {
+        let (namespace, name, manifest) = self.unpack(event);
+        let owned = manifest.and_then(|manifest| family.read_revision(&namespace, &manifest));
+        let taken = if owned.is_some() {
+            Taken::Kept
+        } else {
+            Taken::Ignored
+        };
+        let key = family.revision_key(namespace, name);
+        if let Some(moved) = self.pods.revisions.write().set_revision(key, owned) {
+            self.requests.enqueue(moved);
+        }
+        taken
+    }
+
+    fn see_pod(&self, family: Family<'_>, event: WatchEvent<Pod>) -> Taken {
+        let (namespace, name, pod) = self.unpack(event);
+        let mut revisions = self.pods.revisions.write();
+        let owned = pod.and_then(|pod| {
+            let revision = family.revision_of(&namespace, &pod, &revisions)?;
+            Some((revision, Arc::new(pod)))
+        });
+        let taken = if owned.is_some() {
+            Taken::Kept
+        } else {
+            Taken::Ignored
+        };
+        if let Some(moved) = revisions.set_pod(namespace, name, owned) {
+            self.requests.enqueue(moved);
+        }
+        taken
+    }
+
+    async fn watch_refusals(&self) {
+        let see = |event: WatchEvent<Event>| {
+            if let WatchEvent::Stored { object: event, .. } = event
+                && let Some(workload) = self.workload_of(&event.involved_object)
+            {
+                self.pods.refusals.write().add(workload.clone(), event);
+                self.requests.enqueue(workload);
+            }
+            Taken::Ignored
+        };
+        let config = Config::default()
+            .fields(refusals::SELECTOR)
+            .page_size(PAGE_SIZE);
+        self.watcher
+            .watch(&Event::resource(), config, |_| (), see)
+            .await;
+    }
+
+    /// An Event may be about a workload, or about one of its revisions.
+    fn workload_of(&self, involved: &Involved) -> Option<Target> {
+        self.installation.workload_kinds().find_map(|kind| {
+            let (namespace, name) = (involved.namespace.clone(), involved.name.clone());
+            if involved.kind == kind.resource.kind {
+                Some(Target::new(kind.kind, namespace, name))
+            } else if involved.kind == kind.revisions.kind {
+                let revision = revisions::Key {
+                    namespace,
+                    kind: kind.revisions.kind,
+                    name,
+                };
+                self.pods.revisions.read().owner(&revision).cloned()
+            } else {
+                None
+            }
+        })
     }
 }

@@ -1,21 +1,25 @@
 //! Writing records. A write names only the fields that it changes, so what a person or a newer version wrote stays.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use kube::{
     Api, Client,
-    api::{DeleteParams, Patch, PatchParams, PostParams, Preconditions},
+    api::{DeleteParams, Patch, Preconditions},
 };
 use serde_json::{Map, Value as Json, json};
 
 use super::{
-    Cluster,
-    kinds::{Experience, Projection, Stored, status},
+    cache::{Arrival, Cache},
+    kinds::{self, Experience, Projection, status},
+    leadership::Leadership,
+    metrics::Metrics,
+    stored::Stored,
 };
 use crate::{
-    api::{DeploymentExperience, Record, names},
+    api::{DeploymentExperience, Record, Text},
     history::Write,
     json::Nested,
+    panics::Panicked,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,6 +41,8 @@ pub enum WriteError {
     Overtaken,
     #[error("{0}")]
     Hindsight(String),
+    #[error("{0}")]
+    Panicked(Panicked),
 }
 
 fn read(stored: Stored<Experience>) -> Option<Record> {
@@ -53,53 +59,9 @@ pub async fn get(client: &Client, namespace: &str, name: &str) -> kube::Result<O
 impl Write {
     /// Returns the record as it is now stored, which is another writer's if theirs came first.
     pub async fn send(&self, client: &Client) -> kube::Result<Option<Record>> {
-        let Record {
-            namespace, name, ..
-        } = &*self.new;
-        let Some(old) = &self.old else {
-            let api = Api::<DeploymentExperience>::namespaced(client.clone(), namespace);
-            let params = PostParams {
-                field_manager: Some(names::MANAGER.into()),
-                ..PostParams::default()
-            };
-            return match api.create(&params, &self.new.to_resource()).await {
-                Ok(made) => Ok(Some(
-                    Experience { spec: made.spec }.into_record(&made.metadata),
-                )),
-                Err(error) if status(&error) == Some(409) => get(client, namespace, name).await,
-                Err(error) => Err(error),
-            };
-        };
-        let ours = changed_fields(old, &self.new);
-        let params = PatchParams {
-            field_manager: Some(names::MANAGER.into()),
-            ..PatchParams::default()
-        };
-        let mut version = old.version.clone();
-        loop {
-            let status_now = self.new.to_resource().status;
-            let patch = json!({"metadata": {"resourceVersion": version}, "spec": ours, "status": status_now});
-            match Experience::api(client, Some(namespace))
-                .patch(name, &params, &Patch::Merge(&patch))
-                .await
-            {
-                Err(error) if status(&error) == Some(404) => return Ok(None),
-                Err(error) if status(&error) == Some(409) => {
-                    let Some(current) = get(client, namespace, name).await? else {
-                        return Ok(None);
-                    };
-                    if current.version == version || overlap(&ours, &changed_fields(old, &current))
-                    {
-                        return if current.spec == self.new.spec {
-                            Ok(Some(current))
-                        } else {
-                            Err(error)
-                        };
-                    }
-                    version = current.version;
-                }
-                result => return result.map(read),
-            }
+        match &self.old {
+            None => create(client, &self.new).await,
+            Some(old) => patch(client, old, &self.new).await,
         }
     }
 
@@ -120,6 +82,47 @@ impl Write {
     }
 }
 
+async fn create(client: &Client, new: &Record) -> kube::Result<Option<Record>> {
+    let api = Api::<DeploymentExperience>::namespaced(client.clone(), &new.namespace);
+    match api.create(&kinds::post_params(), &new.to_resource()).await {
+        Ok(made) => Ok(Some(
+            Experience { spec: made.spec }.into_record(&made.metadata),
+        )),
+        Err(error) if status(&error) == Some(409) => get(client, &new.namespace, &new.name).await,
+        Err(error) => Err(error),
+    }
+}
+
+/// After a conflict, the patch goes onto the newer version, as long as that changed none of the same fields.
+async fn patch(client: &Client, old: &Record, new: &Record) -> kube::Result<Option<Record>> {
+    let api = Experience::api(client, Some(&new.namespace));
+    let ours = changed_fields(old, new);
+    let mut version = old.version.clone();
+    loop {
+        let metadata = json!({"resourceVersion": version});
+        let patch = json!({"metadata": metadata, "spec": ours, "status": new.to_resource().status});
+        let conflict = match api
+            .patch(&new.name, &kinds::patch_params(), &Patch::Merge(&patch))
+            .await
+        {
+            Err(error) if status(&error) == Some(404) => return Ok(None),
+            Err(error) if status(&error) == Some(409) => error,
+            result => return result.map(read),
+        };
+        let Some(current) = get(client, &new.namespace, &new.name).await? else {
+            return Ok(None);
+        };
+        if current.version == version || overlap(&ours, &changed_fields(old, &current)) {
+            return if current.spec == new.spec {
+                Ok(Some(current))
+            } else {
+                Err(conflict)
+            };
+        }
+        version = current.version;
+    }
+}
+
 /// The fields of a record's spec that differ.
 fn changed_fields(before: &Record, after: &Record) -> Map<String, Json> {
     difference(&json!(before.spec), &json!(after.spec))
@@ -131,106 +134,79 @@ fn overlap(ours: &Map<String, Json>, theirs: &Map<String, Json>) -> bool {
 
 /// The JSON merge patch that turns one object into another.
 fn difference(before: &Json, after: &Json) -> Map<String, Json> {
-    let fields = |object: &Json| {
-        object
-            .as_object()
-            .into_iter()
-            .flat_map(Map::keys)
-            .cloned()
-            .collect::<Vec<_>>()
-    };
-    let changed = [fields(before), fields(after)]
-        .concat()
-        .into_iter()
-        .filter(|field| before.at(&[field]) != after.at(&[field]));
-    let patch = |field: String| {
-        let (old, new) = (before.at(&[&field]), after.at(&[&field]));
-        (
-            field,
-            if old.is_object() && new.is_object() {
-                difference(old, new).into()
-            } else {
-                new.clone()
-            },
-        )
-    };
-    changed.map(patch).collect()
+    let mut patch = Map::new();
+    let objects = [before, after].into_iter().filter_map(Json::as_object);
+    for field in objects.flat_map(Map::keys) {
+        let (old, new) = (before.at(&[field]), after.at(&[field]));
+        if old == new || patch.contains_key(field) {
+            continue;
+        }
+        let value = if old.is_object() && new.is_object() {
+            difference(old, new).into()
+        } else {
+            new.clone()
+        };
+        patch.insert(field.clone(), value);
+    }
+    patch
 }
 
-impl Cluster {
+/// The operator's writer of records.
+#[derive(Clone)]
+pub struct Records {
+    pub(super) client: Client,
+    pub(super) cache: Arc<Cache>,
+    pub(super) leadership: Leadership,
+    pub(super) metrics: Arc<Metrics>,
+    /// Goes on each new record that names no cluster.
+    pub(super) cluster_name: Option<Text>,
+}
+
+impl Records {
     /// Sends the writes in order, until one fails, and shows each to the gate at once.
     pub async fn commit(&self, writes: &[Write], sender: Sender) -> Result<(), WriteError> {
-        let mut written = std::collections::BTreeMap::new();
+        let mut written = BTreeMap::new();
         for mut write in writes.iter().cloned() {
-            if sender == Sender::Leader && !self.is_leading() {
+            if sender == Sender::Leader && !self.leadership.is_held() {
                 return Err(WriteError::NotLeading);
             }
             if write.old.is_none() && write.new.spec.cluster.is_none() {
-                Arc::make_mut(&mut write.new)
-                    .spec
-                    .cluster
-                    .clone_from(&self.settings.name);
+                let new = Arc::make_mut(&mut write.new);
+                new.spec.cluster.clone_from(&self.cluster_name);
             }
             if let Some(stored) = written.get(&write.new.name) {
                 write.follow(stored)?;
             }
-            let stored = write
-                .send(&self.client)
-                .await
-                .inspect_err(|_| _ = self.metrics.failed_writes.inc())?;
-            if write
-                .old
-                .as_ref()
-                .is_none_or(|old| old.result() != write.new.result())
-            {
-                self.metrics.count_outcome(&write.new);
-                tracing::info!(record = %write.new.id(), outcome = %write.new.spec.outcome, "recorded");
-            }
-            if let Some(stored) = stored {
+            if let Some(stored) = self.send_and_count(&write).await? {
                 written.insert(stored.name.clone(), stored.clone());
-                self.store_record(stored, false);
+                self.cache.store_record(stored, Arrival::Changed);
             }
         }
         Ok(())
     }
 
-    /// A watch may deliver an older version after our own write of a newer one.
-    pub(super) fn store_record(&self, record: Record, is_listed: bool) {
-        let version = |record: &Record| record.version.as_ref()?.parse::<u64>().ok();
-        let mut world = self.world.write();
-        let known = world
-            .history
-            .get(&record.namespace, &record.name)
-            .and_then(|known| version(known));
-        if known
-            .zip(version(&record))
-            .is_none_or(|(known, new)| new > known || (is_listed && new != known))
-        {
-            if !is_listed {
-                self.enqueue(record.target());
-            }
-            world.history.insert(record);
-            self.recorded.notify_one();
+    async fn send_and_count(&self, write: &Write) -> kube::Result<Option<Record>> {
+        let Write { old, new } = write;
+        let sent = write.send(&self.client).await;
+        if sent.is_err() {
+            self.metrics.failed_writes.inc();
+        } else if old.as_ref().is_none_or(|old| old.result() != new.result()) {
+            self.metrics.count_outcome(new);
+            tracing::info!(record = %new.id(), outcome = %new.spec.outcome, "recorded");
         }
+        sent
     }
 
     /// Deletes a record, unless someone has written on it since it was read.
-    pub async fn delete(&self, record: &Record) -> kube::Result<()> {
-        let preconditions = Preconditions {
+    pub async fn delete(&self, record: &Record) -> Result<(), WriteError> {
+        let params = DeleteParams::default().preconditions(Preconditions {
             resource_version: record.version.as_ref().map(ToString::to_string),
             uid: None,
-        };
+        });
         let api = Api::<DeploymentExperience>::namespaced(self.client.clone(), &record.namespace);
-        match api
-            .delete(
-                &record.name,
-                &DeleteParams::default().preconditions(preconditions),
-            )
-            .await
-        {
-            Err(error) if !matches!(status(&error), Some(404 | 409)) => Err(error),
-            _ => Ok(()),
-        }
+        Ok(kinds::unless_overtaken(
+            api.delete(&record.name, &params).await,
+        )?)
     }
 }
 
@@ -273,8 +249,8 @@ mod tests {
         let (cluster, _) = server.leader().await;
         let writes = two_writes(
             cluster
-                .world
-                .read()
+                .cache
+                .world()
                 .history
                 .by_id("prod/known")
                 .unwrap()
@@ -285,7 +261,7 @@ mod tests {
             .unwrap()
             .extend(theirs.as_object().unwrap().clone());
         server.put(record);
-        let result = cluster.commit(&writes, Sender::Leader).await;
+        let result = cluster.records.commit(&writes, Sender::Leader).await;
         (
             result,
             server.all("deploymentexperiences").remove(0)["spec"].take(),

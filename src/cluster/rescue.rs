@@ -1,14 +1,14 @@
 //! A namespace takes its records with it. The failures that protect others are copied to Precedent's own first.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use super::{
-    Cluster,
     chore::{Chore, Work},
-    records::Sender,
+    chores::Chores,
+    records::{Records, Sender},
 };
 use crate::{
     Map,
@@ -16,52 +16,51 @@ use crate::{
     history::Write,
 };
 
+/// Every replica rescues, since there are only seconds. A copy's name follows from its original, so one copy is made.
 #[derive(Debug, Default)]
 pub struct Rescue {
-    /// By name.
+    /// The copies that have yet to be written, by name.
     waiting: Mutex<Map<Text, Arc<Record>>>,
     woken: Notify,
 }
 
-impl Cluster {
-    /// Every replica does this, since there are only seconds. A copy's name follows from its original, so one is made.
-    pub(super) fn rescue_from(&self, namespace: &Text) {
-        let copies = self
-            .world
-            .read()
-            .history
-            .outliving(namespace, jiff::Timestamp::now());
-        self.rescue.waiting.lock().extend(
-            copies
-                .into_iter()
-                .map(|copy| (copy.name.clone(), Arc::new(copy))),
-        );
-        self.rescue.woken.notify_one();
+impl Rescue {
+    pub fn add(&self, copies: impl IntoIterator<Item = Record>) {
+        let mut waiting = self.waiting.lock();
+        for copy in copies {
+            waiting.insert(copy.name.clone(), Arc::new(copy));
+        }
+        self.woken.notify_one();
     }
 
-    pub(super) async fn write_rescued(self: Arc<Self>) {
+    /// Runs for ever.
+    pub async fn run(self: Arc<Self>, records: Records, chores: Arc<Chores>) {
         loop {
-            let (copies, mut pauses) = (self.rescue.waiting.lock().clone(), Vec::new());
-            for (name, copy) in copies {
-                let (chore, write) = (
-                    Chore::on_record(Work::Rescue, &copy),
-                    [Write {
-                        old: None,
-                        new: copy,
-                    }],
-                );
-                match self
-                    .attempt(&chore, self.commit(&write, Sender::AnyReplica))
-                    .await
-                {
-                    Ok(()) => drop(self.rescue.waiting.lock().remove(&name)),
-                    Err(stalled) => pauses.push(stalled.ask_again),
-                }
-            }
-            match pauses.into_iter().min() {
-                Some(pause) => _ = tokio::time::timeout(pause, self.rescue.woken.notified()).await,
-                None => self.rescue.woken.notified().await,
+            match self.write_waiting(&records, &chores).await {
+                Some(pause) => _ = tokio::time::timeout(pause, self.woken.notified()).await,
+                None => self.woken.notified().await,
             }
         }
+    }
+
+    /// Returns when to try again, if any write stalled.
+    async fn write_waiting(&self, records: &Records, chores: &Chores) -> Option<Duration> {
+        let copies = self.waiting.lock().clone();
+        let mut pauses = Vec::new();
+        for (name, copy) in copies {
+            let chore = Chore::on_record(Work::Rescue, &copy);
+            let writes = [Write {
+                old: None,
+                new: copy,
+            }];
+            match chores
+                .attempt(&chore, records.commit(&writes, Sender::AnyReplica))
+                .await
+            {
+                Ok(()) => _ = self.waiting.lock().remove(&name),
+                Err(stalled) => pauses.push(stalled.ask_again),
+            }
+        }
+        pauses.into_iter().min()
     }
 }

@@ -11,9 +11,8 @@ use serde_json::{Value as Json, json};
 
 use super::{
     field_managers,
-    kinds::{
-        resource_of, status, {self},
-    },
+    kinds::{self, resource_of, status},
+    permanence::Permanence,
 };
 use crate::{
     api::{Kind, Record, Target, Text, names},
@@ -37,10 +36,8 @@ pub enum RestoreError {
 impl RestoreError {
     /// Why the write will not go through, however often it is tried. An error that may pass is handed back.
     pub fn into_refusal(self) -> kube::Result<String> {
-        let is_final =
-            |error: &kube::Error| matches!(status(error), Some(400 | 402..=407 | 410..=428));
         match self {
-            Self::Api(error) if !is_final(&error) => Err(error),
+            Self::Api(error) if Permanence::of(&error) != Permanence::Lasting => Err(error),
             // The API server quotes what it refuses.
             Self::Api(refusal) => Ok(redact::excerpt(&text::causes(&refusal.into()), 400)),
             Self::Changed(_) => Ok(self.to_string()),

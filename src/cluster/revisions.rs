@@ -13,8 +13,23 @@ use crate::{
 /// A Job that has ended is remembered though it is deleted, which may be at once. Only the newest few say anything.
 const MOST_ENDED_JOBS: usize = 6;
 
-/// A revision's namespace, kind and name.
-pub type Key = (Text, &'static str, Text);
+/// Names a revision, such as a ReplicaSet or a Job.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Key {
+    pub namespace: Text,
+    pub kind: &'static str,
+    pub name: Text,
+}
+
+impl Key {
+    fn of(workload: &Target, version: &Version) -> Self {
+        Self {
+            namespace: workload.namespace.clone(),
+            kind: WorkloadKind::of(workload.kind).map_or("", |kind| kind.revisions.kind),
+            name: version.name.clone(),
+        }
+    }
+}
 
 #[derive(Debug, Default)]
 pub struct Revisions {
@@ -33,49 +48,59 @@ impl Revisions {
     }
 
     /// Stores a revision, or with `None` takes it as gone. Returns the workload for which that is news.
-    pub fn set_revision(&mut self, key: Key, now: Option<(Target, Version)>) -> Option<Target> {
-        let mut old = None;
-        let was_owner = self.owners.remove(&key);
-        if let Some((owner, mut versions)) = was_owner
+    pub fn set_revision(&mut self, key: Key, new: Option<(Target, Version)>) -> Option<Target> {
+        let old_owner = self.owners.remove(&key);
+        let old = old_owner
             .as_ref()
-            .and_then(|it| self.versions.remove_entry(it))
-        {
-            old = versions.extract_if(.., |it| it.name == key.2).last();
-            self.versions
-                .extend((!versions.is_empty()).then_some((owner, versions)));
-        }
-        let ended = || {
-            was_owner
-                .clone()
-                .zip(old.clone().filter(|it| it.end.is_some()))
-        };
-        let is_same = now
+            .and_then(|owner| self.remove_version(owner, &key.name));
+        let is_news = new
             .as_ref()
-            .is_some_and(|(_, version)| old.as_ref() == Some(version));
-        let Some((owner, version)) = now.or_else(ended) else {
-            return was_owner;
+            .is_none_or(|(_, version)| old.as_ref() != Some(version));
+        let (owner, version) = match (new, old_owner, old) {
+            (Some(new), ..) => new,
+            (None, Some(owner), Some(job)) if job.end.is_some() => (owner, job),
+            (None, old_owner, _) => return old_owner,
         };
         let versions = self.versions.entry(owner.clone()).or_default();
         versions.push(version);
-        versions.sort_by_key(|it| (it.number, it.created));
+        versions.sort_by_key(|version| (version.number, version.created));
         self.owners.insert(key, owner.clone());
         self.keep_ended_jobs(&owner, MOST_ENDED_JOBS);
-        (!is_same).then_some(owner)
+        is_news.then_some(owner)
     }
 
-    /// The same, for a pod.
-    pub fn set_pod(&mut self, name: (Text, Text), now: Option<(Key, Arc<Pod>)>) -> Option<Target> {
-        let mut revision = self.pod_owners.remove(&name);
+    fn remove_version(&mut self, owner: &Target, name: &Text) -> Option<Version> {
+        let versions = self.versions.get_mut(owner)?;
+        let removed = versions
+            .extract_if(.., |version| version.name == *name)
+            .last();
+        if versions.is_empty() {
+            self.versions.remove(owner);
+        }
+        removed
+    }
+
+    /// Stores a pod, or with `None` takes it as gone. Returns the workload for which that is news.
+    pub fn set_pod(
+        &mut self,
+        namespace: Text,
+        name: Text,
+        new: Option<(Key, Arc<Pod>)>,
+    ) -> Option<Target> {
+        let mut revision = self.pod_owners.remove(&(namespace.clone(), name.clone()));
         let old = revision
             .clone()
-            .and_then(|revision| self.pods.remove(&(revision, name.1.clone())));
-        let is_same = old.as_ref() == now.as_ref().map(|(_, pod)| pod);
-        if let Some((key, pod)) = now {
-            self.pods.insert((key.clone(), name.1.clone()), pod);
-            self.pod_owners.insert(name, key.clone());
+            .and_then(|revision| self.pods.remove(&(revision, name.clone())));
+        let is_same = old.as_ref() == new.as_ref().map(|(_, pod)| pod);
+        if let Some((key, pod)) = new {
+            self.pods.insert((key.clone(), name.clone()), pod);
+            self.pod_owners.insert((namespace, name), key.clone());
             revision = Some(key);
         }
-        self.owners.get(&revision?).filter(|_| !is_same).cloned()
+        if is_same {
+            return None;
+        }
+        self.owners.get(&revision?).cloned()
     }
 
     pub fn forget_jobs(&mut self, workload: &Target) {
@@ -85,23 +110,18 @@ impl Revisions {
         }
     }
 
+    /// Drops all but the newest `most` of a workload's Jobs that have ended, and their pods.
     fn keep_ended_jobs(&mut self, workload: &Target, most: usize) {
         let Some(versions) = self.versions.get_mut(workload) else {
             return;
         };
-        let over = versions
-            .iter()
-            .filter(|it| it.end.is_some())
-            .count()
-            .saturating_sub(most);
-        for gone in versions
-            .extract_if(.., |it| it.end.is_some())
-            .take(over)
-            .collect::<Vec<_>>()
-        {
-            let key = key(workload, &gone);
+        let ended = versions.iter().filter(|job| job.end.is_some()).count();
+        let oldest = versions.extract_if(.., |job| job.end.is_some());
+        let surplus: Vec<_> = oldest.take(ended.saturating_sub(most)).collect();
+        for job in surplus {
+            let key = Key::of(workload, &job);
             for pod in self.pods_of(&key) {
-                self.set_pod((key.0.clone(), pod.name().clone()), None);
+                self.set_pod(key.namespace.clone(), pod.name().clone(), None);
             }
             self.owners.remove(&key);
         }
@@ -115,22 +135,15 @@ impl Revisions {
     }
 
     pub fn of(&self, workload: &Target) -> Vec<Revision> {
-        let revision = |it: &Version| Revision {
-            version: it.clone(),
-            pods: self.pods_of(&key(workload, it)),
+        let Some(versions) = self.versions.get(workload) else {
+            return Vec::new();
         };
-        self.versions
-            .get(workload)
-            .into_iter()
-            .flatten()
-            .map(revision)
-            .collect()
+        let with_pods = |version: &Version| Revision {
+            version: version.clone(),
+            pods: self.pods_of(&Key::of(workload, version)),
+        };
+        versions.iter().map(with_pods).collect()
     }
-}
-
-fn key(workload: &Target, version: &Version) -> Key {
-    let kind = WorkloadKind::of(workload.kind).map_or("", |shape| shape.revisions.kind);
-    (workload.namespace.clone(), kind, version.name.clone())
 }
 
 #[cfg(test)]
@@ -140,38 +153,34 @@ mod tests {
 
     #[test]
     fn thousands_of_jobs_leave_only_the_newest_few_and_those_outlast_their_deletion() {
-        let (mut revisions, nightly) = (
-            Revisions::default(),
-            Target::new(Kind::CronJob, "prod", "nightly"),
-        );
+        let mut revisions = Revisions::default();
+        let nightly = Target::new(Kind::CronJob, "prod", "nightly");
         for second in 0..5000 {
-            let (name, created) = (
-                Text::from(format!("job-{second}")),
-                jiff::Timestamp::from_second(second).unwrap(),
-            );
+            let name = Text::from(format!("job-{second}"));
+            let created = jiff::Timestamp::from_second(second).unwrap();
             let job = Version {
                 name: name.clone(),
                 created,
                 end: Some(JobEnd::Completed(created)),
                 ..Version::default()
             };
-            let key = key(&nightly, &job);
+            let key = Key::of(&nightly, &job);
             revisions.set_revision(key.clone(), Some((nightly.clone(), job)));
             let pod =
                 serde_json::from_value(serde_json::json!({"metadata": {"name": name}})).unwrap();
-            revisions.set_pod(("prod".into(), name), Some((key.clone(), Arc::new(pod))));
+            revisions.set_pod("prod".into(), name, Some((key.clone(), Arc::new(pod))));
             revisions.set_revision(key, None);
         }
         assert_eq!(
             revisions.of(&nightly).last().unwrap().version.name,
             "job-4999"
         );
-        let sizes = |it: &Revisions| {
+        let sizes = |kept: &Revisions| {
             [
-                it.of(&nightly).len(),
-                it.owners.len(),
-                it.pods.len(),
-                it.pod_owners.len(),
+                kept.of(&nightly).len(),
+                kept.owners.len(),
+                kept.pods.len(),
+                kept.pod_owners.len(),
             ]
         };
         assert_eq!(sizes(&revisions), [MOST_ENDED_JOBS; 4]);

@@ -1,14 +1,26 @@
 //! Containers' working sets, from `metrics.k8s.io`. That API has no watch, so it is asked: often while a namespace has
 //! a young state, and then every few minutes.
 
-use std::time::Duration;
+use std::{slice, time::Duration};
 
 use jiff::{SignedDuration, Timestamp};
-use kube::api::{ApiResource, ListParams};
+use kube::{
+    api::{ApiResource, ListParams},
+    core::GroupVersionKind,
+};
+use parking_lot::RwLock;
+use prometheus_client::metrics::counter::Counter;
 use serde::Deserialize;
 
-use super::{Cluster, inbox::Inbox, kinds, pods::Pods};
-use crate::{Map, api::Text, objects::Quantity, recorder::Sample};
+use super::{Cluster, cache::Cache, inbox::Inbox, kinds, requests::Requests, revisions::Revisions};
+use crate::{
+    Map,
+    api::{Target, Text},
+    history::World,
+    objects::Quantity,
+    panics,
+    recorder::Sample,
+};
 
 const SHORTEST_PAUSE: SignedDuration = SignedDuration::from_secs(5);
 const LONGEST_PAUSE: SignedDuration = SignedDuration::from_mins(5);
@@ -32,121 +44,138 @@ struct Memory {
     memory: Text,
 }
 
-pub type Samples = Inbox<Vec<Sample>>;
+/// By the pod's namespace and name.
+type MetricsByPod = Map<(Text, Text), PodMetrics>;
 
-impl Samples {
+pub struct Sampler<'a> {
+    client: &'a kube::Client,
+    cache: &'a Cache,
+    requests: &'a Requests,
+    panics: &'a Counter,
+    revisions: &'a RwLock<Revisions>,
+    samples: &'a Inbox<Vec<Sample>>,
+}
+
+impl<'a> Sampler<'a> {
+    pub fn new(
+        cluster: &'a Cluster,
+        revisions: &'a RwLock<Revisions>,
+        samples: &'a Inbox<Vec<Sample>>,
+    ) -> Self {
+        Self {
+            client: &cluster.client,
+            cache: &cluster.cache,
+            requests: &cluster.requests,
+            panics: &cluster.metrics.panics,
+            revisions,
+            samples,
+        }
+    }
+
     /// Runs until dropped.
-    pub(super) async fn take(&self, cluster: &Cluster, pods: &Pods) {
-        let mut taken: Map<Text, Timestamp> = Map::default();
+    pub async fn run(self) {
+        let mut sampled_at: Map<Text, Timestamp> = Map::default();
         loop {
             tokio::time::sleep(SHORTEST_PAUSE.unsigned_abs()).await;
             let now = Timestamp::now();
-            taken.retain(|_, at| now.duration_since(*at) < LONGEST_PAUSE);
-            let due = due(cluster, &taken, now);
-            let calls = if due.len() > MOST_CALLS {
-                vec![None]
-            } else {
-                due.iter().map(Some).collect()
+            sampled_at.retain(|_, at| now.duration_since(*at) < LONGEST_PAUSE);
+            let due = due_namespaces(&self.cache.world(), &sampled_at, now);
+            self.sample(&due).await;
+            sampled_at.extend(due.into_iter().map(|namespace| (namespace, now)));
+        }
+    }
+
+    async fn sample(&self, namespaces: &[Text]) {
+        let calls = if namespaces.len() > MOST_CALLS {
+            vec![None]
+        } else {
+            namespaces.iter().map(Some).collect()
+        };
+        for namespace in calls {
+            let metrics = match tokio::time::timeout(PATIENCE, list(self.client, namespace)).await {
+                Ok(Ok(metrics)) => metrics,
+                // Many clusters have no such API, and `doctor` says so.
+                problem => return tracing::debug!(?problem, "metrics.k8s.io did not answer"),
             };
-            for namespace in calls {
-                match tokio::time::timeout(PATIENCE, list(cluster, namespace)).await {
-                    Ok(Ok(metrics)) => {
-                        let namespaces = namespace.map_or(due.as_slice(), std::slice::from_ref);
-                        // The next answer replaces this one, so there is nothing to set aside.
-                        let shared = crate::panics::catch(|| {
-                            self.share_out(cluster, pods, namespaces, &metrics);
-                        });
-                        cluster.metrics.panics.inc_by(shared.is_err().into());
-                    }
-                    // Many clusters have no such API, and `doctor` says so.
-                    problem => {
-                        tracing::debug!(?problem, "metrics.k8s.io did not answer");
-                        break;
-                    }
+            let covered = namespace.map_or(namespaces, slice::from_ref);
+            // The next answer replaces this one, so there is nothing to set aside.
+            if panics::catch(|| self.share_out(covered, &metrics)).is_err() {
+                self.panics.inc();
+            }
+        }
+    }
+
+    fn share_out(&self, namespaces: &[Text], metrics: &MetricsByPod) {
+        let mut workloads = Vec::new();
+        for namespace in namespaces {
+            let world = self.cache.world();
+            workloads.extend(
+                world
+                    .inventory
+                    .workloads(namespace)
+                    .map(|workload| workload.target()),
+            );
+        }
+        for workload in workloads {
+            let samples = self.samples_of(&workload, metrics);
+            if !samples.is_empty() {
+                self.samples.put(workload.clone(), samples);
+                self.requests.enqueue(workload);
+            }
+        }
+    }
+
+    fn samples_of(&self, workload: &Target, metrics: &MetricsByPod) -> Vec<Sample> {
+        let revisions = self.revisions.read().of(workload);
+        let mut samples = Vec::new();
+        for pod in revisions.iter().flat_map(|revision| &revision.pods) {
+            let Some(measured) = metrics.get(&(workload.namespace.clone(), pod.name().clone()))
+            else {
+                continue;
+            };
+            for container in &measured.containers {
+                if let Some(memory) = Quantity::parse(&container.usage.memory) {
+                    samples.push(Sample {
+                        pod: pod.name().clone(),
+                        container: container.name.clone(),
+                        memory,
+                    });
                 }
             }
-            taken.extend(due.into_iter().map(|namespace| (namespace, now)));
         }
-    }
-
-    fn share_out(
-        &self,
-        cluster: &Cluster,
-        pods: &Pods,
-        namespaces: &[Text],
-        metrics: &Map<(Text, Text), PodMetrics>,
-    ) {
-        let world = cluster.world.read();
-        let workloads: Vec<_> = namespaces
-            .iter()
-            .flat_map(|it| world.inventory.workloads(it))
-            .map(|it| it.target())
-            .collect();
-        drop(world);
-        for workload in workloads {
-            let mut samples = Vec::new();
-            for pod in pods
-                .revisions(&workload)
-                .iter()
-                .flat_map(|it| &it.pods)
-                .map(|pod| pod.name())
-            {
-                let containers = metrics
-                    .get(&(workload.namespace.clone(), pod.clone()))
-                    .into_iter()
-                    .flat_map(|it| &it.containers);
-                samples.extend(containers.filter_map(|it| {
-                    Some(Sample {
-                        pod: pod.clone(),
-                        container: it.name.clone(),
-                        memory: Quantity::parse(&it.usage.memory)?,
-                    })
-                }));
-            }
-            if !samples.is_empty() {
-                self.put(workload.clone(), samples);
-                cluster.enqueue(workload);
-            }
-        }
+        samples
     }
 }
 
-/// The pause is a quarter of the age of a namespace's newest state.
-fn due(cluster: &Cluster, taken: &Map<Text, Timestamp>, now: Timestamp) -> Vec<Text> {
-    let world = cluster.world.read();
-    let is_due = |namespace: &&Text| {
-        let changes = world
-            .inventory
-            .workloads(namespace)
-            .filter_map(|it| Some(world.history.latest(&it.target())?.spec.changed_at));
-        changes.max().is_some_and(|newest| {
-            taken.get(*namespace).is_none_or(|at| {
-                now.duration_since(*at).saturating_mul(4) >= now.duration_since(newest)
-            })
-        })
-    };
-    world
-        .inventory
-        .namespaces()
-        .filter(is_due)
-        .cloned()
-        .collect()
+/// The pause between two samples is a quarter of the age of a namespace's newest state.
+fn due_namespaces(world: &World, sampled_at: &Map<Text, Timestamp>, now: Timestamp) -> Vec<Text> {
+    let mut due = Vec::new();
+    for namespace in world.inventory.namespaces() {
+        let Some(newest) = newest_change(world, namespace) else {
+            continue;
+        };
+        let has_waited = |at: &Timestamp| {
+            now.duration_since(*at).saturating_mul(4) >= now.duration_since(newest)
+        };
+        if sampled_at.get(namespace).is_none_or(has_waited) {
+            due.push(namespace.clone());
+        }
+    }
+    due
 }
 
-async fn list(
-    cluster: &Cluster,
-    namespace: Option<&Text>,
-) -> kube::Result<Map<(Text, Text), PodMetrics>> {
-    let resource = ApiResource::from_gvk_with_plural(
-        &kube::core::GroupVersionKind::gvk("metrics.k8s.io", "v1beta1", "PodMetrics"),
-        "pods",
-    );
-    let listed = kinds::api(&cluster.client, namespace.map(Text::as_str), &resource)
-        .list(&ListParams::default())
-        .await?;
-    Ok(listed
-        .items
-        .into_iter()
-        .filter_map(|it| Some((kinds::key(&it.meta), it.body.ok()?)))
+fn newest_change(world: &World, namespace: &Text) -> Option<Timestamp> {
+    let workloads = world.inventory.workloads(namespace);
+    let latest = workloads.filter_map(|workload| world.history.latest(&workload.target()));
+    latest.map(|record| record.spec.changed_at).max()
+}
+
+async fn list(client: &kube::Client, namespace: Option<&Text>) -> kube::Result<MetricsByPod> {
+    let kind = GroupVersionKind::gvk("metrics.k8s.io", "v1beta1", "PodMetrics");
+    let resource = ApiResource::from_gvk_with_plural(&kind, "pods");
+    let api = kinds::api(client, namespace.map(Text::as_str), &resource);
+    let pods = api.list(&ListParams::default()).await?.items.into_iter();
+    Ok(pods
+        .filter_map(|pod| Some((kinds::key(&pod.meta), pod.body.ok()?)))
         .collect())
 }

@@ -1,49 +1,50 @@
 //! One watch: it recovers by itself, and turns a relist into the changes that were missed.
 
-use std::{pin::pin, time::Duration};
+use std::{fmt::Debug, mem, pin::pin, sync::Arc, time::Duration};
 
-use foldhash::{HashSet, HashSetExt};
+use backon::{BackoffBuilder, ExponentialBuilder};
+use foldhash::HashSet;
 use futures::StreamExt;
 use kube::{
     api::{ApiResource, ObjectMeta},
-    runtime::watcher::{
-        Event, watcher, {self},
-    },
+    runtime::watcher::{self, Event, watcher},
 };
 use serde::de::DeserializeOwned;
-use tokio::sync::oneshot;
 
 use super::{
     Cluster,
+    cache::Arrival,
     chore::{Chore, Work},
+    chores::Chores,
     events,
-    kinds::{Stored, Unreadable, api, key, status},
+    kinds::{api, key, status},
+    latch::Latch,
+    metrics::Metrics,
+    stored::{Stored, Unreadable},
 };
 use crate::{api::Text, panics};
 
+/// A watch that resumes says nothing until something changes, and one that cannot resume fails again sooner than this.
 const QUIET: Duration = Duration::from_secs(65);
-const FIRST_PAUSE: Duration = Duration::from_millis(250);
-/// Recording should resume within seconds of the API server. A lack of rights lasts, and is tried less often.
+/// Recording should resume within seconds of the API server.
 const LONGEST_PAUSE: Duration = Duration::from_secs(3);
+const PAUSES: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_millis(500))
+    .with_max_delay(LONGEST_PAUSE)
+    .without_max_times();
+/// A lack of rights lasts, and is tried less often.
 const PAUSE_IF_FORBIDDEN: Duration = Duration::from_secs(15);
 
 pub enum WatchEvent<T> {
-    /// `is_listed` when it comes from a list, which is the truth whatever was known before.
     Stored {
         object: T,
         meta: Box<ObjectMeta>,
-        is_listed: bool,
+        arrival: Arrival,
     },
     Gone {
         namespace: Text,
         name: Text,
     },
-}
-
-/// For a watch's `listed`: tells `sender` of the first complete list.
-pub fn once_listed(sender: oneshot::Sender<()>) -> impl FnMut(bool) {
-    let mut sender = Some(sender);
-    move |is_listed| _ = sender.take_if(|_| is_listed).map(|sender| sender.send(()))
 }
 
 /// What became of an object that a watch showed. Only those that are kept cost memory here.
@@ -53,177 +54,210 @@ pub enum Taken {
     Unreadable(String),
 }
 
-/// Hands one watch's objects to `apply`. One that cannot be read, or that causes a panic, is taken to be gone.
-struct Intake<'a, F> {
-    cluster: &'a Cluster,
-    resource: &'a ApiResource,
-    apply: F,
+/// Whether a watch has shown every object of its kind.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Listing {
+    Complete,
+    /// There has been no list yet, or the right to list is gone.
+    Incomplete,
 }
 
-impl<F> Drop for Intake<'_, F> {
-    fn drop(&mut self) {
-        self.cluster
-            .stalls
-            .lock()
-            .clear_reading(&self.resource.kind);
+/// For a watch's `on_listing`: opens the latch at the first complete list.
+pub fn opening(latch: &Latch) -> impl Fn(Listing) {
+    move |listing| {
+        if listing == Listing::Complete {
+            latch.open();
+        }
     }
 }
 
-impl<F> Intake<'_, F> {
-    /// Returns whether its deletion will matter.
-    async fn stored<T>(&mut self, Stored { meta, body }: Stored<T>, is_listed: bool) -> bool
-    where
-        F: FnMut(WatchEvent<T>) -> Taken,
-    {
-        let (cluster, resource, (namespace, name)) = (self.cluster, self.resource, key(&meta));
-        let mut chore = Chore::on_object(Work::Reading, resource, &namespace, &name)
-            .given(&meta.resource_version);
+pub struct Watcher {
+    client: kube::Client,
+    chores: Arc<Chores>,
+    metrics: Arc<Metrics>,
+}
+
+impl Watcher {
+    pub fn new(cluster: &Cluster) -> Self {
+        Self {
+            client: cluster.client.clone(),
+            chores: cluster.chores.clone(),
+            metrics: cluster.metrics.clone(),
+        }
+    }
+
+    /// Runs for ever.
+    pub async fn watch<T: DeserializeOwned + Debug + Send + 'static>(
+        &self,
+        resource: &ApiResource,
+        config: watcher::Config,
+        on_listing: impl Fn(Listing),
+        apply: impl FnMut(WatchEvent<T>) -> Taken + Send,
+    ) {
+        let health = self.metrics.watch(&resource.kind);
+        let mut events = pin!(watcher(api::<T>(&self.client, None, resource), config));
+        let mut intake = Intake {
+            watcher: self,
+            resource,
+            apply: Box::new(apply),
+            known: HashSet::default(),
+            unlisted: HashSet::default(),
+        };
+        let mut pauses = PAUSES.build();
+        let mut listing = Listing::Incomplete;
+        let mut was_forbidden = false;
+        loop {
+            match tokio::time::timeout(QUIET, events.next()).await {
+                Err(_quiet) => {
+                    health.up.set(1);
+                    on_listing(listing);
+                }
+                Ok(None) => return,
+                // A list that is about to be tried again says nothing of the watch's health.
+                Ok(Some(Ok(event @ Event::Init))) => intake.take(event).await,
+                Ok(Some(Ok(event))) => {
+                    health.up.set(1);
+                    pauses = PAUSES.build();
+                    let is_object = matches!(event, Event::InitApply(_) | Event::Apply(_));
+                    let has_rights_again =
+                        is_object && listing == Listing::Complete && mem::take(&mut was_forbidden);
+                    if has_rights_again && matches!(event, Event::Apply(_)) {
+                        on_listing(Listing::Complete);
+                    }
+                    let ends_list = matches!(event, Event::InitDone);
+                    intake.take(event).await;
+                    if ends_list {
+                        listing = Listing::Complete;
+                        on_listing(listing);
+                    }
+                }
+                Ok(Some(Err(error))) => {
+                    health.up.set(0);
+                    health.errors.inc();
+                    tracing::warn!(kind = %resource.kind, %error, "a watch failed, and will be tried again");
+                    let mut pause = pauses.next().unwrap_or(LONGEST_PAUSE);
+                    if is_forbidden(&error) {
+                        was_forbidden = true;
+                        on_listing(Listing::Incomplete);
+                        // An API server that is starting refuses everyone for a moment, so the short pauses come first.
+                        if listing == Listing::Incomplete && pause == LONGEST_PAUSE {
+                            pause = PAUSE_IF_FORBIDDEN;
+                        }
+                    }
+                    tokio::time::sleep(pause).await;
+                }
+            }
+        }
+    }
+}
+
+fn is_forbidden(error: &watcher::Error) -> bool {
+    match error {
+        watcher::Error::InitialListFailed(error) | watcher::Error::WatchStartFailed(error) => {
+            status(error) == Some(403)
+        }
+        watcher::Error::WatchError(refusal) => refusal.code == 403,
+        _ => false,
+    }
+}
+
+/// An object's namespace and name.
+type Key = (Text, Text);
+
+/// Hands one watch's objects to `apply`. One that cannot be read, or that causes a panic, is taken to be gone.
+struct Intake<'a, T> {
+    watcher: &'a Watcher,
+    resource: &'a ApiResource,
+    apply: Box<dyn FnMut(WatchEvent<T>) -> Taken + Send + 'a>,
+    /// The objects whose deletion will matter.
+    known: HashSet<Key>,
+    /// Those that were known before the list in progress, and that it has yet to show.
+    unlisted: HashSet<Key>,
+}
+
+impl<T> Drop for Intake<'_, T> {
+    fn drop(&mut self) {
+        self.watcher.chores.clear_reading(&self.resource.kind);
+    }
+}
+
+impl<T> Intake<'_, T> {
+    async fn take(&mut self, event: Event<Stored<T>>) {
+        match event {
+            Event::Init => self.unlisted.extend(self.known.drain()),
+            Event::InitApply(stored) => self.store(stored, Arrival::Listed).await,
+            Event::Apply(stored) => self.store(stored, Arrival::Changed).await,
+            Event::Delete(stored) => self.forget(key(&stored.meta)),
+            Event::InitDone => {
+                for missed in mem::take(&mut self.unlisted) {
+                    self.forget(missed);
+                }
+            }
+        }
+    }
+
+    async fn store(&mut self, Stored { meta, body }: Stored<T>, arrival: Arrival) {
+        let key = key(&meta);
+        self.unlisted.remove(&key);
+        match self.apply_guarded(&meta, body, arrival) {
+            Some(Taken::Kept) => _ = self.known.insert(key),
+            Some(Taken::Ignored) => _ = self.known.remove(&key),
+            Some(Taken::Unreadable(problem)) => {
+                let (kind, (namespace, name)) = (&self.resource.kind, &key);
+                tracing::warn!(%kind, %namespace, %name, problem, "ignoring an object that cannot be read");
+                self.watcher.metrics.watch(kind).unreadable.inc();
+                events::unreadable(&self.watcher.client, self.resource, &meta, &problem).await;
+                self.forget(key);
+            }
+            None => {
+                // Its deletion matters, since that ends its stall.
+                self.known.insert(key.clone());
+                self.withdraw(key);
+            }
+        }
+    }
+
+    /// Returns nothing if the object is set aside.
+    fn apply_guarded(
+        &mut self,
+        meta: &ObjectMeta,
+        body: Result<T, Unreadable>,
+        arrival: Arrival,
+    ) -> Option<Taken> {
+        let chores = &self.watcher.chores;
+        let mut chore = self.reading(&key(meta)).given(&meta.resource_version);
         chore.uid = meta.uid.as_deref().map(Text::from);
-        let taken = match body {
+        match body {
             Ok(object) => {
-                let seen = WatchEvent::Stored {
+                let event = WatchEvent::Stored {
                     object,
                     meta: Box::new(meta.clone()),
-                    is_listed,
+                    arrival,
                 };
-                cluster.contain(&chore, || (self.apply)(seen)).ok()
+                chores.contain(&chore, || (self.apply)(event)).ok()
             }
             Err(Unreadable::Malformed(problem)) => Some(Taken::Unreadable(problem)),
             Err(Unreadable::Panicked(panicked)) => {
-                cluster.set_aside(&chore, panicked);
+                chores.set_aside(&chore, panicked);
                 None
-            }
-        };
-        match taken {
-            Some(Taken::Kept) => true,
-            Some(Taken::Ignored) => false,
-            Some(Taken::Unreadable(problem)) => {
-                let kind = &resource.kind;
-                tracing::warn!(%kind, %namespace, %name, problem, "ignoring an object that cannot be read");
-                cluster.metrics.watch(kind).unreadable.inc();
-                events::unreadable(&cluster.client, resource, &meta, &problem).await;
-                self.gone(namespace, name);
-                false
-            }
-            None => {
-                self.withdraw(namespace, name);
-                true
             }
         }
     }
 
-    fn gone<T>(&mut self, namespace: Text, name: Text)
-    where
-        F: FnMut(WatchEvent<T>) -> Taken,
-    {
-        self.cluster.stalls.lock().clear(&Chore::on_object(
-            Work::Reading,
-            self.resource,
-            &namespace,
-            &name,
-        ));
-        self.withdraw(namespace, name);
+    fn reading(&self, (namespace, name): &Key) -> Chore {
+        Chore::on_object(Work::Reading, self.resource, namespace, name)
+    }
+
+    fn forget(&mut self, key: Key) {
+        self.known.remove(&key);
+        self.watcher.chores.clear(&self.reading(&key));
+        self.withdraw(key);
     }
 
     /// Takes back whatever is kept of the object. After a panic here, there is nothing left to set aside.
-    fn withdraw<T>(&mut self, namespace: Text, name: Text)
-    where
-        F: FnMut(WatchEvent<T>) -> Taken,
-    {
+    fn withdraw(&mut self, (namespace, name): Key) {
         if panics::catch(|| (self.apply)(WatchEvent::Gone { namespace, name })).is_err() {
-            self.cluster.metrics.panics.inc();
-        }
-    }
-}
-
-/// Runs for ever. `listed` is told when a list is complete, and with `false` when the right to list is gone.
-pub async fn watch<T: DeserializeOwned + std::fmt::Debug + Send + 'static>(
-    cluster: &Cluster,
-    resource: &ApiResource,
-    config: watcher::Config,
-    mut listed: impl FnMut(bool),
-    apply: impl FnMut(WatchEvent<T>) -> Taken,
-) {
-    let kind = &resource.kind;
-    let health = cluster.metrics.watch(kind);
-    let (mut events, mut pause) = (
-        pin!(watcher(api::<T>(&cluster.client, None, resource), config)),
-        FIRST_PAUSE,
-    );
-    let (mut known, mut unlisted, mut has_listed) = (HashSet::new(), HashSet::new(), false);
-    let (mut intake, mut was_forbidden) = (
-        Intake {
-            cluster,
-            resource,
-            apply,
-        },
-        false,
-    );
-    loop {
-        // A watch that resumes says nothing until something changes, and one that cannot fails again sooner than this.
-        let Ok(event) = tokio::time::timeout(QUIET, events.next()).await else {
-            health.up.set(1);
-            listed(has_listed);
-            continue;
-        };
-        let Some(event) = event else { return };
-        let is_listed = matches!(event, Ok(Event::InitApply(_)));
-        // A list that is about to be tried again says nothing yet.
-        if !matches!(event, Ok(Event::Init)) {
-            health.up.set(event.is_ok().into());
-            pause = if event.is_ok() {
-                FIRST_PAUSE
-            } else {
-                (pause * 2).min(LONGEST_PAUSE)
-            };
-        }
-        match event {
-            Ok(Event::Init) => unlisted.extend(known.drain()),
-            Ok(Event::InitApply(stored) | Event::Apply(stored)) => {
-                if has_listed && std::mem::take(&mut was_forbidden) && !is_listed {
-                    listed(true);
-                }
-                let object = key(&stored.meta);
-                unlisted.remove(&object);
-                if intake.stored(stored, is_listed).await {
-                    known.insert(object);
-                } else {
-                    known.remove(&object);
-                }
-            }
-            Ok(Event::Delete(stored)) => {
-                let (namespace, name) = key(&stored.meta);
-                known.remove(&(namespace.clone(), name.clone()));
-                intake.gone(namespace, name);
-            }
-            Ok(Event::InitDone) => {
-                for (namespace, name) in std::mem::take(&mut unlisted) {
-                    intake.gone(namespace, name);
-                }
-                has_listed = true;
-                listed(true);
-            }
-            Err(error) => {
-                health.errors.inc();
-                tracing::warn!(%kind, %error, "a watch failed, and will be tried again");
-                let is_forbidden = match &error {
-                    watcher::Error::InitialListFailed(error)
-                    | watcher::Error::WatchStartFailed(error) => status(error) == Some(403),
-                    watcher::Error::WatchError(refusal) => refusal.code == 403,
-                    _ => false,
-                };
-                if is_forbidden {
-                    was_forbidden = true;
-                    listed(false);
-                }
-                // An API server that is starting refuses everyone for a moment.
-                tokio::time::sleep(if is_forbidden && !has_listed && pause == LONGEST_PAUSE {
-                    PAUSE_IF_FORBIDDEN
-                } else {
-                    pause
-                })
-                .await;
-            }
+            self.watcher.metrics.panics.inc();
         }
     }
 }

@@ -7,14 +7,8 @@ use serde_json::json;
 
 use super::Controller;
 use crate::{
-    api::{Kind, Record, Target, Text, Trigger, names},
-    cluster::{
-        events,
-        kinds::{
-            status, {self},
-        },
-        records::WriteError,
-    },
+    api::{AssessmentSummary, Kind, Record, Target, Text, Trigger, names},
+    cluster::{events, kinds, records::WriteError},
     history::{Mode, World},
     objects::{ConfigMap, Meta},
     settings::base_name,
@@ -23,152 +17,179 @@ use crate::{
 /// An older warning is not news, and its Event has been written.
 const NEWS_FOR: SignedDuration = SignedDuration::from_mins(10);
 
-/// The record of the risky change that left `object` as it is.
-fn risky_change(world: &World, object: &Target) -> Option<Arc<Record>> {
-    let is_risky = |record: &&Arc<Record>| {
-        record
-            .spec
-            .assessment
-            .as_ref()
-            .is_some_and(|it| it.verdict.is_risky())
-    };
-    let is_edit = |record: &&Arc<Record>| record.trigger() == Some(Trigger::ConfigEdit);
-    if object.kind != Kind::ConfigMap {
-        return world
-            .history
-            .changes(object)
-            .find(|it| !is_edit(it))
-            .filter(is_risky)
-            .cloned();
+/// The risky change that left an object as it is.
+struct RiskyChange {
+    record: Arc<Record>,
+    assessment: AssessmentSummary,
+}
+
+impl RiskyChange {
+    fn of(record: &Arc<Record>) -> Option<Self> {
+        let assessment = record.spec.assessment.as_deref()?;
+        assessment.verdict.is_risky().then(|| Self {
+            record: record.clone(),
+            assessment: assessment.clone(),
+        })
     }
-    let touches = |record: &&Arc<Record>| {
-        record
-            .spec
-            .changes
-            .iter()
-            .any(|it| it.config_map.as_deref() == Some(base_name(&object.name)))
-    };
-    let consumers = world.inventory.consumers(&object.namespace, &object.name);
-    let through_consumers =
-        consumers.filter_map(|it| world.history.rollouts(&it.target()).find(touches));
-    let latest: Vec<_> = through_consumers
-        .chain(world.history.latest(object))
-        .collect();
-    let newest = latest.iter().map(|it| it.spec.changed_at).max()?;
-    let of_last_edit = latest
-        .into_iter()
-        .filter(|it| newest.duration_since(it.spec.changed_at).as_secs() < 1);
-    of_last_edit
-        .filter(|it| it.trigger() != Some(Trigger::Created))
-        .find(is_risky)
-        .cloned()
+
+    /// An edit to a ConfigMap is marked on the ConfigMap, and not on the workloads that read it.
+    fn to_workload(world: &World, workload: &Target) -> Option<Self> {
+        let mut changes = world.history.changes(workload);
+        Self::of(changes.find(|record| record.trigger() != Some(Trigger::ConfigEdit))?)
+    }
+
+    /// One edit has a record for each workload that reads the ConfigMap, or else one of its own.
+    fn to_config_map(world: &World, config_map: &Target) -> Option<Self> {
+        let mut latest = Vec::new();
+        for consumer in world
+            .inventory
+            .consumers(&config_map.namespace, &config_map.name)
+        {
+            let target = consumer.target();
+            let mut rollouts = world.history.rollouts(&target);
+            latest.extend(rollouts.find(|record| edits(record, config_map)));
+        }
+        latest.extend(world.history.latest(config_map));
+        let newest = latest.iter().map(|record| record.spec.changed_at).max()?;
+        latest.retain(|record| {
+            newest.duration_since(record.spec.changed_at).as_secs() < 1
+                && record.trigger() != Some(Trigger::Created)
+        });
+        latest.into_iter().find_map(Self::of)
+    }
+
+    fn is_news(&self) -> bool {
+        Timestamp::now().duration_since(self.record.spec.changed_at) < NEWS_FOR
+    }
+
+    /// The record that explains the verdict, as it is named from within this namespace.
+    fn evidence(&self, namespace: &str) -> Text {
+        let Some(id) = self.assessment.records.first() else {
+            return self.record.name.clone();
+        };
+        match id.split_once('/') {
+            Some((within, name)) if within == namespace => name.into(),
+            _ => id.clone(),
+        }
+    }
+
+    fn message(&self, namespace: &str) -> String {
+        let verdict = self.assessment.verdict;
+        let reason = self.assessment.reason.as_deref().unwrap_or_default();
+        let summary = self.record.spec.summary.as_deref().unwrap_or_default();
+        let evidence = self.evidence(namespace);
+        format!("{verdict}: {reason}: {summary}. See {evidence}.")
+    }
+}
+
+fn edits(record: &Record, config_map: &Target) -> bool {
+    let name = base_name(&config_map.name);
+    record
+        .spec
+        .changes
+        .iter()
+        .any(|change| change.config_map.as_deref() == Some(name))
 }
 
 impl Controller {
     pub(super) async fn mark(&self, object: &Target) -> Result<(), WriteError> {
-        let (risky, known) = self.marks_due(object);
+        let (risky, mut meta) = {
+            let world = self.cluster.cache.world();
+            self.enqueue_config_maps(&world, object);
+            (
+                self.risky_change(&world, object),
+                cached_meta(&world, object),
+            )
+        };
         // No watch keeps a ConfigMap that nothing reads.
-        let meta = match known {
-            None if risky.is_some() && object.kind == Kind::ConfigMap => {
+        if meta.is_none() && risky.is_some() && object.kind == Kind::ConfigMap {
+            let found =
                 kinds::get::<ConfigMap>(&self.cluster.client, &object.namespace, &object.name)
-                    .await?
-                    .map(|it| it.meta)
-            }
-            known => known,
-        };
+                    .await?;
+            meta = found.map(|config_map| config_map.meta);
+        }
         let Some(meta) = meta else { return Ok(()) };
-        let assessment = risky
-            .as_ref()
-            .and_then(|record| Some((record, record.spec.assessment.as_ref()?)));
-        let verdict = assessment.map(|(_, it)| Text::from(it.verdict.name()));
-        let evidence = assessment.map(|(record, it)| {
-            it.records
-                .first()
-                .map_or(record.name.clone(), |id| local_name(id, &object.namespace))
-        });
-        let news = assessment.filter(|(record, _)| {
-            Timestamp::now().duration_since(record.spec.changed_at) < NEWS_FOR
-        });
-        let announced = match news {
-            Some((record, _)) => self
-                .announced
-                .lock()
-                .insert(object.clone(), record.name.clone()),
-            None => self.announced.lock().remove(object),
+        self.announce(object, &meta, risky.as_ref()).await;
+        if self.config.annotates {
+            self.annotate(object, &meta, risky.as_ref()).await?;
+        }
+        Ok(())
+    }
+
+    fn risky_change(&self, world: &World, object: &Target) -> Option<RiskyChange> {
+        if self.cluster.installation.mode(world, &object.namespace) == Mode::Off {
+            None
+        } else if object.kind == Kind::ConfigMap {
+            RiskyChange::to_config_map(world, object)
+        } else {
+            RiskyChange::to_workload(world, object)
+        }
+    }
+
+    /// Asks for a look at those of a workload's ConfigMaps that may need a mark, or have one.
+    fn enqueue_config_maps(&self, world: &World, object: &Target) {
+        let Some(workload) = world.inventory.workload(object) else {
+            return;
         };
-        if let Some((record, assessment)) = news
-            && announced.as_ref() != Some(&record.name)
-        {
-            let (reason, summary) = (
-                assessment.reason.as_deref().unwrap_or_default(),
-                record.spec.summary.as_deref().unwrap_or_default(),
-            );
-            let message = format!(
-                "{}: {reason}: {summary}. See {}.",
-                assessment.verdict,
-                evidence.as_deref().unwrap_or_default()
-            );
+        let is_risky = world
+            .history
+            .latest(object)
+            .and_then(RiskyChange::of)
+            .is_some();
+        for name in workload.template.config_maps() {
+            if let Some(config_map) = world.inventory.config_map(&object.namespace, name)
+                && (is_risky || config_map.meta.annotations.verdict.is_some())
+            {
+                self.cluster.requests.enqueue(config_map.target());
+            }
+        }
+    }
+
+    /// Writes one Event for each recent risky change.
+    async fn announce(&self, object: &Target, meta: &Meta, risky: Option<&RiskyChange>) {
+        let Some(risky) = risky.filter(|risky| risky.is_news()) else {
+            self.announced.lock().remove(object);
+            return;
+        };
+        let record = &risky.record.name;
+        let last = self.announced.lock().insert(object.clone(), record.clone());
+        if last.as_ref() != Some(record) {
+            let message = risky.message(&object.namespace);
             events::warn(
                 &self.cluster.client,
                 object,
                 meta.uid.as_ref(),
                 "RiskyChange",
-                &record.name,
+                record,
                 &message,
             )
             .await;
         }
-        if !self.settings.annotate
-            || (meta.annotations.verdict == verdict && meta.annotations.experience == evidence)
-        {
-            return Ok(());
-        }
-        let metadata = json!({"uid": meta.uid, "annotations": {names::VERDICT: verdict, names::EXPERIENCE: evidence}});
-        match kinds::annotate(&self.cluster.client, object, metadata).await {
-            Err(error) if !matches!(status(&error), Some(404 | 409)) => Err(error.into()),
-            _ => Ok(()),
-        }
     }
 
-    /// The risky change, and the object's metadata. A workload's ConfigMaps are sent for their own marks.
-    fn marks_due(&self, object: &Target) -> (Option<Arc<Record>>, Option<Meta>) {
-        let world = self.cluster.world.read();
-        let (
-            inventory,
-            Target {
-                namespace, name, ..
-            },
-        ) = (&world.inventory, object);
-        let risky = risky_change(&world, object)
-            .filter(|_| self.cluster.mode(&world, namespace) != Mode::Off);
-        if object.kind == Kind::ConfigMap {
-            return (
-                risky,
-                inventory
-                    .config_map(namespace, name)
-                    .map(|it| it.meta.clone()),
-            );
+    /// With no risky change, the annotations are taken off.
+    async fn annotate(
+        &self,
+        object: &Target,
+        meta: &Meta,
+        risky: Option<&RiskyChange>,
+    ) -> kube::Result<()> {
+        let verdict = risky.map(|risky| Text::from(risky.assessment.verdict.name()));
+        let evidence = risky.map(|risky| risky.evidence(&object.namespace));
+        if meta.annotations.verdict == verdict && meta.annotations.experience == evidence {
+            return Ok(());
         }
-        let workload = inventory.workload(object);
-        let is_risky = world.history.latest(object).is_some_and(|it| {
-            it.spec
-                .assessment
-                .as_ref()
-                .is_some_and(|it| it.verdict.is_risky())
-        });
-        let read = workload
-            .into_iter()
-            .flat_map(|it| it.template.config_maps())
-            .filter_map(|name| inventory.config_map(namespace, name));
-        for config_map in read.filter(|it| is_risky || it.meta.annotations.verdict.is_some()) {
-            self.cluster.enqueue(config_map.target());
-        }
-        (risky, workload.map(|it| it.meta.clone()))
+        let annotations = json!({names::VERDICT: verdict, names::EXPERIENCE: evidence});
+        let metadata = json!({"uid": meta.uid, "annotations": annotations});
+        kinds::unless_overtaken(kinds::annotate(&self.cluster.client, object, metadata).await)
     }
 }
 
-fn local_name(id: &Text, namespace: &str) -> Text {
-    id.split_once('/')
-        .filter(|(within, _)| *within == namespace)
-        .map_or_else(|| id.clone(), |(_, name)| name.into())
+fn cached_meta(world: &World, object: &Target) -> Option<Meta> {
+    let inventory = &world.inventory;
+    let meta = match object.kind {
+        Kind::ConfigMap => &inventory.config_map(&object.namespace, &object.name)?.meta,
+        _ => &inventory.workload(object)?.meta,
+    };
+    Some(meta.clone())
 }

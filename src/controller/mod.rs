@@ -4,7 +4,12 @@
 //! there was none. Only the leader watches pods and records rollouts.
 
 pub mod alerts;
+mod commit;
+pub mod fleet;
+mod look;
 mod marks;
+mod notes;
+pub mod notices;
 mod queue;
 mod reconcile;
 mod retention;
@@ -16,18 +21,20 @@ mod tests;
 use std::{sync::Arc, time::Duration};
 
 use futures::{StreamExt, stream::FuturesUnordered};
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use parking_lot::{Mutex, RwLock};
-use tokio::sync::{mpsc, oneshot, watch};
+use tokio::sync::{mpsc, watch};
 
-use self::queue::Queue;
+use self::queue::{Queue, time_until};
 use crate::{
     Map,
     api::{OutcomeResult, Target, Text},
     cluster::{
-        Cluster, Reason, Request,
+        Cluster,
         chore::{Chore, Work},
+        latch::Latch,
         pods::Pods,
+        requests::{Reason, Request},
     },
     history::Retention,
     outcome::Timing,
@@ -39,18 +46,18 @@ const MOST_AT_ONCE: usize = 16;
 const SETTLING: Duration = Duration::from_millis(750);
 
 #[derive(Clone, Copy, Debug)]
-pub struct Settings {
+pub struct Config {
     pub timing: Timing,
     pub retention: Retention,
-    pub annotate: bool,
+    pub annotates: bool,
     pub reads_logs: bool,
     pub rolls_back: bool,
 }
 
 pub struct Controller {
-    cluster: Arc<Cluster>,
-    settings: Settings,
-    /// Only while this replica leads, and has listed them.
+    cluster: Cluster,
+    config: Config,
+    /// Present only while this replica leads and has listed the pods.
     pods: RwLock<Option<Arc<Pods>>>,
     recorder: Mutex<Recorder>,
     signals: Option<Arc<signals::Signals>>,
@@ -60,17 +67,18 @@ pub struct Controller {
 
 impl Controller {
     pub fn new(
-        cluster: Arc<Cluster>,
-        settings: Settings,
+        cluster: Cluster,
+        config: Config,
         signals: Option<Arc<signals::Signals>>,
         started: Timestamp,
     ) -> Self {
-        let mut recorder = Recorder::new(settings.timing, started);
-        (recorder.may_roll_back, recorder.has_metrics) = (settings.rolls_back, signals.is_some());
+        let mut recorder = Recorder::new(config.timing, started);
+        recorder.may_roll_back = config.rolls_back;
+        recorder.has_metrics = signals.is_some();
         let recorder = Mutex::new(recorder);
         Self {
             cluster,
-            settings,
+            config,
             pods: RwLock::default(),
             recorder,
             signals,
@@ -119,59 +127,81 @@ impl Controller {
 
     /// Returns when to look again, if nothing else moves. Each of its three chores may stall without the others.
     async fn look_at(&self, target: &Target) -> Option<Duration> {
-        let (cluster, pods, mut waits) = (&self.cluster, self.pods.read().clone(), Vec::new());
-        if cluster.settings.kinds.contains(&target.kind) {
-            let chore = self.chore(Work::Recording, target);
-            match cluster
-                .attempt(&chore, self.reconcile(target, pods.as_deref()))
-                .await
-            {
-                Ok(due) => waits.extend(due.map(|at| {
-                    Timestamp::now()
-                        .duration_until(at)
-                        .max(SignedDuration::ZERO)
-                        .unsigned_abs()
-                })),
-                Err(stalled) => waits.push(stalled.ask_again),
-            }
+        let pods = self.pods.read().clone();
+        let chore = Chore::in_world(Work::Recording, &self.cluster.cache.world(), target);
+        let waits = [
+            self.attempt_recording(&chore, target, pods.as_deref())
+                .await,
+            self.attempt_notes(chore.with_work(Work::Notes), target)
+                .await,
+            match pods {
+                Some(_) => {
+                    self.attempt_marks(&chore.with_work(Work::Annotation), target)
+                        .await
+                }
+                None => None,
+            },
+        ];
+        waits.into_iter().flatten().min()
+    }
+
+    async fn attempt_recording(
+        &self,
+        chore: &Chore,
+        target: &Target,
+        pods: Option<&Pods>,
+    ) -> Option<Duration> {
+        if !self.cluster.installation.kinds.contains(&target.kind) {
+            return None;
         }
-        let ((notes, expiries), mut done) = (cluster.notes.ready(target), Vec::new());
+        match self
+            .cluster
+            .chores
+            .attempt(chore, self.reconcile(target, pods))
+            .await
+        {
+            Ok(due) => due.map(time_until),
+            Err(stalled) => Some(stalled.ask_again),
+        }
+    }
+
+    async fn attempt_notes(&self, chore: Chore, target: &Target) -> Option<Duration> {
+        let (notes, expiries) = self.cluster.notes.ready(target);
+        let mut done = Vec::new();
+        let mut waits = Vec::new();
         if !notes.is_empty() {
             // The times tell one set of notes from another.
-            let chore = self.chore(Work::Notes, target).given(expiries);
-            let written = cluster
-                .attempt(&chore, self.write_notes(target, notes, &mut done))
-                .await;
-            waits.extend(written.err().map(|stalled| stalled.ask_again));
+            let chore = chore.given(expiries);
+            let write = self.write_notes(target, notes, &mut done);
+            if let Err(stalled) = self.cluster.chores.attempt(&chore, write).await {
+                waits.push(stalled.ask_again);
+            }
         }
-        waits.extend(cluster.notes.finish(target, &done));
-        if pods.is_some() {
-            let marked = cluster
-                .attempt(&self.chore(Work::Annotation, target), self.mark(target))
-                .await;
-            waits.extend(marked.err().map(|stalled| stalled.ask_again));
-        }
+        waits.extend(self.cluster.notes.finish(target, &done));
         waits.into_iter().min()
     }
 
-    fn chore(&self, work: Work, target: &Target) -> Chore {
-        Chore::in_world(work, &self.cluster.world.read(), target)
+    async fn attempt_marks(&self, chore: &Chore, target: &Target) -> Option<Duration> {
+        let marked = self.cluster.chores.attempt(chore, self.mark(target)).await;
+        marked.err().map(|stalled| stalled.ask_again)
     }
 
+    /// Watches the pods whenever this replica holds the lease.
     async fn lead(&self, mut leadership: watch::Receiver<bool>) {
         while leadership.wait_for(|leads| *leads).await.is_ok() {
             tracing::info!("this replica now records");
-            let (pods, (listed, loaded)) = (Arc::new(Pods::default()), oneshot::channel());
-            let take_over = async {
-                let _ = loaded.await;
+            let pods = Arc::new(Pods::default());
+            let listed = Latch::default();
+            let term = async {
+                listed.opened().await;
                 *self.pods.write() = Some(pods.clone());
                 self.cluster.metrics.leader.set(1);
                 self.enqueue_all();
                 let _ = leadership.wait_for(|leads| !leads).await;
             };
             tokio::select! {
-                () = pods.watch(&self.cluster, listed) => {}
-                () = take_over => {}
+                () = pods.watch(&self.cluster, &listed) => {}
+                () = term => {}
             }
             *self.pods.write() = None;
             self.cluster.metrics.leader.set(0);
@@ -179,21 +209,18 @@ impl Controller {
         }
     }
 
-    /// Every workload, those that were deleted with a record still pending included.
+    /// Asks for a look at every workload, including those that were deleted with a record still pending.
     fn enqueue_all(&self) {
-        let world = self.cluster.world.read();
-        let inventory = &world.inventory;
-        let live = inventory
-            .namespaces()
-            .flat_map(|namespace| inventory.workloads(namespace))
-            .map(|it| it.target());
-        let pending = world
-            .history
-            .records()
-            .filter(|it| it.result() == OutcomeResult::Pending)
-            .map(|it| it.target());
-        for target in live.chain(pending) {
-            self.cluster.enqueue(target);
+        let world = self.cluster.cache.world();
+        for namespace in world.inventory.namespaces() {
+            for workload in world.inventory.workloads(namespace) {
+                self.cluster.requests.enqueue(workload.target());
+            }
+        }
+        for record in world.history.records() {
+            if record.result() == OutcomeResult::Pending {
+                self.cluster.requests.enqueue(record.target());
+            }
         }
     }
 }

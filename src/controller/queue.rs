@@ -2,9 +2,18 @@
 
 use std::{collections::BTreeSet, time::Duration};
 
+use jiff::Timestamp;
 use tokio::time::Instant;
 
 use crate::{Map, api::Target};
+
+/// Zero for a time that has passed.
+pub fn time_until(at: Timestamp) -> Duration {
+    Timestamp::now()
+        .duration_until(at)
+        .try_into()
+        .unwrap_or_default()
+}
 
 #[derive(Debug, Default)]
 pub struct Queue {
@@ -75,8 +84,9 @@ impl Queue {
 
     pub fn finish(&mut self, target: Target, again: Option<Duration>) {
         self.running.remove(&target);
-        self.waiting
-            .extend(self.due.get(&target).map(|due| (due.at, target.clone())));
+        if let Some(due) = self.due.get(&target) {
+            self.waiting.insert((due.at, target.clone()));
+        }
         if let Some(delay) = again {
             self.schedule(target, delay);
         }

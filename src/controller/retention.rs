@@ -7,7 +7,10 @@ use jiff::Timestamp;
 use super::Controller;
 use crate::{
     api::{Kind, Target},
-    cluster::chore::{Chore, Work},
+    cluster::{
+        Cluster,
+        chore::{Chore, Work},
+    },
     history::{Surplus, World},
 };
 
@@ -17,53 +20,64 @@ impl Controller {
     pub(super) async fn enforce_retention(&self) {
         loop {
             self.prune().await;
-            self.cluster.count_stalls();
+            self.cluster.chores.count_stalls();
             tokio::time::sleep(PERIOD).await;
         }
     }
 
     pub(super) async fn prune(&self) {
-        let cluster = &self.cluster;
+        let Cluster {
+            cache,
+            chores,
+            copies,
+            leadership,
+            records,
+            ..
+        } = &self.cluster;
         let (count, surplus) = self.surplus();
-        cluster
-            .metrics
-            .records
-            .set(count.try_into().unwrap_or(i64::MAX));
-        if !cluster.set_full(surplus.is_full) && surplus.is_full {
+        self.report_fullness(count, surplus.is_full);
+        for record in &surplus.records {
+            if !leadership.is_held() {
+                break;
+            }
+            let chore = Chore::on_record(Work::Pruning, record);
+            // The next round of pruning asks again.
+            let _ = chores.attempt(&chore, records.delete(record)).await;
+        }
+        if self.config.rolls_back {
+            copies.prune(cache, leadership).await;
+        }
+    }
+
+    fn report_fullness(&self, count: usize, is_full: bool) {
+        let Cluster { cache, metrics, .. } = &self.cluster;
+        if is_full && !cache.is_full() {
             tracing::error!(
                 count,
                 "the records are at their cap and none may be pruned; raise retention.perCluster"
             );
         }
-        for record in surplus.records.iter().take_while(|_| cluster.is_leading()) {
-            let delete = async { Ok(cluster.delete(record).await?) };
-            let _ = cluster
-                .attempt(&Chore::on_record(Work::Pruning, record), delete)
-                .await;
-        }
-        if self.settings.rolls_back {
-            cluster.prune_copies().await;
-        }
+        cache.set_full(is_full);
+        metrics.records_full.set(is_full.into());
+        metrics.records.set(count.try_into().unwrap_or(i64::MAX));
     }
 
     /// How many records there are, and those to prune. A workload that is set aside keeps all of its own.
     fn surplus(&self) -> (usize, Surplus) {
-        let (world, retention, now) = (
-            self.cluster.world.read(),
-            self.settings.retention,
-            Timestamp::now(),
-        );
+        let world = self.cluster.cache.world();
         let World { history, inventory } = &*world;
+        let retention = self.config.retention;
+        let now = Timestamp::now();
         let exists = |target: &Target| match target.kind {
             Kind::ConfigMap => inventory.has_config_map(target),
-            kind if !self.cluster.settings.kinds.contains(&kind) => true,
+            // Nothing says whether a workload is gone if its kind is not watched.
+            kind if !self.cluster.installation.kinds.contains(&kind) => true,
             _ => inventory.workload(target).is_some(),
         };
         let spares = history.prunable(retention).filter_map(|target| {
             let chore = Chore::in_world(Work::Retention, &world, target);
-            self.cluster
-                .contain(&chore, || history.spare(target, retention, now, exists))
-                .ok()
+            let choose = || history.spare(target, retention, now, exists);
+            self.cluster.chores.contain(&chore, choose).ok()
         });
         (history.len(), history.surplus_among(spares, retention))
     }

@@ -4,22 +4,31 @@ use jiff::Timestamp;
 
 use super::Controller;
 use crate::{
-    api::{Record, RollbackPhase},
+    api::{Record, RollbackPhase, Target, Text},
     change::Snapshot,
     cluster::{
+        Cluster,
         records::{Sender, WriteError},
-        restore::{
-            RestoreError, Run, {self},
-        },
+        restore::{self, RestoreError, Run},
     },
+    history::History,
     objects::workload::Version,
-    recorder::{Input, Undo},
+    recorder::{Input, Output, Undo},
     rollback::{Asker, RollbackPlan},
 };
+
+/// How many of a workload's latest rollouts may have a rollback that was cut off.
+const MOST_CUT_OFF: usize = 3;
 
 /// The same at every try, so that a rollback which another leader finishes restarts the pods once.
 fn restart_stamp(failure: &Record) -> Timestamp {
     failure.spec.outcome.at.unwrap_or(failure.spec.changed_at)
+}
+
+/// How far the writes of a rollback got.
+enum Sent {
+    All,
+    UntilLeaseWasLost,
 }
 
 impl Controller {
@@ -29,37 +38,42 @@ impl Controller {
         versions: &[Version],
         undo: &Undo,
     ) -> Result<(), WriteError> {
-        let (target, failure) = (now.workload.target(), &undo.failure);
+        let target = now.workload.target();
         let plan = self.plan(now, versions, undo).await?;
-        let step = {
-            let (mut recorder, world) = (self.recorder.lock(), self.cluster.world.read());
-            let seen = Input::Planned(undo, &plan, self.cluster.mode(&world, &target.namespace));
-            let step = recorder.step(&world, &target, seen, Timestamp::now());
-            if step.starts_rollback {
-                recorder.count_rollback(failure, Timestamp::now());
-            }
-            step
-        };
-        self.commit(&target, &step.writes, Some(&now.workload))
+        let decided = self.decide(undo, &plan);
+        self.commit(&target, &decided.writes, Some(&now.workload))
             .await?;
-        if !step.starts_rollback {
+        if !decided.starts_rollback {
             return Ok(());
         }
-        let refusal = match self.send(&plan, failure).await {
-            Ok(true) => None,
-            Ok(false) => return Err(WriteError::NotLeading),
+        let refusal = match self.send(&plan, &undo.failure).await {
+            Ok(Sent::All) => {
+                self.cluster.metrics.rollbacks.inc();
+                None
+            }
+            Ok(Sent::UntilLeaseWasLost) => return Err(WriteError::NotLeading),
             Err(error) => Some(error.into_refusal()?),
         };
-        self.cluster
-            .metrics
-            .rollbacks
-            .inc_by(refusal.is_none().into());
-        let step = self.step(
+        let ended = self.step(
             &target,
-            Input::RolledBack(&failure.name, refusal.as_deref()),
+            Input::RolledBack(&undo.failure.name, refusal.as_deref()),
         );
-        self.commit(&target, &step.writes, Some(&now.workload))
+        self.commit(&target, &ended.writes, Some(&now.workload))
             .await
+    }
+
+    /// Decides and counts under one lock, so that rollbacks which start together cannot pass their limit.
+    fn decide(&self, undo: &Undo, plan: &RollbackPlan) -> Output {
+        let target = plan.live.workload.target();
+        let mut recorder = self.recorder.lock();
+        let world = self.cluster.cache.world();
+        let mode = self.cluster.installation.mode(&world, &target.namespace);
+        let now = Timestamp::now();
+        let output = recorder.step(&world, &target, Input::Planned(undo, plan, mode), now);
+        if output.starts_rollback {
+            recorder.count_rollback(&undo.failure, now);
+        }
+        output
     }
 
     /// Makes the plan with no lock held, and tries its writes as a dry run.
@@ -72,7 +86,7 @@ impl Controller {
         let client = &self.cluster.client;
         // The recorder's snapshot keeps a ConfigMap that has been deleted, and new pods would not find it.
         let live = Snapshot::take(
-            &self.cluster.world.read().inventory,
+            &self.cluster.cache.world().inventory,
             now.workload.clone(),
             None,
         );
@@ -86,22 +100,23 @@ impl Controller {
         Ok(plan)
     }
 
-    /// Returns whether this replica led throughout.
-    async fn send(&self, plan: &RollbackPlan, failure: &Record) -> Result<bool, RestoreError> {
-        let (client, workload) = (&self.cluster.client, &plan.live.workload);
+    async fn send(&self, plan: &RollbackPlan, failure: &Record) -> Result<Sent, RestoreError> {
+        let Cluster {
+            client, leadership, ..
+        } = &self.cluster;
+        let workload = &plan.live.workload;
         restore::mark(client, workload, &failure.name).await?;
-        for write in plan
-            .config_maps
-            .iter()
-            .take_while(|_| self.cluster.is_leading())
-        {
+        for write in &plan.config_maps {
+            if !leadership.is_held() {
+                return Ok(Sent::UntilLeaseWasLost);
+            }
             restore::restore_config_map(client, &workload.target(), write, Run::Real).await?;
         }
-        if !self.cluster.is_leading() {
-            return Ok(false);
+        if !leadership.is_held() {
+            return Ok(Sent::UntilLeaseWasLost);
         }
         restore::restore_workload(client, plan, restart_stamp(failure), Run::Real).await?;
-        Ok(true)
+        Ok(Sent::All)
     }
 
     /// A leader that is cut off after its last write leaves the record unfinished, and one that gives up leaves its mark.
@@ -112,27 +127,26 @@ impl Controller {
         {
             return Err(error.into());
         }
-        let is_cut_off = |it: &Record| {
-            it.spec.outcome.undone_at.is_some()
-                && it
-                    .spec
-                    .rollback
-                    .as_ref()
-                    .is_some_and(|it| it.phase == RollbackPhase::Started)
-        };
-        let cut_off = self
-            .cluster
-            .world
-            .read()
-            .history
-            .rollouts(&target)
-            .take(3)
-            .find(|it| is_cut_off(it))
-            .cloned();
-        let Some(failure) = cut_off else {
+        let Some(failure) = cut_off_rollback(&self.cluster.cache.world().history, &target) else {
             return Ok(());
         };
-        let step = self.step(&target, Input::RolledBack(&failure.name, None));
-        self.cluster.commit(&step.writes, Sender::Leader).await
+        let output = self.step(&target, Input::RolledBack(&failure, None));
+        self.cluster
+            .records
+            .commit(&output.writes, Sender::Leader)
+            .await
     }
+}
+
+/// The name of a failure that has been undone, though its record says that the rollback has only started.
+fn cut_off_rollback(history: &History, workload: &Target) -> Option<Text> {
+    for record in history.rollouts(workload).take(MOST_CUT_OFF) {
+        if let Some(rollback) = &record.spec.rollback
+            && rollback.phase == RollbackPhase::Started
+            && record.spec.outcome.undone_at.is_some()
+        {
+            return Some(record.name.clone());
+        }
+    }
+    None
 }

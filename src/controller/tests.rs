@@ -1,6 +1,7 @@
 //! The controller against an API server in memory, one look at a time.
 
 use clap::Parser;
+use jiff::SignedDuration;
 use serde_json::{Value as Json, json};
 
 use super::{signals::Signals, *};
@@ -19,7 +20,7 @@ const RECORDS: &str = "deploymentexperiences";
 
 struct Operator {
     server: ApiServer,
-    cluster: Arc<Cluster>,
+    cluster: Cluster,
     controller: Controller,
     pods: Arc<Pods>,
 }
@@ -50,7 +51,7 @@ impl Operator {
     async fn start(prometheus: Option<prometheus::Prometheus>) -> Self {
         let server = ApiServer::default();
         let (cluster, _) = server.leader().await;
-        let settings = Settings {
+        let config = Config {
             timing: Timing {
                 soak: SignedDuration::ZERO,
                 rollback_window: SignedDuration::from_hours(24),
@@ -59,16 +60,19 @@ impl Operator {
                 per_workload: 50,
                 per_cluster: 1000,
             },
-            annotate: true,
+            annotates: true,
             reads_logs: false,
             rolls_back: true,
         };
-        let signals = prometheus.map(|prometheus| Signals::new(prometheus, cluster.clone()));
-        let controller = Controller::new(cluster.clone(), settings, signals, Timestamp::now());
-        let (pods, (listed, loaded)) = (Arc::new(Pods::default()), oneshot::channel());
-        let (watched, within) = (pods.clone(), cluster.clone());
-        tokio::spawn(async move { watched.watch(&within, listed).await });
-        loaded.await.unwrap();
+        let signals = prometheus.map(|prometheus| Signals::new(prometheus, &cluster));
+        let controller = Controller::new(cluster.clone(), config, signals, Timestamp::now());
+        let pods = Arc::new(Pods::default());
+        let listed = Latch::default();
+        tokio::spawn({
+            let (pods, cluster, listed) = (pods.clone(), cluster.clone(), listed.clone());
+            async move { pods.watch(&cluster, &listed).await }
+        });
+        listed.opened().await;
         *controller.pods.write() = Some(pods.clone());
         Self {
             server,
@@ -88,8 +92,8 @@ impl Operator {
         let stored = self.server.put(workload);
         let version = || {
             self.cluster
-                .world
-                .read()
+                .cache
+                .world()
                 .inventory
                 .workload(&payments())?
                 .meta
@@ -145,11 +149,11 @@ impl Operator {
 
     /// Of the rollouts of `payments`, oldest first.
     fn outcomes(&self) -> String {
-        let world = self.cluster.world.read();
+        let world = self.cluster.cache.world();
         let mut outcomes: Vec<_> = world
             .history
             .rollouts(&payments())
-            .map(|it| it.spec.outcome.to_string())
+            .map(|record| record.spec.outcome.to_string())
             .collect();
         outcomes.reverse();
         outcomes.join(" ")
@@ -157,6 +161,7 @@ impl Operator {
 
     fn stalls(&self) -> Vec<String> {
         self.cluster
+            .chores
             .stall_reports()
             .iter()
             .map(|report| format!("{}: {}", report.object, report.could_not))
@@ -169,8 +174,8 @@ impl Operator {
             .map(|field| Text::from(metadata[field].as_str().unwrap()));
         let seen = || {
             self.cluster
-                .world
-                .read()
+                .cache
+                .world()
                 .history
                 .get(&namespace, &name)?
                 .version
@@ -187,7 +192,7 @@ impl Operator {
         });
         let body = json!({"request": request}).to_string();
         json!(
-            Gate::new(self.cluster.clone(), Vec::new())
+            Gate::new(&self.cluster, Vec::new())
                 .judge(body.as_bytes())
                 .await
                 .unwrap()
@@ -205,8 +210,8 @@ async fn an_answer_from_prometheus_outlasts_a_write_that_fails() {
 
     let record = operator
         .cluster
-        .world
-        .read()
+        .cache
+        .world()
         .history
         .latest(&payments())
         .unwrap()
@@ -286,8 +291,8 @@ async fn a_record_from_the_future_stops_no_recording_and_no_hold() {
         assert_eq!(operator.outcomes(), "Succeeded Succeeded");
         let second = operator
             .cluster
-            .world
-            .read()
+            .cache
+            .world()
             .history
             .latest(&payments())
             .unwrap()
@@ -300,7 +305,7 @@ async fn a_record_from_the_future_stops_no_recording_and_no_hold() {
         operator.store_record(failed).await;
         operator.apply(with_mode("good"), 3).await;
         assert!(operator.reconcile().await);
-        let world = operator.cluster.world.read();
+        let world = operator.cluster.cache.world();
         let mut repeat = Bundle::new(&world.inventory);
         repeat.apply(&object(&with_mode("bad").json()));
         crate::testing::Answer(assess(&repeat, &world.history, Timestamp::now()).remove(0))
@@ -319,8 +324,8 @@ async fn a_look_that_panics_is_tried_again_when_the_workload_its_config_map_or_i
         let seen = || {
             operator
                 .cluster
-                .world
-                .read()
+                .cache
+                .world()
                 .inventory
                 .config_map("prod", "settings")?
                 .content("SIZE")
@@ -373,8 +378,8 @@ async fn an_object_that_a_watch_panics_on_is_left_out_until_it_changes_or_goes()
     let has = |name: &str| {
         operator
             .cluster
-            .world
-            .read()
+            .cache
+            .world()
             .history
             .get(&"prod".into(), &name.into())
             .is_some()
@@ -416,7 +421,7 @@ async fn a_note_that_panics_is_not_tried_again() {
     let record =
         crate::recorder::held_record(&target, "token", crate::api::ExperienceSpec::default())
             .into();
-    operator.cluster.leave_note(
+    operator.cluster.notes.leave(
         &target,
         crate::recorder::Note::Denied {
             record,
@@ -445,7 +450,7 @@ async fn a_refused_copy_stops_neither_the_recording_nor_the_other_copies() {
         .deploy(app().mounts("files").env_from("settings"))
         .await;
     assert_eq!(operator.server.all("configmaps").len(), 3);
-    let report = operator.cluster.stall_reports().remove(0);
+    let report = operator.cluster.chores.stall_reports().remove(0);
     assert!(
         report.object.starts_with("ConfigMap prod/files.precedent-"),
         "{report:?}"
@@ -475,7 +480,7 @@ async fn a_copy_with_only_its_data_gains_the_labels_of_its_original() {
             .server
             .all("configmaps")
             .into_iter()
-            .find(|it| it["metadata"]["name"] != "settings")
+            .find(|object| object["metadata"]["name"] != "settings")
             .unwrap()
     };
     let mut bare = copy();
@@ -491,7 +496,7 @@ async fn a_copy_with_only_its_data_gains_the_labels_of_its_original() {
 #[tokio::test]
 async fn pruning_goes_on_past_a_refusal_and_past_a_panic() {
     let mut operator = Operator::start(None).await;
-    operator.controller.settings.retention.per_workload = 0;
+    operator.controller.config.retention.per_workload = 0;
     let replaced = |workload: &str| json!({"source": "Observed", "targetRef": {"name": workload}, "outcome": {"result": "Superseded", "symptom": null}});
     for namespace in ["frozen", "prod"] {
         let labels = json!({crate::api::names::COPY: "true"});
@@ -513,7 +518,7 @@ async fn pruning_goes_on_past_a_refusal_and_past_a_panic() {
         .await;
     operator.server.refuse(" frozen/", 403);
     let has_copy = |namespace| {
-        operator.cluster.has_copy(&Target::new(
+        operator.cluster.copies.contains(&Target::new(
             Kind::ConfigMap,
             namespace,
             "settings.precedent-1",
@@ -526,7 +531,7 @@ async fn pruning_goes_on_past_a_refusal_and_past_a_panic() {
             .server
             .all(resource)
             .iter()
-            .map(|it| it["metadata"]["namespace"].clone())
+            .map(|object| object["metadata"]["namespace"].clone())
             .collect::<Vec<_>>()
     };
     assert_eq!(namespaces(RECORDS), ["frozen", "odd"]);

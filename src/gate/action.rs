@@ -80,8 +80,8 @@ impl Gate {
             return is_gone.then_some("the running version's ConfigMap is gone");
         }
         // The watch has shown the deletion, or still shows the object.
-        let is_replaced = self.cluster.deleted_at(object).is_some()
-            || bundle.inventory.workload(object).is_some();
+        let is_replaced =
+            self.cache.deleted_at(object).is_some() || bundle.inventory.workload(object).is_some();
         if object.kind == Kind::ConfigMap {
             Some("a workload may already need it")
         } else {

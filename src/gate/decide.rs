@@ -27,7 +27,7 @@ pub enum Decided {
 impl Gate {
     pub(super) fn decide(&self, review: &Review, fresh: &Fresh, now: Timestamp) -> Decided {
         let answer = Answer::admit(review.uid.clone());
-        let world = self.cluster.world.read();
+        let world = self.cache.world();
         let mut bundle = Bundle::new(&world.inventory);
         bundle.is_dry_run = review.is_dry_run;
         match &review.objects {
@@ -59,7 +59,7 @@ impl Gate {
                 env!("CARGO_PKG_VERSION")
             )));
         }
-        let mode = self.cluster.mode(&world, &review.namespace);
+        let mode = self.installation.mode(&world, &review.namespace);
         let assessments = if mode == Mode::Off {
             Vec::new()
         } else {
@@ -91,7 +91,7 @@ impl Gate {
                 action,
                 now,
             }
-            .leave_notes(&self.cluster, &world, &bundle);
+            .leave_notes(&self.notes, &self.cache, &world, &bundle);
         }
         Decided::Answer(answer)
     }
@@ -104,7 +104,7 @@ impl Gate {
         assessment: &Assessment,
         action: &Action,
     ) -> Answer {
-        let (verdict, metrics) = (assessment.verdict, &self.cluster.metrics);
+        let (verdict, metrics) = (assessment.verdict, &self.metrics);
         metrics.count_review(verdict, action.name());
         let mut answer = answer
             .audit("verdict", verdict.name().into())
@@ -137,11 +137,8 @@ impl Gate {
                     ""
                 };
                 return answer.deny(
-                    &(message::denial(
-                        assessment,
-                        is_by_hand,
-                        self.cluster.settings.help.as_deref(),
-                    ) + aside),
+                    &(message::denial(assessment, is_by_hand, self.installation.help.as_deref())
+                        + aside),
                 );
             }
             Action::Override(given) => {

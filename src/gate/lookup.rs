@@ -75,7 +75,7 @@ impl Gate {
             .filter(|name| !is_settled(name))
             .take(MOST);
         let fetches: Vec<_> = names
-            .map(|name| kinds::get::<ConfigMap>(&self.cluster.client, &review.namespace, name))
+            .map(|name| kinds::get::<ConfigMap>(&self.client, &review.namespace, name))
             .collect();
         let found = try_join_all(fetches)
             .await
@@ -106,7 +106,7 @@ impl Gate {
     }
 
     async fn find(&self, (namespace, kind, name): &NeighbourKey) -> kube::Result<Option<Found>> {
-        let client = &self.cluster.client;
+        let client = &self.client;
         Ok(match NeighbourKind::named(kind) {
             _ if !crate::api::is_name(name) => None,
             Some(kind) => {

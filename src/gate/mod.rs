@@ -26,7 +26,12 @@ use jiff::Timestamp;
 use review::{Objects, Review};
 use tokio::{sync::Semaphore, time::Instant};
 
-use crate::{api::Text, change::Edit, cluster::Cluster, panics};
+use crate::{
+    api::Text,
+    change::Edit,
+    cluster::{Cluster, Installation, cache::Cache, metrics::Metrics, notes::Notes},
+    panics,
+};
 
 /// A dry run that creates a ConfigMap of this name is denied, which shows `doctor` that the gate is reached.
 pub const PROBE: &str = "precedent-doctor-probe";
@@ -37,8 +42,11 @@ const SMALL_REVIEW: usize = 64 << 10;
 const DEADLINE: Duration = Duration::from_millis(2_500);
 
 pub struct Gate {
-    cluster: Arc<Cluster>,
-
+    client: kube::Client,
+    installation: Arc<Installation>,
+    cache: Arc<Cache>,
+    notes: Arc<Notes>,
+    metrics: Arc<Metrics>,
     /// Accounts whose dry runs are warned and not denied.
     lenient_dry_runs: Vec<Text>,
     bodies: body::Budget,
@@ -46,9 +54,13 @@ pub struct Gate {
 }
 
 impl Gate {
-    pub fn new(cluster: Arc<Cluster>, lenient_dry_runs: Vec<Text>) -> Self {
+    pub fn new(cluster: &Cluster, lenient_dry_runs: Vec<Text>) -> Self {
         Self {
-            cluster,
+            client: cluster.client.clone(),
+            installation: cluster.installation.clone(),
+            cache: cluster.cache.clone(),
+            notes: cluster.notes.clone(),
+            metrics: cluster.metrics.clone(),
             lenient_dry_runs,
             bodies: body::Budget::default(),
             large: Arc::new(Semaphore::new(1)),
@@ -81,7 +93,7 @@ impl Gate {
         panics::catch_async(self.judge(body))
             .await
             .unwrap_or_else(|panicked| {
-                self.cluster.metrics.panics.inc();
+                self.metrics.panics.inc();
                 Err(panicked.to_string())
             })
     }
@@ -112,7 +124,7 @@ impl Gate {
 async fn validate(State(gate): State<Arc<Gate>>, request: Request) -> Response {
     let started = Instant::now();
     let deadline = started + DEADLINE;
-    let metrics = &gate.cluster.metrics;
+    let metrics = &gate.metrics;
     let (head, answer) = match gate.bodies.read(request.into_body(), deadline).await {
         Ok(body) => {
             let head = body.head();

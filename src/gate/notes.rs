@@ -11,7 +11,7 @@ use crate::{
         Verdict,
     },
     change::{Bundle, Transition},
-    cluster::Cluster,
+    cluster::{cache::Cache, notes::Notes},
     history::{World, describe},
     judge::{Assessment, HIGHEST_WARNING, Override},
     objects::Meta,
@@ -43,7 +43,7 @@ fn is_controllers_state(
 }
 
 impl Admission<'_> {
-    pub fn leave_notes(&self, cluster: &Cluster, world: &World, bundle: &Bundle<'_>) {
+    pub fn leave_notes(&self, notes: &Notes, cache: &Cache, world: &World, bundle: &Bundle<'_>) {
         let Self {
             review,
             assessment,
@@ -57,10 +57,10 @@ impl Admission<'_> {
         if *action == Action::Deny {
             let denial = self
                 .denial(world, proposed.uid.clone())
-                .filter(|_| !cluster.is_full());
+                .filter(|_| !cache.is_full());
             return denial
                 .into_iter()
-                .for_each(|note| cluster.leave_note(object, note));
+                .for_each(|note| notes.leave(object, note));
         }
         let annotation = proposed.annotations.r#override.as_ref();
         let written = annotation.filter(|text| {
@@ -72,7 +72,7 @@ impl Admission<'_> {
             None
         };
         if let Some(given) = applied.cloned().or_else(|| Override::parse(written?)) {
-            cluster.leave_note(
+            notes.leave(
                 object,
                 Note::Overrode {
                     given,
@@ -98,7 +98,7 @@ impl Admission<'_> {
                     .is_some_and(|finding| !finding.stored.is_empty())
                 {
                     let after = transition.after.digest();
-                    cluster.leave_note(
+                    notes.leave(
                         &transition.target,
                         Note::Changed {
                             after,
@@ -111,7 +111,7 @@ impl Admission<'_> {
             };
             if transition.target.kind != Kind::ConfigMap {
                 let (after, first) = (transition.after.digest(), Some(Box::new(first.clone())));
-                cluster.leave_note(
+                notes.leave(
                     &transition.target,
                     Note::Changed {
                         after,
@@ -122,10 +122,10 @@ impl Admission<'_> {
             } else if live.is_some()
                 && !(review.is_from_unknown_program()
                     && is_controllers_state(world, proposed, transition, *now))
-                && !cluster.is_full()
+                && !cache.is_full()
                 && bundle.consumers(object).next().is_none()
             {
-                cluster.leave_note(
+                notes.leave(
                     &transition.target,
                     Note::Edited {
                         transition: transition.clone().into(),

@@ -5,20 +5,20 @@ mod token;
 use std::{path::PathBuf, time::Duration};
 
 use anyhow::{Context, Result};
-use reqwest::{Client, Url, header};
+use reqwest::{
+    Client, StatusCode, Url,
+    header::{self, HeaderMap},
+};
 pub use token::Token;
 
 /// A key from a file, or else from the environment. No flag takes one, since others can read a command line.
 pub fn key(file: Option<&PathBuf>, variable: &str) -> Result<Option<Token>> {
-    let read = |path: &PathBuf| {
-        std::fs::read_to_string(path)
-            .with_context(|| format!("could not read the key in {}", path.display()))
+    let text = match file {
+        Some(path) => std::fs::read_to_string(path)
+            .with_context(|| format!("could not read the key in {}", path.display()))?,
+        None => std::env::var(variable).unwrap_or_default(),
     };
-    Ok(file
-        .map(read)
-        .transpose()?
-        .or_else(|| std::env::var(variable).ok())
-        .and_then(|text| text.parse().ok()))
+    Ok(text.parse().ok())
 }
 
 /// It follows no redirect, so a key goes only where it was meant to.
@@ -30,13 +30,16 @@ pub fn builder(timeout: Duration) -> reqwest::ClientBuilder {
 }
 
 pub fn client(key: Option<&Token>, timeout: Duration) -> Result<Client> {
-    let headers = key
-        .map(Token::bearer)
-        .transpose()?
-        .map(|value| (header::AUTHORIZATION, value))
-        .into_iter()
-        .collect();
+    let mut headers = HeaderMap::new();
+    if let Some(key) = key {
+        headers.insert(header::AUTHORIZATION, key.bearer()?);
+    }
     Ok(builder(timeout).default_headers(headers).build()?)
+}
+
+/// Whether the same request may be taken later.
+pub fn is_passing(status: StatusCode) -> bool {
+    status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS
 }
 
 /// The address without any credentials, for a message.

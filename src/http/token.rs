@@ -14,10 +14,10 @@ impl std::str::FromStr for Token {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        Some(text.trim())
-            .filter(|text| !text.is_empty())
-            .map(|text| Self(text.into()))
-            .ok_or("it is empty")
+        match text.trim() {
+            "" => Err("it is empty"),
+            token => Ok(Self(token.into())),
+        }
     }
 }
 

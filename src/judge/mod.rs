@@ -24,6 +24,7 @@ mod going_back;
 pub mod lesson;
 mod overrides;
 mod prose;
+mod recalled;
 mod repeat;
 mod resemblance;
 mod score;
@@ -38,7 +39,7 @@ use comparison::Comparison;
 pub use going_back::last_good;
 use jiff::Timestamp;
 pub use overrides::Override;
-pub use prose::{READS_LIKE, warns_in_prose};
+pub use recalled::assess_recalled;
 pub use score::HIGHEST_WARNING;
 pub use weakness::{newer_image_may_fix, of_record as weakness_of};
 

@@ -8,7 +8,7 @@ use super::{edited, parts, records};
 use crate::{
     api::Reading,
     change::{GivenSecrets, State},
-    cluster::{Cluster, Settings},
+    cluster::{Cluster, Installation},
     gate::Gate,
     objects::{ConfigMap, Object},
 };
@@ -160,8 +160,8 @@ static GATE: LazyLock<(tokio::runtime::Runtime, Gate)> = LazyLock::new(|| {
         .build()
         .unwrap();
     let client = runtime.block_on(async { kube::Client::new(axum::Router::new(), "default") });
-    let (cluster, _) = Cluster::new(client, records::world(), Settings::default());
-    (runtime, Gate::new(cluster, Vec::new()))
+    let (cluster, _) = Cluster::new(client, records::world(), Installation::default());
+    (runtime, Gate::new(&cluster, Vec::new()))
 });
 
 pub fn reviews(edits: &str) {

@@ -16,6 +16,7 @@ mod last_applied;
 mod obstacle;
 mod secrets;
 mod template;
+mod unneeded;
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -26,6 +27,7 @@ pub use obstacle::Obstacle;
 use secrets::Rotated;
 use serde_json::Value as Json;
 use template::TemplateWrite;
+pub use unneeded::unneeded_copies;
 
 use crate::{
     api::{Change, Target, Text, names},

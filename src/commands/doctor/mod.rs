@@ -20,9 +20,10 @@ use serde::Serialize;
 use super::{Backend, Installation, Wanted};
 use crate::{
     api::{Elapsed, Text, names},
-    cluster::{certificates::Facts, kinds},
+    cluster::kinds,
     gate::PROBE,
     history::{Mode, World},
+    operator::issuer::Facts,
     panics,
     text::{
         counted, {self},

@@ -7,8 +7,9 @@
 
 mod client;
 pub mod document;
+mod mirror;
 mod recall;
-pub mod sync;
 
-pub use client::{Hindsight, Options};
+pub use client::{Hindsight, Listed, Options};
+pub use mirror::Mirror;
 pub use recall::{Query, change_in_words};

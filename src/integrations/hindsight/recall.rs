@@ -4,7 +4,7 @@ use std::{cmp::Ordering, sync::Arc};
 
 use anyhow::Result;
 
-use super::{Hindsight, document};
+use super::{Hindsight, document, mirror};
 use crate::{
     api::{Change, Record},
     history::{History, direction},
@@ -126,7 +126,7 @@ impl History {
             let own = self
                 .get(&record.namespace, &record.name)
                 .filter(|own| own.spec.changed_at == record.spec.changed_at);
-            let mirrored = || self.get(self.scopes().home()?, &super::sync::mirror_name(&record)?);
+            let mirrored = || self.get(self.scopes().home()?, &mirror::name_for(&record)?);
             own.or_else(mirrored)
                 .cloned()
                 .unwrap_or_else(|| Arc::new(record))

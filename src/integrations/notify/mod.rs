@@ -1,34 +1,21 @@
-//! Sends the notices to a webhook. It is a task of its own, so a slow receiver delays nothing else.
+//! The webhook that notices are posted to, and what they say.
 
 mod message;
-#[cfg(test)]
-mod tests;
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
-use jiff::Timestamp;
 use message::Message;
-use reqwest::{StatusCode, Url, header};
+use reqwest::{Url, header};
 
 use crate::{
-    api::{Record, Text},
-    cluster::{
-        Cluster,
-        chore::{Chore, Work},
-        records::Sender,
-    },
-    history::Write,
-    recorder::notices::{
-        Delivery, NEWS_FOR, Notice, Occasion, {self},
-    },
+    history::History,
+    http,
+    recorder::notices::{Notice, Occasion},
+    text,
 };
 
 const URL: &str = "PRECEDENT_NOTIFY_URL";
-const SHORTEST_PAUSE: Duration = Duration::from_secs(1);
-const LONGEST_PAUSE: Duration = Duration::from_secs(30);
-/// A replica that has just taken the lease is woken by nothing, and nor is a mark that is due another try.
-const LONGEST_SLEEP: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Debug, clap::Args)]
 #[group(id = "notify")]
@@ -53,182 +40,99 @@ enum Format {
     Json,
 }
 
-pub struct Notifier {
-    cluster: Arc<Cluster>,
+impl Options {
+    pub fn connect(&self) -> Result<Option<Webhook>> {
+        let Ok(address) = std::env::var(URL) else {
+            return Ok(None);
+        };
+        let url = web_address(&address)
+            .with_context(|| format!("{URL} is not an HTTP or HTTPS address"))?;
+        Ok(Some(Webhook {
+            options: self.clone(),
+            http: http::client(None, Duration::from_secs(30))?,
+            url,
+        }))
+    }
+}
+
+fn web_address(text: &str) -> Option<Url> {
+    let url: Url = text.trim().parse().ok()?;
+    matches!(url.scheme(), "http" | "https").then_some(url)
+}
+
+pub struct Webhook {
     options: Options,
     http: reqwest::Client,
     /// Whoever has it can post, so it is never logged.
     url: Url,
-    /// When each notice was sent that its record does not yet list. This keeps it from being sent again meanwhile.
-    unmarked: BTreeMap<(Text, Occasion), Timestamp>,
 }
 
-fn key(notice: &Notice) -> (Text, Occasion) {
-    (notice.record.id(), notice.occasion)
+/// A notice was not taken.
+pub struct Failure {
+    pub problem: String,
+    pub retry: Option<Retry>,
 }
 
-impl Notifier {
-    pub fn new(cluster: Arc<Cluster>, options: Options) -> Result<Option<Self>> {
-        let Ok(url) = std::env::var(URL) else {
-            return Ok(None);
+/// The notice should be sent again.
+#[derive(Debug)]
+pub struct Retry {
+    /// The pause that the receiver asked for.
+    pub after: Option<Duration>,
+}
+
+impl Webhook {
+    #[cfg(test)]
+    pub fn of_failures_as_json(url: Url) -> Self {
+        let options = Options {
+            notify_format: Format::Json,
+            notify_events: vec![Occasion::Failure],
         };
-        let url = url
-            .trim()
-            .parse::<Url>()
-            .ok()
-            .filter(|url| matches!(url.scheme(), "http" | "https"));
-        let url = url.with_context(|| format!("{URL} is not an HTTP or HTTPS address"))?;
-        let http = crate::http::client(None, Duration::from_secs(30))?;
-        Ok(Some(Self {
-            cluster,
-            options,
-            http,
-            url,
-            unmarked: BTreeMap::new(),
-        }))
+        let http = reqwest::Client::builder().no_proxy().build().unwrap();
+        Self { options, http, url }
     }
 
-    pub async fn run(mut self) {
-        let mut pause = SHORTEST_PAUSE;
-        loop {
-            let (notices, next) = self.due();
-            if let Err(asked) = self.send_all(&notices).await {
-                tokio::time::sleep(
-                    asked
-                        .unwrap_or(pause)
-                        .clamp(SHORTEST_PAUSE, LONGEST_PAUSE * 10),
-                )
-                .await;
-                pause = (pause * 2).min(LONGEST_PAUSE);
-                continue;
-            }
-            pause = SHORTEST_PAUSE;
-            let wait = next.map_or(LONGEST_SLEEP, |next| {
-                Timestamp::now()
-                    .duration_until(next)
-                    .try_into()
-                    .unwrap_or_default()
-            });
-            let _ = tokio::join!(
-                tokio::time::timeout(wait.min(LONGEST_SLEEP), self.cluster.recorded.notified()),
-                tokio::time::sleep(SHORTEST_PAUSE)
-            );
-        }
+    /// What it wants notices of.
+    pub fn occasions(&self) -> &[Occasion] {
+        &self.options.notify_events
     }
 
-    /// The notices that their records do not list, and when time alone will next make one due.
-    fn due(&self) -> (Vec<Notice>, Option<Timestamp>) {
-        if !self.cluster.is_leading() {
-            return (Vec::new(), None);
-        }
-        let history = &self.cluster.world.read().history;
-        let chore = Chore::on_other(Work::Notice, "all", "records").given(history.len());
-        self.cluster
-            .contain(&chore, || {
-                notices::due(history, &self.options.notify_events, Timestamp::now())
-            })
-            .unwrap_or_default()
-    }
-
-    /// An error has the pause that the receiver asked for.
-    async fn send_all(&mut self, notices: &[Notice]) -> Result<(), Option<Duration>> {
-        let cluster = self.cluster.clone();
-        self.unmarked
-            .retain(|_, sent_at| Timestamp::now().duration_since(*sent_at) < NEWS_FOR);
-        let (sent, unsent): (Vec<_>, Vec<_>) = notices
-            .iter()
-            .partition(|notice| self.unmarked.contains_key(&key(notice)));
-        for notice in unsent.into_iter().take_while(|_| cluster.is_leading()) {
-            let _sending = cluster.sending.lock().await;
-            if notice.delivery != Delivery::Silent {
-                let chore = Chore::on_record(Work::Notice, &notice.record);
-                let Ok(body) = cluster.contain(&chore, || self.body(notice)) else {
-                    continue;
-                };
-                self.send(notice, body).await?;
-            }
-            self.unmarked.insert(key(notice), Timestamp::now());
-            self.mark(notice).await;
-        }
-        for notice in sent {
-            self.mark(notice).await;
-        }
-        Ok(())
-    }
-
-    fn body(&self, notice: &Notice) -> String {
-        let message = Message::of(notice, &self.cluster.world.read().history);
+    pub fn body(&self, notice: &Notice, history: &History) -> String {
+        let message = Message::of(notice, history);
         let body = match self.options.notify_format {
             Format::Slack => message.for_slack(),
             Format::Json => serde_json::json!(message),
         };
-        crate::text::plain_json(&body.to_string())
+        text::plain_json(&body.to_string())
     }
 
-    async fn send(&self, notice: &Notice, body: String) -> Result<(), Option<Duration>> {
+    pub async fn post(&self, body: String) -> Result<(), Failure> {
         let request = self
             .http
             .post(self.url.clone())
             .header(header::CONTENT_TYPE, "application/json");
-        let (problem, retry) = match request.body(body).send().await {
-            Ok(answer) if answer.status().is_success() => return Ok(()),
+        match request.body(body).send().await {
+            Ok(answer) if answer.status().is_success() => Ok(()),
             Ok(answer) => {
-                let asked = answer
-                    .headers()
-                    .get(header::RETRY_AFTER)
-                    .and_then(|it| it.to_str().ok()?.parse().ok());
-                let is_passing = answer.status().is_server_error()
-                    || answer.status() == StatusCode::TOO_MANY_REQUESTS;
-                (
-                    answer.status().to_string(),
-                    is_passing.then_some(asked.map(Duration::from_secs)),
-                )
+                let after = asked_pause(&answer);
+                Err(Failure {
+                    problem: answer.status().to_string(),
+                    retry: http::is_passing(answer.status()).then_some(Retry { after }),
+                })
             }
             // A receiver that took the request and never answered may well have posted it.
-            Err(error) if error.is_timeout() && !error.is_connect() => {
-                ("it did not answer".into(), None)
-            }
-            Err(_) => ("it could not be reached".into(), Some(None)),
-        };
-        self.cluster.metrics.notice_errors.inc();
-        tracing::warn!(record = %notice.record.id(), problem, will_retry = retry.is_some(), "could not send a notice");
-        retry.map_or(Ok(()), Err)
-    }
-
-    /// Writes on the record that the notice was sent, so that no later leader sends it again.
-    async fn mark(&mut self, notice: &Notice) {
-        let Some(old) = self
-            .cluster
-            .world
-            .read()
-            .history
-            .by_id(&notice.record.id())
-            .cloned()
-        else {
-            return;
-        };
-        let (chore, mut new) = (
-            Chore::on_record(Work::NoticeMark, &old),
-            Record::clone(&old),
-        );
-        new.spec.notified = old
-            .spec
-            .notified
-            .iter()
-            .cloned()
-            .chain([notice.occasion.name().into()])
-            .collect();
-        let write = [Write {
-            old: Some(old),
-            new: new.into(),
-        }];
-        if self
-            .cluster
-            .attempt(&chore, self.cluster.commit(&write, Sender::AnyReplica))
-            .await
-            .is_ok()
-        {
-            self.unmarked.remove(&key(notice));
+            Err(error) if error.is_timeout() && !error.is_connect() => Err(Failure {
+                problem: "it did not answer".into(),
+                retry: None,
+            }),
+            Err(_) => Err(Failure {
+                problem: "it could not be reached".into(),
+                retry: Some(Retry { after: None }),
+            }),
         }
     }
+}
+
+fn asked_pause(answer: &reqwest::Response) -> Option<Duration> {
+    let seconds = answer.headers().get(header::RETRY_AFTER)?.to_str().ok()?;
+    seconds.parse().ok().map(Duration::from_secs)
 }

@@ -5,11 +5,11 @@ use serde_json::{Value as Json, json};
 use super::*;
 use crate::cluster::fake::{ApiServer, failure, until};
 
-/// A notifier for these failures, by namespace and name, and the ids of the notices that its receiver has had.
+/// A notifier for these failures, by namespace and name, its cluster, and the ids of the notices that its receiver has had.
 async fn notifier(
     server: &ApiServer,
     failures: &[(&str, &str)],
-) -> (Notifier, Arc<Mutex<Vec<String>>>) {
+) -> (Notifier, Cluster, Arc<Mutex<Vec<String>>>) {
     for (namespace, name) in failures {
         server.put(failure(namespace, name, &json!({"source": "Observed"})));
     }
@@ -23,35 +23,24 @@ async fn notifier(
         .parse()
         .unwrap();
     tokio::spawn(axum::serve(listener, Router::new().fallback(receive)).into_future());
-    let options = Options {
-        notify_format: Format::Json,
-        notify_events: vec![Occasion::Failure],
-    };
-    let http = reqwest::Client::builder().no_proxy().build().unwrap();
-    (
-        Notifier {
-            cluster: server.leader().await.0,
-            options,
-            http,
-            url,
-            unmarked: BTreeMap::new(),
-        },
-        received,
-    )
+    let (cluster, _) = server.leader().await;
+    let notifier = Notifier::new(&cluster, Webhook::of_failures_as_json(url), Arc::default());
+    (notifier, cluster, received)
 }
 
 #[tokio::test]
 async fn a_notice_whose_mark_is_refused_is_sent_once_and_silences_no_other() {
     let server = ApiServer::default();
-    let (notifier, received) = notifier(&server, &[("frozen", "first"), ("prod", "second")]).await;
-    let cluster = notifier.cluster.clone();
+    let (notifier, cluster, received) =
+        notifier(&server, &[("frozen", "first"), ("prod", "second")]).await;
+
     server.refuse("PATCH deploymentexperiences frozen/", 422);
     tokio::spawn(notifier.run());
     until("the mark is tried again", || {
         server.tries("frozen/first") > 1
     })
     .await;
-    let report = cluster.stall_reports().remove(0);
+    let report = cluster.chores.stall_reports().remove(0);
     assert_eq!(
         [report.object, report.could_not],
         [
@@ -62,7 +51,7 @@ async fn a_notice_whose_mark_is_refused_is_sent_once_and_silences_no_other() {
 
     server.allow_all();
     until("the mark goes through", || {
-        cluster.stall_reports().is_empty()
+        cluster.chores.stall_reports().is_empty()
     })
     .await;
     assert!(
@@ -80,14 +69,11 @@ async fn a_notice_whose_mark_is_refused_is_sent_once_and_silences_no_other() {
 #[tokio::test]
 async fn a_panic_in_one_message_silences_no_other() {
     let failures = [("odd", "precedent-panic-in-notice"), ("prod", "second")];
-    let (mut notifier, received) = notifier(&ApiServer::default(), &failures).await;
+    let (mut notifier, cluster, received) = notifier(&ApiServer::default(), &failures).await;
     for _ in 0..2 {
         notifier.send_all(&notifier.due().0).await.unwrap();
     }
     assert_eq!(*received.lock(), ["prod/second/failure"]);
-    assert_eq!(
-        notifier.cluster.stall_reports()[0].could_not,
-        "word a notice"
-    );
-    assert_eq!(notifier.cluster.metrics.panics.get(), 1);
+    assert_eq!(cluster.chores.stall_reports()[0].could_not, "word a notice");
+    assert_eq!(cluster.metrics.panics.get(), 1);
 }

@@ -3,15 +3,16 @@
 use tokio::{sync::watch, task::JoinHandle};
 
 /// Knows the name of the first to end, whether it returned or panicked.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Tasks(watch::Sender<Option<String>>);
 
-struct Notice {
+/// Reports its task's end by being dropped, which a panic does too.
+struct EndGuard {
     name: String,
     ended: watch::Sender<Option<String>>,
 }
 
-impl Drop for Notice {
+impl Drop for EndGuard {
     fn drop(&mut self) {
         self.ended
             .send_modify(|first| _ = first.get_or_insert_with(|| self.name.clone()));
@@ -19,17 +20,13 @@ impl Drop for Notice {
 }
 
 impl Tasks {
-    pub fn spawn(
-        &self,
-        name: impl Into<String>,
-        task: impl Future + Send + 'static,
-    ) -> JoinHandle<()> {
-        let notice = Notice {
+    pub fn spawn(&self, name: &str, task: impl Future + Send + 'static) -> JoinHandle<()> {
+        let guard = EndGuard {
             name: name.into(),
             ended: self.0.clone(),
         };
         tokio::spawn(async move {
-            let _notice = notice;
+            let _guard = guard;
             task.await;
         })
     }

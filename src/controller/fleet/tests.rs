@@ -3,6 +3,7 @@ use axum::{
     http::{Method, StatusCode},
 };
 use clap::Parser;
+use jiff::Timestamp;
 use parking_lot::Mutex;
 use serde_json::json;
 
@@ -38,9 +39,9 @@ async fn no_refusal_and_no_panic_keeps_other_records_from_being_exchanged() {
         if body.contains("unwelcome") {
             return Err(StatusCode::UNPROCESSABLE_ENTITY);
         }
-        bodies
-            .lock()
-            .extend((method == Method::POST).then_some(body));
+        if method == Method::POST {
+            bodies.lock().push_str(&body);
+        }
         Ok(Json(
             json!({"items": (["frozen", "precedent-panic-in-document", "search"].map(listed))}),
         ))
@@ -54,14 +55,12 @@ async fn no_refusal_and_no_panic_keeps_other_records_from_being_exchanged() {
         server.put(failure("prod", name, &json!({})));
     }
     server.refuse("precedent/frozen-", 403);
-    let (cluster, hindsight) = (
-        server.leader().await.0,
-        Flags::parse_from(["run", &flag])
-            .hindsight
-            .connect()
-            .unwrap(),
-    );
-    Sync::new(cluster.clone(), hindsight.unwrap(), "here".into())
+    let (cluster, _) = server.leader().await;
+    let hindsight = Flags::parse_from(["run", &flag])
+        .hindsight
+        .connect()
+        .unwrap();
+    Exchange::new(&cluster, hindsight.unwrap(), "here".into())
         .exchange()
         .await
         .unwrap();
@@ -78,6 +77,7 @@ async fn no_refusal_and_no_panic_keeps_other_records_from_being_exchanged() {
         ["search"]
     );
     let stalls: Vec<_> = cluster
+        .chores
         .stall_reports()
         .into_iter()
         .map(|report| report.could_not)

@@ -40,26 +40,26 @@ impl Facts {
     pub fn of(pem: &str) -> Option<Self> {
         let pem = Pem::iter_from_buffer(pem.as_bytes()).next()?.ok()?;
         let certificate = pem.parse_x509().ok()?;
-        let names = certificate
-            .subject_alternative_name()
-            .ok()
-            .flatten()
-            .into_iter()
-            .flat_map(|names| &names.value.general_names);
+        let mut hosts = Vec::new();
+        if let Ok(Some(names)) = certificate.subject_alternative_name() {
+            for name in &names.value.general_names {
+                if let GeneralName::DNSName(host) = name {
+                    hosts.push((*host).to_owned());
+                }
+            }
+        }
         Some(Self {
             expires: Timestamp::from_second(certificate.validity().not_after.timestamp()).ok()?,
             subject: certificate.subject().to_string(),
             issuer: certificate.issuer().to_string(),
-            hosts: names
-                .filter_map(|name| {
-                    if let GeneralName::DNSName(host) = name {
-                        Some((*host).to_owned())
-                    } else {
-                        None
-                    }
-                })
-                .collect(),
+            hosts,
         })
+    }
+
+    /// A certificate is of no use without a key.
+    fn of_usable(certificate: &str, key: &str) -> Option<Self> {
+        KeyPair::from_pem(key).ok()?;
+        Self::of(certificate)
     }
 }
 
@@ -71,67 +71,85 @@ impl Policy {
         is_published: bool,
         now: Timestamp,
     ) -> Result<Material, rcgen::Error> {
-        const END: &str = "-----END CERTIFICATE-----";
-        let authority_life = self.lifetime.saturating_mul(4);
-        let authority = Facts::of(&material.authorities)
-            .filter(|_| KeyPair::from_pem(&material.authority_key).is_ok());
-        let serving = Facts::of(&material.certificate)
-            .filter(|it| it.hosts.contains(&self.host) && KeyPair::from_pem(&material.key).is_ok());
-        let serving = serving.filter(|it| it.expires > now && authority.is_some());
-
-        let is_due = if let Some(authority) =
-            authority.filter(|it| it.expires > now.plus(share(authority_life, 2)))
-        {
-            let age = now.duration_since(authority.expires.minus(authority_life));
-            let is_known =
-                is_published && age >= share(self.lifetime, 4).min(SignedDuration::from_mins(5));
-            serving.is_none_or(|it| {
-                if it.issuer == authority.subject {
-                    it.expires <= now.plus(share(self.lifetime, 2))
+        let authority = Facts::of_usable(&material.authorities, &material.authority_key);
+        let serving = Facts::of_usable(&material.certificate, &material.key)
+            .filter(|serving| serving.hosts.contains(&self.host) && serving.expires > now);
+        let is_fresh =
+            |authority: &Facts| authority.expires > now.plus(share(self.authority_lifetime(), 2));
+        match (authority, serving) {
+            (Some(authority), Some(serving)) if is_fresh(&authority) => {
+                let is_due = if serving.issuer == authority.subject {
+                    serving.expires <= now.plus(share(self.lifetime, 2))
                 } else {
-                    is_known
+                    is_published && self.has_had_time_to_spread(&authority, now)
+                };
+                if is_due {
+                    self.issue_certificate(&mut material, now)?;
                 }
-            })
-        } else {
-            let previous = material
-                .authorities
-                .split_inclusive(END)
-                .next()
-                .filter(|_| serving.is_some())
-                .unwrap_or_default();
-            let key = KeyPair::generate()?;
-            material.authorities = format!(
-                "{}{previous}\n",
-                authority_params(now, authority_life)
-                    .self_signed(&key)?
-                    .pem()
-            );
-            material.authority_key = key.serialize_pem();
-            serving.is_none()
-        };
-        if is_due {
-            let issuer = Issuer::from_ca_cert_pem(
-                &material.authorities,
-                KeyPair::from_pem(&material.authority_key)?,
-            )?;
-            let mut params = valid_for(
-                CertificateParams::new([self.host.clone()])?,
-                now,
-                self.lifetime,
-            );
-            params
-                .distinguished_name
-                .push(DnType::CommonName, "precedent");
-            params
-                .extended_key_usages
-                .push(ExtendedKeyUsagePurpose::ServerAuth);
-            params.use_authority_key_identifier_extension = true;
-            let key = KeyPair::generate()?;
-            material.certificate = params.signed_by(&key, &issuer)?.pem();
-            material.key = key.serialize_pem();
+            }
+            (Some(authority), None) if is_fresh(&authority) => {
+                self.issue_certificate(&mut material, now)?;
+            }
+            (Some(_), Some(_)) => {
+                // The serving certificate stays for now, so its authority must stay trusted.
+                let previous = first_certificate(&material.authorities).to_owned();
+                self.make_authority(&mut material, &previous, now)?;
+            }
+            _ => {
+                self.make_authority(&mut material, "", now)?;
+                self.issue_certificate(&mut material, now)?;
+            }
         }
         Ok(material)
     }
+
+    fn authority_lifetime(&self) -> SignedDuration {
+        self.lifetime.saturating_mul(4)
+    }
+
+    fn has_had_time_to_spread(&self, authority: &Facts, now: Timestamp) -> bool {
+        let made = authority.expires.minus(self.authority_lifetime());
+        now.duration_since(made) >= share(self.lifetime, 4).min(SignedDuration::from_mins(5))
+    }
+
+    fn make_authority(
+        &self,
+        material: &mut Material,
+        also_trusted: &str,
+        now: Timestamp,
+    ) -> Result<(), rcgen::Error> {
+        let key = KeyPair::generate()?;
+        let authority = authority_params(now, self.authority_lifetime()).self_signed(&key)?;
+        material.authorities = format!("{}{also_trusted}\n", authority.pem());
+        material.authority_key = key.serialize_pem();
+        Ok(())
+    }
+
+    fn issue_certificate(
+        &self,
+        material: &mut Material,
+        now: Timestamp,
+    ) -> Result<(), rcgen::Error> {
+        let authority_key = KeyPair::from_pem(&material.authority_key)?;
+        let issuer = Issuer::from_ca_cert_pem(&material.authorities, authority_key)?;
+        let params = CertificateParams::new([self.host.clone()])?;
+        let mut params = valid_for(params, now, self.lifetime);
+        params
+            .distinguished_name
+            .push(DnType::CommonName, "precedent");
+        params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
+        params.use_authority_key_identifier_extension = true;
+        let key = KeyPair::generate()?;
+        material.certificate = params.signed_by(&key, &issuer)?.pem();
+        material.key = key.serialize_pem();
+        Ok(())
+    }
+}
+
+fn first_certificate(pem: &str) -> &str {
+    pem.split_inclusive("-----END CERTIFICATE-----")
+        .next()
+        .unwrap_or_default()
 }
 
 /// One of this many equal parts.
@@ -178,7 +196,7 @@ mod tests {
         let subjects = |pem: &str| {
             pem.split_inclusive("END CERTIFICATE-----")
                 .filter_map(Facts::of)
-                .map(|it| it.subject)
+                .map(|facts| facts.subject)
                 .collect::<Vec<_>>()
         };
         let start: Timestamp = "2026-01-01T00:00:00Z".parse().unwrap();
