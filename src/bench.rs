@@ -29,9 +29,8 @@ impl Offline {
     }
 
     pub async fn review(&self, body: &[u8]) -> Result<String> {
-        Ok(serde_json::to_string(
-            &self.0.judge(body).await.map_err(anyhow::Error::msg)?,
-        )?)
+        let answer = self.0.judge(body).await?;
+        Ok(serde_json::to_string(&answer)?)
     }
 }
 

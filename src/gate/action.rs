@@ -1,11 +1,14 @@
 //! What the mode, an override and the circumstances make of a verdict.
 
+use std::fmt;
+
 use super::{Gate, review::Review};
 use crate::{
-    api::{Kind, Target, Verdict},
+    api::{Kind, Target, Text, Verdict},
     change::Bundle,
     history::Mode,
     judge::{Assessment, Override},
+    objects::Meta,
 };
 
 /// What the gate does with a change.
@@ -15,8 +18,8 @@ pub enum Action {
     Warn,
     /// A hold in a namespace that only warns.
     OnlyWarn,
-    /// A hold that no namespace would deny, and why.
-    WarnInstead(&'static str),
+    /// A hold that no namespace would deny.
+    WarnInstead(Exemption),
     Override(Override),
     Deny,
 }
@@ -29,6 +32,29 @@ impl Action {
             Self::Override(_) => "overridden",
             Self::Deny => "denied",
         }
+    }
+}
+
+/// Why denying a held change would leave things worse than admitting it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Exemption {
+    LenientDryRun,
+    Restore,
+    RunningConfigMapGone,
+    NewConfigMap,
+    Replacement,
+}
+
+/// The words follow "would be held, but".
+impl fmt::Display for Exemption {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::LenientDryRun => "this is a dry run",
+            Self::Restore => "this is a restore",
+            Self::RunningConfigMapGone => "the running version's ConfigMap is gone",
+            Self::NewConfigMap => "a workload may already need it",
+            Self::Replacement => "it replaces one that was just deleted",
+        })
     }
 }
 
@@ -49,43 +75,58 @@ impl Gate {
             Action::Override(given)
         } else if mode == Mode::Warn {
             Action::OnlyWarn
-        } else if review.is_dry_run && self.lenient_dry_runs.contains(&review.user) {
-            Action::WarnInstead("this is a dry run")
+        } else if let Some(exemption) = self.exemption(review, bundle, &assessment.object) {
+            Action::WarnInstead(exemption)
         } else {
-            self.denial_would_harm(bundle, &assessment.object)
-                .map_or(Action::Deny, Action::WarnInstead)
+            Action::Deny
         }
     }
 
-    /// A denial must leave things no worse.
-    fn denial_would_harm(&self, bundle: &Bundle<'_>, object: &Target) -> Option<&'static str> {
+    fn exemption(
+        &self,
+        review: &Review,
+        bundle: &Bundle<'_>,
+        object: &Target,
+    ) -> Option<Exemption> {
+        if review.is_dry_run && self.lenient_dry_runs.contains(&review.user) {
+            return Some(Exemption::LenientDryRun);
+        }
         let (live, proposed) = bundle.meta(object);
         // Velero also updates what exists, and its label stays on the object afterwards.
-        let [was, is] =
-            [live, proposed].map(|meta| meta.and_then(|it| it.labels.velero_restore.as_ref()));
-        if is.is_some() && is != was {
-            return Some("this is a restore");
+        if restore_name(proposed).is_some() && restore_name(proposed) != restore_name(live) {
+            return Some(Exemption::Restore);
         }
         if live.is_some() {
-            let live = &bundle.workloads.get(object)?.before.as_ref()?.template;
-            let mut needed = live
-                .references
-                .iter()
-                .filter(|reference| !reference.optional);
-            let is_gone = needed.any(|it| {
-                bundle
-                    .config_map(&object.namespace, &it.config_map, false)
-                    .is_none()
-            });
-            return is_gone.then_some("the running version's ConfigMap is gone");
+            return lacks_running_config_map(bundle, object)
+                .then_some(Exemption::RunningConfigMapGone);
         }
-        // The watch has shown the deletion, or still shows the object.
-        let is_replaced =
-            self.cache.deleted_at(object).is_some() || bundle.inventory.workload(object).is_some();
         if object.kind == Kind::ConfigMap {
-            Some("a workload may already need it")
-        } else {
-            is_replaced.then_some("it replaces one that was just deleted")
+            return Some(Exemption::NewConfigMap);
         }
+        // The watch has shown the deletion, or has yet to and still shows the object.
+        let was_just_deleted =
+            self.cache.deleted_at(object).is_some() || bundle.inventory.workload(object).is_some();
+        was_just_deleted.then_some(Exemption::Replacement)
     }
+}
+
+fn restore_name(meta: Option<&Meta>) -> Option<&Text> {
+    meta?.labels.velero_restore.as_ref()
+}
+
+/// Whether the workload, as it is stored, needs a ConfigMap that is gone. It could then start no more pods.
+fn lacks_running_config_map(bundle: &Bundle<'_>, workload: &Target) -> bool {
+    let Some(running) = bundle
+        .workloads
+        .get(workload)
+        .and_then(|edit| edit.before.as_ref())
+    else {
+        return false;
+    };
+    running.template.references.iter().any(|reference| {
+        !reference.optional
+            && bundle
+                .config_map(&workload.namespace, &reference.config_map, false)
+                .is_none()
+    })
 }

@@ -1,3 +1,5 @@
+//! The gate's answer, in the form that the API server reads.
+
 use std::collections::BTreeMap;
 
 use axum::{

@@ -2,11 +2,14 @@
 
 use std::{ops::Deref, sync::Arc};
 
+use axum::body::BodyDataStream;
 use futures::StreamExt;
 use tokio::{
     sync::{OwnedSemaphorePermit, Semaphore},
     time::{Instant, timeout_at},
 };
+
+use super::unjudged::Unjudged;
 
 /// A write may be 3 MiB, and a review holds two objects.
 const LARGEST: usize = 7 << 20;
@@ -17,6 +20,7 @@ const SHARED: usize = 32 << 20;
 /// The start of a review, which has its uid.
 const HEAD: usize = 512;
 
+/// The memory that the reviews in flight share, with one permit for each byte.
 pub struct Budget(Arc<Semaphore>);
 
 impl Default for Budget {
@@ -31,9 +35,23 @@ pub struct Body {
     permits: Vec<OwnedSemaphorePermit>,
 }
 
+/// The start of a review that was not read whole.
+pub struct Unread {
+    pub head: Vec<u8>,
+    pub why: Unjudged,
+}
+
 impl Body {
     pub fn head(&self) -> Vec<u8> {
         self.bytes.get(..HEAD).unwrap_or(&self.bytes).to_vec()
+    }
+
+    /// Gives the body's memory back to the budget.
+    fn abandon(self, why: Unjudged) -> Unread {
+        Unread {
+            head: self.head(),
+            why,
+        }
     }
 }
 
@@ -46,46 +64,47 @@ impl Deref for Body {
 }
 
 impl Budget {
-    /// The whole body, or its head and why there is no more.
-    pub async fn read(
-        &self,
-        body: axum::body::Body,
-        deadline: Instant,
-    ) -> Result<Body, (Vec<u8>, &'static str)> {
+    pub async fn read(&self, body: axum::body::Body, deadline: Instant) -> Result<Body, Unread> {
         let mut chunks = body.into_data_stream();
         let mut body = Body::default();
-        let problem = loop {
+        let Err(why) = self.fill(&mut body, &mut chunks, deadline).await else {
+            return Ok(body);
+        };
+        let unread = body.abandon(why);
+        // A client that is still sending would see a broken connection, and not the answer.
+        let drain = async { while let Some(Ok(_)) = chunks.next().await {} };
+        let _ = timeout_at(deadline, drain).await;
+        Err(unread)
+    }
+
+    async fn fill(
+        &self,
+        body: &mut Body,
+        chunks: &mut BodyDataStream,
+        deadline: Instant,
+    ) -> Result<(), Unjudged> {
+        loop {
             let chunk = match timeout_at(deadline, chunks.next()).await {
-                Ok(None) => return Ok(body),
+                Ok(None) => return Ok(()),
                 Ok(Some(Ok(chunk))) => chunk,
-                Ok(Some(Err(_))) => break "it was cut short",
-                Err(_) => break "it arrived too slowly",
+                Ok(Some(Err(_))) => return Err(Unjudged::CutShort),
+                Err(_) => return Err(Unjudged::ArrivedSlowly),
             };
             body.bytes.extend_from_slice(&chunk);
             if body.len() > LARGEST {
-                break "it is larger than 7 MiB";
+                return Err(Unjudged::TooLarge);
             }
             if body.len() > FREE {
-                match self
-                    .0
-                    .clone()
-                    .try_acquire_many_owned(u32::try_from(chunk.len()).unwrap_or(u32::MAX))
-                {
-                    Ok(permit) => body.permits.push(permit),
-                    Err(_) => break "too many large reviews came at once",
-                }
+                body.permits.push(self.reserve(chunk.len())?);
             }
-        };
-        let head = body.head();
-        drop(body);
-        // A client that is still sending would see a broken connection, and not the answer.
-        let _ = timeout_at(
-            deadline,
-            chunks
-                .take_while(|chunk| std::future::ready(chunk.is_ok()))
-                .count(),
-        )
-        .await;
-        Err((head, problem))
+        }
+    }
+
+    fn reserve(&self, bytes: usize) -> Result<OwnedSemaphorePermit, Unjudged> {
+        let permits = u32::try_from(bytes).unwrap_or(u32::MAX);
+        self.0
+            .clone()
+            .try_acquire_many_owned(permits)
+            .map_err(|_| Unjudged::Crowded)
     }
 }

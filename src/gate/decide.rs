@@ -1,5 +1,7 @@
 //! The verdict first, then the action, and then the answer.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 
 use super::{
@@ -7,151 +9,213 @@ use super::{
     action::Action,
     answer::Answer,
     lookup::Fresh,
-    message,
+    message::{self, OverrideForm},
     notes::Admission,
     review::{Objects, Review},
 };
 use crate::{
+    api::Target,
     change::Bundle,
     history::Mode,
     judge::{Assessment, Override, assess},
-    objects::{NeighbourKey, Tool},
+    objects::{Meta, NeighbourKey, Tool},
 };
 
 pub enum Decided {
     Answer(Answer),
     /// A warning would call these missing.
-    LookUp(Vec<NeighbourKey>),
+    LookUp(BTreeSet<NeighbourKey>),
 }
 
 impl Gate {
     pub(super) fn decide(&self, review: &Review, fresh: &Fresh, now: Timestamp) -> Decided {
-        let answer = Answer::admit(review.uid.clone());
+        let admit = || Answer::admit(review.uid.clone());
         let world = self.cache.world();
         let mut bundle = Bundle::new(&world.inventory);
         bundle.is_dry_run = review.is_dry_run;
-        match &review.objects {
-            // While the chart's `kinds` is being changed, a replica may be sent one that it does not watch.
-            Objects::Workload(edit)
-                if edit
-                    .either()
-                    .is_some_and(|it| world.inventory.unjudged.contains(&it.kind.kind)) => {}
-            Objects::Workload(edit) => bundle
-                .workloads
-                .extend(edit.either().map(|it| (it.target(), edit.clone()))),
-            Objects::ConfigMap(edit)
-                if edit.either().is_some_and(|it| {
-                    it.is_copy() && bundle.consumers(&it.target()).next().is_none()
-                }) => {}
-            Objects::ConfigMap(edit) => bundle
-                .config_maps
-                .extend(edit.either().map(|it| (it.target(), edit.clone()))),
-            Objects::Service(edit) => bundle
-                .services
-                .extend(edit.either().map(|it| (it.target(), edit.clone()))),
-            Objects::Other => {}
-        }
-        let object = bundle.targets().next().cloned();
+        let Some(object) = add_edit(&mut bundle, &review.objects) else {
+            return Decided::Answer(admit());
+        };
         fresh.add_to(&mut bundle);
         if review.is_dry_run && bundle.config_maps.keys().any(|target| target.name == PROBE) {
-            return Decided::Answer(answer.deny(&format!(
-                "{PROBE}: reached version {}",
-                env!("CARGO_PKG_VERSION")
-            )));
+            let version = env!("CARGO_PKG_VERSION");
+            return Decided::Answer(admit().deny(&format!("{PROBE}: reached version {version}")));
         }
         let mode = self.installation.mode(&world, &review.namespace);
-        let assessments = if mode == Mode::Off {
-            Vec::new()
-        } else {
-            assess(&bundle, &world.history, now)
-        };
-        let Some(assessment) = assessments
-            .into_iter()
-            .find(|it| Some(&it.object) == object.as_ref())
-        else {
-            return Decided::Answer(answer);
+        if mode == Mode::Off {
+            return Decided::Answer(admit());
+        }
+
+        let mut assessments = assess(&bundle, &world.history, now).into_iter();
+        let Some(assessment) = assessments.find(|assessment| assessment.object == object) else {
+            return Decided::Answer(admit());
         };
         if !fresh.is_final && assessment.verdict.is_risky() {
-            let lacking: std::collections::BTreeSet<_> = assessment
-                .findings()
-                .iter()
-                .filter_map(|it| it.lacks.clone())
-                .collect();
+            let lacking = called_missing(&assessment);
             if !lacking.is_empty() {
-                return Decided::LookUp(lacking.into_iter().collect());
+                return Decided::LookUp(lacking);
             }
         }
 
-        let action = self.action(review, &bundle, &assessment, mode);
-        let answer = self.tell(answer, review, &bundle, &assessment, &action);
+        let admission = Admission {
+            review,
+            world: &world,
+            bundle: &bundle,
+            action: self.action(review, &bundle, &assessment, mode),
+            assessment,
+            now,
+        };
+        self.report(&admission);
         if !review.is_dry_run {
-            Admission {
-                review,
-                assessment,
-                action,
-                now,
-            }
-            .leave_notes(&self.notes, &self.cache, &world, &bundle);
+            admission.leave_notes(&self.notes, &self.cache);
         }
-        Decided::Answer(answer)
+        Decided::Answer(self.answer(&admission))
     }
 
-    fn tell(
-        &self,
-        answer: Answer,
-        review: &Review,
-        bundle: &Bundle<'_>,
-        assessment: &Assessment,
-        action: &Action,
-    ) -> Answer {
-        let (verdict, metrics) = (assessment.verdict, &self.metrics);
-        metrics.count_review(verdict, action.name());
-        let mut answer = answer
-            .audit("verdict", verdict.name().into())
-            .audit("score", assessment.score.to_string());
-        let (live, proposed) = bundle.meta(&assessment.object);
-        let [was, is] =
-            [live, proposed].map(|meta| meta.and_then(|it| it.annotations.r#override.as_deref()));
-        let is_placeholder =
-            |annotation: Option<&str>| annotation.is_some_and(Override::has_placeholder);
-        if is_placeholder(is) && (is != was || *action == Action::Deny)
-            || is_placeholder(was) && *action == Action::Deny
-        {
+    /// Counts the review, and logs it unless it was admitted in silence.
+    fn report(&self, admission: &Admission<'_>) {
+        let Admission {
+            review,
+            assessment,
+            action,
+            ..
+        } = admission;
+        let Assessment {
+            object, verdict, ..
+        } = assessment;
+        self.metrics.count_review(*verdict, action.name());
+        if matches!(action, Action::Override(_)) && !review.is_dry_run {
+            self.metrics.overrides.inc();
+        }
+        if *action != Action::Admit {
+            tracing::info!(
+                namespace = %object.namespace,
+                %object,
+                %verdict,
+                action = action.name(),
+                user = %review.user,
+                dry_run = review.is_dry_run,
+                records = cited_records(assessment),
+                "judged"
+            );
+        }
+    }
+
+    fn answer(&self, admission: &Admission<'_>) -> Answer {
+        let mut answer = audited_answer(admission);
+        if has_unfilled_override(admission) {
             answer = answer.warn(&format!("precedent: {}", message::OF_PLACEHOLDER));
         }
-        if *action == Action::Admit {
-            return answer;
+        let lead = match &admission.action {
+            Action::Admit => return answer,
+            Action::Deny => return answer.deny(&self.denial(admission)),
+            Action::Warn => String::new(),
+            Action::OnlyWarn => "would be held, but this namespace only warns: ".into(),
+            Action::WarnInstead(exemption) => format!("would be held, but {exemption}: "),
+            Action::Override(_) => "hold overridden: ".into(),
+        };
+        for warning in message::warnings(&admission.assessment, &lead) {
+            answer = answer.warn(&warning);
         }
-        let (object, records) = (&assessment.object, assessment.summary().records.join(","));
-        tracing::info!(namespace = %object.namespace, %object, %verdict, action = action.name(), user = %review.user, dry_run = review.is_dry_run, records, "judged");
+        answer
+    }
+
+    fn denial(&self, admission: &Admission<'_>) -> String {
+        let Admission {
+            review,
+            assessment,
+            bundle,
+            ..
+        } = admission;
+        let (live, _) = bundle.meta(&assessment.object);
+        // `kubectl annotate` needs an object that exists, and a tool would take the annotation off again.
+        let form = if review.tool().is_none() && live.is_some() {
+            OverrideForm::Command
+        } else {
+            OverrideForm::Manifest
+        };
+        let mut denial = message::denial(assessment, form, self.installation.help.as_deref());
+        if review.is_dry_run && review.tool() == Some(Tool::Flux) {
+            denial.push_str(message::OF_FLUX_DRY_RUN);
+        }
+        denial
+    }
+}
+
+/// Adds the review's edit to the bundle and returns its object, unless that is not the gate's to judge.
+fn add_edit(bundle: &mut Bundle<'_>, objects: &Objects) -> Option<Target> {
+    match objects {
+        Objects::Workload(edit) => {
+            let target = edit.either()?.target();
+            // While the chart's `kinds` is being changed, a replica may be sent a kind that it does not watch.
+            if bundle.inventory.unjudged.contains(&target.kind) {
+                return None;
+            }
+            bundle.workloads.insert(target, edit.clone());
+        }
+        Objects::ConfigMap(edit) => {
+            let config_map = edit.either()?;
+            let target = config_map.target();
+            if config_map.is_copy() && bundle.consumers(&target).next().is_none() {
+                return None;
+            }
+            bundle.config_maps.insert(target, edit.clone());
+        }
+        Objects::Service(edit) => {
+            bundle
+                .services
+                .insert(edit.either()?.target(), edit.clone());
+        }
+        Objects::Other => return None,
+    }
+    bundle.targets().next().cloned()
+}
+
+fn called_missing(assessment: &Assessment) -> BTreeSet<NeighbourKey> {
+    let findings = assessment.findings();
+    findings
+        .iter()
+        .filter_map(|finding| finding.lacks.clone())
+        .collect()
+}
+
+fn cited_records(assessment: &Assessment) -> String {
+    assessment.summary().records.join(",")
+}
+
+/// An answer that admits, with what the API server's audit log should keep.
+fn audited_answer(admission: &Admission<'_>) -> Answer {
+    let Admission {
+        review,
+        assessment,
+        action,
+        ..
+    } = admission;
+    let mut answer = Answer::admit(review.uid.clone())
+        .audit("verdict", assessment.verdict.name().into())
+        .audit("score", assessment.score.to_string());
+    if *action != Action::Admit {
         answer = answer
             .audit("action", action.name().into())
-            .audit("records", records);
-        let lead = match action {
-            Action::Deny => {
-                let is_by_hand = review.tool().is_none() && bundle.meta(object).0.is_some();
-                let is_flux_dry_run = review.is_dry_run && review.tool() == Some(Tool::Flux);
-                let aside = if is_flux_dry_run {
-                    message::OF_FLUX_DRY_RUN
-                } else {
-                    ""
-                };
-                return answer.deny(
-                    &(message::denial(assessment, is_by_hand, self.installation.help.as_deref())
-                        + aside),
-                );
-            }
-            Action::Override(given) => {
-                metrics.overrides.inc_by((!review.is_dry_run).into());
-                answer = answer.audit("override-reason", given.reason.to_string());
-                "hold overridden: ".into()
-            }
-            Action::OnlyWarn => "would be held, but this namespace only warns: ".into(),
-            Action::WarnInstead(why) => format!("would be held, but {why}: "),
-            Action::Admit | Action::Warn => String::new(),
-        };
-        message::warnings(assessment, &lead)
-            .iter()
-            .fold(answer, |answer, warning| answer.warn(warning))
+            .audit("records", cited_records(assessment));
+    }
+    if let Action::Override(given) = action {
+        answer = answer.audit("override-reason", given.reason.to_string());
+    }
+    answer
+}
+
+/// Whether to say that an override still has the placeholder: when it is written, and with each denial.
+fn has_unfilled_override(admission: &Admission<'_>) -> bool {
+    fn unfilled(meta: Option<&Meta>) -> Option<&str> {
+        let annotation = meta?.annotations.r#override.as_deref()?;
+        Override::has_placeholder(annotation).then_some(annotation)
+    }
+    let (live, proposed) = admission.bundle.meta(&admission.assessment.object);
+    let (live, proposed) = (unfilled(live), unfilled(proposed));
+    if admission.action == Action::Deny {
+        live.is_some() || proposed.is_some()
+    } else {
+        proposed.is_some() && proposed != live
     }
 }

@@ -1,21 +1,25 @@
 //! The gate's only API calls: for what may have been written a moment before the object under review.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use futures::future::{join_all, try_join_all};
+use serde::de::IgnoredAny;
+use tokio::time::timeout;
 
 use super::{
     Gate,
     review::{Objects, Review},
+    unjudged::Unjudged,
 };
 use crate::{
-    api::Text,
+    api::{Text, is_name},
     change::{Bundle, Edit},
     cluster::kinds,
     objects::{ConfigMap, NeighbourKey, NeighbourKind, NeighbourSpec, Service},
 };
 
-const MOST: usize = 16;
+/// Of the ConfigMaps that one review fetches.
+const MOST_FETCHED: usize = 16;
 /// A warning is not worth more of the review's time.
 const PATIENCE: Duration = Duration::from_millis(700);
 
@@ -24,9 +28,9 @@ const PATIENCE: Duration = Duration::from_millis(700);
 pub struct Fresh {
     pub config_maps: Vec<Arc<ConfigMap>>,
     services: Vec<Arc<Service>>,
-    /// Those that were found, and those about which the API server did not answer.
+    /// The neighbours that were found, and those about which the API server did not answer.
     not_missing: Vec<NeighbourKey>,
-    /// What is still missing now has been looked up.
+    /// The look-ups are done, so whatever is still missing really is.
     pub is_final: bool,
 }
 
@@ -48,14 +52,14 @@ impl Fresh {
 }
 
 enum Found {
-    ConfigMap(Box<ConfigMap>),
-    Service(Box<Service>),
+    ConfigMap(Arc<ConfigMap>),
+    Service(Arc<Service>),
     Neighbour,
 }
 
 impl Gate {
-    /// The ConfigMaps whose reference is new, or whose checksum stamp has moved.
-    pub(super) async fn fetch_fresh(&self, review: &Review) -> Result<Fresh, String> {
+    /// Fetches the ConfigMaps whose reference is new, or whose checksum stamp has moved.
+    pub(super) async fn fetch_fresh(&self, review: &Review) -> Result<Fresh, Unjudged> {
         let Objects::Workload(Edit {
             before,
             after: Some(after),
@@ -73,13 +77,13 @@ impl Gate {
             .config_maps()
             .into_iter()
             .filter(|name| !is_settled(name))
-            .take(MOST);
+            .take(MOST_FETCHED);
         let fetches: Vec<_> = names
             .map(|name| kinds::get::<ConfigMap>(&self.client, &review.namespace, name))
             .collect();
         let found = try_join_all(fetches)
             .await
-            .map_err(|_| "its ConfigMaps could not be read")?;
+            .map_err(|_| Unjudged::ConfigMapsUnread)?;
         Ok(Fresh {
             config_maps: found.into_iter().flatten().map(Arc::new).collect(),
             ..Fresh::default()
@@ -87,18 +91,14 @@ impl Gate {
     }
 
     /// Looks up what a warning is about to call missing. A failed look-up concludes nothing.
-    pub(super) async fn look_up(&self, lacking: Vec<NeighbourKey>, fresh: &mut Fresh) {
-        let answers = join_all(
-            lacking
-                .iter()
-                .map(|key| tokio::time::timeout(PATIENCE, self.find(key))),
-        )
-        .await;
+    pub(super) async fn look_up(&self, lacking: BTreeSet<NeighbourKey>, fresh: &mut Fresh) {
+        let look_ups = lacking.iter().map(|key| timeout(PATIENCE, self.find(key)));
+        let answers = join_all(look_ups).await;
         for (key, answer) in lacking.into_iter().zip(answers) {
             match answer {
                 Ok(Ok(None)) => {}
-                Ok(Ok(Some(Found::ConfigMap(found)))) => fresh.config_maps.insert(0, found.into()),
-                Ok(Ok(Some(Found::Service(found)))) => fresh.services.push(found.into()),
+                Ok(Ok(Some(Found::ConfigMap(found)))) => fresh.config_maps.insert(0, found),
+                Ok(Ok(Some(Found::Service(found)))) => fresh.services.push(found),
                 _ => fresh.not_missing.push(key),
             }
         }
@@ -107,24 +107,20 @@ impl Gate {
 
     async fn find(&self, (namespace, kind, name): &NeighbourKey) -> kube::Result<Option<Found>> {
         let client = &self.client;
-        Ok(match NeighbourKind::named(kind) {
-            _ if !crate::api::is_name(name) => None,
-            Some(kind) => {
-                let api = kinds::api::<serde::de::IgnoredAny>(
-                    client,
-                    kind.is_namespaced.then_some(namespace),
-                    &kind.into(),
-                );
-                api.get_opt(name).await?.map(|_| Found::Neighbour)
-            }
-            None if *kind == "Service" => kinds::get(client, namespace, name)
-                .await?
-                .map(Box::new)
-                .map(Found::Service),
-            None => kinds::get(client, namespace, name)
-                .await?
-                .map(Box::new)
-                .map(Found::ConfigMap),
-        })
+        // The name comes from the object under review, and is about to be part of a URL.
+        if !is_name(name) {
+            return Ok(None);
+        }
+        if let Some(kind) = NeighbourKind::named(kind) {
+            let namespace = kind.is_namespaced.then_some(namespace.as_str());
+            let api = kinds::api::<IgnoredAny>(client, namespace, &kind.into());
+            return Ok(api.get_opt(name).await?.map(|_| Found::Neighbour));
+        }
+        if *kind == "Service" {
+            let service = kinds::get(client, namespace, name).await?;
+            return Ok(service.map(Arc::new).map(Found::Service));
+        }
+        let config_map = kinds::get(client, namespace, name).await?;
+        Ok(config_map.map(Arc::new).map(Found::ConfigMap))
     }
 }

@@ -1,19 +1,29 @@
 //! The admission webhook. It answers from memory, and its own faults never deny.
+//!
+//! ```text
+//! body --> Review --> verdict --> Action --> Answer
+//!                        |           +-----> notes for the recorder
+//!                  look-ups, if it would call something missing
+//! ```
 
 mod action;
 mod answer;
 mod body;
 mod decide;
+mod evidence;
 mod lookup;
 pub mod message;
 mod notes;
 mod review;
 pub mod server;
+#[cfg(test)]
+pub mod tests;
 pub mod tls;
+mod unjudged;
 
 use std::{sync::Arc, time::Duration};
 
-pub use answer::Answer;
+use answer::Answer;
 use axum::{
     Router,
     extract::{Request, State},
@@ -23,8 +33,13 @@ use axum::{
 };
 use decide::Decided;
 use jiff::Timestamp;
+use lookup::Fresh;
 use review::{Objects, Review};
-use tokio::{sync::Semaphore, time::Instant};
+use tokio::{
+    sync::Semaphore,
+    time::{Instant, timeout_at},
+};
+use unjudged::Unjudged;
 
 use crate::{
     api::Text,
@@ -39,7 +54,7 @@ pub const PROBE: &str = "precedent-doctor-probe";
 /// A larger review is judged off the threads that answer the others, one at a time.
 const SMALL_REVIEW: usize = 64 << 10;
 /// The API server waits three seconds.
-const DEADLINE: Duration = Duration::from_millis(2_500);
+const TIME_LIMIT: Duration = Duration::from_millis(2_500);
 
 pub struct Gate {
     client: kube::Client,
@@ -49,7 +64,9 @@ pub struct Gate {
     metrics: Arc<Metrics>,
     /// Accounts whose dry runs are warned and not denied.
     lenient_dry_runs: Vec<Text>,
+    time_limit: Duration,
     bodies: body::Budget,
+    /// Held while a large review is judged.
     large: Arc<Semaphore>,
 }
 
@@ -62,6 +79,7 @@ impl Gate {
             notes: cluster.notes.clone(),
             metrics: cluster.metrics.clone(),
             lenient_dry_runs,
+            time_limit: TIME_LIMIT,
             bodies: body::Budget::default(),
             large: Arc::new(Semaphore::new(1)),
         }
@@ -73,45 +91,61 @@ impl Gate {
             .with_state(Arc::new(self))
     }
 
-    async fn answer(self: Arc<Self>, body: body::Body) -> Result<Answer, String> {
+    async fn respond(self: Arc<Self>, request: Request, deadline: Instant) -> Response {
+        let body = match self.bodies.read(request.into_body(), deadline).await {
+            Ok(body) => body,
+            Err(unread) => return self.give_up(&unread.head, &unread.why),
+        };
+        let head = body.head();
+        match timeout_at(deadline, self.clone().judge_in_turn(body)).await {
+            Ok(Ok(answer)) => answer.into_response(),
+            Ok(Err(why)) => self.give_up(&head, &why),
+            Err(_) => self.give_up(&head, &Unjudged::TookTooLong),
+        }
+    }
+
+    /// Admits the change with a warning, if the start of the review has the uid that an answer needs.
+    fn give_up(&self, head: &[u8], why: &Unjudged) -> Response {
+        self.metrics.unjudged.inc();
+        tracing::warn!(problem = why.to_string(), "a review was not judged");
+        let Some(uid) = review::uid_in(head) else {
+            let complaint = format!("not an AdmissionReview that can be answered: {why}\n");
+            return (StatusCode::BAD_REQUEST, complaint).into_response();
+        };
+        let warning = format!("precedent did not judge this change: {why}");
+        Answer::admit(uid).warn(&warning).into_response()
+    }
+
+    async fn judge_in_turn(self: Arc<Self>, body: body::Body) -> Result<Answer, Unjudged> {
         if body.len() <= SMALL_REVIEW {
-            return self.judge_or_give_up(&body).await;
+            return self.judge_catching_panics(&body).await;
         }
         let turn = self.large.clone().acquire_owned().await;
         let runtime = tokio::runtime::Handle::current();
-        let judge = move || {
+        let judging = tokio::task::spawn_blocking(move || {
             let _turn = turn;
-            runtime.block_on(self.judge_or_give_up(&body))
-        };
-        tokio::task::spawn_blocking(judge)
-            .await
-            .map_err(|_| "an internal error".to_owned())?
+            runtime.block_on(self.judge_catching_panics(&body))
+        });
+        judging.await.map_err(|_| Unjudged::Internal)?
     }
 
     /// A panic costs this one review its verdict.
-    async fn judge_or_give_up(&self, body: &[u8]) -> Result<Answer, String> {
-        panics::catch_async(self.judge(body))
-            .await
-            .unwrap_or_else(|panicked| {
+    async fn judge_catching_panics(&self, body: &[u8]) -> Result<Answer, Unjudged> {
+        match panics::catch_async(self.judge(body)).await {
+            Ok(judged) => judged,
+            Err(panicked) => {
                 self.metrics.panics.inc();
-                Err(panicked.to_string())
-            })
+                Err(Unjudged::Panicked(panicked.to_string()))
+            }
+        }
     }
 
-    pub async fn judge(&self, body: &[u8]) -> Result<Answer, String> {
+    pub async fn judge(&self, body: &[u8]) -> Result<Answer, Unjudged> {
         panics::inject("review", body);
         let review = Review::parse(body)?;
         let mut fresh = self.fetch_fresh(&review).await?;
-        match &review.objects {
-            Objects::ConfigMap(edit) => edit.prepare(),
-            _ => fresh.config_maps.iter().for_each(|it| {
-                Edit {
-                    before: None,
-                    after: Some(it.clone()),
-                }
-                .prepare();
-            }),
-        }
+        parse_files(&review, &fresh);
+        // This goes round twice at most, since a look-up is final.
         loop {
             match self.decide(&review, &fresh, Timestamp::now()) {
                 Decided::Answer(answer) => return Ok(answer),
@@ -123,37 +157,26 @@ impl Gate {
 
 async fn validate(State(gate): State<Arc<Gate>>, request: Request) -> Response {
     let started = Instant::now();
-    let deadline = started + DEADLINE;
-    let metrics = &gate.metrics;
-    let (head, answer) = match gate.bodies.read(request.into_body(), deadline).await {
-        Ok(body) => {
-            let head = body.head();
-            let answer = tokio::time::timeout_at(deadline, gate.clone().answer(body)).await;
-            (
-                head,
-                answer.unwrap_or_else(|_| Err("it took too long".into())),
-            )
-        }
-        Err((head, problem)) => (head, Err(problem.into())),
-    };
-    metrics
+    let response = gate
+        .clone()
+        .respond(request, started + gate.time_limit)
+        .await;
+    gate.metrics
         .review_seconds
         .observe(started.elapsed().as_secs_f64());
-    answer.map_or_else(
-        |problem| {
-            metrics.unjudged.inc();
-            tracing::warn!(problem, "a review was not judged");
-            match review::uid_in(&head) {
-                Some(uid) => Answer::admit(uid)
-                    .warn(&format!("precedent did not judge this change: {problem}"))
-                    .into_response(),
-                None => (
-                    StatusCode::BAD_REQUEST,
-                    format!("not an AdmissionReview that can be answered: {problem}\n"),
-                )
-                    .into_response(),
-            }
-        },
-        IntoResponse::into_response,
-    )
+    response
+}
+
+/// Parsing a ConfigMap's files is the slow part of a review, so it is done before the cache is locked.
+fn parse_files(review: &Review, fresh: &Fresh) {
+    if let Objects::ConfigMap(edit) = &review.objects {
+        edit.prepare();
+    }
+    for config_map in &fresh.config_maps {
+        let creation = Edit {
+            before: None,
+            after: Some(config_map.clone()),
+        };
+        creation.prepare();
+    }
 }

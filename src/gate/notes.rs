@@ -7,200 +7,200 @@ use jiff::Timestamp;
 use super::{action::Action, message, review::Review};
 use crate::{
     api::{
-        AssessmentSummary, Decision, ExperienceSpec, Kind, Outcome, OutcomeResult, Record, Text,
-        Verdict,
+        AssessmentSummary, Change, Decision, ExperienceSpec, Kind, Outcome, OutcomeResult, Record,
+        Text, Verdict,
     },
     change::{Bundle, Transition},
     cluster::{cache::Cache, notes::Notes},
-    history::{World, describe},
+    history::{World, describe, summarise_by},
     judge::{Assessment, HIGHEST_WARNING, Override},
     objects::Meta,
     recorder::{Author, DENIAL_PRECISION, Note, held_name, held_record},
 };
 
+/// Nobody deploys more often than this.
+const MOST_EDITS_AN_HOUR: usize = 10;
+
+/// A review that has been judged, and what the gate does with it.
 pub struct Admission<'a> {
     pub review: &'a Review,
+    pub world: &'a World,
+    pub bundle: &'a Bundle<'a>,
     pub assessment: Assessment,
     pub action: Action,
     pub now: Timestamp,
 }
 
-/// Controllers keep leases and status in ConfigMaps, and those edits are nobody's change. Such a ConfigMap has an
-/// owner, or changes far more often than anyone deploys.
-fn is_controllers_state(
-    world: &World,
-    meta: &Meta,
-    transition: &Transition,
-    now: Timestamp,
-) -> bool {
-    const MOST_IN_AN_HOUR: usize = 10;
-    let recent = world
-        .history
-        .rollouts(&transition.target)
-        .nth(MOST_IN_AN_HOUR - 1);
-    !meta.owner_references.is_empty()
-        || recent.is_some_and(|it| now.duration_since(it.spec.changed_at).as_hours() < 1)
-}
-
 impl Admission<'_> {
-    pub fn leave_notes(&self, notes: &Notes, cache: &Cache, world: &World, bundle: &Bundle<'_>) {
-        let Self {
-            review,
-            assessment,
-            action,
-            now,
-        } = self;
-        let (object, user) = (&assessment.object, &review.user);
-        let (live, Some(proposed)) = bundle.meta(object) else {
+    pub fn leave_notes(&self, notes: &Notes, cache: &Cache) {
+        let object = &self.assessment.object;
+        let (live, Some(proposed)) = self.bundle.meta(object) else {
             return;
         };
-        if *action == Action::Deny {
-            let denial = self
-                .denial(world, proposed.uid.clone())
-                .filter(|_| !cache.is_full());
-            return denial
-                .into_iter()
-                .for_each(|note| notes.leave(object, note));
-        }
-        let annotation = proposed.annotations.r#override.as_ref();
-        let written = annotation.filter(|text| {
-            live.is_none_or(|live| live.annotations.r#override.as_ref() != Some(text))
-        });
-        let applied = if let Action::Override(given) = action {
-            Some(given)
-        } else {
-            None
-        };
-        if let Some(given) = applied.cloned().or_else(|| Override::parse(written?)) {
-            notes.leave(
-                object,
-                Note::Overrode {
-                    given,
-                    user: user.clone(),
-                },
-            );
-        }
-        let author = || Author {
-            user: user.clone(),
-            admitted: *now,
-            assessment: self.as_answered(),
-            decision: applied
-                .map(|given| given.decision(self.stored_hold(world, &given.token), user)),
-        };
-        for transition in assessment.judgements.iter().map(|it| &it.transition) {
-            let Some(first) = transition
-                .changes
-                .first()
-                .filter(|_| !transition.anticipated)
-            else {
-                if assessment
-                    .decisive()
-                    .is_some_and(|finding| !finding.stored.is_empty())
-                {
-                    let after = transition.after.digest();
-                    notes.leave(
-                        &transition.target,
-                        Note::Changed {
-                            after,
-                            first: None,
-                            author: author(),
-                        },
-                    );
-                }
-                continue;
-            };
-            if transition.target.kind != Kind::ConfigMap {
-                let (after, first) = (transition.after.digest(), Some(Box::new(first.clone())));
-                notes.leave(
-                    &transition.target,
-                    Note::Changed {
-                        after,
-                        first,
-                        author: author(),
-                    },
-                );
-            } else if live.is_some()
-                && !(review.is_from_unknown_program()
-                    && is_controllers_state(world, proposed, transition, *now))
-                && !cache.is_full()
-                && bundle.consumers(object).next().is_none()
+        if self.action == Action::Deny {
+            if !cache.is_full()
+                && let Some(denial) = self.denial_note(proposed)
             {
-                notes.leave(
-                    &transition.target,
-                    Note::Edited {
-                        transition: transition.clone().into(),
-                        author: author(),
-                    },
-                );
+                notes.leave(object, denial);
             }
+            return;
+        }
+        if let Some(given) = self
+            .applied_override()
+            .cloned()
+            .or_else(|| written_override(live, proposed))
+        {
+            let user = self.review.user.clone();
+            notes.leave(object, Note::Overrode { given, user });
+        }
+        for judgement in &self.assessment.judgements {
+            if let Some(note) = self.change_note(&judgement.transition, cache) {
+                notes.leave(&judgement.transition.target, note);
+            }
+        }
+    }
+
+    fn applied_override(&self) -> Option<&Override> {
+        match &self.action {
+            Action::Override(given) => Some(given),
+            _ => None,
+        }
+    }
+
+    /// The note that says who made this transition, if it will have a record to say it on.
+    fn change_note(&self, transition: &Transition, cache: &Cache) -> Option<Note> {
+        let changed = |first: Option<&Change>| Note::Changed {
+            after: transition.after.digest(),
+            first: first.cloned().map(Box::new),
+            author: self.author(),
+        };
+        if transition.anticipated || transition.changes.is_empty() {
+            let brings_in_stored_edit = !self.assessment.decisive()?.stored.is_empty();
+            return brings_in_stored_edit.then(|| changed(None));
+        }
+        if transition.target.kind != Kind::ConfigMap {
+            return Some(changed(transition.changes.first()));
+        }
+        if cache.is_full() || !self.edits_unread_config_map(transition) {
+            return None;
+        }
+        Some(Note::Edited {
+            transition: transition.clone().into(),
+            author: self.author(),
+        })
+    }
+
+    /// Whether this is someone's edit of an existing ConfigMap that no workload reads.
+    fn edits_unread_config_map(&self, transition: &Transition) -> bool {
+        let object = &self.assessment.object;
+        let (Some(_), Some(proposed)) = self.bundle.meta(object) else {
+            return false;
+        };
+        !self.is_controllers_state(proposed, transition)
+            && self.bundle.consumers(object).next().is_none()
+    }
+
+    /// Controllers keep leases and status in ConfigMaps, and those edits are nobody's change. Such a ConfigMap has an
+    /// owner, or changes far more often than anyone deploys.
+    fn is_controllers_state(&self, config_map: &Meta, transition: &Transition) -> bool {
+        if !self.review.is_from_unknown_program() {
+            return false;
+        }
+        let oldest = self
+            .world
+            .history
+            .rollouts(&transition.target)
+            .nth(MOST_EDITS_AN_HOUR - 1);
+        let is_busy =
+            oldest.is_some_and(|edit| self.now.duration_since(edit.spec.changed_at).as_hours() < 1);
+        is_busy || !config_map.owner_references.is_empty()
+    }
+
+    fn author(&self) -> Author {
+        let user = &self.review.user;
+        let decide = |given: &Override| given.decision(self.stored_hold(&given.token), user);
+        Author {
+            user: user.clone(),
+            admitted: self.now,
+            assessment: self.as_answered(),
+            decision: self.applied_override().map(decide),
         }
     }
 
     /// A hold that no mode would have denied was only a warning, and is recorded as one.
     fn as_answered(&self) -> AssessmentSummary {
         let mut summary = self.assessment.summary();
-        if let Action::WarnInstead(why) = self.action {
-            (summary.verdict, summary.score) = (Verdict::Canary, HIGHEST_WARNING);
+        if let Action::WarnInstead(exemption) = self.action {
+            summary.verdict = Verdict::Canary;
+            summary.score = HIGHEST_WARNING;
             summary.reason = summary
                 .reason
-                .map(|reason| format!("{reason}, but {why}").into());
+                .map(|reason| format!("{reason}, but {exemption}").into());
         }
         summary
     }
 
-    fn stored_hold<'a>(&self, world: &'a World, token: &str) -> Option<&'a Arc<Record>> {
+    fn stored_hold(&self, token: &str) -> Option<&Arc<Record>> {
         let object = &self.assessment.object;
-        world
+        self.world
             .history
             .get(&object.namespace, &held_name(object, token))
     }
 
-    fn denial(&self, world: &World, uid: Option<Text>) -> Option<Note> {
-        let Self {
-            review,
-            assessment,
-            now,
-            ..
-        } = self;
-        let is_news = |known: &Arc<Record>| known.age(*now) > DENIAL_PRECISION;
-        let token = assessment
-            .token
-            .as_ref()
-            .filter(|token| self.stored_hold(world, token).is_none_or(is_news))?;
-        let stored: Vec<_> = assessment
-            .decisive()
-            .iter()
-            .flat_map(|it| &it.stored)
-            .map(|it| it.now.clone())
-            .collect();
-        let denied = assessment.own_transition.as_ref()?.bringing_in(&stored);
-        let held = Outcome::new(OutcomeResult::Held, *now);
+    /// There is none if the denial's record is already up to date.
+    fn denial_note(&self, proposed: &Meta) -> Option<Note> {
+        let token = self.assessment.token.as_ref()?;
+        if self
+            .stored_hold(token)
+            .is_some_and(|known| known.age(self.now) <= DENIAL_PRECISION)
+        {
+            return None;
+        }
+        let spec = self.held_spec(token)?;
+        let warnings = message::warnings(&self.assessment, "held: ");
+        Some(Note::Denied {
+            record: held_record(&self.assessment.object, token, spec).into(),
+            message: warnings.join("; ").replace("precedent: ", ""),
+            uid: proposed.uid.clone(),
+        })
+    }
+
+    /// Describes the denied change, together with the stored edits that it would have brought in.
+    fn held_spec(&self, token: &Text) -> Option<ExperienceSpec> {
+        let decisive = self.assessment.decisive();
+        let stored = decisive.iter().flat_map(|finding| &finding.stored);
+        let stored: Vec<_> = stored.map(|edit| edit.now.clone()).collect();
+        let denied = self
+            .assessment
+            .own_transition
+            .as_ref()?
+            .bringing_in(&stored);
+        let held = Outcome::new(OutcomeResult::Held, self.now);
         let mut spec = ExperienceSpec {
-            changed_by: Some(review.user.clone()),
-            assessment: Some(Box::new(assessment.summary())),
+            changed_by: Some(self.review.user.clone()),
+            assessment: Some(Box::new(self.assessment.summary())),
             decision: Some(Box::new(Decision {
                 token: Some(token.clone()),
                 ..Decision::default()
             })),
-            ..describe(&denied, world.history.scopes(), held, *now)
+            ..describe(&denied, self.world.history.scopes(), held, self.now)
         };
-        let cause = assessment.decisive().and_then(|it| it.matches.first());
-        if let Some(cause) = cause.filter(|cause| {
-            spec.changes
-                .iter()
-                .any(|it| it.setting == cause.now.setting)
-        }) {
-            spec.summary = Some(crate::history::summarise_by(&spec.changes, |it| {
-                it.setting == cause.now.setting
-            }));
+        // The summary leads with the setting that caused the denial.
+        if let Some(cause) = decisive.and_then(|finding| finding.matches.first()) {
+            let is_cause = |change: &Change| change.setting == cause.now.setting;
+            if spec.changes.iter().any(is_cause) {
+                spec.summary = Some(summarise_by(&spec.changes, is_cause));
+            }
         }
-        let message = message::warnings(assessment, "held: ")
-            .join("; ")
-            .replace("precedent: ", "");
-        Some(Note::Denied {
-            record: held_record(&assessment.object, token, spec).into(),
-            message,
-            uid,
-        })
+        Some(spec)
     }
+}
+
+/// The override that this write adds or alters. People write one first, and send the held change again afterwards.
+fn written_override(live: Option<&Meta>, proposed: &Meta) -> Option<Override> {
+    let annotation = proposed.annotations.r#override.as_ref()?;
+    if live.is_some_and(|live| live.annotations.r#override.as_ref() == Some(annotation)) {
+        return None;
+    }
+    Override::parse(annotation)
 }

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use super::unjudged::Unjudged;
 use crate::{
     api::Text,
     change::Edit,
     json::or_default,
     objects::{ConfigMap, Meta, Service, Tool, Workload, WorkloadKind, workload::Manifest},
-    redact,
 };
 
 /// A template is read into a tree that may be a hundred times its size.
@@ -64,37 +64,37 @@ struct Fields {
     field_manager: Text,
 }
 
-fn read<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T, String> {
-    serde_json::from_str(json).map_err(|error| redact::without_quoted(&error.to_string()))
+fn read<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T, Unjudged> {
+    serde_json::from_str(json).map_err(|error| Unjudged::malformed(&error))
 }
 
 impl<T> Request<T> {
-    fn is_for(&self, kind: &str) -> bool {
-        self.kind.kind == kind && self.sub_resource.is_empty()
+    /// The kind of the object that is written. A write to a subresource, such as `scale` or `status`, has none.
+    fn written_kind(&self) -> Option<&str> {
+        self.sub_resource.is_empty().then_some(&self.kind.kind)
     }
 
     fn workload_kind(&self) -> Option<&'static WorkloadKind> {
-        WorkloadKind::named(&self.kind.kind).filter(|_| self.sub_resource.is_empty())
+        WorkloadKind::named(self.written_kind()?)
     }
 
-    /// The objects, each as `read` makes it, in the request's namespace.
+    /// Reads the old and the new object, and puts each in the request's namespace.
     fn take_edit<O>(
         &mut self,
-        read: impl Fn(T) -> Result<O, String>,
+        read: impl Fn(T) -> Result<O, Unjudged>,
         meta: fn(&mut O) -> &mut Meta,
-    ) -> Result<Edit<O>, String> {
-        let object = |given| {
+    ) -> Result<Edit<O>, Unjudged> {
+        let read_in_namespace = |given| -> Result<Arc<O>, Unjudged> {
             let mut object = read(given)?;
             meta(&mut object).namespace = self.namespace.clone();
-            Ok::<_, String>(Arc::new(object))
+            Ok(Arc::new(object))
         };
-        match (
-            self.old_object.take().map(object).transpose()?,
-            self.object.take().map(object).transpose()?,
-        ) {
-            (None, None) => Err("it has no object".into()),
-            (before, after) => Ok(Edit { before, after }),
+        let before = self.old_object.take().map(read_in_namespace).transpose()?;
+        let after = self.object.take().map(read_in_namespace).transpose()?;
+        if before.is_none() && after.is_none() {
+            return Err(Unjudged::NoObject);
         }
+        Ok(Edit { before, after })
     }
 
     fn into_review(self, objects: Objects) -> Review {
@@ -109,81 +109,107 @@ impl<T> Request<T> {
     }
 }
 
-fn read_workload(shape: &'static WorkloadKind, manifest: Manifest) -> Result<Workload, String> {
-    shape
-        .read(manifest)
-        .map_err(|error| redact::without_quoted(&error.to_string()))
+impl Request<&RawValue> {
+    fn take_objects(&mut self) -> Result<Objects, Unjudged> {
+        if let Some(kind) = self.workload_kind() {
+            let edit = self.take_edit(
+                |raw| read_large_workload(kind, raw),
+                |workload| &mut workload.meta,
+            );
+            return edit.map(Objects::Workload);
+        }
+        match self.written_kind() {
+            Some("ConfigMap") => self
+                .take_edit(
+                    |raw| read::<ConfigMap>(raw.get()),
+                    |config_map| &mut config_map.meta,
+                )
+                .map(Objects::ConfigMap),
+            Some("Service") => self
+                .take_edit(
+                    |raw| read::<Service>(raw.get()),
+                    |service| &mut service.meta,
+                )
+                .map(Objects::Service),
+            _ => Ok(Objects::Other),
+        }
+    }
+}
+
+fn read_workload(kind: &'static WorkloadKind, manifest: Manifest) -> Result<Workload, Unjudged> {
+    kind.read(manifest)
+        .map_err(|error| Unjudged::malformed(&error))
+}
+
+fn read_large_workload(kind: &'static WorkloadKind, raw: &RawValue) -> Result<Workload, Unjudged> {
+    if raw.get().len() > LARGEST_WORKLOAD {
+        return Err(Unjudged::LargeWorkload {
+            kind: kind.resource.kind,
+        });
+    }
+    read_workload(kind, read(raw.get())?)
 }
 
 impl Review {
-    pub fn parse(body: &[u8]) -> Result<Self, String> {
-        let json = str::from_utf8(body).map_err(|_| "it is not UTF-8")?;
-        // Most of a workload's bytes are `managedFields`, which one pass skips once and not twice.
+    pub fn parse(body: &[u8]) -> Result<Self, Unjudged> {
+        let json = str::from_utf8(body).map_err(|_| Unjudged::NotUtf8)?;
+        // Most reviews are of workloads, and most of their bytes are `managedFields`. One pass skips those only once.
         if json.len() <= LARGEST_WORKLOAD
             && let Ok(Envelope::<Manifest> { mut request }) = read(json)
-            && let Some(shape) = request.workload_kind()
+            && let Some(kind) = request.workload_kind()
         {
-            let edit =
-                request.take_edit(|manifest| read_workload(shape, manifest), |it| &mut it.meta)?;
+            let edit = request.take_edit(
+                |manifest| read_workload(kind, manifest),
+                |workload| &mut workload.meta,
+            )?;
             return Ok(request.into_review(Objects::Workload(edit)));
         }
         let Envelope::<&RawValue> { mut request } = read(json)?;
-        let objects = if let Some(shape) = request.workload_kind() {
-            let within_limit = |raw: &RawValue| match raw.get() {
-                text if text.len() > LARGEST_WORKLOAD => {
-                    Err(format!("the {} is larger than 1 MiB", shape.resource.kind))
-                }
-                text => read_workload(shape, read(text)?),
-            };
-            Objects::Workload(request.take_edit(within_limit, |it| &mut it.meta)?)
-        } else if request.is_for("ConfigMap") {
-            Objects::ConfigMap(
-                request.take_edit(|raw| read::<ConfigMap>(raw.get()), |it| &mut it.meta)?,
-            )
-        } else if request.is_for("Service") {
-            Objects::Service(
-                request.take_edit(|raw| read::<Service>(raw.get()), |it| &mut it.meta)?,
-            )
-        } else {
-            Objects::Other
-        };
+        let objects = request.take_objects()?;
         Ok(request.into_review(objects))
     }
 
-    /// The tool that sent it, where that is not kubectl or the like.
+    /// The tool that sent the write, where that is not kubectl or the like.
     pub fn tool(&self) -> Option<Tool> {
         let names = |word: &str| {
             self.field_manager.contains(word)
-                || (self.user.starts_with("system:") && self.user.contains(word))
+                || (self.is_from_program() && self.user.contains(word))
         };
-        match () {
-            () if self.field_manager.starts_with("kubectl") => None,
-            () if names("argocd") => Some(Tool::ArgoCd),
-            () if names("kustomize-controller") || names("helm-controller") => Some(Tool::Flux),
-            () => self.field_manager.contains("helm").then_some(Tool::Helm),
+        if self.is_from_kubectl() {
+            None
+        } else if names("argocd") {
+            Some(Tool::ArgoCd)
+        } else if names("kustomize-controller") || names("helm-controller") {
+            Some(Tool::Flux)
+        } else if self.field_manager.contains("helm") {
+            Some(Tool::Helm)
+        } else {
+            None
         }
     }
 
     /// A service account may be Terraform or a pipeline, and may be a controller that keeps its state in a ConfigMap.
     pub fn is_from_unknown_program(&self) -> bool {
+        self.is_from_program() && !self.is_from_kubectl() && self.tool().is_none()
+    }
+
+    fn is_from_program(&self) -> bool {
         self.user.starts_with("system:")
-            && self.tool().is_none()
-            && !self.field_manager.starts_with("kubectl")
+    }
+
+    fn is_from_kubectl(&self) -> bool {
+        self.field_manager.starts_with("kubectl")
     }
 }
 
-/// The request's uid, from the start of a review that could not be read whole.
+/// The request's uid, from the start of a review that could not be read whole. The API server writes it first.
 pub fn uid_in(head: &[u8]) -> Option<Text> {
     let head = String::from_utf8_lossy(head);
-    let request = head
-        .split_once("\"request\"")?
-        .1
-        .trim_start_matches([':', '{', ' ', '\n']);
-    let uid = request
+    let (_, request) = head.split_once("\"request\"")?;
+    let first_field = request.trim_start_matches([':', '{', ' ', '\n']);
+    let value = first_field
         .strip_prefix("\"uid\"")?
-        .trim_start_matches([':', ' '])
-        .strip_prefix('"')?
-        .split_once('"')?
-        .0;
+        .trim_start_matches([':', ' ']);
+    let (uid, _) = value.strip_prefix('"')?.split_once('"')?;
     Some(uid.into())
 }

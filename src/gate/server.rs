@@ -41,17 +41,18 @@ pub struct Shutdown {
 pub async fn serve(listener: TcpListener, mut tls: Tls, router: Router, shutdown: Shutdown) {
     let places = Arc::new(Semaphore::new(MOST_CONNECTIONS as usize));
     let accept = || async {
-        (
-            places.clone().acquire_owned().await,
-            listener.accept().await,
-        )
+        let place = places.clone().acquire_owned().await;
+        (place, listener.accept().await)
     };
     while let Some((place, accepted)) = shutdown.stopping.run_until_cancelled(accept()).await {
         match accepted {
             Ok((socket, _)) => {
                 tls.refresh();
                 let connection = connection(socket, tls.clone(), router.clone(), shutdown.clone());
-                tokio::spawn(async move { (connection.await, place) });
+                tokio::spawn(async move {
+                    let _place = place;
+                    connection.await
+                });
             }
             Err(error) => {
                 tracing::warn!(%error, "could not accept a connection");
@@ -59,17 +60,21 @@ pub async fn serve(listener: TcpListener, mut tls: Tls, router: Router, shutdown
             }
         }
     }
+    // New connections are refused from here on, and each open one gives its place back as it ends.
     drop(listener);
     let _ = timeout(FIRST_WAIT, places.acquire_many(MOST_CONNECTIONS)).await;
 }
 
+/// Serves one connection until it ends. How it ended is of no interest.
 async fn connection(socket: TcpStream, tls: Tls, router: Router, shutdown: Shutdown) -> Option<()> {
     socket.set_nodelay(true).ok()?;
     let stream = timeout(FIRST_WAIT, tls.accept(socket)).await.ok()??;
-    let (router, is_used) = (TowerToHyperService::new(router), AtomicBool::new(false));
+    let router = TowerToHyperService::new(router);
+    let is_used = AtomicBool::new(false);
     let service = hyper::service::service_fn(|request| {
         is_used.store(true, Ordering::Relaxed);
-        let (response, draining) = (router.call(request), &shutdown.draining);
+        let response = router.call(request);
+        let draining = &shutdown.draining;
         async move {
             let mut response = response.await?;
             if draining.is_cancelled() {

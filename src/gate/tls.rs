@@ -9,8 +9,9 @@ use std::{
 use anyhow::{Context, Result};
 use rustls::{
     RootCertStore, ServerConfig,
+    crypto::CryptoProvider,
     pki_types::{CertificateDer, pem::PemObject},
-    server::{ResolvesServerCert, WebPkiClientVerifier},
+    server::{ResolvesServerCert, WebPkiClientVerifier, danger::ClientCertVerifier},
 };
 use tokio::net::TcpStream;
 use tokio_rustls::{TlsAcceptor, server::TlsStream};
@@ -64,18 +65,46 @@ impl Tls {
 
     pub(super) async fn accept(&self, socket: TcpStream) -> Option<TlsStream<TcpStream>> {
         let stream = self.acceptor.accept(socket).await.ok()?;
-        let Some(clients) = self.clients.as_ref().filter(|it| !it.names.is_empty()) else {
-            return Some(stream);
+        match &self.clients {
+            Some(clients) if !clients.admit(&stream) => None,
+            _ => Some(stream),
+        }
+    }
+}
+
+impl Clients {
+    /// The handshake has checked who signed the client's certificate. This checks whom it names.
+    fn admit(&self, stream: &TlsStream<TcpStream>) -> bool {
+        if self.names.is_empty() {
+            return true;
+        }
+        let (_, connection) = stream.get_ref();
+        let Some(presented) = connection.peer_certificates().and_then(<[_]>::first) else {
+            return false;
         };
-        let (_, certificate) =
-            x509_parser::parse_x509_certificate(stream.get_ref().1.peer_certificates()?.first()?)
-                .ok()?;
-        let is_named = certificate
+        let Ok((_, certificate)) = x509_parser::parse_x509_certificate(presented) else {
+            return false;
+        };
+        certificate
             .subject()
             .iter_common_name()
             .filter_map(|name| name.as_str().ok())
-            .any(|name| clients.names.iter().any(|it| it == name));
-        is_named.then_some(stream)
+            .any(|name| self.names.iter().any(|allowed| allowed == name))
+    }
+
+    fn verifier(&self, provider: Arc<CryptoProvider>) -> Result<Arc<dyn ClientCertVerifier>> {
+        let context = || {
+            format!(
+                "could not read the authorities in {}",
+                self.authorities.display()
+            )
+        };
+        let authorities = CertificateDer::pem_file_iter(&self.authorities).with_context(context)?;
+        let mut roots = RootCertStore::empty();
+        roots.add_parsable_certificates(authorities.flatten());
+        WebPkiClientVerifier::builder_with_provider(roots.into(), provider)
+            .build()
+            .with_context(context)
     }
 }
 
@@ -86,30 +115,11 @@ fn acceptor(
     let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
     let verifier = match clients {
         None => WebPkiClientVerifier::no_client_auth(),
-        Some(Clients { authorities, .. }) => {
-            let context = || {
-                format!(
-                    "could not read the authorities in {}",
-                    authorities.display()
-                )
-            };
-            let mut roots = RootCertStore::empty();
-            roots.add_parsable_certificates(
-                CertificateDer::pem_file_iter(authorities)
-                    .with_context(context)?
-                    .flatten(),
-            );
-            WebPkiClientVerifier::builder_with_provider(roots.into(), provider.clone())
-                .build()
-                .with_context(context)?
-        }
+        Some(clients) => clients.verifier(provider.clone())?,
     };
-    let config =
-        ServerConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
-    Ok(Arc::new(
-        config
-            .with_client_cert_verifier(verifier)
-            .with_cert_resolver(certificates),
-    )
-    .into())
+    let config = ServerConfig::builder_with_provider(provider)
+        .with_safe_default_protocol_versions()?
+        .with_client_cert_verifier(verifier)
+        .with_cert_resolver(certificates);
+    Ok(Arc::new(config).into())
 }

@@ -51,7 +51,8 @@ fn play(replay: &mut Replay, steps: &Json) {
             );
             assert!(
                 assessment.verdict != Verdict::Hold
-                    || !message::denial(&assessment, true, None).is_empty()
+                    || !message::denial(&assessment, message::OverrideForm::Command, None)
+                        .is_empty()
             );
         }
     }

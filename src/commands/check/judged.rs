@@ -204,7 +204,7 @@ impl Judged {
             Some(message::way_round(
                 &self.object,
                 self.override_token.as_ref()?,
-                false,
+                message::OverrideForm::Manifest,
             ))
         }
     }

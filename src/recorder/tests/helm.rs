@@ -6,7 +6,7 @@ use super::model::{Cluster, Fate, SOAK};
 use crate::{
     api::{Doubt, ExperienceSpec, Kind, Outcome, OutcomeResult, Record, Target, Verdict::*},
     change::Bundle,
-    gate::message::denial,
+    gate::message::{OverrideForm, denial},
     judge::{Assessment, assess},
     recorder::{Author, Input, Note, held_record},
     testing::{Answer, App, app, config_map, helm, object},
@@ -151,7 +151,7 @@ fn the_repeat_is_held_at_its_workload_however_soon_it_comes() {
         }
         let denial = denial(
             &cluster.ask(workload("crash")).is(Hold, "failed before"),
-            false,
+            OverrideForm::Manifest,
             None,
         );
         for line in [

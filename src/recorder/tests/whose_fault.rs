@@ -5,6 +5,7 @@ use serde_json::json;
 use super::model::{Cluster, Fate, Faults, SOAK};
 use crate::{
     api::{Doubt, Effect, Kind, Target, Verdict::*},
+    gate::message::{OverrideForm, denial},
     testing::{App, app, config_map, helm},
 };
 
@@ -589,7 +590,7 @@ mod releases {
             let held = cluster
                 .ask(image("2").env_from("settings"))
                 .is(Hold, "failed in staging");
-            let denial = crate::gate::message::denial(&held, false, None);
+            let denial = denial(&held, OverrideForm::Manifest, None);
             assert!(
                 denial.contains("now      image 1 -> 2, env.MODE a -> crash"),
                 "{denial}"
@@ -614,7 +615,7 @@ mod releases {
             .apply(settings("prod", "crash"), 5)
             .ask(image("2").env_from("settings"))
             .is(Hold, "failed in staging");
-        let denial = crate::gate::message::denial(&held, true, None);
+        let denial = denial(&held, OverrideForm::Command, None);
         assert!(denial.contains(r#"kubectl -n prod patch configmap settings --type=merge -p '{"data":{"MODE":"a"}}'"#), "{denial}");
     }
 
