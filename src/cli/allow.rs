@@ -32,7 +32,7 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
         .timeline(&target)
         .iter()
         .rev()
-        .filter(|it| it.result() == OutcomeResult::Held);
+        .filter(|record| record.result() == OutcomeResult::Held);
     let mut tokens =
         holds.filter_map(|held| Some((held.spec.decision.as_ref()?.token.as_ref()?, held)));
     let held = tokens.find(|(token, _)| args.token.as_ref().is_none_or(|given| given == *token));

@@ -4,9 +4,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::print::{
-    Page, {self},
-};
+use super::print::{self, Page};
 use crate::{
     api::{Record, Text},
     integrations::llm::{Model, brief::Brief},

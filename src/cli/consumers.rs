@@ -7,12 +7,8 @@ use anyhow::Result;
 use super::{Global, global::load, print};
 use crate::{
     api::{DependencySpec, TargetRef, Text},
-    commands::{
-        Wanted, {self},
-    },
-    judge::consumers::{
-        Consumer, {self},
-    },
+    commands::{self, Wanted},
+    judge::consumers::{self, Consumer},
     text,
 };
 
@@ -89,21 +85,15 @@ pub async fn depend(
                 dependency.metadata.name.as_deref().unwrap_or_default(),
             )
             .await?;
-        return global.show(&dependency, |it| {
+        return global.show(&dependency, |dependency| {
             text::line(&format!(
                 "{} no longer needs that of {object}.",
-                it.spec.consumer
+                dependency.spec.consumer
             )) + "\n"
         });
     }
     backend.declare(&dependency).await?;
-    let live = backend
-        .load(&Wanted::objects(&backend.namespace), &mut Vec::new())
-        .await
-        .ok();
-    if let Some(doubt) = live
-        .and_then(|it| commands::doubt_about(&it.inventory, &backend.namespace, &dependency.spec))
-    {
+    if let Some(doubt) = backend.doubt(&backend.namespace, &dependency.spec).await {
         print::note(&doubt);
     }
     let needs = dependency
@@ -111,10 +101,10 @@ pub async fn depend(
         .setting
         .as_deref()
         .unwrap_or("every setting");
-    global.show(&dependency, |it| {
+    global.show(&dependency, |dependency| {
         text::line(&format!(
             "{} needs {needs} of {object}. A change that removes it is held.",
-            it.spec.consumer
+            dependency.spec.consumer
         )) + "\n"
     })
 }
@@ -133,27 +123,29 @@ pub async fn list(global: &Global, ListArgs { target, setting }: ListArgs) -> Re
     .inventory;
     let namespaces: BTreeSet<_> = inventory
         .namespaces()
-        .filter(|it| only.is_none_or(|only| only == *it))
+        .filter(|namespace| only.is_none_or(|only| only == *namespace))
         .collect();
     let found: Vec<_> = namespaces
         .into_iter()
-        .flat_map(|it| consumers::of(&inventory, &target.within(it), setting.clone()))
+        .flat_map(|namespace| consumers::of(&inventory, &target.within(namespace), setting.clone()))
         .collect();
-    let row = |it: &Consumer| {
+    let row = |consumer: &Consumer| {
         vec![
-            it.object.namespace.to_string(),
-            it.name.to_string(),
-            it.needs.to_string(),
-            if it.declared {
+            consumer.object.namespace.to_string(),
+            consumer.name.to_string(),
+            consumer.needs.to_string(),
+            if consumer.declared {
                 "declared"
             } else {
                 "discovered"
             }
             .into(),
-            it.contact.as_deref().unwrap_or_default().into(),
+            consumer.contact.as_deref().unwrap_or_default().into(),
         ]
     };
-    let needed = setting.map(|it| format!("{it} of ")).unwrap_or_default()
+    let needed = setting
+        .map(|setting| format!("{setting} of "))
+        .unwrap_or_default()
         + &target.within(&backend.namespace).to_string();
     global.show(&found, |found| match found.as_slice() {
         [] => {

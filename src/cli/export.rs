@@ -3,12 +3,12 @@ use serde_json::{Value as Json, json};
 
 use super::{Format, Global, print};
 use crate::{
-    api::Text,
+    api::{Record, Text},
     commands::export,
     import::spreadsheet,
     integrations::hindsight::{
+        self,
         document::{Document, is_finished},
-        {self},
     },
     text,
 };
@@ -32,12 +32,17 @@ pub struct Args {
 
 pub async fn run(global: &Global, args: Args) -> Result<()> {
     let (backend, world) = global.records().await?;
-    let only = global.namespace.as_ref().filter(|_| !global.all_namespaces);
+    let only = if global.all_namespaces {
+        None
+    } else {
+        global.namespace.as_ref()
+    };
+    let is_wanted = |record: &Record| only.is_none_or(|only| *only == record.namespace);
     if let (Some(cluster), Some(hindsight)) = (&args.retain_as, args.hindsight.connect()?) {
         let records = world
             .history
             .records()
-            .filter(|it| is_finished(it) && only.is_none_or(|only| *only == it.namespace));
+            .filter(|record| is_finished(record) && is_wanted(record));
         let documents: Vec<_> = records
             .map(|record| Document::of_record(cluster, world.history.scopes(), record))
             .collect();
@@ -54,16 +59,17 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
             .newest_first()
             .into_iter()
             .rev()
-            .filter(|it| only.is_none_or(|only| *only == it.namespace));
+            .filter(|record| is_wanted(record));
         let mut sheet = Vec::new();
         spreadsheet::write(records.map(AsRef::as_ref), backend.now(), &mut sheet)?;
         print::note(spreadsheet::LEFT_OUT);
         return print::out(&String::from_utf8(sheet)?);
     }
     if !args.logs
-        && world.history.records().any(|it| {
-            !it.spec.outcome.logs.is_empty() && only.is_none_or(|only| *only == it.namespace)
-        })
+        && world
+            .history
+            .records()
+            .any(|record| !record.spec.outcome.logs.is_empty() && is_wanted(record))
     {
         print::note("the log lines of failures are left out; --logs includes them");
     }

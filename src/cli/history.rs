@@ -3,22 +3,19 @@
 use std::sync::Arc;
 
 use anyhow::Result;
+use jiff::Timestamp;
 
 use super::{
     Global,
     notes::notes,
-    print::{
-        Page, {self},
-    },
+    print::{self, Page},
 };
 use crate::{
-    api::{Record, TargetRef, Verdict},
+    api::{Change, Kind, Record, TargetRef, Text, Verdict},
     commands::{
         Backend, Subject,
         report::Since,
-        trail::{
-            Trail, {self},
-        },
+        trail::{self, Trail},
     },
     text,
 };
@@ -59,120 +56,83 @@ pub struct ExplainArgs {
     subject: Subject,
 }
 
-pub async fn list(global: &Global, args: ListArgs) -> Result<()> {
-    let (backend, world) = global.records().await?;
-    // An edit of a ConfigMap is recorded on the workloads that read it.
-    let is_about = |record: &Record, target: &TargetRef| {
-        let mut sources = record
-            .spec
-            .changes
-            .iter()
-            .filter_map(|change| change.config_map.as_ref());
-        record.spec.target_ref == *target
-            || (target.kind == crate::api::Kind::ConfigMap
-                && sources.any(|name| *name == target.name))
-    };
-    let is_wanted = |record: &&Arc<Record>| {
-        global.lists(&backend, record)
-            && args
-                .target
-                .as_ref()
-                .is_none_or(|target| is_about(record, target))
-            && args
+impl ListArgs {
+    fn admits(&self, record: &Record, now: Timestamp) -> bool {
+        let spec = &record.spec;
+        let verdict = spec
+            .assessment
+            .as_ref()
+            .map(|assessment| assessment.verdict.name());
+        let has_verdict = |name: &String| verdict.is_some_and(|own| own.eq_ignore_ascii_case(name));
+        self.target
+            .as_ref()
+            .is_none_or(|target| is_about(record, target))
+            && self
                 .since
-                .is_none_or(|since| record.spec.changed_at >= since.at(backend.now()))
-            && args
+                .is_none_or(|since| spec.changed_at >= since.at(now))
+            && self
                 .until
-                .is_none_or(|until| record.spec.changed_at < until.at(backend.now()))
-            && args.verdict.as_ref().is_none_or(|name| {
-                record
-                    .spec
-                    .assessment
-                    .as_ref()
-                    .is_some_and(|it| it.verdict.name().eq_ignore_ascii_case(name))
-            })
-            && (!args.overridden || (record.is_overridden() && record.result().was_applied()))
-            && (!args.failed || record.symptom().is_some())
-    };
-    let mut records: Vec<_> = world
-        .history
-        .newest_first()
-        .into_iter()
-        .filter(is_wanted)
-        .take(args.limit.unwrap_or(usize::MAX))
-        .collect();
-    records.reverse();
-    if records.is_empty() {
+                .is_none_or(|until| spec.changed_at < until.at(now))
+            && self.verdict.as_ref().is_none_or(has_verdict)
+            && (!self.overridden || (record.is_overridden() && record.result().was_applied()))
+            && (!self.failed || record.symptom().is_some())
+    }
+
+    /// The start of the note that goes with an empty list.
+    fn nothing_recorded(&self, namespace: &Text) -> String {
         let is_filtered =
-            args.since.or(args.until).is_some() || args.verdict.is_some() || args.overridden;
-        let what = if args.failed {
+            self.since.or(self.until).is_some() || self.verdict.is_some() || self.overridden;
+        let what = if self.failed {
             "no failure"
         } else if is_filtered {
             "nothing of that sort"
         } else {
             "nothing"
         };
-        let of = args
-            .target
-            .as_ref()
-            .map(|it| format!(" for {}", it.within(&backend.namespace)))
-            .unwrap_or_default();
-        print::note(&format!(
-            "{what} is recorded{of} in {}; no history is not the same as safe",
-            global.place(&backend)
-        ));
-    }
-    global.show(&records, |records| {
-        if records.is_empty() {
-            String::new()
-        } else {
-            table(&backend, records)
+        match &self.target {
+            Some(target) => format!("{what} is recorded for {}", target.within(namespace)),
+            None => format!("{what} is recorded"),
         }
-    })
+    }
+}
+
+/// An edit of a ConfigMap is recorded on the workloads that read it.
+fn is_about(record: &Record, target: &TargetRef) -> bool {
+    let is_in_target = |change: &Change| change.config_map.as_ref() == Some(&target.name);
+    record.spec.target_ref == *target
+        || (target.kind == Kind::ConfigMap && record.spec.changes.iter().any(is_in_target))
+}
+
+pub async fn list(global: &Global, args: ListArgs) -> Result<()> {
+    let (backend, world) = global.records().await?;
+    let now = backend.now();
+    let mut records = world.history.newest_first();
+    records.retain(|record| global.lists(&backend, record) && args.admits(record, now));
+    records.truncate(args.limit.unwrap_or(usize::MAX));
+    records.reverse();
+    if records.is_empty() {
+        let nothing = args.nothing_recorded(&backend.namespace);
+        let place = global.place(&backend);
+        print::note(&format!(
+            "{nothing} in {place}; no history is not the same as safe"
+        ));
+        return global.show(&records, |_| String::new());
+    }
+    global.show(&records, |records| table(&backend, records))
 }
 
 pub fn table(backend: &Backend, records: &[&Arc<Record>]) -> String {
     let spans_namespaces = records
         .iter()
         .any(|record| record.namespace != backend.namespace);
-    let row = |record: &&Arc<Record>| {
-        let spec = &record.spec;
-        let standing = [
-            spec.dismissed.as_ref().map(|_| " (dismissed)"),
-            spec.cleared.as_ref().map(|_| " (cleared)"),
-        ];
-        vec![
-            spec.changed_at.strftime("%Y-%m-%d %H:%M").to_string(),
-            if spans_namespaces {
-                record.id()
-            } else {
-                record.name.clone()
-            }
-            .into(),
-            text::clipped(&record.title(), 90),
-            format!(
-                "{}{}",
-                spec.outcome,
-                standing.into_iter().flatten().next().unwrap_or_default()
-            ),
-            spec.assessment
-                .as_ref()
-                .map(|it| format!("{}{}", it.verdict, how_it_got_in(record)))
-                .unwrap_or_default(),
-            spec.changed_by
-                .as_deref()
-                .unwrap_or_default()
-                .rsplit(':')
-                .next()
-                .unwrap_or_default()
-                .into(),
-            spec.usage
-                .iter()
-                .map(ToString::to_string)
-                .collect::<Vec<_>>()
-                .join("; "),
-        ]
-    };
+    let rows = records.iter().map(|record| {
+        let name = if spans_namespaces {
+            record.id()
+        } else {
+            record.name.clone()
+        };
+        row(record, name)
+    });
     print::table(
         &[
             "WHEN (UTC)",
@@ -183,8 +143,32 @@ pub fn table(backend: &Backend, records: &[&Arc<Record>]) -> String {
             "BY",
             "USAGE",
         ],
-        records.iter().map(row),
+        rows,
     )
+}
+
+fn row(record: &Record, name: Text) -> Vec<String> {
+    let spec = &record.spec;
+    let standing = match (&spec.dismissed, &spec.cleared) {
+        (Some(_), _) => " (dismissed)",
+        (None, Some(_)) => " (cleared)",
+        (None, None) => "",
+    };
+    let verdict = match &spec.assessment {
+        Some(assessment) => format!("{}{}", assessment.verdict, how_it_got_in(record)),
+        None => String::new(),
+    };
+    let user = spec.changed_by.as_deref().unwrap_or_default();
+    let usage: Vec<_> = spec.usage.iter().map(ToString::to_string).collect();
+    vec![
+        spec.changed_at.strftime("%Y-%m-%d %H:%M").to_string(),
+        name.into(),
+        text::clipped(&record.title(), 90),
+        format!("{}{standing}", spec.outcome),
+        verdict,
+        user.rsplit(':').next().unwrap_or_default().into(),
+        usage.join("; "),
+    ]
 }
 
 /// Why a change was applied although its verdict is `Hold`.
@@ -212,17 +196,17 @@ pub async fn explain(global: &Global, args: ExplainArgs) -> Result<()> {
             .spec
             .assessment
             .as_ref()
-            .is_some_and(|it| it.verdict.is_risky())
+            .is_some_and(|assessment| assessment.verdict.is_risky())
     };
     let namespace = global.namespace_of(&backend, &world.history, &args.subject);
     let record = args.subject.find(&world.history, &namespace, |records| {
         let risky = records
             .iter()
             .copied()
-            .filter(|it| is_risky(it))
+            .filter(|record| is_risky(record))
             .chain(trail::held_edits(&world.history, records.first()?));
         risky
-            .max_by_key(|it| it.spec.changed_at)
+            .max_by_key(|record| record.spec.changed_at)
             .or(records.first().copied())
     })?;
     global.show(&trail::of(&world.history, record), trail_text)
@@ -266,56 +250,40 @@ fn tell(page: &mut Page, title: &str, record: &Record) {
 }
 
 fn trail_text(trail: &Trail) -> String {
-    let (mut page, spec) = (Page::default(), &trail.record.spec);
-    let foresaw = spec
-        .assessment
-        .as_ref()
-        .is_some_and(|it| !it.foreseen.is_empty());
+    let spec = &trail.record.spec;
+    let mut page = Page::default();
     tell(&mut page, "This change", &trail.record);
-    let verdict = spec.assessment.as_ref().map(|it| {
-        format!(
-            "{} {}{}",
-            it.verdict,
-            it.score,
-            it.reason
-                .as_ref()
-                .map(|why| format!(": {why}"))
-                .unwrap_or_default()
-        )
-    });
-    page.lines("verdict", [verdict.unwrap_or("it was not judged".into())]);
-    page.lines(
-        "stored",
-        spec.assessment
-            .iter()
-            .flat_map(|assessment| &assessment.stored),
-    );
-    page.lines(
-        "restore",
-        spec.assessment
-            .iter()
-            .flat_map(|assessment| &assessment.restore),
-    );
+    if let Some(assessment) = &spec.assessment {
+        let verdict = format!("{} {}", assessment.verdict, assessment.score);
+        match &assessment.reason {
+            Some(reason) => page.lines("verdict", [format!("{verdict}: {reason}")]),
+            None => page.lines("verdict", [verdict]),
+        }
+        page.lines("stored", &assessment.stored);
+        page.lines("restore", &assessment.restore);
+    } else {
+        page.lines("verdict", ["it was not judged"]);
+    }
     page.lines("so far", &trail.track_record);
-    let decided = spec.decision.as_ref().and_then(|it| {
-        Some(format!(
-            "{:?} by {}: {}",
-            it.action,
-            it.by.as_ref()?,
-            it.reason.as_deref().unwrap_or("no reason given")
-        ))
-    });
-    page.lines("decision", decided);
+    if let Some(decision) = &spec.decision
+        && let Some(user) = &decision.by
+    {
+        let reason = decision.reason.as_deref().unwrap_or("no reason given");
+        page.lines(
+            "decision",
+            [format!("{:?} by {user}: {reason}", decision.action)],
+        );
+    }
     for precedent in &trail.precedents {
         tell(&mut page, "Compared with", &precedent.record);
         page.lines(
             "matched",
-            precedent.matches.iter().map(|it| {
+            precedent.matches.iter().map(|matched| {
                 format!(
                     "{}: now {}, then {}",
-                    it.before.setting,
-                    it.now.movement(),
-                    it.before.movement()
+                    matched.before.setting,
+                    matched.now.movement(),
+                    matched.before.movement()
                 )
             }),
         );
@@ -325,10 +293,10 @@ fn trail_text(trail: &Trail) -> String {
             "It also cited {id}, which is gone or cannot be read."
         )));
     }
-    if spec.assessment.is_some()
+    if let Some(assessment) = &spec.assessment
+        && assessment.foreseen.is_empty()
         && trail.precedents.is_empty()
         && trail.missing.is_empty()
-        && !foresaw
     {
         page.heading("It cited no record: nothing relevant was remembered.");
     } else if !(trail.advice.checks.is_empty() && trail.advice.avoid.is_empty()) {

@@ -8,29 +8,20 @@ use super::{Format, Global, export::stream, global::load, print};
 use crate::{
     api::TargetRef,
     commands::{
-        Backend, Wanted,
+        self, Backend, Wanted,
         plan::{Plan, Planned},
-        {self},
     },
     history::{MASKED, masked_count},
     import::{
         Flags,
-        dates::{
-            Order, {self},
-        },
+        dates::{self, Order},
         git,
         harvest::Harvest,
-        proposal::{
-            Proposals, {self},
-        },
+        proposal::{self, Proposals},
     },
-    integrations::llm::{
-        Model, {self},
-    },
+    integrations::llm::{self, Model},
     json::Nested,
-    text::{
-        counted, {self},
-    },
+    text::{self, counted},
 };
 
 #[derive(Debug, clap::Args)]
@@ -98,10 +89,8 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
     for line in &account {
         print::note(line);
     }
-    if let Some(model) = args
-        .model
-        .connect()?
-        .filter(|_| !harvest.postmortems.is_empty())
+    if let Some(model) = args.model.connect()?
+        && !harvest.postmortems.is_empty()
     {
         propose(&model, &harvest, &args.proposals, args.dry_run).await?;
     }
@@ -125,22 +114,7 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
     );
     let written = planned.saturating_sub(refused.len());
     plan.skipped.extend(refused.iter().cloned());
-    plan.skipped
-        .iter()
-        .for_each(|reason| print::note(&format!("skipped {reason}")));
-    for (_, record) in plan.records.iter().filter(|(old, new)| {
-        masked_count(&new.spec) > old.as_ref().map_or(0, |it| masked_count(&it.spec))
-    }) {
-        print::note(&format!("{}: {MASKED}", record.id()));
-    }
-    for note in &plan.misnamed {
-        print::note(note);
-    }
-    for id in &plan.differing {
-        print::note(&format!(
-            "{id} is already there and differs from its source; to replace it, delete it and import again"
-        ));
-    }
+    print_notes(&plan);
     if !args.dry_run || global.output == Format::Text {
         let verb = if args.dry_run { "Would write" } else { "Wrote" };
         let summary = format!(
@@ -157,6 +131,25 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
         counted(refused.len(), "resource")
     );
     Ok(())
+}
+
+fn print_notes(plan: &Plan) {
+    for reason in &plan.skipped {
+        print::note(&format!("skipped {reason}"));
+    }
+    for (old, new) in &plan.records {
+        if masked_count(&new.spec) > old.as_ref().map_or(0, |old| masked_count(&old.spec)) {
+            print::note(&format!("{}: {MASKED}", new.id()));
+        }
+    }
+    for note in &plan.misnamed {
+        print::note(note);
+    }
+    for id in &plan.differing {
+        print::note(&format!(
+            "{id} is already there and differs from its source; to replace it, delete it and import again"
+        ));
+    }
 }
 
 /// A model that fails costs one line, and the import goes on.
@@ -268,9 +261,9 @@ fn steps(path: &Path, render: Option<&str>, backend: &Backend) -> Result<()> {
             print::out(&crate::text::json_line(&step)?)?;
         }
     }
-    walk.skipped()
-        .iter()
-        .for_each(|reason| print::note(&format!("skipped {reason}")));
+    for reason in walk.skipped() {
+        print::note(&format!("skipped {reason}"));
+    }
     Ok(())
 }
 
@@ -334,41 +327,34 @@ fn write_files(folder: &Path, plan: &Plan) -> Result<()> {
     Ok(())
 }
 
+/// Whether the API server gave no answer, as opposed to a refusal.
+fn is_unreachable(error: &anyhow::Error) -> bool {
+    !matches!(error.downcast_ref(), None | Some(kube::Error::Api(_)))
+}
+
 /// Returns what the cluster refused, and why.
 async fn write_cluster(backend: &Backend, plan: &Plan) -> Result<Vec<String>> {
     let mut refused = Vec::new();
     for namespace in &plan.namespaces {
-        refused.extend(
-            backend
-                .restore_namespace(namespace)
-                .await
-                .err()
-                .map(|error| text::causes(&error)),
-        );
+        if let Err(error) = backend.restore_namespace(namespace).await {
+            refused.push(text::causes(&error));
+        }
     }
     for dependency in &plan.dependencies {
-        refused.extend(
-            backend
-                .declare(dependency)
-                .await
-                .err()
-                .map(|error| text::causes(&error)),
-        );
+        if let Err(error) = backend.declare(dependency).await {
+            refused.push(text::causes(&error));
+        }
     }
     let progress = print::progress(plan.records.len(), "Writing records");
     let mut writes = futures::stream::iter(plan.records.iter().cloned())
         .map(|(old, new)| backend.save(old, new))
         .buffer_unordered(8);
     while let Some(result) = writes.next().await {
-        match result {
-            Err(error)
-                if error
-                    .downcast_ref::<kube::Error>()
-                    .is_some_and(|error| !matches!(error, kube::Error::Api(_))) =>
-            {
+        if let Err(error) = result {
+            if is_unreachable(&error) {
                 return Err(error);
             }
-            result => refused.extend(result.err().map(|error| text::causes(&error))),
+            refused.push(text::causes(&error));
         }
         progress.inc(1);
     }

@@ -3,9 +3,7 @@ use anyhow::{Result, bail};
 use super::{
     Global,
     notes::notes,
-    print::{
-        Page, {self},
-    },
+    print::{self, Page},
 };
 use crate::{
     api::Record,
@@ -51,10 +49,8 @@ pub async fn run(global: &Global, Args { subject, amendment }: Args) -> Result<(
     if amendment.has_secret() {
         print::note(crate::history::MASKED);
     }
-    if let Some(lesson) = amendment
-        .lesson
-        .as_ref()
-        .filter(|_| blamed(&stored).is_empty())
+    if let Some(lesson) = &amendment.lesson
+        && blamed(&stored).is_empty()
     {
         print::note(&use_of_lesson(&backend, &world.history, &stored, lesson).await);
     }
@@ -97,8 +93,8 @@ async fn use_of_lesson(
     let recorded = history
         .timeline(&record.target())
         .iter()
-        .flat_map(|it| &it.spec.changes)
-        .map(|it| &it.setting);
+        .flat_map(|record| &record.spec.changes)
+        .map(|change| &change.setting);
     match state
         .told()
         .map(|(setting, _)| setting)

@@ -8,9 +8,7 @@ use serde_json::json;
 use super::{
     Global,
     briefed::{Briefed, brief},
-    print::{
-        Page, {self},
-    },
+    print::{self, Page},
 };
 use crate::{
     api::TargetRef,
@@ -70,7 +68,7 @@ pub struct PostmortemArgs {
 
 pub async fn incident(global: &Global, args: IncidentArgs) -> Result<()> {
     let (backend, mut world) = global.records().await?;
-    let Some(target) = args.target.map(|it| it.within(&backend.namespace)) else {
+    let Some(target) = args.target.map(|target| target.within(&backend.namespace)) else {
         let found = lately(
             &world.history,
             |record| global.lists(&backend, record),
@@ -116,8 +114,8 @@ pub async fn incident(global: &Global, args: IncidentArgs) -> Result<()> {
         .suspects
         .iter()
         .take(2)
-        .map(|it| it.record.clone())
-        .filter(|it| !answer.similar.contains(it))
+        .map(|suspect| suspect.record.clone())
+        .filter(|record| !answer.similar.contains(record))
         .collect();
     cited.extend(answer.similar.iter().cloned());
     let brief = brief(
@@ -157,8 +155,8 @@ fn lately_text(backend: &Backend, found: &Lately, place: &str) -> String {
         page.heading("To look in every namespace, add -A.");
     }
     if let Some(first) = found.failing.iter().chain(&found.changes).next() {
-        let [namespace, target] = [first.namespace.to_string(), first.target().to_string()]
-            .map(|it| text::shell_word(&it));
+        let namespace = text::shell_word(&first.namespace);
+        let target = text::shell_word(&first.target().to_string());
         page.heading(&format!(
             "To look closer, run: precedent -n {namespace} incident {target}"
         ));
@@ -180,11 +178,11 @@ fn incident_text(incident: &Incident) -> String {
             .trim_end()
         ));
     };
-    let suspects = incident.suspects.iter().map(|it| {
+    let suspects = incident.suspects.iter().map(|suspect| {
         vec![
-            it.record.name.to_string(),
-            text::clipped(&it.record.title(), 90),
-            it.reasons.join("; "),
+            suspect.record.name.to_string(),
+            text::clipped(&suspect.record.title(), 90),
+            suspect.reasons.join("; "),
         ]
     });
     let none = text::line(&format!(
@@ -202,16 +200,16 @@ fn incident_text(incident: &Incident) -> String {
             spec.root_cause
                 .as_ref()
                 .or(spec.outcome.detail.as_ref())
-                .map_or("", |it| it),
+                .map_or("", |cause| cause),
             200,
         )
     };
-    let similar = incident.similar.iter().map(|it| {
+    let similar = incident.similar.iter().map(|record| {
         vec![
-            it.id().to_string(),
-            it.date(),
-            text::clipped(&it.title(), 90),
-            cause(&it.spec),
+            record.id().to_string(),
+            record.date(),
+            text::clipped(&record.title(), 90),
+            cause(&record.spec),
         ]
     });
     section(
@@ -220,10 +218,13 @@ fn incident_text(incident: &Incident) -> String {
         similar.collect(),
         ask::NOTHING,
     );
-    let fixes = incident
-        .fixes
-        .iter()
-        .map(|it| vec![it.verdict(), it.action.to_string(), it.records.join(", ")]);
+    let fixes = incident.fixes.iter().map(|fix| {
+        vec![
+            fix.verdict(),
+            fix.action.to_string(),
+            fix.records.join(", "),
+        ]
+    });
     section(
         "What was tried",
         &["EFFECT", "FIX", "IN"],
@@ -233,9 +234,9 @@ fn incident_text(incident: &Incident) -> String {
     let died = incident
         .suspects
         .iter()
-        .map(|it| &it.record)
+        .map(|suspect| &suspect.record)
         .chain(&incident.similar)
-        .find(|it| !it.spec.outcome.logs.is_empty());
+        .find(|record| !record.spec.outcome.logs.is_empty());
     if let Some(record) = died {
         page.heading(&print::bold(&format!("Why {} died", record.name)));
         page.lines("log", &record.spec.outcome.logs);
@@ -250,8 +251,11 @@ pub async fn ask(global: &Global, args: AskArgs) -> Result<()> {
         bail!("the question is empty");
     }
     let (backend, world) = global.records().await?;
-    let home = ask::home(&backend, &world.history, global.namespace.as_ref())
-        .filter(|_| !global.all_namespaces);
+    let home = if global.all_namespaces {
+        None
+    } else {
+        ask::home(&backend, &world.history, global.namespace.as_ref())
+    };
     let asker = home.map(|namespace| (namespace, world.history.scopes()));
     let recalled = recall::for_question(
         args.hindsight.connect()?.as_ref(),
@@ -291,7 +295,7 @@ pub async fn postmortem(global: &Global, args: PostmortemArgs) -> Result<()> {
     let record = args.subject.find(&world.history, &namespace, |records| {
         records
             .iter()
-            .find(|it| it.symptom().is_some() || it.spec.outcome.undone_at.is_some())
+            .find(|record| record.symptom().is_some() || record.spec.outcome.undone_at.is_some())
             .copied()
     })?;
     if !record.result().was_applied() {

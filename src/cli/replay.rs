@@ -19,11 +19,9 @@ use crate::{
     history::History,
     import::{display, manifests::tidy},
     judge::Assessment,
-    recorder::replay::{Replay, Step},
+    recorder::replay::{Played, Replay, Step},
     redact,
-    text::{
-        counted, {self},
-    },
+    text::{self, counted},
 };
 
 const LONGEST_LINE: u64 = 64 << 20;
@@ -62,81 +60,48 @@ pub async fn run(global: &Global, args: &Args) -> Result<()> {
     };
     let backend = global.offline();
     let mut replay = Replay::new(load(&backend, &Wanted::records()).await?, backend.namespace);
-    let (mut input, mut text, mut verdicts) = (
-        BufReader::new(encoding_rs_io::DecodeReaderBytes::new(input)),
-        String::new(),
-        Vec::new(),
-    );
+    let mut input = BufReader::new(encoding_rs_io::DecodeReaderBytes::new(input));
+    let mut verdicts = Vec::new();
     for line in 1.. {
-        text.clear();
-        match input
-            .by_ref()
-            .take(LONGEST_LINE)
-            .read_line(&mut text)
-            .with_context(|| format!("{name}:{line}: could not read line {line}"))?
-        {
+        let place = format!("{name}:{line}");
+        let mut text = String::new();
+        let read = input.by_ref().take(LONGEST_LINE).read_line(&mut text);
+        match read.with_context(|| format!("{place}: could not read line {line}"))? as u64 {
             0 => break,
-            length if length as u64 == LONGEST_LINE => {
-                bail!("{name}:{line}: line {line} is longer than 64 MiB")
-            }
+            LONGEST_LINE => bail!("{place}: line {line} is longer than 64 MiB"),
             _ if text.trim().is_empty() => continue,
             _ => {}
         }
         let step = step(text.trim_start_matches('\u{feff}'))
-            .map_err(|problem| anyhow!("{name}:{line}: line {line} is {problem}"))?;
+            .map_err(|problem| anyhow!("{place}: line {line} is {problem}"))?;
         let time = step.time;
         let played = replay.play(step);
-        played
-            .skipped
-            .iter()
-            .for_each(|error| print::note(&format!("{name}:{line}: skipped: {error}")));
-        let worst = played
-            .assessments
-            .iter()
-            .rev()
-            .max_by_key(|it| (it.verdict, it.score));
-        let is_unseen = played
-            .not_judged
-            .iter()
-            .any(|(_, runs_pods)| *runs_pods || worst.is_none());
-        let worst = worst.filter(|it| !is_unseen || it.verdict != Verdict::Proceed);
-        let of_none = if is_unseen {
-            Verdict::Unknown
-        } else {
-            Verdict::Proceed
-        };
-        let (verdict, score) = worst.map_or((of_none, 0), |it| (it.verdict, it.score));
-        let records = worst.map(|it| it.summary().records).unwrap_or_default();
+        for error in &played.skipped {
+            print::note(&format!("{place}: skipped: {error}"));
+        }
+        let (verdict, worst) = verdict_of(&played);
         let answer = Answer {
             line,
             time,
             verdict,
-            score,
-            object: worst.map(|it| &it.object),
+            score: worst.map_or(0, |worst| worst.score),
+            object: worst.map(|worst| &worst.object),
             summary: worst.map(Assessment::headline),
-            records,
+            records: worst
+                .map(|worst| worst.summary().records)
+                .unwrap_or_default(),
             not_judged: played
                 .not_judged
                 .iter()
                 .map(|(object, _)| object.as_str())
                 .collect(),
         };
-        print::out(&match global.output {
-            Format::Json => text::json_line(&answer)?,
-            Format::Yaml => format!("---\n{}", text::yaml(&answer)?),
-            _ if is_unseen && worst.is_none() => {
-                let (day, objects) = (
-                    time.strftime("%Y-%m-%d"),
-                    text::line(&answer.not_judged.join(", ")),
-                );
-                format!(
-                    "{day}  {}   0  not judged: {objects}\n",
-                    print::verdict(verdict)
-                )
-            }
-            _ => worst
-                .map(|worst| describe(&answer, worst))
-                .unwrap_or_default(),
+        print::out(&match (global.output, worst) {
+            (Format::Json, _) => text::json_line(&answer)?,
+            (Format::Yaml, _) => format!("---\n{}", text::yaml(&answer)?),
+            (_, Some(worst)) => describe(&answer, worst),
+            (_, None) if verdict == Verdict::Unknown => describe_unjudged(&answer),
+            (_, None) => String::new(),
         })?;
         verdicts.push((verdict, played.records));
     }
@@ -144,6 +109,28 @@ pub async fn run(global: &Global, args: &Args) -> Result<()> {
         print::out(&summary(&verdicts, &replay.world.history))?;
     }
     Ok(())
+}
+
+/// A step's verdict, and the assessment that gave it. A step is not safe while a part of it that matters is unjudged.
+fn verdict_of(played: &Played) -> (Verdict, Option<&Assessment>) {
+    let assessments = played.assessments.iter().rev();
+    let worst = assessments.max_by_key(|assessment| (assessment.verdict, assessment.score));
+    let has_unseen_pods = played.not_judged.iter().any(|(_, runs_pods)| *runs_pods);
+    match worst {
+        Some(worst) if worst.verdict == Verdict::Proceed && has_unseen_pods => {
+            (Verdict::Unknown, None)
+        }
+        Some(worst) => (worst.verdict, Some(worst)),
+        None if played.not_judged.is_empty() => (Verdict::Proceed, None),
+        None => (Verdict::Unknown, None),
+    }
+}
+
+fn describe_unjudged(answer: &Answer<'_>) -> String {
+    let day = answer.time.strftime("%Y-%m-%d");
+    let verdict = print::verdict(answer.verdict);
+    let objects = text::line(&answer.not_judged.join(", "));
+    format!("{day}  {verdict}   0  not judged: {objects}\n")
 }
 
 fn step(line: &str) -> Result<Step, String> {
@@ -159,7 +146,7 @@ fn step(line: &str) -> Result<Step, String> {
         .as_array_mut()
         .into_iter()
         .flatten()
-        .filter(|it| it["kind"] == "DeploymentExperience")
+        .filter(|manifest| manifest["kind"] == "DeploymentExperience")
     {
         tidy(record);
     }
@@ -212,9 +199,9 @@ fn summary(steps: &[(Verdict, Vec<Arc<Record>>)], history: &History) -> String {
     let went_badly = |record: &Arc<Record>| {
         history
             .get(&record.namespace, &record.name)
-            .is_some_and(|it| {
+            .is_some_and(|stored| {
                 matches!(
-                    it.result(),
+                    stored.result(),
                     OutcomeResult::Failed | OutcomeResult::RolledBack
                 )
             })

@@ -5,9 +5,7 @@ use anyhow::{Result, bail};
 use super::{
     Format, Global,
     global::load,
-    print::{
-        Page, {self},
-    },
+    print::{self, Page},
 };
 use crate::{
     api::{Change, TargetRef},

@@ -6,12 +6,10 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{
-    api::{Record, Text, Trigger},
+    api::{Fix, Record, Text, Trigger},
     history::{
         History,
-        prose::{
-            Corpus, Hit, {self},
-        },
+        prose::{self, Corpus, Hit},
     },
     redact, words,
 };
@@ -55,9 +53,11 @@ fn pointed_at<'a>(
         .collect();
     let is_general =
         prose::stems(&topic(question)).is_empty() && !prose::stems(question).is_empty();
-    let is_failure = |it: &Record| it.symptom().is_some() && it.spec.dismissed.is_none();
-    let fits = |it: &&Arc<Record>| {
-        (words.contains(it.name.as_str()) || (is_general && is_failure(it))) && is_wanted(it)
+    let is_failure =
+        |record: &Record| record.symptom().is_some() && record.spec.dismissed.is_none();
+    let fits = |record: &&Arc<Record>| {
+        (words.contains(record.name.as_str()) || (is_general && is_failure(record)))
+            && is_wanted(record)
     };
     corpus.records().filter(fits).take(MOST_CITED).collect()
 }
@@ -68,7 +68,7 @@ pub fn excerpt(record: &Record, question: &str) -> Option<String> {
     let shared = |line: &str| {
         prose::stems(line)
             .iter()
-            .filter(|it| words.contains(it))
+            .filter(|stem| words.contains(stem))
             .collect::<BTreeSet<_>>()
             .len()
     };
@@ -90,9 +90,10 @@ pub fn home<'a>(
 ) -> Option<&'a Text> {
     let tenants: BTreeSet<_> = history
         .records()
-        .map(|it| history.scopes().tenant_of(it))
+        .map(|record| history.scopes().tenant_of(record))
         .collect();
-    given.or((backend.client().is_ok() || tenants.len() > 1).then_some(&backend.namespace))
+    let needs_one = !backend.is_offline() || tenants.len() > 1;
+    given.or(needs_one.then_some(&backend.namespace))
 }
 
 /// The records that have enough of the question to be about it, best first.
@@ -143,18 +144,16 @@ pub type Asker<'a> = Option<(&'a Text, &'a crate::history::Scopes)>;
 pub fn ask(corpus: &Corpus, asker: Asker<'_>, question: &str, recalled: &[Arc<Record>]) -> Answer {
     let is_wanted =
         |record: &Record| asker.is_none_or(|(namespace, scopes)| scopes.shares(namespace, record));
-    let named = pointed_at(corpus, is_wanted, question);
-    let records = interleave(
-        &if named.is_empty() {
-            relevant(corpus, is_wanted, question)
-        } else {
-            named
-        },
-        recalled,
-    );
+    let mut found = pointed_at(corpus, is_wanted, question);
+    if found.is_empty() {
+        found = relevant(corpus, is_wanted, question);
+    }
+    let records = interleave(&found, recalled);
     let records: Vec<_> = records
         .iter()
-        .map(|it| it.as_seen_from(asker.map_or(&it.namespace, |(namespace, _)| namespace)))
+        .map(|record| {
+            record.as_seen_from(asker.map_or(&record.namespace, |(namespace, _)| namespace))
+        })
         .collect();
     let sentence = |record: &Arc<Record>| {
         let quote = excerpt(record, question)
@@ -206,32 +205,23 @@ pub fn story(record: &Record) -> String {
         ("Lesson: ", &spec.lesson),
         ("Dismissed: ", &spec.dismissed),
     ];
-    let notes = labelled.into_iter().filter_map(|(label, text)| {
-        Some(format!(
-            "{label}{}",
-            text.as_ref().filter(|text| **text != title)?
-        ))
-    });
-    let fixes = (!spec.fixes.is_empty()).then(|| {
-        format!(
-            "Tried: {}",
-            spec.fixes
-                .iter()
-                .map(crate::api::Fix::sentence)
-                .collect::<Vec<_>>()
-                .join("; ")
-        )
-    });
-    let sentences = [opening]
-        .into_iter()
-        .chain(notes)
-        .chain(
-            spec.outcome
-                .logs
-                .iter()
-                .map(|line| format!("Its log said: {line}")),
-        )
-        .chain(fixes)
-        .map(|sentence| crate::text::line(sentence.trim_end_matches('.')) + ".");
-    sentences.collect::<Vec<_>>().join(" ")
+    let mut sentences = vec![opening];
+    for (label, text) in labelled {
+        if let Some(text) = text
+            && *text != title
+        {
+            sentences.push(format!("{label}{text}"));
+        }
+    }
+    for line in &spec.outcome.logs {
+        sentences.push(format!("Its log said: {line}"));
+    }
+    if !spec.fixes.is_empty() {
+        let fixes: Vec<_> = spec.fixes.iter().map(Fix::sentence).collect();
+        sentences.push(format!("Tried: {}", fixes.join("; ")));
+    }
+    for sentence in &mut sentences {
+        *sentence = crate::text::line(sentence.trim_end_matches('.')) + ".";
+    }
+    sentences.join(" ")
 }

@@ -31,32 +31,22 @@ pub fn manifests(world: &World, only: Option<&Text>, with_logs: bool) -> Vec<Jso
         .filter(|(name, _)| is_wanted(name))
         .map(namespace)
         .collect();
-    manifests.extend(
-        dependencies(world)
-            .iter()
-            .filter(|it| {
-                it.metadata
-                    .namespace
-                    .as_ref()
-                    .is_some_and(|name| is_wanted(&name.into()))
-            })
-            .map(|it| json!(it)),
-    );
-    let records = history
-        .newest_first()
-        .into_iter()
-        .rev()
-        .filter(|record| is_wanted(&record.namespace));
-    manifests.extend(records.map(|record| {
-        json!(
-            if with_logs {
+    for dependency in dependencies(world) {
+        let namespace = dependency.metadata.namespace.as_deref().unwrap_or_default();
+        if is_wanted(&namespace.into()) {
+            manifests.push(json!(dependency));
+        }
+    }
+    for record in history.newest_first().into_iter().rev() {
+        if is_wanted(&record.namespace) {
+            let record = if with_logs {
                 record.clone()
             } else {
                 record.without_logs()
-            }
-            .to_resource()
-        )
-    }));
+            };
+            manifests.push(json!(record.to_resource()));
+        }
+    }
     manifests
 }
 
@@ -64,16 +54,13 @@ pub fn manifests(world: &World, only: Option<&Text>, with_logs: bool) -> Vec<Jso
 pub fn dependencies(world: &World) -> Vec<ConsumerDependency> {
     let mut namespaces: Vec<_> = world.inventory.namespaces().collect();
     namespaces.sort_unstable();
-    let declared = |namespace: &Text| {
-        let within = namespace.to_string();
-        world
-            .inventory
-            .dependencies(namespace)
-            .map(move |(name, spec)| {
-                let mut dependency = ConsumerDependency::new(name, spec.clone());
-                dependency.metadata.namespace = Some(within.clone());
-                dependency
-            })
-    };
-    namespaces.into_iter().flat_map(declared).collect()
+    let mut dependencies = Vec::new();
+    for namespace in namespaces {
+        for (name, spec) in world.inventory.dependencies(namespace) {
+            let mut dependency = ConsumerDependency::new(name, spec.clone());
+            dependency.metadata.namespace = Some(namespace.to_string());
+            dependencies.push(dependency);
+        }
+    }
+    dependencies
 }

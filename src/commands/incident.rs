@@ -1,6 +1,6 @@
 //! During an incident: what changed, what this is like, and what helped then.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use jiff::{SignedDuration, Timestamp};
 use schemars::JsonSchema;
@@ -11,9 +11,7 @@ use crate::{
     api::{Effect, Elapsed, OutcomeResult, Record, Target, Text, Trigger},
     history::{
         History,
-        prose::{
-            Corpus, {self},
-        },
+        prose::{self, Corpus},
     },
     judge::last_good,
     text::{counted, shell_word},
@@ -50,45 +48,42 @@ pub struct Lately {
 }
 
 pub fn lately(history: &History, is_wanted: impl Fn(&Record) -> bool, now: Timestamp) -> Lately {
-    let mut records = history.newest_first();
-    records.retain(|it| {
-        is_wanted(it)
-            && it.spec.changed_at <= now
-            && it.result().was_applied()
-            && it.spec.origin.is_none()
-    });
-    let is_open = |it: &&&Arc<Record>| {
-        it.symptom().is_some()
-            && present_failure(history, &it.target(), now).is_some_and(|open| Arc::ptr_eq(open, it))
+    let mut lately = Lately {
+        failing: Vec::new(),
+        changes: Vec::new(),
     };
-    let is_recent = |it: &&&Arc<Record>| {
-        now.duration_since(it.spec.changed_at) <= NEIGHBOURS_WITHIN && !it.spec.changes.is_empty()
-    };
-    Lately {
-        failing: records
-            .iter()
-            .filter(is_open)
-            .map(|it| Arc::clone(it))
-            .collect(),
-        changes: records
-            .iter()
-            .filter(is_recent)
-            .take(30)
-            .map(|it| Arc::clone(it))
-            .collect(),
+    for record in history.newest_first() {
+        let spec = &record.spec;
+        if !is_wanted(record) || !was_applied_by(record, now) || spec.origin.is_some() {
+            continue;
+        }
+        if record.symptom().is_some()
+            && present_failure(history, &record.target(), now)
+                .is_some_and(|open| Arc::ptr_eq(open, record))
+        {
+            lately.failing.push(record.clone());
+        }
+        if now.duration_since(spec.changed_at) <= NEIGHBOURS_WITHIN && !spec.changes.is_empty() {
+            lately.changes.push(record.clone());
+        }
     }
+    lately.changes.truncate(30);
+    lately
+}
+
+fn was_applied_by(record: &Record, now: Timestamp) -> bool {
+    record.result().was_applied() && record.spec.changed_at <= now
 }
 
 /// The workloads of this kind and name that have records, in any namespace.
 pub fn namesakes(history: &History, name: &crate::api::TargetRef) -> Vec<Target> {
-    let named = history
-        .records()
-        .filter(|it| it.spec.target_ref == *name && it.spec.origin.is_none());
-    named
-        .map(|it| it.target())
-        .collect::<std::collections::BTreeSet<_>>()
-        .into_iter()
-        .collect()
+    let mut targets = BTreeSet::new();
+    for record in history.records() {
+        if record.spec.target_ref == *name && record.spec.origin.is_none() {
+            targets.insert(record.target());
+        }
+    }
+    targets.into_iter().collect()
 }
 
 /// A failure that a person wrote down counts as present for a day, unless a change follows it or it has a fix that worked.
@@ -97,19 +92,24 @@ fn present_failure<'a>(
     target: &Target,
     now: Timestamp,
 ) -> Option<&'a Arc<Record>> {
+    let is_written_and_unmended = |record: &&Arc<Record>| {
+        record.rollout().is_none()
+            && record.symptom().is_some()
+            && record.age(now) <= NEIGHBOURS_WITHIN
+            && record
+                .spec
+                .fixes
+                .iter()
+                .all(|fix| fix.effect != Effect::Worked)
+    };
     let last = history
         .timeline(target)
         .iter()
-        .rfind(|it| it.result().was_applied() && it.spec.changed_at <= now);
-    let written = last
-        .filter(|it| {
-            it.rollout().is_none() && it.symptom().is_some() && it.age(now) <= NEIGHBOURS_WITHIN
-        })
-        .filter(|it| it.spec.fixes.iter().all(|fix| fix.effect != Effect::Worked));
-    history
+        .rfind(|record| was_applied_by(record, now));
+    let failure = history
         .open_failure(target)
-        .or(written)
-        .filter(|it| it.spec.dismissed.is_none() && it.spec.cleared.is_none())
+        .or(last.filter(is_written_and_unmended))?;
+    (failure.spec.dismissed.is_none() && failure.spec.cleared.is_none()).then_some(failure)
 }
 
 /// A name that neither the records nor the live objects know is a mistake, and not a workload with no recent change.
@@ -120,10 +120,14 @@ pub fn require_known(
 ) -> Result<(), Refusal> {
     let recorded = history
         .records()
-        .filter(|it| it.namespace == target.namespace)
-        .map(|it| it.target());
-    let known: std::collections::BTreeSet<_> = recorded
-        .chain(inventory.workloads(&target.namespace).map(|it| it.target()))
+        .filter(|record| record.namespace == target.namespace)
+        .map(|record| record.target());
+    let known: BTreeSet<_> = recorded
+        .chain(
+            inventory
+                .workloads(&target.namespace)
+                .map(|workload| workload.target()),
+        )
         .collect();
     if known.contains(target) || inventory.own_state(target).is_some() {
         Ok(())
@@ -144,29 +148,25 @@ fn next_step(
     let command = |words: String| format!("precedent -n {} {words}", shell_word(&target.namespace));
     let back = command(format!("rollback {}", shell_word(&target.to_string())));
     let state = format!("The last good state is {} of {}", good.name, good.date());
-    match suspect.filter(|it| {
-        it.record.target() == *target
-            && it.record.trigger() != Some(Trigger::Created)
-            && !it.record.is_undo()
-    }) {
-        _ if history
-            .latest(target)
-            .is_none_or(|latest| latest.name != good.name) =>
-        {
-            format!("{state}. To return to it, run: {back}")
-        }
-        Some(it) if it.record.is_good() => {
-            let report = command(format!(
-                "outcome {} --result failed",
-                shell_word(&it.record.name)
-            ));
-            format!(
-                "{state}, which it is in now. If {} is the cause, run: {report} && {back}",
-                it.record.name
-            )
-        }
-        _ => format!("{state}, which it is in now."),
+    if history
+        .latest(target)
+        .is_none_or(|latest| latest.name != good.name)
+    {
+        return format!("{state}. To return to it, run: {back}");
     }
+    if let Some(Suspect { record, .. }) = suspect
+        && record.target() == *target
+        && record.trigger() != Some(Trigger::Created)
+        && !record.is_undo()
+        && record.is_good()
+    {
+        let name = &record.name;
+        let report = command(format!("outcome {} --result failed", shell_word(name)));
+        return format!(
+            "{state}, which it is in now. If {name} is the cause, run: {report} && {back}"
+        );
+    }
+    format!("{state}, which it is in now.")
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -212,15 +212,30 @@ pub fn investigate(
     recalled: &[Arc<Record>],
     now: Timestamp,
 ) -> Incident {
-    let is_known = |record: &Record| {
-        record.spec.changed_at <= now
-            && record.result().was_applied()
-            && history.scopes().shares(&target.namespace, record)
-    };
+    let suspects = suspects(history, target, text, now);
+    let similar = similar(history, corpus, target, text, recalled, now);
+    let good = last_good(history, target);
+    Incident {
+        target: target.clone(),
+        next_step: next_step(history, target, good, suspects.first()),
+        suspects,
+        fixes: known_fixes(&similar),
+        similar,
+        last_good: good.cloned(),
+    }
+}
+
+/// Whether the record had happened by now, and the target's tenant may see it.
+fn is_known(history: &History, target: &Target, record: &Record, now: Timestamp) -> bool {
+    was_applied_by(record, now) && history.scopes().shares(&target.namespace, record)
+}
+
+/// Likeliest first.
+fn suspects(history: &History, target: &Target, text: &str, now: Timestamp) -> Vec<Suspect> {
     let words = prose::stems(text);
     let recent = history
         .since(&target.namespace, now.minus(OWN_CHANGES_WITHIN))
-        .filter(|record| is_known(record));
+        .filter(|record| is_known(history, target, record, now));
     let mut suspects: Vec<_> = recent
         .filter_map(|record| suspect(record, target, &words, now))
         .collect();
@@ -230,8 +245,19 @@ pub fn investigate(
             .then_with(|| a.record.name.cmp(&b.record.name))
     });
     suspects.truncate(MOST_SUSPECTS);
+    suspects
+}
 
-    let present = present_failure(history, target, now).map(|it| it.spec.changed_at);
+/// The past incidents that this one is like. The present failure is not among them.
+fn similar(
+    history: &History,
+    corpus: &Corpus,
+    target: &Target,
+    text: &str,
+    recalled: &[Arc<Record>],
+    now: Timestamp,
+) -> Vec<Arc<Record>> {
+    let present = present_failure(history, target, now).map(|failure| failure.spec.changed_at);
     let is_present = |record: &Record| {
         record.target() == *target && present.is_some_and(|began| record.spec.changed_at >= began)
     };
@@ -246,7 +272,7 @@ pub fn investigate(
         record.spec.target_ref.name == target.name
             || (service.is_some() && record.spec.service.as_ref() == service)
     };
-    let is_past = |record: &Record| is_incident(record) && is_known(record);
+    let is_past = |record: &Record| is_incident(record) && is_known(history, target, record, now);
     // Any word in common will do within the service. Beyond it, a record must be about the text.
     let own = |words: &str| {
         corpus
@@ -273,20 +299,11 @@ pub fn investigate(
         .filter(|record| is_incident(record))
         .cloned()
         .collect();
-    let similar: Vec<_> = ask::interleave(&alike, &recalled)
+    let similar = ask::interleave(&alike, &recalled);
+    similar
         .iter()
-        .map(|it| it.as_seen_from(&target.namespace))
-        .collect();
-    let good = last_good(history, target);
-    let next_step = next_step(history, target, good, suspects.first());
-    Incident {
-        target: target.clone(),
-        suspects,
-        fixes: known_fixes(&similar),
-        similar,
-        last_good: good.cloned(),
-        next_step,
-    }
+        .map(|record| record.as_seen_from(&target.namespace))
+        .collect()
 }
 
 fn suspect(
@@ -296,10 +313,8 @@ fn suspect(
     now: Timestamp,
 ) -> Option<Suspect> {
     let spec = &record.spec;
-    let (is_own, age) = (
-        record.target() == *target,
-        now.duration_since(spec.changed_at),
-    );
+    let is_own = record.target() == *target;
+    let age = now.duration_since(spec.changed_at);
     let within = if is_own {
         OWN_CHANGES_WITHIN
     } else {
@@ -315,54 +330,71 @@ fn suspect(
     // A creation names every setting, and an undo those of the change that it undid.
     let shares_words =
         !is_clean_start && !record.is_undo() && words.iter().any(|word| own_words.contains(word));
-    let risky = spec.assessment.as_ref().filter(|it| it.verdict.is_risky());
-    let factors = [
-        (!is_own).then(|| (0.2, format!("it is to a neighbour, {}", record.target()))),
-        (record.symptom().is_some()).then(|| (4.0, format!("it {}", record.past_tense()))),
-        (record.result() == OutcomeResult::Pending)
-            .then(|| (1.5, "it has not yet run well".into())),
-        risky.map(|it| (3.0, format!("it was judged {}", it.verdict))),
-        shares_words.then(|| (4.0, "it shares words with the alert".into())),
-        spec.outcome
-            .undone_at
-            .map(|_| (0.05, "it has been undone".into())),
-        record.is_undo().then(|| (0.3, "it is a rollback".into())),
-        is_clean_start.then(|| (0.3, "it ran well".into())),
-    ];
-    let (factors, mut reasons): (Vec<f64>, Vec<String>) = factors.into_iter().flatten().unzip();
-    reasons.insert(0, format!("{} ago", Elapsed(age).roughly()));
-    let recency = 1.0 / (1.0 + age.as_secs_f64() / 21_600.0);
-    Some(Suspect {
+    let mut suspect = Suspect {
         record: record.clone(),
-        reasons,
-        weight: recency * factors.iter().product::<f64>(),
-    })
+        reasons: vec![format!("{} ago", Elapsed(age).roughly())],
+        weight: 1.0,
+    };
+    let mut weigh = |factor: f64, reason: &str| {
+        suspect.weight *= factor;
+        suspect.reasons.push(reason.into());
+    };
+    if !is_own {
+        weigh(0.2, &format!("it is to a neighbour, {}", record.target()));
+    }
+    if record.symptom().is_some() {
+        weigh(4.0, &format!("it {}", record.past_tense()));
+    }
+    if record.result() == OutcomeResult::Pending {
+        weigh(1.5, "it has not yet run well");
+    }
+    if let Some(assessment) = &spec.assessment
+        && assessment.verdict.is_risky()
+    {
+        weigh(3.0, &format!("it was judged {}", assessment.verdict));
+    }
+    if shares_words {
+        weigh(4.0, "it shares words with the alert");
+    }
+    if spec.outcome.undone_at.is_some() {
+        weigh(0.05, "it has been undone");
+    }
+    if record.is_undo() {
+        weigh(0.3, "it is a rollback");
+    }
+    if is_clean_start {
+        weigh(0.3, "it ran well");
+    }
+    // A change of six hours ago counts half as much as one just made.
+    suspect.weight /= 1.0 + age.as_secs_f64() / 21_600.0;
+    Some(suspect)
 }
 
 fn known_fixes(incidents: &[Arc<Record>]) -> Vec<KnownFix> {
     let mut known: Vec<KnownFix> = Vec::new();
-    for (record, fix) in incidents
-        .iter()
-        .flat_map(|record| record.spec.fixes.iter().map(move |fix| (record, fix)))
-    {
-        match known
-            .iter_mut()
-            .find(|it| it.effect == fix.effect && it.action.eq_ignore_ascii_case(&fix.action))
-        {
-            _ if matches!(fix.effect, Effect::Pending | Effect::Other(_)) => {}
-            Some(same) => same.records.push(record.id()),
-            None => known.push(KnownFix {
-                action: fix.action.clone(),
-                effect: fix.effect.clone(),
-                lasted: fix.lasted,
-                records: vec![record.id()],
-            }),
+    for record in incidents {
+        for fix in &record.spec.fixes {
+            if matches!(fix.effect, Effect::Pending | Effect::Other(_)) {
+                continue;
+            }
+            let is_same = |other: &&mut KnownFix| {
+                other.effect == fix.effect && other.action.eq_ignore_ascii_case(&fix.action)
+            };
+            match known.iter_mut().find(is_same) {
+                Some(same) => same.records.push(record.id()),
+                None => known.push(KnownFix {
+                    action: fix.action.clone(),
+                    effect: fix.effect.clone(),
+                    lasted: fix.lasted,
+                    records: vec![record.id()],
+                }),
+            }
         }
     }
-    known.sort_by_key(|it| {
+    known.sort_by_key(|fix| {
         (
-            it.effect.clone(),
-            std::cmp::Reverse((it.records.len(), it.lasted)),
+            fix.effect.clone(),
+            std::cmp::Reverse((fix.records.len(), fix.lasted)),
         )
     });
     known

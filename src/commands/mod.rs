@@ -70,10 +70,15 @@ impl std::str::FromStr for Subject {
 impl Subject {
     pub fn only_namespace(&self, history: &History) -> Option<Text> {
         let namespaces: BTreeSet<_> = history.records().map(|record| &record.namespace).collect();
-        let mut having = namespaces
-            .into_iter()
-            .filter(|it| self.find(history, it, |all| all.first().copied()).is_ok());
-        having.next().filter(|_| having.next().is_none()).cloned()
+        let has_subject = |namespace: &&Text| {
+            self.find(history, namespace, |all| all.first().copied())
+                .is_ok()
+        };
+        let mut having = namespaces.into_iter().filter(has_subject);
+        match (having.next(), having.next()) {
+            (Some(only), None) => Some(only.clone()),
+            _ => None,
+        }
     }
 
     /// The records of the workload that it names, newest first. A record's own name has none.
@@ -139,16 +144,13 @@ impl Backend {
     /// Creates a record, or writes the difference from `old` onto it.
     pub async fn save(&self, old: Option<Arc<Record>>, new: Record) -> Result<Record> {
         let id = new.id();
-        match (Write {
+        let write = Write {
             old,
             new: new.into(),
-        })
-        .send(self.client()?)
-        .await
-        {
-            Ok(stored) => {
-                Ok(stored.ok_or_else(|| Refusal::NotFound(format!("{id} no longer exists")))?)
-            }
+        };
+        match write.send(self.client()?).await {
+            Ok(Some(stored)) => Ok(stored),
+            Ok(None) => Err(Refusal::NotFound(format!("{id} no longer exists")).into()),
             Err(error) if kinds::status(&error) == Some(409) => Err(Refusal::Conflict(id).into()),
             Err(error) => Err(anyhow::Error::from(error).context(format!("could not write {id}"))),
         }
@@ -172,6 +174,15 @@ impl Backend {
         Ok(())
     }
 
+    /// Why a declaration may protect nothing, as far as the live objects can be read.
+    pub async fn doubt(&self, namespace: &Text, spec: &DependencySpec) -> Option<String> {
+        let live = self
+            .load(&Wanted::objects(namespace), &mut Vec::new())
+            .await
+            .ok()?;
+        doubt_about(&live.inventory, namespace, spec)
+    }
+
     pub async fn undeclare(&self, namespace: &str, name: &str) -> Result<()> {
         let missing = || Refusal::NotFound(format!("there is no declaration {namespace}/{name}"));
         let api = kube::Api::<ConsumerDependency>::namespaced(self.client()?.clone(), namespace);
@@ -180,7 +191,8 @@ impl Backend {
         }
         match api.delete(name, &kube::api::DeleteParams::default()).await {
             Err(error) if kinds::status(&error) == Some(404) => Err(missing().into()),
-            deleted => Ok(deleted.map(drop)?),
+            Err(error) => Err(error.into()),
+            Ok(_) => Ok(()),
         }
     }
 
@@ -217,18 +229,20 @@ impl Backend {
 /// With the nearest name that there is.
 pub fn no_such_workload(inventory: &crate::objects::Inventory, target: &Target) -> Refusal {
     not_among(
-        inventory.workloads(&target.namespace).map(|it| it.target()),
+        inventory
+            .workloads(&target.namespace)
+            .map(|workload| workload.target()),
         target,
     )
 }
 
 pub fn not_among(known: impl Iterator<Item = Target>, target: &Target) -> Refusal {
     let known: Vec<_> = known.collect();
-    let name = crate::text::nearest(&target.name, known.iter().map(|it| it.name.as_str()));
+    let name = crate::text::nearest(&target.name, known.iter().map(|other| other.name.as_str()));
     let hint = known
         .iter()
-        .find(|it| Some(it.name.as_str()) == name)
-        .map(|it| format!("; did you mean {it}?"));
+        .find(|other| Some(other.name.as_str()) == name)
+        .map(|nearest| format!("; did you mean {nearest}?"));
     Refusal::NotFound(format!(
         "there is no {target} in namespace {}{}",
         target.namespace,

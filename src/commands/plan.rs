@@ -1,6 +1,9 @@
 //! What an import has to write, given what is already there.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use serde_json::{Value as Json, json};
 
@@ -12,14 +15,14 @@ use crate::{
     api::{
         Change, ConsumerDependency, ExperienceSpec, Outcome, OutcomeResult, Record, Source, Text,
     },
-    history::World,
-    import::{harvest::Harvest, proposal::Addition},
+    history::{History, World},
+    import::{harvest::Harvest, postmortem::Draft, proposal::Addition},
 };
 
 /// The record as it is stored, if it is, and as it should be.
 pub type Planned = (Option<Arc<Record>>, Record);
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Plan {
     pub namespaces: Vec<Json>,
     pub dependencies: Vec<ConsumerDependency>,
@@ -36,97 +39,84 @@ pub struct Plan {
 
 impl Plan {
     pub fn new(harvest: Harvest, world: &World) -> Self {
-        let Harvest {
-            records,
-            mut dependencies,
-            namespaces,
-            drafts,
-            accepted,
-            mut skipped,
-            ..
-        } = harvest;
-        let mut planned: BTreeMap<Text, Planned> = BTreeMap::new();
-        let (mut differing, misnamed) = (Vec::new(), misnamed(&records, world));
-        for record in records {
-            let old = world.history.get(&record.namespace, &record.name);
-            differing.extend(
-                old.filter(|old| says_more(&record.spec, &old.spec))
-                    .map(|old| old.id()),
-            );
-            planned.insert(
-                record.id(),
-                (
-                    old.cloned(),
-                    old.map_or(record.clone(), |old| revised(old, record.spec)),
-                ),
-            );
-        }
-        let mut amend = |file: &str, id: &Text, edit: &mut dyn FnMut(&mut Record)| {
-            let stored = world
-                .history
-                .by_id(id)
-                .map(|old| (Some(old.clone()), Record::clone(old)));
-            let Some((old, mut record)) = planned.remove(id).or(stored) else {
-                return skipped.push(format!("{file}:1: it is about {id}, which is not there"));
-            };
-            edit(&mut record);
-            planned.insert(id.clone(), (old, record));
+        let mut plan = Self {
+            misnamed: misnamed(&harvest.records, world),
+            namespaces: harvest.namespaces,
+            dependencies: harvest.dependencies,
+            skipped: harvest.skipped,
+            ..Self::default()
         };
-        let mut conflicts = Vec::new();
-        for draft in drafts {
-            amend(&draft.file, &draft.record, &mut |record| {
-                match conflict(record, &draft) {
-                Some(note) => conflicts.push(format!(
-                    "{}: the {note} of {} was edited after this draft was made; see it with `precedent explain`, and delete the draft's notesWere line to overwrite it",
-                    draft.file, draft.record
-                )),
-                None => *record = take_back(record, draft.notes.clone()),
+        let mut records = Records {
+            history: &world.history,
+            planned: BTreeMap::new(),
+        };
+        for record in harvest.records {
+            if let Some(old) = world.history.get(&record.namespace, &record.name)
+                && says_more(&record.spec, &old.spec)
+            {
+                plan.differing.push(old.id());
             }
-            });
+            records.add(record);
         }
-        for (file, proposal) in accepted {
-            amend(
-                &file,
-                &proposal.record,
-                &mut |Record {
-                          namespace, spec, ..
-                      }| match &proposal.addition {
-                    Addition::Change(change)
-                        if !spec.changes.iter().any(|known| known.same_setting(change)) =>
-                    {
-                        spec.changes.push(change.clone());
-                    }
-                    Addition::Fix(fix)
-                        if !spec.fixes.iter().any(|known| known.action == fix.action) =>
-                    {
-                        spec.fixes.push(fix.clone());
-                    }
-                    Addition::Consumer(consumer) => {
-                        dependencies.extend(super::dependency(namespace, consumer.clone()));
-                    }
-                    Addition::Change(_) | Addition::Fix(_) => {}
-                },
-            );
+        for draft in harvest.drafts {
+            match records.get_mut(&draft.record) {
+                Some(record) => plan.take_draft(record, draft),
+                None => plan.skip_missing(&draft.file, &draft.record),
+            }
         }
-        let (found, declared) = (
-            planned.len() + dependencies.len(),
-            export::dependencies(world),
-        );
-        let records: Vec<_> = planned
-            .into_values()
-            .filter(|(old, new)| old.as_ref().is_none_or(|old| old.spec != new.spec))
-            .collect();
-        dependencies.retain(|new| !declared.iter().any(|old| old.metadata == new.metadata));
-        Self {
-            already_there: found - records.len() - dependencies.len(),
-            namespaces,
-            dependencies,
-            records,
-            differing,
-            skipped,
-            conflicts,
-            misnamed,
+        for (file, proposal) in harvest.accepted {
+            match records.get_mut(&proposal.record) {
+                Some(record) => plan.take_addition(record, proposal.addition),
+                None => plan.skip_missing(&file, &proposal.record),
+            }
         }
+        plan.records = records.planned.into_values().collect();
+        plan.leave_out_stored(world);
+        plan
+    }
+
+    fn skip_missing(&mut self, file: &str, id: &Text) {
+        self.skipped
+            .push(format!("{file}:1: it is about {id}, which is not there"));
+    }
+
+    fn take_draft(&mut self, record: &mut Record, draft: Draft) {
+        match conflict(record, &draft) {
+            Some(note) => self.conflicts.push(format!(
+                "{}: the {note} of {} was edited after this draft was made; see it with `precedent explain`, and delete the draft's notesWere line to overwrite it",
+                draft.file, draft.record
+            )),
+            None => *record = take_back(record, draft.notes),
+        }
+    }
+
+    fn take_addition(&mut self, record: &mut Record, addition: Addition) {
+        let spec = &mut record.spec;
+        match addition {
+            Addition::Change(change) => {
+                if !spec.changes.iter().any(|known| known.same_setting(&change)) {
+                    spec.changes.push(change);
+                }
+            }
+            Addition::Fix(fix) => {
+                if !spec.fixes.iter().any(|known| known.action == fix.action) {
+                    spec.fixes.push(fix);
+                }
+            }
+            Addition::Consumer(consumer) => self
+                .dependencies
+                .extend(super::dependency(&record.namespace, consumer)),
+        }
+    }
+
+    fn leave_out_stored(&mut self, world: &World) {
+        let found = self.records.len() + self.dependencies.len();
+        let declared = export::dependencies(world);
+        self.records
+            .retain(|(old, new)| old.as_ref().is_none_or(|old| old.spec != new.spec));
+        self.dependencies
+            .retain(|new| !declared.iter().any(|old| old.metadata == new.metadata));
+        self.already_there = found - self.records.len() - self.dependencies.len();
     }
 
     pub fn manifests(&self) -> Vec<Json> {
@@ -134,35 +124,60 @@ impl Plan {
         self.namespaces
             .iter()
             .cloned()
-            .chain(self.dependencies.iter().map(|it| json!(it)))
+            .chain(self.dependencies.iter().map(|dependency| json!(dependency)))
             .chain(records)
             .collect()
     }
 }
 
+/// The records that the import touches, by their ids.
+struct Records<'a> {
+    history: &'a History,
+    planned: BTreeMap<Text, Planned>,
+}
+
+impl Records<'_> {
+    fn add(&mut self, record: Record) {
+        let id = record.id();
+        let planned = match self.history.get(&record.namespace, &record.name) {
+            Some(old) => (Some(old.clone()), revised(old, record.spec)),
+            None => (None, record),
+        };
+        self.planned.insert(id, planned);
+    }
+
+    /// A record that was imported, or else a stored one, to be edited.
+    fn get_mut(&mut self, id: &Text) -> Option<&mut Record> {
+        if !self.planned.contains_key(id) {
+            let old = self.history.by_id(id)?;
+            self.planned
+                .insert(id.clone(), (Some(old.clone()), Record::clone(old)));
+        }
+        self.planned.get_mut(id).map(|(_, new)| new)
+    }
+}
+
 fn misnamed(records: &[Record], world: &World) -> Vec<String> {
-    let labelled = world
-        .history
-        .records()
-        .filter_map(|it| Some(((&it.namespace, it.spec.service.as_ref()?), it.target())));
-    let labelled: BTreeMap<_, _> = labelled.collect();
-    let note = |record: &Record| {
+    let mut by_service = BTreeMap::new();
+    for record in world.history.records() {
+        if let Some(service) = &record.spec.service {
+            by_service.insert((record.namespace.clone(), service.clone()), record.target());
+        }
+    }
+    let mut notes = BTreeSet::new();
+    for record in records {
         let target = record.target();
-        let meant = labelled
-            .get(&(&target.namespace, &target.name))
-            .filter(|_| world.history.latest(&target).is_none())?;
-        Some(format!(
-            "there is no {target} in {}, but {meant} is that service; to protect it, pass --target {meant}",
-            target.namespace
-        ))
-    };
-    records
-        .iter()
-        .filter(|it| it.rollout().is_none())
-        .filter_map(note)
-        .collect::<std::collections::BTreeSet<_>>()
-        .into_iter()
-        .collect()
+        if record.rollout().is_none()
+            && world.history.latest(&target).is_none()
+            && let Some(meant) = by_service.get(&(target.namespace.clone(), target.name.clone()))
+        {
+            notes.insert(format!(
+                "there is no {target} in {}, but {meant} is that service; to protect it, pass --target {meant}",
+                target.namespace
+            ));
+        }
+    }
+    notes.into_iter().collect()
 }
 
 fn says_more(new: &ExperienceSpec, old: &ExperienceSpec) -> bool {
@@ -173,7 +188,7 @@ fn says_more(new: &ExperienceSpec, old: &ExperienceSpec) -> bool {
     let is_known = |change: &Change| {
         old.changes
             .iter()
-            .any(|it| it.setting == change.setting && it.to == change.to)
+            .any(|known| known.setting == change.setting && known.to == change.to)
     };
     notes.iter().any(|(new, old)| new.is_some() && new != old) || !new.changes.iter().all(is_known)
 }

@@ -8,9 +8,7 @@ use crate::{
     api::{Digest, ExperienceSpec, Record, Text},
     history::History,
     import::postmortem::Draft,
-    text::{
-        markdown, {self},
-    },
+    text::{self, markdown},
 };
 
 pub fn draft(history: &History, record: &Record) -> String {
@@ -103,7 +101,7 @@ fn timeline(history: &History, record: &Record) -> Vec<(Timestamp, String)> {
     let judged = spec
         .assessment
         .as_ref()
-        .map(|it| format!(", judged {}", it.verdict))
+        .map(|assessment| format!(", judged {}", assessment.verdict))
         .unwrap_or_default();
     let mut events = vec![(spec.changed_at, format!("Changed{by}{judged}."))];
     events.extend(
@@ -111,19 +109,18 @@ fn timeline(history: &History, record: &Record) -> Vec<(Timestamp, String)> {
             .at
             .map(|at| (at, format!("Recorded as {}.", spec.outcome))),
     );
-    let attempts = spec
-        .fixes
-        .iter()
-        .filter_map(|fix| Some((history.get(&record.namespace, fix.record.as_ref()?)?, fix)));
-    events.extend(
-        attempts.map(|(attempt, fix)| (attempt.spec.changed_at, format!("Tried {}.", fix.action))),
-    );
-    events.extend(spec.outcome.at.into_iter().flat_map(|at| {
-        spec.outcome
-            .logs
-            .iter()
-            .map(move |line| (at, format!("Its log said: {line}")))
-    }));
+    for fix in &spec.fixes {
+        if let Some(name) = &fix.record
+            && let Some(attempt) = history.get(&record.namespace, name)
+        {
+            events.push((attempt.spec.changed_at, format!("Tried {}.", fix.action)));
+        }
+    }
+    if let Some(at) = spec.outcome.at {
+        for line in &spec.outcome.logs {
+            events.push((at, format!("Its log said: {line}")));
+        }
+    }
     events.extend(
         spec.rollback
             .iter()
@@ -162,7 +159,7 @@ fn notes_of(spec: &ExperienceSpec) -> [(&'static str, String); 5] {
         (
             "severity",
             spec.severity
-                .map(|it| format!("{it:?}"))
+                .map(|severity| format!("{severity:?}"))
                 .unwrap_or_default(),
         ),
     ]
@@ -176,19 +173,14 @@ pub fn conflict(
     }: &Draft,
 ) -> Option<&'static str> {
     let now = notes_digest(&record.spec);
-    let is_edited = notes_were
-        .as_ref()?
-        .split('-')
-        .zip(now.split('-'))
-        .map(|(then, now)| then != now);
-    let mut both = notes_of(&record.spec)
-        .into_iter()
-        .zip(notes_of(notes))
-        .zip(is_edited);
-    both.find(|(((_, stored), (_, drafted)), is_edited)| {
-        *is_edited && !drafted.is_empty() && drafted != stored
-    })
-    .map(|(((name, _), _), _)| name)
+    let digests = notes_were.as_ref()?.split('-').zip(now.split('-'));
+    let texts = notes_of(&record.spec).into_iter().zip(notes_of(notes));
+    for (((name, stored), (_, drafted)), (then, now)) in texts.zip(digests) {
+        if then != now && !drafted.is_empty() && drafted != stored {
+            return Some(name);
+        }
+    }
+    None
 }
 
 /// The record with what the draft says. What the draft leaves empty, and what Precedent observed, stays.

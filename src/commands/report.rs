@@ -12,9 +12,7 @@ use crate::{
         Verdict,
     },
     history::{History, came_true},
-    text::{
-        counted, {self},
-    },
+    text::{self, counted},
 };
 
 /// A time, or how long ago it was.
@@ -83,6 +81,17 @@ pub struct Warnings {
     pub came_true: usize,
 }
 
+impl Warnings {
+    fn count(&mut self, record: &Record) {
+        self.given += 1;
+        self.came_true += usize::from(came_true(record) == Some(true));
+    }
+
+    fn share(self) -> String {
+        format!("{} of {}", self.came_true, counted(self.given, "warning"))
+    }
+}
+
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Entry {
     /// As namespace/name.
@@ -97,20 +106,21 @@ pub struct Entry {
 
 impl Entry {
     fn of(record: &Record) -> Self {
-        let decision = record
-            .spec
-            .decision
-            .as_ref()
-            .filter(|_| record.is_overridden() && record.result().was_applied());
-        Self {
+        let mut entry = Self {
             record: record.id(),
             change: record.title(),
             result: record.spec.outcome.to_string(),
-            by: decision
-                .and_then(|it| it.by.clone())
-                .or(record.spec.changed_by.clone()),
-            reason: decision.and_then(|it| it.reason.clone()),
+            by: record.spec.changed_by.clone(),
+            reason: None,
+        };
+        if let Some(decision) = &record.spec.decision
+            && record.is_overridden()
+            && record.result().was_applied()
+        {
+            entry.by = decision.by.clone().or(entry.by);
+            entry.reason.clone_from(&decision.reason);
         }
+        entry
     }
 
     fn sentence(&self) -> String {
@@ -140,18 +150,16 @@ impl Review {
         since: Timestamp,
         until: Timestamp,
     ) -> Self {
-        let (mut review, mut recoveries) = (
-            Self {
-                since,
-                until,
-                ..Self::default()
-            },
-            Vec::new(),
-        );
-        let is_within = |it: &&Arc<Record>| {
-            (since..=until).contains(&it.spec.changed_at)
-                && it.spec.origin.is_none()
-                && is_wanted(it)
+        let mut review = Self {
+            since,
+            until,
+            ..Self::default()
+        };
+        let mut recoveries = Vec::new();
+        let is_within = |record: &&Arc<Record>| {
+            (since..=until).contains(&record.spec.changed_at)
+                && record.spec.origin.is_none()
+                && is_wanted(record)
         };
         for record in history.newest_first().into_iter().rev().filter(is_within) {
             if record.result() == OutcomeResult::Held {
@@ -161,18 +169,18 @@ impl Review {
             {
                 review.count(record);
                 recoveries.extend(recovery(history, record));
-                review
-                    .incomplete
-                    .extend(follows_gap(history, record).then(|| record.target()));
+                if follows_gap(history, record) {
+                    review.incomplete.push(record.target());
+                }
             }
         }
         recoveries.sort_unstable();
         review.incomplete.sort();
         review.incomplete.dedup();
         review.recovered = recoveries.len();
-        [review.median_recovery, review.longest_recovery] =
-            [recoveries.get(recoveries.len() / 2), recoveries.last()]
-                .map(|it| it.copied().map(Elapsed::whole_seconds));
+        let median = recoveries.get(recoveries.len() / 2);
+        review.median_recovery = median.copied().map(Elapsed::whole_seconds);
+        review.longest_recovery = recoveries.last().copied().map(Elapsed::whole_seconds);
         review
     }
 
@@ -180,28 +188,33 @@ impl Review {
         let spec = &record.spec;
         self.changes += 1;
         *self.results.entry(record.result()).or_default() += 1;
-        let warn = |count: &mut Warnings| {
-            *count = Warnings {
-                given: count.given + 1,
-                came_true: count.came_true + usize::from(came_true(record) == Some(true)),
-            };
-        };
-        match spec.assessment.as_ref().map(|it| it.verdict) {
+        match spec
+            .assessment
+            .as_ref()
+            .map(|assessment| assessment.verdict)
+        {
             _ if record.is_overridden() => self.overrides.push(Entry::of(record)),
             Some(Verdict::Hold) if !record.was_reviewed() => {
                 self.not_reviewed.push(Entry::of(record));
             }
             Some(Verdict::Hold) => self.would_have_held.push(Entry::of(record)),
-            Some(Verdict::Canary) => warn(&mut self.warnings),
+            Some(Verdict::Canary) => self.warnings.count(record),
             _ => {}
         }
-        for kind in spec.assessment.iter().flat_map(|it| &it.foreseen) {
-            warn(self.foreseen.entry(kind.subject()).or_default());
+        for kind in spec
+            .assessment
+            .iter()
+            .flat_map(|assessment| &assessment.foreseen)
+        {
+            self.foreseen
+                .entry(kind.subject())
+                .or_default()
+                .count(record);
         }
         let is_automatic = spec
             .rollback
             .as_ref()
-            .is_some_and(|it| it.phase == RollbackPhase::Done);
+            .is_some_and(|rollback| rollback.phase == RollbackPhase::Done);
         self.rollbacks +=
             usize::from(is_automatic || (spec.outcome.undone_at.is_some() && !record.is_undo()));
         self.automatic_rollbacks += usize::from(is_automatic);
@@ -212,61 +225,77 @@ impl Review {
 
     /// Each heading with its lines, for every form but JSON.
     pub fn sections(&self) -> Vec<(String, Vec<String>)> {
-        let listed =
-            |entries: &[Entry], what: String| (what, entries.iter().map(Entry::sentence).collect());
-        let came_true =
-            |it: &Warnings| format!("{} of {}", it.came_true, counted(it.given, "warning"));
-        let recovery = self.median_recovery.zip(self.longest_recovery);
-        let gaps = self
-            .incomplete
+        let listed = |heading: String, entries: &[Entry]| {
+            (heading, entries.iter().map(Entry::sentence).collect())
+        };
+        let results = self
+            .results
             .iter()
-            .map(|it| format!("{it} in {}", it.namespace))
-            .collect();
+            .map(|(result, count)| format!("{count} {result:?}"));
+        let foreseen = self
+            .foreseen
+            .iter()
+            .map(|(subject, warnings)| format!("{} about {subject}", warnings.share()));
+        let warned = format!(
+            "{} only warned about, which enforce mode would have held",
+            self.would_have_held.len()
+        );
+        let rollbacks = format!(
+            "{}, of which {} automatic",
+            counted(self.rollbacks, "rollback"),
+            self.automatic_rollbacks
+        );
+        let unexplained = &self.failures_without_lesson;
         let mut sections = vec![
             (
                 counted(self.changes, "change") + " applied",
-                self.results.iter().map(|(result, count)| format!("{count} {result:?}")).collect(),
+                results.collect(),
             ),
-            listed(&self.holds, format!("{} held", self.holds.len())),
-            listed(&self.would_have_held, format!("{} only warned about, which enforce mode would have held", self.would_have_held.len())),
-            listed(&self.overrides, counted(self.overrides.len(), "override")),
-            (
-                came_true(&self.warnings) + " came true",
-                self.foreseen.iter().map(|(subject, it)| format!("{} about {subject}", came_true(it))).collect(),
-            ),
-            (format!("{}, of which {} automatic", counted(self.rollbacks, "rollback"), self.automatic_rollbacks), Vec::new()),
+            listed(format!("{} held", self.holds.len()), &self.holds),
+            listed(warned, &self.would_have_held),
+            listed(counted(self.overrides.len(), "override"), &self.overrides),
+            (self.warnings.share() + " came true", foreseen.collect()),
+            (rollbacks, Vec::new()),
             (
                 counted(self.recovered, "failure") + " mended",
-                recovery
-                    .iter()
-                    .map(|(median, longest)| {
-                        if self.recovered == 1 {
-                            format!("From the failure to its fix took {median}")
-                        } else {
-                            format!("From the failure to its fix, the median was {median} and the longest {longest}")
-                        }
-                    })
-                    .collect(),
+                self.recovery_times().into_iter().collect(),
             ),
-            listed(&self.failures_without_lesson, counted(self.failures_without_lesson.len(), "failure") + " with no lesson yet"),
+            listed(
+                counted(unexplained.len(), "failure") + " with no lesson yet",
+                unexplained,
+            ),
         ];
         if !self.not_reviewed.is_empty() {
             let heading = counted(self.not_reviewed.len(), "repeat")
                 + " of a failure that the gate did not review";
-            sections.push(listed(&self.not_reviewed, heading));
+            sections.push(listed(heading, &self.not_reviewed));
         }
-        sections.extend((!self.incomplete.is_empty()).then(|| {
-            (
-                "Records of these were pruned or deleted, so the counts may be too low".into(),
-                gaps,
-            )
-        }));
+        if !self.incomplete.is_empty() {
+            let heading = "Records of these were pruned or deleted, so the counts may be too low";
+            let gaps = self
+                .incomplete
+                .iter()
+                .map(|target| format!("{target} in {}", target.namespace));
+            sections.push((heading.into(), gaps.collect()));
+        }
         sections
+    }
+
+    fn recovery_times(&self) -> Option<String> {
+        let (median, longest) = (self.median_recovery?, self.longest_recovery?);
+        Some(if self.recovered == 1 {
+            format!("From the failure to its fix took {median}")
+        } else {
+            format!(
+                "From the failure to its fix, the median was {median} and the longest {longest}"
+            )
+        })
     }
 }
 
 /// From the failure until the change that mended it. One that was reported afterwards counts from its own change.
 fn recovery(history: &History, failure: &Record) -> Option<jiff::SignedDuration> {
+    failure.symptom()?;
     let spec = &failure.spec;
     let worked = spec
         .fixes
@@ -274,38 +303,32 @@ fn recovery(history: &History, failure: &Record) -> Option<jiff::SignedDuration>
         .filter(|fix| fix.effect == Effect::Worked)
         .filter_map(|fix| history.get(&failure.namespace, fix.record.as_ref()?));
     let ended = worked
-        .map(|it| it.spec.changed_at)
+        .map(|fix| fix.spec.changed_at)
         .chain(spec.outcome.undone_at)
-        .min()
-        .filter(|_| failure.symptom().is_some())?;
-    Some(
-        ended.duration_since(
-            spec.outcome
-                .at
-                .filter(|at| *at <= ended)
-                .unwrap_or(spec.changed_at),
-        ),
-    )
+        .min()?;
+    let began = match spec.outcome.at {
+        Some(failed_at) if failed_at <= ended => failed_at,
+        _ => spec.changed_at,
+    };
+    Some(ended.duration_since(began))
 }
 
 /// Each record says which state it replaced, so a missing one shows.
 fn follows_gap(history: &History, record: &Record) -> bool {
-    let Some(before) = record
-        .rollout()
-        .and_then(|it| it.before.as_ref())
-        .filter(|_| record.spec.source == Source::Observed)
-    else {
+    if record.spec.source != Source::Observed || !record.spec.target_ref.kind.is_workload() {
+        return false;
+    }
+    let Some(before) = record.rollout().and_then(|rollout| rollout.before.as_ref()) else {
         return false;
     };
     let previous = history
         .rollouts(&record.target())
-        .skip_while(|it| it.name != record.name)
+        .skip_while(|other| other.name != record.name)
         .nth(1)
-        .and_then(|it| it.rollout());
-    record.spec.target_ref.kind.is_workload()
-        && previous.is_none_or(|it| {
-            it.after.reading == before.reading && it.after.settings != before.settings
-        })
+        .and_then(|other| other.rollout());
+    previous.is_none_or(|previous| {
+        previous.after.reading == before.reading && previous.after.settings != before.settings
+    })
 }
 
 #[cfg(test)]

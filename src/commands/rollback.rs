@@ -18,9 +18,7 @@ use crate::{
     change::Snapshot,
     cluster::{
         events, kinds,
-        restore::{
-            Run, {self},
-        },
+        restore::{self, Run},
     },
     history::World,
     judge::last_good,
@@ -221,10 +219,9 @@ impl Rollback {
         if obstacles.iter().any(Obstacle::is_old_secret) {
             advice.push("If the old secrets still exist and are valid, pass --old-secrets.".into());
         }
-        if obstacles
-            .iter()
-            .any(|it| !it.is_old_secret() && !matches!(it, Obstacle::Refused { .. }))
-        {
+        if obstacles.iter().any(|obstacle| {
+            !obstacle.is_old_secret() && !matches!(obstacle, Obstacle::Refused { .. })
+        }) {
             let (meta, then) = (
                 &self.plan.live.workload.meta,
                 self.good.spec.changed_at.strftime("%Y-%m-%d %H:%M UTC"),
@@ -306,9 +303,11 @@ fn in_the_way(workload: &Workload) -> Vec<String> {
     };
     let broken_pods = (workload.kind.replacement == Replacement::InPlace)
         .then(|| "Kubernetes does not replace a pod that is broken, so delete any that is.".into());
-    let owner = workload
-        .meta
-        .controller()
-        .map(|it| format!("{} {} owns it, and may undo this.", it.kind, it.name));
+    let owner = workload.meta.controller().map(|owner| {
+        format!(
+            "{} {} owns owner, and may undo this.",
+            owner.kind, owner.name
+        )
+    });
     [brake, broken_pods, owner].into_iter().flatten().collect()
 }

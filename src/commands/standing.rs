@@ -29,10 +29,10 @@ pub fn today(
 ) -> Vec<Standing> {
     let live = inventory.own_state(target);
     let workload = inventory.workload(target);
-    let newest = history.timeline(target).last().map(|it| &it.spec);
+    let newest = history.timeline(target).last().map(|newest| &newest.spec);
     let transition = |before: Arc<State>, after: Arc<State>| {
-        if let Some(it) = workload {
-            return Transition::of_workload(Some((it, before)), it, after);
+        if let Some(workload) = workload {
+            return Transition::of_workload(Some((workload, before)), workload, after);
         }
         // With no live object, its newest record says which service it is.
         let mut transition = Transition::new(target.clone(), &Meta::default(), Some(before), after);
@@ -45,9 +45,9 @@ pub fn today(
     };
     let present: Arc<State> = live.map(Into::into).unwrap_or_default();
     let identity = transition(present.clone(), present.clone()).identity;
-    let is_related = |it: &&Arc<Record>| {
-        History::relation(target, &identity, it) != Relation::OtherService
-            && history.scopes().shares(&target.namespace, it)
+    let is_related = |record: &&Arc<Record>| {
+        History::relation(target, &identity, record) != Relation::OtherService
+            && history.scopes().shares(&target.namespace, record)
     };
     let standing = |failure: &Arc<Record>| {
         let changes: Vec<Change> = blamed(failure).into_iter().cloned().collect();
@@ -61,10 +61,10 @@ pub fn today(
         };
         let after = before.supposing(&changes).into();
         let judgement = judge(transition(before, after), Vec::new(), history, now);
-        let finding = judgement
-            .findings
-            .first()
-            .filter(|_| judgement.verdict.is_risky())?;
+        if !judgement.verdict.is_risky() {
+            return None;
+        }
+        let finding = judgement.findings.first()?;
         Some(Standing {
             failure: failure.clone(),
             verdict: judgement.verdict,
@@ -75,13 +75,13 @@ pub fn today(
     let failures = history
         .newest_first()
         .into_iter()
-        .filter(|it| !blamed(it).is_empty())
+        .filter(|record| !blamed(record).is_empty())
         .filter(is_related);
     let mut all: Vec<_> = failures
-        .filter(|it| seen.insert(blamed_values(it)))
+        .filter(|failure| seen.insert(blamed_values(failure)))
         .filter_map(standing)
         .collect();
-    all.sort_by_key(|it| std::cmp::Reverse(it.verdict));
+    all.sort_by_key(|standing| std::cmp::Reverse(standing.verdict));
     all
 }
 
@@ -102,11 +102,7 @@ pub fn blamed_values(record: &Record) -> String {
         )
     };
     let settings = blamed(record);
-    let more = settings
-        .len()
-        .checked_sub(MOST)
-        .filter(|more| *more > 0)
-        .map(|more| format!("{more} more"));
+    let more = (settings.len() > MOST).then(|| format!("{} more", settings.len() - MOST));
     settings
         .iter()
         .take(MOST)
@@ -120,7 +116,7 @@ pub fn of(record: &Record, now: Timestamp) -> String {
     let (settings, values, target) = (blamed(record), blamed_values(record), record.target());
     let has_secret = settings
         .iter()
-        .any(|it| it.to.as_deref().is_some_and(redact::is_masked));
+        .any(|change| change.to.as_deref().is_some_and(redact::is_masked));
     match weakness_of(record, now).or(has_secret.then_some("a secret matches nothing")) {
         _ if settings.is_empty() || record.spec.cleared.is_some() => {
             "This record holds nothing.".into()
@@ -185,18 +181,20 @@ mod tests {
             .map(String::as_str)
             .chain(["ELSEWHERE", "UNDONE", "CLEARED"])
         {
-            let shown = all
-                .iter()
-                .find(|it| blamed_values(&it.failure).starts_with(&format!("env.{name} ")));
+            let shown = all.iter().find(|standing| {
+                blamed_values(&standing.failure).starts_with(&format!("env.{name} "))
+            });
             let asked = story.ask([with(name, 1)]).0.verdict;
             assert_eq!(
-                shown.map(|it| it.verdict),
-                Some(asked).filter(|it| it.is_risky()),
+                shown.map(|standing| standing.verdict),
+                asked.is_risky().then_some(asked),
                 "{name}"
             );
         }
         assert_eq!(
-            all.iter().filter(|it| it.verdict == Verdict::Hold).count(),
+            all.iter()
+                .filter(|standing| standing.verdict == Verdict::Hold)
+                .count(),
             13
         );
     }

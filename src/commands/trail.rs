@@ -33,9 +33,9 @@ pub struct Precedent {
 pub fn held_edits<'a>(history: &'a History, workload: &Record) -> Vec<&'a Arc<Record>> {
     let read = history
         .latest(&workload.target())
-        .and_then(|it| it.rollout())
+        .and_then(|latest| latest.rollout())
         .into_iter()
-        .flat_map(|it| &it.after.config_maps);
+        .flat_map(|rollout| &rollout.after.config_maps);
     let edits = read.flat_map(|(name, _)| {
         history.timeline(&Target::new(
             Kind::ConfigMap,
@@ -44,12 +44,16 @@ pub fn held_edits<'a>(history: &'a History, workload: &Record) -> Vec<&'a Arc<Re
         ))
     });
     edits
-        .filter(|it| it.result() == OutcomeResult::Held)
+        .filter(|edit| edit.result() == OutcomeResult::Held)
         .collect()
 }
 
 pub fn of(history: &History, record: &Arc<Record>) -> Trail {
-    let foreseen = record.spec.assessment.iter().flat_map(|it| &it.foreseen);
+    let foreseen = record
+        .spec
+        .assessment
+        .iter()
+        .flat_map(|assessment| &assessment.foreseen);
     let track_record = foreseen
         .filter_map(|kind| history.track_record(&record.namespace, *kind))
         .collect();

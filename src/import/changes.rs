@@ -69,9 +69,10 @@ pub fn read(text: &str) -> Vec<Change> {
 /// A setting that goes on from its new value was put back, or mended.
 pub fn first_of_each(changes: &mut Vec<Change>) {
     let mut reached = foldhash::HashSet::default();
-    changes.retain(|it| {
-        let goes_on = it.from.is_some() && reached.contains(&(it.setting.clone(), it.from.clone()));
-        reached.insert((it.setting.clone(), it.to.clone()));
+    changes.retain(|change| {
+        let goes_on = change.from.is_some()
+            && reached.contains(&(change.setting.clone(), change.from.clone()));
+        reached.insert((change.setting.clone(), change.to.clone()));
         !goes_on
     });
 }
@@ -81,7 +82,7 @@ fn sentence(text: &str) -> Vec<Change> {
     let is_unsure = |(at, word): (usize, &&str)| {
         let mut beside = words.iter().skip(at.saturating_sub(1)).take(3);
         words::listed(word.trim_matches(['(', ')', ',', ':', '.']), UNSURE)
-            && !beside.any(|it| *it == "->")
+            && !beside.any(|word| *word == "->")
     };
     // What follows the last values is a remark, such as "to not time out".
     let values = words
@@ -126,9 +127,13 @@ fn clause(words: &[&str]) -> Option<Change> {
         .take(lead)
         .rposition(|word| word.eq_ignore_ascii_case("to"))
         .filter(|at| at + 3 >= lead);
+    let values_start = match (arrow, to) {
+        (None, Some(to)) => to,
+        _ => lead,
+    };
     let named = words
         .iter()
-        .take(to.filter(|_| arrow.is_none()).unwrap_or(lead))
+        .take(values_start)
         .rposition(|word| is_setting(word))?;
     // An exported change starts with its setting, and its values may be any words.
     let named = if from.is_none() && is_setting(words.first()?) {
@@ -192,14 +197,16 @@ pub fn bare(text: &str) -> String {
     const QUOTES: [char; 7] = ['"', '\'', '`', '“', '”', '‘', '’'];
     let text = text
         .strip_prefix(QUOTES)
-        .and_then(|it| it.strip_suffix(QUOTES))
-        .filter(|it| !it.contains(QUOTES))
+        .and_then(|rest| rest.strip_suffix(QUOTES))
+        .filter(|inner| !inner.contains(QUOTES))
         .unwrap_or(text);
     let is_digits = |group: &str| group.bytes().all(|byte| byte.is_ascii_digit());
     let is_grouped = text.split_once(',').is_some_and(|(head, tail)| {
         (1..=3).contains(&head.len())
             && is_digits(head)
-            && tail.split(',').all(|it| it.len() == 3 && is_digits(it))
+            && tail
+                .split(',')
+                .all(|group| group.len() == 3 && is_digits(group))
     });
     if is_grouped {
         text.replace(',', "")

@@ -142,7 +142,7 @@ fn offset(text: &str) -> Result<Offset, DateError> {
         }
         _ if (3..=4).contains(&shift.len())
             && shift.ends_with('T')
-            && shift.bytes().all(|it| it.is_ascii_uppercase()) =>
+            && shift.bytes().all(|byte| byte.is_ascii_uppercase()) =>
         {
             ZONES
                 .iter()

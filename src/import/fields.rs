@@ -7,9 +7,7 @@ use jiff::Timestamp;
 
 use super::{
     changes,
-    dates::{
-        Order, {self},
-    },
+    dates::{self, Order},
     fixes,
     labels::Field,
 };
@@ -191,7 +189,7 @@ impl Fields {
             .map_or_else(|| Ok(dates::parse(&written()?, flags.date_order)?), Ok)
     }
 
-    fn outcome(&mut self, detail: Option<Text>) -> Result<Outcome> {
+    fn outcome(&mut self, mut detail: Option<Text>) -> Result<Outcome> {
         let mut outcome = serde_json::json!({"result": self.first(Field::Result).unwrap_or("Failed"), "symptom": self.first(Field::Symptom)});
         super::manifests::tidy(&mut outcome);
         let Outcome {
@@ -199,19 +197,17 @@ impl Fields {
             symptom,
             ..
         } = serde_json::from_value(outcome)?;
-        if let Some(text) = self
-            .first(Field::Result)
-            .filter(|_| result == OutcomeResult::Other)
+        if result == OutcomeResult::Other
+            && let Some(text) = self.first(Field::Result)
         {
             result = result_in_words(text)?;
         }
         // A column of that name may describe the symptom in its own words.
         let known = symptom.filter(|symptom| *symptom != Symptom::Other);
-        let detail =
-            detail.or_else(|| self.prose(Field::Symptom, 8192).filter(|_| known.is_none()));
-        let symptom = known
-            .or(Some(Symptom::Reported))
-            .filter(|_| result == OutcomeResult::Failed);
+        if detail.is_none() && known.is_none() {
+            detail = self.prose(Field::Symptom, 8192);
+        }
+        let symptom = (result == OutcomeResult::Failed).then(|| known.unwrap_or(Symptom::Reported));
         Ok(Outcome {
             result,
             symptom,
@@ -228,10 +224,8 @@ impl Fields {
             .target
             .as_ref()
             .map(|target| target.within(&flags.namespace));
-        if let Some((named, given)) = named
-            .as_ref()
-            .zip(given.as_ref())
-            .filter(|(named, given)| named != given)
+        if let (Some(named), Some(given)) = (&named, &given)
+            && named != given
         {
             self.remarks.push(format!(
                 "it names {named}, and was imported as {given} because of --target"
@@ -239,7 +233,7 @@ impl Fields {
         } else if given.is_none()
             && self
                 .all(Field::Service)
-                .flat_map(|it| it.split(','))
+                .flat_map(|services| services.split(','))
                 .count()
                 > 1
         {
@@ -272,22 +266,29 @@ impl Fields {
     fn changes(&mut self) -> Vec<Change> {
         let [from, to] = [Field::From, Field::To].map(|field| self.first(field).map(changes::bare));
         let setting = self.first(Field::Setting).map(changes::bare);
-        let mut found =
-            Vec::from_iter(setting.map(|it| changes::change(&it, from.as_deref(), to.as_deref())));
+        let mut found = Vec::from_iter(
+            setting.map(|setting| changes::change(&setting, from.as_deref(), to.as_deref())),
+        );
         let (line, texts) = self.texts.remove(&Field::Changes).unwrap_or_default();
         // Without its settings, a failure that could hold nothing where it was exported holds nothing here.
         let is_weak = self.first(Field::OnlyWarns).is_some();
         for text in texts {
-            match changes::read(&text) {
-                some if !some.is_empty() && !is_weak => found.extend(some),
-                _ => {
-                    let remark =
-                        format!("no setting was taken from “{}”", redact::excerpt(&text, 80));
-                    self.remarks
-                        .extend((!is_weak).then(|| remark + "; write it as NAME OLD -> NEW"));
-                    self.add(Field::Summary, &text, line);
-                }
+            let changes = if is_weak {
+                Vec::new()
+            } else {
+                changes::read(&text)
+            };
+            if !changes.is_empty() {
+                found.extend(changes);
+                continue;
             }
+            if !is_weak {
+                let excerpt = redact::excerpt(&text, 80);
+                self.remarks.push(format!(
+                    "no setting was taken from “{excerpt}”; write it as NAME OLD -> NEW"
+                ));
+            }
+            self.add(Field::Summary, &text, line);
         }
         changes::first_of_each(&mut found);
         found.truncate(100);
@@ -331,8 +332,10 @@ fn workload(text: &str, namespace: &Text) -> Option<Target> {
             "all any most many multiple several various the our and of everything",
         )
     };
-    let name = Some(words.join("-").to_lowercase().replace('_', "-"))
-        .filter(|_| words.len() <= 3 && !words.iter().any(is_vague))?;
+    if words.len() > 3 || words.iter().any(is_vague) {
+        return None;
+    }
+    let name = words.join("-").to_lowercase().replace('_', "-");
     let within = |(namespace, rest): (&str, &str)| {
         Some(rest.parse::<TargetRef>().ok()?.within(&namespace.into()))
     };
@@ -356,12 +359,15 @@ fn result_in_words(text: &str) -> Result<OutcomeResult> {
     const BADLY: &str = "fail failure error errors outage down degraded incident crash crashed resolved mitigated fixed closed open";
     let text = text.trim_end_matches('.');
     let has = |words| words::words(text).any(|word| words::listed(word, words));
-    Ok(match () {
-        () if words::among(text, WELL) => OutcomeResult::Succeeded,
-        () if words::listed(text, "revert reverted rollback undone") => OutcomeResult::RolledBack,
-        () if has(BADLY) && !has("no not without") => OutcomeResult::Failed,
-        () => bail!("its result is not clear; write succeeded, failed or rolled back"),
-    })
+    if words::among(text, WELL) {
+        Ok(OutcomeResult::Succeeded)
+    } else if words::listed(text, "revert reverted rollback undone") {
+        Ok(OutcomeResult::RolledBack)
+    } else if has(BADLY) && !has("no not without") {
+        Ok(OutcomeResult::Failed)
+    } else {
+        bail!("its result is not clear; write succeeded, failed or rolled back")
+    }
 }
 
 /// By its word, or as P1 or SEV-2.
@@ -377,12 +383,9 @@ fn severity(text: &str) -> Option<Severity> {
         ("medium med moderate 3", Severity::Medium),
         ("low lowest minor 4 5", Severity::Low),
     ];
-    levels
+    let word = words::words(level).next()?;
+    let (_, severity) = levels
         .iter()
-        .find(|(names, _)| {
-            words::words(level)
-                .next()
-                .is_some_and(|it| words::listed(it, names))
-        })
-        .map(|(_, it)| *it)
+        .find(|(names, _)| words::listed(word, names))?;
+    Some(*severity)
 }

@@ -14,11 +14,10 @@ const STATUSES: &str = "done fixed resolved unresolved duplicate closed open com
 
 /// An item that ends in its effect is a fix. So are the others, with their heading's effect, if every one is plain.
 pub fn read(items: &[&str], effect: Option<Effect>) -> Vec<Fix> {
-    let effect = effect.filter(|_| {
-        items
-            .iter()
-            .all(|item| tagged(item).is_some() || is_plain_action(item))
-    });
+    let are_plain = items
+        .iter()
+        .all(|item| tagged(item).is_some() || is_plain_action(item));
+    let effect = if are_plain { effect } else { None };
     let fix = |item: &&str| {
         let (action, effect, lasted) =
             tagged(item).or_else(|| Some((*item, effect.clone()?, None)))?;
@@ -46,11 +45,10 @@ fn tagged(item: &str) -> Option<(&str, Effect, Option<Elapsed>)> {
         "pending" => Effect::Pending,
         _ => return None,
     };
-    let lasted = lasted
-        .replace(' ', "")
-        .parse()
-        .ok()
-        .filter(|_| effect == Effect::Temporary);
+    let lasted = match effect {
+        Effect::Temporary => lasted.replace(' ', "").parse().ok(),
+        _ => None,
+    };
     Some((action, effect, lasted))
 }
 

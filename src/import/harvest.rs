@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, bail};
 use jiff::Timestamp;
 use serde_json::{Value as Json, json};
 
@@ -10,16 +10,10 @@ use super::{
     Flags, display, extension, files_in,
     git::{Commit, Steps},
     manifests::{Manifests, documents, is_manifest},
-    postmortem::{
-        Draft, Postmortem, {self},
-    },
-    proposal::{
-        Proposal, Proposals, {self},
-    },
+    postmortem::{self, Draft, Postmortem},
+    proposal::{self, Proposal, Proposals},
     read_text,
-    spreadsheet::{
-        Sheet, {self},
-    },
+    spreadsheet::{self, Sheet},
 };
 use crate::{
     Map,
@@ -79,55 +73,67 @@ impl Harvest {
 
     fn add_file(&mut self, path: &Path, flags: &Flags) -> Result<()> {
         let (text, file) = (read_text(path)?, display(path));
-        match () {
-            () if text.trim().is_empty() => self.skipped.push(format!("{file}:1: it is empty")),
-            () if is_sheet(path) => {
-                let Sheet { rows, account } = spreadsheet::read(&text, &file, flags)?;
+        if text.trim().is_empty() {
+            bail!("{file}:1: it is empty");
+        }
+        let is_proposals = |line: &str| line.strip_prefix("kind: ") == Some(proposal::KIND);
+        if is_sheet(path) {
+            self.add_sheet(spreadsheet::read(&text, &file, flags)?);
+        } else if is_markdown(path) {
+            self.add_postmortem(postmortem::read(&text, &file, flags)?, text);
+        } else if text.lines().any(is_proposals) {
+            self.add_proposals(&text, &file)?;
+        } else {
+            self.add_manifests(&text, &file, &flags.namespace)?;
+        }
+        Ok(())
+    }
+
+    fn add_sheet(&mut self, sheet: Sheet) {
+        self.account.extend(sheet.account);
+        for row in sheet.rows {
+            match row {
+                Ok(record) => {
+                    self.add_incident(record);
+                }
+                Err(error) => self.skipped.push(error.to_string()),
+            }
+        }
+    }
+
+    fn add_postmortem(&mut self, postmortem: Postmortem, text: String) {
+        match postmortem {
+            Postmortem::New(record, account) => {
+                let record = self.add_incident(*record).clone();
                 self.account.extend(account);
-                for row in rows {
-                    match row {
-                        Ok(record) => _ = self.add_incident(record),
-                        Err(error) => self.skipped.push(error.to_string()),
-                    }
+                self.postmortems.push((record, text));
+            }
+            Postmortem::Draft(draft) => self.drafts.push(*draft),
+        }
+    }
+
+    fn add_proposals(&mut self, text: &str, file: &str) -> Result<()> {
+        for (document, line) in documents(text, file)? {
+            let Proposals { proposals, .. } = serde_path_to_error::deserialize(document)
+                .map_err(|error| anyhow!("{file}:{line}: {error}"))?;
+            for proposal in proposals {
+                if proposal.accept {
+                    self.accepted.push((file.into(), proposal));
                 }
             }
-            () if is_markdown(path) => match postmortem::read(&text, &file, flags)? {
-                Postmortem::New(record, account) => {
-                    let record = self.add_incident(*record).clone();
-                    self.account.extend(account);
-                    self.postmortems.push((record, text));
-                }
-                Postmortem::Draft(draft) => self.drafts.push(*draft),
-            },
-            () if text
-                .lines()
-                .any(|line| line.strip_prefix("kind: ") == Some(proposal::KIND)) =>
-            {
-                for (document, line) in documents(&text, &file)? {
-                    let Proposals { proposals, .. } = serde_path_to_error::deserialize(document)
-                        .map_err(|error| anyhow!("{file}:{line}: {error}"))?;
-                    self.accepted.extend(
-                        proposals
-                            .into_iter()
-                            .filter(|it| it.accept)
-                            .map(|it| (file.clone(), it)),
-                    );
-                }
-            }
-            () => {
-                let mut manifests = Manifests::default();
-                manifests.add(&text, &file, &flags.namespace)?;
-                self.account.extend(manifests.remarks);
-                self.skipped.extend(
-                    manifests
-                        .strays
-                        .iter()
-                        .map(|place| format!("{place}: it has no kind")),
-                );
-                for (object, place) in manifests.objects {
-                    self.add_object(object, &place);
-                }
-            }
+        }
+        Ok(())
+    }
+
+    fn add_manifests(&mut self, text: &str, file: &str, namespace: &str) -> Result<()> {
+        let mut manifests = Manifests::default();
+        manifests.add(text, file, namespace)?;
+        self.account.extend(manifests.remarks);
+        for place in manifests.strays {
+            self.skipped.push(format!("{place}: it has no kind"));
+        }
+        for (object, place) in manifests.objects {
+            self.add_object(object, &place);
         }
         Ok(())
     }
@@ -162,10 +168,10 @@ impl Harvest {
                 dependency.metadata.namespace = Some(namespace.into());
                 self.dependencies.push(dependency);
             }
-            Object::Namespace(it) => {
-                let scope = crate::history::Scope::from(&it.meta);
-                let mut manifest = scope.manifest(&it.meta.name);
-                if let Some(trusted) = &it.meta.annotations.trusted_clusters {
+            Object::Namespace(namespace) => {
+                let scope = crate::history::Scope::from(&namespace.meta);
+                let mut manifest = scope.manifest(&namespace.meta.name);
+                if let Some(trusted) = &namespace.meta.annotations.trusted_clusters {
                     manifest.put(
                         &["metadata", "annotations"],
                         json!({names::TRUSTED_CLUSTERS: trusted}),
@@ -205,10 +211,10 @@ impl Harvest {
                 source: Source::Imported,
                 ..record.spec.clone()
             };
-            let undoes = spec.rollout.iter_mut().map(|it| &mut it.undoes);
+            let undoes = spec.rollout.iter_mut().map(|rollout| &mut rollout.undoes);
             for link in undoes
-                .chain(spec.blame.iter_mut().map(|it| &mut it.by))
-                .chain(spec.cleared.iter_mut().map(|it| &mut it.record))
+                .chain(spec.blame.iter_mut().map(|blame| &mut blame.by))
+                .chain(spec.cleared.iter_mut().map(|cleared| &mut cleared.record))
             {
                 *link = link.as_ref().map(renamed);
             }

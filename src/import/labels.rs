@@ -110,20 +110,20 @@ impl Field {
             words.map(str::to_lowercase).collect::<Vec<_>>().join(" ")
         };
         let (label, remark) = label.split_once('(').unwrap_or((label, ""));
-        let label = Some(plain(label))
-            .filter(|label| label != "custom field")
-            .unwrap_or_else(|| plain(remark));
-        LABELS
-            .iter()
-            .find(|(_, spellings)| spellings.split('|').any(|it| it == label))
-            .map(|(field, _)| *field)
+        let mut label = plain(label);
+        // Jira exports a column as "Custom field (Root cause)".
+        if label == "custom field" {
+            label = plain(remark);
+        }
+        let is_spelt = |spellings: &str| spellings.split('|').any(|spelling| spelling == label);
+        let (field, _) = LABELS.iter().find(|(_, spellings)| is_spelt(spellings))?;
+        Some(*field)
     }
 
     pub fn name(self) -> &'static str {
-        LABELS
-            .iter()
-            .find(|(field, _)| *field == self)
-            .and_then(|(_, it)| it.split('|').next())
+        let labels = LABELS.iter().find(|(field, _)| *field == self);
+        labels
+            .and_then(|(_, spellings)| spellings.split('|').next())
             .unwrap_or_default()
     }
 

@@ -38,9 +38,9 @@ impl Manifests {
         for file in files_in(path, is_manifest)? {
             let text = read_text(&file)?;
             // /dev/null is how to say "none" on purpose.
-            manifests.blank.extend(
-                (text.trim().is_empty() && file != Path::new("/dev/null")).then(|| display(&file)),
-            );
+            if text.trim().is_empty() && file != Path::new("/dev/null") {
+                manifests.blank.push(display(&file));
+            }
             manifests.add(&text, &display(&file), namespace)?;
         }
         Ok(manifests)
@@ -66,8 +66,8 @@ impl Manifests {
                             .map(|what| format!("{place}: {object} has {what}, which is ignored")),
                     );
                     let target = match &object {
-                        Object::Workload(it) => Some(it.target()),
-                        Object::ConfigMap(it) => Some(it.target()),
+                        Object::Workload(workload) => Some(workload.target()),
+                        Object::ConfigMap(config_map) => Some(config_map.target()),
                         _ => None,
                     };
                     self.written.extend(target.zip(written));
@@ -85,10 +85,10 @@ impl Manifests {
 fn unknown_field(manifest: &Json) -> Option<String> {
     static SCHEMA: std::sync::LazyLock<Json> =
         std::sync::LazyLock::new(|| schemars::schema_for!(ExperienceSpec).to_value());
-    let spec = manifest
-        .at(&["spec"])
-        .as_object()
-        .filter(|_| manifest.at(&["kind"]) == "DeploymentExperience")?;
+    if manifest.at(&["kind"]) != "DeploymentExperience" {
+        return None;
+    }
+    let spec = manifest.at(&["spec"]).as_object()?;
     let field = spec
         .keys()
         .find(|field| SCHEMA.at(&["properties"]).get(field).is_none())?;
@@ -237,11 +237,9 @@ pub fn documents(text: &str, file: &str) -> Result<Vec<(Json, usize)>> {
 }
 
 fn json(text: &str, file: &str) -> Result<Vec<(Json, usize)>> {
-    let (mut stream, mut lines, mut found) = (
-        serde_json::Deserializer::from_str(text).into_iter(),
-        Lines::of(text),
-        Vec::new(),
-    );
+    let mut stream = serde_json::Deserializer::from_str(text).into_iter();
+    let mut lines = Lines::of(text);
+    let mut found = Vec::new();
     loop {
         let unread = text.get(stream.byte_offset()..).unwrap_or_default();
         let line = lines.at(text.len() - unread.trim_start().len());

@@ -2,6 +2,7 @@
 
 use anyhow::{Result, anyhow};
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+use serde_json::Value as Json;
 
 use super::{
     Flags, Lines, dates,
@@ -166,8 +167,11 @@ impl Reader {
             | Options::ENABLE_TASKLISTS
             | Options::ENABLE_YAML_STYLE_METADATA_BLOCKS
             | Options::ENABLE_PLUSES_DELIMITED_METADATA_BLOCKS;
-        let (mut lines, mut block, mut row, mut line) =
-            (Lines::of(text), String::new(), Vec::new(), 1);
+        let mut lines = Lines::of(text);
+        // The text of the block being read, the line at which it starts, and the cells so far of a table's row.
+        let mut block = String::new();
+        let mut line = 1;
+        let mut row = Vec::new();
         let mut is_to_do = false;
         for (event, range) in Parser::new_ext(text, options).into_offset_iter() {
             if block.is_empty() {
@@ -240,16 +244,15 @@ impl Reader {
             let values = value
                 .as_array()
                 .map_or(std::slice::from_ref(value), Vec::as_slice);
-            for (field, value) in values
-                .iter()
-                .filter(|it| !it.is_null())
-                .filter_map(|value| Some((Field::named(label)?, value)))
-            {
-                self.fields.add(
-                    field,
-                    &value.as_str().map_or_else(|| value.to_string(), Into::into),
-                    2,
-                );
+            let Some(field) = Field::named(label) else {
+                continue;
+            };
+            for value in values {
+                match value {
+                    Json::Null => {}
+                    Json::String(text) => self.fields.add(field, text, 2),
+                    other => self.fields.add(field, &other.to_string(), 2),
+                }
             }
         }
         Ok(())
@@ -276,7 +279,7 @@ impl Reader {
         let has_none = level == 1 || self.fields.first(Field::Title).is_none();
         if is_first
             && has_none
-            && (named.is_none_or(|it| it == Field::Title)
+            && (named.is_none_or(|field| field == Field::Title)
                 || (level == 1 && text.split(' ').count() > 2))
         {
             return self.fields.add(Field::Title, text, line);
@@ -300,16 +303,14 @@ impl Reader {
         // The parts of a cause are the cause, but the parts of the lessons are also praise and luck.
         let inherited = self
             .section()
-            .filter(|it| matches!(it, Field::RootCause | Field::Timeline));
+            .filter(|field| matches!(field, Field::RootCause | Field::Timeline));
         self.sections.push((level, field.or(inherited)));
-        match field.or(inherited) {
-            Some(Field::Timeline) => self.fields.add(Field::Timeline, text, line),
-            Some(_) => field
-                .into_iter()
-                .for_each(|field| self.fields.add(field, rest, line)),
-            None => {}
+        if field.or(inherited) == Some(Field::Timeline) {
+            self.fields.add(Field::Timeline, text, line);
+        } else if let Some(field) = field {
+            self.fields.add(field, rest, line);
         }
-        if field.map_or(inherited.is_none(), |it| it == Field::Timeline) {
+        if field.map_or(inherited.is_none(), |field| field == Field::Timeline) {
             self.left.push(label.into());
         }
     }
@@ -369,7 +370,7 @@ impl Reader {
         let columns = self.columns.get_or_insert_with(|| cells.to_vec()).clone();
         let named: Vec<_> = columns
             .iter()
-            .map(|label| Field::named(label).filter(|it| *it < Field::Setting))
+            .map(|label| Field::named(label).filter(|field| *field < Field::Setting))
             .collect();
         match (self.section(), cells) {
             (Some(Field::Timeline), _) => self.fields.add(Field::Timeline, &cells.join(" "), line),
@@ -393,22 +394,23 @@ impl Reader {
             }
             _ if !self.is_at_head() && self.sections.len() > 1 => {}
             _ if named.iter().flatten().count() >= 2 && self.is_at_head() => {
-                for (field, cell) in named
-                    .iter()
-                    .zip(cells)
-                    .filter_map(|(field, cell)| Some((field.filter(|_| !is_first)?, cell)))
-                {
-                    self.add(field, cell, line);
+                for (field, cell) in named.iter().zip(cells) {
+                    if let Some(field) = field
+                        && !is_first
+                    {
+                        self.add(*field, cell, line);
+                    }
                 }
             }
             (_, [label, value]) if !(is_first && Field::named(value).is_some()) => {
-                let field =
-                    Field::named(label).filter(|it| *it != Field::Time && *it < Field::Setting);
+                let field = Field::named(label)
+                    .filter(|field| *field != Field::Time && *field < Field::Setting);
                 // Under a heading of its own, a table of facts has its labels in the first column, and no header of ours.
-                field
-                    .filter(|_| !is_first || self.is_at_head())
-                    .iter()
-                    .for_each(|field| self.add(*field, value, line));
+                if let Some(field) = field
+                    && (!is_first || self.is_at_head())
+                {
+                    self.add(field, value, line);
+                }
             }
             _ => {}
         }

@@ -5,9 +5,7 @@ use crate::{
     import::{
         Flags, dates, git,
         manifests::Manifests,
-        postmortem::{
-            Postmortem, {self},
-        },
+        postmortem::{self, Postmortem},
         spreadsheet,
     },
 };

@@ -12,6 +12,7 @@
 mod imports;
 mod objects;
 mod records;
+mod samples;
 #[cfg(test)]
 mod tests;
 mod values;

@@ -4,7 +4,10 @@ use std::sync::{Arc, LazyLock};
 
 use serde_json::{Value as Json, json};
 
-use super::{edited, parts, records};
+use super::{
+    edited, parts, records,
+    samples::{config_map, deployment},
+};
 use crate::{
     api::Reading,
     change::{GivenSecrets, State},
@@ -18,47 +21,6 @@ pub const EDITS: &[&str] = &[
     "aaПароль\0bb-1\0cc{}",
     "dd9999-12-30T21:59:59Z\0ee4294967295\0ffpassword=\"é\"",
 ];
-
-pub fn deployment(timeout: &str) -> Json {
-    let probe = json!({"httpGet": {"path": "/", "port": "http"}, "periodSeconds": 5, "failureThreshold": 3});
-    let container = json!({
-        "name": "app",
-        "image": "registry.example/payments:2.5.0",
-        "command": ["sh", "-c", "serve --pool=5"],
-        "env": [
-            {"name": "TIMEOUT", "value": timeout},
-            {"name": "JAVA_OPTS", "value": "-Xmx1g"},
-            {"name": "LEDGER_URL", "value": "http://ledger.prod.svc:80"},
-            {"name": "MODE", "valueFrom": {"configMapKeyRef": {"name": "settings", "key": "MODE"}}},
-        ],
-        "envFrom": [{"prefix": "APP_", "configMapRef": {"name": "settings"}}],
-        "ports": [{"name": "http", "containerPort": 8080}],
-        "resources": {"requests": {"cpu": "500m"}, "limits": {"memory": "1Gi"}},
-        "startupProbe": probe,
-        "volumeMounts": [{"name": "config", "mountPath": "/etc/app"}],
-    });
-    json!({
-        "apiVersion": "apps/v1",
-        "kind": "Deployment",
-        "metadata": {"name": "payments", "namespace": "prod", "annotations": {"precedent.dev/override": ""}},
-        "spec": {
-            "replicas": 2,
-            "strategy": {"rollingUpdate": {"maxSurge": "25%", "maxUnavailable": 0}},
-            "template": {
-                "metadata": {"labels": {"app": "payments"}, "annotations": {"checksum/config": "ab12"}},
-                "spec": {
-                    "containers": [container],
-                    "tolerations": [{"operator": "Exists"}],
-                    "volumes": [{"name": "config", "configMap": {"name": "settings"}}],
-                },
-            },
-        },
-    })
-}
-
-pub fn config_map(data: &Json) -> Json {
-    json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "settings", "namespace": "prod"}, "data": data})
-}
 
 fn read_config_map(data: &Json) -> Arc<ConfigMap> {
     Arc::new(serde_json::from_value(config_map(data)).unwrap())

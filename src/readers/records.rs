@@ -4,9 +4,8 @@ use jiff::Timestamp;
 use serde_json::{Value as Json, json};
 
 use super::{
-    edited, list_pointers,
-    objects::{config_map, deployment},
-    parts,
+    edited, list_pointers, parts,
+    samples::{config_map, deployment},
 };
 use crate::{
     api::{Kind, Target, Verdict},

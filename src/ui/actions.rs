@@ -8,19 +8,20 @@ use serde::{Deserialize, Serialize};
 
 use super::{App, problem::Problem, view::View};
 use crate::{
-    api::{ConsumerDependency, DependencySpec, Record, Target, TargetRef, Text, is_name},
+    api::{
+        ConsumerDependency, DependencySpec, OutcomeResult, Record, Target, TargetRef, Text, is_name,
+    },
     cluster::records,
     commands::{
-        Refusal, Wanted,
+        self, Refusal, Wanted,
         amend::Amendment,
-        ask::{
-            Answer, {self},
-        },
+        ask::{self, Answer},
         check::{Memory, Proposal, Report, check},
         incident::{Incident, investigate, namesakes, require_known},
-        recall, {self},
+        recall,
     },
     import::manifests::Manifests,
+    judge::consumers::Consumer,
     objects::Inventory,
 };
 
@@ -63,6 +64,44 @@ pub struct Listing {
     pub next: Option<usize>,
 }
 
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Declaration {
+    /// As namespace/name, or namespace/configmap/name.
+    pub target: String,
+    pub consumer: Text,
+    pub setting: Option<Text>,
+    pub contact: Option<Text>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Declared {
+    #[serde(flatten)]
+    pub dependency: ConsumerDependency,
+    /// Its object or its setting does not exist, so it may protect nothing.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    warning: Option<String>,
+}
+
+impl Filter {
+    /// The result that is asked for, in any letter case.
+    pub fn result(&self) -> Result<Option<OutcomeResult>, Problem> {
+        let Some(given) = given(self.result.as_ref()) else {
+            return Ok(None);
+        };
+        let names = OutcomeResult::ALL.map(|result| format!("{result:?}"));
+        for (result, name) in OutcomeResult::ALL.into_iter().zip(&names) {
+            if name.eq_ignore_ascii_case(given) {
+                return Ok(Some(result));
+            }
+        }
+        Err(Problem::invalid(format!(
+            "a result is one of {}",
+            names.join(", ")
+        )))
+    }
+}
+
 /// A form sends an empty field for one that was left alone.
 pub fn given<T: AsRef<str>>(field: Option<&T>) -> Option<&str> {
     field
@@ -80,29 +119,80 @@ fn limited<'a>(name: &str, text: &'a str) -> Result<&'a str, Problem> {
     }
 }
 
+async fn stored_record(
+    client: &kube::Client,
+    namespace: &str,
+    name: &str,
+) -> Result<Record, Problem> {
+    if is_name(namespace)
+        && is_name(name)
+        && let Some(record) = records::get(client, namespace, name)
+            .await
+            .map_err(anyhow::Error::from)?
+    {
+        return Ok(record);
+    }
+    Err(Problem::not_found(format!(
+        "there is no record {namespace}/{name}"
+    )))
+}
+
+fn within(namespace: &str, reference: &str) -> Option<Target> {
+    let reference: TargetRef = reference.parse().ok()?;
+    is_name(namespace).then(|| reference.within(&namespace.into()))
+}
+
+fn read_manifests(
+    text: Option<&String>,
+    name: &str,
+    namespace: &str,
+) -> Result<Option<Manifests>, Problem> {
+    let Some(text) = given(text) else {
+        return Ok(None);
+    };
+    let mut manifests = Manifests::default();
+    manifests
+        .add(text.trim_start_matches('\u{feff}'), name, namespace)
+        .map_err(Problem::invalid)?;
+    Ok(Some(manifests))
+}
+
 impl View {
     pub fn list(&self, filter: &Filter) -> Listing {
+        let Ok(result) = filter.result() else {
+            return Listing {
+                items: Vec::new(),
+                next: None,
+            };
+        };
+        let namespace = given(filter.namespace.as_ref());
+        let name = given(filter.target.as_ref());
         let query = given(filter.q.as_ref()).unwrap_or_default().to_lowercase();
         let fits = |(record, words): &&(Arc<Record>, String)| {
-            given(filter.namespace.as_ref()).is_none_or(|namespace| record.namespace == namespace)
-                && given(filter.target.as_ref())
-                    .is_none_or(|name| record.spec.target_ref.name == name)
+            namespace.is_none_or(|namespace| record.namespace == namespace)
+                && name.is_none_or(|name| record.spec.target_ref.name == name)
+                && result.is_none_or(|result| record.result() == result)
                 && query.split_whitespace().all(|word| words.contains(word))
-                && given(filter.result.as_ref()).is_none_or(|result| {
-                    format!("{:?}", record.result()).eq_ignore_ascii_case(result)
-                })
         };
         let limit = filter.limit.unwrap_or(25).clamp(1, 200);
-        let mut fitting = self
-            .records
-            .iter()
-            .filter(fits)
-            .skip(filter.offset)
-            .map(|(record, _)| record.clone());
+        let mut fitting = self.records.iter().filter(fits).skip(filter.offset);
+        let page = fitting.by_ref().take(limit);
+        let items = page.map(|(record, _)| record.clone()).collect();
+        let has_more = fitting.next().is_some();
         Listing {
-            items: fitting.by_ref().take(limit).collect(),
-            next: fitting.next().map(|_| filter.offset + limit),
+            items,
+            next: has_more.then(|| filter.offset + limit),
         }
+    }
+
+    pub fn declared_consumers(&self) -> Vec<Consumer> {
+        let mut consumers = Vec::new();
+        for namespace in &self.namespaces {
+            for (_, spec) in self.world.inventory.dependencies(namespace) {
+                consumers.push(Consumer::of_declaration(namespace, spec));
+            }
+        }
+        consumers
     }
 
     pub fn record(&self, namespace: &Text, name: &Text) -> Result<&Arc<Record>, Problem> {
@@ -116,16 +206,11 @@ impl View {
 impl App {
     /// `name`, `deploy/name`, `namespace/name` or `namespace/configmap/name`.
     pub(super) fn target(&self, text: &str) -> Result<Target, Problem> {
-        let within = |(namespace, rest): (&str, &str)| {
-            Some(
-                rest.parse::<TargetRef>()
-                    .ok()
-                    .filter(|_| is_name(namespace))?
-                    .within(&namespace.into()),
-            )
-        };
-        let target = within((&self.backend.namespace, text.trim()))
-            .or_else(|| within(text.trim().split_once('/')?));
+        let text = text.trim();
+        let target = within(&self.backend.namespace, text).or_else(|| {
+            let (namespace, rest) = text.split_once('/')?;
+            within(namespace, rest)
+        });
         target.ok_or_else(|| {
             Problem::invalid("a target is written as namespace/name, or namespace/configmap/name")
         })
@@ -148,71 +233,51 @@ impl App {
             )));
         }
         let known = &view.world.inventory;
-        Ok(if self.is_read_only() {
-            known.clone()
-        } else {
-            self.backend
-                .load(&wanted, &mut Vec::new())
-                .await?
-                .inventory
-                .with_declarations_of(known)
-        })
+        if self.is_read_only() {
+            return Ok(known.clone());
+        }
+        let live = self.backend.load(&wanted, &mut Vec::new()).await?;
+        Ok(live.inventory.with_declarations_of(known))
     }
 
-    /// The report, with the one that no memory gives beside it if `compare` is set.
+    /// `memory` applies unless the request switches memory off.
     pub(super) async fn check(
-        self: &Arc<Self>,
+        &self,
         request: &CheckRequest,
-        compare: bool,
+        memory: Memory,
     ) -> Result<Report, Problem> {
-        let target = given(request.target.as_ref())
-            .map(|text| self.target(text))
-            .transpose()?;
-        let namespace = target
-            .as_ref()
-            .map_or(&self.backend.namespace, |target| &target.namespace);
-        let read = |text: Option<&String>, name: &str| {
-            let mut manifests = Manifests::default();
-            let added = given(text)
-                .map(|text| manifests.add(text.trim_start_matches('\u{feff}'), name, namespace));
-            added
-                .transpose()
-                .map(|added| added.map(|()| manifests))
-                .map_err(Problem::invalid)
+        let memory = match request.memory {
+            Some(false) => Memory::Without,
+            Some(true) | None => memory,
         };
-        let (new, old) = (
-            read(request.manifest.as_ref(), "manifest")?,
-            read(request.old.as_ref(), "old")?,
-        );
-        let description = given(request.description.as_ref())
-            .map(|text| limited("description", text))
-            .transpose()?
-            .map(Text::from);
-        if new.is_none() && (target.is_none() || description.is_none()) {
-            return Err(Problem::invalid(
-                "give a manifest, or a target with a description",
-            ));
+        let proposal = self.proposal(request)?;
+        let (report, _) = check(&self.backend, self.hindsight.as_ref(), proposal, memory).await?;
+        Ok(report)
+    }
+
+    fn proposal(&self, request: &CheckRequest) -> Result<Proposal, Problem> {
+        let mut proposal = Proposal::default();
+        let mut namespace = self.backend.namespace.clone();
+        if let Some(target) = given(request.target.as_ref()) {
+            let target = self.target(target)?;
+            namespace = target.namespace.clone();
+            proposal.target = Some(target);
         }
-        let new = new
-            .into_iter()
-            .map(|it| ("the manifest".into(), it))
-            .collect();
-        let proposal = Proposal {
-            target,
-            description,
-            ..Proposal::default()
+        let new = read_manifests(request.manifest.as_ref(), "manifest", &namespace)?;
+        let old = read_manifests(request.old.as_ref(), "old", &namespace)?;
+        if let Some(description) = given(request.description.as_ref()) {
+            proposal.description = Some(limited("description", description)?.into());
         }
-        .with(new, old.into_iter().collect())?;
-        let memory = match (request.memory, compare) {
-            (Some(false), _) => Memory::Without,
-            (_, true) => Memory::Compared,
-            _ => Memory::With,
+        let new = match new {
+            Some(manifests) => vec![("the manifest".into(), manifests)],
+            None if proposal.target.is_some() && proposal.description.is_some() => Vec::new(),
+            None => {
+                return Err(Problem::invalid(
+                    "give a manifest, or a target with a description",
+                ));
+            }
         };
-        Ok(
-            check(&self.backend, self.hindsight.as_ref(), proposal, memory)
-                .await?
-                .0,
-        )
+        Ok(proposal.with(new, old.into_iter().collect())?)
     }
 
     /// With `seen`, only if the record is still at that version.
@@ -223,54 +288,48 @@ impl App {
         amendment: &Amendment,
         seen: Option<&str>,
     ) -> Result<Record, Problem> {
-        let (client, user) = (self.backend.client()?, self.backend.user().await);
-        let missing = || Problem::not_found(format!("there is no record {namespace}/{name}"));
-        let stored = async || {
-            (is_name(namespace) && is_name(name))
-                .then_some(())
-                .ok_or_else(missing)?;
-            records::get(client, namespace, name)
-                .await
-                .map_err(anyhow::Error::from)?
-                .ok_or_else(missing)
-        };
+        let client = self.backend.client()?;
+        let user = self.backend.user().await;
         let _turn = self.saving.lock().await;
-        let record = Arc::new(stored().await?);
-        let saved = if seen.is_some_and(|seen| record.version.as_deref() != Some(seen)) {
-            Err(Refusal::Conflict(record.id()).into())
+        let record = Arc::new(stored_record(client, namespace, name).await?);
+        let problem: Problem = if seen.is_some_and(|seen| record.version.as_deref() != Some(seen)) {
+            Refusal::Conflict(record.id()).into()
         } else {
-            self.backend
-                .save(
-                    Some(record.clone()),
-                    amendment.apply(&record, user.clone(), self.backend.now())?,
-                )
-                .await
+            let amended = amendment.apply(&record, user.clone(), self.backend.now())?;
+            match self.backend.save(Some(record), amended).await {
+                Ok(saved) => return Ok(saved),
+                Err(error) => error.into(),
+            }
         };
-        match saved.map_err(Problem::from) {
-            // What got there first may have been this same save.
-            Err(problem) if problem.status == StatusCode::CONFLICT => Some(stored().await?)
-                .filter(|it| amendment.is_in(it, user))
-                .ok_or(problem),
-            saved => saved,
+        // What got there first may have been this same save.
+        if problem.status == StatusCode::CONFLICT {
+            let current = stored_record(client, namespace, name).await?;
+            if amendment.is_in(&current, user) {
+                return Ok(current);
+            }
         }
+        Err(problem)
     }
 
-    /// With the reason, if it may protect nothing.
-    pub(super) async fn declare(
-        &self,
-        namespace: &Text,
-        spec: DependencySpec,
-    ) -> Result<(ConsumerDependency, Option<String>), Problem> {
-        let dependency = commands::dependency(namespace, spec)?;
+    pub(super) async fn declare(&self, declaration: &Declaration) -> Result<Declared, Problem> {
+        let target = self.target(&declaration.target)?;
+        let trimmed = |field: &Option<Text>| given(field.as_ref()).map(|text| text.trim().into());
+        let spec = DependencySpec {
+            consumer: declaration.consumer.trim().into(),
+            target_ref: target.reference(),
+            setting: trimmed(&declaration.setting),
+            contact: trimmed(&declaration.contact),
+        };
+        let dependency = commands::dependency(&target.namespace, spec)?;
         self.backend.declare(&dependency).await?;
-        let live = self
+        let warning = self
             .backend
-            .load(&Wanted::objects(namespace), &mut Vec::new())
-            .await
-            .ok();
-        let doubt =
-            live.and_then(|it| commands::doubt_about(&it.inventory, namespace, &dependency.spec));
-        Ok((dependency, doubt))
+            .doubt(&target.namespace, &dependency.spec)
+            .await;
+        Ok(Declared {
+            dependency,
+            warning,
+        })
     }
 
     /// The workloads that a name could mean. With no namespace, it is any that has records.
@@ -288,6 +347,28 @@ impl App {
         })
     }
 
+    /// The only workload of that name, or else the one in the server's own namespace.
+    fn resolve(&self, view: &View, name: &str) -> Result<Target, Problem> {
+        let candidates = self.candidates(view, name)?;
+        if let [only] = candidates.as_slice() {
+            return Ok(only.clone());
+        }
+        if let Some(usual) = candidates
+            .iter()
+            .find(|target| target.namespace == self.backend.namespace)
+        {
+            return Ok(usual.clone());
+        }
+        let namespaces: Vec<_> = candidates
+            .iter()
+            .map(|target| target.namespace.as_str())
+            .collect();
+        Err(Problem::invalid(format!(
+            "{name} is in several namespaces: {}",
+            namespaces.join(", ")
+        )))
+    }
+
     pub(super) async fn incident(
         &self,
         view: &View,
@@ -295,31 +376,12 @@ impl App {
         text: &str,
     ) -> Result<Incident, Problem> {
         let (text, history) = (limited("text", text)?, &view.world.history);
-        let target = match self.candidates(view, target)?.as_slice() {
-            [only] => only.clone(),
-            several => {
-                let usual = several
-                    .iter()
-                    .find(|it| it.namespace == self.backend.namespace)
-                    .cloned();
-                let namespaces = several
-                    .iter()
-                    .map(|it| it.namespace.as_str())
-                    .collect::<Vec<_>>()
-                    .join(", ");
-                usual.ok_or_else(|| {
-                    Problem::invalid(format!("{target} is in several namespaces: {namespaces}"))
-                })?
-            }
-        };
+        let target = self.resolve(view, target)?;
         if history.timeline(&target).is_empty() {
-            require_known(
-                history,
-                &self
-                    .inventory(view, Wanted::objects(&target.namespace))
-                    .await?,
-                &target,
-            )?;
+            let inventory = self
+                .inventory(view, Wanted::objects(&target.namespace))
+                .await?;
+            require_known(history, &inventory, &target)?;
         }
         let recalled =
             recall::for_question(self.hindsight.as_ref(), history, &target.namespace, text).await?;
@@ -348,7 +410,7 @@ impl App {
         let home = ask::home(
             &self.backend,
             history,
-            namespace.filter(|it| !it.is_empty()),
+            namespace.filter(|namespace| !namespace.is_empty()),
         );
         let recalled = recall::for_question(
             self.hindsight.as_ref(),
@@ -359,7 +421,7 @@ impl App {
         .await?;
         Ok(ask::ask(
             view.corpus(),
-            home.map(|it| (it, history.scopes())),
+            home.map(|namespace| (namespace, history.scopes())),
             question,
             &recalled,
         ))

@@ -1,36 +1,126 @@
-//! JSON, in the shapes of `-o json`.
+//! The HTTP API, in the shapes of `-o json`. Its OpenAPI description is generated from the routes.
 
+use std::sync::Arc;
+
+use aide::{
+    OperationOutput,
+    axum::{
+        ApiRouter,
+        routing::{delete_with, get_with, post_with},
+    },
+    generate::GenContext,
+    openapi::{self, OpenApi, Operation},
+    transform::TransformOperation,
+};
 use axum::{
-    Json,
+    Extension, Json, Router,
     extract::{
         Path, Query, State,
         rejection::{JsonRejection, PathRejection, QueryRejection},
     },
     http::{HeaderMap, header},
+    middleware,
     response::{IntoResponse, Response},
+    routing::get,
 };
-use schemars::JsonSchema;
+use schemars::{JsonSchema, generate::SchemaSettings};
 use serde::Deserialize;
 
 use super::{
-    Shared,
-    actions::{CheckRequest, Filter, Listing, given},
+    App, Shared,
+    actions::{CheckRequest, Declaration, Declared, Filter, Listing, given},
     problem::Problem,
 };
 use crate::{
-    api::{ConsumerDependency, DependencySpec, OutcomeResult, Record, Text},
-    commands::{amend::Amendment, ask::Answer, check::Report, incident::Incident},
-    judge::consumers::{
-        Consumer, {self},
+    api::{Record, Text},
+    commands::{
+        Wanted,
+        amend::Amendment,
+        ask::Answer,
+        check::{Memory, Report},
+        incident::Incident,
     },
+    judge::consumers::{self, Consumer},
+    text,
 };
+
+pub fn router() -> Router<Arc<App>> {
+    // aide would write schemas in draft 7, and those of OpenAPI 3.1 are in draft 2020-12.
+    aide::generate::in_context(|context| {
+        let mut settings = SchemaSettings::draft2020_12();
+        settings.definitions_path = "/components/schemas".into();
+        context.schema = settings.into_generator();
+    });
+    let mut description = OpenApi::default();
+    ApiRouter::new()
+        .nest("/api/v1", routes())
+        .finish_api_with(&mut description, |api| {
+            api.title("Precedent").version(env!("CARGO_PKG_VERSION"))
+        })
+        .layer(Extension(Arc::new(description)))
+}
+
+fn routes() -> ApiRouter<Arc<App>> {
+    ApiRouter::new()
+        .api_route(
+            "/deploys/check",
+            post_with(
+                check,
+                summary("Judge a change. A hold is a 200 with that verdict."),
+            ),
+        )
+        .api_route("/experiences", get_with(list, summary("List records.")))
+        .api_route(
+            "/experiences/{namespace}/{name}",
+            get_with(record, summary("Read a record, with its ETag.")),
+        )
+        .api_route(
+            "/experiences/{namespace}/{name}/outcome",
+            post_with(
+                outcome,
+                summary(
+                    "Add to a record. With If-Match, a record that has changed meanwhile is a 409.",
+                ),
+            ),
+        )
+        .api_route(
+            "/dependencies",
+            get_with(dependencies, summary("List consumers."))
+                .post_with(declare, summary("Declare a consumer.")),
+        )
+        .api_route(
+            "/dependencies/{namespace}/{name}",
+            delete_with(undeclare, summary("Remove a declaration.")),
+        )
+        .api_route(
+            "/incidents",
+            post_with(
+                incident,
+                summary("Rank suspects, similar incidents and their fixes."),
+            ),
+        )
+        .api_route("/ask", post_with(ask, summary("Answer from the records.")))
+        .route("/openapi.json", get(describe))
+        .fallback(async || Problem::not_found("there is no such route; see /api/v1/openapi.json"))
+        .layer(middleware::map_response(escape))
+}
+
+fn summary(text: &'static str) -> impl FnOnce(TransformOperation<'_>) -> TransformOperation<'_> {
+    move |operation| operation.summary(text)
+}
 
 type Reply<T> = Result<Json<T>, Problem>;
 type Body<T> = Result<Json<T>, JsonRejection>;
-type Name = Result<Path<(Text, Text)>, PathRejection>;
+type Named = Result<Path<Name>, PathRejection>;
 
 #[derive(Deserialize, JsonSchema)]
-pub struct Needed {
+struct Name {
+    namespace: Text,
+    name: Text,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Needed {
     /// As namespace/name, or namespace/configmap/name. Without one, every declared consumer is listed.
     target: Option<String>,
     /// Only those that need this setting or key.
@@ -39,17 +129,7 @@ pub struct Needed {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Declaration {
-    /// As namespace/name, or namespace/configmap/name.
-    pub target: String,
-    pub consumer: Text,
-    pub setting: Option<Text>,
-    pub contact: Option<Text>,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Page {
+struct Page {
     /// As namespace/name.
     target: String,
     /// An alert, or a log.
@@ -59,147 +139,135 @@ pub struct Page {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Question {
+struct Question {
     question: String,
     /// It is put to the records of this namespace's tenant. The default is the server's own namespace.
     namespace: Option<Text>,
 }
 
-#[derive(serde::Serialize, JsonSchema)]
-pub struct Declared {
-    #[serde(flatten)]
-    pub dependency: ConsumerDependency,
-    /// Its object or its setting does not exist, so it may protect nothing.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    warning: Option<String>,
-}
+/// A record, with its version as the `ETag`.
+struct Versioned(Arc<Record>);
 
-pub async fn check(State(app): Shared, request: Body<CheckRequest>) -> Reply<Report> {
-    app.check(&request?.0, false).await.map(Json)
-}
-
-pub async fn list(
-    State(app): Shared,
-    filter: Result<Query<Filter>, QueryRejection>,
-) -> Reply<Listing> {
-    let Query(filter) = filter?;
-    let results = OutcomeResult::ALL.map(|result| format!("{result:?}"));
-    if given(filter.result.as_ref())
-        .is_some_and(|result| !results.iter().any(|it| it.eq_ignore_ascii_case(result)))
-    {
-        return Err(Problem::invalid(format!(
-            "a result is one of {}",
-            results.join(", ")
-        )));
+impl IntoResponse for Versioned {
+    fn into_response(self) -> Response {
+        let version = self.0.version.as_ref();
+        let tag = version.map(|version| [(header::ETAG, format!("\"{version}\""))]);
+        (tag, Json(self.0)).into_response()
     }
+}
+
+impl OperationOutput for Versioned {
+    type Inner = Record;
+
+    fn inferred_responses(
+        context: &mut GenContext,
+        operation: &mut Operation,
+    ) -> Vec<(Option<openapi::StatusCode>, openapi::Response)> {
+        Json::<Record>::inferred_responses(context, operation)
+    }
+}
+
+/// A problem is the answer for every status that a route does not list.
+impl OperationOutput for Problem {
+    type Inner = Self;
+
+    fn inferred_responses(
+        context: &mut GenContext,
+        operation: &mut Operation,
+    ) -> Vec<(Option<openapi::StatusCode>, openapi::Response)> {
+        let Some(mut response) = Json::<Self>::operation_response(context, operation) else {
+            return Vec::new();
+        };
+        response.description = "What went wrong".into();
+        vec![(None, response)]
+    }
+}
+
+async fn describe(Extension(description): Extension<Arc<OpenApi>>) -> Json<Arc<OpenApi>> {
+    Json(description)
+}
+
+async fn check(State(app): Shared, request: Body<CheckRequest>) -> Reply<Report> {
+    let Json(request) = request?;
+    Ok(Json(app.check(&request, Memory::With).await?))
+}
+
+async fn list(State(app): Shared, filter: Result<Query<Filter>, QueryRejection>) -> Reply<Listing> {
+    let Query(filter) = filter?;
+    filter.result()?;
     Ok(Json(app.view().await?.list(&filter)))
 }
 
-fn versioned(record: &Record) -> Response {
-    (
-        record
-            .version
-            .as_ref()
-            .map(|version| [(header::ETAG, format!("\"{version}\""))]),
-        Json(record),
-    )
-        .into_response()
+async fn record(State(app): Shared, path: Named) -> Result<Versioned, Problem> {
+    let Path(Name { namespace, name }) = path?;
+    let view = app.view().await?;
+    Ok(Versioned(view.record(&namespace, &name)?.clone()))
 }
 
-pub async fn record(State(app): Shared, path: Name) -> Result<Response, Problem> {
-    let Path((namespace, name)) = path?;
-    Ok(versioned(app.view().await?.record(&namespace, &name)?))
-}
-
-pub async fn outcome(
+async fn outcome(
     State(app): Shared,
-    path: Name,
+    path: Named,
     headers: HeaderMap,
     amendment: Body<Amendment>,
-) -> Result<Response, Problem> {
-    let Path((namespace, name)) = path?;
+) -> Result<Versioned, Problem> {
+    let Path(Name { namespace, name }) = path?;
+    let Json(amendment) = amendment?;
     let seen = headers
         .get(header::IF_MATCH)
         .map(|tag| tag.to_str().unwrap_or_default().trim_matches('"'));
-    Ok(versioned(
-        &app.amend(&namespace, &name, &amendment?.0, seen).await?,
-    ))
+    let amended = app.amend(&namespace, &name, &amendment, seen).await?;
+    Ok(Versioned(amended.into()))
 }
 
-pub async fn dependencies(
+async fn dependencies(
     State(app): Shared,
     needed: Result<Query<Needed>, QueryRejection>,
 ) -> Reply<Vec<Consumer>> {
-    let (Query(needed), view) = (needed?, app.view().await?);
-    let Some(target) = given(needed.target.as_ref())
-        .map(|text| app.target(text))
-        .transpose()?
-    else {
-        let inventory = &view.world.inventory;
-        let declared = view.namespaces.iter().flat_map(|namespace| {
-            inventory
-                .dependencies(namespace)
-                .map(|(_, spec)| Consumer::of_declaration(namespace, spec))
-        });
-        return Ok(Json(declared.collect()));
+    let Query(needed) = needed?;
+    let view = app.view().await?;
+    let Some(target) = given(needed.target.as_ref()) else {
+        return Ok(Json(view.declared_consumers()));
     };
+    let target = app.target(target)?;
     let inventory = app
-        .inventory(&view, crate::commands::Wanted::objects(&target.namespace))
+        .inventory(&view, Wanted::objects(&target.namespace))
         .await?;
     Ok(Json(consumers::of(&inventory, &target, needed.setting)))
 }
 
-pub async fn declare(State(app): Shared, declaration: Body<Declaration>) -> Reply<Declared> {
-    declaration?.0.make(&app).await.map(Json)
+async fn declare(State(app): Shared, declaration: Body<Declaration>) -> Reply<Declared> {
+    let Json(declaration) = declaration?;
+    Ok(Json(app.declare(&declaration).await?))
 }
 
-pub async fn undeclare(State(app): Shared, path: Name) -> Reply<()> {
-    let Path((namespace, name)) = path?;
-    Ok(Json(app.backend.undeclare(&namespace, &name).await?))
+async fn undeclare(State(app): Shared, path: Named) -> Reply<()> {
+    let Path(Name { namespace, name }) = path?;
+    app.backend.undeclare(&namespace, &name).await?;
+    Ok(Json(()))
 }
 
-impl Declaration {
-    pub async fn make(&self, app: &super::App) -> Result<Declared, Problem> {
-        let target = app.target(&self.target)?;
-        let [setting, contact] = [&self.setting, &self.contact]
-            .map(|field| given(field.as_ref()).map(|text| text.trim().into()));
-        let spec = DependencySpec {
-            consumer: self.consumer.trim().into(),
-            target_ref: target.reference(),
-            setting,
-            contact,
-        };
-        let (dependency, warning) = app.declare(&target.namespace, spec).await?;
-        Ok(Declared {
-            dependency,
-            warning,
-        })
-    }
+async fn incident(State(app): Shared, page: Body<Page>) -> Reply<Incident> {
+    let Json(page) = page?;
+    let view = app.view().await?;
+    Ok(Json(app.incident(&view, &page.target, &page.text).await?))
 }
 
-pub async fn incident(State(app): Shared, page: Body<Page>) -> Reply<Incident> {
-    let Json(Page { target, text }) = page?;
-    app.incident(&*app.view().await?, &target, &text)
-        .await
-        .map(Json)
-}
-
-pub async fn ask(State(app): Shared, question: Body<Question>) -> Reply<Answer> {
+async fn ask(State(app): Shared, question: Body<Question>) -> Reply<Answer> {
     let Json(Question {
         question,
         namespace,
     }) = question?;
-    app.ask(&question, namespace.as_ref()).await.map(Json)
+    Ok(Json(app.ask(&question, namespace.as_ref()).await?))
 }
 
 /// Answers end up in terminals, as the commands' own JSON does.
-pub async fn escape(response: Response) -> Response {
+async fn escape(response: Response) -> Response {
     let (head, body) = response.into_parts();
     let json = axum::body::to_bytes(body, usize::MAX)
         .await
         .unwrap_or_default();
     Response::from_parts(
         head,
-        crate::text::plain_json(&String::from_utf8_lossy(&json)).into(),
+        text::plain_json(&String::from_utf8_lossy(&json)).into(),
     )
 }

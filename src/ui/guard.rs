@@ -1,6 +1,6 @@
 //! The server holds its user's credentials, so no other site may read from it or write through it.
 
-use std::sync::Arc;
+use std::{net::IpAddr, sync::Arc};
 
 use axum::{
     extract::{Request, State},
@@ -35,47 +35,38 @@ fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
         .map(|value| value.to_str().unwrap_or_default())
 }
 
+fn is_loopback(host: &str) -> bool {
+    let Ok(authority) = host.parse::<Authority>() else {
+        return false;
+    };
+    let address = authority.host().trim_matches(['[', ']']).parse::<IpAddr>();
+    authority.host() == "localhost" || address.is_ok_and(|address| address.is_loopback())
+}
+
+fn is_cross_site(headers: &HeaderMap, host: &str) -> bool {
+    let is_foreign = |origin: &str| origin.split_once("://").map(|(_, from)| from) != Some(host);
+    !matches!(
+        text(headers, "sec-fetch-site"),
+        None | Some("same-origin" | "none")
+    ) || text(headers, "origin").is_some_and(is_foreign)
+}
+
 impl Guard {
     fn refusal(&self, request: &Request) -> Option<Response> {
         let headers = request.headers();
         let host = text(headers, "host").unwrap_or_default();
-        let is_loopback = host.parse::<Authority>().is_ok_and(|host| {
-            host.host() == "localhost"
-                || host
-                    .host()
-                    .trim_matches(['[', ']'])
-                    .parse::<std::net::IpAddr>()
-                    .is_ok_and(|ip| ip.is_loopback())
-        });
-        let is_cross_site = text(headers, "sec-fetch-site")
-            .is_some_and(|site| !matches!(site, "same-origin" | "none"))
-            || text(headers, "origin")
-                .is_some_and(|origin| origin.split_once("://").map(|(_, from)| from) != Some(host));
+        let forbidden = |reason| Some(Problem::new(StatusCode::FORBIDDEN, reason).into_response());
         match &self.token {
             Some(token) if !token.authorizes(headers) => {
-                let problem = Problem::new(
-                    StatusCode::UNAUTHORIZED,
-                    "give the token, as a bearer token or as the password",
-                );
-                Some(
-                    (
-                        [(header::WWW_AUTHENTICATE, "Basic realm=\"Precedent\"")],
-                        problem,
-                    )
-                        .into_response(),
-                )
+                let challenge = [(header::WWW_AUTHENTICATE, "Basic realm=\"Precedent\"")];
+                let reason = "give the token, as a bearer token or as the password";
+                Some((challenge, Problem::new(StatusCode::UNAUTHORIZED, reason)).into_response())
             }
-            None if !is_loopback => Some(
-                Problem::new(
-                    StatusCode::FORBIDDEN,
-                    "this server answers only to localhost",
-                )
-                .into_response(),
-            ),
-            _ => (is_cross_site && !request.method().is_safe()).then(|| {
-                Problem::new(StatusCode::FORBIDDEN, "another site may not write here")
-                    .into_response()
-            }),
+            None if !is_loopback(host) => forbidden("this server answers only to localhost"),
+            _ if is_cross_site(headers, host) && !request.method().is_safe() => {
+                forbidden("another site may not write here")
+            }
+            _ => None,
         }
     }
 }

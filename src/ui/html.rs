@@ -36,7 +36,7 @@ impl App {
     /// With a problem, its status.
     pub(super) fn page(&self, title: &str, problem: Option<&Problem>, body: &Markup) -> Response {
         (
-            problem.map(|it| it.status).unwrap_or_default(),
+            problem.map(|problem| problem.status).unwrap_or_default(),
             frame(title, self.is_read_only(), body),
         )
             .into_response()
@@ -119,7 +119,7 @@ pub fn linked(text: &str, namespace: &str, cited: &[std::sync::Arc<Record>]) -> 
         let (word, rest) = split_before(piece, |c| !is_in_name(c));
         let start = at;
         at += piece.len();
-        match cited.iter().find(|it| it.name == word) {
+        match cited.iter().find(|record| record.name == word) {
             Some(record) => html! { (record_link(record)) (rest) },
             None if is_state(start) && word.contains('-') => {
                 html! { a href=(href(&["experiences", namespace, word], &[])) { code { (word) } } (rest) }
@@ -169,9 +169,9 @@ pub fn records<'a>(records: impl IntoIterator<Item = &'a Record>, with_workload:
             tbody { @for record in records { tr {
                 td { (when(record.spec.changed_at)) }
                 @if with_workload { td { (workload_link(&record.target())) } }
-                td { a href=(record_href(record)) { (Some(text::clipped(&record.title(), 110)).filter(|it| !it.is_empty()).unwrap_or(record.name.to_string())) } }
+                td { a href=(record_href(record)) { @if record.title().is_empty() { (record.name) } @else { (text::clipped(&record.title(), 110)) } } }
                 td { (outcome(record)) }
-                td { @if let Some(it) = &record.spec.assessment { (verdict(it.verdict, it.score)) } }
+                td { @if let Some(assessment) = &record.spec.assessment { (verdict(assessment.verdict, assessment.score)) } }
             } } }
         }
     }

@@ -2,9 +2,9 @@
 
 mod actions;
 mod api;
+mod figures;
 mod guard;
 mod html;
-mod openapi;
 mod pages;
 mod plots;
 mod problem;
@@ -47,33 +47,10 @@ impl App {
     }
 
     fn is_read_only(&self) -> bool {
-        self.backend.client().is_err()
+        self.backend.is_offline()
     }
 
     pub fn router(self: Arc<Self>, guard: Guard) -> Router {
-        let api = Router::new()
-            .route(
-                "/openapi.json",
-                get(async || axum::Json(openapi::document())),
-            )
-            .route("/deploys/check", post(api::check))
-            .route("/experiences", get(api::list))
-            .route("/experiences/{namespace}/{name}", get(api::record))
-            .route(
-                "/experiences/{namespace}/{name}/outcome",
-                post(api::outcome),
-            )
-            .route("/dependencies", get(api::dependencies).post(api::declare))
-            .route(
-                "/dependencies/{namespace}/{name}",
-                axum::routing::delete(api::undeclare),
-            )
-            .route("/incidents", post(api::incident))
-            .route("/ask", post(api::ask))
-            .fallback(async || {
-                problem::Problem::not_found("there is no such route; see /api/v1/openapi.json")
-            })
-            .layer(middleware::map_response(api::escape));
         Router::new()
             .route("/", get(pages::overview::show))
             .route(
@@ -112,7 +89,7 @@ impl App {
                     )
                 }),
             )
-            .nest("/api/v1", api)
+            .merge(api::router())
             .fallback(async || html::Failure(problem::Problem::not_found("there is no such page")))
             .layer(DefaultBodyLimit::max(LARGEST_REQUEST))
             .layer(middleware::from_fn_with_state(

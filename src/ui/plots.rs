@@ -8,7 +8,7 @@
 use jiff::Timestamp;
 use maud::{Markup, html};
 
-use super::view::PERIODS;
+use super::figures::PERIODS;
 use crate::{
     api::{SignalPoints, Text},
     judge::consumers::Consumer,
@@ -72,14 +72,21 @@ pub fn changes_over_time(periods: &[(Timestamp, [usize; 4])]) -> Markup {
     }
 }
 
-/// The values of one amount, each with whether it failed, least first. They are spaced by rank, so that none hides another.
-pub fn values_on_axis(setting: &str, values: &[(Amount, Text, bool)]) -> Markup {
+/// A value that a setting has had.
+pub struct Tried {
+    pub amount: Amount,
+    pub value: Text,
+    pub failed: bool,
+}
+
+/// The values of one setting, least first. They are spaced by rank, so that none hides another.
+pub fn values_on_axis(setting: &str, values: &[Tried]) -> Markup {
     html! {
         figure {
             figcaption { code { (setting) } " " small { "from least to most" } }
             svg.plot role="img" aria-label=(format!("Values of {setting} that ran and failed")) width="100%" height="66" {
                 line.axis x1="0" x2="100%" y1="30" y2="30" {}
-                @for (rank, (_, value, failed)) in values.iter().enumerate() {
+                @for (rank, Tried { value, failed, .. }) in values.iter().enumerate() {
                     @let x = percent((rank as f64 + 0.5) / values.len() as f64);
                     text x=(x) y="13" text-anchor="middle" { @if *failed { "failed" } @else { "ran" } }
                     text.mark.(if *failed { "bad" } else { "good" }) x=(x) y="37" text-anchor="middle" { @if *failed { "✕" } @else { "●" } }
@@ -134,12 +141,16 @@ pub fn who_needs_what(edges: &[Consumer]) -> Markup {
             .collect::<Vec<_>>()
     };
     let (left, right) = (
-        column(|it| it.name.to_string()),
-        column(|it| it.object.to_string()),
+        column(|edge| edge.name.to_string()),
+        column(|edge| edge.object.to_string()),
     );
     let rows = left.len().max(right.len());
     let y = |column: &[String], name: &str| {
-        column.iter().position(|it| it == name).unwrap_or_default() * ROW
+        column
+            .iter()
+            .position(|other| other == name)
+            .unwrap_or_default()
+            * ROW
             + (rows - column.len()) * ROW / 2
             + ROW / 2
     };

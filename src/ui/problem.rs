@@ -48,21 +48,17 @@ impl From<Refusal> for Problem {
 
 impl From<anyhow::Error> for Problem {
     fn from(error: anyhow::Error) -> Self {
-        error.downcast::<Refusal>().map_or_else(
-            |error| {
-                let refused = error
-                    .downcast_ref()
-                    .and_then(kinds::status)
-                    .and_then(|code| StatusCode::from_u16(code).ok());
-                Self::new(
-                    refused
-                        .filter(StatusCode::is_client_error)
-                        .unwrap_or(StatusCode::BAD_GATEWAY),
-                    text::causes(&error),
-                )
-            },
-            Self::from,
-        )
+        let error = match error.downcast::<Refusal>() {
+            Ok(refusal) => return refusal.into(),
+            Err(error) => error,
+        };
+        // What the API server refuses the user is passed on. Any other fault lies behind this server.
+        let code = error.downcast_ref().and_then(kinds::status);
+        let status = match code.map(StatusCode::from_u16) {
+            Some(Ok(status)) if status.is_client_error() => status,
+            _ => StatusCode::BAD_GATEWAY,
+        };
+        Self::new(status, text::causes(&error))
     }
 }
 

@@ -78,10 +78,30 @@ fn the_api_answers_as_the_commands_do() {
             .len(),
         1
     );
-    shell
-        .ok(&format!("curl -sf {}/api/v1/openapi.json", ui.url))
-        .says("/api/v1/deploys/check")
-        .says("overrideToken");
+}
+
+#[test]
+fn the_description_has_each_routes_input_answer_and_error() {
+    let shell = example("timeout");
+    let ui = shell.ui("--history history.yaml");
+    let get = |route: &str| shell.ok(&format!("curl -s {}/api/v1/{route}", ui.url));
+    let description = get("openapi.json").says("overrideToken").json();
+    let outcome = &description["paths"]["/api/v1/experiences/{namespace}/{name}/outcome"]["post"];
+    for (part, schema) in [
+        ("/requestBody", "Amendment"),
+        ("/responses/200", "Record"),
+        ("/responses/default", "Problem"),
+    ] {
+        let reference = outcome.pointer(&format!("{part}/content/application~1json/schema/$ref"));
+        assert_eq!(
+            reference,
+            Some(&json!(format!("#/components/schemas/{schema}")))
+        );
+        assert!(description["components"]["schemas"][schema].is_object());
+    }
+    assert_eq!(outcome["parameters"].as_array().unwrap().len(), 2);
+    get("nothing").says("there is no such route");
+    get("experiences?result=exploded").says("a result is one of Pending, Succeeded");
 }
 
 #[test]

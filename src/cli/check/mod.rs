@@ -21,11 +21,7 @@ use crate::{
     import::{display, manifests::Manifests},
     integrations::{
         hindsight,
-        llm::{
-            Model,
-            brief::Brief,
-            {self},
-        },
+        llm::{self, Model, brief::Brief},
     },
 };
 

@@ -51,7 +51,7 @@ pub async fn check(
     if proposal.old.is_empty() {
         match backend.client() {
             Ok(client) if report.partial => {
-                ask_gate::complete(client, &mut report, &proposal.manifests).await
+                ask_gate::complete(client, &mut report, &proposal.manifests).await;
             }
             Err(_) if report.objects.iter().any(|judged| judged.is_new) => {
                 notes.push("with no cluster and no --old, objects are judged as new".into());

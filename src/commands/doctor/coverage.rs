@@ -1,23 +1,87 @@
 //! What is protected: each namespace's labels, and which production workloads a failure elsewhere can hold.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
-use super::{Finding, Verdict, finding, ok, warning};
+use super::finding::{Diagnosis, Finding, ok, warning};
 use crate::{
     api::{ExperienceSpec, Outcome, Target, Text, names},
     change::{Identity, State, Transition},
-    history::{World, describe},
+    history::{Scope, Scopes, World, describe},
+    objects::Workload,
     settings::image,
     words,
 };
 
 const MOST_LISTED: usize = 30;
 
+/// A workload, as the judge would tell it from others.
 struct Known {
     target: Target,
     identity: Identity,
     spec: ExperienceSpec,
-    is_production: bool,
+}
+
+impl Known {
+    fn new(workload: &Arc<Workload>, scopes: &Scopes) -> Self {
+        let state = State::resolve(&workload.template, |_| None);
+        let transition = Transition::of_workload(None, workload, state.into());
+        let spec = describe(
+            &transition,
+            scopes,
+            Outcome::default(),
+            jiff::Timestamp::UNIX_EPOCH,
+        );
+        Self {
+            target: transition.target,
+            identity: transition.identity,
+            spec,
+        }
+    }
+
+    fn is_production(&self) -> bool {
+        self.spec.environment.as_deref() == Some("production")
+    }
+
+    /// Whether its failures can hold its twin in production.
+    fn can_hold(&self) -> bool {
+        !matches!(self.spec.environment.as_deref(), None | Some("preview"))
+    }
+
+    /// Whether the other is in another namespace of the same tenant.
+    fn shares_with(&self, other: &Self) -> bool {
+        other.target.namespace != self.target.namespace && other.spec.tenant == self.spec.tenant
+    }
+
+    fn is_twin_of(&self, other: &Self) -> bool {
+        self.shares_with(other) && self.identity.is_service_of(&other.spec)
+    }
+
+    fn place(&self) -> String {
+        format!(
+            "{}/{}",
+            self.target.namespace,
+            self.target.reference().shortest()
+        )
+    }
+
+    fn label_as(&self, service: &str) -> String {
+        let target = &self.target;
+        format!(
+            "kubectl -n {} label --overwrite {target} precedent.dev/service={service}",
+            target.namespace
+        )
+    }
+
+    fn repositories(&self) -> BTreeSet<&str> {
+        self.identity
+            .images
+            .iter()
+            .map(|name| image::repository(name))
+            .collect()
+    }
 }
 
 pub(super) fn findings(
@@ -25,55 +89,49 @@ pub(super) fn findings(
     default_mode: &str,
     is_watched: impl Fn(&Text) -> bool,
 ) -> Vec<Finding> {
-    let (scopes, inventory) = (world.history.scopes(), &world.inventory);
-    let is_used = |name: &Text| {
-        inventory.workloads(name).next().is_some()
-            || scopes
-                .get(name)
-                .is_some_and(|it| *it != crate::history::Scope::default())
-    };
-    let namespaces: Vec<_> = scopes
-        .namespaces()
-        .filter(|(name, _)| is_watched(name) && is_used(name))
-        .collect();
-    let mut alike: BTreeMap<String, Vec<&str>> = BTreeMap::new();
-    for (name, scope) in &namespaces {
-        let environment = scopes
-            .environment(name)
-            .map_or("no environment".into(), |it| format!("environment {it}"));
-        let tenant = scope
-            .tenant
-            .as_ref()
-            .map_or("no tenant".into(), |it| format!("tenant {it}"));
-        let mode = scope.mode.as_deref().unwrap_or(default_mode);
-        alike
-            .entry(format!("{mode} mode, {environment}, {tenant}"))
-            .or_default()
-            .push(name);
+    let scopes = world.history.scopes();
+    let mut namespaces = Vec::new();
+    let mut alike: BTreeMap<String, Vec<&Text>> = BTreeMap::new();
+    for (name, scope) in scopes.namespaces() {
+        let is_used =
+            *scope != Scope::default() || world.inventory.workloads(name).next().is_some();
+        if is_used && is_watched(name) {
+            namespaces.push(name);
+            let mode = scope.mode.as_deref().unwrap_or(default_mode);
+            let environment = labelled("environment", scopes.environment(name).as_ref());
+            let tenant = labelled("tenant", scope.tenant.as_ref());
+            alike
+                .entry(format!("{mode} mode, {environment}, {tenant}"))
+                .or_default()
+                .push(name);
+        }
     }
-    let line = |(labels, names): (String, Vec<&str>)| format!("{}: {labels}", listed(&names));
-    let mut findings: Vec<_> = alike
+    let mut findings = Vec::new();
+    for (labels, names) in alike {
+        findings.push(ok(format!("{}: {labels}", listed(&names))).of("namespace"));
+    }
+    for diagnosis in environments(scopes, &namespaces)
         .into_iter()
-        .map(|it| finding("namespace", Ok(ok(line(it)))))
-        .collect();
-    let names: Vec<_> = namespaces.iter().map(|(name, _)| *name).collect();
-    let verdicts = environments(world, &names)
-        .into_iter()
-        .chain(twins(world, &names));
-    findings.extend(verdicts.map(|verdict| finding("promotion", Ok(verdict))));
+        .chain(twins(world, &namespaces))
+    {
+        findings.push(diagnosis.of("promotion"));
+    }
     findings
 }
 
+fn labelled(label: &str, value: Option<&Text>) -> String {
+    match value {
+        Some(value) => format!("{label} {value}"),
+        None => format!("no {label}"),
+    }
+}
+
 fn listed(names: &[impl AsRef<str>]) -> String {
-    let more =
-        (names.len() > MOST_LISTED).then(|| format!(" and {} more", names.len() - MOST_LISTED));
-    names
-        .iter()
-        .take(MOST_LISTED)
-        .map(AsRef::as_ref)
-        .collect::<Vec<_>>()
-        .join(", ")
-        + &more.unwrap_or_default()
+    let shown: Vec<_> = names.iter().take(MOST_LISTED).map(AsRef::as_ref).collect();
+    match names.len() - shown.len() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
 }
 
 fn label(namespace: &str, environment: &str) -> String {
@@ -90,152 +148,102 @@ fn reads_as_production(name: &str) -> bool {
     has("prod prd production live") && !has("pre non not")
 }
 
-fn environments(world: &World, namespaces: &[&Text]) -> Vec<Verdict> {
-    let environment = |name: &Text| world.history.scopes().environment(name);
-    let almost = |name: &&Text| {
-        let written =
-            environment(name).filter(|it| it != "production" && reads_as_production(it))?;
-        Some(warning(
-            format!("{name} has the environment {written}, which does not count as production"),
-            format!("If it is, run: {}", label(name, "production")),
-        ))
-    };
-    let mut verdicts: Vec<_> = namespaces.iter().filter_map(almost).collect();
-    if !namespaces
-        .iter()
-        .any(|name| environment(name).is_some_and(|it| it == "production"))
-    {
-        let guess = namespaces
-            .iter()
-            .find(|name| reads_as_production(name))
-            .map_or("NAME", |name| name);
-        let detail = "no namespace is production, so a failure in staging holds nothing there";
-        verdicts.push(warning(
-            detail,
-            format!("Run: {}", label(guess, "production")),
-        ));
+fn environments(scopes: &Scopes, namespaces: &[&Text]) -> Vec<Diagnosis> {
+    let mut diagnoses = Vec::new();
+    let mut has_production = false;
+    for name in namespaces {
+        match scopes.environment(name) {
+            Some(written) if written == "production" => has_production = true,
+            Some(written) if reads_as_production(&written) => diagnoses.push(warning(
+                format!("{name} has the environment {written}, which does not count as production"),
+                format!("If it is, run: {}", label(name, "production")),
+            )),
+            _ => {}
+        }
     }
-    verdicts
+    if !has_production {
+        let guess = namespaces.iter().find(|name| reads_as_production(name));
+        let command = label(guess.map_or("NAME", |name| name), "production");
+        let detail = "no namespace is production, so a failure in staging holds nothing there";
+        diagnoses.push(warning(detail, format!("Run: {command}")));
+    }
+    diagnoses
 }
 
-fn twins(World { inventory, history }: &World, namespaces: &[&Text]) -> Vec<Verdict> {
-    let scopes = history.scopes();
-    let known = |workload: &std::sync::Arc<crate::objects::Workload>| {
-        let transition = Transition::of_workload(
-            None,
-            workload,
-            State::resolve(&workload.template, |_| None).into(),
-        );
-        let spec = describe(
-            &transition,
-            scopes,
-            Outcome::default(),
-            jiff::Timestamp::UNIX_EPOCH,
-        );
-        Known {
-            is_production: spec.environment.as_deref() == Some("production"),
-            target: transition.target,
-            identity: transition.identity,
-            spec,
-        }
-    };
-    let all: Vec<_> = namespaces
+/// Which workloads in production have a twin elsewhere whose failures can hold them.
+fn twins(world: &World, namespaces: &[&Text]) -> Vec<Diagnosis> {
+    let workloads = namespaces
         .iter()
-        .flat_map(|name| inventory.workloads(name))
-        .map(known)
+        .flat_map(|name| world.inventory.workloads(name));
+    let all: Vec<_> = workloads
+        .map(|workload| Known::new(workload, world.history.scopes()))
         .collect();
-    let (mut paired, mut alone, mut verdicts) = (Vec::new(), Vec::new(), Vec::new());
-    for it in all.iter().filter(|it| it.is_production) {
-        let others = all.iter().filter(|other| {
-            other.target.namespace != it.target.namespace && other.spec.tenant == it.spec.tenant
-        });
-        let mut same = others
-            .clone()
-            .filter(|other| it.identity.is_service_of(&other.spec));
-        let place = |it: &Known| {
-            format!(
-                "{}/{}",
-                it.target.namespace,
-                it.target.reference().shortest()
-            )
-        };
-        if let Some(twin) = same.clone().find(|other| {
-            other
-                .spec
-                .environment
-                .as_ref()
-                .is_some_and(|it| it != "preview")
-        }) {
-            paired.push(format!("{} with {}", place(it), place(twin)));
-            continue;
-        }
-        alone.push(place(it));
-        if let Some(twin) = same.find(|other| other.spec.environment.is_none()) {
-            let detail = format!(
-                "a failure of {} cannot hold {}, because its namespace has no environment",
-                place(twin),
-                place(it)
-            );
-            verdicts.push(warning(
-                detail,
-                format!("Run: {}", label(&twin.target.namespace, "staging")),
-            ));
-        } else if let Some((other, name)) = others
-            .filter(|other| !other.is_production)
-            .find_map(|other| Some((other, shared_name(it, other)?)))
+    let (mut paired, mut alone, mut diagnoses) = (Vec::new(), Vec::new(), Vec::new());
+    for workload in all.iter().filter(|workload| workload.is_production()) {
+        if let Some(twin) = all
+            .iter()
+            .find(|other| workload.is_twin_of(other) && other.can_hold())
         {
-            let label = |it: &Known| {
-                format!(
-                    "kubectl -n {} label --overwrite {} precedent.dev/service={name}",
-                    it.target.namespace, it.target
-                )
-            };
-            let detail = format!(
-                "{} and {} look like one service, and count as two",
-                place(it),
-                place(other)
-            );
-            verdicts.push(warning(
-                detail,
-                format!(
-                    "If they are one, put this label in both manifests, or run: {} && {}",
-                    label(it),
-                    label(other)
-                ),
-            ));
+            paired.push(format!("{} with {}", workload.place(), twin.place()));
+        } else {
+            alone.push(workload.place());
+            diagnoses.extend(unlabelled_twin(workload, &all).or_else(|| lookalike(workload, &all)));
         }
     }
-    let lists = [
+    for (lead, names) in [
         ("protected by a twin", paired),
         ("with no twin elsewhere", alone),
-    ]
-    .into_iter();
-    verdicts.extend(
-        lists
-            .filter(|(_, names)| !names.is_empty())
-            .map(|(lead, names)| ok(format!("{lead}: {}", listed(&names)))),
-    );
-    verdicts
+    ] {
+        if !names.is_empty() {
+            diagnoses.push(ok(format!("{lead}: {}", listed(&names))));
+        }
+    }
+    diagnoses
+}
+
+fn unlabelled_twin(workload: &Known, all: &[Known]) -> Option<Diagnosis> {
+    let twin = all
+        .iter()
+        .find(|other| workload.is_twin_of(other) && other.spec.environment.is_none())?;
+    Some(warning(
+        format!(
+            "a failure of {} cannot hold {}, because its namespace has no environment",
+            twin.place(),
+            workload.place()
+        ),
+        format!("Run: {}", label(&twin.target.namespace, "staging")),
+    ))
+}
+
+fn lookalike(workload: &Known, all: &[Known]) -> Option<Diagnosis> {
+    let (other, service) = all
+        .iter()
+        .filter(|other| workload.shares_with(other) && !other.is_production())
+        .find_map(|other| Some((other, shared_name(workload, other)?)))?;
+    Some(warning(
+        format!(
+            "{} and {} look like one service, and count as two",
+            workload.place(),
+            other.place()
+        ),
+        format!(
+            "If they are one, put this label in both manifests, or run: {} && {}",
+            workload.label_as(&service),
+            other.label_as(&service)
+        ),
+    ))
 }
 
 /// What is left of two names that differ by a word, as `staging-shop` and `prod-shop` do, if both run one image.
 fn shared_name(one: &Known, other: &Known) -> Option<String> {
-    let [ours, theirs] = [one, other].map(|it| it.target.name.split('-').collect::<Vec<_>>());
-    let shared: Vec<_> = ours
-        .iter()
-        .filter(|word| theirs.contains(word))
-        .copied()
-        .collect();
-    let [our_images, their_images] = [one, other].map(|it| {
-        it.identity
-            .images
-            .iter()
-            .map(|it| image::repository(it))
-            .collect::<BTreeSet<_>>()
-    });
+    if one.target.kind != other.target.kind || one.repositories() != other.repositories() {
+        return None;
+    }
+    let [ours, theirs] = [one, other].map(|known| known.target.name.split('-').collect::<Vec<_>>());
+    let mut shared = ours.clone();
+    shared.retain(|word| theirs.contains(word));
     let is_alike = !shared.is_empty() && ours.len().max(theirs.len()) <= shared.len() + 1;
-    (is_alike && one.target.kind == other.target.kind && our_images == their_images)
-        .then(|| shared.join("-"))
+    is_alike.then(|| shared.join("-"))
 }
 
 #[cfg(test)]
@@ -259,7 +267,7 @@ mod tests {
         }
         findings(&world, "enforce", |_| true)
             .iter()
-            .map(|it| format!("{} {:?}\n", it.detail, it.remedy))
+            .map(|finding| format!("{} {:?}\n", finding.detail, finding.remedy))
             .collect::<Vec<_>>()
             .concat()
     }

@@ -3,11 +3,19 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use anyhow::{Context, Result};
-use k8s_openapi::api::core::v1::Pod;
+use k8s_openapi::api::core::v1::{Pod, PodSpec};
 use kube::{Api, api::ListParams};
 
-use super::{Doctor, Finding, Verdict, failed, finding, ok, warning};
-use crate::{api::Target, history::World, objects::NeighbourKind, text::counted};
+use super::{
+    Doctor,
+    finding::{Diagnosis, Finding, failed, ok, warning},
+};
+use crate::{
+    api::Target,
+    history::World,
+    objects::{Inventory, NeighbourKind},
+    text::counted,
+};
 
 /// Each is a query of every signal.
 const MOST_WORKLOADS: usize = 50;
@@ -22,90 +30,34 @@ impl Doctor<'_> {
                     "A new leader takes a few seconds. If this lasts, see why: {}",
                     self.logs()
                 );
-                return vec![finding(
-                    "recording",
-                    Ok(failed("no replica is recording rollouts", remedy)),
-                )];
+                return vec![failed("no replica is recording rollouts", remedy).of("recording")];
             }
-            Err(error) => return vec![finding("recording", Err(error))],
+            Err(error) => return vec![Finding::unchecked("recording", &error)],
         };
-        let series = |name: &str| {
-            metrics
-                .lines()
-                .filter_map(|line| line.strip_prefix(name)?.rsplit_once(' '))
-                .collect::<Vec<_>>()
-        };
-        let down: Vec<_> = series("precedent_watch_up")
-            .into_iter()
-            .filter(|(_, up)| *up == "0")
-            .filter_map(|(labels, _)| labels.split('"').nth(1))
-            .filter(|kind| *kind != "Node" && NeighbourKind::named(kind).is_none())
-            .collect();
-        let see = format!("See why: {}", self.logs());
-        let recording = match series("precedent_failing_workloads").first() {
-            Some((_, count)) if *count != "0" => warning(
-                format!("the records of {count} workloads cannot be written"),
-                &see,
-            ),
-            _ => ok("the leader watches pods, and its writes arrive"),
-        };
+        let metrics = Metrics(&metrics);
+        let see_why = format!("See why: {}", self.logs());
         let mut findings = vec![
-            finding("recording", Ok(recording)),
-            finding(
-                "watches",
-                Ok(if down.is_empty() {
-                    ok("all are up")
-                } else {
-                    failed(format!("failing for {}", down.join(", ")), &see)
-                }),
-            ),
+            metrics.recording(&see_why).of("recording"),
+            metrics.watches(&see_why).of("watches"),
         ];
-        if series("precedent_records_full")
-            .iter()
-            .any(|(_, full)| *full == "1")
-        {
-            findings.push(finding(
-                "retention",
-                Ok(warning(
-                    "the records are at their cap, and new workloads are not recorded",
-                    "Raise retention.perCluster.",
-                )),
-            ));
+        if metrics.value("precedent_records_full") == Some("1") {
+            let detail = "the records are at their cap, and new workloads are not recorded";
+            findings.push(warning(detail, "Raise retention.perCluster.").of("retention"));
         }
-        let hindsight = |(_, up): &(&str, &str)| {
-            if *up == "1" {
-                ok("the last exchange worked")
-            } else {
-                failed(
-                    "the operator cannot reach it, and will catch up when it can",
-                    format!("Check hindsight.url and its key. {see}"),
-                )
-            }
-        };
-        findings.extend(
-            series("precedent_hindsight_up")
-                .first()
-                .map(|up| finding("hindsight", Ok(hindsight(up)))),
-        );
+        if let Some(hindsight) = metrics.hindsight(&see_why) {
+            findings.push(hindsight.of("hindsight"));
+        }
         findings
     }
 
     /// The path to each replica's plain port.
     pub(super) async fn replica_paths(&self) -> Result<Vec<String>> {
-        let namespace = &self.it.namespace;
+        let namespace = &self.installation.namespace;
         let pods = Api::<Pod>::namespaced(self.client.clone(), namespace)
             .list(&ListParams::default().labels("app.kubernetes.io/name=precedent"))
             .await?;
         let path = |pod: Pod| {
-            let mut ports = pod
-                .spec
-                .into_iter()
-                .flat_map(|spec| spec.containers)
-                .filter_map(|container| container.ports)
-                .flatten();
-            let port = ports
-                .find(|port| port.name.as_deref() == Some("http"))
-                .map_or(8080, |port| port.container_port);
+            let port = named_port(&pod.spec.unwrap_or_default(), "http").unwrap_or(8080);
             format!(
                 "/api/v1/namespaces/{namespace}/pods/{}:{port}/proxy",
                 pod.metadata.name.unwrap_or_default()
@@ -143,80 +95,156 @@ impl Doctor<'_> {
         Ok(None)
     }
 
-    /// Has the operator run each signal for each workload.
-    pub(super) async fn signals(&self, World { inventory, .. }: &World) -> Result<Vec<Verdict>> {
-        let path = self
-            .replica_paths()
-            .await?
-            .into_iter()
-            .next()
-            .context("no replica is running")?;
-        let mut workloads: Vec<_> = inventory
-            .namespaces()
-            .filter(|it| self.is_watched(it))
-            .flat_map(|it| inventory.workloads(it))
-            .map(|it| it.target())
-            .collect();
+    /// Which workloads each signal has data for.
+    pub(super) async fn signals(&self, world: &World) -> Vec<Finding> {
+        if !self.installation.has_signals {
+            return Vec::new();
+        }
+        match self.try_signals(&self.sample(&world.inventory)).await {
+            Ok(diagnoses) => diagnoses
+                .into_iter()
+                .map(|diagnosis| diagnosis.of("signals"))
+                .collect(),
+            Err(error) => vec![Finding::unchecked("signals", &error)],
+        }
+    }
+
+    fn sample(&self, inventory: &Inventory) -> Vec<Target> {
+        let mut workloads = Vec::new();
+        for namespace in inventory.namespaces() {
+            if self.is_watched(namespace) {
+                workloads.extend(
+                    inventory
+                        .workloads(namespace)
+                        .map(|workload| workload.target()),
+                );
+            }
+        }
         workloads.sort();
         workloads.truncate(MOST_WORKLOADS);
-        let mut covered: BTreeMap<String, Vec<&Target>> = BTreeMap::new();
-        for target @ Target {
-            namespace,
-            kind,
-            name,
-        } in &workloads
-        {
-            let answer = self
-                .fetch(
-                    format!("{path}/signals/{namespace}/{}/{name}", kind.short()),
-                    20,
-                )
-                .await?;
-            for (signal, has_data) in
-                serde_json::from_str::<BTreeMap<String, Result<bool, String>>>(&answer)?
-            {
+        workloads
+    }
+
+    /// Has the operator run each signal for each workload.
+    async fn try_signals(&self, workloads: &[Target]) -> Result<Vec<Diagnosis>> {
+        let replicas = self.replica_paths().await?;
+        let replica = replicas.first().context("no replica is running")?;
+        let mut covered: BTreeMap<String, Vec<String>> = BTreeMap::new();
+        for target in workloads {
+            let Target {
+                namespace,
+                kind,
+                name,
+            } = target;
+            let path = format!("{replica}/signals/{namespace}/{}/{name}", kind.short());
+            let answers: BTreeMap<String, Result<bool, String>> =
+                serde_json::from_str(&self.fetch(path, 20).await?)?;
+            for (signal, has_data) in answers {
+                let names = covered.entry(signal.clone()).or_default();
                 match has_data {
-                    Ok(has_data) => covered
-                        .entry(signal)
-                        .or_default()
-                        .extend(has_data.then_some(target)),
+                    Ok(true) => {
+                        names.push(format!("{namespace}/{}", target.reference().shortest()));
+                    }
+                    Ok(false) => {}
                     Err(problem) => {
-                        return Ok(vec![failed(
-                            format!("{signal}: {problem}"),
-                            "Mend the query, or the chart's prometheus values.",
-                        )]);
+                        let remedy = "Mend the query, or the chart's prometheus values.";
+                        return Ok(vec![failed(format!("{signal}: {problem}"), remedy)]);
                     }
                 }
             }
         }
-        let of = format!(
-            "{}{}",
-            if workloads.len() == MOST_WORKLOADS {
-                "the first "
-            } else {
-                ""
-            },
-            counted(workloads.len(), "workload")
+        Ok(signal_coverage(covered, workloads.len()))
+    }
+}
+
+/// `covered` has the names of the workloads for which each signal has data.
+fn signal_coverage(covered: BTreeMap<String, Vec<String>>, tried: usize) -> Vec<Diagnosis> {
+    let first = if tried == MOST_WORKLOADS {
+        "the first "
+    } else {
+        ""
+    };
+    let tried = format!("{first}{}", counted(tried, "workload"));
+    if covered.values().all(Vec::is_empty) {
+        let signals = covered.into_keys().collect::<Vec<_>>().join(", ");
+        let remedy = "Add a signal that fits your metrics to prometheus.signals.";
+        return vec![warning(
+            format!("{signals}: no data for any of {tried}"),
+            remedy,
+        )];
+    }
+    let mut diagnoses = Vec::new();
+    for (signal, names) in covered {
+        let detail = format!(
+            "{signal} covers {} of {tried}: {}",
+            names.len(),
+            names.join(", ")
         );
-        if covered.values().all(Vec::is_empty) {
-            let names = covered.into_keys().collect::<Vec<_>>().join(", ");
-            return Ok(vec![warning(
-                format!("{names}: no data for any of {of}"),
-                "Add a signal that fits your metrics to prometheus.signals.",
-            )]);
+        diagnoses.push(ok(detail.trim_end_matches(": ")));
+    }
+    diagnoses
+}
+
+pub(super) fn named_port(pod: &PodSpec, name: &str) -> Option<i32> {
+    let mut ports = pod
+        .containers
+        .iter()
+        .flat_map(|container| container.ports.iter().flatten());
+    let port = ports.find(|port| port.name.as_deref() == Some(name))?;
+    Some(port.container_port)
+}
+
+/// A page of metrics in Prometheus's text format.
+struct Metrics<'a>(&'a str);
+
+impl Metrics<'_> {
+    /// The labels and the value of each series of a metric.
+    fn series(&self, name: &str) -> impl Iterator<Item = (&str, &str)> {
+        self.0
+            .lines()
+            .filter_map(move |line| line.strip_prefix(name)?.rsplit_once(' '))
+    }
+
+    fn value(&self, name: &str) -> Option<&str> {
+        self.series(name).next().map(|(_, value)| value)
+    }
+
+    fn recording(&self, see_why: &str) -> Diagnosis {
+        match self.value("precedent_failing_workloads") {
+            None | Some("0") => ok("the leader watches pods, and its writes arrive"),
+            Some(count) => warning(
+                format!("the records of {count} workloads cannot be written"),
+                see_why,
+            ),
         }
-        let verdict = |(signal, targets): (String, Vec<&Target>)| {
-            let names: Vec<_> = targets
-                .iter()
-                .map(|it| format!("{}/{}", it.namespace, it.reference().shortest()))
-                .collect();
-            ok(format!(
-                "{signal} covers {} of {of}: {}",
-                names.len(),
-                names.join(", ")
-            )
-            .trim_end_matches(": "))
-        };
-        Ok(covered.into_iter().map(verdict).collect())
+    }
+
+    /// The kinds that serve only foresight are left out, since the gate works without them.
+    fn watches(&self, see_why: &str) -> Diagnosis {
+        let mut down = Vec::new();
+        for (labels, is_up) in self.series("precedent_watch_up") {
+            if is_up == "0"
+                && let Some(kind) = labels.split('"').nth(1)
+                && kind != "Node"
+                && NeighbourKind::named(kind).is_none()
+            {
+                down.push(kind);
+            }
+        }
+        if down.is_empty() {
+            ok("all are up")
+        } else {
+            failed(format!("failing for {}", down.join(", ")), see_why)
+        }
+    }
+
+    fn hindsight(&self, see_why: &str) -> Option<Diagnosis> {
+        Some(match self.value("precedent_hindsight_up")? {
+            "1" => ok("the last exchange worked"),
+            _ => failed(
+                "the operator cannot reach it, and will catch up when it can",
+                format!("Check hindsight.url and its key. {see_why}"),
+            ),
+        })
     }
 }

@@ -1,47 +1,29 @@
 //! What the operator may read and write.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use k8s_openapi::api::authorization::v1::{
     ResourceAttributes, SubjectAccessReview, SubjectAccessReviewSpec,
 };
 use kube::{Api, api::PostParams};
 
-use super::{Doctor, REINSTALL, Verdict, failed, ok, warning};
+use super::{
+    Doctor, REINSTALL,
+    finding::{Diagnosis, failed, ok, warning},
+};
 use crate::{
     cluster::kinds,
     objects::{NEIGHBOURS, workload},
 };
 
 impl Doctor<'_> {
-    pub(super) async fn permissions(&self) -> Result<Verdict> {
-        let shapes = workload::KINDS
-            .into_iter()
-            .filter(|shape| self.it.kinds.contains(&shape.kind));
-        let of_kinds = shapes
-            .flat_map(|it| [it.resource, it.revisions])
-            .map(|it| format!("{}/{}", it.group, it.plural));
-        let others = [
-            "/configmaps",
-            "/pods",
-            "/services",
-            "/namespaces",
-            "precedent.dev/consumerdependencies",
-        ];
-        let watched: std::collections::BTreeSet<_> =
-            of_kinds.chain(others.map(String::from)).collect();
-        let written = ["list", "watch", "create", "patch", "delete"]
-            .map(|verb| (verb, "precedent.dev/deploymentexperiences"));
+    pub(super) async fn permissions(&self) -> Result<Diagnosis> {
         let mut lacking = Vec::new();
-        for (verb, path) in watched
-            .iter()
-            .flat_map(|path| [("list", path.as_str()), ("watch", path)])
-            .chain(written)
-            .chain([("create", "/events")])
-        {
-            let (group, resource) = path.split_once('/').unwrap_or_default();
-            lacking.extend(
-                (!self.may(verb, group, resource).await?).then(|| format!("{verb} {resource}")),
-            );
+        for (verb, (group, resource)) in self.needed_rights() {
+            if !self.may(verb, group, resource).await? {
+                lacking.push(format!("{verb} {resource}"));
+            }
         }
         Ok(if lacking.is_empty() {
             ok("the operator may watch workloads and write records")
@@ -53,13 +35,39 @@ impl Doctor<'_> {
         })
     }
 
+    /// Each verb, with its API group and resource.
+    fn needed_rights(&self) -> Vec<(&'static str, (&'static str, &'static str))> {
+        let mut watched = BTreeSet::from([
+            ("", "configmaps"),
+            ("", "pods"),
+            ("", "services"),
+            ("", "namespaces"),
+            ("precedent.dev", "consumerdependencies"),
+        ]);
+        for workloads in workload::KINDS {
+            if self.installation.kinds.contains(&workloads.kind) {
+                let resources = [workloads.resource, workloads.revisions];
+                watched.extend(resources.map(|resource| (resource.group, resource.plural)));
+            }
+        }
+        let mut rights = Vec::new();
+        for resource in watched {
+            rights.extend([("list", resource), ("watch", resource)]);
+        }
+        for verb in ["list", "watch", "create", "patch", "delete"] {
+            rights.push((verb, ("precedent.dev", "deploymentexperiences")));
+        }
+        rights.push(("create", ("", "events")));
+        rights
+    }
+
     /// Whether the operator may.
     async fn may(&self, verb: &str, group: &str, resource: &str) -> Result<bool> {
-        let [verb, group, resource] = [verb, group, resource].map(|it| Some(it.into()));
+        let [verb, group, resource] = [verb, group, resource].map(|name| Some(name.into()));
         let spec = SubjectAccessReviewSpec {
             user: Some(format!(
                 "system:serviceaccount:{}:{}",
-                self.it.namespace, self.it.name
+                self.installation.namespace, self.installation.name
             )),
             resource_attributes: Some(ResourceAttributes {
                 verb,
@@ -79,14 +87,16 @@ impl Doctor<'_> {
         Ok(answer.status.is_some_and(|status| status.allowed))
     }
 
-    pub(super) async fn foresight(&self) -> Result<Verdict> {
+    pub(super) async fn foresight(&self) -> Result<Diagnosis> {
         let mut unlisted = Vec::new();
         for (group, plural) in NEIGHBOURS
-            .map(|it| (it.group, it.plural))
+            .map(|kind| (kind.group, kind.plural))
             .into_iter()
             .chain([("", "nodes")])
         {
-            unlisted.extend((!self.may("list", group, plural).await?).then_some(plural));
+            if !self.may("list", group, plural).await? {
+                unlisted.push(plural);
+            }
         }
         Ok(if unlisted.is_empty() {
             ok("every check of the live objects is on")
@@ -101,7 +111,7 @@ impl Doctor<'_> {
         })
     }
 
-    pub(super) async fn usage(&self) -> Result<Verdict> {
+    pub(super) async fn usage(&self) -> Result<Diagnosis> {
         let without = |why: &str| {
             format!("{why}, so no memory figure is kept and a low limit gets no warning")
         };

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::{Doctor, Finding, REPORT_IT, finding, warning};
+use super::{
+    Doctor, REPORT_IT,
+    finding::{Finding, warning},
+};
 use crate::cluster::stalls::StallReport;
 
 /// Of each of the two checks.
@@ -41,20 +44,12 @@ fn findings(reports: BTreeSet<StallReport>, logs: &str) -> Vec<Finding> {
             ..
         } in reports.iter().take(MOST_LINES)
         {
-            findings.push(finding(
-                check,
-                Ok(warning(
-                    format!("{object}: could not {could_not}: {reason}"),
-                    remedy,
-                )),
-            ));
+            let detail = format!("{object}: could not {could_not}: {reason}");
+            findings.push(warning(detail, remedy).of(check));
         }
         if reports.len() > MOST_LINES {
             let rest = format!("at least {} more", reports.len() - MOST_LINES);
-            findings.push(finding(
-                check,
-                Ok(warning(rest, format!("See them all: {logs}"))),
-            ));
+            findings.push(warning(rest, format!("See them all: {logs}")).of(check));
         }
     }
     findings

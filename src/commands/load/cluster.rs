@@ -83,7 +83,7 @@ fn follow(installation: Installation, world: &mut World) {
 async fn list_permitted_records(lister: &mut Lister<'_>, fallback: &[Text]) -> kube::Result<()> {
     match list_records(lister, None).await {
         Err(error) if is_forbidden(&error) => {}
-        listed => return listed,
+        result => return result,
     }
     lister.world.history.is_partial = true;
     lister.notes.push(format!(

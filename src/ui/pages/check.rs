@@ -1,5 +1,3 @@
-use std::sync::Arc;
-
 use axum::{
     Form,
     extract::{
@@ -10,13 +8,11 @@ use axum::{
 use maud::{Markup, html};
 
 use crate::{
-    commands::check::{Judged, Report},
+    commands::check::{Judged, Memory, Report},
     ui::{
         App, Shared,
         actions::CheckRequest,
-        html::{
-            Page, {self as part},
-        },
+        html::{self as part, Page},
     },
 };
 
@@ -39,20 +35,18 @@ pub async fn submit(
     render(&app, &request?.0, true).await
 }
 
-async fn render(app: &Arc<App>, request: &CheckRequest, is_asked: bool) -> Page {
-    let result = if is_asked {
-        Some(app.check(request, true).await)
-    } else {
-        None
-    };
-    let (report, problem) = (
-        result.as_ref().and_then(|it| it.as_ref().ok()),
-        result.as_ref().and_then(|it| it.as_ref().err()),
-    );
+async fn render(app: &App, request: &CheckRequest, is_asked: bool) -> Page {
+    let (mut report, mut problem) = (None, None);
+    if is_asked {
+        match app.check(request, Memory::Compared).await {
+            Ok(answer) => report = Some(answer),
+            Err(error) => problem = Some(error),
+        }
+    }
     let body = html! {
         h1 { "Check a change" }
-        (part::alert(problem))
-        @if let Some(report) = report {
+        (part::alert(problem.as_ref()))
+        @if let Some(report) = &report {
             @for note in report.notes.iter().take(10) { p.note { (note) } }
             @if report.partial { p.note { "You may not read every record, so the gate’s own verdict may be worse." } }
             div.columns {
@@ -74,25 +68,24 @@ async fn render(app: &Arc<App>, request: &CheckRequest, is_asked: bool) -> Page 
             button { "Check" }
         }
     };
-    Ok(app.page("Check", problem, &body))
+    Ok(app.page("Check", problem.as_ref(), &body))
 }
 
 fn answer(id: &str, title: &str, report: &Report) -> Markup {
     html! {
         section.card id=(id) {
             h2 { (title) " " (part::verdict(report.verdict, report.score)) }
-            @for it in report.objects.iter().take(MOST_OBJECTS) { (object(it)) }
+            @for judged in report.objects.iter().take(MOST_OBJECTS) { (object(judged)) }
             @if report.objects.len() > MOST_OBJECTS { p { "And " (report.objects.len() - MOST_OBJECTS) " more, no worse than these." } }
             @if !report.not_judged.is_empty() { p { small { "Not judged: " (crate::text::clipped(&report.not_judged.join(", "), 500)) } } }
         }
     }
 }
 
-fn object(it: &Judged) -> Markup {
-    let (advice, linked) = (&it.advice, |text: &str| {
-        part::linked(text, &it.object.namespace, &it.records)
-    });
-    let consumers: Vec<_> = it
+fn object(judged: &Judged) -> Markup {
+    let advice = &judged.advice;
+    let linked = |text: &str| part::linked(text, &judged.object.namespace, &judged.records);
+    let consumers: Vec<_> = judged
         .consumers
         .iter()
         .take(10)
@@ -100,7 +93,7 @@ fn object(it: &Judged) -> Markup {
         .collect();
     let lists = [
         ("Potentially breaking", consumers.as_slice()),
-        ("The gate says", &it.gate),
+        ("The gate says", &judged.gate),
         ("Check", &advice.checks),
         ("Avoid", &advice.avoid),
         ("Canary plan", advice.canary_plan.as_slice()),
@@ -108,21 +101,21 @@ fn object(it: &Judged) -> Markup {
     ];
     html! {
         article {
-            p { strong { (part::workload_link(&it.object)) } ": " (linked(&it.summary)) "." }
-            @if it.is_new { p { small { "There is no earlier object, so it is judged as new." } } } @else if !it.changes.is_empty() { (part::changes(&it.changes)) }
+            p { strong { (part::workload_link(&judged.object)) } ": " (linked(&judged.summary)) "." }
+            @if judged.is_new { p { small { "There is no earlier object, so it is judged as new." } } } @else if !judged.changes.is_empty() { (part::changes(&judged.changes)) }
             dl {
                 @for (label, lines) in lists { @if !lines.is_empty() { dt { (label) } dd { ul.plain { @for line in lines.iter().take(8) { li { (linked(line)) } } } } } }
-                @if let Some(way) = it.way_round() { dt { "Override" } dd { code { (way) } } }
+                @if let Some(way) = judged.way_round() { dt { "Override" } dd { code { (way) } } }
             }
-            @if !it.records.is_empty() { details { summary { "How was this reached?" } (trail(it)) } }
+            @if !judged.records.is_empty() { details { summary { "How was this reached?" } (trail(judged)) } }
         }
     }
 }
 
-fn trail(it: &Judged) -> Markup {
+fn trail(judged: &Judged) -> Markup {
     html! {
-        @for record in it.records.iter().take(5) {
-            @let reason = it.reasons.iter().find(|reason| reason.record == Some(record.id()));
+        @for record in judged.records.iter().take(5) {
+            @let reason = judged.reasons.iter().find(|reason| reason.record == Some(record.id()));
             ol.trail {
                 li { "The past change: " (part::record_link(record)) ", " (record.title()) }
                 @for matched in reason.iter().flat_map(|reason| &reason.matches).take(5) {

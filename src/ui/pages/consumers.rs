@@ -16,11 +16,8 @@ use crate::{
     judge::consumers,
     ui::{
         App, Shared,
-        actions::{Filter, given},
-        api::Declaration,
-        html::{
-            Page, {self as part},
-        },
+        actions::{Declaration, Filter, given},
+        html::{self as part, Page},
         plots,
         problem::Problem,
     },
@@ -50,11 +47,11 @@ pub async fn declare(
     form: Result<Form<Declaration>, FormRejection>,
 ) -> Page {
     let (Query(filter), Form(typed)) = (filter?, form?);
-    match typed.make(&app).await {
+    match app.declare(&typed).await {
         Ok(made) => {
             // A filter that would hide the new declaration is dropped.
             let name = given(filter.target.as_ref())
-                .filter(|it| typed.target.contains(it) || typed.consumer.contains(it));
+                .filter(|name| typed.target.contains(name) || typed.consumer.contains(name));
             let namespace = made.dependency.metadata.namespace.unwrap_or_default();
             Ok(Redirect::to(&address(&["consumers"], &namespace, name)).into_response())
         }
@@ -96,7 +93,7 @@ async fn render(
     let usual = view
         .namespaces
         .iter()
-        .find(|it| **it == app.backend.namespace)
+        .find(|namespace| **namespace == app.backend.namespace)
         .or(view.namespaces.first())
         .unwrap_or(&app.backend.namespace);
     let namespace = given(filter.namespace.as_ref()).map_or_else(|| usual.clone(), Text::from);
@@ -150,11 +147,11 @@ async fn render(
             form.card method="post" action=(address(&["consumers"], &namespace, name)) {
                 h2 { "Declare a consumer" }
                 div.row {
-                    (part::field("Who", "consumer", typed.map(|it| it.consumer.as_str()), "E-Learning App"))
-                    (part::field("Needs this object", "target", typed.map(|it| it.target.as_str()), &format!("{namespace}/configmap/course-api")))
-                    (part::field("Contact", "contact", typed.and_then(|it| it.contact.as_deref()), "#learning"))
+                    (part::field("Who", "consumer", typed.map(|typed| typed.consumer.as_str()), "E-Learning App"))
+                    (part::field("Needs this object", "target", typed.map(|typed| typed.target.as_str()), &format!("{namespace}/configmap/course-api")))
+                    (part::field("Contact", "contact", typed.and_then(|typed| typed.contact.as_deref()), "#learning"))
                 }
-                (part::field("The setting, with all below it", "setting", typed.and_then(|it| it.setting.as_deref()), "every setting"))
+                (part::field("The setting, with all below it", "setting", typed.and_then(|typed| typed.setting.as_deref()), "every setting"))
                 button { "Declare" }
             }
         }

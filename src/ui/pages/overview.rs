@@ -9,11 +9,10 @@ use crate::{
     ui::{
         Shared,
         actions::{Filter, given},
-        html::{
-            Page, {self as part},
-        },
+        figures::{Figures, Track},
+        html::{self as part, Page},
         plots,
-        view::{Figures, Track, View},
+        view::View,
     },
 };
 

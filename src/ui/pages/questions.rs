@@ -14,9 +14,7 @@ use crate::{
     ui::{
         Shared,
         actions::{Filter, given},
-        html::{
-            Page, {self as part},
-        },
+        html::{self as part, Page},
     },
 };
 
@@ -44,7 +42,7 @@ pub async fn ask(State(app): Shared, asked: Asked) -> Page {
     } else {
         None
     };
-    let problem = result.as_ref().and_then(|it| it.as_ref().err());
+    let problem = result.as_ref().and_then(|result| result.as_ref().err());
     let body = html! {
         h1 { "Ask" }
         (part::alert(problem))
@@ -60,19 +58,17 @@ pub async fn incident(State(app): Shared, asked: Asked) -> Page {
     let Query(Filter {
         target, q: text, ..
     }) = asked?;
-    let (view, name, alert) = (
-        app.view().await?,
-        given(target.as_ref()),
-        text.as_deref().unwrap_or_default(),
-    );
+    let view = app.view().await?;
+    let name = given(target.as_ref());
+    let alert = text.as_deref().unwrap_or_default();
     let choices = name
         .and_then(|name| app.candidates(&view, name).ok())
-        .filter(|it| it.len() > 1);
-    let result = match name.filter(|_| choices.is_none()) {
-        Some(name) => Some(app.incident(&view, name, alert).await),
-        None => None,
+        .filter(|targets| targets.len() > 1);
+    let result = match (name, &choices) {
+        (Some(name), None) => Some(app.incident(&view, name, alert).await),
+        _ => None,
     };
-    let problem = result.as_ref().and_then(|it| it.as_ref().err());
+    let problem = result.as_ref().and_then(|result| result.as_ref().err());
     let body = html! {
         h1 { "Incident" }
         (part::alert(problem))
@@ -84,7 +80,7 @@ pub async fn incident(State(app): Shared, asked: Asked) -> Page {
         @if let Some(Ok(incident)) = &result { (findings(incident, alert)) }
         @if let Some(choices) = choices { section.card {
             h2 { "Which one?" }
-            ul { @for it in choices { @let id = format!("{}/{it}", it.namespace); li { a href=(part::href(&["incident"], &[("target", &id), ("q", alert)])) { (id) } } } }
+            ul { @for choice in choices { @let id = format!("{}/{choice}", choice.namespace); li { a href=(part::href(&["incident"], &[("target", &id), ("q", alert)])) { (id) } } } }
         } }
         @if name.is_none() {
             @let found = lately(&view.world.history, |_| true, app.backend.now());
@@ -103,9 +99,9 @@ fn findings(incident: &Incident, alert: &str) -> Markup {
             section.card {
                 h2 { "Suspects, likeliest first" }
                 @if incident.suspects.is_empty() { p { "No recent change is on record." } }
-                ol { @for it in &incident.suspects { li {
-                    a href=(part::record_href(&it.record)) { (it.record.title()) } br;
-                    small { (it.reasons.join("; ")) " · " a href={ (part::record_href(&it.record)) "/postmortem" } { "Draft a postmortem" } }
+                ol { @for suspect in &incident.suspects { li {
+                    a href=(part::record_href(&suspect.record)) { (suspect.record.title()) } br;
+                    small { (suspect.reasons.join("; ")) " · " a href={ (part::record_href(&suspect.record)) "/postmortem" } { "Draft a postmortem" } }
                 } } }
             }
             section.card {
@@ -113,7 +109,7 @@ fn findings(incident: &Incident, alert: &str) -> Markup {
                 @if incident.fixes.is_empty() { p { "No fix is on record." } }
                 ul.plain { @for fix in incident.fixes.iter().take(20) { li {
                     strong { (fix.verdict()) ": " } (fix.action)
-                    @for record in incident.similar.iter().filter(|it| fix.records.contains(&it.id())) { " " small { (part::record_link(record)) } }
+                    @for record in incident.similar.iter().filter(|record| fix.records.contains(&record.id())) { " " small { (part::record_link(record)) } }
                 } } }
             }
         }

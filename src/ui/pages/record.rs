@@ -18,9 +18,7 @@ use crate::{
     ui::{
         App, Shared,
         actions::given,
-        html::{
-            Page, {self as part},
-        },
+        html::{self as part, Page},
         problem::Problem,
     },
 };
@@ -39,34 +37,41 @@ pub async fn amend(
 ) -> Page {
     let (Path(name), Form(mut typed)) = (path?, form?);
     let seen = typed.remove("version");
-    let value = |field: &str, text: &str| match field {
-        "blame" => text.split(',').map(str::trim).collect(),
-        "restore" => true.into(),
-        _ => text.replace("\r\n", "\n").into(),
-    };
-    let filled = typed
-        .iter()
-        .filter_map(|(field, text)| Some((field.clone(), value(field, given(Some(text))?))));
-    let amended = match serde_path_to_error::deserialize::<_, Amendment>(serde_json::Value::Object(
-        filled.collect(),
-    )) {
+    let amended = match amendment(&typed) {
         Ok(amendment) => {
             app.amend(&name.0, &name.1, &amendment, seen.as_deref())
                 .await
         }
-        Err(error) => Err(Problem::invalid(error)),
+        Err(problem) => Err(problem),
     };
-    match amended {
-        Ok(record) => Ok(Redirect::to(&part::record_href(&record)).into_response()),
-        Err(problem) => {
-            // Only someone who has been told of the other edit may save over it.
-            typed.extend(
-                seen.filter(|_| problem.status != axum::http::StatusCode::CONFLICT)
-                    .map(|seen| ("version".into(), seen)),
-            );
-            render(&app, &name, &typed, Some(&problem)).await
-        }
+    let problem = match amended {
+        Ok(record) => return Ok(Redirect::to(&part::record_href(&record)).into_response()),
+        Err(problem) => problem,
+    };
+    // Only someone who has been told of the other edit may save over it.
+    if let Some(seen) = seen
+        && problem.status != axum::http::StatusCode::CONFLICT
+    {
+        typed.insert("version".into(), seen);
     }
+    render(&app, &name, &typed, Some(&problem)).await
+}
+
+/// Reads the form as the API would read its JSON.
+fn amendment(typed: &Typed) -> Result<Amendment, Problem> {
+    let mut fields = serde_json::Map::new();
+    for (field, text) in typed {
+        let Some(text) = given(Some(text)) else {
+            continue;
+        };
+        let value = match field.as_str() {
+            "blame" => text.split(',').map(str::trim).collect(),
+            "restore" => true.into(),
+            _ => text.replace("\r\n", "\n").into(),
+        };
+        fields.insert(field.clone(), value);
+    }
+    serde_path_to_error::deserialize(serde_json::Value::Object(fields)).map_err(Problem::invalid)
 }
 
 pub async fn postmortem(State(app): Shared, path: Name) -> Page {
@@ -87,11 +92,10 @@ async fn render(
     problem: Option<&Problem>,
 ) -> Page {
     // A save that failed must show what was typed, even if the cluster is away or the record is gone.
-    let last = app.views.last();
-    let view = app
-        .view()
-        .await
-        .or_else(|error| problem.map(|_| last.clone()).ok_or(error))?;
+    let view = match app.view().await {
+        Err(_) if problem.is_some() => app.views.last(),
+        view => view?,
+    };
     let record = match view.record(namespace, name) {
         Err(_) if problem.is_some() => {
             return Ok(app.page(name, problem, &unsaved(typed, problem)));
@@ -135,40 +139,34 @@ fn neighbours(history: &History, record: &Record) -> Markup {
     let timeline = history.timeline(&record.target());
     let at = timeline
         .iter()
-        .position(|it| it.name == record.name)
+        .position(|other| other.name == record.name)
         .unwrap_or_default();
-    let named = |name: Option<&Text>| history.get(&record.namespace, name?);
-    let fixes = record
-        .spec
-        .fixes
-        .iter()
-        .map(|fix| ("Tried as a fix", named(fix.record.as_ref())));
-    let others = [
-        (
-            "The change before",
-            at.checked_sub(1).and_then(|at| timeline.get(at)),
-        ),
-        ("The change after", timeline.get(at + 1)),
-        (
-            "It undid",
-            named(record.rollout().and_then(|it| it.undoes.as_ref())),
-        ),
-        (
-            "Cleared by",
-            named(
-                record
-                    .spec
-                    .cleared
-                    .as_ref()
-                    .and_then(|it| it.record.as_ref()),
-            ),
-        ),
-    ];
-    let links: Vec<_> = others
-        .into_iter()
-        .chain(fixes)
-        .filter_map(|(label, other)| Some((label, other?)))
-        .collect();
+    let mut links = Vec::new();
+    if let Some(before) = at.checked_sub(1).and_then(|at| timeline.get(at)) {
+        links.push(("The change before", before));
+    }
+    if let Some(after) = timeline.get(at + 1) {
+        links.push(("The change after", after));
+    }
+    let spec = &record.spec;
+    let mut link = |label, name: Option<&Text>| {
+        if let Some(other) = name.and_then(|name| history.get(&record.namespace, name)) {
+            links.push((label, other));
+        }
+    };
+    link(
+        "It undid",
+        record.rollout().and_then(|rollout| rollout.undoes.as_ref()),
+    );
+    link(
+        "Cleared by",
+        spec.cleared
+            .as_ref()
+            .and_then(|cleared| cleared.record.as_ref()),
+    );
+    for fix in &spec.fixes {
+        link("Tried as a fix", fix.record.as_ref());
+    }
     html! { @if !links.is_empty() { section.card {
         h2 { "Around it" }
         dl { @for (label, other) in links { dt { (label) } dd { (part::record_link(other)) " " (crate::text::clipped(&other.title(), 90)) " " (part::outcome(other)) } } }
@@ -197,13 +195,13 @@ fn has_masked_notes(spec: &ExperienceSpec) -> bool {
 fn assessment(history: &History, record: &Arc<Record>) -> Markup {
     let trail = trail::of(history, record);
     html! {
-        @if let Some(it) = &record.spec.assessment {
-            p { (part::verdict(it.verdict, it.score)) " " (it.reason.as_deref().unwrap_or_default()) }
+        @if let Some(assessment) = &record.spec.assessment {
+            p { (part::verdict(assessment.verdict, assessment.score)) " " (assessment.reason.as_deref().unwrap_or_default()) }
         } @else { p { "It was not judged." } }
         @for line in &trail.track_record { p { small { "So far, " (line) "." } } }
         ul { @for cited in &trail.precedents {
             li { (part::record_link(&cited.record)) " " (cited.record.past_tense()) " on " (cited.record.date())
-                @for it in cited.matches.iter().take(3) { "; " code { (it.before.setting) } " was " (it.before.movement()) } }
+                @for matched in cited.matches.iter().take(3) { "; " code { (matched.before.setting) } " was " (matched.before.movement()) } }
         } }
         @if let Some(decision) = &record.spec.decision {
             p { strong { "Decision: " } (format!("{:?}", decision.action))

@@ -4,22 +4,18 @@ use axum::extract::{Path, State, rejection::PathRejection};
 use maud::{Markup, html};
 
 use crate::{
-    api::{OutcomeResult, Record, Text, Verdict},
+    api::{Change, OutcomeResult, Record, Text, Verdict},
     commands::{
         Wanted,
-        standing::{
-            Standing, {self},
-        },
+        standing::{self, Standing},
     },
     history::{RECENT, blamed},
     judge::last_good,
     settings::Amount,
     ui::{
         Shared,
-        html::{
-            Page, {self as part},
-        },
-        plots,
+        html::{self as part, Page},
+        plots::{self, Tried},
     },
 };
 
@@ -30,11 +26,8 @@ pub async fn show(
     path: Result<Path<(String, String, String)>, PathRejection>,
 ) -> Page {
     let Path((namespace, kind, name)) = path?;
-    let (target, view, now) = (
-        app.target(&format!("{namespace}/{kind}/{name}"))?,
-        app.view().await?,
-        app.backend.now(),
-    );
+    let target = app.target(&format!("{namespace}/{kind}/{name}"))?;
+    let view = app.view().await?;
     let history = &view.world.history;
     let recent: Vec<_> = history
         .timeline(&target)
@@ -47,7 +40,7 @@ pub async fn show(
         .inventory(&view, Wanted::objects(&target.namespace))
         .await
         .unwrap_or_default();
-    let standing = standing::today(history, &inventory, &target, now);
+    let standing = standing::today(history, &inventory, &target, app.backend.now());
     let plots = amounts(recent.get(..RECENT).unwrap_or(&recent));
     let body = html! {
         h1 { (target) " " small { "in " (target.namespace) } }
@@ -67,13 +60,13 @@ pub async fn show(
             section.card {
                 h2 { "What would be held today" }
                 @if standing.is_empty() { p { "No failure stands against a change to this workload." } }
-                ul.plain { @for it in &standing { li { (repeat_of(it)) } } }
+                ul.plain { @for failure in &standing { li { (repeat_of(failure)) } } }
             }
         }
         @if !plots.is_empty() { section.card { h2 { "Values that ran and failed" } @for plot in plots { (plot) } } }
         section.card {
             h2 { "Timeline" }
-            @if recent.is_empty() { p { "Nothing is recorded of this workload." } } @else { (part::records(recent.iter().take(SHOWN).map(|it| &***it), false)) }
+            @if recent.is_empty() { p { "Nothing is recorded of this workload." } } @else { (part::records(recent.iter().take(SHOWN).copied().map(AsRef::as_ref), false)) }
             @if recent.len() > SHOWN { p { a href={ (part::href(&[], &[("namespace", &namespace), ("target", &name), ("offset", "25")])) "#records" } { "Older →" } } }
         }
     };
@@ -96,62 +89,77 @@ fn repeat_of(
 
 /// A plot for each amount that has failed. Pods may run with a value that failed, so only a clearing changes its mark.
 fn amounts(newest_first: &[&Arc<Record>]) -> Vec<Markup> {
-    let failures = newest_first
-        .iter()
-        .filter(|it| it.symptom().is_some() && it.spec.cleared.is_none())
-        .flat_map(|it| blamed(it));
-    let successes = newest_first
-        .iter()
-        .filter(|it| it.result() == OutcomeResult::Succeeded)
-        .flat_map(|it| &it.spec.changes);
-    let failed = failures.clone().map(|it| (&it.setting, &it.to, true));
-    let ran = successes
-        .map(|it| (&it.setting, &it.to, false))
-        .chain(failures.map(|it| (&it.setting, &it.from, false)));
-    let is_doubtful = |setting: &Text, value: &Text| {
-        let mut bad = newest_first.iter().filter(|it| {
-            it.result() != OutcomeResult::Succeeded
-                && it.result().was_applied()
-                && it.spec.cleared.is_none()
-                && !it.is_undo()
-        });
-        bad.any(|it| {
-            it.spec
-                .changes
-                .iter()
-                .any(|it| it.setting == *setting && it.to.as_ref() == Some(value))
-        })
-    };
-    let mut settings: BTreeMap<&Text, Vec<(Amount, Text, bool)>> = BTreeMap::new();
-    for (setting, value, has_failed) in failed.chain(ran) {
-        let Some(value) = value
-            .as_ref()
-            .filter(|value| has_failed || !is_doubtful(setting, value))
-        else {
-            continue;
-        };
-        let values = settings.entry(setting).or_default();
-        let has_room = values.len() < if has_failed { 5 } else { 7 };
-        let is_new = |amount: &Amount| {
-            values
-                .iter()
-                .all(|(known, ..)| known.partial_cmp(amount).is_some_and(Ordering::is_ne))
-        };
-        let [amount] = Amount::each_of(setting, [Some(value)]);
-        values.extend(
-            amount
-                .filter(|it| has_room && is_new(it))
-                .map(|it| (it, value.clone(), has_failed)),
-        );
+    let mut failures: Vec<&Change> = Vec::new();
+    let mut successes: Vec<&Change> = Vec::new();
+    for record in newest_first {
+        if record.symptom().is_some() && record.spec.cleared.is_none() {
+            failures.extend(blamed(record));
+        }
+        if record.result() == OutcomeResult::Succeeded {
+            successes.extend(&record.spec.changes);
+        }
     }
-    let plot = |(setting, mut values): (&Text, Vec<(Amount, Text, bool)>)| {
-        values.sort_by(|a, b| a.0.partial_cmp(&b.0).unwrap_or(Ordering::Equal));
+    let mut settings: BTreeMap<&Text, Vec<Tried>> = BTreeMap::new();
+    for change in &failures {
+        if let Some(value) = &change.to {
+            add_value(
+                settings.entry(&change.setting).or_default(),
+                &change.setting,
+                value,
+                true,
+            );
+        }
+    }
+    settings.retain(|_, values| !values.is_empty());
+    let reached = successes.iter().map(|change| (&change.setting, &change.to));
+    let left = failures
+        .iter()
+        .map(|change| (&change.setting, &change.from));
+    for (setting, value) in reached.chain(left) {
+        if let Some(value) = value
+            && let Some(values) = settings.get_mut(setting)
+            && !newest_first
+                .iter()
+                .any(|record| casts_doubt(record, setting, value))
+        {
+            add_value(values, setting, value, false);
+        }
+    }
+    let plot = |(setting, mut values): (&Text, Vec<Tried>)| {
+        values.sort_by(|a, b| a.amount.partial_cmp(&b.amount).unwrap_or(Ordering::Equal));
         plots::values_on_axis(setting, &values)
     };
-    settings
-        .into_iter()
-        .filter(|(_, values)| values.iter().any(|(.., failed)| *failed))
-        .take(4)
-        .map(plot)
-        .collect()
+    settings.into_iter().take(4).map(plot).collect()
+}
+
+/// Adds an amount that can be ranked among the others, if there is room. Two places are kept for values that ran.
+fn add_value(values: &mut Vec<Tried>, setting: &Text, value: &Text, failed: bool) {
+    let [Some(amount)] = Amount::each_of(setting, [Some(value)]) else {
+        return;
+    };
+    let room = if failed { 5 } else { 7 };
+    let differs = |known: &Tried| {
+        known
+            .amount
+            .partial_cmp(&amount)
+            .is_some_and(Ordering::is_ne)
+    };
+    if values.len() < room && values.iter().all(differs) {
+        values.push(Tried {
+            amount,
+            value: value.clone(),
+            failed,
+        });
+    }
+}
+
+/// Whether the record brought this value, and is not known to have run well.
+fn casts_doubt(record: &Record, setting: &Text, value: &Text) -> bool {
+    let brings_value =
+        |change: &Change| change.setting == *setting && change.to.as_ref() == Some(value);
+    record.result().was_applied()
+        && record.result() != OutcomeResult::Succeeded
+        && record.spec.cleared.is_none()
+        && !record.is_undo()
+        && record.spec.changes.iter().any(brings_value)
 }
