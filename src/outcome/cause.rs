@@ -1,11 +1,11 @@
 //! Why a pod cannot be made or started. Only a message that names something in the pod's own spec is a cause.
 
-use crate::api::Doubt;
+use crate::api::{Change, Doubt};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Cause {
     /// How the names of the settings begin that can bring it about.
-    pub settings: &'static [&'static str],
+    settings: &'static [&'static str],
     /// What is missing may have been created since.
     pub doubt: Option<Doubt>,
 }
@@ -83,6 +83,12 @@ const PHRASES: &[(&str, Cause)] = &[
 ];
 
 impl Cause {
+    pub fn may_come_from(&self, change: &Change) -> bool {
+        self.settings
+            .iter()
+            .any(|start| change.setting.starts_with(start))
+    }
+
     pub fn in_message(message: &str) -> Self {
         // The names of the user's own objects are in quotes, and may have any of these words in them.
         let unquoted: String = message.split('"').step_by(2).collect::<Vec<_>>().join("\"");

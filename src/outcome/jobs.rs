@@ -1,8 +1,9 @@
 //! A CronJob has no pods that last, so it is judged by its Jobs.
 
+use jiff::Timestamp;
 use smol_str::format_smolstr;
 
-use super::{Health, Observation, Pod, Trouble};
+use super::{Health, Observation, Pod, Trouble, symptoms};
 use crate::{
     api::{Doubt, Symptom},
     objects::workload::{JobEnd, Version},
@@ -17,6 +18,13 @@ pub struct Job<'a> {
 }
 
 impl Job<'_> {
+    fn completed_at(&self) -> Option<Timestamp> {
+        match self.version.end {
+            Some(JobEnd::Completed(at)) => Some(at),
+            Some(JobEnd::Failed(..)) | None => None,
+        }
+    }
+
     /// An eviction or a lost node says nothing about the change.
     fn has_failed(&self) -> bool {
         matches!(self.version.end, Some(JobEnd::Failed(..)))
@@ -27,27 +35,18 @@ impl Job<'_> {
 impl<'a> Observation<'a> {
     /// What the Jobs that have the change show, oldest first. They can fail it only if the Job before it completed.
     pub fn health_of_jobs(&self, jobs: &[Job<'a>], ran_before: bool) -> Health {
-        let completed = |job: &Job<'_>| {
-            if let Some(JobEnd::Completed(at)) = job.version.end {
-                Some(at)
-            } else {
-                None
-            }
-        };
-        if let Some(since) = jobs.iter().find_map(completed) {
+        if let Some(since) = jobs.iter().find_map(Job::completed_at) {
             return Health::Healthy { since };
         }
-        let trouble = || {
-            self.of_failed(jobs)
-                .or_else(|| jobs.iter().find_map(|job| self.of_stuck(job)))
-        };
-        ran_before
-            .then(trouble)
-            .flatten()
-            .map_or(Health::Unproven, Health::Troubled)
+        if !ran_before {
+            return Health::Unproven;
+        }
+        let stuck = || jobs.iter().find_map(|job| self.stuck(job));
+        let trouble = self.failed_twice(jobs).or_else(stuck);
+        trouble.map_or(Health::Unproven, Health::Troubled)
     }
 
-    fn of_failed(&self, jobs: &[Job<'a>]) -> Option<Trouble> {
+    fn failed_twice(&self, jobs: &[Job<'a>]) -> Option<Trouble> {
         let failed: Vec<_> = jobs.iter().filter(|job| job.has_failed()).collect();
         let [_, .., last] = failed.as_slice() else {
             return None;
@@ -55,41 +54,39 @@ impl<'a> Observation<'a> {
         let Some(JobEnd::Failed(at, reason)) = &last.version.end else {
             return None;
         };
-        let pods = || failed.iter().flat_map(|job| &job.pods);
-        let mut trouble = Trouble::of_failed_job(self, &last.pods, *at);
-        trouble.detail = format_smolstr!(
-            "Two Jobs failed in a row, {} with {reason}. {}",
-            last.version.name,
-            trouble.detail
-        )
-        .trim_end()
-        .into();
-        trouble.spread.nodes = pods().filter_map(|pod| pod.node()).cloned().collect();
-        let is_node_to_blame = matches!(Vec::from_iter(&trouble.spread.nodes).as_slice(), [node] if self.suspect_nodes.contains(node));
-        trouble.doubt = (is_node_to_blame.then_some(Doubt::NodeFailed))
-            .or(trouble.doubt)
-            .or(self.others_fail.then_some(Doubt::OthersFailed));
+        let mut trouble = symptoms::of_failed_job(self, &last.pods, *at);
+        let (name, exit) = (&last.version.name, &trouble.detail);
+        let detail = format_smolstr!("Two Jobs failed in a row, {name} with {reason}. {exit}");
+        trouble.detail = detail.trim_end().into();
+
+        let pods = failed.iter().flat_map(|job| &job.pods);
+        trouble.spread.nodes = pods.filter_map(|pod| pod.node()).cloned().collect();
+        let only_node = trouble.spread.only_node();
+        if only_node.is_some_and(|node| self.suspect_nodes.contains(node)) {
+            trouble.doubt = Some(Doubt::NodeFailed);
+        } else if self.others_fail {
+            trouble.doubt.get_or_insert(Doubt::OthersFailed);
+        }
         Some(trouble)
     }
 
     /// A Job whose pod cannot start never ends, and under `concurrencyPolicy: Forbid` no second one follows it.
-    fn of_stuck(&self, job: &Job<'a>) -> Option<Trouble> {
+    fn stuck(&self, job: &Job<'a>) -> Option<Trouble> {
+        if job.version.end.is_some() {
+            return None;
+        }
         let alone = Observation {
             current: job.pods.clone(),
             refusal: job.refusal,
             stale: None,
+            changed_at: job.version.created.max(self.changed_at),
             ..self.clone()
         };
-        let changed_at = job.version.created.max(self.changed_at);
-        let Health::Troubled(trouble) = (Observation {
-            changed_at,
-            ..alone
-        })
-        .health() else {
+        let Health::Troubled(trouble) = alone.health() else {
             return None;
         };
         let has_not_started =
             trouble.symptom == Symptom::ConfigError || !trouble.symptom.is_from_containers();
-        (job.version.end.is_none() && has_not_started).then_some(trouble)
+        has_not_started.then_some(trouble)
     }
 }

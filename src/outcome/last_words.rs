@@ -14,6 +14,7 @@ const MOST_LINES: usize = 4;
 const LONGEST_LINE: usize = 400;
 const MOST_BYTES: usize = 1024;
 
+const ROUTINE: &str = "info debug trace notice";
 const FATAL: &str =
     "panic panicked fatal ftl emerg crit critical uncaught unhandled segfault segmentation";
 const WRONG: &str = "error err exception failed failure cannot unable refused denied invalid unknown missing must unterminated timeout timed";
@@ -37,16 +38,17 @@ struct Line {
 /// From a failing probe's answer, and the termination message or else the end of the log. Each is masked and plain.
 pub fn last_words(probe: Option<&str>, output: &str, secrets: &GivenSecrets) -> Box<[Text]> {
     // The kubelet keeps only the start of a probe's answer.
-    let probe = probe.map(|answer| Line {
+    let cut = Cut {
+        at_start: false,
+        at_end: true,
+    };
+    let answer = probe.map(|answer| Line {
         text: answer.into(),
-        cut: Cut {
-            at_start: false,
-            at_end: true,
-        },
+        cut,
     });
-    let has_probe = probe.is_some();
-    let (mut kept, mut bytes): (Vec<Text>, _) = (Vec::new(), 0);
-    for line in probe.into_iter().chain(most_telling(lines_of(output))) {
+    let mut kept: Vec<Text> = Vec::new();
+    let mut bytes = 0;
+    for line in answer.into_iter().chain(most_telling(lines_of(output))) {
         if kept.len() == MOST_LINES {
             break;
         }
@@ -56,7 +58,8 @@ pub fn last_words(probe: Option<&str>, output: &str, secrets: &GivenSecrets) -> 
             kept.push(shown);
         }
     }
-    if let Some(from_output) = kept.get_mut(usize::from(has_probe)..) {
+    // The output's lines were taken from the end, and are shown in the order of their writing.
+    if let Some(from_output) = kept.get_mut(usize::from(probe.is_some())..) {
         from_output.reverse();
     }
     kept.into()
@@ -108,8 +111,8 @@ fn most_telling(lines: Vec<Line>) -> impl Iterator<Item = Line> {
 /// The secrets that it was given go first. Once masked in part or clipped, one could no longer be found.
 fn shown(line: &Line, secrets: &GivenSecrets) -> Text {
     let without_given = secrets.mask(&text::line(&line.text), line.cut);
-    let masked = redact::scrub(&redact::mask(&without_given));
-    text::first_bytes(&text::clipped(&masked, LONGEST_LINE), MOST_BYTES).into()
+    let excerpt = redact::excerpt(&redact::mask(&without_given), LONGEST_LINE);
+    text::first_bytes(&excerpt, MOST_BYTES).into()
 }
 
 /// A structured logger's line as its level, message and error. Its other fields are the likeliest to be personal.
@@ -140,26 +143,37 @@ fn from_json(line: &str) -> Option<String> {
 }
 
 fn weight(line: &str) -> Weight {
-    let has = |list: &str| {
+    let mentions = |list: &str, within: usize| {
         words::words(line)
-            .take(40)
+            .take(within)
             .any(|word| words::listed(word, list))
     };
-    let is_routine = words::words(line)
-        .take(8)
-        .any(|word| words::listed(word, "info debug trace notice"));
-    // As in `ValueError: ...`, `Error [ERR_X]: ...` and `java.net.ConnectException: ...`.
-    let first = line
-        .trim_start_matches("Caused by: ")
-        .split([':', ' '])
-        .next()
-        .unwrap_or_default();
-    let is_thrown = first.ends_with("Error")
+    if is_frame(line) {
+        Weight::Frame
+    } else if is_thrown(line) {
+        Weight::Fatal
+    } else if mentions(ROUTINE, 8) {
+        Weight::Plain
+    } else if mentions(FATAL, 40) {
+        Weight::Fatal
+    } else if mentions(WRONG, 40) || line.contains("not found") || line.contains("No such") {
+        Weight::Wrong
+    } else {
+        Weight::Plain
+    }
+}
+
+/// As in `ValueError: ...`, `Error [ERR_X]: ...` and `java.net.ConnectException: ...`.
+fn is_thrown(line: &str) -> bool {
+    let (first, _) = text::split_before(line, |c| c == ':' || c == ' ');
+    first.ends_with("Error")
         || first.ends_with("Exception")
         || line.starts_with("Caused by")
-        || line.starts_with("Exception in thread");
-    let is_call = line.ends_with(')') && !line.split('(').next().unwrap_or_default().contains(' ');
-    let is_frame = [
+        || line.starts_with("Exception in thread")
+}
+
+fn is_frame(line: &str) -> bool {
+    const STARTS: [&str; 7] = [
         "\t",
         "  ",
         "goroutine ",
@@ -167,16 +181,10 @@ fn weight(line: &str) -> Weight {
         "Traceback ",
         "During handling",
         "The above exception",
-    ]
-    .iter()
-    .any(|start| line.starts_with(start));
-    match () {
-        () if is_frame || is_call => Weight::Frame,
-        () if is_routine && !is_thrown => Weight::Plain,
-        () if is_thrown || has(FATAL) => Weight::Fatal,
-        () if has(WRONG) || line.contains("not found") || line.contains("No such") => Weight::Wrong,
-        () => Weight::Plain,
-    }
+    ];
+    let (function, _) = text::split_before(line, |c| c == '(');
+    let is_call = line.ends_with(')') && !function.contains(' ');
+    is_call || STARTS.iter().any(|start| line.starts_with(start))
 }
 
 #[cfg(test)]

@@ -3,24 +3,26 @@
 use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 
-use super::cause::Cause;
+use super::container::ContainerStatus;
 use crate::{
     api::Text,
     objects::{Owner, WorkloadKind},
     time::Saturating,
 };
 
+const SECOND: SignedDuration = SignedDuration::from_secs(1);
+
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct Pod {
-    pub(super) metadata: Metadata,
-    spec: Spec,
-    pub(super) status: Status,
+    metadata: PodMeta,
+    spec: Placement,
+    status: PodStatus,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Spec {
+struct Placement {
     node_name: Option<Text>,
 }
 
@@ -34,94 +36,36 @@ pub struct Exits {
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(super) struct Metadata {
+struct PodMeta {
     name: Text,
-    pub creation_timestamp: Timestamp,
+    creation_timestamp: Timestamp,
     deletion_timestamp: Option<Timestamp>,
     owner_references: Box<[Owner]>,
-    labels: Labels,
+    labels: PodLabels,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
-struct Labels {
+struct PodLabels {
     controller_revision_hash: Option<Text>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(super) struct Status {
+struct PodStatus {
     phase: Text,
-    conditions: Box<[Condition]>,
-    init_container_statuses: Box<[Container]>,
-    container_statuses: Box<[Container]>,
+    conditions: Box<[PodCondition]>,
+    init_container_statuses: Box<[ContainerStatus]>,
+    container_statuses: Box<[ContainerStatus]>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(super) struct Condition {
+struct PodCondition {
     r#type: Text,
-    pub status: Text,
-    pub reason: Text,
-    pub last_transition_time: Option<Timestamp>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(super) struct Container {
-    pub name: Text,
-    pub ready: bool,
-    pub restart_count: u32,
-    pub state: State,
-    last_state: State,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
-#[serde(default)]
-pub(super) struct State {
-    pub waiting: Option<Box<Waiting>>,
-    pub running: Option<Running>,
-    pub terminated: Option<Box<Terminated>>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
-#[serde(default)]
-pub(super) struct Waiting {
-    pub reason: Text,
-    pub message: Text,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(super) struct Running {
-    pub started_at: Option<Timestamp>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(super) struct Terminated {
-    pub reason: Text,
-    pub exit_code: i32,
-    pub started_at: Option<Timestamp>,
-    pub finished_at: Option<Timestamp>,
-    pub message: Message,
-}
-
-/// A termination message may hold anything, so only this much of it is kept.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
-#[serde(from = "String")]
-pub(super) struct Message {
-    pub mentions_oom: bool,
-    pub cause: Cause,
-}
-
-impl From<String> for Message {
-    fn from(message: String) -> Self {
-        Self {
-            mentions_oom: message.contains("OOM-killed"),
-            cause: Cause::in_message(&message),
-        }
-    }
+    status: Text,
+    reason: Text,
+    last_transition_time: Option<Timestamp>,
 }
 
 impl Pod {
@@ -141,115 +85,109 @@ impl Pod {
             .find_map(|owner| (kind.revision_of)(owner, hash))
     }
 
-    pub(super) fn is_disrupted(&self) -> bool {
-        self.condition("DisruptionTarget")
-            .is_some_and(|it| it.status == "True")
-    }
-
     pub fn node(&self) -> Option<&Text> {
         self.spec.node_name.as_ref()
-    }
-
-    /// For each of its containers that has exited.
-    pub fn exits(&self) -> impl Iterator<Item = Exits> {
-        let exits = |it: &Container| Exits {
-            pod: self.metadata.name.clone(),
-            container: it.name.clone(),
-            count: it.exits(),
-        };
-        self.containers().map(exits).filter(|exits| exits.count > 0)
-    }
-
-    pub(super) fn exits_since(&self, container: &Container, before: &[Exits]) -> u32 {
-        let then = before
-            .iter()
-            .find(|it| it.pod == self.metadata.name && it.container == container.name);
-        container
-            .exits()
-            .saturating_sub(then.map_or(0, |it| it.count))
-    }
-
-    /// How long it took from the start of its containers to become ready, unless it has restarted since.
-    pub fn startup(&self) -> Option<SignedDuration> {
-        let is_first_run = self
-            .containers()
-            .all(|container| container.restart_count == 0);
-        Some(
-            self.ready_since()
-                .filter(|_| is_first_run)?
-                .duration_since(self.last_start()?),
-        )
-    }
-
-    pub fn unready_containers(&self) -> Vec<&Text> {
-        self.containers()
-            .filter(|it| it.state.running.is_some() && !it.ready)
-            .map(|it| &it.name)
-            .collect()
     }
 
     pub fn created(&self) -> Timestamp {
         self.metadata.creation_timestamp
     }
 
-    pub(super) fn condition(&self, kind: &str) -> Option<&Condition> {
-        self.status
-            .conditions
-            .iter()
-            .find(|condition| condition.r#type == kind)
-    }
-
-    pub(super) fn containers(&self) -> impl Iterator<Item = &Container> {
+    pub(super) fn containers(&self) -> impl Iterator<Item = &ContainerStatus> {
         self.status
             .init_container_statuses
             .iter()
             .chain(&self.status.container_statuses)
     }
 
+    fn condition(&self, name: &str) -> Option<&PodCondition> {
+        self.status
+            .conditions
+            .iter()
+            .find(|condition| condition.r#type == name)
+    }
+
+    fn is_true(&self, name: &str) -> bool {
+        self.condition(name)
+            .is_some_and(|condition| condition.status == "True")
+    }
+
+    pub(super) fn is_disrupted(&self) -> bool {
+        self.is_true("DisruptionTarget")
+    }
+
+    /// The control plane marks the pods of a lost node as not ready, and leaves their containers as last reported.
+    fn is_on_lost_node(&self) -> bool {
+        let is_marked = |ready: &PodCondition| {
+            ready.status != "True" && ready.reason != "ReadinessGatesNotReady"
+        };
+        self.condition("Ready").is_some_and(is_marked) && self.is_true("ContainersReady")
+    }
+
     /// A pod that is being deleted, was evicted, or whose node is lost says nothing about a change.
     pub fn counts(&self) -> bool {
-        let is_cut_off = self
-            .condition("Ready")
-            .is_some_and(|it| it.status != "True" && it.reason != "ReadinessGatesNotReady")
-            && self
-                .condition("ContainersReady")
-                .is_some_and(|it| it.status == "True");
-        self.metadata.deletion_timestamp.is_none()
-            && !matches!(
-                self.status.phase.as_str(),
-                "Failed" | "Succeeded" | "Unknown"
-            )
-            && !self.is_disrupted()
-            && !is_cut_off
+        let is_deleted = self.metadata.deletion_timestamp.is_some();
+        let has_ended = matches!(
+            self.status.phase.as_str(),
+            "Failed" | "Succeeded" | "Unknown"
+        );
+        !is_deleted && !has_ended && !self.is_disrupted() && !self.is_on_lost_node()
+    }
+
+    pub(super) fn readiness_changed_at(&self) -> Option<Timestamp> {
+        self.condition("Ready")?.last_transition_time
     }
 
     pub fn ready_since(&self) -> Option<Timestamp> {
-        self.condition("Ready")
-            .filter(|ready| ready.status == "True")?
-            .last_transition_time
+        let ready = self
+            .condition("Ready")
+            .filter(|ready| ready.status == "True")?;
+        ready.last_transition_time
+    }
+
+    /// How long it took from the start of its containers to become ready, unless it has restarted since.
+    pub fn startup(&self) -> Option<SignedDuration> {
+        if self
+            .containers()
+            .any(|container| container.restart_count > 0)
+        {
+            return None;
+        }
+        Some(self.ready_since()?.duration_since(self.last_start()?))
+    }
+
+    pub fn unready_containers(&self) -> Vec<&Text> {
+        let unready = self
+            .containers()
+            .filter(|container| container.is_running_unready());
+        unready.map(|container| &container.name).collect()
+    }
+
+    /// For each of its containers that has exited.
+    pub fn exits(&self) -> impl Iterator<Item = Exits> {
+        let exited = self.containers().filter(|container| container.exits() > 0);
+        exited.map(|container| Exits {
+            pod: self.name().clone(),
+            container: container.name.clone(),
+            count: container.exits(),
+        })
+    }
+
+    pub(super) fn exits_since(&self, container: &ContainerStatus, before: &[Exits]) -> u32 {
+        let is_same =
+            |exits: &&Exits| exits.pod == *self.name() && exits.container == container.name;
+        let count_before = before.iter().find(is_same).map_or(0, |exits| exits.count);
+        container.exits().saturating_sub(count_before)
     }
 
     /// When a container last read its configuration. One that cannot start reads it at every try.
     pub(super) fn last_start(&self) -> Option<Timestamp> {
-        let is_trying = |it: &Container| {
-            it.state
-                .waiting
-                .as_ref()
-                .is_some_and(|it| it.reason == "CreateContainerConfigError")
-        };
-        let start = |it: &Container| match (&it.state.running, it.last_exit()) {
-            (Some(running), _) => running.started_at,
-            // A container that never ran has its start at the epoch.
-            (None, exit) => exit.and_then(|exit| {
-                exit.started_at
-                    .filter(|at| at.as_second() > 0)
-                    .or(exit.finished_at)
-            }),
-        };
+        if self.containers().any(ContainerStatus::has_config_error) {
+            return None;
+        }
         self.containers()
-            .filter_map(start)
+            .filter_map(ContainerStatus::last_start)
             .max()
-            .filter(|_| !self.containers().any(is_trying))
     }
 
     pub(super) fn last_crash(&self) -> Option<Timestamp> {
@@ -258,40 +196,15 @@ impl Pod {
             .max()
     }
 
-    /// Whether it has crashed, or has stopped being ready, since `time`, and is still not well.
+    /// Whether it has crashed since `time`, or has stopped being ready, and is still not well.
     pub(super) fn is_failing_since(&self, time: Timestamp) -> bool {
-        let lost_readiness = self
-            .condition("Ready")
-            .and_then(|it| it.last_transition_time)
-            .is_some_and(|at| at > self.created().plus(SECOND.saturating_mul(2)));
-        let has_run = self
-            .containers()
-            .any(|container| container.state.running.is_some());
-        self.ready_since().is_none()
-            && (self.last_crash().is_some_and(|at| at.plus(SECOND) >= time)
-                || (lost_readiness && has_run))
-    }
-}
-
-const SECOND: SignedDuration = SignedDuration::from_secs(1);
-
-impl Container {
-    fn exits(&self) -> u32 {
-        self.restart_count + u32::from(self.state.running.is_none() && self.last_exit().is_some())
-    }
-
-    fn last_exit(&self) -> Option<&Terminated> {
-        self.state
-            .terminated
-            .as_deref()
-            .or(self.last_state.terminated.as_deref())
-    }
-
-    /// An init container that finished has not crashed, nor has a container whose node restarted under it.
-    pub(super) fn last_crash(&self) -> Option<&Terminated> {
-        let is_done = self.ready && self.state.terminated.is_some();
-        let is_first_exit = |exit: &Terminated| exit.exit_code == 0 && self.restart_count == 0;
-        self.last_exit()
-            .filter(|exit| !is_done && !is_first_exit(exit) && !exit.reason.ends_with("Unknown"))
+        if self.ready_since().is_some() {
+            return false;
+        }
+        let has_crashed = self.last_crash().is_some_and(|at| at.plus(SECOND) >= time);
+        // A pod that has never been ready has had that condition from the start.
+        let start = self.created().plus(SECOND.saturating_mul(2));
+        let lost_readiness = self.readiness_changed_at().is_some_and(|at| at > start);
+        has_crashed || (lost_readiness && self.containers().any(ContainerStatus::is_running))
     }
 }

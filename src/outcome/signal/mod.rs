@@ -8,6 +8,7 @@
 mod rank;
 
 use jiff::{SignedDuration, Timestamp};
+use rank::mean;
 use serde::Deserialize;
 
 use crate::{
@@ -77,8 +78,9 @@ pub struct Series {
     pub after: Vec<f64>,
 }
 
+/// How a signal moved with the change.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Comparison {
+pub struct Shift {
     pub is_worse: bool,
     /// Its usual values.
     pub before: f64,
@@ -89,38 +91,21 @@ pub struct Comparison {
 
 impl Series {
     /// There is none with too little data.
-    pub fn compare(&self) -> Option<Comparison> {
+    pub fn compare(&self) -> Option<Shift> {
         if self.before.len().min(self.after.len()) < LEAST_POINTS {
             return None;
         }
-        let is_share = self
-            .before
-            .iter()
-            .chain(&self.after)
-            .all(|value| (0.0..=1.0).contains(value));
         let (before, after) = (usual(&self.before), usual(&self.after));
-        let is_material = |now: f64| {
-            let (low, high) = match self.worse {
-                Worse::Higher => (before, now),
-                // A success ratio is an error ratio upside down.
-                Worse::Lower if is_share && before > 0.5 => (1.0 - before, 1.0 - now),
-                Worse::Lower => (now, before),
-            };
-            let by_default =
-                (low.abs() * (MATERIALLY - 1.0)).max(if is_share { SMALLEST_SHARE } else { 0.0 });
-            high > low && high - low >= self.least_effect.unwrap_or(by_default)
+        let z = match self.worse {
+            Worse::Higher => rank::z(&self.before, &self.after),
+            Worse::Lower => -rank::z(&self.before, &self.after),
         };
-        let z = rank::z(&self.before, &self.after)
-            * if self.worse == Worse::Higher {
-                1.0
-            } else {
-                -1.0
-            };
         // A burst or a slow warm-up passes, and what the change did lasts.
-        let (first, last) = self.after.split_at(self.after.len() / 2);
-        let lasts = is_material(usual(last))
-            && (is_material(usual(first)) || is_material(after) && z >= 2.5 * CLEARLY);
-        Some(Comparison {
+        let (first_half, last_half) = self.after.split_at(self.after.len() / 2);
+        let began_worse = self.is_material(before, usual(first_half));
+        let is_overwhelming = self.is_material(before, after) && z >= 2.5 * CLEARLY;
+        let lasts = self.is_material(before, usual(last_half)) && (began_worse || is_overwhelming);
+        Some(Shift {
             is_worse: z >= CLEARLY && lasts,
             before,
             after,
@@ -128,11 +113,26 @@ impl Series {
         })
     }
 
+    /// Whether going from the one value to the other is enough of a worsening to matter.
+    fn is_material(&self, before: f64, after: f64) -> bool {
+        let mut values = self.before.iter().chain(&self.after);
+        let is_share = values.all(|value| (0.0..=1.0).contains(value));
+        let (low, high) = match self.worse {
+            Worse::Higher => (before, after),
+            // A success ratio is an error ratio upside down.
+            Worse::Lower if is_share && before > 0.5 => (1.0 - before, 1.0 - after),
+            Worse::Lower => (after, before),
+        };
+        let floor = if is_share { SMALLEST_SHARE } else { 0.0 };
+        let by_default = (low.abs() * (MATERIALLY - 1.0)).max(floor);
+        high > low && high - low >= self.least_effect.unwrap_or(by_default)
+    }
+
     pub fn points(&self) -> SignalPoints {
         let thinned = |values: &[f64]| {
             values
                 .chunks(values.len().div_ceil(PLOTTED).max(1))
-                .map(|it| rounded(mean(it)))
+                .map(|chunk| rounded(mean(chunk)))
                 .collect()
         };
         SignalPoints {
@@ -141,10 +141,6 @@ impl Series {
             after: thinned(&self.after),
         }
     }
-}
-
-fn mean(values: &[f64]) -> f64 {
-    values.iter().map(|value| value / values.len() as f64).sum()
 }
 
 /// The mean without the highest and the lowest fifth. A median would be 0 wherever errors are rare.
@@ -160,7 +156,7 @@ pub fn rounded(value: f64) -> f64 {
     format!("{value:.2e}")
         .parse()
         .ok()
-        .filter(|it: &f64| it.is_finite())
+        .filter(|rounded: &f64| rounded.is_finite())
         .unwrap_or(value)
 }
 
@@ -174,7 +170,7 @@ pub struct Measurement {
 
 impl Measurement {
     /// The signal that says most against the change, of those with enough data.
-    pub fn worst(&self) -> Option<(&Series, Comparison)> {
+    pub fn worst(&self) -> Option<(&Series, Shift)> {
         let compared = self
             .series
             .iter()

@@ -7,36 +7,43 @@ const LONGEST_RUN: f64 = 8.0;
 pub fn z(before: &[f64], after: &[f64]) -> f64 {
     let mut sorted: Vec<f64> = before.iter().chain(after).copied().collect();
     sorted.sort_by(f64::total_cmp);
-    let rank = |value: &f64| {
-        (sorted.partition_point(|it| it < value) + sorted.partition_point(|it| it <= value)) as f64
-            / 2.0
-    };
-    let [before, after]: [Vec<f64>; 2] =
-        [before, after].map(|values| values.iter().map(rank).collect());
+    let (before, after) = (ranks(before, &sorted), ranks(after, &sorted));
+
     // The ranks' own variance allows for ties.
-    let middle = sorted.len() as f64 / 2.0;
-    let variance = before
+    let count = sorted.len() as f64;
+    let squares = before
         .iter()
         .chain(&after)
-        .map(|rank| (rank - middle).powi(2))
-        .sum::<f64>()
-        / (sorted.len() as f64 - 1.0);
-    let error = (variance
-        * run_length(&before, &after)
-        * (1.0 / before.len() as f64 + 1.0 / after.len() as f64))
-        .sqrt();
+        .map(|rank| (rank - count / 2.0).powi(2));
+    let variance = squares.sum::<f64>() / (count - 1.0);
+    let scarcity = 1.0 / before.len() as f64 + 1.0 / after.len() as f64;
+    let error = (variance * run_length(&before, &after) * scarcity).sqrt();
     if error > 0.0 {
-        (super::mean(&after) - super::mean(&before)) / error
+        (mean(&after) - mean(&before)) / error
     } else {
         0.0
     }
+}
+
+/// Each value's place in `sorted`. Equal values share the middle of their places.
+fn ranks(values: &[f64], sorted: &[f64]) -> Vec<f64> {
+    let rank = |value: &f64| {
+        let below = sorted.partition_point(|other| other < value);
+        let not_above = sorted.partition_point(|other| other <= value);
+        (below + not_above) as f64 / 2.0
+    };
+    values.iter().map(rank).collect()
+}
+
+pub fn mean(values: &[f64]) -> f64 {
+    values.iter().map(|value| value / values.len() as f64).sum()
 }
 
 /// How many points are worth one independent point, from how like each is to the next.
 fn run_length(before: &[f64], after: &[f64]) -> f64 {
     let (mut together, mut alone) = (0.0, 0.0);
     for ranks in [before, after] {
-        let mean = super::mean(ranks);
+        let mean = mean(ranks);
         together += ranks
             .array_windows()
             .map(|[rank, next]| (rank - mean) * (next - mean))

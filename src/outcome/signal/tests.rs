@@ -85,12 +85,13 @@ fn service(seed: u64, is_errors: bool, factor: f64) -> Series {
     }
     let rates = |steps: &[(f64, f64)]| {
         let rate = |minute: &[(f64, f64)]| {
-            minute.iter().map(|it| it.0).sum::<f64>() / minute.iter().map(|it| it.1).sum::<f64>()
+            minute.iter().map(|second| second.0).sum::<f64>()
+                / minute.iter().map(|second| second.1).sum::<f64>()
         };
         steps
             .windows(6)
             .map(rate)
-            .filter(|it| it.is_finite())
+            .filter(|value| value.is_finite())
             .collect()
     };
     Series {
@@ -101,11 +102,11 @@ fn service(seed: u64, is_errors: bool, factor: f64) -> Series {
 }
 
 fn share_called_worse(is_errors: bool, factor: f64, count: u64) -> f64 {
-    let first = std::env::var("SEEDS_FROM").map_or(2_000_000, |it| it.parse().unwrap());
+    let first = std::env::var("SEEDS_FROM").map_or(2_000_000, |seed| seed.parse().unwrap());
     let worse = (first..first + count).filter(|seed| {
         service(*seed, is_errors, factor)
             .compare()
-            .is_some_and(|it| it.is_worse)
+            .is_some_and(|shift| shift.is_worse)
     });
     worse.count() as f64 / count as f64
 }
