@@ -54,6 +54,12 @@ struct Metadata {
     labels: BTreeMap<Text, Text>,
 }
 
+impl Node {
+    pub fn label(&self, key: &str) -> Option<&Text> {
+        self.labels.get(key)
+    }
+}
+
 impl From<Manifest> for Node {
     fn from(
         Manifest {

@@ -1,4 +1,4 @@
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, fmt};
 
 use serde::Deserialize;
 use serde_json::Value as Json;
@@ -74,13 +74,26 @@ impl From<Manifest> for Service {
     }
 }
 
+impl fmt::Display for Port {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Named(name) => write!(f, "\"{name}\""),
+            Self::Numbered(number) => write!(f, "{number}"),
+        }
+    }
+}
+
 impl Port {
     pub fn new(text: Text) -> Self {
-        if text.parse::<u16>().is_ok() {
+        if Self::is_number(&text) {
             Self::Numbered(text)
         } else {
             Self::Named(text)
         }
+    }
+
+    pub fn is_number(text: &str) -> bool {
+        text.parse::<u16>().is_ok()
     }
 
     pub fn text(&self) -> &Text {

@@ -1,12 +1,18 @@
 //! An address in a setting no longer reaches a Service's port.
 
-use super::{Problem, nearest};
+use smol_str::format_smolstr;
+
+use super::view::{Hazard, nearest};
 use crate::{
-    api::{Kind, Target, Text, is_name},
+    api::{Change, Kind, Target, Text, is_name},
     change::{Bundle, State, Transition},
+    objects::Service,
     settings::path,
-    words,
+    words::{leaf, listed, words},
 };
+
+const HOST: [&str; 3] = ["HOST", "Host", "host"];
+const PORT: [&str; 3] = ["PORT", "Port", "port"];
 
 /// A place in the cluster that a setting may name. Whether it does depends on the Services that exist.
 #[derive(Debug, PartialEq)]
@@ -15,49 +21,121 @@ pub struct Address {
     pub port: Option<Text>,
 }
 
-/// `stock`, `stock.shop` or `stock.shop.svc`, with any cluster's domain after it.
-fn service_at(host: &str, namespace: &Text) -> Option<Target> {
-    let mut parts = host.split('.');
-    let (name, within) = (parts.next()?, parts.next());
-    let is_service = is_name(host)
-        && name != "localhost"
-        && name.starts_with(char::is_alphabetic)
-        && parts.next().is_none_or(|it| it == "svc");
-    is_service.then(|| {
-        Target::new(
-            Kind::Service,
-            within.map_or(namespace.clone(), Text::from),
-            name,
-        )
+impl Address {
+    pub fn is_reached_now(&self, bundle: &Bundle<'_>) -> bool {
+        bundle
+            .service(&self.service, false)
+            .is_some_and(|service| self.is_taken_by(service))
+    }
+
+    pub fn is_reached_afterwards(&self, bundle: &Bundle<'_>) -> bool {
+        bundle
+            .service(&self.service, true)
+            .is_some_and(|service| self.is_taken_by(service))
+    }
+
+    fn is_taken_by(&self, service: &Service) -> bool {
+        match (&service.exposed, &self.port) {
+            (Some(exposed), Some(port)) => exposed.contains(port),
+            _ => true,
+        }
+    }
+}
+
+pub fn unreached<'a>(
+    bundle: &'a Bundle<'a>,
+    transition: &'a Transition,
+    same_tenant: &'a dyn Fn(&str) -> bool,
+) -> impl Iterator<Item = Hazard> + 'a {
+    let knows_services = bundle.inventory.listed.contains("Service");
+    transition.changes.iter().filter_map(move |change| {
+        if !knows_services || !may_move_address(change) {
+            return None;
+        }
+        lost_by(change, bundle, transition, same_tenant)
     })
+}
+
+fn may_move_address(change: &Change) -> bool {
+    change.from.is_some() && path::is_told(&change.setting)
+}
+
+fn lost_by(
+    change: &Change,
+    bundle: &Bundle<'_>,
+    transition: &Transition,
+    same_tenant: &dyn Fn(&str) -> bool,
+) -> Option<Hazard> {
+    let namespace = &transition.target.namespace;
+    // A change to `DB_PORT` moves the address that `DB_HOST` names.
+    let setting = sibling(&change.setting, PORT, HOST).unwrap_or_else(|| change.setting.clone());
+    let named_in = |state: &State| {
+        let value = state.values(&setting, change.container.as_ref()).next()?;
+        Some(addresses(state, &setting, value, namespace))
+    };
+    let before = named_in(transition.before.as_ref()?)?;
+    if !before.iter().any(|address| address.is_reached_now(bundle)) {
+        return None;
+    }
+    let lost = named_in(&transition.after)?.into_iter().find(|address| {
+        !before.contains(address)
+            && !address.is_reached_afterwards(bundle)
+            && same_tenant(&address.service.namespace)
+    })?;
+
+    let service = (
+        lost.service.namespace.clone(),
+        "Service",
+        lost.service.name.clone(),
+    );
+    // A look-up that failed leaves only this mark, and then nothing is concluded.
+    if bundle.neighbours.contains_key(&service) {
+        return None;
+    }
+    let fact = format!(
+        "{} names {}",
+        change.setting,
+        described(&lost, bundle, namespace)?
+    );
+    let sentence = format!("{fact}: its calls will fail, unless this release brings it too");
+    Some(Hazard::new(setting.as_str(), sentence).lacking(service))
+}
+
+/// What an address that reaches nothing names, as seen from `namespace`.
+fn described(lost: &Address, bundle: &Bundle<'_>, namespace: &Text) -> Option<String> {
+    let name = &lost.service.name;
+    if let Some(service) = bundle.service(&lost.service, true) {
+        let (port, exposed) = (lost.port.as_ref()?, service.exposed.as_ref()?.join(", "));
+        return Some(format!(
+            "port {port} of Service {name}, which has only {exposed}"
+        ));
+    }
+    // A name with a dot in it may be outside the cluster.
+    if lost.service.namespace != *namespace {
+        return None;
+    }
+    let hint = nearest(
+        name,
+        bundle
+            .services_in(namespace)
+            .map(|service| &service.meta.name),
+    );
+    Some(format!("Service {name}, which does not exist{hint}"))
 }
 
 /// As in `http://stock/v2` and `stock:80`. A bare name counts under a name such as `DB_HOST`, with `DB_PORT` beside it.
 pub fn addresses(state: &State, setting: &str, value: &str, namespace: &Text) -> Vec<Address> {
-    let names_host = || {
-        words::words(words::leaf(setting))
-            .any(|word| words::listed(word, "host hostname hosts addr address endpoint server"))
-    };
-    let port_beside = || {
-        state
-            .values(&sibling(setting, HOST, PORT)?, None)
-            .next()
-            .map(Text::from)
-    };
-    let address = |word: &str| {
-        let (scheme, rest) = word
-            .rsplit_once("://")
-            .map_or((None, word), |(scheme, rest)| (Some(scheme), rest));
-        let place = rest.split(['/', '?']).next()?.rsplit('@').next()?;
+    let address_in = |word: &str| {
+        let (scheme, place) = scheme_and_place(word)?;
         let (host, port) = match (place.split_once(':'), scheme) {
-            (Some((host, port)), _) => (host, Some(port.parse::<u16>().ok().map(|_| port.into())?)),
+            (Some((host, port)), _) if port.parse::<u16>().is_ok() => (host, Some(port.into())),
             (None, Some("http")) => (place, Some("80".into())),
             (None, Some("https")) => (place, Some("443".into())),
             (None, Some(_)) => (place, None),
-            (None, None) => (
-                Some(place).filter(|_| word == value && names_host())?,
-                port_beside(),
-            ),
+            (None, None) if word == value && names_host(setting) => {
+                (place, port_beside(state, setting))
+            }
+            _ => return None,
         };
         Some(Address {
             service: service_at(host, namespace)?,
@@ -66,98 +144,46 @@ pub fn addresses(state: &State, setting: &str, value: &str, namespace: &Text) ->
     };
     value
         .split(|c: char| c.is_whitespace() || ",;=\"'".contains(c))
-        .filter_map(address)
+        .filter_map(address_in)
         .collect()
 }
 
-const HOST: [&str; 3] = ["HOST", "Host", "host"];
-const PORT: [&str; 3] = ["PORT", "Port", "port"];
+/// `redis` and `cache:6379`, of `redis://user@cache:6379/0`.
+fn scheme_and_place(word: &str) -> Option<(Option<&str>, &str)> {
+    let (scheme, rest) = match word.rsplit_once("://") {
+        Some((scheme, rest)) => (Some(scheme), rest),
+        None => (None, word),
+    };
+    let authority = rest.split(['/', '?']).next()?;
+    Some((scheme, authority.rsplit('@').next()?))
+}
+
+/// `stock`, `stock.shop` or `stock.shop.svc`, with any cluster's domain after it.
+fn service_at(host: &str, own_namespace: &Text) -> Option<Target> {
+    let mut parts = host.split('.');
+    let name = parts.next()?;
+    let namespace = parts.next().unwrap_or(own_namespace);
+    let is_service = is_name(host)
+        && name != "localhost"
+        && name.starts_with(char::is_alphabetic)
+        && matches!(parts.next(), None | Some("svc"));
+    is_service.then(|| Target::new(Kind::Service, namespace, name))
+}
+
+fn names_host(setting: &str) -> bool {
+    words(leaf(setting))
+        .any(|word| listed(word, "host hostname hosts addr address endpoint server"))
+}
+
+fn port_beside(state: &State, host_setting: &str) -> Option<Text> {
+    let setting = sibling(host_setting, HOST, PORT)?;
+    state.values(&setting, None).next().map(Text::from)
+}
 
 /// The setting whose name has the other word at its end.
 fn sibling(setting: &str, from: [&str; 3], to: [&str; 3]) -> Option<Text> {
     from.into_iter().zip(to).find_map(|(from, to)| {
-        Some(smol_str::format_smolstr!(
-            "{}{to}",
-            setting.strip_suffix(from)?
-        ))
+        let stem = setting.strip_suffix(from)?;
+        Some(format_smolstr!("{stem}{to}"))
     })
-}
-
-impl Address {
-    pub fn is_reached(&self, bundle: &Bundle<'_>, afterwards: bool) -> bool {
-        let service = bundle.service(&self.service, afterwards);
-        service.is_some_and(|it| {
-            it.exposed
-                .as_ref()
-                .zip(self.port.as_ref())
-                .is_none_or(|(exposed, port)| exposed.contains(port))
-        })
-    }
-}
-
-pub fn unreached<'a>(
-    bundle: &'a Bundle<'a>,
-    transition: &'a Transition,
-    same_tenant: &'a dyn Fn(&str) -> bool,
-) -> impl Iterator<Item = Problem> + 'a {
-    let namespace = &transition.target.namespace;
-    let moved = transition
-        .changes
-        .iter()
-        .filter(|it| it.from.is_some() && path::is_told(&it.setting));
-    let problem = move |change: &crate::api::Change| {
-        let setting =
-            sibling(&change.setting, PORT, HOST).unwrap_or_else(|| change.setting.clone());
-        let named = |state: &State| {
-            Some(addresses(
-                state,
-                &setting,
-                state.values(&setting, change.container.as_ref()).next()?,
-                namespace,
-            ))
-        };
-        let before = named(transition.before.as_ref()?)
-            .filter(|all| all.iter().any(|it| it.is_reached(bundle, false)))?;
-        let is_lost = |it: &Address| {
-            !before.contains(it)
-                && !it.is_reached(bundle, true)
-                && same_tenant(&it.service.namespace)
-        };
-        let Address {
-            service: target,
-            port,
-        } = named(&transition.after)?.into_iter().find(is_lost)?;
-        let (name, key) = (
-            &target.name,
-            (target.namespace.clone(), "Service", target.name.clone()),
-        );
-        let fact = match bundle.service(&target, true) {
-            _ if bundle.neighbours.contains_key(&key) => return None,
-            Some(service) => {
-                format!(
-                    "port {} of Service {name}, which has only {}",
-                    port?,
-                    service.exposed.as_ref()?.join(", ")
-                )
-            }
-            // A name with a dot in it may be outside the cluster.
-            None if target.namespace != *namespace => return None,
-            None => format!(
-                "Service {name}, which does not exist{}",
-                nearest(name, bundle.services_in(namespace).map(|it| &it.meta.name))
-            ),
-        };
-        let sentence = format!(
-            "{} names {fact}: its calls will fail, unless this release brings it too",
-            change.setting
-        );
-        Some(Problem {
-            lacks: Some(key),
-            ..Problem::new(setting.as_str(), sentence)
-        })
-    };
-    moved
-        .filter(|_| bundle.inventory.listed.contains("Service"))
-        .filter_map(problem)
-        .take(super::MOST_OF_ONE_CHECK)
 }

@@ -2,61 +2,90 @@
 
 use k8s_openapi::api::autoscaling::v2::{HorizontalPodAutoscalerSpec, MetricSpec};
 
-use super::{Problem, Subject, resources::Role};
-use crate::objects::NeighbourSpec;
+use super::{
+    resources::{ContainerNeeds, Role},
+    view::{Hazard, WorkloadView},
+};
+use crate::objects::{NeighbourSpec, Workload};
 
-pub fn without_request(it: &Subject<'_>, old: Option<&Subject<'_>>) -> Vec<Problem> {
-    let Some(needs) = it
-        .needs()
-        .filter(|_| old.is_some() && it.knows("LimitRange"))
-    else {
+pub fn without_request(new: &WorkloadView<'_>, old: Option<&WorkloadView<'_>>) -> Vec<Hazard> {
+    if old.is_none() || !new.knows_every("LimitRange") {
+        return Vec::new();
+    }
+    let Some(needs) = new.needs() else {
         return Vec::new();
     };
-    let mut problems = Vec::new();
-    for (name, facts) in it
+    let mut hazards = Vec::new();
+    for (name, spec) in new
         .bundle
-        .neighbours_in(it.namespace(), "HorizontalPodAutoscaler")
+        .neighbours_in(new.namespace(), "HorizontalPodAutoscaler")
     {
-        let NeighbourSpec::Autoscaler(spec) = facts else {
-            continue;
-        };
-        if spec.scale_target_ref.kind != it.workload.kind.resource.kind
-            || spec.scale_target_ref.name != it.workload.meta.name
+        if let NeighbourSpec::Autoscaler(spec) = spec
+            && scales(spec, new.workload)
         {
-            continue;
-        }
-        for (resource, only) in divisors(spec) {
-            let mut measured = needs
-                .containers
-                .iter()
-                .filter(|it| it.role != Role::Init && only.is_none_or(|name| name == it.name));
-            problems.extend(measured.find(|it| !it.requests.contains_key(resource)).map(|container| {
-                let fact = format!("HorizontalPodAutoscaler {name} divides by the {resource} request, and container {} has none", container.name);
-                Problem::new(format!("{name} {resource}"), format!("{fact}: it will stop scaling, unless this release updates it too"))
-            }));
+            hazards.extend(
+                divisors(spec)
+                    .iter()
+                    .filter_map(|divisor| divisor.lacking(name, &needs.containers)),
+            );
         }
     }
-    problems
+    hazards
 }
 
-/// Each resource that is measured as a share of its request, with its container if only one counts.
-fn divisors(spec: &HorizontalPodAutoscalerSpec) -> Vec<(&str, Option<&str>)> {
-    fn divisor(metric: &MetricSpec) -> Option<(&str, Option<&str>)> {
-        let whole = metric
-            .resource
-            .iter()
-            .map(|it| (&it.target, it.name.as_str(), None));
-        let one = metric
-            .container_resource
-            .iter()
-            .map(|it| (&it.target, it.name.as_str(), Some(it.container.as_str())));
-        whole
-            .chain(one)
-            .find(|(target, ..)| target.type_ == "Utilization")
-            .map(|(_, resource, only)| (resource, only))
+fn scales(spec: &HorizontalPodAutoscalerSpec, workload: &Workload) -> bool {
+    let target = &spec.scale_target_ref;
+    target.kind == workload.kind.resource.kind && target.name == workload.meta.name
+}
+
+fn divisors(spec: &HorizontalPodAutoscalerSpec) -> Vec<Divisor<'_>> {
+    match &spec.metrics {
+        Some(metrics) => metrics.iter().filter_map(Divisor::of).collect(),
+        None => vec![Divisor {
+            resource: "cpu",
+            container: None,
+        }],
     }
-    spec.metrics.as_ref().map_or_else(
-        || vec![("cpu", None)],
-        |metrics| metrics.iter().filter_map(divisor).collect(),
-    )
+}
+
+/// A resource that is measured as a share of its request.
+struct Divisor<'a> {
+    resource: &'a str,
+    /// The container, if only one counts.
+    container: Option<&'a str>,
+}
+
+impl<'a> Divisor<'a> {
+    fn of(metric: &'a MetricSpec) -> Option<Self> {
+        match (&metric.resource, &metric.container_resource) {
+            (Some(source), _) if source.target.type_ == "Utilization" => Some(Self {
+                resource: &source.name,
+                container: None,
+            }),
+            (_, Some(source)) if source.target.type_ == "Utilization" => Some(Self {
+                resource: &source.name,
+                container: Some(&source.container),
+            }),
+            _ => None,
+        }
+    }
+
+    fn measures(&self, container: &ContainerNeeds<'_>) -> bool {
+        container.role != Role::Init && self.container.is_none_or(|only| only == container.name)
+    }
+
+    fn lacking(&self, autoscaler: &str, containers: &[ContainerNeeds<'_>]) -> Option<Hazard> {
+        let resource = self.resource;
+        let mut measured = containers
+            .iter()
+            .filter(|container| self.measures(container));
+        let container = measured
+            .find(|container| !container.resources.requests.contains_key(resource))?
+            .name;
+        let sentence = format!(
+            "HorizontalPodAutoscaler {autoscaler} divides by the {resource} request, and container \
+             {container} has none: it will stop scaling, unless this release updates it too"
+        );
+        Some(Hazard::new(format!("{autoscaler} {resource}"), sentence))
+    }
 }

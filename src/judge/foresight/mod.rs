@@ -1,75 +1,75 @@
 //! Rule 9: what the live objects show will fail. It only ever warns, and when unsure it says nothing.
 //!
-//! Each check lists the problems of a workload as it would be. Those that it already has are not this change's.
+//! Each check lists the hazards of a workload as it would be. Those that it already has are not this change's.
 
 mod addresses;
 mod autoscaler;
+mod limit_ranges;
+mod nodes;
 mod ports;
 mod quota;
 mod references;
 mod resources;
 mod scheduling;
+mod selectors;
 mod services;
+mod view;
 
-use k8s_openapi::api::core::v1::PodSpec;
-pub use services::of_service;
+use view::{Hazard, WorkloadView};
 
 use super::{Finding, Rule};
 use crate::{
-    api::{Foreseen, Text, Verdict},
-    change::{Bundle, State, Transition},
-    objects::{NeighbourKey, Workload},
+    api::{Change, Foreseen, Target, Verdict},
+    change::{Bundle, Transition},
 };
 
 const MOST_OF_ONE_CHECK: usize = 3;
 
-struct Problem {
-    /// Tells it from the other problems that its check can find.
-    about: String,
-    sentence: String,
-    /// It is a problem only if this object really is missing.
-    lacks: Option<NeighbourKey>,
+struct Check {
+    kind: Foreseen,
+    /// Whether the transition can bring its hazards about, so that most changes run no check.
+    is_due: fn(&Transition) -> bool,
+    /// Lists the hazards of the first version, which replaces the second.
+    hazards: fn(&WorkloadView<'_>, Option<&WorkloadView<'_>>) -> Vec<Hazard>,
 }
 
-impl Problem {
-    fn new(about: impl Into<String>, sentence: String) -> Self {
-        Self {
-            about: about.into(),
-            sentence,
-            lacks: None,
-        }
-    }
+const CHECKS: [Check; 5] = [
+    Check {
+        kind: Foreseen::MissingObject,
+        is_due: |transition| touches(transition, REFERENCES) || transition.after.lacks_config(),
+        hazards: |new, _| references::missing(new),
+    },
+    Check {
+        kind: Foreseen::Scheduling,
+        is_due: |transition| touches(transition, PLACEMENT),
+        hazards: |new, old| Vec::from_iter(scheduling::unschedulable(new, old)),
+    },
+    Check {
+        kind: Foreseen::Quota,
+        is_due: |transition| touches(transition, SIZE),
+        hazards: quota::refused,
+    },
+    Check {
+        kind: Foreseen::Autoscaler,
+        is_due: |transition| touches(transition, &["resources"]),
+        hazards: autoscaler::without_request,
+    },
+    Check {
+        kind: Foreseen::Port,
+        is_due: |transition| {
+            touches(transition, PORTS) || transition.changes.iter().any(ports::moves_listener)
+        },
+        hazards: ports::unreached,
+    },
+];
 
-    fn finding(self, kind: Foreseen) -> Finding {
-        Finding {
-            foreseen: Some(kind),
-            lacks: self.lacks,
-            ..Finding::new(Rule::LiveObjects, Verdict::Canary, self.sentence)
-        }
-    }
-}
-
-/// One version of a workload, among the other objects as they will be afterwards.
-struct Subject<'a> {
-    bundle: &'a Bundle<'a>,
-    workload: &'a Workload,
-    state: &'a State,
-    pod: PodSpec,
-}
-
-impl Subject<'_> {
-    fn namespace(&self) -> &Text {
-        &self.workload.meta.namespace
-    }
-
-    fn knows(&self, kind: &str) -> bool {
-        self.bundle.inventory.listed.contains(kind)
-    }
-}
-
-/// Lists the problems of its first argument, which replaces the second.
-type Check = fn(&Subject<'_>, Option<&Subject<'_>>) -> Vec<Problem>;
-
+const REFERENCES: &[&str] = &[
+    "volumes",
+    "serviceAccountName",
+    "priorityClassName",
+    "runtimeClassName",
+];
+const PORTS: &[&str] = &["ports", "livenessProbe", "readinessProbe", "startupProbe"];
 const PLACEMENT: &[&str] = &[
     "resources",
     "node",
@@ -89,22 +89,18 @@ const SIZE: &[&str] = &[
     "restartPolicy",
 ];
 
-/// Each with how the settings begin that can bring its problems about, so that most changes run none.
-const CHECKS: [(Foreseen, &[&str], Check); 5] = [
-    (
-        Foreseen::MissingObject,
-        references::SETTINGS,
-        references::missing,
-    ),
-    (Foreseen::Scheduling, PLACEMENT, scheduling::unschedulable),
-    (Foreseen::Quota, SIZE, quota::refused),
-    (
-        Foreseen::Autoscaler,
-        &["resources"],
-        autoscaler::without_request,
-    ),
-    (Foreseen::Port, ports::SETTINGS, ports::unreached),
-];
+/// Whether a setting changes whose name begins in one of these ways. A new container brings settings of every sort.
+fn touches(transition: &Transition, starts: &[&str]) -> bool {
+    let is_listed = |change: &Change| starts.iter().any(|start| change.setting.starts_with(start));
+    transition
+        .changes
+        .iter()
+        .any(|change| is_listed(change) || adds_container(change))
+}
+
+fn adds_container(change: &Change) -> bool {
+    change.setting == "image" && change.from.is_none()
+}
 
 /// `same_tenant` says whether another namespace's objects may be spoken of.
 pub fn of_workload(
@@ -115,71 +111,102 @@ pub fn of_workload(
     if bundle.inventory.listed.is_empty() || !transition.target.kind.is_workload() {
         return Vec::new();
     }
-    let changes = &transition.changes;
-    let adds_container = || {
-        changes
-            .iter()
-            .any(|it| it.setting == "image" && it.from.is_none())
-    };
-    let is_due = |(kind, starts, _): &&(Foreseen, &[&str], Check)| {
-        let touches = |it: &crate::api::Change| {
-            starts.iter().any(|start| it.setting.starts_with(start))
-                || (*kind == Foreseen::Port && ports::moves_listener(it))
-        };
-        changes.iter().any(touches)
-            || adds_container()
-            || (*kind == Foreseen::MissingObject && transition.after.lacks_config())
-    };
-    let mut findings: Vec<_> = addresses::unreached(bundle, transition, same_tenant)
-        .map(|it| it.finding(Foreseen::Port))
+    let unreached = addresses::unreached(bundle, transition, same_tenant);
+    let mut findings: Vec<_> = warnings(Foreseen::Port, unreached).collect();
+
+    let due: Vec<_> = CHECKS
+        .iter()
+        .filter(|check| (check.is_due)(transition))
         .collect();
-    let mut due = CHECKS.iter().filter(is_due).peekable();
-    if due.peek().is_none() {
-        return findings;
-    }
-    let stored = bundle.inventory.workload(&transition.target);
-    let (old, new) = bundle
-        .workloads
-        .get(&transition.target)
-        .map_or((stored, stored), |it| {
-            (it.before.as_ref(), it.after.as_ref())
-        });
-    let subject = |workload, state| {
-        Some(Subject {
-            bundle,
-            workload,
-            state,
-            pod: Workload::pod(workload)?,
-        })
-    };
-    let Some(new) = new.and_then(|new| subject(new, &transition.after)) else {
-        return findings;
-    };
-    let old = old
-        .zip(transition.before.as_deref())
-        .and_then(|(old, state)| subject(old, state));
-    for (kind, _, check) in due {
-        let mut problems = check(&new, old.as_ref());
-        if let Some(old) = old.as_ref().filter(|_| !problems.is_empty()) {
-            let known = check(old, Some(old));
-            problems.retain(|it| known.iter().all(|known| known.about != it.about));
+    if !due.is_empty()
+        && let Some((new, old)) = views(bundle, transition)
+    {
+        for check in due {
+            findings.extend(warnings(check.kind, check.new_hazards(&new, old.as_ref())));
         }
-        problems.dedup_by(|one, other| one.about == other.about);
-        findings.extend(
-            problems
-                .into_iter()
-                .take(MOST_OF_ONE_CHECK)
-                .map(|it| it.finding(*kind)),
-        );
     }
     findings
 }
 
-/// As in `; the nearest is "shop-read"`, or nothing if no name is at all alike.
-fn nearest<'a>(name: &str, existing: impl IntoIterator<Item = &'a Text>) -> String {
-    crate::text::nearest(name, existing.into_iter().map(Text::as_str))
-        .map(|it| format!(" (the nearest is {it})"))
-        .unwrap_or_default()
+/// A new Service comes before its workload, so only an edit or a deletion can show anything.
+pub fn of_service(
+    bundle: &Bundle<'_>,
+    target: &Target,
+    same_tenant: &dyn Fn(&str) -> bool,
+) -> Vec<Finding> {
+    let Some(edit) = bundle.services.get(target) else {
+        return Vec::new();
+    };
+    let Some(before) = &edit.before else {
+        return Vec::new();
+    };
+    let mut findings = Vec::new();
+    if let Some(after) = &edit.after {
+        findings.extend(warnings(
+            Foreseen::Service,
+            services::selects_nothing(bundle, before, after),
+        ));
+        if findings.is_empty() {
+            findings.extend(warnings(
+                Foreseen::Port,
+                services::sends_nowhere(bundle, before, after),
+            ));
+        }
+    }
+    if edit
+        .after
+        .as_ref()
+        .is_none_or(|after| after.exposed != before.exposed)
+    {
+        findings.extend(warnings(
+            Foreseen::Service,
+            services::loses_caller(bundle, target, same_tenant),
+        ));
+    }
+    findings
+}
+
+/// The workload as it would be, and as it is unless it is new.
+fn views<'a>(
+    bundle: &'a Bundle<'a>,
+    transition: &'a Transition,
+) -> Option<(WorkloadView<'a>, Option<WorkloadView<'a>>)> {
+    let stored = bundle.inventory.workload(&transition.target);
+    let (old, new) = match bundle.workloads.get(&transition.target) {
+        Some(edit) => (edit.before.as_ref(), edit.after.as_ref()),
+        None => (stored, stored),
+    };
+    let new = WorkloadView::new(bundle, new?, &transition.after)?;
+    let old = old.and_then(|old| WorkloadView::new(bundle, old, transition.before.as_deref()?));
+    Some((new, old))
+}
+
+impl Check {
+    fn new_hazards(&self, new: &WorkloadView<'_>, old: Option<&WorkloadView<'_>>) -> Vec<Hazard> {
+        let mut hazards = (self.hazards)(new, old);
+        if !hazards.is_empty()
+            && let Some(old) = old
+        {
+            let known = (self.hazards)(old, Some(old));
+            hazards.retain(|hazard| known.iter().all(|known| known.about != hazard.about));
+        }
+        hazards.dedup_by(|one, other| one.about == other.about);
+        hazards
+    }
+}
+
+fn warnings(
+    kind: Foreseen,
+    hazards: impl IntoIterator<Item = Hazard>,
+) -> impl Iterator<Item = Finding> {
+    hazards
+        .into_iter()
+        .take(MOST_OF_ONE_CHECK)
+        .map(move |hazard| Finding {
+            foreseen: Some(kind),
+            lacks: hazard.lacks,
+            ..Finding::new(Rule::LiveObjects, Verdict::Canary, hazard.sentence)
+        })
 }
 
 #[cfg(test)]

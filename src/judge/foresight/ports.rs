@@ -8,190 +8,177 @@ use k8s_openapi::{
 };
 use smol_str::ToSmolStr;
 
-use super::{Problem, Subject};
+use super::view::{Hazard, WorkloadView};
 use crate::{
     api::{Change, Text},
     change::State,
-    objects::Port,
+    objects::{Port, Service},
     settings::path,
-    words,
+    words::{listed, words},
 };
 
-pub const SETTINGS: &[&str] = &["ports", "livenessProbe", "readinessProbe", "startupProbe"];
+pub fn unreached(new: &WorkloadView<'_>, old: Option<&WorkloadView<'_>>) -> Vec<Hazard> {
+    let Some(old) = old else {
+        return Vec::new();
+    };
+    let edit = PortEdit { new, old };
+    let mut hazards = Vec::new();
+    for container in &new.pod.containers {
+        hazards.extend(edit.failing_probes(container));
+    }
+    for service in new.bundle.services_in(new.namespace()) {
+        if service.selects(&new.workload.template) {
+            hazards.extend(
+                service
+                    .ports
+                    .iter()
+                    .filter_map(|port| edit.failing_service(service, port)),
+            );
+        }
+    }
+    hazards
+}
 
-fn has_number(value: &str, number: &str) -> bool {
-    value
-        .split(|c: char| !c.is_ascii_digit())
-        .any(|it| it == number)
+/// The two versions of a workload, for what became of its ports.
+struct PortEdit<'a> {
+    new: &'a WorkloadView<'a>,
+    old: &'a WorkloadView<'a>,
+}
+
+impl PortEdit<'_> {
+    fn failing_probes(&self, container: &Container) -> impl Iterator<Item = Hazard> {
+        probes(container).filter_map(|(probe, port)| {
+            let why = self.why_unserved(&port)?;
+            let about = format!("the {probe} probe of container {}", container.name);
+            let sentence = format!("{about} asks port {port}, {why}: it will never pass");
+            Some(Hazard::new(about, sentence))
+        })
+    }
+
+    fn failing_service(&self, service: &Service, port: &Port) -> Option<Hazard> {
+        let why = self.why_unserved(port)?;
+        let effect = match port {
+            Port::Named(_) => "it will have no endpoints",
+            Port::Numbered(_) => "its calls will be refused",
+        };
+        let about = format!("Service {} sends to port {port}", service.meta.name);
+        let sentence = format!("{about}, {why}: {effect}, unless this release updates it too");
+        Some(Hazard::new(about, sentence))
+    }
+
+    /// There is a reason only if the port is surely not served.
+    fn why_unserved(&self, port: &Port) -> Option<String> {
+        if self.answered_undeclared(port) {
+            return None;
+        }
+        match port {
+            Port::Numbered(number) => self.why_number_is_unserved(number),
+            Port::Named(name) if self.new.workload.declares(port) => {
+                let mut ports = self.new.container_ports();
+                let named = ports.find(|port| port.name.as_deref() == Some(name))?;
+                self.why_number_is_unserved(&named.container_port.to_smolstr())
+            }
+            Port::Named(_) => Some(match self.new_name_of(port) {
+                Some(name) => format!("which this change renames to \"{name}\""),
+                None => "which no container has".into(),
+            }),
+        }
+    }
+
+    /// A port that was not declared and that answered its probe shows that declarations say little here.
+    fn answered_undeclared(&self, port: &Port) -> bool {
+        let mut probed = self.old.pod.containers.iter().flat_map(probes);
+        probed.any(|(_, probed)| probed == *port)
+            && !self.old.workload.declares(port)
+            && !is_mentioned(self.old.state, port.text())
+    }
+
+    fn new_name_of(&self, port: &Port) -> Option<&Text> {
+        if !self.old.workload.declares(port) {
+            return None;
+        }
+        let mut names = self
+            .new
+            .workload
+            .template
+            .ports
+            .iter()
+            .filter(|port| !Port::is_number(port));
+        names.find(|name| !self.old.workload.template.ports.contains(name))
+    }
+
+    fn why_number_is_unserved(&self, number: &Text) -> Option<String> {
+        if is_mentioned(self.new.state, number) {
+            return None;
+        }
+        let mut old_settings = self.old.state.told();
+        let listener =
+            old_settings.find(|(setting, value)| is_listener(setting) && has_number(value, number));
+        if let Some((setting, _)) = listener
+            && let Some(value) = self.new.state.values(setting, None).next()
+        {
+            return Some(format!("and {setting} is now {value}"));
+        }
+        let declared = &self.new.workload.template.ports;
+        let numbers: Vec<_> = declared
+            .iter()
+            .map(Text::as_str)
+            .filter(|port| Port::is_number(port))
+            .collect();
+        if declared.contains(number) || numbers.is_empty() {
+            return None;
+        }
+        Some(format!("and the pod has only {}", numbers.join(", ")))
+    }
+}
+
+/// Each probe that asks one of the pod's own ports, with that port.
+fn probes(container: &Container) -> impl Iterator<Item = (&'static str, Port)> {
+    let probes = [
+        ("liveness", &container.liveness_probe),
+        ("readiness", &container.readiness_probe),
+        ("startup", &container.startup_probe),
+    ];
+    probes
+        .into_iter()
+        .filter_map(|(name, probe)| Some((name, probed_port(probe.as_ref()?)?)))
+}
+
+fn probed_port(probe: &Probe) -> Option<Port> {
+    let port = match (&probe.http_get, &probe.tcp_socket) {
+        (Some(http), _) if http.host.is_none() => http.port.clone(),
+        (_, Some(tcp)) if tcp.host.is_none() => tcp.port.clone(),
+        _ => IntOrString::Int(probe.grpc.as_ref()?.port),
+    };
+    Some(Port::new(match port {
+        IntOrString::Int(number) => number.to_smolstr(),
+        IntOrString::String(name) => name.into(),
+    }))
 }
 
 pub fn is_mentioned(state: &State, number: &str) -> bool {
     state.told().any(|(_, value)| has_number(value, number))
 }
 
-/// Whether the setting says where the program itself listens, as `--listen` and `HTTP_PORT` do and `DB_PORT` does not.
-fn is_listener(setting: &str) -> bool {
-    let mut words = words::words(
-        setting
-            .split_once('.')
-            .map_or("", |(_, name)| name.rsplit(':').next().unwrap_or(name)),
-    )
-    .peekable();
-    let is_about_listening = |word: &str| words::listed(word, "port listen bind");
-    let mut has_port = false;
-    path::is_told(setting)
-        && words.peek().is_some()
-        && words.all(|word| {
-            has_port |= is_about_listening(word);
-            is_about_listening(word) || words::listed(word, "http server app web addr address")
-        })
-        && has_port
+fn has_number(value: &str, number: &str) -> bool {
+    value
+        .split(|c: char| !c.is_ascii_digit())
+        .any(|digits| digits == number)
 }
 
 pub fn moves_listener(change: &Change) -> bool {
     change.from.is_some() && change.to.is_some() && is_listener(&change.setting)
 }
 
-/// Why `port` is not served, if it surely is not.
-fn unserved(it: &Subject<'_>, old: &Subject<'_>, port: &Port) -> Option<String> {
-    let (declared, was_declared) = (&it.workload.template.ports, &old.workload.template.ports);
-    let is_like = |other: &&Text| {
-        std::mem::discriminant(&Port::new((*other).clone())) == std::mem::discriminant(port)
+/// Whether the setting says where the program itself listens, as `--listen` and `HTTP_PORT` do and `DB_PORT` does not.
+fn is_listener(setting: &str) -> bool {
+    const LISTENING: &str = "port listen bind";
+    const OWN: &str = "http server app web addr address";
+    let Some((_, name)) = setting.split_once('.') else {
+        return false;
     };
-    let others: Vec<_> = declared.iter().filter(is_like).map(Text::as_str).collect();
-    let gained = declared
-        .iter()
-        .filter(is_like)
-        .find(|it| !was_declared.contains(it))
-        .filter(|_| was_declared.contains(port.text()));
-    match port {
-        Port::Named(name) if declared.contains(name) => {
-            let ports = it
-                .pod
-                .containers
-                .iter()
-                .flat_map(|container| container.ports.iter().flatten());
-            let number = ports
-                .filter(|port| port.name.as_deref() == Some(name))
-                .map(|port| port.container_port.to_smolstr())
-                .next()?;
-            unserved(it, old, &Port::Numbered(number))
-        }
-        Port::Named(_) => Some(gained.map_or("which no container has".into(), |name| {
-            format!("which this change renames to \"{name}\"")
-        })),
-        Port::Numbered(number) if is_mentioned(it.state, number) => None,
-        Port::Numbered(number) => {
-            let left = old
-                .state
-                .told()
-                .find(|(setting, value)| is_listener(setting) && has_number(value, number));
-            let moved = left.and_then(|(setting, _)| {
-                Some(format!(
-                    "and {setting} is now {}",
-                    it.state.values(setting, None).next()?
-                ))
-            });
-            moved.or_else(|| {
-                (!declared.contains(number) && !others.is_empty())
-                    .then(|| format!("and the pod has only {}", others.join(", ")))
-            })
-        }
-    }
-}
-
-fn probes(container: &Container) -> impl Iterator<Item = (&'static str, Port)> {
-    let port = |probe: &Probe| {
-        let http = probe
-            .http_get
-            .iter()
-            .filter(|it| it.host.is_none())
-            .map(|it| it.port.clone());
-        let tcp = probe
-            .tcp_socket
-            .iter()
-            .filter(|it| it.host.is_none())
-            .map(|it| it.port.clone());
-        Some(Port::new(
-            match http
-                .chain(tcp)
-                .chain(probe.grpc.iter().map(|it| IntOrString::Int(it.port)))
-                .next()?
-            {
-                IntOrString::Int(number) => number.to_smolstr(),
-                IntOrString::String(name) => name.into(),
-            },
-        ))
-    };
-    let all = [
-        ("liveness", &container.liveness_probe),
-        ("readiness", &container.readiness_probe),
-        ("startup", &container.startup_probe),
-    ];
-    all.into_iter()
-        .filter_map(move |(kind, probe)| Some((kind, port(probe.as_ref()?)?)))
-}
-
-pub fn shown(port: &Port) -> String {
-    match port {
-        Port::Named(name) => format!("\"{name}\""),
-        Port::Numbered(number) => number.to_string(),
-    }
-}
-
-pub fn unreached(it: &Subject<'_>, old: Option<&Subject<'_>>) -> Vec<Problem> {
-    let Some(old) = old else { return Vec::new() };
-    let mut problems = Vec::new();
-    let served = it
-        .bundle
-        .services_in(it.namespace())
-        .filter(|service| service.selects(&it.workload.template));
-    let was_probed = |port: &Port| {
-        old.pod
-            .containers
-            .iter()
-            .flat_map(probes)
-            .any(|(_, probed)| probed == *port)
-    };
-    // A port that was not declared and that answered its probe shows that declarations say little here.
-    let undeclared = |port: &Port| {
-        was_probed(port)
-            && !old.workload.template.ports.contains(port.text())
-            && !is_mentioned(old.state, port.text())
-    };
-    for container in &it.pod.containers {
-        for (kind, port) in probes(container).filter(|(_, port)| !undeclared(port)) {
-            problems.extend(unserved(it, old, &port).map(|why| {
-                let about = format!("the {kind} probe of container {}", container.name);
-                Problem::new(
-                    &about,
-                    format!(
-                        "{about} asks port {}, {why}: it will never pass",
-                        shown(&port)
-                    ),
-                )
-            }));
-        }
-    }
-    for service in served {
-        for port in service.ports.iter().filter(|port| !undeclared(port)) {
-            let then = if matches!(port, Port::Named(_)) {
-                "it will have no endpoints"
-            } else {
-                "its calls will be refused"
-            };
-            problems.extend(unserved(it, old, port).map(|why| {
-                let about = format!(
-                    "Service {} sends to port {}",
-                    service.meta.name,
-                    shown(port)
-                );
-                Problem::new(
-                    &about,
-                    format!("{about}, {why}: {then}, unless this release updates it too"),
-                )
-            }));
-        }
-    }
-    problems
+    let name = name.rsplit(':').next().unwrap_or(name);
+    path::is_told(setting)
+        && words(name).any(|word| listed(word, LISTENING))
+        && words(name).all(|word| listed(word, LISTENING) || listed(word, OWN))
 }

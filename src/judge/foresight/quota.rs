@@ -1,277 +1,213 @@
-//! A ResourceQuota or a LimitRange will refuse the pods.
+//! A ResourceQuota will refuse the pods.
 
-use k8s_openapi::api::core::v1::{LimitRangeItem, ResourceQuota, ResourceQuotaSpec};
+use k8s_openapi::api::core::v1::ResourceQuotaSpec;
 
-use super::{Problem, Subject, resources::PodNeeds, scheduling::satisfies};
+use super::{
+    limit_ranges::{self, UNLESS},
+    resources::PodNeeds,
+    selectors::satisfies,
+    view::{Hazard, WorkloadView},
+};
 use crate::{
     api::Text,
-    objects::{NeighbourSpec, Quantities, Quantity, workload::Replacement},
+    objects::{NeighbourSpec, Quantities, Quantity},
 };
 
-const UNLESS: &str = "its pods will be refused, unless this release changes that too";
-
-pub fn refused(it: &Subject<'_>, old: Option<&Subject<'_>>) -> Vec<Problem> {
-    let wants_pods =
-        it.workload.progress.replicas > 0 || it.workload.kind.replacement == Replacement::PerNode;
-    let Some(needs) = it.needs().filter(|_| it.knows("LimitRange") && wants_pods) else {
+/// What each LimitRange and ResourceQuota of the namespace has against the pods.
+pub fn refused(new: &WorkloadView<'_>, old: Option<&WorkloadView<'_>>) -> Vec<Hazard> {
+    let wants_pods = new.workload.progress.replicas > 0 || new.workload.kind.runs_on_every_node();
+    if !wants_pods || !new.knows_every("LimitRange") {
+        return Vec::new();
+    }
+    let Some(needs) = new.needs() else {
         return Vec::new();
     };
-    let mut problems = Vec::new();
-    for (name, range) in it.limit_ranges("Container") {
-        for container in &needs.containers {
-            let whose = format!("container {}", container.name);
-            problems.extend(out_of_range(
-                name,
-                range,
-                &whose,
-                &container.requests,
-                &container.limits,
-            ));
+    let mut hazards = limit_ranges::exceeded(new, &needs);
+    let demand = Demand { new, old, needs };
+    for (name, quota) in new.bundle.neighbours_in(new.namespace(), "ResourceQuota") {
+        if let NeighbourSpec::Quota(quota) = quota
+            && let Some(spec) = &quota.spec
+        {
+            hazards.extend(demand.over_quota(name, spec));
         }
     }
-    for (name, range) in it.limit_ranges("Pod") {
-        problems.extend(out_of_range(
-            name,
-            range,
-            "a pod",
-            &needs.requests,
-            &needs.limits,
-        ));
-    }
-    for (name, facts) in it.bundle.neighbours_in(it.namespace(), "ResourceQuota") {
-        if let NeighbourSpec::Quota(quota) = facts {
-            problems.extend(over_quota(it, &needs, old, name, quota).unwrap_or_default());
-        }
-    }
-    problems
+    hazards
 }
 
-fn out_of_range(
-    name: &Text,
-    range: &LimitRangeItem,
-    whose: &str,
-    requests: &Quantities,
-    limits: &Quantities,
-) -> Option<Problem> {
-    let [least, most, ratios] = [&range.min, &range.max, &range.max_limit_request_ratio]
-        .map(|it| Quantity::all(it.as_ref()));
-    let fact = |resource: &String| {
-        let (request, limit) = (
-            requests.get(resource).copied(),
-            limits.get(resource).copied(),
-        );
-        let shown = |amount: Quantity| amount.of(resource);
-        let is_past = |ratio: Quantity, limit: Quantity, request: Quantity| {
-            limit.0 / 1000 * 1000 > ratio.0 / 1_000_000 * (request.0 / 1000)
+/// What a rollout asks of its namespace.
+struct Demand<'a> {
+    new: &'a WorkloadView<'a>,
+    old: Option<&'a WorkloadView<'a>>,
+    needs: PodNeeds<'a>,
+}
+
+/// The least that the namespace must have in use at some point of the rollout.
+enum Peak {
+    AtEnd(Quantity),
+    /// While a new pod runs beside the old ones.
+    InSurge(Quantity),
+}
+
+impl Demand<'_> {
+    fn over_quota(&self, name: &Text, spec: &ResourceQuotaSpec) -> Vec<Hazard> {
+        if is_in_scope(self.new, &self.needs, spec) != Some(true) {
+            return Vec::new();
+        }
+        let (used, old_needs) = (self.used(name), self.old_needs_under(spec));
+        let mut hazards = Vec::new();
+        for (tracked, hard) in Quantity::all(spec.hard.as_ref()) {
+            if let Some(container) = unspecified(&self.needs, &tracked) {
+                let fact = format!(
+                    "ResourceQuota {name} needs {tracked}, which container {container} does not set"
+                );
+                hazards.push(Hazard::new(
+                    format!("{name} {tracked} unset"),
+                    format!("{fact}: {UNLESS}"),
+                ));
+                continue;
+            }
+            let Some(new_pod) = charge(&self.needs, &tracked).filter(|charge| charge.0 > 0) else {
+                continue;
+            };
+            let old_pod = old_needs.as_ref().and_then(|needs| charge(needs, &tracked));
+            let used = used.get(&tracked).copied().unwrap_or_default();
+            let (peak, when) = match self.peak(used, old_pod.unwrap_or_default(), new_pod) {
+                Peak::AtEnd(peak) => (peak, ""),
+                Peak::InSurge(peak) => (peak, " during the rollout"),
+            };
+            if peak > hard {
+                let (hard, peak) = (hard.of(&tracked), peak.of(&tracked));
+                let fact = format!(
+                    "ResourceQuota {name} allows {hard} of {tracked}, and this needs {peak}{when}"
+                );
+                hazards.push(Hazard::new(
+                    format!("{name} {tracked}"),
+                    format!("{fact}: {UNLESS}"),
+                ));
+            }
+        }
+        hazards
+    }
+
+    /// A quota in a file has no status, so the live one says what is used.
+    fn used(&self, quota: &Text) -> Quantities {
+        let key = (self.new.namespace().clone(), "ResourceQuota", quota.clone());
+        let Some(NeighbourSpec::Quota(live)) = self.new.bundle.inventory.neighbour(&key) else {
+            return Quantities::new();
         };
-        Some(
-            match (
-                request,
-                limit,
-                least.get(resource),
-                most.get(resource),
-                ratios.get(resource),
-            ) {
-                (_, Some(limit), _, Some(most), _) if limit > *most => {
-                    format!(
-                        "allows a {resource} limit of {} at most, and {whose} has {}",
-                        shown(*most),
-                        shown(limit)
-                    )
-                }
-                (Some(request), Some(limit), ..) if request > limit => {
-                    format!(
-                        "gives {whose} a {resource} limit of {}, under its request of {}",
-                        shown(limit),
-                        shown(request)
-                    )
-                }
-                (Some(request), _, Some(least), ..) if request < *least => {
-                    format!(
-                        "needs a {resource} request of {} at least, and {whose} has {}",
-                        shown(*least),
-                        shown(request)
-                    )
-                }
-                (Some(request), Some(limit), .., Some(ratio))
-                    if is_past(*ratio, limit, request) =>
-                {
-                    format!(
-                        "allows a {resource} limit of {} times the request, and {whose} has {} for {}",
-                        ratio.of(""),
-                        shown(limit),
-                        shown(request)
-                    )
-                }
-                _ => return None,
-            },
-        )
-    };
-    let (resource, fact) = requests
-        .keys()
-        .chain(limits.keys())
-        .find_map(|resource| Some((resource, fact(resource)?)))?;
-    Some(Problem::new(
-        format!("{name} {whose} {resource}"),
-        format!("LimitRange {name} {fact}: {UNLESS}"),
-    ))
-}
+        Quantity::all(live.status.as_ref().and_then(|status| status.used.as_ref()))
+    }
 
-fn over_quota(
-    it: &Subject<'_>,
-    needs: &PodNeeds<'_>,
-    old: Option<&Subject<'_>>,
-    name: &Text,
-    quota: &ResourceQuota,
-) -> Option<Vec<Problem>> {
-    let spec = quota
-        .spec
-        .as_ref()
-        .filter(|spec| is_in_scope(it, needs, spec) == Some(true))?;
-    // A quota in a file has no status, and the live one says what is used.
-    let live = match it.bundle.inventory.neighbour(&(
-        it.namespace().clone(),
-        "ResourceQuota",
-        name.clone(),
-    )) {
-        Some(NeighbourSpec::Quota(live)) => live.status.as_ref(),
-        _ => None,
-    };
-    let used = Quantity::all(live.and_then(|status| status.used.as_ref()));
-    let old_needs = old.and_then(|old| {
+    /// What an old pod needs, unless the quota surely does not count it.
+    fn old_needs_under(&self, spec: &ResourceQuotaSpec) -> Option<PodNeeds<'_>> {
+        let old = self.old?;
         old.needs()
             .filter(|needs| is_in_scope(old, needs, spec) != Some(false))
-    });
-    let problem = |(tracked, hard): (String, Quantity)| {
-        let about = format!("{name} {tracked}");
-        if let Some(container) = unspecified(needs, &tracked) {
-            return Some(Problem::new(
-                about + " unset",
-                format!(
-                    "ResourceQuota {name} needs {tracked}, which container {container} does not set: {UNLESS}"
-                ),
-            ));
-        }
-        let each = charge(needs, &tracked).filter(|each| each.0 > 0)?;
-        let before = old_needs
-            .as_ref()
-            .and_then(|needs| charge(needs, &tracked))
-            .unwrap_or_default();
-        let (peak, is_surge) = peak(
-            it,
-            old,
-            used.get(&tracked).copied().unwrap_or_default(),
-            before,
-            each,
-        );
-        let when = if is_surge { " during the rollout" } else { "" };
-        let sentence = format!(
-            "ResourceQuota {name} allows {} of {tracked}, and this needs {}{when}: {UNLESS}",
-            hard.of(&tracked),
-            peak.of(&tracked)
-        );
-        (peak > hard).then(|| Problem::new(about, sentence))
-    };
-    Some(
-        Quantity::all(spec.hard.as_ref())
-            .into_iter()
-            .filter_map(problem)
-            .collect(),
-    )
-}
-
-/// The least that the namespace must have in use at some point of the rollout, and whether that is for the surge.
-fn peak(
-    it: &Subject<'_>,
-    old: Option<&Subject<'_>>,
-    used: Quantity,
-    before: Quantity,
-    each: Quantity,
-) -> (Quantity, bool) {
-    let progress = &it.workload.progress;
-    let running = old.map_or(Some(0), |old| old.workload.progress.settled_pods);
-    let pods = match it.workload.kind.replacement {
-        Replacement::NextJob => return (each, false),
-        Replacement::PerNode => running.unwrap_or_default().max(1),
-        Replacement::Surge | Replacement::InPlace => progress.needed,
-    };
-    // In the middle of a rollout, nobody can say how much of what is used will be given back.
-    let Some(running) = running else {
-        return (each.times(pods), false);
-    };
-    let replaced = running.saturating_sub(progress.replicas.saturating_sub(progress.needed));
-    let at_end = used.minus(before.times(replaced)).plus(each.times(pods));
-    if !progress.must_surge || running == 0 || running > pods {
-        return (at_end, false);
     }
-    (used.plus(each).max(at_end.plus(before)), true)
+
+    fn peak(&self, used: Quantity, old_pod: Quantity, new_pod: Quantity) -> Peak {
+        let (kind, progress) = (self.new.workload.kind, &self.new.workload.progress);
+        if kind.runs_jobs() {
+            return Peak::AtEnd(new_pod);
+        }
+        let running = match self.old {
+            Some(old) => old.workload.progress.settled_pods,
+            None => Some(0),
+        };
+        let pods = if kind.runs_on_every_node() {
+            running.unwrap_or_default().max(1)
+        } else {
+            progress.needed
+        };
+        // In the middle of a rollout, nobody can say how much of what is used will be given back.
+        let Some(running) = running else {
+            return Peak::AtEnd(new_pod.times(pods));
+        };
+        let left_alone = progress.replicas.saturating_sub(progress.needed);
+        let replaced = running.saturating_sub(left_alone);
+        let at_end = used
+            .minus(old_pod.times(replaced))
+            .plus(new_pod.times(pods));
+        if !progress.must_surge || running == 0 || running > pods {
+            return Peak::AtEnd(at_end);
+        }
+        Peak::InSurge(used.plus(new_pod).max(at_end.plus(old_pod)))
+    }
 }
 
 /// What one pod counts for.
 fn charge(needs: &PodNeeds<'_>, tracked: &str) -> Option<Quantity> {
-    match (tracked, tracked.strip_prefix("limits.")) {
-        ("pods" | "count/pods", _) => Some(Quantity::ONE),
-        (_, Some(resource)) => needs.limits.get(resource).copied(),
-        _ => needs
+    if matches!(tracked, "pods" | "count/pods") {
+        return Some(Quantity::ONE);
+    }
+    match tracked.strip_prefix("limits.") {
+        Some(resource) => needs.total.limits.get(resource).copied(),
+        None => needs
+            .total
             .requests
             .get(tracked.trim_start_matches("requests."))
             .copied(),
     }
 }
 
-/// A quota on CPU or memory has every container say how much it needs.
+fn is_compute(resource: &str) -> bool {
+    matches!(resource, "cpu" | "memory")
+}
+
+/// A quota on CPU or memory has every container say how much it needs. This names one that does not.
 fn unspecified<'a>(needs: &PodNeeds<'a>, tracked: &str) -> Option<&'a str> {
     let (side, resource) = tracked.split_once('.').unwrap_or(("requests", tracked));
-    let mut containers = needs
-        .containers
-        .iter()
-        .filter(|_| matches!(resource, "cpu" | "memory"));
-    containers
-        .find(|it| {
-            !if side == "limits" {
-                &it.limits
-            } else {
-                &it.requests
-            }
-            .contains_key(resource)
-        })
-        .map(|it| it.name)
+    if !is_compute(resource) {
+        return None;
+    }
+    for container in &needs.containers {
+        let amounts = match side {
+            "limits" => &container.resources.limits,
+            _ => &container.resources.requests,
+        };
+        if !amounts.contains_key(resource) {
+            return Some(container.name);
+        }
+    }
+    None
 }
 
 /// There is no answer for a scope that the template alone cannot decide.
-fn is_in_scope(it: &Subject<'_>, needs: &PodNeeds<'_>, spec: &ResourceQuotaSpec) -> Option<bool> {
-    let plain = spec
-        .scopes
-        .iter()
-        .flatten()
-        .map(|scope| (scope, "Exists", None));
-    let selected = spec
-        .scope_selector
-        .iter()
-        .flat_map(|it| it.match_expressions.iter().flatten());
-    let mut amounts = needs
+fn is_in_scope(
+    view: &WorkloadView<'_>,
+    needs: &PodNeeds<'_>,
+    spec: &ResourceQuotaSpec,
+) -> Option<bool> {
+    let matches = |scope: &str, operator: &str, values: Option<&[String]>| match scope {
+        "Terminating" => Some(view.pod.active_deadline_seconds.is_some()),
+        "NotTerminating" => Some(view.pod.active_deadline_seconds.is_none()),
+        "BestEffort" => Some(is_best_effort(needs)),
+        "NotBestEffort" => Some(!is_best_effort(needs)),
+        "PriorityClass" => {
+            // A pod that names no class may be given the cluster's default one.
+            let class = view.pod.priority_class_name.as_deref()?;
+            Some(satisfies(Some(class), operator, values))
+        }
+        _ => None,
+    };
+    let mut is_in_all = true;
+    for scope in spec.scopes.iter().flatten() {
+        is_in_all &= matches(scope, "Exists", None)?;
+    }
+    if let Some(selector) = &spec.scope_selector {
+        for scope in selector.match_expressions.iter().flatten() {
+            is_in_all &= matches(&scope.scope_name, &scope.operator, scope.values.as_deref())?;
+        }
+    }
+    Some(is_in_all)
+}
+
+fn is_best_effort(needs: &PodNeeds<'_>) -> bool {
+    let resources = needs
         .containers
         .iter()
-        .flat_map(|it| it.requests.iter().chain(&it.limits));
-    let is_best_effort = !amounts
-        .any(|(resource, amount)| matches!(resource.as_str(), "cpu" | "memory") && amount.0 > 0);
-    let matches =
-        |(scope, operator, values): (&String, &str, Option<&[String]>)| match scope.as_str() {
-            "Terminating" => Some(it.pod.active_deadline_seconds.is_some()),
-            "NotTerminating" => Some(it.pod.active_deadline_seconds.is_none()),
-            "BestEffort" => Some(is_best_effort),
-            "NotBestEffort" => Some(!is_best_effort),
-            // A pod that names no class may be given the cluster's default one.
-            "PriorityClass" => Some(satisfies(
-                Some(&it.pod.priority_class_name.as_ref()?.into()),
-                operator,
-                values,
-            )),
-            _ => None,
-        };
-    let all: Option<Vec<bool>> = plain
-        .chain(selected.map(|it| (&it.scope_name, it.operator.as_str(), it.values.as_deref())))
-        .map(matches)
-        .collect();
-    Some(!all?.contains(&false))
+        .map(|container| &container.resources);
+    let mut amounts =
+        resources.flat_map(|resources| resources.requests.iter().chain(&resources.limits));
+    !amounts.any(|(resource, amount)| is_compute(resource) && amount.0 > 0)
 }

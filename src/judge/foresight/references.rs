@@ -1,96 +1,95 @@
 //! A ConfigMap, key, claim, ServiceAccount, PriorityClass or RuntimeClass that is not there.
 
-use super::{Problem, Subject, nearest};
+use super::view::{Hazard, WorkloadView, nearest};
 use crate::{
     api::Text,
     objects::NeighbourKind,
     settings::{ReadAs, Reference},
 };
 
-pub const SETTINGS: &[&str] = &[
-    "volumes",
-    "serviceAccountName",
-    "priorityClassName",
-    "runtimeClassName",
-];
 const UNLESS: &str = "its pods cannot start, unless this release brings it too";
 
-pub fn missing(it: &Subject<'_>, _: Option<&Subject<'_>>) -> Vec<Problem> {
-    let pod = &it.pod;
-    let volumes = pod.volumes.iter().flatten().filter(|volume| {
-        !it.workload
-            .progress
-            .own_claims
-            .contains(&volume.name.as_str().into())
-    });
-    let claims = volumes.filter_map(|volume| volume.persistent_volume_claim.as_ref());
+pub fn missing(view: &WorkloadView<'_>) -> Vec<Hazard> {
+    let mut hazards = Vec::new();
+    if view.knows_every("ConfigMap") {
+        let references = view.workload.template.references.iter();
+        let required = references.filter(|reference| !reference.optional);
+        hazards.extend(required.filter_map(|reference| missing_config(view, reference)));
+    }
+    for (kind, name) in named_objects(view) {
+        hazards.extend(missing_object(view, kind, &name.into()));
+    }
+    hazards
+}
+
+/// The kind and the name of each object that must exist before a pod can, other than a ConfigMap.
+fn named_objects<'a>(view: &'a WorkloadView<'_>) -> Vec<(&'static str, &'a String)> {
+    let pod = &view.pod;
+    let mut named = Vec::new();
     // Kubernetes makes `default` itself, a moment after the namespace.
-    let account = pod
+    if let Some(account) = pod
         .service_account_name
         .as_ref()
         .or(pod.service_account.as_ref())
-        .filter(|name| *name != "default");
-    let named = [
-        ("ServiceAccount", account),
-        ("PriorityClass", pod.priority_class_name.as_ref()),
-        ("RuntimeClass", pod.runtime_class_name.as_ref()),
-    ];
-    let named = named
-        .into_iter()
-        .chain(claims.map(|claim| ("PersistentVolumeClaim", Some(&claim.claim_name))));
-    let objects = named
-        .filter_map(|(kind, name)| missing_object(it, NeighbourKind::named(kind)?, &name?.into()));
-    let required = it
-        .workload
-        .template
-        .references
-        .iter()
-        .filter(|reference| !reference.optional && it.knows("ConfigMap"));
-    required
-        .filter_map(|reference| missing_config(it, reference))
-        .chain(objects)
-        .collect()
-}
-
-fn missing_object(it: &Subject<'_>, kind: NeighbourKind, name: &Text) -> Option<Problem> {
-    let key = kind.key(it.namespace(), name);
-    let existing = it.bundle.neighbours_in(&key.0, kind.kind);
-    (it.knows(kind.kind) && !name.is_empty() && !existing.contains_key(name)).then(|| {
-        let about = format!("{} {name}", kind.kind);
-        let sentence = format!(
-            "{about} does not exist{}: {UNLESS}",
-            nearest(name, existing.into_keys())
-        );
-        Problem {
-            lacks: Some(key),
-            ..Problem::new(about, sentence)
-        }
-    })
-}
-
-fn missing_config(it: &Subject<'_>, reference: &Reference) -> Option<Problem> {
-    let (namespace, name) = (it.namespace(), &reference.config_map);
-    let lacks = Some((namespace.clone(), "ConfigMap", name.clone()));
-    // A look-up that failed leaves only this mark, and then nothing is concluded.
-    if lacks
-        .as_ref()
-        .is_some_and(|key| it.bundle.neighbours.contains_key(key))
+        && account != "default"
     {
+        named.push(("ServiceAccount", account));
+    }
+    if let Some(class) = &pod.priority_class_name {
+        named.push(("PriorityClass", class));
+    }
+    if let Some(class) = &pod.runtime_class_name {
+        named.push(("RuntimeClass", class));
+    }
+    let own_claims = &view.workload.progress.own_claims;
+    for volume in pod.volumes.iter().flatten() {
+        if let Some(claim) = &volume.persistent_volume_claim
+            && !own_claims.contains(&volume.name.as_str().into())
+        {
+            named.push(("PersistentVolumeClaim", &claim.claim_name));
+        }
+    }
+    named
+}
+
+fn missing_object(view: &WorkloadView<'_>, kind: &'static str, name: &Text) -> Option<Hazard> {
+    if name.is_empty() || !view.knows_every(kind) {
         return None;
     }
-    let Some(config_map) = it.bundle.config_map(namespace, name, true) else {
-        let existing = it.bundle.neighbours_in(namespace, "ConfigMap");
-        let others = existing.into_keys().filter(|other| *other != name);
-        let sentence = format!(
-            "ConfigMap {name} does not exist{}: {UNLESS}",
-            nearest(name, others)
-        );
-        return Some(Problem {
-            lacks,
-            ..Problem::new(format!("ConfigMap {name}"), sentence)
-        });
+    let key = NeighbourKind::named(kind)?.key(view.namespace(), name);
+    let (namespace, ..) = &key;
+    let existing = view.bundle.neighbours_in(namespace, kind);
+    if existing.contains_key(name) {
+        return None;
+    }
+    let hint = nearest(name, existing.into_keys());
+    let sentence = format!("{kind} {name} does not exist{hint}: {UNLESS}");
+    Some(Hazard::new(format!("{kind} {name}"), sentence).lacking(key))
+}
+
+fn missing_config(view: &WorkloadView<'_>, reference: &Reference) -> Option<Hazard> {
+    let (namespace, name) = (view.namespace(), &reference.config_map);
+    let object = (namespace.clone(), "ConfigMap", name.clone());
+    // A look-up that failed leaves only this mark, and then nothing is concluded.
+    if view.bundle.neighbours.contains_key(&object) {
+        return None;
+    }
+    let Some(config_map) = view.bundle.config_map(namespace, name, true) else {
+        let existing = view.bundle.neighbours_in(namespace, "ConfigMap");
+        let hint = nearest(name, existing.into_keys().filter(|other| *other != name));
+        let sentence = format!("ConfigMap {name} does not exist{hint}: {UNLESS}");
+        return Some(Hazard::new(format!("ConfigMap {name}"), sentence).lacking(object));
     };
-    let keys = match &reference.usage {
+    let key = required_keys(reference)
+        .iter()
+        .find(|key| !config_map.has(key))?;
+    let hint = nearest(key, config_map.keys());
+    let sentence = format!("ConfigMap {name} has no key {key}{hint}: {UNLESS}");
+    Some(Hazard::new(format!("ConfigMap {name} {key}"), sentence).lacking(object))
+}
+
+fn required_keys(reference: &Reference) -> &[Text] {
+    match &reference.usage {
         ReadAs::Variable { key, .. } => std::slice::from_ref(key),
         ReadAs::Files {
             keys,
@@ -98,14 +97,5 @@ fn missing_config(it: &Subject<'_>, reference: &Reference) -> Option<Problem> {
             ..
         } => keys,
         ReadAs::Files { .. } | ReadAs::Variables { .. } => &[],
-    };
-    let key = keys.iter().find(|key| !config_map.has(key))?;
-    let sentence = format!(
-        "ConfigMap {name} has no key {key}{}: {UNLESS}",
-        nearest(key, config_map.keys())
-    );
-    Some(Problem {
-        lacks,
-        ..Problem::new(format!("ConfigMap {name} {key}"), sentence)
-    })
+    }
 }

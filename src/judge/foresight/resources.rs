@@ -5,7 +5,7 @@ use k8s_openapi::api::{
     node::v1::RuntimeClass,
 };
 
-use super::Subject;
+use super::view::WorkloadView;
 use crate::{
     api::Text,
     objects::{NeighbourSpec, Quantities, Quantity},
@@ -19,28 +19,29 @@ pub enum Role {
     Init,
 }
 
-pub struct Needs<'a> {
-    pub name: &'a str,
-    pub role: Role,
+#[derive(Default)]
+pub struct Requirements {
     pub requests: Quantities,
     pub limits: Quantities,
+}
+
+pub struct ContainerNeeds<'a> {
+    pub name: &'a str,
+    pub role: Role,
+    pub resources: Requirements,
 }
 
 pub struct PodNeeds<'a> {
     /// Init containers first, in their order.
-    pub containers: Vec<Needs<'a>>,
-    pub requests: Quantities,
-    pub limits: Quantities,
+    pub containers: Vec<ContainerNeeds<'a>>,
+    pub total: Requirements,
 }
 
-impl<'a> Subject<'a> {
+impl<'a> WorkloadView<'a> {
     pub fn runtime_class(&self) -> Option<&RuntimeClass> {
         let name = Text::from(self.pod.runtime_class_name.as_ref()?);
-        match self
-            .bundle
-            .neighbours_in(&Text::default(), "RuntimeClass")
-            .get(&name)?
-        {
+        let classes = self.bundle.neighbours_in(&Text::default(), "RuntimeClass");
+        match classes.get(&name)? {
             NeighbourSpec::RuntimeClass(class) => Some(class),
             _ => None,
         }
@@ -48,90 +49,88 @@ impl<'a> Subject<'a> {
 
     /// Each with its LimitRange's name. `kind` is `Container` or `Pod`.
     pub fn limit_ranges(&self, kind: &str) -> Vec<(&'a Text, &'a LimitRangeItem)> {
-        let ranges = self
-            .bundle
-            .neighbours_in(self.namespace(), "LimitRange")
-            .into_iter();
-        let ranges = ranges.filter_map(|(name, facts)| {
-            if let NeighbourSpec::LimitRange(it) = facts {
-                Some((name, it))
-            } else {
-                None
+        let mut ranges = Vec::new();
+        for (name, spec) in self.bundle.neighbours_in(self.namespace(), "LimitRange") {
+            if let NeighbourSpec::LimitRange(spec) = spec {
+                let of_kind = spec.limits.iter().filter(|range| range.type_ == kind);
+                ranges.extend(of_kind.map(|range| (name, range)));
             }
-        });
+        }
         ranges
-            .flat_map(|(name, it)| it.limits.iter().map(move |item| (name, item)))
-            .filter(|(_, it)| it.type_ == kind)
-            .collect()
     }
 
     /// There is no answer where the defaults cannot be known, or where the pod has resources of its own.
     pub fn needs(&self) -> Option<PodNeeds<'_>> {
-        let ranges = self.limit_ranges("Container");
-        if ranges.len() > 1 || self.pod.resources.is_some() {
+        if self.pod.resources.is_some() {
             return None;
         }
-        let (mut default_limits, mut default_requests) = (Quantities::new(), Quantities::new());
-        if let Some((_, range)) = ranges.first() {
-            default_limits =
-                first_of([&range.default, &range.max].map(|it| Quantity::all(it.as_ref())));
-            let [request, least] =
-                [&range.default_request, &range.min].map(|it| Quantity::all(it.as_ref()));
-            default_requests = first_of([request, default_limits.clone(), least]);
-        }
-        let needs = |container: &'_ Container| {
-            let resources = container.resources.as_ref();
-            let limits = Quantity::all(resources.and_then(|it| it.limits.as_ref()));
-            let requests = Quantity::all(resources.and_then(|it| it.requests.as_ref()));
-            (
-                first_of([requests, limits.clone(), default_requests.clone()]),
-                first_of([limits, default_limits.clone()]),
-            )
+        let defaults = match self.limit_ranges("Container").as_slice() {
+            [] => Requirements::default(),
+            [(_, range)] => defaults_of(range),
+            _ => return None,
         };
-        let role = |it: &Container| {
-            if it.restart_policy.as_deref() == Some("Always") {
+        let mut containers = Vec::new();
+        for container in self.pod.init_containers.iter().flatten() {
+            let keeps_running = container.restart_policy.as_deref() == Some("Always");
+            let role = if keeps_running {
                 Role::Sidecar
             } else {
                 Role::Init
-            }
+            };
+            containers.push(ContainerNeeds::new(container, role, &defaults));
+        }
+        for container in &self.pod.containers {
+            containers.push(ContainerNeeds::new(container, Role::Main, &defaults));
+        }
+        let mut total = Requirements {
+            requests: most_at_once(&containers, |resources| &resources.requests),
+            limits: most_at_once(&containers, |resources| &resources.limits),
         };
-        let init = self
-            .pod
-            .init_containers
-            .iter()
-            .flatten()
-            .map(|it| (it, role(it)));
-        let containers: Vec<_> = (init
-            .chain(self.pod.containers.iter().map(|it| (it, Role::Main))))
-        .map(|(container, role)| {
-            let (requests, limits) = needs(container);
-            Needs {
-                name: &container.name,
-                role,
-                requests,
-                limits,
-            }
-        })
-        .collect();
-        let (mut requests, mut limits) = (
-            total(&containers, |it| &it.requests),
-            total(&containers, |it| &it.limits),
-        );
-        let mut overhead = Quantity::all(
-            self.runtime_class()
-                .and_then(|class| class.overhead.as_ref()?.pod_fixed.as_ref()),
-        );
-        add(&mut requests, &overhead);
-        overhead.retain(|name, _| limits.contains_key(name));
-        add(&mut limits, &overhead);
-        Some(PodNeeds {
-            containers,
-            requests,
-            limits,
-        })
+        self.add_overhead(&mut total);
+        Some(PodNeeds { containers, total })
+    }
+
+    /// A RuntimeClass's overhead is added to every request, and to the limits that the pod has.
+    fn add_overhead(&self, total: &mut Requirements) {
+        let overhead = self
+            .runtime_class()
+            .and_then(|class| class.overhead.as_ref()?.pod_fixed.as_ref());
+        let mut overhead = Quantity::all(overhead);
+        add(&mut total.requests, &overhead);
+        overhead.retain(|resource, _| total.limits.contains_key(resource));
+        add(&mut total.limits, &overhead);
     }
 }
 
+impl<'a> ContainerNeeds<'a> {
+    fn new(container: &'a Container, role: Role, defaults: &Requirements) -> Self {
+        let written = container.resources.as_ref();
+        let limits = Quantity::all(written.and_then(|written| written.limits.as_ref()));
+        let requests = Quantity::all(written.and_then(|written| written.requests.as_ref()));
+        let resources = Requirements {
+            requests: first_of([requests, limits.clone(), defaults.requests.clone()]),
+            limits: first_of([limits, defaults.limits.clone()]),
+        };
+        Self {
+            name: &container.name,
+            role,
+            resources,
+        }
+    }
+}
+
+fn defaults_of(range: &LimitRangeItem) -> Requirements {
+    let read = Quantity::all;
+    let limits = first_of([read(range.default.as_ref()), read(range.max.as_ref())]);
+    let requests = first_of([
+        read(range.default_request.as_ref()),
+        limits.clone(),
+        read(range.min.as_ref()),
+    ]);
+    Requirements { requests, limits }
+}
+
+/// Each resource's amount from the first list that has it.
 fn first_of<const N: usize>(lists: [Quantities; N]) -> Quantities {
     lists.into_iter().rev().flatten().collect()
 }
@@ -144,11 +143,14 @@ fn add(sum: &mut Quantities, more: &Quantities) {
 }
 
 /// The most that runs at once: an init container beside the sidecars before it, or all that goes on running.
-fn total(containers: &[Needs<'_>], of: for<'a> fn(&'a Needs<'_>) -> &'a Quantities) -> Quantities {
+fn most_at_once(
+    containers: &[ContainerNeeds<'_>],
+    side: fn(&Requirements) -> &Quantities,
+) -> Quantities {
     let (mut running, mut most) = (Quantities::new(), Quantities::new());
     for container in containers {
         let mut now = running.clone();
-        add(&mut now, of(container));
+        add(&mut now, side(&container.resources));
         for (name, amount) in &now {
             let known = most.entry(name.clone()).or_default();
             *known = (*known).max(*amount);

@@ -11,13 +11,13 @@ use crate::{
     testing::{App, app, config_map, object},
 };
 
-struct Live(World);
+struct TestCluster(World);
 
 fn manifest(kind: &str, name: &str, fields: Json) -> Json {
     let group = NEIGHBOURS
         .iter()
-        .find(|it| it.kind == kind)
-        .map_or("", |it| it.group);
+        .find(|known| known.kind == kind)
+        .map_or("", |known| known.group);
     let mut manifest = fields;
     manifest["apiVersion"] = format!("{group}/v1").trim_start_matches('/').into();
     (manifest["kind"], manifest["metadata"]) =
@@ -48,13 +48,13 @@ fn listening() -> App {
     app().container(json!({"args": ["--listen=8080"], "ports": [{"name": "http", "containerPort": 8080}], "readinessProbe": probe}))
 }
 
-impl Live {
+impl TestCluster {
     /// With two nodes in one zone, of which the larger is tainted.
     fn with(objects: impl IntoIterator<Item = Json>) -> Self {
         let mut world = World::default();
         world.inventory.listed.extend(
             NEIGHBOURS
-                .map(|it| it.kind)
+                .map(|known| known.kind)
                 .into_iter()
                 .chain(["Node", "ConfigMap", "Service"])
                 .map(Into::into),
@@ -73,11 +73,11 @@ impl Live {
                 serde_json::from_value(node).unwrap(),
             )));
         }
-        for object in objects.into_iter().map(|it| object(&it)) {
-            if let Object::ConfigMap(it) = &object {
+        for object in objects.into_iter().map(|manifest| object(&manifest)) {
+            if let Object::ConfigMap(map) = &object {
                 world.store(Object::Neighbour(Neighbour::config_map(
-                    &it.meta.namespace,
-                    &it.meta.name,
+                    &map.meta.namespace,
+                    &map.meta.name,
                 )));
             }
             world.store(object);
@@ -89,13 +89,17 @@ impl Live {
         let mut bundle = Bundle::new(&self.0.inventory);
         edit(&mut bundle);
         let assessments = assess(&bundle, &self.0.history, jiff::Timestamp::UNIX_EPOCH);
-        assert!(assessments.iter().all(|it| it.verdict != Verdict::Hold));
+        assert!(
+            assessments
+                .iter()
+                .all(|assessment| assessment.verdict != Verdict::Hold)
+        );
         let findings = assessments
             .iter()
-            .flat_map(|it| it.findings())
-            .filter(|it| it.foreseen.is_some());
+            .flat_map(|assessment| assessment.findings())
+            .filter(|finding| finding.foreseen.is_some());
         findings
-            .map(|it| it.headline.clone())
+            .map(|finding| finding.headline.clone())
             .collect::<Vec<_>>()
             .join("\n")
     }
@@ -110,9 +114,12 @@ impl Live {
 
     #[track_caller]
     fn is_silent(&self, together: impl IntoIterator<Item = impl Into<Json>>) -> &Self {
-        let objects: Vec<_> = together.into_iter().map(|it| object(&it.into())).collect();
+        let objects: Vec<_> = together
+            .into_iter()
+            .map(|manifest| object(&manifest.into()))
+            .collect();
         assert_eq!(
-            self.foresees(|bundle| objects.iter().for_each(|it| bundle.apply(it))),
+            self.foresees(|bundle| objects.iter().for_each(|object| bundle.apply(object))),
             ""
         );
         self
@@ -127,7 +134,7 @@ fn what_is_missing_is_named_with_the_nearest_that_exists() {
         )
     };
     let account = |name: &str| manifest("ServiceAccount", name, json!({}));
-    Live::with([
+    TestCluster::with([
         app().json(),
         config_map("settings", json!({"workers": "4"})),
         account("reader"),
@@ -174,8 +181,8 @@ fn an_old_problem_is_not_this_changes_and_an_unlisted_kind_shows_nothing() {
             .mounts("absent")
             .pod(json!({"nodeSelector": {"zone": "south"}}))
     };
-    Live::with([lost().json()]).is_silent([lost().memory("64Mi")]);
-    let mut blind = Live::with([app().json()]);
+    TestCluster::with([lost().json()]).is_silent([lost().memory("64Mi")]);
+    let mut blind = TestCluster::with([app().json()]);
     blind.0.inventory.listed.retain(|kind| kind == "Service");
     blind.is_silent([lost()]);
 }
@@ -185,7 +192,7 @@ fn a_pod_that_no_node_can_take_is_foreseen_unless_nodes_may_be_added() {
     let affinity = |need: Json| {
         app().pod(json!({"affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [{"matchExpressions": [need]}]}}}}))
     };
-    let mut live = Live::with([app().json()]);
+    let mut live = TestCluster::with([app().json()]);
     live.warns(
         app().pod(json!({"nodeSelector": {"zone": "south"}})),
         "has the label zone=south (there is only north)",
@@ -221,7 +228,7 @@ fn init_containers_run_one_at_a_time_and_sidecars_beside_all_that_follow() {
             .memory("100Mi")
             .pod(json!({"initContainers": containers}))
     };
-    Live::with([app().json()])
+    TestCluster::with([app().json()])
         .is_silent([with(json!([
             init("a", None),
             init("b", None),
@@ -244,7 +251,7 @@ fn pods_that_must_be_apart_need_as_many_places() {
             .pod(json!({"affinity": affinity, "tolerations": [{"operator": "Exists"}]}))
             .spec(json!({"replicas": replicas}))
     };
-    Live::with([app().json()])
+    TestCluster::with([app().json()])
         .warns(
             apart("host", 3),
             "anti-affinity on host leaves room for 2 pods, and it needs 3",
@@ -275,7 +282,7 @@ fn a_quota_counts_the_surge_and_only_the_pods_in_its_scope() {
     };
     let mut recreated = requesting("80Mi", 2);
     recreated["spec"]["strategy"] = json!({"type": "Recreate"});
-    Live::with([requesting("32Mi", 2), quota(Json::Null)])
+    TestCluster::with([requesting("32Mi", 2), quota(Json::Null)])
         .warns(
             requesting("80Mi", 2),
             "allows 160Mi of requests.memory, and this needs 192Mi during the rollout",
@@ -286,14 +293,14 @@ fn a_quota_counts_the_surge_and_only_the_pods_in_its_scope() {
         )
         .is_silent([requesting("64Mi", 2)])
         .is_silent([recreated]);
-    Live::with([requesting("32Mi", 2), quota(json!(["Terminating"]))])
+    TestCluster::with([requesting("32Mi", 2), quota(json!(["Terminating"]))])
         .is_silent([requesting("80Mi", 2)]);
 }
 
 #[test]
 fn a_limit_range_refuses_and_gives_defaults() {
     let item = json!({"type": "Container", "max": {"memory": "512Mi"}, "min": {"memory": "16Mi"}, "default": {"memory": "128Mi"}, "maxLimitRequestRatio": {"memory": 4}});
-    Live::with([
+    TestCluster::with([
         app().json(),
         manifest("LimitRange", "sizes", json!({"spec": {"limits": [item]}})),
     ])
@@ -314,7 +321,7 @@ fn a_limit_range_refuses_and_gives_defaults() {
 fn an_autoscaler_needs_its_request() {
     let metric = json!({"type": "Resource", "resource": {"name": "memory", "target": {"type": "Utilization", "averageUtilization": 80}}});
     let spec = json!({"scaleTargetRef": {"kind": "Deployment", "name": "payments"}, "maxReplicas": 3, "metrics": [metric]});
-    Live::with([
+    TestCluster::with([
         requesting("32Mi", 1),
         manifest("HorizontalPodAutoscaler", "scale", json!({"spec": spec})),
     ])
@@ -332,7 +339,7 @@ fn a_port_that_is_no_longer_reached_is_foreseen_from_either_side() {
     });
     let renamed =
         probing("web".into()).container(json!({"ports": [{"name": "web", "containerPort": 8080}]}));
-    Live::with([listening().json(), service("web", &selector, 80, "http")])
+    TestCluster::with([listening().json(), service("web", &selector, 80, "http")])
         .warns(probing(8081.into()), "the readiness probe of container app asks port 8081, and the pod has only 8080")
         .warns(
             renamed.clone(),
@@ -356,7 +363,7 @@ fn an_address_must_go_on_reaching_its_service() {
     };
     let services = [("stock", 80), ("db", 5432), ("unused", 80)]
         .map(|(name, port)| service(name, &json!({"app": name}), port, port));
-    let live = Live::with(
+    let live = TestCluster::with(
         services
             .into_iter()
             .chain([calling("http://stock/v1", 5432).json()]),
@@ -390,7 +397,7 @@ fn an_address_must_go_on_reaching_its_service() {
 fn another_tenants_callers_are_never_named() {
     let tenant = json!({"kind": "Namespace", "metadata": {"name": "red", "labels": {"precedent.dev/tenant": "red"}}});
     for (namespace, is_named) in [("red", false), ("staging", true)] {
-        let live = Live::with([
+        let live = TestCluster::with([
             tenant.clone(),
             service("stock", &json!({}), 80, 80),
             app()

@@ -10,6 +10,7 @@ pub const RESOURCE: Resource = Resource {
     plural: "controllerrevisions",
 };
 pub const POD_LABEL: &str = "controller-revision-hash";
+pub const MARKS: &[(&str, &str)] = &[("", "$patch")];
 
 /// A patch that restores the template.
 #[derive(Default, Deserialize)]

@@ -30,6 +30,8 @@ pub static KIND: WorkloadKind = WorkloadKind {
         plural: "jobs",
     },
     pod_label: "batch.kubernetes.io/job-name",
+    given_labels: &[],
+    revision_marks: &[],
     revision_of: |owner, _| (owner.kind == "Job").then(|| owner.name.clone()),
     read,
     read_revision,

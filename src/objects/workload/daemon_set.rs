@@ -19,6 +19,8 @@ pub static KIND: WorkloadKind = WorkloadKind {
     replacement: Replacement::PerNode,
     revisions: controller_revision::RESOURCE,
     pod_label: controller_revision::POD_LABEL,
+    given_labels: &[controller_revision::POD_LABEL],
+    revision_marks: controller_revision::MARKS,
     revision_of: |owner, hash| {
         Some(format_smolstr!(
             "{}-{}",

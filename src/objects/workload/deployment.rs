@@ -22,6 +22,8 @@ pub static KIND: WorkloadKind = WorkloadKind {
         plural: "replicasets",
     },
     pod_label: "pod-template-hash",
+    given_labels: &["pod-template-hash"],
+    revision_marks: &[("/metadata/labels", "pod-template-hash")],
     revision_of: |owner, _| (owner.kind == "ReplicaSet").then(|| owner.name.clone()),
     read,
     read_revision,

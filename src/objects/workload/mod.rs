@@ -13,7 +13,7 @@ pub use revision::{JobEnd, TemplateHash, Version};
 use serde::Deserialize;
 use serde_json::{Value as Json, value::RawValue};
 
-use super::{Meta, Owner};
+use super::{Meta, Owner, Port};
 use crate::{
     api::{Kind, Target, Text},
     settings::{Template, template::Strategy},
@@ -38,6 +38,10 @@ pub struct WorkloadKind {
     pub revisions: Resource,
     /// A label that all of its pods have.
     pub pod_label: &'static str,
+    /// How the labels end that its controller gives its pods, and that no template has.
+    given_labels: &'static [&'static str],
+    /// What its controller adds to a revision's template, each as a JSON pointer to the parent, and a field.
+    revision_marks: &'static [(&'static str, &'static str)],
     /// The name of a pod's revision, from the pod's owner and its `controller-revision-hash`.
     pub revision_of: fn(&Owner, Option<&Text>) -> Option<Text>,
     read: fn(&Manifest) -> serde_json::Result<(Template, Progress)>,
@@ -75,6 +79,15 @@ impl WorkloadKind {
         KINDS.into_iter().find(|known| known.resource.kind == kind)
     }
 
+    pub fn runs_on_every_node(&self) -> bool {
+        self.replacement == Replacement::PerNode
+    }
+
+    /// Its pods do not last, and it keeps no old templates.
+    pub fn runs_jobs(&self) -> bool {
+        self.replacement == Replacement::NextJob
+    }
+
     pub fn read(&'static self, manifest: Manifest) -> serde_json::Result<Workload> {
         let (template, progress) = (self.read)(&manifest)?;
         Ok(Workload {
@@ -88,6 +101,21 @@ impl WorkloadKind {
     /// One of its revisions, and that revision's pod template.
     pub fn read_revision(&self, manifest: &Manifest) -> serde_json::Result<(Version, Option<Raw>)> {
         (self.read_revision)(manifest)
+    }
+}
+
+/// Whether some controller gives pods this label, so that a selector may have it though no template does.
+pub fn is_given_to_pods(label: &str) -> bool {
+    let mut endings = KINDS.iter().flat_map(|kind| kind.given_labels);
+    endings.any(|ending| label.ends_with(ending))
+}
+
+/// Turns the pod template of a revision back into that of its workload.
+pub fn remove_revision_marks(template: &mut Json) {
+    for (parent, field) in KINDS.iter().flat_map(|kind| kind.revision_marks) {
+        if let Some(Json::Object(fields)) = template.pointer_mut(parent) {
+            fields.remove(*field);
+        }
     }
 }
 
@@ -188,6 +216,10 @@ impl Workload {
 
     pub fn pod(&self) -> Option<k8s_openapi::api::core::v1::PodSpec> {
         self.template.pod()
+    }
+
+    pub fn declares(&self, port: &Port) -> bool {
+        self.template.ports.contains(port.text())
     }
 
     /// Tells the revisions that have its present template.

@@ -22,6 +22,8 @@ pub static KIND: WorkloadKind = WorkloadKind {
     replacement: Replacement::InPlace,
     revisions: controller_revision::RESOURCE,
     pod_label: controller_revision::POD_LABEL,
+    given_labels: &[controller_revision::POD_LABEL, "pod-name", "pod-index"],
+    revision_marks: controller_revision::MARKS,
     // The label has the revision's whole name.
     revision_of: |owner, hash| hash.filter(|_| owner.kind == "StatefulSet").cloned(),
     read,
