@@ -7,7 +7,7 @@ use std::{
 
 use serde_json::Value as Json;
 
-use super::{Asker, GoodState, Obstacle, Rotated, copy, last_applied};
+use super::{Asker, GoodState, Obstacle, copy, last_applied, rotated::Rotated};
 use crate::{
     api::{Digest, EditedKey, Text},
     change::{KeysRead, Snapshot},
@@ -28,6 +28,12 @@ pub struct ConfigMapWrite {
 impl ConfigMapWrite {
     pub fn name(&self) -> &Text {
         &self.result.meta.name
+    }
+
+    pub(super) fn is_on_immutable(&self) -> bool {
+        self.stored
+            .as_ref()
+            .is_some_and(|stored| stored.is_immutable)
     }
 
     /// Whether the ConfigMap is as the plan found it, or as another reader's rollback has restored it meanwhile.
@@ -80,66 +86,73 @@ pub(super) fn restore(
     asker: Asker,
 ) -> Restored {
     let mut restored = Restored::default();
-    let (mut histories, names) = (key_histories(good), then.workload.template.config_maps());
+    let mut histories = key_histories(good);
     for (name, read) in then.workload.template.keys_read() {
-        let digest = good
-            .digests
-            .config_maps
-            .iter()
-            .find(|(base, _)| base == base_name(name));
-        // An optional ConfigMap that did not exist has no digest.
-        let Some(&(_, digest)) = digest.filter(|(_, digest)| *digest != Digest::default()) else {
-            restored
-                .unsure
-                .extend(then.find(name).map(|_| Obstacle::New {
-                    config_map: name.clone(),
-                }));
-            continue;
-        };
-        // A record knows a ConfigMap by its base name, and cannot tell two apart that share one.
-        let has_namesake = names
-            .iter()
-            .any(|other| *other != name && base_name(other) == base_name(name));
         let stored = then.find(name);
-        let unhashed = || {
-            copy::find_unhashed(copies, &then.workload.template, name, digest)
-                .filter(|_| stored.is_none())
-        };
-        let copy = copy::find(copies, name, digest)
-            .or_else(unhashed)
-            .filter(|_| !has_namesake)
-            .map(Arc::as_ref);
-        restored.copied.extend(copy.map(|_| base_name(name).into()));
+        // An optional ConfigMap that did not exist has no digest.
+        let digest = copy::digest_of(&good.digests.config_maps, name).unwrap_or_default();
+        if digest == Digest::default() {
+            if stored.is_some() {
+                restored.unsure.push(Obstacle::New {
+                    config_map: name.clone(),
+                });
+            }
+            continue;
+        }
+        let copy = usable_copy(then, copies, name, digest);
+        if copy.is_some() {
+            restored.copied.insert(base_name(name).into());
+        }
         let is_from_altered_copy =
             copy.is_some_and(|copy| copy.digest(good.digests.reading) != digest);
         let Some(stored) = stored else {
-            restored.recreate(name, copy.filter(|_| !is_from_altered_copy));
+            match copy {
+                Some(copy) if !is_from_altered_copy => restored.recreate(name, copy),
+                _ => restored.obstacles.push(Obstacle::Gone {
+                    config_map: name.clone(),
+                }),
+            }
             continue;
         };
+
         let is_wanted = |key: &Text| read.includes(key) && !rotated.has_key(name, key);
         let mut history = histories.remove(name).unwrap_or_default();
         history.retain(|key, _| is_wanted(key));
         let edits = match copy {
-            Some(copy) => {
-                let differing = copy
-                    .keys_differing_from(&stored)
-                    .filter(|key| is_wanted(key));
-                let keys = differing.filter(|key| matters(key, copy, &stored, &read, &history));
-                keys.map(|key| (key.clone(), copy.content(key))).collect()
-            }
+            Some(copy) => copy
+                .keys_differing_from(&stored)
+                .filter(|key| is_wanted(key) && matters(key, copy, &stored, &read, &history))
+                .map(|key| (key.clone(), copy.content(key)))
+                .collect(),
             None => restored.take_from_records(&stored, &history, asker),
         };
-        if !edits.is_empty() {
-            let result = Arc::new(stored.with(&edits));
-            restored.writes.push(ConfigMapWrite {
-                stored: Some(stored),
-                edits,
-                result,
-                is_from_altered_copy,
-            });
-        }
+        restored.edit(stored, edits, is_from_altered_copy);
     }
     restored
+}
+
+fn usable_copy<'a>(
+    then: &Snapshot,
+    copies: &'a [Arc<ConfigMap>],
+    name: &Text,
+    digest: Digest,
+) -> Option<&'a ConfigMap> {
+    let template = &then.workload.template;
+    // A record knows a ConfigMap by its base name, and cannot tell two apart that share one.
+    let has_namesake = template
+        .config_maps()
+        .iter()
+        .any(|other| *other != name && base_name(other) == base_name(name));
+    if has_namesake {
+        return None;
+    }
+    match copy::find(copies, name, digest) {
+        Some(copy) => Some(copy),
+        None if then.find(name).is_none() => {
+            copy::find_unhashed(copies, template, name, digest).map(Arc::as_ref)
+        }
+        None => None,
+    }
 }
 
 /// By the ConfigMap's name.
@@ -147,13 +160,11 @@ fn key_histories(good: &GoodState) -> BTreeMap<&Text, KeyHistories<'_>> {
     let mut histories: BTreeMap<_, KeyHistories<'_>> = BTreeMap::new();
     for edited in good.edited_keys() {
         let of_config_map = histories.entry(&edited.config_map).or_default();
-        of_config_map
-            .entry(&edited.key)
-            .or_insert(KeyHistory {
-                first: edited,
-                edits: 0,
-            })
-            .edits += 1;
+        let unedited = KeyHistory {
+            first: edited,
+            edits: 0,
+        };
+        of_config_map.entry(&edited.key).or_insert(unedited).edits += 1;
     }
     histories
 }
@@ -170,12 +181,19 @@ fn matters(
 }
 
 impl Restored {
-    fn recreate(&mut self, name: &Text, copy: Option<&ConfigMap>) {
-        let Some(copy) = copy else {
-            return self.obstacles.push(Obstacle::Gone {
-                config_map: name.clone(),
-            });
-        };
+    fn edit(&mut self, stored: Arc<ConfigMap>, edits: Edits, is_from_altered_copy: bool) {
+        if edits.is_empty() {
+            return;
+        }
+        self.writes.push(ConfigMapWrite {
+            result: Arc::new(stored.with(&edits)),
+            stored: Some(stored),
+            edits,
+            is_from_altered_copy,
+        });
+    }
+
+    fn recreate(&mut self, name: &Text, copy: &ConfigMap) {
         let mut result = copy.with(&Edits::new());
         result.meta.name = name.clone();
         let edits = copy
@@ -197,32 +215,27 @@ impl Restored {
         asker: Asker,
     ) -> Edits {
         let mut edits = Edits::new();
-        for (
-            &key,
-            KeyHistory {
-                first,
-                edits: count,
-            },
-        ) in history
-        {
-            let is_on_record = asker != Asker::Operator && (first.is_new || first.was.is_some());
-            if is_on_record {
-                let content = first.was.clone().map(|text| Content {
+        for (&key, key_history) in history {
+            let EditedKey { is_new, was, .. } = key_history.first;
+            let is_on_record = *is_new || was.is_some();
+            if is_on_record && asker != Asker::Operator {
+                let content = was.clone().map(|text| Content {
                     text,
                     is_binary: false,
                 });
-                edits.extend((content != stored.content(key)).then(|| (key.clone(), content)));
+                if content != stored.content(key) {
+                    edits.insert(key.clone(), content);
+                }
                 continue;
             }
-            let obstacles = if *count == 1 {
-                &mut self.obstacles
-            } else {
-                &mut self.unsure
-            };
-            obstacles.push(Obstacle::Key {
+            let obstacle = Obstacle::Key {
                 config_map: stored.meta.name.clone(),
                 key: key.clone(),
-            });
+            };
+            match key_history.edits {
+                1 => self.obstacles.push(obstacle),
+                _ => self.unsure.push(obstacle),
+            }
         }
         edits
     }

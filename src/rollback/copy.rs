@@ -26,13 +26,16 @@ pub fn base_names(good: &Record) -> impl Iterator<Item = Text> {
 
 /// The name of the copy that this ConfigMap has, if it is one of the good state's.
 pub fn name(good: &Record, config_map: &str) -> Option<Text> {
-    let (_, digest) = good
-        .rollout()?
-        .after
-        .config_maps
+    let digest = digest_of(&good.rollout()?.after.config_maps, config_map)?;
+    Some(ConfigMap::copy_name(config_map, digest))
+}
+
+/// A state's digests know a ConfigMap by its base name.
+pub(super) fn digest_of(digests: &[(Text, Digest)], config_map: &str) -> Option<Digest> {
+    let (_, digest) = digests
         .iter()
         .find(|(base, _)| base == base_name(config_map))?;
-    Some(ConfigMap::copy_name(config_map, *digest))
+    Some(*digest)
 }
 
 pub(super) fn find<'a>(
@@ -63,9 +66,13 @@ pub(super) fn find_unhashed<'a>(
 /// The manifest of a copy. The original's labels and annotations go into one annotation, since on the copy itself they
 /// would make Helm, Argo CD or a sidecar take it for their own.
 pub fn of(original: &Json, name: &str) -> Json {
-    let [labels, annotations] =
-        ["labels", "annotations"].map(|field| original.at(&["metadata", field]));
-    let mut rest = json!({"metadata": {"labels": labels, "annotations": annotations}, "immutable": original["immutable"]});
+    let mut rest = json!({
+        "metadata": {
+            "labels": original.at(&["metadata", "labels"]),
+            "annotations": original.at(&["metadata", "annotations"]),
+        },
+        "immutable": original["immutable"],
+    });
     if let Some(Json::Object(annotations)) = rest.pointer_mut("/metadata/annotations") {
         annotations.retain(|key, _| key != names::VERDICT && key != names::EXPERIENCE);
     }
@@ -74,8 +81,15 @@ pub fn of(original: &Json, name: &str) -> Json {
         applied.retain(|field, _| !DATA.contains(&field.as_str()));
     });
 
-    let metadata = json!({"name": name, "labels": {names::COPY: "true"}, "annotations": {names::ORIGINAL: rest.to_string()}});
-    let mut copy = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata});
+    let mut copy = json!({
+        "apiVersion": "v1",
+        "kind": "ConfigMap",
+        "metadata": {
+            "name": name,
+            "labels": {names::COPY: "true"},
+            "annotations": {names::ORIGINAL: rest.to_string()},
+        },
+    });
     for field in DATA {
         copy.put(&[field], original[field].clone());
     }
@@ -88,10 +102,17 @@ pub(super) fn original(copy: &ConfigMap) -> Json {
     let rest: Json = kept
         .and_then(|text| serde_json::from_str(text).ok())
         .unwrap_or_default();
-    let [labels, annotations] =
-        ["labels", "annotations"].map(|field| rest.at(&["metadata", field]));
-    let metadata = json!({"name": copy.meta.name, "namespace": copy.meta.namespace, "labels": labels, "annotations": annotations});
-    let mut manifest = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "immutable": rest.get("immutable")});
+    let mut manifest = json!({
+        "apiVersion": "v1",
+        "kind": "ConfigMap",
+        "metadata": {
+            "name": copy.meta.name,
+            "namespace": copy.meta.namespace,
+            "labels": rest.at(&["metadata", "labels"]),
+            "annotations": rest.at(&["metadata", "annotations"]),
+        },
+        "immutable": rest.get("immutable"),
+    });
     for key in copy.keys() {
         Content::write(copy.content(key).as_ref(), key, &mut manifest);
     }

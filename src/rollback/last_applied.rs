@@ -48,18 +48,24 @@ fn follow_fields(applied: &mut Map<String, Json>, before: &Json, after: &Json) {
 /// What the annotation is to have of one value, given what it has.
 fn followed(applied: Option<Json>, before: &Json, after: &Json) -> Option<Json> {
     let was_applied = applied.is_some();
+    let comes_back = before.is_null();
     if after.is_object() {
-        let mut fields = applied
-            .and_then(|applied| serde_json::from_value(applied).ok())
-            .unwrap_or_default();
+        let mut fields = match applied {
+            Some(Json::Object(fields)) => fields,
+            _ => Map::new(),
+        };
         follow_fields(&mut fields, before, after);
-        return (was_applied || before.is_null() && *after == json!({}) || !fields.is_empty())
-            .then(|| fields.into());
+        // An empty object, such as `emptyDir: {}`, says something by being there.
+        let comes_back_empty = comes_back && *after == json!({});
+        return (was_applied || comes_back_empty || !fields.is_empty()).then(|| fields.into());
     }
-    if let Some(items) = followed_list(applied.as_ref().unwrap_or(&json!([])), before, after) {
+    if let Some(items) = followed_list(&applied.unwrap_or(json!([])), before, after) {
         return (was_applied || !items.is_empty()).then(|| items.into());
     }
-    (!after.is_null() && (was_applied || before.is_null())).then(|| after.clone())
+    if after.is_null() {
+        return None;
+    }
+    (was_applied || comes_back).then(|| after.clone())
 }
 
 /// Containers, variables and volumes are followed one by one. Any other list is one value.

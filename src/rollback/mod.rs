@@ -13,27 +13,32 @@ mod config_maps;
 pub mod copy;
 mod good_state;
 mod last_applied;
+mod leave_out;
 mod obstacle;
+mod rotated;
 mod secrets;
 mod template;
 mod unneeded;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 pub use config_maps::ConfigMapWrite;
 pub use good_state::{GoodState, is_one_release};
 use jiff::Timestamp;
 pub use obstacle::Obstacle;
-use secrets::Rotated;
+use rotated::Rotated;
 use serde_json::Value as Json;
 use template::TemplateWrite;
 pub use unneeded::unneeded_copies;
 
 use crate::{
-    api::{Change, Target, Text, names},
+    api::{Change, Text, names},
     change::{Snapshot, State},
     json::Nested,
-    objects::{ConfigMap, workload::Replacement},
+    objects::ConfigMap,
     settings::base_name,
 };
 
@@ -52,6 +57,17 @@ pub enum Asker {
     Person {
         allows_old_secrets: bool,
     },
+}
+
+impl Asker {
+    fn allows_old_secrets(self) -> bool {
+        matches!(
+            self,
+            Self::Person {
+                allows_old_secrets: true
+            }
+        )
+    }
 }
 
 #[derive(Debug)]
@@ -82,44 +98,33 @@ impl RollbackPlan {
         let rotated = Rotated::since(good, &live.workload.template);
         let revision = template::good_revision(live, good, &sources.revisions);
         let then = revision.unwrap_or(live);
-        let stored = live.config_maps.iter().chain(&then.config_maps);
         let restored = config_maps::restore(then, good, &sources.copies, &rotated, asker);
+        let template =
+            TemplateWrite::new(&live.workload.template, &then.workload.template, &rotated);
+        let read_by_either = live.config_maps.iter().chain(&then.config_maps);
+        let stored =
+            read_by_either.map(|config_map| (config_map.meta.name.clone(), config_map.clone()));
+        let newest = sources.revisions.first();
         let mut plan = Self {
             live: live.clone(),
             live_state: live.state(),
             config_maps: restored.writes,
-            template: TemplateWrite::new(
-                &live.workload.template,
-                &then.workload.template,
-                &rotated,
-            ),
+            template,
             changes: Arc::default(),
             obstacles: restored.obstacles,
             kept_secrets: Vec::new(),
-            stored: stored
-                .map(|config_map| (config_map.meta.name.clone(), config_map.clone()))
-                .collect(),
+            stored: stored.collect(),
             has_stale_pods: was_edited_in_place(live, then, good),
-            has_failed_pods: sources
-                .revisions
-                .first()
-                .is_some_and(|(newest, _)| good.has_failed_pods(*newest)),
+            has_failed_pods: newest.is_some_and(|(number, _)| good.has_failed_pods(*number)),
             may_write_workload: true,
         };
         plan.check_arrival(good, restored.unsure);
         plan.kept_secrets = rotated.untouched_by(&plan.changes);
-        plan.obstacles.extend(secrets::not_restored(
-            good,
-            &rotated,
-            &plan,
-            &restored.copied,
-        ));
+        let lost_secrets = secrets::not_restored(good, &rotated, &plan, &restored.copied);
+        plan.obstacles.extend(lost_secrets);
         plan.leave_out_unwritable();
-        if asker
-            != (Asker::Person {
-                allows_old_secrets: true,
-            })
-        {
+        if !asker.allows_old_secrets() {
+            plan.leave_out_superseded_secrets();
             plan.leave_out_old_secrets();
         }
         plan
@@ -149,7 +154,7 @@ impl RollbackPlan {
     pub fn restarts(&self) -> bool {
         let edits_in_place = self.config_maps.iter().any(|write| write.stored.is_some());
         self.may_write_workload
-            && self.live.workload.kind.replacement != Replacement::NextJob
+            && !self.live.workload.kind.runs_jobs()
             && (edits_in_place || (self.has_stale_pods && self.is_whole()))
     }
 
@@ -173,180 +178,58 @@ impl RollbackPlan {
         }
     }
 
-    /// Gives up the writes that the API server refused in a dry run, each with its reason.
-    pub fn leave_out_refused(&mut self, refusals: Vec<(Target, String)>) {
-        if refusals.is_empty() {
-            return;
-        }
-        for (object, reason) in refusals {
-            if object.kind.is_workload() {
-                self.may_write_workload = false;
-                self.leave_out_template();
-            } else {
-                self.leave_out_config_map(&object.name);
-            }
-            self.obstacles.push(Obstacle::Refused { object, reason });
-        }
-        self.update_changes();
-    }
-
     /// What the pods would get once its writes are made.
     fn result(&self) -> State {
-        let template = self
-            .template
-            .as_ref()
-            .map_or(&self.live.workload.template, |write| &write.template);
-        let written: BTreeMap<_, _> = self
-            .config_maps
-            .iter()
-            .map(|write| (write.name(), &write.result))
-            .collect();
-        State::resolve(template, |name| {
-            written
-                .get(name)
-                .copied()
-                .or(self.stored.get(name))
-                .cloned()
-        })
+        let template = match &self.template {
+            Some(write) => &write.template,
+            None => &self.live.workload.template,
+        };
+        let mut config_maps: BTreeMap<_, _> = self.stored.iter().collect();
+        for write in &self.config_maps {
+            config_maps.insert(write.name(), &write.result);
+        }
+        State::resolve(template, |name| config_maps.get(name).copied().cloned())
     }
 
-    fn update_changes(&mut self) -> State {
-        let result = self.result();
-        self.changes = self.live_state.changes_to(&result);
-        result
+    fn update_changes(&mut self) {
+        self.changes = self.live_state.changes_to(&self.result());
     }
 
     /// `unsure` are the keys that someone may have put back by hand, which only the digests can tell.
     fn check_arrival(&mut self, good: &GoodState, unsure: Vec<Obstacle>) {
-        let result = self.update_changes();
-        let has_template = result.has_template_of(&good.digests);
-        let has_settings = result.is(&good.digests);
-        if !has_template {
+        let result = self.result();
+        if !result.has_template_of(&good.digests) {
             self.obstacles
-                .push(Obstacle::Template(self.live.workload.kind.replacement));
+                .push(Obstacle::no_template(self.live.workload.kind));
         }
-        if !has_settings || result.is_respelt(&good.digests) {
-            self.obstacles.extend(unsure);
-            if self.is_whole() {
-                self.obstacles.push(if has_settings {
-                    Obstacle::Spelling
-                } else {
-                    good.still_differing(&result)
-                });
-            }
-            // Only arriving could have vouched for such a copy.
-            self.config_maps.retain(|write| !write.is_from_altered_copy);
-            self.update_changes();
-        }
-    }
-
-    fn leave_out_unwritable(&mut self) {
-        let is_immutable = |write: &&ConfigMapWrite| {
-            write
-                .stored
-                .as_ref()
-                .is_some_and(|stored| stored.is_immutable)
-        };
-        let immutable: Vec<Text> = self
-            .config_maps
-            .iter()
-            .filter(is_immutable)
-            .map(|it| it.name().clone())
-            .collect();
-        let lacks_config_map = self
-            .obstacles
-            .iter()
-            .any(|obstacle| matches!(obstacle, Obstacle::Gone { .. }));
-        if immutable.is_empty() && !lacks_config_map {
+        let has_settings = result.is(&good.digests);
+        if has_settings && !result.is_respelt(&good.digests) {
+            self.changes = self.live_state.changes_to(&result);
             return;
         }
-        for config_map in immutable {
-            self.leave_out_config_map(&config_map);
-            self.obstacles.push(Obstacle::Immutable { config_map });
+        self.obstacles.extend(unsure);
+        if self.obstacles.is_empty() {
+            let unexplained = if has_settings {
+                Obstacle::Spelling
+            } else {
+                good.still_differing(&result)
+            };
+            self.obstacles.push(unexplained);
         }
-        // New pods could not start without it.
-        if lacks_config_map {
-            self.may_write_workload = false;
-            self.leave_out_template();
-        }
+        // Only arriving could have vouched for such a copy.
+        self.config_maps.retain(|write| !write.is_from_altered_copy);
         self.update_changes();
-    }
-
-    /// An old secret may come with a key, or with a template that has it or points at it. So this may take two rounds.
-    fn leave_out_old_secrets(&mut self) {
-        let superseded = self
-            .template
-            .as_ref()
-            .map(|write| write.superseded_secrets.clone())
-            .unwrap_or_default();
-        if !superseded.is_empty() {
-            self.leave_out_template();
-            self.obstacles.extend(
-                superseded
-                    .into_iter()
-                    .map(|name| Obstacle::SupersededSecret { name }),
-            );
-            self.update_changes();
-        }
-        for _ in 0..2 {
-            let old: Vec<Change> = self
-                .changes
-                .iter()
-                .filter(|it| secrets::brings_back(it))
-                .cloned()
-                .collect();
-            if old.is_empty() {
-                return;
-            }
-            let sources: std::collections::BTreeSet<_> =
-                old.iter().map(|it| it.config_map.as_deref()).collect();
-            for source in sources {
-                let is_source = |write: &&ConfigMapWrite| source == Some(base_name(write.name()));
-                match self
-                    .config_maps
-                    .iter()
-                    .find(is_source)
-                    .map(|write| write.name().clone())
-                {
-                    Some(name) => self.leave_out_config_map(&name),
-                    None => self.leave_out_template(),
-                }
-            }
-            self.obstacles
-                .extend(secrets::named(&old).map(|setting| Obstacle::OldSecret { setting }));
-            self.obstacles.dedup();
-            self.update_changes();
-        }
-    }
-
-    fn leave_out_config_map(&mut self, name: &Text) {
-        let left_out = self
-            .config_maps
-            .extract_if(.., |write| write.name() == name)
-            .last();
-        // The template must not come to point at a ConfigMap that is not there.
-        if left_out.is_some_and(|write| write.stored.is_none()) {
-            self.leave_out_template();
-        }
-    }
-
-    fn leave_out_template(&mut self) {
-        self.template = None;
-        let read = self.live.workload.template.config_maps();
-        self.config_maps.retain(|write| read.contains(write.name()));
     }
 }
 
 /// Whether a ConfigMap that both templates read has changed since the good state.
 fn was_edited_in_place(live: &Snapshot, then: &Snapshot, good: &GoodState) -> bool {
-    let edited: std::collections::BTreeSet<_> = good
+    let edited: BTreeSet<_> = good
         .changes()
-        .filter_map(|it| it.config_map.as_deref())
+        .filter_map(|change| change.config_map.as_deref())
         .collect();
-    let (read_now, read_then) = (
-        live.workload.template.config_maps(),
-        then.workload.template.config_maps(),
-    );
+    let read_now = live.workload.template.config_maps();
+    let read_then = then.workload.template.config_maps();
     read_now
         .intersection(&read_then)
         .any(|name| edited.contains(base_name(name)))

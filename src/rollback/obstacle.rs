@@ -4,13 +4,17 @@ use std::fmt;
 
 use crate::{
     api::{Target, Text},
-    objects::workload::Replacement,
+    objects::WorkloadKind,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Obstacle {
     /// No revision has the good template and strategy.
-    Template(Replacement),
+    Template,
+    /// This kind of workload keeps no old templates.
+    NoRevisions {
+        kind: &'static str,
+    },
     /// A key was edited, and neither a copy nor a record has all of its old value.
     Key {
         config_map: Text,
@@ -51,6 +55,17 @@ pub enum Obstacle {
 }
 
 impl Obstacle {
+    /// Why a workload of this kind cannot get its good template back.
+    pub(super) fn no_template(kind: &WorkloadKind) -> Self {
+        if kind.runs_jobs() {
+            Self::NoRevisions {
+                kind: kind.resource.kind,
+            }
+        } else {
+            Self::Template
+        }
+    }
+
     /// Whether `--old-secrets` takes it away.
     pub fn is_old_secret(&self) -> bool {
         matches!(self, Self::OldSecret { .. } | Self::SupersededSecret { .. })
@@ -61,8 +76,8 @@ impl Obstacle {
 impl fmt::Display for Obstacle {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Template(Replacement::NextJob) => write!(f, "a CronJob keeps no old templates"),
-            Self::Template(_) => write!(
+            Self::NoRevisions { kind } => write!(f, "a {kind} keeps no old templates"),
+            Self::Template => write!(
                 f,
                 "no revision has all of that state's template and strategy"
             ),

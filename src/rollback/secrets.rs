@@ -5,128 +5,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value as Json;
 
-use super::{GoodState, Obstacle, RollbackPlan};
+use super::{
+    GoodState, Obstacle, RollbackPlan,
+    rotated::{Rotated, Sourced},
+};
 use crate::{
     api::{Change, Text},
-    history::own_changes,
-    json::Nested,
-    redact::{REDACTED, is_masked},
-    settings::{Template, base_name},
+    redact::is_masked,
+    settings::base_name,
 };
-
-/// The whole variables and keys that are secrets, and were rotated apart from any other change. They stay rotated.
-#[derive(Debug, Default)]
-pub(super) struct Rotated {
-    /// By container and name.
-    variables: BTreeSet<(Text, Text)>,
-    /// By the ConfigMap's base name.
-    keys: BTreeMap<Text, BTreeSet<Text>>,
-    /// Each with its ConfigMap, if it has one.
-    settings: BTreeSet<(Text, Option<Text>)>,
-}
-
-impl Rotated {
-    pub fn since(good: &GoodState, live: &Template) -> Self {
-        let (rotations, others): (Vec<_>, Vec<_>) = good
-            .since
-            .iter()
-            .partition(|it| good.is_separate_rotation(it));
-        let moved: BTreeSet<_> = others
-            .iter()
-            .flat_map(|record| own_changes(record))
-            .map(setting_of)
-            .collect();
-        let edited = others
-            .iter()
-            .filter_map(|record| record.rollout())
-            .flat_map(|rollout| &rollout.edited_keys);
-        let edited: BTreeSet<(&str, &str)> = edited
-            .map(|it| (base_name(&it.config_map), it.key.as_str()))
-            .collect();
-
-        let mut rotated = Self::default();
-        for change in rotations.iter().flat_map(|record| own_changes(record)) {
-            if change.to.as_deref() != Some(REDACTED) || moved.contains(&setting_of(change)) {
-                continue;
-            }
-            match (&change.config_map, live.key_of(change), variable_of(change)) {
-                (Some(name), Some(key), _) if !edited.contains(&(name, key)) => {
-                    rotated
-                        .keys
-                        .entry(name.clone())
-                        .or_default()
-                        .insert(key.into());
-                }
-                (None, _, Some(variable)) => drop(rotated.variables.insert(variable)),
-                _ => continue,
-            }
-            rotated.settings.insert(setting_of(change));
-        }
-        rotated
-    }
-
-    /// Names those that a plan with these changes keeps. An older generated ConfigMap brings its own secrets back.
-    pub fn untouched_by(&self, changes: &[Change]) -> Vec<String> {
-        let written: BTreeSet<_> = changes.iter().map(setting_of).collect();
-        self.settings
-            .difference(&written)
-            .map(|(setting, config_map)| name_of(setting, config_map.as_ref()))
-            .collect()
-    }
-
-    pub fn has_key(&self, config_map: &str, key: &str) -> bool {
-        self.keys
-            .get(base_name(config_map))
-            .is_some_and(|keys| keys.contains(key))
-    }
-
-    /// Gives each rotated variable of an old pod template the value that it has in the live one.
-    pub fn keep_variables(&self, live: &Json, old: &mut Json) {
-        for (container, name) in &self.variables {
-            let value = place_of(live, container, name).and_then(|place| live.pointer(&place));
-            let slot = place_of(old, container, name).and_then(|place| old.pointer_mut(&place));
-            if let Some((slot, value)) = slot.zip(value) {
-                slot.clone_from(value);
-            }
-        }
-    }
-}
-
-fn setting_of(change: &Change) -> (Text, Option<Text>) {
-    (change.setting.clone(), change.config_map.clone())
-}
-
-/// The container and the name, if the setting is all of a variable and not one flag in it.
-fn variable_of(change: &Change) -> Option<(Text, Text)> {
-    let name = change
-        .setting
-        .strip_prefix("env.")
-        .filter(|name| !name.contains(':'))?;
-    Some((change.container.clone()?, name.into()))
-}
-
-/// Where a pod template has the variable's value, as a JSON pointer. A name that is given twice has no one place.
-fn place_of(template: &Json, container: &str, variable: &str) -> Option<String> {
-    let only = |list: &Json, name: &str| {
-        let mut named = list
-            .as_array()?
-            .iter()
-            .enumerate()
-            .filter(|(_, item)| item["name"] == name);
-        named
-            .next()
-            .filter(|_| named.next().is_none())
-            .map(|(position, _)| position)
-    };
-    ["containers", "initContainers"]
-        .into_iter()
-        .find_map(|field| {
-            let containers = template.at(&["spec", field]);
-            let container = only(containers, container)?;
-            let variable = only(&containers.get(container)?["env"], variable)?;
-            Some(format!("/spec/{field}/{container}/env/{variable}/value"))
-        })
-}
 
 fn has_secret(change: &Change) -> bool {
     change
@@ -145,55 +32,48 @@ pub(super) fn brings_back(change: &Change) -> bool {
 pub(super) fn named<'a>(
     changes: impl IntoIterator<Item = &'a Change>,
 ) -> impl Iterator<Item = String> {
-    let names = changes
-        .into_iter()
-        .map(|change| name_of(&change.setting, change.config_map.as_ref()));
+    let names = changes.into_iter().map(|change| Sourced::of(change).name());
     names.collect::<BTreeSet<_>>().into_iter()
-}
-
-fn name_of(setting: &str, config_map: Option<&Text>) -> String {
-    config_map.map_or_else(
-        || setting.to_owned(),
-        |config_map| format!("{setting} (in configmap/{config_map})"),
-    )
 }
 
 /// The Secrets of an old pod template that the live one has under another of Kustomize's hashes.
 ///
 /// The hash is no part of a setting, and Precedent cannot see whether the old Secret still exists.
 pub(super) fn superseded(old: &Json, live: &Json) -> Vec<Text> {
-    let [old, live] = [old, live].map(|template| secret_names("", template));
-    let has_successor = |name: &&&str| {
-        live.difference(&old)
-            .any(|newer| base_name(newer) == base_name(name))
-    };
-    old.difference(&live)
-        .filter(has_successor)
+    let (mut old_names, mut live_names) = (BTreeSet::new(), BTreeSet::new());
+    collect_secret_names("", old, &mut old_names);
+    collect_secret_names("", live, &mut live_names);
+    let successors: BTreeSet<_> = live_names
+        .difference(&old_names)
+        .map(|name| base_name(name))
+        .collect();
+    let dropped = old_names.difference(&live_names);
+    dropped
+        .filter(|name| successors.contains(base_name(name)))
         .map(Text::new)
         .collect()
 }
 
-/// Of the Secrets that are referred to anywhere in `value`, which is that of `field`.
-fn secret_names<'a>(field: &str, value: &'a Json) -> BTreeSet<&'a str> {
-    let is_reference = field.to_ascii_lowercase().contains("secret");
+/// Finds the Secrets that are referred to anywhere in `value`, which is that of `field`.
+fn collect_secret_names<'a>(field: &str, value: &'a Json, names: &mut BTreeSet<&'a str>) {
     match value {
-        Json::String(name) if field == "secretName" => [name.as_str()].into(),
-        Json::Array(items) => items
-            .iter()
-            .flat_map(|item| secret_names(field, item))
-            .collect(),
-        Json::Object(fields) => {
-            let own = fields
-                .get("name")
-                .and_then(Json::as_str)
-                .filter(|_| is_reference);
-            fields
-                .iter()
-                .flat_map(|(field, value)| secret_names(field, value))
-                .chain(own)
-                .collect()
+        Json::String(name) if field == "secretName" => {
+            names.insert(name);
         }
-        _ => BTreeSet::new(),
+        Json::Array(items) => {
+            for item in items {
+                collect_secret_names(field, item, names);
+            }
+        }
+        Json::Object(fields) => {
+            if field.to_ascii_lowercase().contains("secret") {
+                names.extend(fields.get("name").and_then(Json::as_str));
+            }
+            for (field, value) in fields {
+                collect_secret_names(field, value, names);
+            }
+        }
+        _ => {}
     }
 }
 
@@ -212,19 +92,9 @@ pub(super) fn not_restored(
     let restored_sources: BTreeSet<_> = restored()
         .filter_map(|change| change.config_map.as_ref())
         .collect();
-    let mut moves: BTreeMap<_, Vec<&Change>> = BTreeMap::new();
-    for change in good
-        .changes()
-        .filter(|change| has_secret(change) && !rotated.settings.contains(&setting_of(change)))
-    {
-        moves
-            .entry((&change.setting, &change.container))
-            .or_default()
-            .push(change);
-    }
 
     let mut left = Vec::new();
-    for changes in moves.values() {
+    for changes in changes_to_each_secret(good, rotated) {
         let [first, later @ ..] = changes.as_slice() else {
             continue;
         };
@@ -238,22 +108,36 @@ pub(super) fn not_restored(
             left.push(*first);
         }
     }
-    let mut obstacles: Vec<_> = named(left)
+    let settings = named(left).chain(possibly_unlisted(good, plan, copied));
+    settings
         .map(|setting| Obstacle::Secret { setting })
-        .collect();
+        .collect()
+}
 
-    // A record that is cut short may not list every secret that changed.
-    if good.since.iter().any(|record| record.spec.truncated) {
-        let uncopied = good
-            .digests
-            .config_maps
-            .iter()
-            .map(|(name, _)| name)
-            .filter(|name| !copied.contains(*name));
-        let unsure = uncopied.filter(|name| plan.live_state.has_secret_from(name));
-        obstacles.extend(unsure.map(|name| Obstacle::Secret {
-            setting: format!("configmap/{name}"),
-        }));
+/// For each secret that does not stay rotated, its changes since the good state, oldest first.
+fn changes_to_each_secret<'a>(good: &'a GoodState, rotated: &Rotated) -> Vec<Vec<&'a Change>> {
+    let mut by_setting: BTreeMap<_, Vec<&Change>> = BTreeMap::new();
+    for change in good.changes() {
+        if has_secret(change) && !rotated.has_setting_of(change) {
+            let key = (&change.setting, &change.container);
+            by_setting.entry(key).or_default().push(change);
+        }
     }
-    obstacles
+    by_setting.into_values().collect()
+}
+
+/// A record that is cut short may not list every secret that changed, so any ConfigMap without a copy may have lost one.
+fn possibly_unlisted(
+    good: &GoodState,
+    plan: &RollbackPlan,
+    copied: &BTreeSet<Text>,
+) -> Vec<String> {
+    if !good.since.iter().any(|record| record.spec.truncated) {
+        return Vec::new();
+    }
+    let names = good.digests.config_maps.iter().map(|(name, _)| name);
+    names
+        .filter(|name| !copied.contains(*name) && plan.live_state.has_secret_from(name))
+        .map(|name| format!("configmap/{name}"))
+        .collect()
 }

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use serde_json::{Value as Json, value::to_raw_value};
+use serde_json::{Value as Json, json, value::to_raw_value};
 
-use super::{GoodState, Rotated, secrets};
+use super::{GoodState, rotated::Rotated, secrets};
 use crate::{
     api::{Text, Trigger, names},
     change::{Snapshot, State},
     json::Nested,
+    objects::workload,
     settings::Template,
 };
 
@@ -47,43 +48,44 @@ pub(super) fn good_revision<'a>(
     good: &GoodState,
     revisions: &'a [(u32, Snapshot)],
 ) -> Option<&'a Snapshot> {
-    let has_settings = |revision: &&Snapshot| {
-        State::resolve(&revision.workload.template, |_| None).has_template_of(&good.digests)
-    };
     // No digest covers checksums or secrets, so only its number tells the good revision from one that differs in those.
     let numbered = revisions
         .iter()
         .find(|(number, _)| Some(*number) == good.revision())
-        .map(|(_, found)| found);
-    let came_later = |number: u32| {
-        good.rollouts()
-            .any(|rollout| rollout.revision == Some(number))
-    };
+        .map(|(_, revision)| revision);
     let earlier = revisions
         .iter()
-        .filter(|(number, _)| !came_later(*number))
+        .filter(|(number, _)| !came_later(*number, good))
         .map(|(_, revision)| revision);
-    let newest_first = || {
-        [live]
-            .into_iter()
-            .chain(revisions.iter().map(|(_, revision)| revision))
-    };
+    let mut newest_first =
+        std::iter::once(live).chain(revisions.iter().map(|(_, revision)| revision));
 
-    let Some(found) = numbered
+    let mut candidates = numbered
         .into_iter()
         .chain(earlier)
-        .chain(newest_first())
-        .find(has_settings)
-    else {
-        // A revision does not keep the strategy. A workload that is made again numbers its revisions afresh.
-        let is_same_workload = good
-            .rollouts()
-            .all(|it| !matches!(it.trigger, Trigger::Created | Trigger::Found));
-        return numbered.filter(|_| is_same_workload);
+        .chain(newest_first.clone());
+    let Some(found) = candidates.find(|revision| has_good_template(revision, good)) else {
+        // A revision does not keep the strategy, so the right one may not match. Its number must then do.
+        return if was_renumbered(good) { None } else { numbered };
     };
     // If it has been restarted since, going back past the restart would replace its healthy pods for nothing.
     let wanted = without_restarts(&found.workload.template);
-    newest_first().find(|revision| without_restarts(&revision.workload.template) == wanted)
+    newest_first.find(|revision| without_restarts(&revision.workload.template) == wanted)
+}
+
+fn came_later(revision: u32, good: &GoodState) -> bool {
+    good.rollouts()
+        .any(|rollout| rollout.revision == Some(revision))
+}
+
+fn has_good_template(revision: &Snapshot, good: &GoodState) -> bool {
+    State::resolve(&revision.workload.template, |_| None).has_template_of(&good.digests)
+}
+
+/// A workload that is made again numbers its revisions afresh.
+fn was_renumbered(good: &GoodState) -> bool {
+    good.rollouts()
+        .any(|rollout| matches!(rollout.trigger, Trigger::Created | Trigger::Found))
 }
 
 /// Without what the workload's controller adds to a revision.
@@ -92,8 +94,7 @@ fn manifest_of(template: &Template) -> Json {
         .source()
         .and_then(|raw| serde_json::from_str(raw.get()).ok())
         .unwrap_or_default();
-    remove(&mut manifest, "", "$patch");
-    remove(&mut manifest, "/metadata/labels", "pod-template-hash");
+    workload::remove_revision_marks(&mut manifest);
     manifest
 }
 
@@ -102,11 +103,7 @@ fn without_restarts(template: &Template) -> Json {
     for stamp in RESTART_STAMPS {
         remove(&mut manifest, "/metadata/annotations", stamp);
     }
-    if manifest
-        .at(&["metadata", "annotations"])
-        .as_object()
-        .is_some_and(serde_json::Map::is_empty)
-    {
+    if *manifest.at(&["metadata", "annotations"]) == json!({}) {
         remove(&mut manifest, "/metadata", "annotations");
     }
     manifest

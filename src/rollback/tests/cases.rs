@@ -2,7 +2,7 @@
 
 use serde_json::{Value as Json, json};
 
-use super::{Namespace, PERSON, WITH_OLD_SECRETS};
+use super::{PERSON, Scenario, WITH_OLD_SECRETS};
 use crate::{
     rollback::{Asker, RollbackPlan},
     testing::{App, app, config_map, helm},
@@ -15,12 +15,12 @@ fn settings(data: Json) -> Json {
     config_map("settings", data)
 }
 
-fn mounting(data: Json) -> Namespace {
-    Namespace::running([settings(data), app().mounts("settings").json()])
+fn mounting(data: Json) -> Scenario {
+    Scenario::running([settings(data), app().mounts("settings").json()])
 }
 
-fn reading(data: Json) -> Namespace {
-    Namespace::running([settings(data), app().env_from("settings").json()])
+fn reading(data: Json) -> Scenario {
+    Scenario::running([settings(data), app().env_from("settings").json()])
 }
 
 /// As `kubectl apply` leaves it.
@@ -38,7 +38,7 @@ fn last_applied(manifest: &Json) -> Json {
     .unwrap()
 }
 
-impl Namespace {
+impl Scenario {
     #[track_caller]
     fn refuses(&self, asker: Asker, reason: &str) -> RollbackPlan {
         let plan = self.plan(asker);
@@ -75,7 +75,7 @@ fn a_broken_file_comes_back_whole_or_is_refused() {
         ("rules.bin", binary("//5nb29k"), binary("//5iYWQ=")),
     ] {
         let namespace =
-            Namespace::running([good.clone(), app().mounts("settings").json()]).failed([bad]);
+            Scenario::running([good.clone(), app().mounts("settings").json()]).failed([bad]);
         assert_eq!(namespace.restored(PERSON).config_maps["settings"], good);
         let plan = namespace
             .without_copies()
@@ -130,7 +130,7 @@ fn no_secret_or_file_is_kept_on_a_record() {
     let failure = namespace
         .story
         .history()
-        .latest(&Namespace::target())
+        .latest(&Scenario::target())
         .unwrap();
     assert_eq!(failure.rollout().unwrap().edited_keys.len(), 2);
     assert!(
@@ -147,7 +147,7 @@ fn a_key_that_fills_a_secret_variable_is_on_no_record_under_its_own_name() {
         .container(json!({"env": [variable]}))
         .env_from("settings")
         .mounts("settings");
-    let namespace = Namespace::running([settings(json!({"x": "planted-one"})), reader.json()]);
+    let namespace = Scenario::running([settings(json!({"x": "planted-one"})), reader.json()]);
     let mut namespace = namespace.failed([settings(json!({"x": "planted-two"}))]);
     for record in namespace.story.history().records() {
         assert!(
@@ -170,7 +170,7 @@ fn keys_that_the_workload_does_not_read_and_a_later_comment_are_left_alone() {
     let reader = app()
         .key_ref("MODE", "settings")
         .pod(json!({"volumes": [{"name": "config", "configMap": items}]}));
-    let namespace = Namespace::running([settings(data("good", "1", "")), reader.json()])
+    let namespace = Scenario::running([settings(data("good", "1", "")), reader.json()])
         .pending([settings(data("good", "1", "# Ask the data team.\n"))])
         .failed([settings(data("bad", "2", "# Ask the data team.\n"))]);
     assert_eq!(
@@ -190,7 +190,7 @@ fn a_pruned_config_map_is_made_again_as_it_was_or_not_at_all() {
         [applied(generated), app().env_from(name).json()]
     };
     let namespace =
-        Namespace::running(release("app-b2c4d5f6g7", "30")).failed(release("app-h8k9m2t4b5", "8"));
+        Scenario::running(release("app-b2c4d5f6g7", "30")).failed(release("app-h8k9m2t4b5", "8"));
     let namespace = namespace.pruning("app-b2c4d5f6g7");
     assert_eq!(
         namespace.copies[0]["metadata"]["labels"],
@@ -223,7 +223,7 @@ fn an_immutable_config_map_stops_it() {
         manifest["immutable"] = true.into();
         manifest
     };
-    let namespace = Namespace::running([frozen("good"), app().env_from("settings").json()])
+    let namespace = Scenario::running([frozen("good"), app().env_from("settings").json()])
         .failed([frozen("bad")]);
     namespace.refuses(PERSON, "configmap/settings is immutable");
 }
@@ -237,7 +237,7 @@ fn secrets_in_flags_stay_in_their_places() {
         "--password=s3cret-Writer2",
     ];
     let good = || app().container(json!({"args": args}));
-    let namespace = Namespace::running([good().json()]).failed([good().env("MODE", "bad").json()]);
+    let namespace = Scenario::running([good().json()]).failed([good().env("MODE", "bad").json()]);
     assert_eq!(namespace.restored(Asker::Operator), namespace.good);
 }
 
@@ -263,7 +263,7 @@ fn an_old_host_is_never_paired_with_a_new_password() {
 #[test]
 fn a_rotation_that_is_itself_the_failure_needs_the_old_secret() {
     let token = |token: &str| app().env("API_TOKEN", token).json();
-    let namespace = Namespace::running([token("s3cret-Old1")]).failed([token("s3cret-New2")]);
+    let namespace = Scenario::running([token("s3cret-Old1")]).failed([token("s3cret-New2")]);
     namespace.refuses(PERSON, "an old secret into env.API_TOKEN");
     assert_eq!(namespace.restored(WITH_OLD_SECRETS), namespace.good);
 }
@@ -272,7 +272,7 @@ fn a_rotation_that_is_itself_the_failure_needs_the_old_secret() {
 fn a_variable_that_was_rotated_during_the_failure_stays_rotated() {
     let with = |mode: &str, token: &str| app().env("MODE", mode).env("API_TOKEN", token).json();
     let namespace =
-        Namespace::running([with("good", "s3cret-Old1")]).failed([with("bad", "s3cret-Old1")]);
+        Scenario::running([with("good", "s3cret-Old1")]).failed([with("bad", "s3cret-Old1")]);
     let namespace = namespace.pending([with("bad", "s3cret-New2")]);
     assert_eq!(
         namespace.restored(PERSON).workload,
@@ -291,7 +291,7 @@ fn the_template_comes_back_with_its_checksum() {
                 .json(),
         ]
     };
-    let restored = Namespace::running(release("good"))
+    let restored = Scenario::running(release("good"))
         .failed(release("bad"))
         .restored(PERSON);
     let stamps = &restored.template()["metadata"]["annotations"];
@@ -304,7 +304,7 @@ fn the_template_comes_back_with_its_checksum() {
 #[test]
 fn it_returns_to_the_pods_of_a_later_restart() {
     let restarted = || app().annotated("kubectl.kubernetes.io/restartedAt", "Monday");
-    let namespace = Namespace::running([app().json()]).pending([restarted().json()]);
+    let namespace = Scenario::running([app().json()]).pending([restarted().json()]);
     assert_eq!(
         namespace
             .failed([restarted().tag("2").json()])
@@ -319,7 +319,7 @@ fn a_strategy_is_in_no_revision() {
     let bad = app()
         .tag("2")
         .spec(json!({"strategy": {"type": "Recreate"}}));
-    let namespace = Namespace::running([app().json()]).failed([bad.json()]);
+    let namespace = Scenario::running([app().json()]).failed([bad.json()]);
     assert!(
         namespace
             .refuses(PERSON, "template and strategy")
@@ -345,7 +345,7 @@ fn last_applied_describes_what_is_restored_and_claims_nothing_else() {
         manifest["spec"] = filled.json()["spec"].take();
         manifest
     };
-    let restored = Namespace::running([stored(&good)])
+    let restored = Scenario::running([stored(&good)])
         .failed([stored(&bad)])
         .restored(PERSON);
     assert_eq!(
@@ -358,7 +358,7 @@ fn last_applied_describes_what_is_restored_and_claims_nothing_else() {
         applied(settings(json!({"A": "3", "C": "4"}))),
     );
     let namespace =
-        Namespace::running([good.clone(), app().env_from("settings").json()]).failed([bad]);
+        Scenario::running([good.clone(), app().env_from("settings").json()]).failed([bad]);
     assert_eq!(
         last_applied(&namespace.restored(PERSON).config_maps["settings"]),
         last_applied(&good)
@@ -373,7 +373,7 @@ fn a_refused_config_map_takes_the_template_that_needs_it_along() {
             app().env_from(name).json(),
         ]
     };
-    let namespace = Namespace::running(release("app-one"))
+    let namespace = Scenario::running(release("app-one"))
         .failed(release("app-two"))
         .pruning("app-one");
     let mut plan = namespace.plan(PERSON);
@@ -397,7 +397,7 @@ fn last_applied_gains_nothing_that_another_tool_had_set() {
         objects[1]["spec"] = app().env_from("settings").env("EXTRA", mode).json()["spec"].take();
         objects
     };
-    let restored = Namespace::running(stored("good"))
+    let restored = Scenario::running(stored("good"))
         .failed(stored("bad"))
         .restored(PERSON);
     assert_eq!(restored.config_maps["settings"]["data"]["MODE"], "good");
@@ -430,7 +430,7 @@ fn a_config_map_gets_nothing_from_the_copy_of_its_namesake() {
         .env_from("rules-b2c4d5f6g7")
         .mounts("rules-h8k9m2t4b5")
         .json();
-    let namespace = Namespace::running([
+    let namespace = Scenario::running([
         config_map("rules-b2c4d5f6g7", json!({"A": "1"})),
         rules("good"),
         reader,
@@ -450,8 +450,8 @@ fn a_generated_secret_that_was_replaced_comes_back_only_when_asked_for() {
             .pod(json!({"volumes": [{"name": "tls", "secret": {"secretName": secret}}]}))
             .json()
     };
-    let namespace = Namespace::running([with("good", "tls-b2c4d5f6g7")])
-        .failed([with("bad", "tls-h8k9m2t4b5")]);
+    let namespace =
+        Scenario::running([with("good", "tls-b2c4d5f6g7")]).failed([with("bad", "tls-h8k9m2t4b5")]);
     assert!(
         !namespace
             .refuses(PERSON, "secret/tls-b2c4d5f6g7")
@@ -503,7 +503,7 @@ fn a_rotated_secret_that_fails_with_the_good_settings_can_be_taken_back_too() {
 fn an_optional_config_map_that_has_appeared_is_named() {
     let reader = app()
         .container(json!({"envFrom": [{"configMapRef": {"name": "settings", "optional": true}}]}));
-    let namespace = Namespace::running([reader.json()]).failed([settings(json!({"MODE": "bad"}))]);
+    let namespace = Scenario::running([reader.json()]).failed([settings(json!({"MODE": "bad"}))]);
     assert!(
         !namespace
             .refuses(PERSON, "configmap/settings did not exist then")
@@ -527,12 +527,12 @@ fn generated(generation: usize, mode: &str, password: &str) -> [Json; 2] {
 
 #[test]
 fn a_generated_config_map_gets_nothing_from_another_workloads_copy() {
-    let mut namespace = Namespace::running(generated(0, "good", "s3cret-Ours1")).failed(generated(
+    let mut namespace = Scenario::running(generated(0, "good", "s3cret-Ours1")).failed(generated(
         1,
         "bad",
         "s3cret-Ours1",
     ));
-    let theirs = Namespace::running(generated(2, "good", "s3cret-Theirs2")).copies;
+    let theirs = Scenario::running(generated(2, "good", "s3cret-Theirs2")).copies;
     namespace.copies.splice(..0, theirs);
     assert_eq!(namespace.plan(Asker::Operator).config_maps.len(), 0);
     let namespace = namespace.pruning(GENERATIONS[0]);
@@ -544,7 +544,7 @@ fn a_generated_config_map_gets_nothing_from_another_workloads_copy() {
 
 #[test]
 fn a_rotation_that_fails_after_its_soak_goes_back_to_the_old_generation() {
-    let namespace = Namespace::running(generated(0, "good", "s3cret-Old1"));
+    let namespace = Scenario::running(generated(0, "good", "s3cret-Old1"));
     let namespace = namespace.failed_late(generated(1, "good", "s3cret-New2"));
     for namespace in [
         &namespace.restored(WITH_OLD_SECRETS),
@@ -577,7 +577,7 @@ fn a_copy_from_the_first_release_makes_a_generated_config_map_again_unless_it_ha
                 app().env_from(name).json(),
             ]
         };
-        let mut namespace = Namespace::running(release(0, "good"))
+        let mut namespace = Scenario::running(release(0, "good"))
             .failed(release(1, "bad"))
             .pruning(GENERATIONS[0]);
         let name = super::name_of(&namespace.copies[0]).replace(GENERATIONS[0], "settings");
@@ -594,7 +594,7 @@ fn a_copy_from_the_first_release_makes_a_generated_config_map_again_unless_it_ha
 
 #[test]
 fn a_rotated_secret_is_not_called_kept_where_the_old_generation_replaces_it() {
-    let namespace = Namespace::running(generated(0, "good", "s3cret-Old1")).failed(generated(
+    let namespace = Scenario::running(generated(0, "good", "s3cret-Old1")).failed(generated(
         1,
         "bad",
         "s3cret-Old1",

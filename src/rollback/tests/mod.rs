@@ -61,7 +61,7 @@ fn name_of(manifest: &Json) -> String {
 }
 
 /// One Deployment, from a good state on.
-struct Namespace {
+struct Scenario {
     story: Story,
     stored: Stored,
     good: Stored,
@@ -70,7 +70,7 @@ struct Namespace {
     copies: Vec<Json>,
 }
 
-impl Namespace {
+impl Scenario {
     fn running(objects: impl IntoIterator<Item = Json>) -> Self {
         let (stored, good, revisions, copies) = Default::default();
         let mut this = Self {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value as Json, json};
 
-use super::{Namespace, PERSON, Stored, WITH_OLD_SECRETS};
+use super::{PERSON, Scenario, Stored, WITH_OLD_SECRETS};
 use crate::{
     rollback::{Asker, RollbackPlan},
     testing::{Dice, app, config_map},
@@ -148,7 +148,7 @@ impl Config {
 }
 
 #[derive(Clone, Debug)]
-struct Release {
+struct ModelRelease {
     tag: usize,
     mode: usize,
     /// Of a variable, and of two flags that have one name.
@@ -158,7 +158,7 @@ struct Release {
     configs: [Config; 2],
 }
 
-impl Release {
+impl ModelRelease {
     fn workload(&self) -> Json {
         let [token, reader, writer] = self.secrets.map(password);
         let args = [
@@ -212,17 +212,17 @@ impl Release {
 /// Where a secret is: a ConfigMap's position and a key, or else the template's variable.
 type Place = Option<(usize, &'static str)>;
 
-struct Story {
+struct RollbackStory {
     dice: Dice,
-    good: Release,
-    now: Release,
+    good: ModelRelease,
+    now: ModelRelease,
     /// Every new value is one that has not been seen.
     counter: usize,
     rotated: BTreeSet<Place>,
     changed_in_a_release: BTreeSet<Place>,
 }
 
-impl Story {
+impl RollbackStory {
     fn fresh(&mut self) -> usize {
         self.counter += 1;
         self.counter
@@ -314,15 +314,15 @@ impl Story {
             .now
             .configs
             .iter_mut()
-            .filter(|it| it.usage != Use::Variables && it.generation.is_none());
+            .filter(|map| map.usage != Use::Variables && map.generation.is_none());
         mounted.for_each(|config| config.values.get_mut("app.yaml").unwrap().comment = fresh);
     }
 
-    fn tell(seed: u32) -> (Self, Namespace) {
+    fn tell(seed: u32) -> (Self, Scenario) {
         let mut dice = Dice::new(seed);
         let configs = ["first", "second"].map(|base| Config::random(base, &mut dice));
         let checksum = dice.one_in(2).then_some(0);
-        let good = Release {
+        let good = ModelRelease {
             tag: 0,
             mode: 0,
             secrets: [1, 2, 3],
@@ -330,7 +330,7 @@ impl Story {
             checksum,
             configs,
         };
-        let mut namespace = Namespace::running(good.objects());
+        let mut namespace = Scenario::running(good.objects());
         let (rotated, changed_in_a_release) = Default::default();
         let mut story = Self {
             dice,
@@ -370,16 +370,16 @@ impl Story {
     }
 
     /// Whatever is written was there in the good state, even by a plan that is not whole.
-    fn check_writes(&self, namespace: &Namespace, after: &Stored) {
-        let Namespace { good, stored, .. } = namespace;
+    fn check_writes(&self, namespace: &Scenario, after: &Stored) {
+        let Scenario { good, stored, .. } = namespace;
         if without_restarts(after.template()) != without_restarts(stored.template()) {
             assert_eq!(without_restarts(after.template()), self.good_template());
         }
         for (name, manifest) in &after.config_maps {
             let Some(before) = stored.config_maps.get(name) else {
-                let [made, original] = [manifest, &good.config_maps[name]].map(|it| {
+                let [made, original] = [manifest, &good.config_maps[name]].map(|manifest| {
                     ["/data", "/binaryData", "/immutable", "/metadata/labels"]
-                        .map(|part| it.pointer(part))
+                        .map(|part| manifest.pointer(part))
                 });
                 assert_eq!(made, original, "{name} is made again as it was");
                 continue;
@@ -402,7 +402,7 @@ impl Story {
     }
 
     /// After a whole plan, pods get what they got in the good state.
-    fn check_arrival(&self, namespace: &Namespace, after: &Stored) {
+    fn check_arrival(&self, namespace: &Scenario, after: &Stored) {
         assert_eq!(without_restarts(after.template()), self.good_template());
         for (position, config) in self.good.configs.iter().enumerate() {
             let name = config.name();
@@ -414,14 +414,14 @@ impl Story {
                     &namespace.good
                 };
                 let [found, expected] = [after, expected]
-                    .map(|it| value(&it.config_maps[&name], key).map(without_comments));
+                    .map(|stored| value(&stored.config_maps[&name], key).map(without_comments));
                 assert_eq!(found, expected, "{key} of {name}");
             }
         }
     }
 
     /// Unless they were asked for, pods get no secret that they do not have now.
-    fn check_secrets(&self, namespace: &Namespace, after: &Stored) {
+    fn check_secrets(&self, namespace: &Scenario, after: &Stored) {
         let known = |stored: &Stored| {
             let template = stored.template().to_string();
             let mut text = template.clone();
@@ -495,7 +495,7 @@ impl Drop for Trying<'_> {
 fn a_plan_writes_only_what_was_there_and_is_whole_only_if_it_arrives() {
     let mut refused: BTreeMap<&str, u32> = BTreeMap::new();
     for seed in 0..STORIES {
-        let (story, mut namespace) = Story::tell(seed);
+        let (story, mut namespace) = RollbackStory::tell(seed);
         for (how, asker, has_copies) in [
             ("with copies and old secrets", WITH_OLD_SECRETS, true),
             ("with copies", Asker::Operator, true),
