@@ -102,7 +102,7 @@ impl<'a> Bundle<'a> {
             Object::Service(new) => self.edit_service(new.target(), Some(new.clone())),
             Object::Neighbour(new) => drop(
                 self.neighbours
-                    .insert(new.key.clone(), Some(new.facts.clone())),
+                    .insert(new.key.clone(), Some(new.spec.clone())),
             ),
             Object::Dependency {
                 namespace,

@@ -28,11 +28,11 @@ fn under<T>([first, second]: &Lazy<T>, reading: Reading) -> &OnceLock<T> {
 }
 
 #[derive(Debug, Default, Deserialize)]
-#[serde(from = "Manifest")]
+#[serde(from = "ConfigMapManifest")]
 pub struct ConfigMap {
     pub meta: Meta,
     pub is_immutable: bool,
-    entries: BTreeMap<Text, Entry>,
+    entries: BTreeMap<Text, KeyEntry>,
     digest: Lazy<Digest>,
     variables: Lazy<Box<[(Text, Value)]>>,
 }
@@ -55,10 +55,8 @@ impl Content {
             }
         }
         if let Some(Self { text, is_binary }) = content {
-            manifest.put(
-                &[if *is_binary { "binaryData" } else { "data" }, key],
-                text.as_str(),
-            );
+            let field = if *is_binary { "binaryData" } else { "data" };
+            manifest.put(&[field, key], text.as_str());
         }
     }
 }
@@ -67,15 +65,32 @@ pub type Edits = BTreeMap<Text, Option<Content>>;
 
 /// A file is parsed when first needed, and once however many workloads mount it.
 #[derive(Debug)]
-struct Entry {
+struct KeyEntry {
     text: Text,
     is_binary: bool,
     file: Lazy<Arc<File>>,
 }
 
+impl KeyEntry {
+    fn new(Content { text, is_binary }: Content) -> Self {
+        Self {
+            text,
+            is_binary,
+            file: Lazy::default(),
+        }
+    }
+
+    fn content(&self) -> Content {
+        Content {
+            text: self.text.clone(),
+            is_binary: self.is_binary,
+        }
+    }
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Manifest {
+struct ConfigMapManifest {
     metadata: Meta,
     #[serde(deserialize_with = "or_default")]
     data: BTreeMap<Text, Json>,
@@ -84,23 +99,15 @@ struct Manifest {
     immutable: Json,
 }
 
-impl From<Manifest> for ConfigMap {
-    fn from(manifest: Manifest) -> Self {
-        let entries = |data: BTreeMap<Text, Json>, is_binary| {
-            data.into_iter().map(move |(key, value)| {
-                (
-                    key,
-                    Entry {
-                        text: scalar_text(&value).unwrap_or_default(),
-                        is_binary,
-                        file: Lazy::default(),
-                    },
-                )
-            })
-        };
-        let entries = entries(manifest.data, false)
-            .chain(entries(manifest.binary_data, true))
-            .collect();
+impl From<ConfigMapManifest> for ConfigMap {
+    fn from(manifest: ConfigMapManifest) -> Self {
+        let mut entries = BTreeMap::new();
+        for (data, is_binary) in [(manifest.data, false), (manifest.binary_data, true)] {
+            for (key, value) in data {
+                let text = scalar_text(&value).unwrap_or_default();
+                entries.insert(key, KeyEntry::new(Content { text, is_binary }));
+            }
+        }
         Self {
             meta: manifest.metadata,
             is_immutable: manifest.immutable == true,
@@ -159,10 +166,7 @@ impl ConfigMap {
     }
 
     pub fn content(&self, key: &str) -> Option<Content> {
-        self.entries.get(key).map(|entry| Content {
-            text: entry.text.clone(),
-            is_binary: entry.is_binary,
-        })
+        self.entries.get(key).map(KeyEntry::content)
     }
 
     /// The keys that only one of the two has, or that differ by any byte.
@@ -174,19 +178,16 @@ impl ConfigMap {
 
     /// The same with these keys set, or with `None` removed.
     pub fn with(&self, edits: &Edits) -> Self {
-        let kept = self
-            .keys()
-            .filter(|key| !edits.contains_key(*key))
-            .map(|key| (key, self.content(key)));
-        let all = kept.chain(edits.iter().map(|(key, content)| (key, content.clone())));
-        let entry = |Content { text, is_binary }| Entry {
-            text,
-            is_binary,
-            file: Lazy::default(),
-        };
-        let entries = all
-            .filter_map(|(key, content)| Some((key.clone(), entry(content?))))
-            .collect();
+        let mut entries = BTreeMap::new();
+        for (key, entry) in &self.entries {
+            entries.insert(key.clone(), KeyEntry::new(entry.content()));
+        }
+        for (key, content) in edits {
+            match content {
+                Some(content) => entries.insert(key.clone(), KeyEntry::new(content.clone())),
+                None => entries.remove(key),
+            };
+        }
         Self {
             meta: self.meta.clone(),
             entries,
@@ -220,7 +221,7 @@ impl ConfigMap {
             .get_or_init(|| self.keys().filter_map(of_key).flatten().collect())
     }
 
-    fn parse(&self, key: &str, entry: &Entry, reading: Reading) -> File {
+    fn parse(&self, key: &str, entry: &KeyEntry, reading: Reading) -> File {
         let source = base_name(&self.meta.name).into();
         if entry.is_binary {
             File::binary(key, &entry.text, source, reading)
@@ -247,7 +248,7 @@ impl ConfigMap {
 
     pub fn digest(&self, reading: Reading) -> Digest {
         // A key that nothing mounts is not kept parsed, which would take fifty times the room of a short value.
-        let digest = |(key, entry): (&Text, &Entry)| {
+        let digest = |(key, entry): (&Text, &KeyEntry)| {
             let parsed = under(&entry.file, reading).get();
             parsed.map_or_else(
                 || self.parse(key, entry, reading).digest(),

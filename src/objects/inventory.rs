@@ -18,7 +18,7 @@ use crate::{
 
 #[derive(Clone, Debug, Default)]
 pub struct Inventory {
-    namespaces: Map<Text, Objects>,
+    namespaces: Map<Text, Namespaced>,
     nodes: BTreeMap<Text, Arc<Node>>,
     neighbours: BTreeMap<NeighbourKey, NeighbourSpec>,
     /// The kinds of which every object is known, so that one that is absent here is missing. Files give none.
@@ -29,31 +29,41 @@ pub struct Inventory {
     pub unjudged: Vec<Kind>,
 }
 
-type Name = (Kind, Text);
+type WorkloadKey = (Kind, Text);
 
+/// The objects of one namespace.
 #[derive(Clone, Debug, Default)]
-struct Objects {
-    workloads: BTreeMap<Name, Arc<Workload>>,
+struct Namespaced {
+    workloads: BTreeMap<WorkloadKey, Arc<Workload>>,
     config_maps: BTreeMap<Text, Arc<ConfigMap>>,
     /// The version before an edit. The recorder's memory keeps it alive until the edit is recorded, and no longer.
     replaced: Map<Text, Weak<ConfigMap>>,
     services: BTreeMap<Text, Arc<Service>>,
     dependencies: BTreeMap<Text, DependencySpec>,
     /// From a ConfigMap's base name to the workloads that refer to any generation of it.
-    consumers: Map<Text, Vec<Name>>,
+    consumers: Map<Text, Vec<WorkloadKey>>,
 }
 
-impl Objects {
-    fn remove_workload(&mut self, name: &Name) {
+impl Namespaced {
+    fn insert_workload(&mut self, workload: Arc<Workload>) {
+        let name = (workload.kind.kind, workload.meta.name.clone());
+        self.remove_workload(&name);
+        for reference in &workload.template.references {
+            let base = base_name(&reference.config_map);
+            let consumers = self.consumers.entry(base.into()).or_default();
+            if let Err(at) = consumers.binary_search(&name) {
+                consumers.insert(at, name.clone());
+            }
+        }
+        self.workloads.insert(name, workload);
+    }
+
+    fn remove_workload(&mut self, name: &WorkloadKey) {
         let Some(gone) = self.workloads.remove(name) else {
             return;
         };
-        for base in gone
-            .template
-            .references
-            .iter()
-            .map(|reference| base_name(&reference.config_map))
-        {
+        for reference in &gone.template.references {
+            let base = base_name(&reference.config_map);
             let Some(consumers) = self.consumers.get_mut(base) else {
                 continue;
             };
@@ -63,45 +73,53 @@ impl Objects {
             }
         }
     }
+
+    fn insert_config_map(&mut self, config_map: Arc<ConfigMap>) {
+        let name = config_map.meta.name.clone();
+        let Some(old) = self.config_maps.insert(name.clone(), config_map) else {
+            return;
+        };
+        // While an earlier edit waits to be recorded, the version before that edit is the one to keep.
+        let is_waiting = self
+            .replaced
+            .get(&name)
+            .is_some_and(|earlier| earlier.strong_count() > 0);
+        if !is_waiting {
+            self.replaced.insert(name, Arc::downgrade(&old));
+        }
+    }
+
+    fn remove(&mut self, kind: &str, name: &str) {
+        match kind {
+            "ConfigMap" => {
+                self.config_maps.remove(name);
+                self.replaced.remove(name);
+            }
+            "Service" => {
+                self.services.remove(name);
+            }
+            "ConsumerDependency" => {
+                self.dependencies.remove(name);
+            }
+            _ => {
+                if let Some(workload) = WorkloadKind::named(kind) {
+                    self.remove_workload(&(workload.kind, name.into()));
+                }
+            }
+        }
+    }
 }
 
 impl Inventory {
     pub fn insert(&mut self, object: Object) {
         match object {
-            Object::Workload(workload) => {
-                let (namespace, name) = (
-                    workload.meta.namespace.clone(),
-                    (workload.kind.kind, workload.meta.name.clone()),
-                );
-                self.remove(workload.kind.resource.kind, &namespace, &name.1);
-                let objects = self.within(&namespace);
-                for reference in &workload.template.references {
-                    let consumers = objects
-                        .consumers
-                        .entry(base_name(&reference.config_map).into())
-                        .or_default();
-                    if let Err(at) = consumers.binary_search(&name) {
-                        consumers.insert(at, name.clone());
-                    }
-                }
-                objects.workloads.insert(name, workload);
-            }
-            Object::ConfigMap(map) => {
-                let (objects, name) = (self.within(&map.meta.namespace), map.meta.name.clone());
-                let old = objects.config_maps.insert(name.clone(), map);
-                if let Some(old) = old.filter(|_| {
-                    objects
-                        .replaced
-                        .get(&name)
-                        .is_none_or(|it| it.strong_count() == 0)
-                }) {
-                    objects.replaced.insert(name, Arc::downgrade(&old));
-                }
-            }
+            Object::Workload(workload) => self
+                .within(&workload.meta.namespace)
+                .insert_workload(workload),
+            Object::ConfigMap(map) => self.within(&map.meta.namespace).insert_config_map(map),
             Object::Service(service) => {
-                self.within(&service.meta.namespace)
-                    .services
-                    .insert(service.meta.name.clone(), service);
+                let services = &mut self.within(&service.meta.namespace).services;
+                services.insert(service.meta.name.clone(), service);
             }
             Object::Dependency {
                 namespace,
@@ -110,8 +128,12 @@ impl Inventory {
             } => {
                 self.within(&namespace).dependencies.insert(name, spec);
             }
-            Object::Neighbour(it) => drop(self.neighbours.insert(it.key, it.facts)),
-            Object::Node(node) => drop(self.nodes.insert(node.name.clone(), node)),
+            Object::Neighbour(neighbour) => {
+                self.neighbours.insert(neighbour.key, neighbour.spec);
+            }
+            Object::Node(node) => {
+                self.nodes.insert(node.name.clone(), node);
+            }
             Object::Namespace(_) | Object::Record(_) | Object::Other { .. } => {}
         }
     }
@@ -119,33 +141,22 @@ impl Inventory {
     pub fn remove(&mut self, kind: &str, namespace: &str, name: &str) {
         if kind == "Node" {
             self.nodes.remove(name);
+        } else if kind == "ConfigMap" {
+            self.neighbours
+                .remove(&(namespace.into(), "ConfigMap", name.into()));
+        } else if let Some(neighbour) = NeighbourKind::named(kind) {
+            self.neighbours
+                .remove(&neighbour.key(&namespace.into(), &name.into()));
         }
-        let neighbour =
-            NeighbourKind::named(kind).map(|kind| kind.key(&namespace.into(), &name.into()));
-        if let Some(key) = neighbour
-            .or((kind == "ConfigMap").then(|| (namespace.into(), "ConfigMap", name.into())))
-        {
-            self.neighbours.remove(&key);
-        }
-        let Some(objects) = self.namespaces.get_mut(namespace) else {
-            return;
-        };
-        if let Some(shape) = WorkloadKind::named(kind) {
-            objects.remove_workload(&(shape.kind, name.into()));
-        }
-        match kind {
-            "ConfigMap" => self.release_config_map(namespace, name),
-            "Service" => drop(objects.services.remove(name)),
-            "ConsumerDependency" => drop(objects.dependencies.remove(name)),
-            _ => {}
+        if let Some(objects) = self.namespaces.get_mut(namespace) {
+            objects.remove(kind, name);
         }
     }
 
     /// Drops its contents, and keeps its name.
     pub fn release_config_map(&mut self, namespace: &str, name: &str) {
         if let Some(objects) = self.namespaces.get_mut(namespace) {
-            objects.config_maps.remove(name);
-            objects.replaced.remove(name);
+            objects.remove("ConfigMap", name);
         }
     }
 
@@ -159,7 +170,7 @@ impl Inventory {
             .neighbours
             .range(first..)
             .take_while(move |(key, _)| key.0 == namespace && key.1 == kind);
-        alike.map(|((.., name), facts)| (name, facts))
+        alike.map(|((.., name), spec)| (name, spec))
     }
 
     pub fn neighbour(&self, key: &NeighbourKey) -> Option<&NeighbourSpec> {
@@ -199,7 +210,7 @@ impl Inventory {
         self.namespaces.remove(namespace);
     }
 
-    fn within(&mut self, namespace: &Text) -> &mut Objects {
+    fn within(&mut self, namespace: &Text) -> &mut Namespaced {
         self.namespaces.entry(namespace.clone()).or_default()
     }
 
@@ -288,9 +299,9 @@ impl Inventory {
     }
 
     pub fn without_declarations(mut self) -> Self {
-        self.namespaces
-            .values_mut()
-            .for_each(|objects| objects.dependencies.clear());
+        for objects in self.namespaces.values_mut() {
+            objects.dependencies.clear();
+        }
         self
     }
 }

@@ -32,11 +32,11 @@ pub struct Meta {
 
 fn has_argo_manager<'de, D: serde::Deserializer<'de>>(input: D) -> Result<bool, D::Error> {
     #[derive(Deserialize)]
-    struct Entry {
+    struct ManagedFields {
         #[serde(default)]
         manager: Text,
     }
-    Ok(or_default::<_, Vec<Entry>>(input)?
+    Ok(or_default::<_, Vec<ManagedFields>>(input)?
         .iter()
         .any(|entry| entry.manager.starts_with("argocd")))
 }
@@ -110,34 +110,35 @@ pub enum Tool {
 
 impl Meta {
     pub fn release(&self) -> Option<Release> {
-        let Self {
-            labels,
-            annotations,
-            ..
-        } = self;
-        let application = annotations
-            .argo_tracking
-            .as_ref()
-            .and_then(|id| id.split(':').next())
-            .map(Text::from);
-        // Before 3.0, Argo CD tracks by a label that any chart may set.
-        let application = application.or_else(|| labels.argo_instance.clone());
-        let application =
-            application.or_else(|| labels.instance.clone().filter(|_| self.is_written_by_argo));
+        let release = |tool, name: &str| Release {
+            tool,
+            name: name.into(),
+        };
         // Flux installs with Helm and Argo CD renders with it, so they come first.
-        [
-            (
-                Tool::Flux,
-                labels
-                    .flux_release
-                    .clone()
-                    .or_else(|| labels.flux_kustomization.clone()),
-            ),
-            (Tool::ArgoCd, application),
-            (Tool::Helm, annotations.helm_release.clone()),
-        ]
-        .into_iter()
-        .find_map(|(tool, name)| Some(Release { tool, name: name? }))
+        let labels = &self.labels;
+        if let Some(name) = labels
+            .flux_release
+            .as_ref()
+            .or(labels.flux_kustomization.as_ref())
+        {
+            return Some(release(Tool::Flux, name));
+        }
+        if let Some(name) = self.argo_application() {
+            return Some(release(Tool::ArgoCd, name));
+        }
+        Some(release(Tool::Helm, self.annotations.helm_release.as_ref()?))
+    }
+
+    fn argo_application(&self) -> Option<&str> {
+        if let Some(id) = &self.annotations.argo_tracking {
+            return id.split(':').next();
+        }
+        match &self.labels.argo_instance {
+            Some(name) => Some(name),
+            // Before 3.0, Argo CD tracks by a label that any chart may set.
+            None if self.is_written_by_argo => self.labels.instance.as_deref(),
+            None => None,
+        }
     }
 
     pub fn owner(&self, kind: &str) -> Option<&Text> {

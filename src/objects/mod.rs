@@ -19,5 +19,5 @@ pub use node::Node;
 pub use object::{Namespace, Object, ObjectError};
 pub use quantity::{Quantities, Quantity};
 pub use service::{Port, Service};
-use status::Status;
+use status::CommonStatus;
 pub use workload::{Workload, WorkloadKind};

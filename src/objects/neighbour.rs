@@ -60,9 +60,10 @@ pub type NeighbourKey = (Text, &'static str, Text);
 #[derive(Clone, Debug)]
 pub struct Neighbour {
     pub key: NeighbourKey,
-    pub facts: NeighbourSpec,
+    pub spec: NeighbourSpec,
 }
 
+/// What is kept of a neighbour. Of most kinds it is enough to know that they exist.
 #[derive(Clone, Debug)]
 pub enum NeighbourSpec {
     Exists,
@@ -74,27 +75,24 @@ pub enum NeighbourSpec {
 
 impl NeighbourKind {
     pub fn named(kind: &str) -> Option<Self> {
-        NEIGHBOURS.into_iter().find(|it| it.kind == kind)
+        NEIGHBOURS.into_iter().find(|known| known.kind == kind)
     }
 
     pub fn key(self, namespace: &Text, name: &Text) -> NeighbourKey {
-        (
-            if self.is_namespaced {
-                namespace.clone()
-            } else {
-                Text::default()
-            },
-            self.kind,
-            name.clone(),
-        )
+        let namespace = if self.is_namespaced {
+            namespace.clone()
+        } else {
+            Text::default()
+        };
+        (namespace, self.kind, name.clone())
     }
 
     /// One that cannot be read still exists, and nothing more is concluded from it.
     pub fn read(self, namespace: &Text, name: &Text, mut manifest: Json) -> Neighbour {
-        manifest
-            .as_object_mut()
-            .map(|fields| fields.remove("metadata"));
-        let facts = match self.kind {
+        if let Some(fields) = manifest.as_object_mut() {
+            fields.remove("metadata");
+        }
+        let spec = match self.kind {
             "ResourceQuota" => Deserialize::deserialize(&manifest).map(NeighbourSpec::Quota),
             "LimitRange" => {
                 Deserialize::deserialize(manifest.at(&["spec"])).map(NeighbourSpec::LimitRange)
@@ -107,7 +105,7 @@ impl NeighbourKind {
         };
         Neighbour {
             key: self.key(namespace, name),
-            facts: facts.unwrap_or(NeighbourSpec::Exists),
+            spec: spec.unwrap_or(NeighbourSpec::Exists),
         }
     }
 }
@@ -117,7 +115,7 @@ impl Neighbour {
     pub fn config_map(namespace: &Text, name: &Text) -> Self {
         Self {
             key: (namespace.clone(), "ConfigMap", name.clone()),
-            facts: NeighbourSpec::Exists,
+            spec: NeighbourSpec::Exists,
         }
     }
 }

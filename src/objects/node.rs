@@ -6,7 +6,7 @@ use k8s_openapi::{
 };
 use serde::Deserialize;
 
-use super::{Quantities, Quantity, status::Condition};
+use super::{Quantities, Quantity, status::StatusCondition};
 use crate::{api::Text, json::or_default};
 
 /// The conditions of the kubelet, and of the node problem detector, that mean trouble when they are true.
@@ -20,7 +20,7 @@ const PROBLEMS: [&str; 6] = [
 ];
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
-#[serde(from = "Manifest")]
+#[serde(from = "NodeManifest")]
 pub struct Node {
     pub name: Text,
     pub is_healthy: bool,
@@ -32,8 +32,8 @@ pub struct Node {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Manifest {
-    metadata: Metadata,
+struct NodeManifest {
+    metadata: NodeMeta,
     #[serde(deserialize_with = "or_default")]
     spec: NodeSpec,
     #[serde(deserialize_with = "or_default")]
@@ -43,13 +43,13 @@ struct Manifest {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct NodeStatus {
-    conditions: Vec<Condition>,
+    conditions: Vec<StatusCondition>,
     allocatable: BTreeMap<String, Written>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Metadata {
+struct NodeMeta {
     name: Text,
     labels: BTreeMap<Text, Text>,
 }
@@ -60,18 +60,14 @@ impl Node {
     }
 }
 
-impl From<Manifest> for Node {
-    fn from(
-        Manifest {
+impl From<NodeManifest> for Node {
+    fn from(manifest: NodeManifest) -> Self {
+        let NodeManifest {
             metadata,
             spec,
             status,
-        }: Manifest,
-    ) -> Self {
-        let is_healthy = status.conditions.iter().all(|it| match it.r#type.as_str() {
-            "Ready" => it.status == "True",
-            other => it.status != "True" || !PROBLEMS.contains(&other),
-        });
+        } = manifest;
+        let is_healthy = !status.conditions.iter().any(is_problem);
         let mut taints = spec.taints.unwrap_or_default();
         let is_passing = |key: &str| key.starts_with("node.") && key.contains(".kubernetes.io/");
         taints.retain(|taint| taint.effect != "PreferNoSchedule" && !is_passing(&taint.key));
@@ -83,5 +79,13 @@ impl From<Manifest> for Node {
             taints,
             allocatable,
         }
+    }
+}
+
+fn is_problem(condition: &StatusCondition) -> bool {
+    let is_true = condition.status == "True";
+    match condition.r#type.as_str() {
+        "Ready" => !is_true,
+        other => is_true && PROBLEMS.contains(&other),
     }
 }

@@ -72,52 +72,25 @@ impl Object {
     pub fn kinds() -> impl Iterator<Item = &'static str> {
         workload::KINDS
             .iter()
-            .map(|shape| shape.resource.kind)
+            .map(|kind| kind.resource.kind)
             .chain(KINDS)
     }
 
     /// Reads a manifest, which takes `namespace` if it names none.
     pub fn read(mut manifest: Json, namespace: &str) -> Result<Self, ObjectError> {
-        let written = manifest
-            .at(&["kind"])
-            .as_str()
-            .ok_or(ObjectError::NoKind)?
-            .trim();
-        let kind = Text::from(
-            Self::kinds()
-                .find(|kind| kind.eq_ignore_ascii_case(written))
-                .unwrap_or(written),
-        );
-        let name: Text = manifest
-            .at(&["metadata", "name"])
-            .as_str()
-            .unwrap_or_default()
-            .into();
-        let group = manifest
-            .at(&["apiVersion"])
-            .as_str()
-            .and_then(|version| version.split_once('/'))
-            .map(|(group, _)| group);
-        let is_read = match kind.as_str() {
-            "ConfigMap" | "Service" | "Namespace" => group.is_none(),
-            "DeploymentExperience" | "ConsumerDependency" => {
-                matches!(group, None | Some("precedent.dev"))
-            }
-            other => WorkloadKind::named(other).is_some_and(|shape| {
-                group.is_none_or(|group| group == shape.resource.group || group == "extensions")
-            }),
+        let kind = kind_of(&manifest)?;
+        let name = Text::from(metadata(&manifest, "name").unwrap_or_default());
+        let namespace = match metadata(&manifest, "namespace") {
+            None | Some("") => Text::from(namespace),
+            Some(given) => Text::from(given),
         };
-        let given = manifest
-            .at(&["metadata", "namespace"])
-            .as_str()
-            .filter(|given| !given.is_empty());
-        let namespace = Text::from(given.unwrap_or(namespace));
-        if let Some(kind) =
-            NeighbourKind::named(&kind).filter(|it| it.group == group.unwrap_or_default())
+        let group = group_of(&manifest);
+        if let Some(neighbour) = NeighbourKind::named(&kind)
+            && neighbour.group == group.unwrap_or_default()
         {
-            return Ok(Self::Neighbour(kind.read(&namespace, &name, manifest)));
+            return Ok(Self::Neighbour(neighbour.read(&namespace, &name, manifest)));
         }
-        if !is_read {
+        if !is_read(&kind, group) {
             let runs_pods = manifest.at(&["spec", "template"]).is_object()
                 || manifest.at(&["spec", "containers"]).is_array();
             return Ok(Self::Other {
@@ -140,13 +113,14 @@ impl Object {
     }
 
     fn of_kind(kind: &str, manifest: &Json, namespace: Text, name: Text) -> Result<Self, String> {
-        if let Some(shape) = WorkloadKind::named(kind) {
-            check_shape(manifest.pointer(shape.template).unwrap_or(&Json::Null))?;
-            let workload = shape
+        if let Some(kind) = WorkloadKind::named(kind) {
+            check_template(manifest.pointer(kind.template).unwrap_or(&Json::Null))?;
+            let workload = kind
                 .read(typed(manifest)?)
                 .map_err(|error| without_quoted(&error.to_string()))?;
             return Ok(Self::Workload(workload.into()));
         }
+        let spec = manifest.at(&["spec"]);
         Ok(match kind {
             "ConfigMap" => Self::ConfigMap(typed(manifest)?),
             "Service" => Self::Service(typed(manifest)?),
@@ -154,31 +128,29 @@ impl Object {
             "ConsumerDependency" => Self::Dependency {
                 namespace,
                 name,
-                spec: typed(manifest.at(&["spec"]))?,
+                spec: typed(spec)?,
             },
-            _ => {
-                let version = manifest
-                    .at(&["metadata", "resourceVersion"])
-                    .as_str()
-                    .map(Text::from);
-                Self::Record(Box::new(Record {
-                    namespace,
-                    name,
-                    version,
-                    spec: typed(manifest.at(&["spec"]))?,
-                }))
-            }
+            _ => Self::Record(Box::new(Record {
+                namespace,
+                name,
+                version: metadata(manifest, "resourceVersion").map(Text::from),
+                spec: typed(spec)?,
+            })),
         })
     }
 
     /// Its kind, namespace and name.
     pub fn key(&self) -> (&str, &str, &str) {
         match self {
-            Self::Workload(it) => (it.kind.resource.kind, &it.meta.namespace, &it.meta.name),
-            Self::ConfigMap(it) => ("ConfigMap", &it.meta.namespace, &it.meta.name),
-            Self::Service(it) => ("Service", &it.meta.namespace, &it.meta.name),
-            Self::Namespace(it) => ("Namespace", "", &it.meta.name),
-            Self::Node(it) => ("Node", "", &it.name),
+            Self::Workload(workload) => (
+                workload.kind.resource.kind,
+                &workload.meta.namespace,
+                &workload.meta.name,
+            ),
+            Self::ConfigMap(map) => ("ConfigMap", &map.meta.namespace, &map.meta.name),
+            Self::Service(service) => ("Service", &service.meta.namespace, &service.meta.name),
+            Self::Namespace(namespace) => ("Namespace", "", &namespace.meta.name),
+            Self::Node(node) => ("Node", "", &node.name),
             Self::Neighbour(Neighbour {
                 key: (namespace, kind, name),
                 ..
@@ -186,7 +158,7 @@ impl Object {
             Self::Dependency {
                 namespace, name, ..
             } => ("ConsumerDependency", namespace, name),
-            Self::Record(it) => ("DeploymentExperience", &it.namespace, &it.name),
+            Self::Record(record) => ("DeploymentExperience", &record.namespace, &record.name),
             Self::Other { kind, name, .. } => (kind, "", name),
         }
     }
@@ -199,32 +171,65 @@ impl std::fmt::Display for Object {
     }
 }
 
+/// A kind that is read may be written in any letter case.
+fn kind_of(manifest: &Json) -> Result<Text, ObjectError> {
+    let written = manifest
+        .at(&["kind"])
+        .as_str()
+        .ok_or(ObjectError::NoKind)?
+        .trim();
+    let known = Object::kinds().find(|kind| kind.eq_ignore_ascii_case(written));
+    Ok(known.unwrap_or(written).into())
+}
+
+fn group_of(manifest: &Json) -> Option<&str> {
+    let (group, _) = manifest.at(&["apiVersion"]).as_str()?.split_once('/')?;
+    Some(group)
+}
+
+fn metadata<'a>(manifest: &'a Json, field: &str) -> Option<&'a str> {
+    manifest.at(&["metadata", field]).as_str()
+}
+
+/// Another group may have a kind of the same name, as Knative has `Service`.
+fn is_read(kind: &str, group: Option<&str>) -> bool {
+    if let Some(workload) = WorkloadKind::named(kind) {
+        return group.is_none_or(|group| group == workload.resource.group || group == "extensions");
+    }
+    match kind {
+        "ConfigMap" | "Service" | "Namespace" => group.is_none(),
+        "DeploymentExperience" | "ConsumerDependency" => {
+            matches!(group, None | Some("precedent.dev"))
+        }
+        _ => false,
+    }
+}
+
 fn typed<T: DeserializeOwned>(value: &Json) -> Result<T, String> {
     serde_path_to_error::deserialize(value).map_err(|error| without_quoted(&error.to_string()))
 }
 
 /// A template is read leniently, so a list of the wrong shape would otherwise read as an empty one.
-fn check_shape(template: &Json) -> Result<(), String> {
-    let list = |parent: &'_ Json, field: &str| match &parent[field] {
-        Json::Null => Ok(()),
-        Json::Array(items) if items.iter().all(Json::is_object) => Ok(()),
-        _ => Err(format!("{field} must be a list of objects")),
-    };
-    if ![template, &template["spec"]]
-        .iter()
-        .all(|part| part.is_object() || part.is_null())
-    {
+fn check_template(template: &Json) -> Result<(), String> {
+    let spec = &template["spec"];
+    let is_object = |part: &Json| part.is_object() || part.is_null();
+    if !is_object(template) || !is_object(spec) {
         return Err("its template must be a pod template".into());
     }
-    let spec = &template["spec"];
-    ["containers", "initContainers", "volumes"]
-        .iter()
-        .try_for_each(|field| list(spec, field))?;
-    let containers = ["containers", "initContainers"]
-        .into_iter()
-        .filter_map(|field| spec[field].as_array())
-        .flatten();
-    containers
-        .flat_map(|container| ["env", "envFrom"].map(|field| list(container, field)))
-        .collect()
+    let containers = objects_in(spec, "containers")?;
+    let init_containers = objects_in(spec, "initContainers")?;
+    objects_in(spec, "volumes")?;
+    for container in containers.iter().chain(init_containers) {
+        objects_in(container, "env")?;
+        objects_in(container, "envFrom")?;
+    }
+    Ok(())
+}
+
+fn objects_in<'a>(parent: &'a Json, field: &str) -> Result<&'a [Json], String> {
+    match &parent[field] {
+        Json::Null => Ok(&[]),
+        Json::Array(items) if items.iter().all(Json::is_object) => Ok(items),
+        _ => Err(format!("{field} must be a list of objects")),
+    }
 }

@@ -22,10 +22,10 @@ impl Quantity {
     pub fn parse(text: &str) -> Option<Self> {
         let is_zero = text.starts_with('0') && !text.contains(|c: char| matches!(c, '1'..='9'));
         if is_zero {
-            Some(Self(0))
-        } else {
-            Amount::of("resources.limits", text).map(|it| Self(it.billionths()))
+            return Some(Self(0));
         }
+        let amount = Amount::of("resources.limits", text)?;
+        Some(Self(amount.billionths()))
     }
 
     /// Those that can be read.
@@ -33,7 +33,7 @@ impl Quantity {
         written
             .into_iter()
             .flatten()
-            .filter_map(|(name, it)| Some((name.clone(), Self::parse(&it.0)?)))
+            .filter_map(|(name, amount)| Some((name.clone(), Self::parse(&amount.0)?)))
             .collect()
     }
 
@@ -62,7 +62,7 @@ impl Quantity {
     pub fn of(self, resource: &str) -> impl fmt::Display {
         let is_bytes = ["memory", "storage", "hugepages"]
             .iter()
-            .any(|it| resource.contains(it));
+            .any(|word| resource.contains(word));
         match self.0 {
             bytes if is_bytes && bytes > 0 && bytes.is_multiple_of(1024 * MEBIBYTE) => {
                 format!("{}Gi", bytes / 1024 / MEBIBYTE)

@@ -11,7 +11,7 @@ use crate::{
 };
 
 #[derive(Clone, Debug, Default, Deserialize)]
-#[serde(from = "Manifest")]
+#[serde(from = "ServiceManifest")]
 pub struct Service {
     pub meta: Meta,
     pub selector: Vec<(Text, Text)>,
@@ -29,15 +29,15 @@ pub enum Port {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Manifest {
+struct ServiceManifest {
     metadata: Meta,
     #[serde(deserialize_with = "or_default")]
-    spec: Spec,
+    spec: ServiceSpec,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Spec {
+struct ServiceSpec {
     #[serde(deserialize_with = "or_default")]
     selector: BTreeMap<Text, Json>,
     #[serde(deserialize_with = "or_default")]
@@ -47,31 +47,30 @@ struct Spec {
     r#type: Option<Text>,
 }
 
-impl From<Manifest> for Service {
-    fn from(Manifest { metadata, spec }: Manifest) -> Self {
-        let port = |port: &Json| {
-            Some(Port::new(
-                scalar_text(&port["targetPort"]).or_else(|| scalar_text(&port["port"]))?,
-            ))
-        };
+impl From<ServiceManifest> for Service {
+    fn from(ServiceManifest { metadata, spec }: ServiceManifest) -> Self {
         let is_proxied = spec.cluster_ip.as_deref() != Some("None")
             && spec.r#type.as_deref() != Some("ExternalName");
+        let exposed = spec
+            .ports
+            .iter()
+            .filter_map(|port| scalar_text(&port["port"]));
+        let selector = spec
+            .selector
+            .into_iter()
+            .filter_map(|(key, value)| Some((key, scalar_text(&value)?)));
         Self {
-            exposed: is_proxied.then(|| {
-                spec.ports
-                    .iter()
-                    .filter_map(|it| scalar_text(&it["port"]))
-                    .collect()
-            }),
             meta: metadata,
-            selector: spec
-                .selector
-                .into_iter()
-                .filter_map(|(key, value)| Some((key, scalar_text(&value)?)))
-                .collect(),
-            ports: spec.ports.iter().filter_map(port).collect(),
+            selector: selector.collect(),
+            ports: spec.ports.iter().filter_map(target_port).collect(),
+            exposed: is_proxied.then(|| exposed.collect()),
         }
     }
+}
+
+fn target_port(port: &Json) -> Option<Port> {
+    let target = scalar_text(&port["targetPort"]).or_else(|| scalar_text(&port["port"]))?;
+    Some(Port::new(target))
 }
 
 impl fmt::Display for Port {

@@ -6,17 +6,17 @@ use crate::{api::Text, json::or_default};
 /// The part of a status that most kinds have.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Status {
+pub struct CommonStatus {
     pub observed_generation: Option<i64>,
     replicas: u32,
     updated_replicas: u32,
     #[serde(deserialize_with = "or_default")]
-    pub conditions: Vec<Condition>,
+    pub conditions: Vec<StatusCondition>,
 }
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Condition {
+pub struct StatusCondition {
     pub r#type: Text,
     pub status: Text,
     pub reason: Text,
@@ -24,16 +24,16 @@ pub struct Condition {
     pub last_transition_time: Option<Timestamp>,
 }
 
-impl Status {
+impl CommonStatus {
     /// How many pods it has, if they all have its present template.
     pub fn settled_pods(&self) -> Option<u32> {
         (self.observed_generation.is_some() && self.replicas == self.updated_replicas)
             .then_some(self.replicas)
     }
 
-    pub fn condition(&self, kind: &str, status: &str) -> Option<&Condition> {
+    pub fn condition(&self, kind: &str, status: &str) -> Option<&StatusCondition> {
         self.conditions
             .iter()
-            .find(|it| it.r#type == kind && it.status == status)
+            .find(|condition| condition.r#type == kind && condition.status == status)
     }
 }

@@ -15,18 +15,18 @@ pub const MARKS: &[(&str, &str)] = &[("", "$patch")];
 /// A patch that restores the template.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Data {
-    spec: Spec,
+struct Patch {
+    spec: PatchSpec,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Spec {
+struct PatchSpec {
     template: Option<Raw>,
 }
 
 pub fn read(manifest: &Manifest) -> serde_json::Result<(Version, Option<Raw>)> {
-    let template = parse::<Data>(manifest.data.as_deref())?.spec.template;
+    let template = parse::<Patch>(manifest.data.as_deref())?.spec.template;
     let version = Version {
         number: manifest.revision.unwrap_or_default(),
         template: Some(TemplateHash::of(template.as_deref())),

@@ -12,7 +12,7 @@ use super::{
 use crate::{
     api::{Kind, Text},
     json::or_default,
-    objects::Status,
+    objects::CommonStatus,
 };
 
 pub static KIND: WorkloadKind = WorkloadKind {
@@ -41,7 +41,7 @@ const DEFAULTS: &[(&str, &str)] = &[("job.backoffLimit", "6"), ("job.parallelism
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Spec {
+struct CronJobSpec {
     #[serde(deserialize_with = "or_default")]
     job_template: JobTemplate,
 }
@@ -56,7 +56,7 @@ struct JobTemplate {
 type JobSpec = BTreeMap<Text, Raw>;
 
 fn read(manifest: &Manifest) -> serde_json::Result<(Template, Progress)> {
-    let mut job = manifest.spec::<Spec>()?.job_template.spec;
+    let mut job = manifest.spec::<CronJobSpec>()?.job_template.spec;
     let template = job.remove("template");
     job.retain(|field, _| field != "ttlSecondsAfterFinished" && field != "suspend");
     let strategy = Strategy {
@@ -64,34 +64,32 @@ fn read(manifest: &Manifest) -> serde_json::Result<(Template, Progress)> {
         written: Some(to_raw_value(&job)?.into()),
         defaults: DEFAULTS,
     };
-    Ok((
-        Template::new(template, strategy)?,
-        Progress {
-            replicas: 1,
-            needed: 1,
-            is_underway: true,
-            ..Progress::default()
-        },
-    ))
+    let progress = Progress {
+        replicas: 1,
+        needed: 1,
+        is_underway: true,
+        ..Progress::default()
+    };
+    Ok((Template::new(template, strategy)?, progress))
 }
 
 fn read_revision(manifest: &Manifest) -> serde_json::Result<(Version, Option<Raw>)> {
-    let (template, status) = (
-        manifest.spec::<JobSpec>()?.remove("template"),
-        manifest.status::<Status>()?,
-    );
-    let reached = |kind| {
-        status
-            .condition(kind, "True")
-            .map(|it| (it.last_transition_time.unwrap_or_default(), it))
-    };
-    let failed = || reached("Failed").map(|(at, it)| JobEnd::Failed(at, it.reason.clone()));
+    let template = manifest.spec::<JobSpec>()?.remove("template");
     let version = Version {
         template: Some(TemplateHash::of(template.as_deref())),
-        end: reached("Complete")
-            .map(|(at, _)| JobEnd::Completed(at))
-            .or_else(failed),
+        end: end_of(&manifest.status()?),
         ..Version::of(&manifest.metadata)
     };
     Ok((version, template))
+}
+
+fn end_of(job: &CommonStatus) -> Option<JobEnd> {
+    if let Some(complete) = job.condition("Complete", "True") {
+        return Some(JobEnd::Completed(
+            complete.last_transition_time.unwrap_or_default(),
+        ));
+    }
+    let failed = job.condition("Failed", "True")?;
+    let at = failed.last_transition_time.unwrap_or_default();
+    Some(JobEnd::Failed(at, failed.reason.clone()))
 }

@@ -21,12 +21,9 @@ pub static KIND: WorkloadKind = WorkloadKind {
     pod_label: controller_revision::POD_LABEL,
     given_labels: &[controller_revision::POD_LABEL],
     revision_marks: controller_revision::MARKS,
-    revision_of: |owner, hash| {
-        Some(format_smolstr!(
-            "{}-{}",
-            owner.name,
-            hash.filter(|_| owner.kind == "DaemonSet")?
-        ))
+    revision_of: |owner, hash| match hash {
+        Some(hash) if owner.kind == "DaemonSet" => Some(format_smolstr!("{}-{hash}", owner.name)),
+        _ => None,
     },
     read,
     read_revision: controller_revision::read,
@@ -40,14 +37,14 @@ const DEFAULTS: &[(&str, &str)] = &[
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Spec {
+struct DaemonSetSpec {
     update_strategy: Option<Raw>,
     template: Option<Raw>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Status {
+struct DaemonSetStatus {
     observed_generation: Option<i64>,
     desired_number_scheduled: u32,
     current_number_scheduled: u32,
@@ -55,9 +52,11 @@ struct Status {
 }
 
 fn read(manifest: &Manifest) -> serde_json::Result<(Template, Progress)> {
-    let (spec, status): (Spec, Status) = (manifest.spec()?, manifest.status()?);
+    let (spec, status): (DaemonSetSpec, DaemonSetStatus) = (manifest.spec()?, manifest.status()?);
     let is_on_delete = parse::<Json>(spec.update_strategy.as_deref())?.at(&["type"]) == "OnDelete";
     let replicas = status.desired_number_scheduled;
+    let is_settled =
+        status.current_number_scheduled == replicas && status.updated_number_scheduled == replicas;
     let progress = Progress {
         replicas,
         needed: if is_on_delete {
@@ -65,12 +64,7 @@ fn read(manifest: &Manifest) -> serde_json::Result<(Template, Progress)> {
         } else {
             replicas
         },
-        settled_pods: Some(replicas).filter(|all| {
-            [
-                status.current_number_scheduled,
-                status.updated_number_scheduled,
-            ] == [*all; 2]
-        }),
+        settled_pods: is_settled.then_some(replicas),
         is_underway: status.observed_generation >= manifest.metadata.generation,
         brake: is_on_delete.then_some(Brake::OnDelete),
         ..Progress::default()

@@ -5,7 +5,7 @@ use super::{
     Brake, Manifest, Progress, Raw, Replacement, Resource, Strategy, Template, Version,
     WorkloadKind, count, parse,
 };
-use crate::{api::Kind, json::Nested, objects::Status};
+use crate::{api::Kind, json::Nested, objects::CommonStatus};
 
 pub static KIND: WorkloadKind = WorkloadKind {
     kind: Kind::Deployment,
@@ -37,7 +37,7 @@ const DEFAULTS: &[(&str, &str)] = &[
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Spec {
+struct DeploymentSpec {
     replicas: Json,
     paused: Option<bool>,
     progress_deadline_seconds: Option<u32>,
@@ -45,36 +45,34 @@ struct Spec {
     template: Option<Raw>,
 }
 
-fn number(manifest: &Manifest) -> Option<u32> {
-    manifest
-        .metadata
-        .annotations
-        .revision
-        .as_ref()?
-        .parse()
-        .ok()
+/// It is 0 until the controller has numbered the Deployment or the ReplicaSet.
+fn revision_number(manifest: &Manifest) -> u32 {
+    let written = manifest.metadata.annotations.revision.as_ref();
+    written
+        .and_then(|number| number.parse().ok())
+        .unwrap_or_default()
 }
 
 /// A share of the pods that may be unavailable is rounded down. With no surge allowed either, one may be.
 fn must_surge(strategy: &Json, replicas: u32) -> bool {
-    let hundredths = |field: &str| match strategy.at(&["rollingUpdate", field]) {
-        Json::Null => Some(25 * u64::from(replicas)),
-        Json::String(share) => Some(
-            share
-                .trim_end_matches('%')
-                .parse::<u64>()
-                .ok()?
-                .saturating_mul(replicas.into()),
-        ),
-        count => Some(count.as_u64()?.saturating_mul(100)),
-    };
+    let allowed = |field| hundredths_of_pods(strategy.at(&["rollingUpdate", field]), replicas);
     strategy["type"] != "Recreate"
-        && hundredths("maxUnavailable").is_some_and(|it| it < 100)
-        && hundredths("maxSurge") > Some(0)
+        && allowed("maxUnavailable").is_some_and(|hundredths| hundredths < 100)
+        && allowed("maxSurge").is_some_and(|hundredths| hundredths > 0)
+}
+
+/// Reads a number of pods or a percentage of them, which by default is 25.
+fn hundredths_of_pods(written: &Json, replicas: u32) -> Option<u64> {
+    let percent: u64 = match written {
+        Json::Null => 25,
+        Json::String(share) => share.trim_end_matches('%').parse().ok()?,
+        pods => return Some(pods.as_u64()?.saturating_mul(100)),
+    };
+    Some(percent.saturating_mul(replicas.into()))
 }
 
 fn read(manifest: &Manifest) -> serde_json::Result<(Template, Progress)> {
-    let (spec, status): (Spec, Status) = (manifest.spec()?, manifest.status()?);
+    let (spec, status): (DeploymentSpec, CommonStatus) = (manifest.spec()?, manifest.status()?);
     let replicas = count(&spec.replicas).unwrap_or(1);
     let is_false = |kind| status.condition(kind, "False").is_some();
     let progress = Progress {
@@ -85,11 +83,11 @@ fn read(manifest: &Manifest) -> serde_json::Result<(Template, Progress)> {
         own_claims: Vec::new(),
         is_underway: status.observed_generation >= manifest.metadata.generation
             && spec.paused != Some(true),
-        revision: Some(number(manifest).unwrap_or_default()),
+        revision: Some(revision_number(manifest)),
         deadline_seconds: spec.progress_deadline_seconds,
         refusal: status
             .condition("ReplicaFailure", "True")
-            .map(|it| it.message.clone()),
+            .map(|failure| failure.message.clone()),
         is_stuck: is_false("Available") && is_false("Progressing"),
         brake: (spec.paused == Some(true)).then_some(Brake::Paused),
     };
@@ -103,8 +101,8 @@ fn read(manifest: &Manifest) -> serde_json::Result<(Template, Progress)> {
 
 fn read_revision(manifest: &Manifest) -> serde_json::Result<(Version, Option<Raw>)> {
     let version = Version {
-        number: number(manifest).unwrap_or_default(),
+        number: revision_number(manifest),
         ..Version::of(&manifest.metadata)
     };
-    Ok((version, manifest.spec::<Spec>()?.template))
+    Ok((version, manifest.spec::<DeploymentSpec>()?.template))
 }

@@ -1,4 +1,7 @@
 //! One file for each kind knows what that kind is. All else sees a [`Workload`].
+//!
+//! To add a kind, give it a [`Kind`], describe it in a file of its own and list it in [`KINDS`]. Rules ask the
+//! description, and never which kind it is.
 
 mod controller_revision;
 mod cron_job;
@@ -45,7 +48,7 @@ pub struct WorkloadKind {
     /// The name of a pod's revision, from the pod's owner and its `controller-revision-hash`.
     pub revision_of: fn(&Owner, Option<&Text>) -> Option<Text>,
     read: fn(&Manifest) -> serde_json::Result<(Template, Progress)>,
-    read_revision: fn(&Manifest) -> serde_json::Result<Revision>,
+    read_revision: fn(&Manifest) -> serde_json::Result<ReadRevision>,
 }
 
 /// How a new template reaches pods.
@@ -120,7 +123,7 @@ pub fn remove_revision_marks(template: &mut Json) {
 }
 
 type Raw = Arc<RawValue>;
-type Revision = (Version, Option<Raw>);
+type ReadRevision = (Version, Option<Raw>);
 
 /// A workload or one of its revisions, before its kind has read it.
 #[derive(Debug, Default, Deserialize)]
@@ -224,22 +227,21 @@ impl Workload {
 
     /// Tells the revisions that have its present template.
     pub fn is_current(&self) -> impl Fn(&Version) -> bool + use<> {
-        let hash = self
-            .progress
-            .revision
-            .is_none()
-            .then(|| TemplateHash::of(self.template.source()));
         let number = self.progress.revision;
-        move |version| number.map_or(version.template == hash, |number| number == version.number)
+        let hash = match number {
+            Some(_) => None,
+            None => Some(TemplateHash::of(self.template.source())),
+        };
+        move |version| match number {
+            Some(number) => version.number == number,
+            None => version.template == hash,
+        }
     }
 
     /// The workload that people edit, if this is the primary that Flagger copies it to.
     pub fn flagger_target(&self) -> Option<Target> {
-        let name = self
-            .meta
-            .name
-            .strip_suffix("-primary")
-            .filter(|_| self.meta.owner("Canary").is_some())?;
+        self.meta.owner("Canary")?;
+        let name = self.meta.name.strip_suffix("-primary")?;
         Some(Target {
             name: name.into(),
             ..self.target()

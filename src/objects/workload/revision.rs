@@ -1,6 +1,6 @@
 //! A ReplicaSet, a ControllerRevision or a Job: one version of a workload's template.
 
-use std::hash::BuildHasher;
+use std::{collections::BTreeMap, hash::BuildHasher};
 
 use jiff::Timestamp;
 use serde_json::{Value as Json, value::RawValue};
@@ -42,25 +42,22 @@ pub struct TemplateHash(u64);
 
 impl TemplateHash {
     pub fn of(template: Option<&RawValue>) -> Self {
-        /// The Job controller adds these, with and without its prefix.
-        const GENERATED: [&str; 2] = ["job-name", "controller-uid"];
         let template: Json = super::parse(template).unwrap_or_default();
-        let entries = |field: &str| {
-            let entries = template
-                .at(&["metadata", field])
-                .as_object()
-                .into_iter()
-                .flatten();
-            let own = entries.filter(|(key, _)| {
-                !GENERATED.contains(&key.trim_start_matches("batch.kubernetes.io/"))
-            });
-            own.collect::<std::collections::BTreeMap<_, _>>()
-        };
-        let parts = (
-            entries("labels"),
-            entries("annotations"),
-            template.at(&["spec"]),
-        );
-        Self(foldhash::quality::FixedState::default().hash_one(parts))
+        let labels = own_entries(template.at(&["metadata", "labels"]));
+        let annotations = own_entries(template.at(&["metadata", "annotations"]));
+        let hasher = foldhash::quality::FixedState::default();
+        Self(hasher.hash_one((labels, annotations, template.at(&["spec"]))))
     }
+}
+
+/// Labels or annotations without those that the Job controller adds, with and without its prefix.
+fn own_entries(entries: &Json) -> BTreeMap<&String, &Json> {
+    let is_generated = |key: &str| {
+        matches!(
+            key.trim_start_matches("batch.kubernetes.io/"),
+            "job-name" | "controller-uid"
+        )
+    };
+    let all = entries.as_object().into_iter().flatten();
+    all.filter(|(key, _)| !is_generated(key)).collect()
 }

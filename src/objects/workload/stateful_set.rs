@@ -8,7 +8,7 @@ use super::{
 use crate::{
     api::Kind,
     json::{Nested, or_default},
-    objects::Status,
+    objects::CommonStatus,
 };
 
 pub static KIND: WorkloadKind = WorkloadKind {
@@ -25,7 +25,10 @@ pub static KIND: WorkloadKind = WorkloadKind {
     given_labels: &[controller_revision::POD_LABEL, "pod-name", "pod-index"],
     revision_marks: controller_revision::MARKS,
     // The label has the revision's whole name.
-    revision_of: |owner, hash| hash.filter(|_| owner.kind == "StatefulSet").cloned(),
+    revision_of: |owner, hash| match hash {
+        Some(name) if owner.kind == "StatefulSet" => Some(name.clone()),
+        _ => None,
+    },
     read,
     read_revision: controller_revision::read,
 };
@@ -37,7 +40,7 @@ const DEFAULTS: &[(&str, &str)] = &[
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Spec {
+struct StatefulSetSpec {
     replicas: Json,
     update_strategy: Json,
     #[serde(deserialize_with = "or_default")]
@@ -46,7 +49,8 @@ struct Spec {
 }
 
 fn read(manifest: &Manifest) -> serde_json::Result<(Template, Progress)> {
-    let (mut spec, status): (Spec, Status) = (manifest.spec()?, manifest.status()?);
+    let (mut spec, status): (StatefulSetSpec, CommonStatus) =
+        (manifest.spec()?, manifest.status()?);
     let replicas = count(&spec.replicas).unwrap_or(1);
     // Lowering the partition takes one change further, and is not another.
     let partition = spec
@@ -71,16 +75,10 @@ fn read(manifest: &Manifest) -> serde_json::Result<(Template, Progress)> {
         brake,
         ..Progress::default()
     };
-    let written = Some(to_raw_value(&spec.update_strategy)?.into());
-    Ok((
-        Template::new(
-            spec.template,
-            Strategy {
-                name: "updateStrategy",
-                written,
-                defaults: DEFAULTS,
-            },
-        )?,
-        progress,
-    ))
+    let strategy = Strategy {
+        name: "updateStrategy",
+        written: Some(to_raw_value(&spec.update_strategy)?.into()),
+        defaults: DEFAULTS,
+    };
+    Ok((Template::new(spec.template, strategy)?, progress))
 }
