@@ -47,21 +47,17 @@ pub fn split_before(text: &str, is_start: impl Fn(char) -> bool) -> (&str, &str)
 
 /// JSON with those characters escaped. Serialisers escape only the ASCII ones, and the rest can only be inside strings.
 pub fn plain_json(json: &str) -> String {
-    let escaped = |c: char| {
-        if c.is_ascii() && c != '\u{7f}' || !is_unsafe(c) {
-            None
+    let mut plain = String::with_capacity(json.len());
+    for c in json.chars() {
+        // Below a space, only the line breaks of the layout are left.
+        if c > ' ' && is_unsafe(c) {
+            let escape = format!("\\u{:04x}", u32::from(c));
+            plain.push_str(&escape);
         } else {
-            Some(format!("\\u{:04x}", u32::from(c)))
+            plain.push(c);
         }
-    };
-    json.chars()
-        .fold(String::with_capacity(json.len()), |mut plain, c| {
-            match escaped(c) {
-                Some(escape) => plain.push_str(&escape),
-                None => plain.push(c),
-            }
-            plain
-        })
+    }
+    plain
 }
 
 pub fn json(value: &impl serde::Serialize) -> serde_json::Result<String> {
@@ -92,22 +88,12 @@ pub fn shell_word(text: &str) -> String {
 
 /// One line that Markdown shows as it stands: no markup, link, mention or issue reference.
 pub fn markdown(text: &str) -> String {
-    let (line, mut escaped) = (line(text), String::new());
+    let line = line(text);
+    let mut escaped = String::with_capacity(line.len());
     for (at, c) in line.char_indices() {
-        let Some((before, rest)) = line.split_at_checked(at) else {
-            continue;
-        };
-        let starts_list = before.bytes().take(12).all(|byte| byte.is_ascii_digit())
-            && at < 12
-            && (if at == 0 { "+-=" } else { ".)" }).contains(c);
-        let starts_link =
-            (c == ':' && rest.starts_with("://")) || (c == '.' && before.ends_with("www"));
-        let is_inside_word = before.ends_with(char::is_alphanumeric)
-            && rest.chars().nth(1).is_some_and(char::is_alphanumeric);
-        let is_markup = "\\`*[]<|~#!&$@".contains(c)
-            || (c == '_' && !is_inside_word)
-            || (at == 0 && ">:".contains(c));
-        if starts_list || starts_link || is_markup {
+        let (before, rest) = line.split_at_checked(at).unwrap_or_default();
+        if starts_block(before, c) || starts_link(before, rest) || is_inline_markup(before, c, rest)
+        {
             escaped.push('\\');
         }
         escaped.push(c);
@@ -115,51 +101,70 @@ pub fn markdown(text: &str) -> String {
     escaped
 }
 
+/// Whether `c` would make the line a list item, a quotation, a definition or a heading's underline.
+fn starts_block(before: &str, c: char) -> bool {
+    if before.is_empty() {
+        return "+-=>:".contains(c);
+    }
+    let follows_number = before.len() < 12 && before.bytes().all(|byte| byte.is_ascii_digit());
+    follows_number && ".)".contains(c)
+}
+
+fn starts_link(before: &str, rest: &str) -> bool {
+    rest.starts_with("://") || (rest.starts_with('.') && before.ends_with("www"))
+}
+
+/// `rest` begins with `c`. An underscore within a word is no emphasis.
+fn is_inline_markup(before: &str, c: char, rest: &str) -> bool {
+    let is_inside_word = before.ends_with(char::is_alphanumeric)
+        && rest.chars().nth(1).is_some_and(char::is_alphanumeric);
+    "\\`*[]<|~#!&$@".contains(c) || (c == '_' && !is_inside_word)
+}
+
 /// An error with each cause once: many errors repeat their source in their own message.
 pub fn causes(error: &anyhow::Error) -> String {
     let mut causes: Vec<String> = Vec::new();
-    for cause in error.chain() {
-        let refusal = if let Some(kube::Error::Api(status)) = cause.downcast_ref() {
-            Some(status.message.clone())
-        } else {
-            None
-        };
-        let message = refusal.clone().unwrap_or_else(|| cause.to_string());
+    let mut add = |message: String| {
         if !causes.iter().any(|known| known.contains(&message)) {
             causes.push(message);
         }
-        if let Some(refusal) = refusal {
-            causes
-                .last_mut()
-                .into_iter()
-                .for_each(|last| last.extend(role_for(&refusal)));
+    };
+    let mut advice = None;
+    for cause in error.chain() {
+        if let Some(kube::Error::Api(refusal)) = cause.downcast_ref() {
+            add(refusal.message.clone());
+            advice = role_for(&refusal.message);
             break;
         }
+        add(cause.to_string());
     }
-    causes.join(": ")
+    causes.join(": ") + &advice.unwrap_or_default()
 }
 
 /// Which role has the right whose lack the API server has just named.
 fn role_for(refusal: &str) -> Option<String> {
-    let (verb, rest) = refusal.split_once(" cannot ")?.1.split_once(" resource ")?;
-    let role = match (
-        matches!(verb, "get" | "list" | "watch"),
-        rest.contains("precedent.dev"),
-    ) {
-        (true, true) => "precedent-view",
-        (false, true) => "precedent-edit",
-        (true, false) => "view",
-        (false, false) => "edit",
+    let (_, action) = refusal.split_once(" cannot ")?;
+    let (verb, resource) = action.split_once(" resource ")?;
+    let prefix = if resource.contains("precedent.dev") {
+        "precedent-"
+    } else {
+        ""
     };
-    Some(match rest.split_once("in the namespace ") {
-        Some((_, namespace)) => {
-            let namespace = shell_word(namespace.split('"').nth(1)?);
-            format!(
-                ". The role {role} gives that. An admin can run: kubectl -n {namespace} create rolebinding {role} --clusterrole={role} --user=YOU"
-            )
-        }
-        None => format!(". The role {role} gives that, if it is bound across the cluster"),
-    })
+    let role = match verb {
+        "get" | "list" | "watch" => format!("{prefix}view"),
+        _ => format!("{prefix}edit"),
+    };
+    let Some((_, namespace)) = resource.split_once("in the namespace ") else {
+        return Some(format!(
+            ". The role {role} gives that, if it is bound across the cluster"
+        ));
+    };
+    let namespace = shell_word(namespace.split('"').nth(1)?);
+    let command =
+        format!("kubectl -n {namespace} create rolebinding {role} --clusterrole={role} --user=YOU");
+    Some(format!(
+        ". The role {role} gives that. An admin can run: {command}"
+    ))
 }
 
 /// The name that was most likely meant, if any is at all alike.
@@ -202,6 +207,22 @@ mod tests {
                 serde_saphyr::from_str::<serde_json::Value>(&written).unwrap(),
                 value
             );
+        }
+    }
+
+    #[test]
+    fn markdown_shows_a_line_as_it_stands() {
+        for (text, expected) in [
+            ("- item", r"\- item"),
+            ("12. item", r"12\. item"),
+            ("> POOL_SIZE is _low_", r"\> POOL_SIZE is \_low\_"),
+            (
+                "see https://www.example.com",
+                r"see https\://www\.example.com",
+            ),
+            ("@team #1", r"\@team \#1"),
+        ] {
+            assert_eq!(markdown(text), expected);
         }
     }
 

@@ -2,13 +2,15 @@
 
 mod amount;
 mod assignments;
+mod given;
 mod names;
 mod programs;
 mod shapes;
 
 use std::{borrow::Cow, ops::Range};
 
-use names::Claim;
+use assignments::Assignments;
+use names::Secrecy;
 pub(super) use shapes::{is_plain, is_random};
 
 use crate::text::{clipped, first_bytes};
@@ -33,12 +35,12 @@ pub fn is_secret(setting: &str, value: &str) -> bool {
 
 /// Whether the setting's name makes all of this value a secret.
 pub(super) fn is_secret_by_name(setting: &str, value: &str) -> bool {
-    names::claim(setting).covers(value)
+    names::of_setting(setting).covers(value)
 }
 
 /// Whether the name leaves little doubt, whatever the value.
 pub fn names_secret(setting: &str) -> bool {
-    names::claim(setting) >= Claim::Likely
+    names::of_setting(setting) >= Secrecy::Likely
 }
 
 /// Whether a script, an address or a line of a file has a secret anywhere in it.
@@ -80,21 +82,20 @@ pub fn excerpt(prose: &str, most: usize) -> String {
 
 /// A parser's message without the input that it quotes, which may be anything.
 pub fn without_quoted(message: &str) -> String {
-    if let Some(((before, _), (_, after))) = message.split_once('"').zip(message.rsplit_once('"')) {
+    if let Some((before, _)) = message.split_once('"')
+        && let Some((_, after)) = message.rsplit_once('"')
+    {
         return scrub(&format!("{before}(…){after}"));
     }
-    let without_backticks = |lead: &str| {
-        let (before, rest) = message.split_once(&format!("{lead} `"))?;
-        let (_, after) = rest.split_once('`')?;
-        Some(format!("{before}{lead} (…){after}"))
-    };
-    scrub(
-        ["integer", "point", "variant"]
-            .into_iter()
-            .find_map(without_backticks)
-            .as_deref()
-            .unwrap_or(message),
-    )
+    // Serde puts numbers and unknown variants in backticks, as it does the names of fields.
+    for lead in ["integer", "point", "variant"] {
+        if let Some((before, rest)) = message.split_once(&format!("{lead} `"))
+            && let Some((_, after)) = rest.split_once('`')
+        {
+            return scrub(&format!("{before}{lead} (…){after}"));
+        }
+    }
+    scrub(message)
 }
 
 fn masked(text: &str, style: Style) -> Cow<'_, str> {
@@ -120,41 +121,21 @@ pub(super) fn mask_spans(text: &str, spans: Vec<Range<usize>>) -> Cow<'_, str> {
 
 /// Where the secrets are, in order. They may overlap.
 fn spans(text: &str, style: Style) -> Vec<Range<usize>> {
-    let is_one_short_word = text.len() < 20
-        && text
-            .bytes()
-            .all(|byte| byte.is_ascii_alphanumeric() || b"._-/%".contains(&byte));
-    if is_one_short_word {
+    if is_one_short_word(text) {
         return Vec::new();
     }
-    let (mut found, mut reader, mut in_key) = (Vec::new(), assignments::Reader::new(style), false);
+    let mut found = Vec::new();
+    let mut private_key = PrivateKey::default();
+    let mut assignments = Assignments::new(style);
     for line in text.split('\n').flat_map(pieces) {
-        let opens_key = line
-            .contains("-----BEGIN")
-            .then(|| line.split_once("PRIVATE KEY"))
-            .flatten()
-            .filter(|(before, _)| before.contains("-----BEGIN"));
-        if in_key || opens_key.is_some() {
-            let body = opens_key.map_or(line, |(_, rest)| rest.trim_start_matches(['-', ' ']));
-            in_key = !body.contains("-----END");
-            found.extend(body.split("-----END").next().map(str::trim));
+        found.extend(private_key.part_in(line));
+        found.extend(assignments.secrets_in(line));
+        let words: Vec<&str> = line.split_whitespace().map(without_punctuation).collect();
+        for word in words.iter().filter(|word| shapes::may_hold_secret(word)) {
+            found.extend(shapes::secrets_in(word));
         }
-        found.extend(reader.secrets_in(line));
-        let words: Vec<&str> = line
-            .split_whitespace()
-            .map(|word| word.trim_matches(['"', '\'', '`', ';', ',', '(', ')']))
-            .collect();
-        found.extend(
-            words
-                .iter()
-                .filter(|word| shapes::may_hold_secret(word))
-                .flat_map(|word| shapes::secrets_in(word)),
-        );
-        found.extend(
-            programs::secrets_in(&words)
-                .into_iter()
-                .chain(programs::in_user_list(line)),
-        );
+        found.extend(programs::secrets_in(&words));
+        found.extend(programs::in_user_list(line));
     }
     found.retain(|secret| !secret.is_empty() && *secret != REDACTED);
     let mut spans: Vec<_> = found
@@ -165,6 +146,47 @@ fn spans(text: &str, style: Style) -> Vec<Range<usize>> {
     spans
 }
 
+/// Most values are, and only a name could make such a value a secret.
+fn is_one_short_word(text: &str) -> bool {
+    text.len() < 20
+        && text
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"._-/%".contains(&byte))
+}
+
+fn without_punctuation(word: &str) -> &str {
+    word.trim_matches(['"', '\'', '`', ';', ',', '(', ')'])
+}
+
+/// Follows a PEM private key from line to line.
+#[derive(Default)]
+struct PrivateKey {
+    is_open: bool,
+}
+
+impl PrivateKey {
+    fn part_in<'a>(&mut self, line: &'a str) -> Option<&'a str> {
+        let body = match Self::after_header(line) {
+            Some(body) => body,
+            None if self.is_open => line,
+            None => return None,
+        };
+        self.is_open = !body.contains("-----END");
+        body.split("-----END").next().map(str::trim)
+    }
+
+    fn after_header(line: &str) -> Option<&str> {
+        // This is far quicker than the search below, and nearly every line fails it.
+        if !line.contains("-----BEGIN") {
+            return None;
+        }
+        let (before, rest) = line.split_once("PRIVATE KEY")?;
+        before
+            .contains("-----BEGIN")
+            .then(|| rest.trim_start_matches(['-', ' ']))
+    }
+}
+
 /// Where `part` is, if it was cut from `text`.
 fn span_of(part: &str, text: &str) -> Option<Range<usize>> {
     let start = part.as_ptr().addr().checked_sub(text.as_ptr().addr())?;
@@ -172,22 +194,25 @@ fn span_of(part: &str, text: &str) -> Option<Range<usize>> {
     (end <= text.len()).then_some(start..end)
 }
 
-/// Cut where a value is unlikely to be parted from its name.
+/// A line in pieces of at most [`LONGEST_PIECE`] bytes.
 fn pieces(mut line: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
-        let longest = first_bytes(line, LONGEST_PIECE);
-        let pause = if longest.len() < line.len() {
-            longest.rfind([',', ';', '}', '&'])
-        } else {
-            None
-        };
-        let cut = pause
-            .filter(|at| *at > longest.len() / 2)
-            .unwrap_or(longest.len());
-        let (piece, rest) = line.split_at_checked(cut)?;
+        let (piece, rest) = line.split_at_checked(first_piece_length(line))?;
         line = rest;
         (!piece.is_empty()).then_some(piece)
     })
+}
+
+/// A line is cut where a value is unlikely to be parted from its name.
+fn first_piece_length(line: &str) -> usize {
+    if line.len() <= LONGEST_PIECE {
+        return line.len();
+    }
+    let longest = first_bytes(line, LONGEST_PIECE);
+    match longest.rfind([',', ';', '}', '&']) {
+        Some(pause) if pause > longest.len() / 2 => pause,
+        _ => longest.len(),
+    }
 }
 
 #[cfg(test)]

@@ -3,9 +3,9 @@
 use super::{amount, shapes};
 use crate::{words, words::listed};
 
-/// From least to most.
+/// How strongly a name says that its value is secret, from least to most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Claim {
+pub enum Secrecy {
     Nothing,
     /// As `CACHE_KEY` or `AUTH`: a secret, unless the value is made of plain words and numbers.
     Possible,
@@ -28,7 +28,7 @@ const UNLOCKING: &str = "api access secret private master auth encryption signin
 const PASSING: &str = "proxy fastcgi uwsgi scgi grpc memcached by com first second single multi two one low high band";
 /// These follow the noun, and leave it what it is.
 const QUALIFIERS: &str = "old new current previous prod production staging dev test primary secondary base base64 b64 \
-    data hash hex sha256 plain value string info user";
+    data hash hex sha plain value string info user";
 /// A name that ends so says something about a secret, and does not hold one.
 const ABOUT: &str = "name names username namespace ref arn id file path dir location url uri endpoint host port ttl \
     timeout expiry expiration expire lifetime age interval duration seconds minutes hours days ms length size count \
@@ -36,7 +36,7 @@ const ABOUT: &str = "name names username namespace ref arn id file path dir loca
     backend strategy header prefix encoder encryption store plugin fields reset rate";
 
 /// `setting` is spelt as in a record, or is any name from a line of text.
-pub fn claim(setting: &str) -> Claim {
+pub fn of_setting(setting: &str) -> Secrecy {
     let (kind, name) = setting.split_once('.').unwrap_or_default();
     // Here the name is the user's own, and its dots may part words: `api.key`, `db.password.prod`.
     if !matches!(kind, "env" | "args" | "config") {
@@ -47,11 +47,12 @@ pub fn claim(setting: &str) -> Claim {
         .rsplit(['.', '[', ']', '"'])
         .filter(|part| !part.is_empty() && *part != "value");
     let leaf = parts.next().unwrap_or(name);
-    let mut is_grouped = || !is_about(leaf) && (parts.any(is_group) || is_file_of_secrets(file));
-    match of_name(name) {
-        own if own < Claim::Likely && is_grouped() => Claim::Likely,
-        own => own,
+    let own = of_name(name);
+    if own < Secrecy::Likely && !is_about(leaf) && (parts.any(is_group) || is_file_of_secrets(file))
+    {
+        return Secrecy::Likely;
     }
+    own
 }
 
 /// Everything under such a key in a file is secret.
@@ -83,40 +84,55 @@ pub fn is_about(name: &str) -> bool {
         .is_some_and(|last| listed(last, ABOUT))
 }
 
-pub fn of_name(name: &str) -> Claim {
+pub fn of_name(name: &str) -> Secrecy {
     if !may_name_secret(name) {
-        return Claim::Nothing;
+        return Secrecy::Nothing;
     }
-    let mut words: Vec<&str> = words::words(name)
-        .map(|word| word.trim_end_matches(|c: char| c.is_ascii_digit()))
-        .collect();
-    let is_qualifier = |word: &str| {
-        word.is_empty() || listed(word, QUALIFIERS) || word.eq_ignore_ascii_case("sha")
-    };
-    while words.pop_if(|word| is_qualifier(word)).is_some() {}
+    let words = without_qualifiers(name);
     let Some((head, earlier)) = words.split_last() else {
-        return Claim::Nothing;
+        return Secrecy::Nothing;
     };
-    let strongest_earlier = || {
-        let before_each = std::iter::once(None).chain(earlier.iter().copied().map(Some));
-        earlier
-            .iter()
-            .zip(before_each)
-            .map(|(word, before)| of_noun(word, before))
-            .max()
-    };
-    match of_noun(head, earlier.last().copied()) {
-        _ if words.iter().any(|word| listed(word, "existing")) => Claim::Nothing,
-        // As in `TOKEN_GITLAB`, where the noun comes first.
-        Claim::Nothing if !listed(head, ABOUT) => match strongest_earlier() {
-            Some(Claim::Certain) if earlier.len() == 1 && name.starts_with(char::is_uppercase) => {
-                Claim::Likely
-            }
-            Some(Claim::Likely | Claim::Certain) => Claim::Possible,
-            _ => Claim::Nothing,
-        },
-        claim => claim,
+    // In a chart, `existingSecret` is the name of one.
+    if words
+        .iter()
+        .any(|word| word.eq_ignore_ascii_case("existing"))
+    {
+        return Secrecy::Nothing;
     }
+    let of_head = of_noun(head, earlier.last().copied());
+    if of_head != Secrecy::Nothing || listed(head, ABOUT) {
+        return of_head;
+    }
+    // The noun may come first, as in `TOKEN_GITLAB`, and then says less.
+    match strongest_noun(earlier) {
+        Secrecy::Certain if earlier.len() == 1 && name.starts_with(char::is_uppercase) => {
+            Secrecy::Likely
+        }
+        Secrecy::Likely | Secrecy::Certain => Secrecy::Possible,
+        Secrecy::Possible | Secrecy::Nothing => Secrecy::Nothing,
+    }
+}
+
+/// The words of a name up to its last noun: `DB` and `PASSWORD`, of `DB_PASSWORD_OLD2`.
+fn without_qualifiers(name: &str) -> Vec<&str> {
+    let unnumbered =
+        words::words(name).map(|word| word.trim_end_matches(|c: char| c.is_ascii_digit()));
+    let mut words: Vec<_> = unnumbered.collect();
+    while words
+        .pop_if(|word| word.is_empty() || listed(word, QUALIFIERS))
+        .is_some()
+    {}
+    words
+}
+
+fn strongest_noun(words: &[&str]) -> Secrecy {
+    let mut strongest = Secrecy::Nothing;
+    let mut before = None;
+    for &word in words {
+        strongest = strongest.max(of_noun(word, before));
+        before = Some(word);
+    }
+    strongest
 }
 
 /// Nearly every name fails this, which is far quicker than taking it apart.
@@ -148,33 +164,45 @@ fn may_name_secret(name: &str) -> bool {
     })
 }
 
-fn of_noun(word: &str, before: Option<&str>) -> Claim {
-    let stem = |ending: &str| {
-        let (stem, end) = word.split_at_checked(word.len().checked_sub(ending.len())?)?;
-        end.eq_ignore_ascii_case(ending).then_some(stem)
-    };
-    let ends_in = |list: &str| {
-        list.split_ascii_whitespace()
-            .any(|it| stem(it).is_some_and(|stem| stem.is_empty() || it.len() > 4))
-    };
+fn of_noun(word: &str, before: Option<&str>) -> Secrecy {
     let is_after = |list| before.is_some_and(|before| listed(before, list));
-    match stem("pass") {
-        Some(stem) if listed(stem, PASSING) || (stem.is_empty() && is_after(PASSING)) => {
-            Claim::Nothing
-        }
-        Some("") if before.is_none() => Claim::Likely,
-        Some(_) => Claim::Certain,
-        None if ends_in(CERTAIN) || stem("pw").or(stem("pwd")).is_some() => Claim::Certain,
-        None if ends_in(LIKELY) || (listed(word, "key keys") && is_after(UNLOCKING)) => {
-            Claim::Likely
-        }
-        None if listed(word, "auth") && is_after("basic") => Claim::Likely,
-        None if listed(word, POSSIBLE) => Claim::Possible,
-        None => Claim::Nothing,
+    if let Some(stem) = stem(word, "pass") {
+        return match stem {
+            "" if before.is_none() => Secrecy::Likely,
+            "" if is_after(PASSING) => Secrecy::Nothing,
+            stem if listed(stem, PASSING) => Secrecy::Nothing,
+            _ => Secrecy::Certain,
+        };
+    }
+    if ends_in(word, CERTAIN) || stem(word, "pw").is_some() || stem(word, "pwd").is_some() {
+        return Secrecy::Certain;
+    }
+    let unlocks = listed(word, "key keys") && is_after(UNLOCKING);
+    let is_basic_auth = listed(word, "auth") && is_after("basic");
+    if ends_in(word, LIKELY) || unlocks || is_basic_auth {
+        return Secrecy::Likely;
+    }
+    if listed(word, POSSIBLE) {
+        Secrecy::Possible
+    } else {
+        Secrecy::Nothing
     }
 }
 
-impl Claim {
+/// What comes before `ending`, in any letter case.
+fn stem<'a>(word: &'a str, ending: &str) -> Option<&'a str> {
+    let (stem, end) = word.split_at_checked(word.len().checked_sub(ending.len())?)?;
+    end.eq_ignore_ascii_case(ending).then_some(stem)
+}
+
+/// A short noun must be the whole word, since `spin` is no `pin`.
+fn ends_in(word: &str, nouns: &str) -> bool {
+    nouns
+        .split_ascii_whitespace()
+        .any(|noun| stem(word, noun).is_some_and(|stem| stem.is_empty() || noun.len() > 4))
+}
+
+impl Secrecy {
     /// Whether a value under such a name is a secret.
     pub fn covers(self, value: &str) -> bool {
         const CHOICES: &str = "basic bearer digest oidc oauth oauth2 ldap jwt token password vault redis memory file env \

@@ -28,124 +28,181 @@ const PHRASES: [(&[&str], usize); 10] = [
     (&["alias", "set"], 3),
 ];
 
+/// No command has more words, and a line may be a whole file.
+const LONGEST_COMMAND: usize = 24;
+
 /// `words` are those of one line, without their quotes.
 pub fn secrets_in<'a>(words: &[&'a str]) -> Vec<&'a str> {
-    let program = |word: &'a str| word.rsplit('/').next().unwrap_or(word);
-    let (mut found, mut start) = (Vec::new(), 0);
-    for (at, word) in words.iter().enumerate() {
-        // No command is longer, and a line may be a whole file.
-        let Some(command) = words.get(start.max(at.saturating_sub(24))..at) else {
-            continue;
-        };
-        if matches!(*word, "&&" | "||" | "|") || word.ends_with(';') {
+    let mut found = Vec::new();
+    let mut start = 0;
+    for (at, &word) in words.iter().enumerate() {
+        let first = start.max(at.saturating_sub(LONGEST_COMMAND));
+        let command = words.get(first..at).unwrap_or_default();
+        found.extend(
+            Argument {
+                line: words,
+                at,
+                command,
+                word,
+            }
+            .password(),
+        );
+        if matches!(word, "&&" | "||" | "|") || word.ends_with(';') {
             start = at + 1;
         }
-        let runs = |programs: &str| command.iter().any(|it| listed(program(it), programs));
-        let follows = |flag: &str| command.last() == Some(&flag);
-        let ends_phrase = |(phrase, skipped): &(&[&str], usize)| {
-            let mut before = command.iter().rev().skip(*skipped);
-            phrase.iter().rev().all(|wanted| {
-                before
-                    .next()
-                    .is_some_and(|it| it.eq_ignore_ascii_case(wanted))
-            })
-        };
-        let is_piped_in = follows("echo")
-            && words
-                .iter()
-                .skip(at)
-                .take(12)
-                .any(|it| listed(it, "--password-stdin chpasswd"));
-        let is_mysql = || {
-            command
-                .iter()
-                .any(|it| it.contains("mysql") || it.contains("mariadb"))
-        };
-        let is_bundle =
-            |flag: &&str| flag.starts_with('-') && !flag.starts_with("--") && flag.ends_with('u');
-        let ends_in_user_flag = || command.last().is_some_and(is_bundle) && runs("curl");
-        found.extend(match () {
-            () if word.starts_with("-p") && is_mysql() => word.strip_prefix("-p"),
-            () if word.starts_with('-') => {
-                let login = word
-                    .strip_prefix("--user=")
-                    .or(word.strip_prefix("-u"))
-                    .filter(|_| runs("curl lftp"));
-                let attached = || {
-                    FLAGS.iter().find_map(|(programs, flag)| {
-                        word.strip_prefix(flag).filter(|_| runs(programs))
-                    })
-                };
-                login
-                    .and_then(password_in_login)
-                    .or_else(|| attached().filter(|it| !it.contains('=')))
-            }
-            () if FLAGS
-                .iter()
-                .any(|(programs, flag)| follows(flag) && runs(programs)) =>
-            {
-                Some(*word)
-            }
-            () if PHRASES.iter().any(ends_phrase) && !listed(word, "password") => Some(*word),
-            () if is_piped_in => Some(word.split_once(':').map_or(*word, |(_, password)| password)),
-            () if ["-u", "--user", "-U", "auth"].into_iter().any(follows)
-                || ends_in_user_flag() =>
-            {
-                password_in_login(word).or_else(|| {
-                    word.split_once(',')
-                        .map(|(_, it)| it)
-                        .filter(|_| runs("lftp"))
-                })
-            }
-            () if command.len() == 4 && runs("htpasswd") => Some(*word),
-            () if word.contains('/') && runs("sqlplus") => word
-                .split_once('/')
-                .and_then(|(_, rest)| rest.split('@').next()),
-            // A Redis access list.
-            () if words.first() == Some(&"user") => word.strip_prefix(['>', '#']),
-            () => None,
-        });
     }
     found.extend(in_password_file(words));
     found.retain(|secret| !shapes::is_reference(secret));
     found
 }
 
+/// One word of a command.
+struct Argument<'w, 'a> {
+    line: &'w [&'a str],
+    /// The word's position in the line.
+    at: usize,
+    /// The words of the same command that come before it.
+    command: &'w [&'a str],
+    word: &'a str,
+}
+
+impl<'a> Argument<'_, 'a> {
+    fn password(&self) -> Option<&'a str> {
+        let word = self.word;
+        if word.starts_with('-') {
+            return self.attached_to_flag();
+        }
+        if self.follows_password_flag() || self.ends_phrase() {
+            return Some(word);
+        }
+        if self.is_piped_to_login() {
+            return Some(after(word, ':').unwrap_or(word));
+        }
+        if self.follows_user_flag() {
+            return match password_in_login(word) {
+                None if self.runs("lftp") => after(word, ','),
+                password => password,
+            };
+        }
+        if self.command.len() == 4 && self.runs("htpasswd") {
+            return Some(word);
+        }
+        if word.contains('/') && self.runs("sqlplus") {
+            return after(word, '/')?.split('@').next();
+        }
+        let is_redis_acl = self.line.first() == Some(&"user");
+        if is_redis_acl {
+            word.strip_prefix(['>', '#'])
+        } else {
+            None
+        }
+    }
+
+    /// As in `mysql -pSECRET` and `curl -uNAME:SECRET`.
+    fn attached_to_flag(&self) -> Option<&'a str> {
+        let word = self.word;
+        let is_mysql = |earlier: &&str| earlier.contains("mysql") || earlier.contains("mariadb");
+        if word.starts_with("-p") && self.command.iter().any(is_mysql) {
+            return word.strip_prefix("-p");
+        }
+        if let Some(login) = word.strip_prefix("--user=").or(word.strip_prefix("-u"))
+            && self.runs("curl lftp")
+            && let Some(password) = password_in_login(login)
+        {
+            return Some(password);
+        }
+        let (_, flag) = FLAGS
+            .iter()
+            .find(|(programs, flag)| word.starts_with(flag) && self.runs(programs))?;
+        word.strip_prefix(flag).filter(|rest| !rest.contains('='))
+    }
+
+    fn runs(&self, programs: &str) -> bool {
+        let mut names = self
+            .command
+            .iter()
+            .filter_map(|path| path.rsplit('/').next());
+        names.any(|name| listed(name, programs))
+    }
+
+    fn follows(&self, word: &str) -> bool {
+        self.command.last() == Some(&word)
+    }
+
+    fn follows_password_flag(&self) -> bool {
+        FLAGS
+            .iter()
+            .any(|(programs, flag)| self.follows(flag) && self.runs(programs))
+    }
+
+    fn follows_user_flag(&self) -> bool {
+        let Some(&flag) = self.command.last() else {
+            return false;
+        };
+        // Short flags may be bundled, as in `curl -su`.
+        let ends_bundle = flag.starts_with('-') && !flag.starts_with("--") && flag.ends_with('u');
+        matches!(flag, "-u" | "--user" | "-U" | "auth") || (ends_bundle && self.runs("curl"))
+    }
+
+    fn ends_phrase(&self) -> bool {
+        let follows_phrase = |(phrase, skipped): &(&[&str], usize)| {
+            let mut earlier = self.command.iter().rev().skip(*skipped);
+            phrase.iter().rev().all(|wanted| {
+                earlier
+                    .next()
+                    .is_some_and(|word| word.eq_ignore_ascii_case(wanted))
+            })
+        };
+        PHRASES.iter().any(follows_phrase) && !self.word.eq_ignore_ascii_case("password")
+    }
+
+    fn is_piped_to_login(&self) -> bool {
+        let mut later = self.line.iter().skip(self.at).take(12);
+        self.follows("echo") && later.any(|word| listed(word, "--password-stdin chpasswd"))
+    }
+}
+
+fn after(word: &str, separator: char) -> Option<&str> {
+    word.split_once(separator).map(|(_, rest)| rest)
+}
+
+/// A port, or a user's or a group's id.
+fn is_small_number(text: &str) -> bool {
+    text.parse::<u16>().is_ok()
+}
+
 /// `user:password`, but not `uid:gid`.
 fn password_in_login(login: &str) -> Option<&str> {
-    login
-        .split_once([':', '%'])
-        .map(|(_, it)| it)
-        .filter(|it| it.parse::<u16>().is_err())
+    let (_, password) = login.split_once([':', '%'])?;
+    (!is_small_number(password)).then_some(password)
 }
 
 /// A line of `userlist.txt`, which is `"user" "password"`.
 pub fn in_user_list(line: &str) -> Option<&str> {
-    let (user, password) = line
-        .trim()
-        .strip_prefix('"')?
-        .strip_suffix('"')?
-        .split_once("\" \"")?;
+    let inner = line.trim().strip_prefix('"')?.strip_suffix('"')?;
+    let (user, password) = inner.split_once("\" \"")?;
     let is_name = user
         .chars()
         .all(|c| c.is_alphanumeric() || "_.@".contains(c));
-    Some(password).filter(|it| is_name && !it.contains('"') && !shapes::is_reference(it))
+    (is_name && !password.contains('"') && !shapes::is_reference(password)).then_some(password)
 }
 
-/// A line of `.pgpass`, which is `host:port:database:user:password`, or of Postfix's, which is `[host]:port user:password`.
 fn in_password_file<'a>(words: &[&'a str]) -> Option<&'a str> {
     match words {
-        [line] if line.contains(':') => match line.splitn(5, ':').collect::<Vec<_>>()[..] {
-            [host, port, _, user, password]
-                if (port == "*" || port.parse::<u16>().is_ok()) && !user.is_empty() =>
-            {
-                Some(password).filter(|_| !host.starts_with('[') && user.parse::<u16>().is_err())
-            }
-            _ => None,
-        },
-        [host, login] if host.starts_with('[') && host.contains(']') => {
-            login.split_once(':').map(|(_, it)| it)
-        }
+        [line] if line.contains(':') => in_pgpass(line),
+        // Postfix has `[host]:port user:password`.
+        [host, login] if host.starts_with('[') && host.contains(']') => after(login, ':'),
         _ => None,
     }
+}
+
+/// A line of `.pgpass`, which is `host:port:database:user:password`.
+fn in_pgpass(line: &str) -> Option<&str> {
+    let fields: Vec<_> = line.splitn(5, ':').collect();
+    let &[host, port, _, user, password] = fields.as_slice() else {
+        return None;
+    };
+    let is_port = port == "*" || is_small_number(port);
+    let is_user = !user.is_empty() && !is_small_number(user);
+    (is_port && is_user && !host.starts_with('[')).then_some(password)
 }

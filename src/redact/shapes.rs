@@ -1,6 +1,6 @@
 //! What a value's own shape says.
 
-use crate::words::listed;
+use crate::{text::split_before, words::listed};
 
 const TOKEN_PREFIXES: &str = "AKIA ASIA AIza ghp_ gho_ ghs_ ghu_ ghr_ github_pat_ glpat- glrt- glsa_ xoxb- xoxp- xoxa- xapp- \
     sk- sk_live_ sk_test_ rk_live_ whsec_ gsk_ hf_ npm_ pypi- hvs. hvb. eyJ SG. dapi shpat_ dop_v1_ dckr_pat_ ya29. AGE-SECRET-KEY-";
@@ -10,34 +10,37 @@ const HASH_PREFIXES: [&str; 11] = [
 
 /// Whether it holds nothing, or only says where a value is to be found.
 pub fn is_reference(value: &str) -> bool {
-    let is_variable = value.strip_prefix('$').is_some_and(|name| {
-        let is_one_case = !name.contains(char::is_lowercase)
-            || !name.contains(|c: char| c.is_uppercase() || c.is_ascii_digit());
-        let is_expanded = name.starts_with(['{', '(']) && default_in(name).is_none_or(is_reference);
-        is_expanded || (is_one_case && name.starts_with(|c: char| c.is_alphabetic() || c == '_'))
-    });
-    let is_path = (value.starts_with('/') || value.starts_with("./")) && is_plain(value);
-    let is_address = value.contains("://") && is_plain(value);
+    const NOTHING: &str = "true false yes no on off none null nil {} [] | |- > >- { [ redacted";
+    const LOOK_UPS: [&str; 7] = [
+        "{{",
+        "%(",
+        "<%",
+        "vault:",
+        "os.environ",
+        "process.env",
+        "ENV[",
+    ];
+    let is_place = value.starts_with('/') || value.starts_with("./") || value.contains("://");
     value.is_empty()
-        || listed(
-            value,
-            "true false yes no on off none null nil {} [] | |- > >- { [ redacted",
-        )
+        || listed(value, NOTHING)
         || value.bytes().all(|byte| byte == b'*')
-        || [
-            "{{",
-            "%(",
-            "<%",
-            "vault:",
-            "os.environ",
-            "process.env",
-            "ENV[",
-        ]
-        .iter()
-        .any(|start| value.starts_with(start))
-        || is_variable
-        || is_path
-        || is_address
+        || LOOK_UPS.iter().any(|start| value.starts_with(start))
+        || is_variable(value)
+        || (is_place && is_plain(value))
+}
+
+/// As `$NAME`, `$(NAME)` or `${NAME}`, unless it has a default that may be the secret.
+fn is_variable(value: &str) -> bool {
+    let Some(name) = value.strip_prefix('$') else {
+        return false;
+    };
+    if name.starts_with(['{', '(']) {
+        return default_in(name).is_none_or(is_reference);
+    }
+    // A password may begin with a dollar too, and then mixes its letter cases and digits.
+    let is_mixed = name.contains(char::is_lowercase)
+        && name.contains(|c: char| c.is_uppercase() || c.is_ascii_digit());
+    !is_mixed && name.starts_with(|c: char| c.is_alphabetic() || c == '_')
 }
 
 /// The default in a shell's `{NAME:-default}` or Spring's `{NAME:default}`. `{env:NAME}` has none.
@@ -45,30 +48,32 @@ fn default_in(braced: &str) -> Option<&str> {
     let (name, rest) = braced.strip_prefix('{')?.split_once(':')?;
     let is_springs =
         (name.contains('.') || !name.contains(char::is_lowercase)) && !rest.starts_with('?');
-    let default = rest
-        .strip_prefix(['-', '='])
-        .or(is_springs.then_some(rest))?;
+    let default = match rest.strip_prefix(['-', '=']) {
+        Some(default) => default,
+        None if is_springs => rest,
+        None => return None,
+    };
+    let default = default.trim_end_matches('}');
     // Defaults may nest without end, and one that is itself expanded is read where it stands.
-    Some(default.trim_end_matches('}')).filter(|it| !it.starts_with("${"))
+    (!default.starts_with("${")).then_some(default)
 }
 
 /// Whether it is made of words and numbers, as a name, a path or a choice is, and a password seldom is.
 pub fn is_plain(value: &str) -> bool {
-    let is_word = |part: &str| {
-        let letters = part.trim_matches(|c: char| c.is_ascii_digit());
-        let is_shouted = letters.len() > 12 && !letters.contains(char::is_lowercase);
-        (letters.chars().all(char::is_alphabetic)
-            && !is_shouted
-            && (letters.len() == part.len() || (letters.len() <= 2 && part.len() <= 12)))
-            || listed(
-                part,
-                "sha1 sha256 sha512 md5 base64 oauth2 k8s utf8 argon2id http2 ed25519",
-            )
-    };
-    value
-        .split([' ', '.', '_', '-', '/', ':', ',', '#', '[', ']', '\''])
-        .all(is_word)
-        && !is_random(value)
+    let mut parts = value.split([' ', '.', '_', '-', '/', ':', ',', '#', '[', ']', '\'']);
+    parts.all(is_word_or_number) && !is_random(value)
+}
+
+fn is_word_or_number(part: &str) -> bool {
+    const WITH_DIGITS: &str =
+        "sha1 sha256 sha512 md5 base64 oauth2 k8s utf8 argon2id http2 ed25519";
+    let letters = part.trim_matches(|c: char| c.is_ascii_digit());
+    let is_shouted = letters.len() > 12 && !letters.contains(char::is_lowercase);
+    let is_word = letters.len() == part.len() && !is_shouted;
+    // A number may have a unit or a prefix, as `30ms` and `v2` do.
+    let is_number = letters.len() <= 2 && part.len() <= 12;
+    ((is_word || is_number) && letters.chars().all(char::is_alphabetic))
+        || listed(part, WITH_DIGITS)
 }
 
 pub fn is_password_hash(word: &str) -> bool {
@@ -140,21 +145,29 @@ pub fn secrets_in(word: &str) -> impl Iterator<Item = &str> {
 /// `scheme://user:password@host`, `scheme://token@host`, or with no scheme as in a MySQL or Oracle address.
 fn password_in_address(word: &str) -> Option<&str> {
     let (before, host) = word.rsplit_once('@')?;
+    if host.starts_with("sha256:") || before.contains("mailto:") {
+        return None;
+    }
     let password = match before.split_once("://") {
-        _ if host.starts_with("sha256:") || before.contains("mailto:") => None,
-        Some((_, user)) => match user.split_once(':') {
-            Some((name, password)) => {
-                Some(password).filter(|it| !name.contains('/') && !is_port_and_more(it))
-            }
-            None => Some(user).filter(|user| !user.contains('/') && user.len() >= 16),
-        },
-        None if before.contains("oracle:") => before.rsplit_once('/').map(|(_, password)| password),
-        None => before
-            .split_once(':')
-            .map(|(_, password)| password)
-            .filter(|it| !is_port_and_more(it)),
+        Some((_, user_info)) => password_in_user_info(user_info)?,
+        None if before.contains("oracle:") => before.rsplit_once('/')?.1,
+        None => after_user(before)?,
     };
-    password.filter(|password| !is_reference(password))
+    (!is_reference(password)).then_some(password)
+}
+
+fn password_in_user_info(user_info: &str) -> Option<&str> {
+    match user_info.split_once(':') {
+        // The address has reached its path, so the `@` is in that.
+        Some((user, _)) if user.contains('/') => None,
+        Some(_) => after_user(user_info),
+        None => (user_info.len() >= 16 && !user_info.contains('/')).then_some(user_info),
+    }
+}
+
+fn after_user(login: &str) -> Option<&str> {
+    let (_, password) = login.split_once(':')?;
+    (!is_port_and_more(password)).then_some(password)
 }
 
 /// As in `host:8080/a@b` or `host:9093,2@other`, where the `@` belongs to something else.
@@ -165,12 +178,9 @@ fn is_port_and_more(text: &str) -> bool {
 
 /// 128 bits in hexadecimal at the end of an address. A commit and a SHA-256 digest are longer.
 fn key_in_path(word: &str) -> Option<&str> {
-    let (before, last) = word
-        .split('?')
-        .next()?
-        .trim_end_matches('/')
-        .rsplit_once('/')?;
-    Some(last).filter(|it| is_128_bit_hex(it) && before.contains("://"))
+    let (address, _query) = split_before(word, |c| c == '?');
+    let (before, last) = address.trim_end_matches('/').rsplit_once('/')?;
+    (is_128_bit_hex(last) && before.contains("://")).then_some(last)
 }
 
 /// Whoever knows the address of such a webhook can use it.
@@ -181,10 +191,7 @@ fn secret_path(word: &str) -> Option<&str> {
         "webhook.office.com/",
         "api.telegram.org/",
     ];
-    STARTS
-        .iter()
-        .filter(|start| word.contains(**start))
-        .find_map(|start| word.split_once(start))
-        .map(|(_, path)| path)
-        .filter(|path| !path.is_empty())
+    let start = STARTS.into_iter().find(|start| word.contains(start))?;
+    let (_, path) = word.split_once(start)?;
+    (!path.is_empty()).then_some(path)
 }
