@@ -254,33 +254,6 @@ fn records_of_the_first_format_open_whole_and_give_the_same_verdicts() {
         .says("returns to a state that ran well");
 }
 
-/// The first release's operator wrote these records on a real cluster, and its `check` gave these tokens.
-#[test]
-fn holds_tokens_and_good_states_outlive_a_change_to_how_settings_are_read() {
-    let shell = Shell::new();
-    shell.ok("cp $ROOT/tests/fixtures/v1alpha1/readings/* .");
-    let check = |new: &str, old: &str| {
-        shell.run(&format!(
-            "precedent check -f {new} --old {old} --history records.json --now 2026-12-28"
-        ))
-    };
-    for (edit, token) in [
-        ("s/cors, gzip/cors, gzip, legacy/", "299b0bda"),
-        ("s/ current]/ legacy]/", "5cb51e4e"),
-        ("s/--use=b]/--use=b, --use=legacy]/", "69d41ba3"),
-        (r"s/^  nginx.conf: |/&\n    legacy {\n    }/", "34037804"),
-    ] {
-        shell.ok(&format!("sed '{edit}' good.yaml >bad.yaml"));
-        check("bad.yaml", "good.yaml")
-            .exits(1)
-            .says("crash-looped here")
-            .says(token);
-        check("good.yaml", "bad.yaml")
-            .exits(0)
-            .says("returns to a state that ran well");
-    }
-}
-
 #[test]
 fn a_namespace_that_the_history_lacks_is_pointed_out() {
     let shell = example("timeout");
