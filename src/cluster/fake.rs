@@ -56,7 +56,7 @@ pub async fn until(what: &str, mut is_so: impl FnMut() -> bool) {
 }
 
 fn merge(object: &mut Json, patch: &Json) {
-    let Some(fields) = patch.as_object().filter(|_| object.is_object()) else {
+    let (Json::Object(_), Json::Object(fields)) = (&*object, patch) else {
         return object.clone_from(patch);
     };
     for (field, value) in fields {
@@ -110,10 +110,8 @@ impl ApiServer {
     pub fn put(&self, object: impl Into<Json>) -> Json {
         let mut object = object.into();
         let text = |field: &Json| field.as_str().unwrap_or_default().to_owned();
-        let (resource, metadata) = (
-            text(&object["kind"]).to_lowercase() + "s",
-            &mut object["metadata"],
-        );
+        let resource = text(&object["kind"]).to_lowercase() + "s";
+        let metadata = &mut object["metadata"];
         let key = (
             resource.clone(),
             text(&metadata["namespace"]),
@@ -197,10 +195,8 @@ impl ApiServer {
         if method == Method::POST {
             key.2 = given["metadata"]["name"].as_str().unwrap().into();
         }
-        let (write, mut store) = (
-            format!("{method} {} {}/{}", key.0, key.1, key.2),
-            self.store.lock(),
-        );
+        let write = format!("{method} {} {}/{}", key.0, key.1, key.2);
+        let mut store = self.store.lock();
         store.writes.push(write.clone());
         if let Some(status) = store.policy.as_ref().and_then(|policy| policy(&write)) {
             return refusal(

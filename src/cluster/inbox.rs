@@ -27,16 +27,14 @@ impl<T> Inbox<T> {
     /// Drops what was peeked at, unless something newer has taken its place.
     pub fn acknowledge(&self, workload: &Target, used: Option<&Arc<T>>) {
         let mut waiting = self.0.lock();
-        if waiting
-            .get(workload)
-            .zip(used)
-            .is_some_and(|(newest, used)| Arc::ptr_eq(newest, used))
+        if let Some(newest) = waiting.get(workload)
+            && used.is_some_and(|used| Arc::ptr_eq(newest, used))
         {
             waiting.remove(workload);
         }
     }
 
-    /// The workload is gone.
+    /// Drops the evidence of a workload that is gone.
     pub fn forget(&self, workload: &Target) {
         self.0.lock().remove(workload);
     }
@@ -49,10 +47,8 @@ mod tests {
 
     #[test]
     fn evidence_stays_until_it_is_acknowledged_and_newer_evidence_stays_longer() {
-        let (inbox, workload) = (
-            Inbox::default(),
-            Target::new(Kind::Deployment, "prod", "payments"),
-        );
+        let inbox = Inbox::default();
+        let workload = Target::new(Kind::Deployment, "prod", "payments");
         inbox.put(workload.clone(), "first");
         let first = inbox.peek(&workload);
         assert_eq!(inbox.peek(&workload).as_deref(), Some(&"first"));

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use futures::AsyncBufReadExt;
-use k8s_openapi::api::core::v1::{Event, Pod};
+use k8s_openapi::api::core::v1::{ContainerStatus, Event, Pod};
 use kube::{
     Api, Client,
     api::{ListParams, LogParams},
@@ -28,22 +28,17 @@ pub async fn read(client: &Client, namespace: &str, source: &LogSource) -> Box<[
     let deadline = Instant::now() + PATIENCE;
     let pods = Api::<Pod>::namespaced(client.clone(), namespace);
     let pod_and_output = async {
-        let pod = timeout_at(deadline, pods.get(&source.pod))
-            .await
-            .ok()?
-            .ok()?;
+        let Ok(Ok(pod)) = timeout_at(deadline, pods.get(&source.pod)).await else {
+            return None;
+        };
         let output = output(&pods, &pod, source, deadline).await?;
         Some((pod, output))
     };
-    let (probe, found) = tokio::join!(
-        timeout_at(deadline, probe_answer(client, namespace, source)),
-        pod_and_output
-    );
-    let (probe, (pod, output), states) = (
-        probe.ok().flatten(),
-        found.unwrap_or_default(),
-        source.states.clone(),
-    );
+    let probe = timeout_at(deadline, probe_answer(client, namespace, source));
+    let (probe, found) = tokio::join!(probe, pod_and_output);
+    let probe = probe.ok().flatten();
+    let (pod, output) = found.unwrap_or_default();
+    let states = source.states.clone();
     let choose = move || {
         let mut secrets = GivenSecrets::default();
         for state in &states {
@@ -66,22 +61,43 @@ async fn output(
     source: &LogSource,
     deadline: Instant,
 ) -> Option<String> {
-    let status = pod.status.clone()?;
-    let mut containers = status
-        .container_statuses
-        .into_iter()
-        .chain(status.init_container_statuses)
-        .flatten();
-    let container = containers.find(|container| container.name == source.container)?;
-    let [exit, last_exit] = [container.state, container.last_state].map(|state| state?.terminated);
-    let is_about_exit = source.symptom != Symptom::NotReady;
-    let previous = is_about_exit && exit.is_none() && last_exit.is_some();
-    let message = exit.or(last_exit).and_then(|exit| exit.message);
-    if let Some(message) = message.filter(|message| is_about_exit && !message.trim().is_empty()) {
-        return Some(message);
+    let container = container_status(pod, &source.container)?;
+    if source.symptom == Symptom::NotReady {
+        return log(pods, source, Run::Current, deadline).await;
     }
+    let [exit, last_exit] =
+        [&container.state, &container.last_state].map(|state| state.as_ref()?.terminated.as_ref());
+    if let Some(message) = exit.or(last_exit).and_then(|exit| exit.message.as_ref())
+        && !message.trim().is_empty()
+    {
+        return Some(message.clone());
+    }
+    let run = match (exit, last_exit) {
+        (None, Some(_)) => Run::Previous,
+        _ => Run::Current,
+    };
+    log(pods, source, run, deadline).await
+}
+
+fn container_status<'a>(pod: &'a Pod, name: &str) -> Option<&'a ContainerStatus> {
+    let status = pod.status.as_ref()?;
+    let containers = status.container_statuses.iter().flatten();
+    let init_containers = status.init_container_statuses.iter().flatten();
+    containers
+        .chain(init_containers)
+        .find(|container| container.name == name)
+}
+
+/// Which run of a container that restarts.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Run {
+    Current,
+    Previous,
+}
+
+async fn log(pods: &Api<Pod>, source: &LogSource, run: Run, deadline: Instant) -> Option<String> {
     let last = async |lines| {
-        timeout_at(deadline, last_lines(pods, source, previous, lines))
+        timeout_at(deadline, last_lines(pods, source, run, lines))
             .await
             .ok()
             .flatten()
@@ -95,16 +111,11 @@ async fn output(
 }
 
 /// No limit of bytes is asked for, since the kubelet would count it from the start, and leave out the last line.
-async fn last_lines(
-    pods: &Api<Pod>,
-    source: &LogSource,
-    previous: bool,
-    lines: i64,
-) -> Option<String> {
+async fn last_lines(pods: &Api<Pod>, source: &LogSource, run: Run, lines: i64) -> Option<String> {
     let container = Some(source.container.to_string());
     let params = LogParams {
         container,
-        previous,
+        previous: run == Run::Previous,
         tail_lines: Some(lines),
         ..LogParams::default()
     };
@@ -114,38 +125,44 @@ async fn last_lines(
         let piece = log.fill_buf().await.ok()?;
         let length = piece.len();
         if length == 0 {
-            // The kubelet says this in the log's place when the container is gone.
-            return Some(tail.finish())
-                .filter(|log| !log.starts_with("unable to retrieve container logs"));
+            break;
         }
         tail.push(piece);
         log.consume_unpin(length);
     }
+    let text = tail.finish();
+    // The kubelet says this in the log's place when the container is gone.
+    if text.starts_with("unable to retrieve container logs") {
+        return None;
+    }
+    Some(text)
 }
 
-/// A container that crashes fails its readiness probe too, which explains nothing.
+/// What the container's latest failed probe said.
 async fn probe_answer(client: &Client, namespace: &str, source: &LogSource) -> Option<String> {
     let selector = format!("involvedObject.name={},reason=Unhealthy", source.pod);
-    let events = Api::<Event>::namespaced(client.clone(), namespace)
-        .list(&ListParams::default().fields(&selector).limit(50))
-        .await
-        .ok()?;
-    let is_telling = |event: &Event| {
-        let is_ours = event
-            .involved_object
-            .field_path
-            .as_ref()
-            .is_some_and(|it| it.ends_with(&format!("{{{}}}", source.container)));
-        is_ours
-            && (source.symptom == Symptom::NotReady
-                || event
-                    .message
-                    .as_ref()
-                    .is_some_and(|it| !it.starts_with("Readiness")))
-    };
-    events
-        .into_iter()
-        .filter(is_telling)
-        .max_by_key(|it| (it.last_timestamp.clone(), it.count))?
+    let params = ListParams::default().fields(&selector).limit(50);
+    let api = Api::<Event>::namespaced(client.clone(), namespace);
+    let events = api.list(&params).await.ok()?;
+    let telling = events.into_iter().filter(|event| explains(event, source));
+    telling
+        .max_by_key(|event| (event.last_timestamp.clone(), event.count))?
         .message
+}
+
+fn explains(event: &Event, source: &LogSource) -> bool {
+    let field_path = event
+        .involved_object
+        .field_path
+        .as_deref()
+        .unwrap_or_default();
+    if !field_path.ends_with(&format!("{{{}}}", source.container)) {
+        return false;
+    }
+    // A container that crashes fails its readiness probe too, which explains nothing.
+    source.symptom == Symptom::NotReady
+        || event
+            .message
+            .as_ref()
+            .is_some_and(|message| !message.starts_with("Readiness"))
 }

@@ -15,7 +15,7 @@ pub mod copies;
 pub mod events;
 #[cfg(test)]
 pub mod fake;
-mod field_managers;
+
 pub mod inbox;
 mod installation;
 pub mod kinds;

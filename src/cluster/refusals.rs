@@ -30,27 +30,26 @@ pub struct Involved {
     pub name: Text,
 }
 
-/// Each workload's, newest first.
+/// Each workload's refusals, newest first.
 #[derive(Debug, Default)]
 pub struct Refusals(Map<Target, Vec<Refusal>>);
 
 impl Refusals {
     pub fn add(&mut self, workload: Target, event: Event) {
-        let (Some(at), now) = (event.last_timestamp, Timestamp::now()) else {
+        let Some(at) = event.last_timestamp else {
             return;
         };
-        self.0
-            .retain(|_, known| known.iter().any(|it| now.duration_since(it.at) < KEPT_FOR));
+        let now = Timestamp::now();
+        let is_recent = |refusal: &Refusal| now.duration_since(refusal.at) < KEPT_FOR;
+        self.0.retain(|_, known| known.iter().any(is_recent));
+        let refusal = Refusal {
+            of: event.involved_object.name,
+            at,
+            message: event.message,
+        };
         let known = self.0.entry(workload).or_default();
-        known.insert(
-            0,
-            Refusal {
-                of: event.involved_object.name,
-                at,
-                message: event.message,
-            },
-        );
-        known.sort_by_key(|it| std::cmp::Reverse(it.at));
+        known.insert(0, refusal);
+        known.sort_by_key(|refusal| std::cmp::Reverse(refusal.at));
         known.dedup_by(|one, other| one.of == other.of);
         known.truncate(MOST_OF_ONE_WORKLOAD);
     }

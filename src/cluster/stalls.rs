@@ -31,7 +31,7 @@ pub enum Setback {
     Panic(Panicked),
     /// The API server will probably give the same answer next time. This is its reason, masked.
     Refusal(String),
-    /// Such as a conflict, or an API server that is away.
+    /// The failure will pass, as with a conflict or an API server that is away.
     Passing(String),
 }
 
@@ -158,7 +158,8 @@ impl Stalls {
 
     /// What needs a person, which a passing failure does not.
     pub fn reports(&self) -> Vec<StallReport> {
-        let (mut reports, mut counts) = (Vec::new(), BTreeMap::<Work, usize>::new());
+        let mut reports = Vec::new();
+        let mut counts = BTreeMap::<Work, usize>::new();
         for ((work, object), stall) in &self.0 {
             let (reason, is_set_aside) = match &stall.setback {
                 Setback::Panic(panicked) => (panicked.to_string(), true),
@@ -199,11 +200,9 @@ mod tests {
 
     /// The milliseconds between tries of a chore that is asked about whenever it says, and how many failures were news.
     fn pauses(setback: &Setback, tries: usize) -> (Vec<u128>, usize) {
-        let (mut stalls, chore, mut now) = (
-            Stalls::default(),
-            chore(Work::Recording, "payments"),
-            Instant::now(),
-        );
+        let mut stalls = Stalls::default();
+        let chore = chore(Work::Recording, "payments");
+        let mut now = Instant::now();
         let (mut pauses, mut news) = (Vec::new(), 0);
         for _ in 0..tries {
             let failed_at = now;
@@ -245,11 +244,9 @@ mod tests {
 
     #[test]
     fn after_a_panic_only_a_change_brings_another_try() {
-        let (mut stalls, chore, now) = (
-            Stalls::default(),
-            chore(Work::Recording, "payments"),
-            Instant::now(),
-        );
+        let mut stalls = Stalls::default();
+        let chore = chore(Work::Recording, "payments");
+        let now = Instant::now();
         stalls.fail(&chore, panic(), now);
         assert!(
             stalls

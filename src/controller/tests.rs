@@ -246,9 +246,8 @@ async fn an_answer_from_prometheus_outlasts_a_write_that_fails() {
 
 #[tokio::test]
 async fn a_workload_that_is_deleted_and_made_again_still_has_its_config_map() {
-    let (operator, reader) = (Operator::start(None).await, |mode| {
-        app().env_from("settings").env("MODE", mode)
-    });
+    let operator = Operator::start(None).await;
+    let reader = |mode| app().env_from("settings").env("MODE", mode);
     operator
         .server
         .put(config_map("settings", json!({"SIZE": "1"})));
@@ -279,7 +278,8 @@ async fn a_record_from_the_future_stops_no_recording_and_no_hold() {
         .checked_add(SignedDuration::from_hours(24))
         .unwrap();
     for date in [tomorrow, "9999-12-30T21:59:59Z".parse().unwrap()] {
-        let (operator, with_mode) = (Operator::start(None).await, |mode| app().env("MODE", mode));
+        let operator = Operator::start(None).await;
+        let with_mode = |mode| app().env("MODE", mode);
         operator.deploy(with_mode("good")).await;
         let mut first = operator.server.all(RECORDS).remove(0);
         first["spec"]["changedAt"] = json!(date);
@@ -316,7 +316,8 @@ async fn a_record_from_the_future_stops_no_recording_and_no_hold() {
 #[tokio::test]
 async fn a_look_that_panics_is_tried_again_when_the_workload_its_config_map_or_its_records_change()
 {
-    let (operator, reader) = (Operator::start(None).await, || app().env_from("settings"));
+    let operator = Operator::start(None).await;
+    let reader = || app().env_from("settings");
     let set_size = async |size: &str| {
         operator
             .server
@@ -414,10 +415,8 @@ async fn an_object_that_a_watch_panics_on_is_left_out_until_it_changes_or_goes()
 
 #[tokio::test]
 async fn a_note_that_panics_is_not_tried_again() {
-    let (operator, target) = (
-        Operator::start(None).await,
-        Target::new(Kind::Deployment, "prod", "precedent-panic-in-notes"),
-    );
+    let operator = Operator::start(None).await;
+    let target = Target::new(Kind::Deployment, "prod", "precedent-panic-in-notes");
     let record =
         crate::recorder::held_record(&target, "token", crate::api::ExperienceSpec::default())
             .into();

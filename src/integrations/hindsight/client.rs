@@ -44,10 +44,10 @@ pub struct Options {
 }
 
 fn cosine(text: &str) -> Result<f64, &'static str> {
-    text.parse()
-        .ok()
-        .filter(|it| (0.0..=1.0).contains(it))
-        .ok_or("expected a number from 0 to 1")
+    match text.parse() {
+        Ok(cosine @ 0.0..=1.0) => Ok(cosine),
+        _ => Err("expected a number from 0 to 1"),
+    }
 }
 
 impl Options {
@@ -102,34 +102,43 @@ impl Hindsight {
         url: Url,
         body: Option<Json>,
     ) -> Result<T> {
-        let exchange = async {
-            let request = self.http.request(method.clone(), url);
-            let request = if let Some(body) = &body {
-                request.json(body)
-            } else {
-                request
-            };
-            let response = request.send().await.map_err(reqwest::Error::without_url)?;
-            if let Some(ignored) = response.headers().get("x-ignored-params") {
-                bail!(
-                    "this version does not know {}",
-                    ignored.to_str().unwrap_or("some parameters")
-                );
-            }
-            // An error's own words may echo what was sent.
-            match response.status() {
-                StatusCode::NOT_FOUND if method == Method::DELETE => Ok(T::default()),
-                StatusCode::NOT_FOUND => bail!("it has no such bank"),
-                StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => bail!("it refused the key"),
-                status if !status.is_success() => bail!("it answered {status}"),
-                _ => serde_json::from_slice(&http::body(response, LARGEST_ANSWER).await?)
-                    .ok()
-                    .context("its answer is not Hindsight's"),
-            }
-        };
-        exchange
-            .await
-            .with_context(|| format!("Hindsight at {} failed", self.address))
+        let answer = self.exchange(method, url, body).await;
+        answer.with_context(|| format!("Hindsight at {} failed", self.address))
+    }
+
+    async fn exchange<T: DeserializeOwned + Default>(
+        &self,
+        method: Method,
+        url: Url,
+        body: Option<Json>,
+    ) -> Result<T> {
+        let mut request = self.http.request(method.clone(), url);
+        if let Some(body) = &body {
+            request = request.json(body);
+        }
+        let response = request.send().await.map_err(reqwest::Error::without_url)?;
+        if let Some(ignored) = response.headers().get("x-ignored-params") {
+            let ignored = ignored.to_str().unwrap_or("some parameters");
+            bail!("this version does not know {ignored}");
+        }
+        // An error's own words may echo what was sent.
+        match response.status() {
+            StatusCode::NOT_FOUND if method == Method::DELETE => return Ok(T::default()),
+            StatusCode::NOT_FOUND => bail!("it has no such bank"),
+            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => bail!("it refused the key"),
+            status if !status.is_success() => bail!("it answered {status}"),
+            _ => {}
+        }
+        let answer = http::body(response, LARGEST_ANSWER).await?;
+        serde_json::from_slice(&answer)
+            .ok()
+            .context("its answer is not Hindsight's")
+    }
+
+    /// A call whose answer says only that it worked.
+    async fn write(&self, method: Method, url: Url, body: Option<Json>) -> Result<()> {
+        self.call::<Json>(method, url, body).await?;
+        Ok(())
     }
 
     /// Makes the bank, or sets it, to keep text as it is given. That needs no language model, and is quick.
@@ -141,30 +150,19 @@ impl Hindsight {
             "enable_graph_retrieval": false,
             "enable_temporal_retrieval": false,
         });
-        self.call::<Json>(Method::PUT, self.bank.clone(), Some(bank))
-            .await
-            .map(drop)
+        self.write(Method::PUT, self.bank.clone(), Some(bank)).await
     }
 
     /// A document replaces the one of its id.
     pub async fn retain(&self, documents: &[Document]) -> Result<()> {
-        self.call::<Json>(
-            Method::POST,
-            http::below(&self.bank, &["memories"]),
-            Some(json!({"items": documents})),
-        )
-        .await
-        .map(drop)
+        let url = http::below(&self.bank, &["memories"]);
+        let body = json!({"items": documents});
+        self.write(Method::POST, url, Some(body)).await
     }
 
     pub async fn delete(&self, id: &str) -> Result<()> {
-        self.call::<Json>(
-            Method::DELETE,
-            http::below(&self.bank, &["documents", id]),
-            None,
-        )
-        .await
-        .map(drop)
+        let url = http::below(&self.bank, &["documents", id]);
+        self.write(Method::DELETE, url, None).await
     }
 
     /// Gives `each` the documents written since a time, newest first. A write meanwhile may repeat one.
@@ -183,8 +181,10 @@ impl Hindsight {
                 .append_pair("limit", &PAGE.to_string())
                 .append_pair("offset", &offset.to_string())
                 .append_pair("time_field", "updated_at");
-            url.query_pairs_mut()
-                .extend_pairs(since.map(|since| ("start_date", since.to_string())));
+            if let Some(since) = since {
+                url.query_pairs_mut()
+                    .append_pair("start_date", &since.to_string());
+            }
             let Page { items } = self.call(Method::GET, url, None).await?;
             let is_last = items.len() < PAGE;
             items.into_iter().for_each(&mut each);
@@ -201,14 +201,16 @@ impl Hindsight {
         struct Hits {
             results: Vec<Hit>,
         }
-        let body = json!({"query": query, "tags": tags, "tags_match": "all_strict", "types": ["world", "experience"], "budget": "low", "max_tokens": 8192});
-        Ok(self
-            .call::<Hits>(
-                Method::POST,
-                http::below(&self.bank, &["memories", "recall"]),
-                Some(body),
-            )
-            .await?
-            .results)
+        let body = json!({
+            "query": query,
+            "tags": tags,
+            "tags_match": "all_strict",
+            "types": ["world", "experience"],
+            "budget": "low",
+            "max_tokens": 8192,
+        });
+        let url = http::below(&self.bank, &["memories", "recall"]);
+        let Hits { results } = self.call(Method::POST, url, Some(body)).await?;
+        Ok(results)
     }
 }

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::change_in_words;
+use super::wording::prose;
 use crate::{
     api::{DependencySpec, Digest, ExperienceSpec, Origin, OutcomeResult, Record, Text},
     history::Scopes,
@@ -72,10 +72,8 @@ pub fn is_finished(record: &Record) -> bool {
 
 impl Document {
     pub fn of_record(cluster: &Text, scopes: &Scopes, record: &Record) -> Self {
-        let (tenant, environment) = (
-            scopes.tenant_of(record).cloned(),
-            scopes.environment_of(record),
-        );
+        let tenant = scopes.tenant_of(record).cloned();
+        let environment = scopes.environment_of(record);
         let mut spec = crate::history::screened(&record.spec);
         if scopes.shares_logs {
             spec.outcome.logs.clone_from(&record.spec.outcome.logs);
@@ -117,10 +115,8 @@ impl Document {
         name: &str,
         spec: &DependencySpec,
     ) -> Self {
-        let (target, tenant) = (
-            spec.target_ref.within(namespace),
-            tenant_tag(scopes.tenant(namespace)),
-        );
+        let target = spec.target_ref.within(namespace);
+        let tenant = tenant_tag(scopes.tenant(namespace));
         let json = serde_json::to_string(spec).unwrap_or_default();
         Self {
             id: id(cluster, "dependency", namespace, name),
@@ -144,48 +140,4 @@ impl Document {
             ],
         }
     }
-}
-
-/// Plain wording, and little that every record would share: boilerplate drowns the meaning.
-fn prose(spec: &ExperienceSpec, result: &str) -> String {
-    let title = spec
-        .summary
-        .as_deref()
-        .filter(|_| spec.rollout.is_none() && spec.changes.is_empty());
-    let changed = change_in_words(&spec.changes);
-    let what = title.unwrap_or(&changed);
-    let opening = if what.is_empty() {
-        spec.target_ref.name.to_string()
-    } else {
-        format!("{}: {what} {result}", spec.target_ref.name)
-    };
-    let reason = spec
-        .decision
-        .as_ref()
-        .and_then(|decision| decision.reason.as_ref());
-    let written = [
-        spec.description.as_ref(),
-        spec.outcome.detail.as_ref(),
-        spec.root_cause.as_ref(),
-        spec.lesson.as_ref(),
-        reason,
-    ];
-    let sentences = [opening]
-        .into_iter()
-        .chain(
-            written
-                .into_iter()
-                .flatten()
-                .chain(&spec.outcome.logs)
-                .chain(&spec.document)
-                .map(ToString::to_string),
-        )
-        .chain(spec.fixes.iter().map(crate::api::Fix::sentence));
-    crate::text::clipped(
-        &sentences
-            .map(|it| it.trim_end_matches('.').to_owned() + ".")
-            .collect::<Vec<_>>()
-            .join(" "),
-        2_500,
-    )
 }

@@ -9,7 +9,9 @@ mod client;
 pub mod document;
 mod mirror;
 mod recall;
+mod wording;
 
 pub use client::{Hindsight, Listed, Options};
 pub use mirror::Mirror;
-pub use recall::{Query, change_in_words};
+pub use recall::Query;
+pub use wording::change_in_words;

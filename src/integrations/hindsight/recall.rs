@@ -1,16 +1,14 @@
 //! Recall by meaning. A hit counts only once it resolves to a record, and is near enough.
 
-use std::{cmp::Ordering, sync::Arc};
+use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::{Hindsight, document, mirror};
+use super::{Hindsight, client::Hit, document, mirror};
 use crate::{
-    api::{Change, Record},
-    history::{History, direction},
+    api::{Record, Text},
+    history::History,
     redact,
-    settings::path,
-    words,
 };
 
 const MOST_HITS: usize = 5;
@@ -37,42 +35,9 @@ impl Query<'_> {
     }
 }
 
-/// As in "gateway retry timeout decreased". A new tag says nothing in words.
-pub fn change_in_words(changes: &[Change]) -> String {
-    let phrase = |change: &Change| {
-        let name = ["env.", "args.", "config."]
-            .iter()
-            .find_map(|kind| change.setting.strip_prefix(kind))
-            .unwrap_or(&change.setting);
-        let verb = match (&change.from, &change.to, direction(change)) {
-            (None, ..) => "added",
-            (_, None, _) => "removed",
-            (.., Some(Ordering::Less)) => "decreased",
-            (.., Some(_)) => "increased",
-            (.., None) => "changed",
-        };
-        words::words(name.rsplit(':').next().unwrap_or(name))
-            .map(str::to_lowercase)
-            .chain([verb.into()])
-            .collect::<Vec<_>>()
-            .join(" ")
-    };
-    changes
-        .iter()
-        .filter(|change| change.setting != "image" && !path::is_line(&change.setting))
-        .take(6)
-        .map(phrase)
-        .collect::<Vec<_>>()
-        .join(", ")
-}
-
 impl Hindsight {
     /// The nearest records of one tenant, nearest first.
-    pub async fn recall(
-        &self,
-        query: Query<'_>,
-        tenant: Option<&crate::api::Text>,
-    ) -> Result<Vec<Record>> {
+    pub async fn recall(&self, query: Query<'_>, tenant: Option<&Text>) -> Result<Vec<Record>> {
         let (Query::Question(text) | Query::Change(text)) = query;
         let text = redact::excerpt(text, 1_000);
         if !text.contains(char::is_alphanumeric) {
@@ -81,42 +46,43 @@ impl Hindsight {
         let tags = [document::RECORDS.into(), document::tenant_tag(tenant)];
         let (hits, unrelated) =
             tokio::try_join!(self.search(&text, &tags), self.search(UNRELATED, &tags))?;
-        let floor = unrelated
-            .iter()
-            .filter_map(|hit| hit.scores.semantic)
-            .fold(0.0, f64::max);
-        let threshold = query.threshold(
-            self.least_similarity
-                .max(floor + (1.0 - floor) * ABOVE_UNRELATED),
-        );
-        let near = hits.into_iter().filter_map(|hit| {
-            Some((
-                hit.scores.semantic.filter(|it| *it >= threshold)?,
-                hit.metadata.record()?,
-            ))
-        });
-        let mut near: Vec<_> = near
-            .filter(|(_, record)| {
-                record
-                    .spec
-                    .origin
-                    .as_ref()
-                    .is_some_and(|it| it.tenant.as_ref() == tenant)
-            })
-            .collect();
-        near.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let mut records: Vec<Record> = Vec::new();
-        for (_, record) in near {
-            if records.len() < MOST_HITS
-                && !records
-                    .iter()
-                    .any(|known| known.spec.origin == record.spec.origin)
-            {
-                records.push(record);
-            }
-        }
-        Ok(records)
+        let threshold = query.threshold(self.least_similarity.max(above(&unrelated)));
+        Ok(nearest(&hits, threshold, tenant))
     }
+}
+
+/// The least cosine that stands out from these hits on unrelated text.
+fn above(unrelated: &[Hit]) -> f64 {
+    let similarities = unrelated.iter().filter_map(|hit| hit.scores.semantic);
+    let floor = similarities.fold(0.0, f64::max);
+    floor + (1.0 - floor) * ABOVE_UNRELATED
+}
+
+/// A record may have several hits, and counts once.
+fn nearest(hits: &[Hit], threshold: f64, tenant: Option<&Text>) -> Vec<Record> {
+    let mut near = Vec::new();
+    for hit in hits {
+        if let Some(similarity) = hit.scores.semantic
+            && similarity >= threshold
+            && let Some(record) = hit.metadata.record()
+            && let Some(origin) = &record.spec.origin
+            && origin.tenant.as_ref() == tenant
+        {
+            near.push((similarity, record));
+        }
+    }
+    near.sort_by(|(one, _), (other, _)| other.total_cmp(one));
+    let mut records: Vec<Record> = Vec::new();
+    for (_, record) in near {
+        if !records
+            .iter()
+            .any(|known| known.spec.origin == record.spec.origin)
+        {
+            records.push(record);
+        }
+    }
+    records.truncate(MOST_HITS);
+    records
 }
 
 impl History {

@@ -14,6 +14,7 @@ use crate::{
 };
 
 const MOST_RECORDS: usize = 6;
+const MOST_CLAIMS: usize = 5;
 const INSTRUCTIONS: &str = "You brief an engineer on a change to a Kubernetes workload, from records of earlier changes. \
     Put what the records say under evidence, and what you conclude under inference. Each claim cites the ids of the records \
     that support it, and lists any consumers that it names. Do not give a verdict.";
@@ -58,17 +59,14 @@ impl Brief {
             ("canary", self.canary_plan.as_slice()),
             ("rollback", self.rollback_plan.as_slice()),
         ];
-        parts
-            .into_iter()
-            .flat_map(|(label, claims)| {
-                claims.iter().map(move |claim| {
-                    (
-                        label,
-                        format!("{} [{}]", claim.text, claim.records.join(", ")),
-                    )
-                })
-            })
-            .collect()
+        let mut lines = Vec::new();
+        for (label, claims) in parts {
+            for claim in claims {
+                let cited = claim.records.join(", ");
+                lines.push((label, format!("{} [{cited}]", claim.text)));
+            }
+        }
+        lines
     }
 
     pub fn heading(&self) -> String {
@@ -106,53 +104,76 @@ impl Model {
     ) -> Result<Brief> {
         ensure!(!records.is_empty(), "there is no record for it to cite");
         let records = records.get(..MOST_RECORDS).unwrap_or(records);
-        let ids: Vec<Text> = records.iter().map(|record| record.id()).collect();
-        let list =
-            |items: Json, most: usize| json!({"type": "array", "items": items, "maxItems": most});
-        let words = json!({"type": "string", "maxLength": 300});
-        let claim = strict(
-            json!({"text": words, "records": list(json!({"type": "string", "enum": ids}), 3), "consumers": list(json!({"type": "string", "maxLength": 80}), consumers.len().min(3))}),
-        );
-        let schema = strict(
-            json!({"summary": claim, "evidence": list(claim.clone(), 3), "inference": list(claim.clone(), 3), "canaryPlan": claim, "rollbackPlan": claim}),
-        );
-        let data = json!({"subject": redact::excerpt(subject, 2_000), "records": records.iter().map(|it| as_data(it)).collect::<Vec<_>>(), "consumers": consumers});
-        let draft: Draft = self.answer(INSTRUCTIONS, &data, schema).await?;
-
-        let supported = |mut claim: Claim| {
-            // A claim about a consumer that does not exist would mislead even without the name in its list.
-            let invents = claim
-                .consumers
-                .iter()
-                .any(|name| !consumers.contains(name) && claim.text.contains(name.as_str()));
-            claim.records.retain(|id| ids.contains(id));
-            claim.records.dedup();
-            claim.consumers.retain(|name| consumers.contains(name));
-            claim.text = text::clipped(&claim.text, 500);
-            (!invents && !claim.records.is_empty() && !claim.text.is_empty()).then_some(claim)
+        let evidence = Evidence {
+            ids: records.iter().map(|record| record.id()).collect(),
+            consumers,
         };
+        let data = json!({
+            "subject": redact::excerpt(subject, 2_000),
+            "records": records.iter().map(|record| as_data(record)).collect::<Vec<_>>(),
+            "consumers": consumers,
+        });
+        let draft: Draft = self.answer(INSTRUCTIONS, &data, evidence.schema()).await?;
         let brief = Brief {
             model: self.name.clone(),
-            summary: supported(draft.summary),
-            evidence: draft
-                .evidence
-                .into_iter()
-                .filter_map(supported)
-                .take(5)
-                .collect(),
-            inference: draft
-                .inference
-                .into_iter()
-                .filter_map(supported)
-                .take(5)
-                .collect(),
-            canary_plan: supported(draft.canary_plan),
-            rollback_plan: supported(draft.rollback_plan),
+            summary: evidence.supported(draft.summary),
+            evidence: evidence.all_supported(draft.evidence),
+            inference: evidence.all_supported(draft.inference),
+            canary_plan: evidence.supported(draft.canary_plan),
+            rollback_plan: evidence.supported(draft.rollback_plan),
         };
         ensure!(
             !brief.lines().is_empty(),
             "none of its claims cited the evidence"
         );
         Ok(brief)
+    }
+}
+
+/// What a claim may cite and name.
+struct Evidence<'a> {
+    ids: Vec<Text>,
+    consumers: &'a [Text],
+}
+
+impl Evidence<'_> {
+    /// The JSON schema of a [`Draft`].
+    fn schema(&self) -> Json {
+        let list =
+            |items: &Json, most: usize| json!({"type": "array", "items": items, "maxItems": most});
+        let record = json!({"type": "string", "enum": self.ids});
+        let consumer = json!({"type": "string", "maxLength": 80});
+        let claim = strict(json!({
+            "text": {"type": "string", "maxLength": 300},
+            "records": list(&record, 3),
+            "consumers": list(&consumer, self.consumers.len().min(3)),
+        }));
+        strict(json!({
+            "summary": claim,
+            "evidence": list(&claim, 3),
+            "inference": list(&claim, 3),
+            "canaryPlan": claim,
+            "rollbackPlan": claim,
+        }))
+    }
+
+    /// The claim without the citations and names that it made up, unless nothing then supports it.
+    fn supported(&self, mut claim: Claim) -> Option<Claim> {
+        // A claim about a consumer that does not exist would mislead even without the name in its list.
+        let is_invented =
+            |name: &Text| !self.consumers.contains(name) && claim.text.contains(name.as_str());
+        if claim.consumers.iter().any(is_invented) {
+            return None;
+        }
+        claim.records.retain(|id| self.ids.contains(id));
+        claim.records.dedup();
+        claim.consumers.retain(|name| self.consumers.contains(name));
+        claim.text = text::clipped(&claim.text, 500);
+        (!claim.records.is_empty() && !claim.text.is_empty()).then_some(claim)
+    }
+
+    fn all_supported(&self, claims: Vec<Claim>) -> Vec<Claim> {
+        let supported = claims.into_iter().filter_map(|claim| self.supported(claim));
+        supported.take(MOST_CLAIMS).collect()
     }
 }

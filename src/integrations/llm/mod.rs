@@ -5,14 +5,18 @@ pub mod proposals;
 
 use std::{path::PathBuf, time::Duration};
 
-use anyhow::{Context, Result, anyhow, bail};
-use reqwest::{StatusCode, Url, header};
+use anyhow::{Context, Result, bail};
+use backon::{ExponentialBuilder, Retryable};
+use reqwest::{Response, Url, header};
 use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
 
-use crate::{api::Elapsed, http, json::Nested};
+use crate::{api::Elapsed, http, json::Nested, text};
 
-const TRIES: u32 = 3;
+const RETRIES: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_secs(1))
+    .with_max_times(2);
+/// A server that asks for a longer pause is not tried again.
 const LONGEST_WAIT: Duration = Duration::from_secs(20);
 
 #[derive(Clone, Debug, clap::Args)]
@@ -45,10 +49,8 @@ impl Options {
         let (Some(url), Some(name)) = (&self.llm_url, &self.llm_model) else {
             return Ok(None);
         };
-        let http = http::client(
-            http::key(self.llm_key_file.as_ref(), "PRECEDENT_LLM_KEY")?.as_ref(),
-            self.llm_timeout.0.unsigned_abs(),
-        )?;
+        let key = http::key(self.llm_key_file.as_ref(), "PRECEDENT_LLM_KEY")?;
+        let http = http::client(key.as_ref(), self.llm_timeout.0.unsigned_abs())?;
         Ok(Some(Model {
             http,
             url: http::below(url, &["chat", "completions"]),
@@ -94,12 +96,11 @@ impl Model {
             "messages": [{"role": "system", "content": instructions}, {"role": "user", "content": data.to_string()}],
             "response_format": {"type": "json_schema", "json_schema": {"name": "answer", "strict": true, "schema": schema}},
             "max_completion_tokens": 4096,
-
         });
-        let answer: Json =
-            serde_json::from_slice(&http::body(self.send(&request).await?, 1 << 20).await?)
-                .ok()
-                .context("its answer is not JSON")?;
+        let body = http::body(self.send(&request).await?, 1 << 20).await?;
+        let answer: Json = serde_json::from_slice(&body)
+            .ok()
+            .context("its answer is not JSON")?;
         let choice = answer.pointer("/choices/0").unwrap_or(&Json::Null);
         if choice.at(&["finish_reason"]) == "length" {
             bail!("its answer was cut short");
@@ -111,48 +112,62 @@ impl Model {
             .context("its answer is not the JSON that was asked for")
     }
 
-    async fn send(&self, request: &Json) -> Result<reqwest::Response> {
-        let mut tries = 0;
-        loop {
-            tries += 1;
-            let response = self.http.post(self.url.clone()).json(request).send().await;
-            let response = response.map_err(|error| {
-                anyhow!(if error.is_timeout() {
-                    "it timed out"
-                } else {
-                    "it could not be reached"
-                })
-            })?;
-            let status = response.status();
-            if status.is_success() {
-                return Ok(response);
-            }
-            let asked = response
-                .headers()
-                .get(header::RETRY_AFTER)
-                .and_then(|value| {
-                    Duration::try_from_secs_f64(value.to_str().ok()?.parse().ok()?).ok()
-                });
-            let wait = asked.unwrap_or(Duration::from_secs(tries.into()));
-            if tries == TRIES
-                || wait > LONGEST_WAIT
-                || !(status == StatusCode::TOO_MANY_REQUESTS || status.is_server_error())
-            {
-                // Its message may quote the key or the prompt, and its code does not.
-                let refusal: Json = serde_json::from_slice(
-                    &http::body(response, 1 << 16).await.unwrap_or_default(),
-                )
-                .unwrap_or_default();
-                bail!(
-                    "it answered {status}{}",
-                    refusal
-                        .at(&["error", "code"])
-                        .as_str()
-                        .map(|code| format!(" ({})", crate::text::clipped(code, 40)))
-                        .unwrap_or_default()
-                );
-            }
-            tokio::time::sleep(wait).await;
+    async fn send(&self, request: &Json) -> Result<Response> {
+        let post = || self.post(request);
+        let sent = post
+            .retry(RETRIES)
+            .when(Failure::is_worth_retrying)
+            .adjust(|failure, pause| pause.map(|pause| failure.asked_pause().unwrap_or(pause)))
+            .await;
+        match sent {
+            Ok(response) => Ok(response),
+            Err(Failure::TimedOut) => bail!("it timed out"),
+            Err(Failure::Unreachable) => bail!("it could not be reached"),
+            Err(Failure::Refused(response)) => bail!(describe_refusal(*response).await),
         }
+    }
+
+    async fn post(&self, request: &Json) -> Result<Response, Failure> {
+        match self.http.post(self.url.clone()).json(request).send().await {
+            Ok(response) if response.status().is_success() => Ok(response),
+            Ok(response) => Err(Failure::Refused(Box::new(response))),
+            Err(error) if error.is_timeout() => Err(Failure::TimedOut),
+            Err(_) => Err(Failure::Unreachable),
+        }
+    }
+}
+
+enum Failure {
+    TimedOut,
+    Unreachable,
+    Refused(Box<Response>),
+}
+
+impl Failure {
+    fn is_worth_retrying(&self) -> bool {
+        let Self::Refused(response) = self else {
+            return false;
+        };
+        http::is_passing(response.status())
+            && self.asked_pause().is_none_or(|pause| pause <= LONGEST_WAIT)
+    }
+
+    fn asked_pause(&self) -> Option<Duration> {
+        let Self::Refused(response) = self else {
+            return None;
+        };
+        let seconds = response.headers().get(header::RETRY_AFTER)?.to_str().ok()?;
+        Duration::try_from_secs_f64(seconds.parse().ok()?).ok()
+    }
+}
+
+/// A refusal's message may quote the key or the prompt, and its code does not.
+async fn describe_refusal(response: Response) -> String {
+    let status = response.status();
+    let body = http::body(response, 1 << 16).await.unwrap_or_default();
+    let refusal: Json = serde_json::from_slice(&body).unwrap_or_default();
+    match refusal.at(&["error", "code"]).as_str() {
+        Some(code) => format!("it answered {status} ({})", text::clipped(code, 40)),
+        None => format!("it answered {status}"),
     }
 }

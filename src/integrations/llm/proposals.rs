@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value as Json, json};
 
 use super::{Model, strict};
 use crate::{
@@ -11,6 +11,7 @@ use crate::{
     redact, text,
 };
 
+const SHORTEST_QUOTE: usize = 10;
 const INSTRUCTIONS: &str = "List the settings that this postmortem says were changed, the fixes that were tried, and the consumers \
     that it says depend on the service. Give each the exact words of the postmortem that say so, as its quote. List nothing else.";
 
@@ -33,52 +34,48 @@ struct Item {
 impl Model {
     pub async fn propose(&self, record: &Record, postmortem: &str) -> Result<Vec<Proposal>> {
         let source = redact::excerpt(postmortem, 12_000);
-        let (words, effect) = (
-            json!({"type": "string", "maxLength": 160}),
-            json!({"type": "string", "enum": ["Worked", "Temporary", "Failed"]}),
-        );
-        let list =
-            |properties| json!({"type": "array", "maxItems": 4, "items": strict(properties)});
-        let schema = strict(json!({
-            "settings": list(json!({"quote": words, "name": words, "from": words, "to": words})),
-            "fixes": list(json!({"quote": words, "name": words, "effect": effect})),
-            "consumers": list(json!({"quote": words, "name": words})),
-        }));
-        let found: Found = self
-            .answer(INSTRUCTIONS, &json!({"postmortem": source}), schema)
-            .await?;
+        let data = json!({"postmortem": source});
+        let found: Found = self.answer(INSTRUCTIONS, &data, schema()).await?;
 
-        let plain = |text: &str| text::line(&text.replace(['*', '`'], ""));
-        let source = plain(&source);
-        let propose = |item: Item, addition: fn(Item, &Record) -> Addition| {
-            let quote = plain(&item.quote);
-            let is_quoted =
-                quote.len() >= 10 && source.contains(&quote) && !item.name.trim().is_empty();
-            is_quoted.then(|| Proposal {
-                accept: false,
-                record: record.id(),
-                quote,
-                addition: addition(item, record),
-            })
+        let source = without_markup(&source);
+        let mut proposals = Vec::new();
+        let mut propose = |items: Vec<Item>, addition: fn(Item, &Record) -> Addition| {
+            for item in items {
+                let quote = without_markup(&item.quote);
+                if quote.len() >= SHORTEST_QUOTE
+                    && source.contains(&quote)
+                    && !item.name.trim().is_empty()
+                {
+                    proposals.push(Proposal {
+                        accept: false,
+                        record: record.id(),
+                        quote,
+                        addition: addition(item, record),
+                    });
+                }
+            }
         };
-        let settings = found
-            .settings
-            .into_iter()
-            .filter_map(|item| propose(item, setting));
-        let fixes = found
-            .fixes
-            .into_iter()
-            .filter_map(|item| propose(item, fix));
-        Ok(settings
-            .chain(fixes)
-            .chain(
-                found
-                    .consumers
-                    .into_iter()
-                    .filter_map(|item| propose(item, consumer)),
-            )
-            .collect())
+        propose(found.settings, setting);
+        propose(found.fixes, fix);
+        propose(found.consumers, consumer);
+        Ok(proposals)
     }
+}
+
+/// The JSON schema of [`Found`].
+fn schema() -> Json {
+    let words = json!({"type": "string", "maxLength": 160});
+    let effect = json!({"type": "string", "enum": ["Worked", "Temporary", "Failed"]});
+    let list = |properties| json!({"type": "array", "maxItems": 4, "items": strict(properties)});
+    strict(json!({
+        "settings": list(json!({"quote": words, "name": words, "from": words, "to": words})),
+        "fixes": list(json!({"quote": words, "name": words, "effect": effect})),
+        "consumers": list(json!({"quote": words, "name": words})),
+    }))
+}
+
+fn without_markup(markdown: &str) -> String {
+    text::line(&markdown.replace(['*', '`'], ""))
 }
 
 fn setting(Item { name, from, to, .. }: Item, _: &Record) -> Addition {

@@ -11,6 +11,9 @@ use crate::{
     redact, text,
 };
 
+const OF_AN_OUTAGE: &str = "More are failing, which points at an outage, and they get no notice of their own. \
+    Run: precedent history -A --failed";
+
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Message {
@@ -35,184 +38,182 @@ fn plain(line: &str) -> String {
 }
 
 impl Message {
-    pub fn of(
-        Notice {
-            occasion,
-            at,
-            record,
-            delivery,
-        }: &Notice,
-        history: &History,
-    ) -> Self {
-        let (spec, target) = (&record.spec, record.target());
-        let cited = spec
-            .assessment
-            .iter()
-            .flat_map(|it| &it.records)
-            .filter_map(|id| history.by_id(id));
-        let mut cited = cited
-            .filter(|it| it.symptom().is_some() && history.scopes().shares(&record.namespace, it));
-        let failure = if matches!(occasion, Occasion::Failure | Occasion::Rollback) {
-            Some(record)
-        } else {
-            cited.next()
-        };
-        let is_done = spec
-            .rollback
-            .as_ref()
-            .is_some_and(|it| it.phase == RollbackPhase::Done);
-        let what = match occasion {
-            Occasion::Failure => record.past_tense(),
-            Occasion::Hold => "was held",
-            Occasion::Warning => "was admitted with a warning",
-            Occasion::Override => "was admitted by an override",
-            Occasion::Rollback if is_done => "was rolled back",
-            Occasion::Rollback => "was not rolled back",
-        };
-        let command = |words: String| {
-            format!(
-                "Run: precedent -n {} {words}",
-                text::shell_word(&record.namespace)
-            )
-        };
-        let restore = spec
-            .assessment
-            .as_ref()
-            .map(|it| it.restore.join(" "))
-            .filter(|steps| !steps.is_empty());
-        let next_step = match occasion {
-            _ if *delivery == Delivery::ForTheRest => "More are failing, which points at an outage, and they get no notice of their own. Run: precedent history -A --failed".into(),
-            Occasion::Failure | Occasion::Rollback if is_done => "Revert or fix the change where it came from, such as in git.".into(),
-            Occasion::Failure | Occasion::Rollback if spec.outcome.undone_at.is_none() && target.kind.is_workload() => command(format!("rollback {}", text::shell_word(&target.to_string()))),
-            Occasion::Hold | Occasion::Warning if let Some(steps) = restore => plain(&steps),
-            _ => command(format!("explain {}", text::shell_word(&record.name))),
-        };
-        let logs =
-            failure.filter(|it| history.scopes().shares_logs && it.namespace == record.namespace);
+    pub fn of(notice: &Notice, history: &History) -> Self {
+        let Notice {
+            occasion, record, ..
+        } = notice;
+        let target = record.target();
+        let failure = failure_behind(notice, history);
+        let summary = format!(
+            "A change to {target} in {} {}",
+            record.namespace,
+            what_happened(notice)
+        );
+        let mut evidence = evidence_of_change(notice);
+        let mut logs = Vec::new();
+        if let Some(failure) = failure {
+            evidence.extend(evidence_of_failure(failure, record));
+            if history.scopes().shares_logs && failure.namespace == record.namespace {
+                logs.extend(failure.spec.outcome.logs.iter().map(|line| plain(line)));
+            }
+        }
         Self {
             id: format!("{}/{}", record.id(), occasion.name()),
             event: *occasion,
-            time: *at,
-            cluster: spec.cluster.clone(),
+            time: notice.at,
+            cluster: record.spec.cluster.clone(),
             namespace: record.namespace.clone(),
-            record: record.id(),
-            failure: failure.map(|it| it.id()),
-            summary: text::line(&format!(
-                "A change to {target} in {} {what}",
-                record.namespace
-            )),
             workload: target,
-            evidence: evidence(*occasion, record, failure.map(AsRef::as_ref))
-                .iter()
-                .map(|line| plain(line))
-                .collect(),
-            logs: logs
-                .iter()
-                .flat_map(|it| &it.spec.outcome.logs)
-                .map(|line| plain(line))
-                .collect(),
-            next_step,
-            stands_for_more: *delivery == Delivery::ForTheRest,
+            record: record.id(),
+            failure: failure.map(Record::id),
+            summary: text::line(&summary),
+            evidence: evidence.iter().map(|line| plain(line)).collect(),
+            logs,
+            next_step: next_step(notice),
+            stands_for_more: notice.delivery == Delivery::ForTheRest,
         }
     }
 
-    /// Slack makes mentions and links from angle brackets, and Mattermost and the like from any `@name`.
     pub fn for_slack(&self) -> Json {
-        let cluster = self
-            .cluster
-            .as_ref()
-            .map(|name| format!(", cluster {name}"))
-            .unwrap_or_default();
-        let lines = [format!(
-            "Precedent: {} ({}{cluster})",
-            self.summary, self.record
-        )]
-        .into_iter()
-        .chain(self.evidence.clone());
-        let lines: Vec<_> = lines
-            .chain(self.logs.iter().map(|line| format!("Log: {line}")))
-            .chain([self.next_step.clone()])
-            .collect();
-        let escaped = lines
-            .join("\n")
-            .replace('&', "&amp;")
-            .replace('<', "&lt;")
-            .replace('>', "&gt;");
-        let text = escaped
-            .replace('@', "@\u{200b}")
-            .replace("](", "]\u{200b}(");
+        let place = match &self.cluster {
+            Some(cluster) => format!("{}, cluster {cluster}", self.record),
+            None => self.record.to_string(),
+        };
+        let mut lines = vec![format!("Precedent: {} ({place})", self.summary)];
+        lines.extend_from_slice(&self.evidence);
+        lines.extend(self.logs.iter().map(|line| format!("Log: {line}")));
+        lines.push(self.next_step.clone());
+        let text = without_mentions_or_links(&lines.join("\n"));
         json!({"text": text, "mrkdwn": false, "unfurl_links": false, "unfurl_media": false})
     }
 }
 
-fn evidence(occasion: Occasion, record: &Record, failure: Option<&Record>) -> Vec<String> {
-    let spec = &record.spec;
-    let by = spec
-        .changed_by
-        .as_ref()
-        .map(|user| format!(", by {user}"))
-        .unwrap_or_default();
-    let mut lines = vec![format!("Change: {}{by}", record.title())];
-    match occasion {
-        Occasion::Failure => lines.extend(
-            spec.outcome
-                .doubt
-                .map(|doubt| format!("The change may not be the cause: {}.", doubt.explain())),
-        ),
-        Occasion::Rollback => lines.extend(spec.rollback.as_ref().map(|it| it.sentence())),
-        _ => lines.extend(
-            spec.assessment
-                .iter()
-                .filter_map(|it| Some(format!("Why: {}", it.reason.as_ref()?))),
-        ),
+/// Slack makes mentions and links from angle brackets, and Mattermost and the like from any `@name`.
+fn without_mentions_or_links(text: &str) -> String {
+    text.replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
+        .replace('@', "@\u{200b}")
+        .replace("](", "]\u{200b}(")
+}
+
+/// The notice's own record if that failed, or else the first failure that it cites and its namespace may see.
+fn failure_behind<'a>(notice: &'a Notice, history: &'a History) -> Option<&'a Record> {
+    let record = &notice.record;
+    if matches!(notice.occasion, Occasion::Failure | Occasion::Rollback) {
+        return Some(record);
     }
-    let stored = spec
-        .assessment
-        .iter()
-        .flat_map(|assessment| &assessment.stored);
-    let is_stored = matches!(occasion, Occasion::Hold | Occasion::Warning);
-    lines.extend(
-        stored
-            .filter(|_| is_stored)
-            .map(|edit| format!("Still stored: {edit}")),
-    );
-    let decision = spec
-        .decision
-        .as_ref()
-        .filter(|_| occasion == Occasion::Override);
-    lines.extend(decision.map(|it| {
+    for id in &record.spec.assessment.as_ref()?.records {
+        if let Some(cited) = history.by_id(id)
+            && cited.symptom().is_some()
+            && history.scopes().shares(&record.namespace, cited)
+        {
+            return Some(cited);
+        }
+    }
+    None
+}
+
+fn is_rolled_back(record: &Record) -> bool {
+    let rollback = record.spec.rollback.as_ref();
+    rollback.is_some_and(|rollback| rollback.phase == RollbackPhase::Done)
+}
+
+fn what_happened(notice: &Notice) -> &'static str {
+    match notice.occasion {
+        Occasion::Failure => notice.record.past_tense(),
+        Occasion::Hold => "was held",
+        Occasion::Warning => "was admitted with a warning",
+        Occasion::Override => "was admitted by an override",
+        Occasion::Rollback if is_rolled_back(&notice.record) => "was rolled back",
+        Occasion::Rollback => "was not rolled back",
+    }
+}
+
+fn next_step(notice: &Notice) -> String {
+    if notice.delivery == Delivery::ForTheRest {
+        return OF_AN_OUTAGE.into();
+    }
+    let record = &notice.record;
+    let target = record.target();
+    let can_roll_back = record.spec.outcome.undone_at.is_none() && target.kind.is_workload();
+    let restore = match &record.spec.assessment {
+        Some(assessment) => assessment.restore.join(" "),
+        None => String::new(),
+    };
+    let command = |verb: &str, argument: &str| {
+        let namespace = text::shell_word(&record.namespace);
         format!(
-            "Overridden by {}: {}",
-            it.by.as_deref().unwrap_or("someone"),
-            it.reason.as_deref().unwrap_or_default()
+            "Run: precedent -n {namespace} {verb} {}",
+            text::shell_word(argument)
         )
-    }));
-    if let Some(failure) = failure {
-        let is_earlier = failure.id() != record.id();
-        lines.extend(is_earlier.then(|| {
-            format!(
-                "Before: {} {} on {} ({})",
-                failure.title(),
-                failure.past_tense(),
-                failure.date(),
-                failure.id()
-            )
-        }));
-        lines.extend(
-            failure
-                .spec
-                .outcome
-                .detail
-                .iter()
-                .map(|detail| format!("Seen: {detail}")),
-        );
-        lines.extend(
-            failure
-                .spec
-                .lesson
-                .iter()
-                .map(|lesson| format!("Lesson: {lesson}")),
-        );
+    };
+    match notice.occasion {
+        Occasion::Failure | Occasion::Rollback if is_rolled_back(record) => {
+            "Revert or fix the change where it came from, such as in git.".into()
+        }
+        Occasion::Failure | Occasion::Rollback if can_roll_back => {
+            command("rollback", &target.to_string())
+        }
+        Occasion::Hold | Occasion::Warning if !restore.is_empty() => plain(&restore),
+        _ => command("explain", &record.name),
+    }
+}
+
+fn evidence_of_change(notice: &Notice) -> Vec<String> {
+    let spec = &notice.record.spec;
+    let title = notice.record.title();
+    let mut lines = vec![match &spec.changed_by {
+        Some(user) => format!("Change: {title}, by {user}"),
+        None => format!("Change: {title}"),
+    }];
+    let assessment = spec.assessment.as_ref();
+    let reason = assessment.and_then(|assessment| assessment.reason.as_ref());
+    let why = reason.map(|reason| format!("Why: {reason}"));
+    match notice.occasion {
+        Occasion::Failure => {
+            if let Some(doubt) = spec.outcome.doubt {
+                lines.push(format!(
+                    "The change may not be the cause: {}.",
+                    doubt.explain()
+                ));
+            }
+        }
+        Occasion::Rollback => {
+            if let Some(rollback) = &spec.rollback {
+                lines.push(rollback.sentence());
+            }
+        }
+        Occasion::Hold | Occasion::Warning => {
+            lines.extend(why);
+            for edit in assessment.iter().flat_map(|assessment| &assessment.stored) {
+                lines.push(format!("Still stored: {edit}"));
+            }
+        }
+        Occasion::Override => {
+            lines.extend(why);
+            if let Some(decision) = &spec.decision {
+                let by = decision.by.as_deref().unwrap_or("someone");
+                let reason = decision.reason.as_deref().unwrap_or_default();
+                lines.push(format!("Overridden by {by}: {reason}"));
+            }
+        }
+    }
+    lines
+}
+
+fn evidence_of_failure(failure: &Record, change: &Record) -> Vec<String> {
+    let mut lines = Vec::new();
+    let id = failure.id();
+    if id != change.id() {
+        let (title, failed, date) = (failure.title(), failure.past_tense(), failure.date());
+        lines.push(format!("Before: {title} {failed} on {date} ({id})"));
+    }
+    if let Some(detail) = &failure.spec.outcome.detail {
+        lines.push(format!("Seen: {detail}"));
+    }
+    if let Some(lesson) = &failure.spec.lesson {
+        lines.push(format!("Lesson: {lesson}"));
     }
     lines
 }
@@ -278,7 +279,7 @@ mod tests {
         assert!(
             ["<", "@here", "](", "no row"]
                 .iter()
-                .all(|it| !said.contains(it)),
+                .all(|unwanted| !said.contains(unwanted)),
             "{said}"
         );
         let mut scopes = Scopes::default();

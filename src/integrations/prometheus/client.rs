@@ -46,20 +46,7 @@ struct Series {
 
 impl Client {
     pub fn new(url: &Url, authorities: Option<&Path>, extra: &[String]) -> Result<Self> {
-        let mut headers = HeaderMap::new();
-        let variable = |name: &str| std::env::var(format!("PRECEDENT_PROMETHEUS_{name}")).ok();
-        if let Some((user, password)) = variable("USERNAME").zip(variable("PASSWORD")) {
-            headers.typed_insert(Authorization::basic(
-                user.trim(),
-                password.trim_end_matches('\n'),
-            ));
-        }
-        if let Some(token) = http::key(None, "PRECEDENT_PROMETHEUS_TOKEN")? {
-            headers.insert(AUTHORIZATION, token.bearer()?);
-        }
-        headers
-            .values_mut()
-            .for_each(|value| value.set_sensitive(true));
+        let mut headers = credentials()?;
         for header in extra {
             let (name, value) = header
                 .split_once(':')
@@ -107,7 +94,25 @@ impl Client {
     }
 }
 
-/// One for each step that has any. Several series are averaged, and what is not a number is a gap.
+/// The `Authorization` header that the environment asks for, if any. A token comes before a password.
+fn credentials() -> Result<HeaderMap> {
+    let mut headers = HeaderMap::new();
+    if let Ok(user) = std::env::var("PRECEDENT_PROMETHEUS_USERNAME")
+        && let Ok(password) = std::env::var("PRECEDENT_PROMETHEUS_PASSWORD")
+    {
+        let password = password.trim_end_matches('\n');
+        headers.typed_insert(Authorization::basic(user.trim(), password));
+    }
+    if let Some(token) = http::key(None, "PRECEDENT_PROMETHEUS_TOKEN")? {
+        headers.insert(AUTHORIZATION, token.bearer()?);
+    }
+    for value in headers.values_mut() {
+        value.set_sensitive(true);
+    }
+    Ok(headers)
+}
+
+/// One value for each step that has any. Several series are averaged, and what is not a number is a gap.
 fn values(body: &[u8]) -> Result<Vec<f64>> {
     let answer: Answer = serde_json::from_slice(body)
         .ok()
@@ -116,22 +121,19 @@ fn values(body: &[u8]) -> Result<Vec<f64>> {
     let warning = answer
         .warnings
         .into_iter()
-        .find(|it| !it.starts_with("PromQL info"));
-    if let Some(problem) = answer
-        .error
-        .or(warning)
-        .or(answer.is_partial.then(|| "the answer is partial".into()))
-    {
+        .find(|warning| !warning.starts_with("PromQL info"));
+    if let Some(problem) = answer.error.or(warning) {
         bail!(redact::excerpt(&problem, 300));
     }
+    if answer.is_partial {
+        bail!("the answer is partial");
+    }
     let mut steps: BTreeMap<u64, (f64, f64)> = BTreeMap::new();
-    for (time, value) in answer
-        .data
-        .into_iter()
-        .flat_map(|data| data.result)
-        .flat_map(|series| series.values)
-    {
-        if let Some(value) = value.parse::<f64>().ok().filter(|value| value.is_finite()) {
+    let series = answer.data.map(|data| data.result).unwrap_or_default();
+    for (time, value) in series.into_iter().flat_map(|series| series.values) {
+        if let Ok(value) = value.parse::<f64>()
+            && value.is_finite()
+        {
             // The bits of positive numbers sort as the numbers do.
             let (mean, count) = steps.entry(time.to_bits()).or_default();
             *count += 1.0;

@@ -17,6 +17,7 @@ use tokio::sync::Semaphore;
 use crate::{
     api::Text,
     outcome::signal::{Measurement, Series, Windows},
+    text,
     time::Saturating,
 };
 
@@ -62,14 +63,13 @@ impl Options {
             self.prometheus_ca_file.as_deref(),
             &self.prometheus_header,
         )?;
-        let signals = self.signal.iter().cloned().chain(
-            ready_made()
-                .into_iter()
-                .filter(|_| !self.no_ready_made_signals),
-        );
+        let mut signals = self.signal.clone();
+        if !self.no_ready_made_signals {
+            signals.extend(ready_made());
+        }
         Ok(Some(Prometheus {
             client,
-            signals: signals.collect(),
+            signals,
             turns: Semaphore::new(MOST_AT_ONCE),
         }))
     }
@@ -84,36 +84,42 @@ impl Prometheus {
         windows: Windows,
     ) -> Measurement {
         let _turn = self.turns.acquire().await;
-        let series = join_all(
-            self.signals
-                .iter()
-                .map(|signal| self.series(signal, subject, windows)),
-        )
-        .await;
-        let mut measurement = Measurement {
-            series,
-            others_worse: 0,
-        };
-        let worse = measurement
-            .worst()
-            .filter(|(_, it)| it.is_worse)
-            .map(|(series, _)| &series.name);
-        if let Some(signal) = self
+        let fetches = self
             .signals
             .iter()
-            .find(|signal| Some(&signal.name) == worse)
-        {
-            // A query that names no workload would only find the same series again.
-            let others = unchanged.iter().filter(|other| {
-                signal.query_for(other, windows.rate) != signal.query_for(subject, windows.rate)
-            });
-            let others = join_all(others.map(|other| self.series(signal, other, windows))).await;
-            measurement.others_worse = others
+            .map(|signal| self.series(signal, subject, windows));
+        let mut measurement = Measurement {
+            series: join_all(fetches).await,
+            others_worse: 0,
+        };
+        if let Some((series, comparison)) = measurement.worst()
+            && comparison.is_worse
+            && let Some(signal) = self
+                .signals
                 .iter()
-                .filter(|it| it.compare().is_some_and(|it| it.is_worse))
-                .count();
+                .find(|signal| signal.name == series.name)
+        {
+            measurement.others_worse = self.count_worse(signal, subject, unchanged, windows).await;
         }
         measurement
+    }
+
+    /// For how many of the `others` a signal is worse too.
+    async fn count_worse(
+        &self,
+        signal: &Signal,
+        subject: &Subject,
+        others: &[Subject],
+        windows: Windows,
+    ) -> usize {
+        // A query that names no workload would only find the same series again.
+        let own_query = signal.query_for(subject, windows.rate);
+        let others = others
+            .iter()
+            .filter(|other| signal.query_for(other, windows.rate) != own_query);
+        let series = join_all(others.map(|other| self.series(signal, other, windows))).await;
+        let comparisons = series.iter().filter_map(Series::compare);
+        comparisons.filter(|comparison| comparison.is_worse).count()
     }
 
     /// One that cannot be fetched is empty, which is no evidence.
@@ -122,7 +128,7 @@ impl Prometheus {
         let [before, after] = [windows.before, windows.after]
             .map(|span| self.client.range(&query, span, windows.step));
         let (before, after) = tokio::try_join!(before, after).unwrap_or_else(|error| {
-            tracing::warn!(signal = %signal.name, error = crate::text::causes(&error), "could not read a signal");
+            tracing::warn!(signal = %signal.name, error = text::causes(&error), "could not read a signal");
             Default::default()
         });
         Series {
@@ -142,21 +148,14 @@ impl Prometheus {
     ) -> BTreeMap<Text, Result<bool, String>> {
         let _turn = self.turns.acquire().await;
         let now = Timestamp::now();
+        let lately = (now.minus(windows.rate.saturating_mul(5)), now);
         let covers = async |signal: &Signal| {
-            let values = self
-                .client
-                .range(
-                    &signal.query_for(subject, windows.rate),
-                    (now.minus(windows.rate.saturating_mul(5)), now),
-                    windows.rate,
-                )
-                .await;
-            (
-                signal.name.clone(),
-                values
-                    .map(|it| !it.is_empty())
-                    .map_err(|error| crate::text::causes(&error)),
-            )
+            let query = signal.query_for(subject, windows.rate);
+            let has_data = match self.client.range(&query, lately, windows.rate).await {
+                Ok(values) => Ok(!values.is_empty()),
+                Err(error) => Err(text::causes(&error)),
+            };
+            (signal.name.clone(), has_data)
         };
         join_all(self.signals.iter().map(covers))
             .await

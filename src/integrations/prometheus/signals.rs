@@ -28,15 +28,18 @@ pub struct Subject {
 
 impl Subject {
     pub fn of(inventory: &Inventory, target: &Target) -> Option<Self> {
-        let workload = inventory.workload(target);
-        let services = inventory
-            .services(&target.namespace)
-            .filter(|it| workload.is_some_and(|workload| it.selects(&workload.template)));
-        let services = services
-            .map(|it| it.meta.name.clone())
-            .filter(|name| is_name(name))
-            .collect();
-        (is_name(&target.namespace) && is_name(&target.name)).then(|| Self {
+        if !is_name(&target.namespace) || !is_name(&target.name) {
+            return None;
+        }
+        let mut services = Vec::new();
+        if let Some(workload) = inventory.workload(target) {
+            for service in inventory.services(&target.namespace) {
+                if service.selects(&workload.template) && is_name(&service.meta.name) {
+                    services.push(service.meta.name.clone());
+                }
+            }
+        }
+        Some(Self {
             target: target.clone(),
             services,
         })
@@ -56,20 +59,15 @@ impl Signal {
             services.join("|")
         };
         let kind = WorkloadKind::of(target.kind)
-            .map(|shape| shape.resource.kind.to_lowercase())
+            .map(|kind| kind.resource.kind.to_lowercase())
             .unwrap_or_default();
         let window = format!("{}s", window.as_secs());
-        [
-            ("$namespace", target.namespace.as_str()),
-            ("$workload", &target.name),
-            ("$service", &services),
-            ("$kind", &kind),
-            ("$window", &window),
-        ]
-        .into_iter()
-        .fold(self.query.clone(), |query, (variable, value)| {
-            query.replace(variable, value)
-        })
+        self.query
+            .replace("$namespace", &target.namespace)
+            .replace("$workload", &target.name)
+            .replace("$service", &services)
+            .replace("$kind", &kind)
+            .replace("$window", &window)
     }
 }
 
@@ -112,130 +110,139 @@ const SOURCES: [Source; 5] = [
     nginx(r#"exported_namespace="",namespace="$namespace",service=~"$service""#),
 ];
 
-/// Each is taken from the first source that has series for the workload.
+impl Source {
+    fn error_ratio(&self) -> String {
+        let all = rate(self.requests, self.labels);
+        let failed = rate(self.requests, &format!("{},{}", self.labels, self.failed));
+        format!("({failed} or 0 * {all}) / {all}")
+    }
+
+    fn mean_latency(&self) -> String {
+        let (histogram, milliseconds) = self.duration;
+        let sum = rate(&format!("{histogram}_sum"), self.labels);
+        let count = rate(&format!("{histogram}_count"), self.labels);
+        format!("{milliseconds} * {sum} / {count}")
+    }
+}
+
+fn rate(metric: &str, labels: &str) -> String {
+    format!("sum(rate({metric}{{{labels}}}[$window]))")
+}
+
+/// Each signal is taken from the first source that has series for the workload.
 pub fn ready_made() -> [Signal; 2] {
-    let rate = |metric: &str, labels: &str| format!("sum(rate({metric}{{{labels}}}[$window]))");
-    let errors = SOURCES.map(
-        |Source {
-             labels,
-             requests,
-             failed,
-             ..
-         }| {
-            let all = rate(requests, labels);
-            format!(
-                "({} or 0 * {all}) / {all}",
-                rate(requests, &format!("{labels},{failed}"))
-            )
-        },
-    );
-    let latency = SOURCES.map(
-        |Source {
-             labels,
-             duration: (metric, unit),
-             ..
-         }| {
-            format!(
-                "{unit} * {} / {}",
-                rate(&format!("{metric}_sum"), labels),
-                rate(&format!("{metric}_count"), labels)
-            )
-        },
-    );
-    [("error-ratio", errors), ("mean-latency-ms", latency)].map(|(name, parts)| Signal {
+    let signal = |name: &str, query: fn(&Source) -> String| Signal {
         name: name.into(),
-        query: parts.join(" or "),
+        query: SOURCES.each_ref().map(query).join(" or "),
         worse: Worse::Higher,
         least_effect: None,
-    })
+    };
+    [
+        signal("error-ratio", Source::error_ratio),
+        signal("mean-latency-ms", Source::mean_latency),
+    ]
 }
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
+    use serde_json::{Value as Json, json};
 
     use super::*;
     use crate::api::Kind;
 
-    /// Synthetic series in each proxy's own shape: a fifth of the requests fail, and they take 40 ms.
-    #[test]
-    #[ignore = "needs promtool, which `make test` installs"]
-    fn the_ready_made_queries_read_each_proxys_series() {
-        let istio = r#"reporter="destination",destination_workload_namespace="prod",destination_workload="web""#;
-        let linkerd = r#"direction="inbound",namespace="prod",deployment="web",target_port="8080""#;
-        let nginx = |labels| {
-            (
-                labels,
-                "nginx_ingress_controller_requests",
-                [r#"status="200""#, r#"status="503""#],
-                "nginx_ingress_controller_request_duration_seconds",
-                0.04,
-            )
+    /// How one proxy names a workload's series.
+    struct Proxy {
+        labels: &'static str,
+        requests: &'static str,
+        good_and_bad: [&'static str; 2],
+        duration: &'static str,
+        /// Forty milliseconds, in the histogram's unit.
+        took: f64,
+    }
+
+    fn proxies() -> [Proxy; 5] {
+        let nginx = |labels| Proxy {
+            labels,
+            requests: "nginx_ingress_controller_requests",
+            good_and_bad: [r#"status="200""#, r#"status="503""#],
+            duration: "nginx_ingress_controller_request_duration_seconds",
+            took: 0.04,
         };
-        let shapes = [
-            (
-                istio,
-                "istio_requests_total",
-                [r#"response_code="200""#, r#"response_code="500""#],
-                "istio_request_duration_milliseconds",
-                40.0,
-            ),
-            (
-                linkerd,
-                "response_total",
-                [r#"classification="success""#, r#"classification="failure""#],
-                "response_latency_ms",
-                40.0,
-            ),
+        [
+            Proxy {
+                labels: r#"reporter="destination",destination_workload_namespace="prod",destination_workload="web""#,
+                requests: "istio_requests_total",
+                good_and_bad: [r#"response_code="200""#, r#"response_code="500""#],
+                duration: "istio_request_duration_milliseconds",
+                took: 40.0,
+            },
+            Proxy {
+                labels: r#"direction="inbound",namespace="prod",deployment="web",target_port="8080""#,
+                requests: "response_total",
+                good_and_bad: [r#"classification="success""#, r#"classification="failure""#],
+                duration: "response_latency_ms",
+                took: 40.0,
+            },
             nginx(r#"namespace="prod",service="shop""#),
             nginx(r#"namespace="ingress",exported_namespace="prod",service="shop""#),
             nginx(
                 r#"namespace="ingress",service="metrics",exported_namespace="prod",exported_service="shop""#,
             ),
+        ]
+    }
+
+    /// Synthetic series, in which `failing` of every ten requests fail.
+    fn input_series(proxy: &Proxy, failing: f64) -> Vec<Json> {
+        let Proxy {
+            labels,
+            requests,
+            duration,
+            ..
+        } = proxy;
+        let [good, bad] = proxy.good_and_bad;
+        let mut steps = vec![
+            (format!("{requests}{{{labels},{good}}}"), 8.0),
+            (format!("{duration}_count{{{labels}}}"), 10.0),
+            (format!("{duration}_sum{{{labels}}}"), 10.0 * proxy.took),
         ];
-        let subject = |name: &str, services: &[&str]| Subject {
-            target: Target::new(Kind::Deployment, "prod", name),
+        if failing > 0.0 {
+            steps.push((format!("{requests}{{{labels},{bad}}}"), failing));
+        }
+        let series = |(name, step)| json!({"series": name, "values": format!("0+{step}x20")});
+        steps.into_iter().map(series).collect()
+    }
+
+    /// A check that a signal gives this many hundredths for a workload, or nothing.
+    fn expect(signal: &Signal, workload: &str, services: &[&str], value: Option<f64>) -> Json {
+        let subject = Subject {
+            target: Target::new(Kind::Deployment, "prod", workload),
             services: services.iter().map(Text::new).collect(),
         };
+        let query = signal.query_for(&subject, SignedDuration::from_mins(1));
+        let samples = Vec::from_iter(value.map(|value| json!({"labels": "{}", "value": value})));
+        json!({"expr": format!("round(100 * ({query}))"), "eval_time": "4m", "exp_samples": samples})
+    }
+
+    #[test]
+    #[ignore = "needs promtool, which `make test` installs"]
+    fn the_ready_made_queries_read_each_proxys_series() {
         let [errors, latency] = ready_made();
-        let expect = |signal: &Signal, subject: Subject, value: Option<f64>| {
-            let query = format!(
-                "round(100 * ({}))",
-                signal.query_for(&subject, SignedDuration::from_mins(1))
-            );
-            json!({"expr": query, "eval_time": "4m", "exp_samples": Vec::from_iter(value.map(|value| json!({"labels": "{}", "value": value})))})
-        };
-        let tests = shapes
-            .into_iter()
-            .flat_map(|shape| [(shape, 2.0), (shape, 0.0)])
-            .map(
-                |((labels, requests, [good, bad], duration, took), failing)| {
-                    let series = [
-                        (format!("{requests}{{{labels},{good}}}"), 8.0),
-                        (format!("{requests}{{{labels},{bad}}}"), failing),
-                        (format!("{duration}_count{{{labels}}}"), 10.0),
-                        (format!("{duration}_sum{{{labels}}}"), 10.0 * took),
-                    ];
-                    let input: Vec<_> = series
-                    .iter()
-                    .filter(|(_, step)| *step > 0.0)
-                    .map(|(name, step)| json!({"series": name, "values": format!("0+{step}x20")}))
-                    .collect();
-                    let web = || subject("web", &["other", "shop"]);
-                    let checks = [
-                        expect(&errors, web(), Some(failing * 10.0)),
-                        expect(&latency, web(), Some(4000.0)),
-                        expect(&errors, subject("worker", &[]), None),
-                    ];
-                    json!({"interval": "15s", "input_series": input, "promql_expr_test": checks})
-                },
-            );
+        let mut tests = Vec::new();
+        for proxy in proxies() {
+            for failing in [2.0, 0.0] {
+                let checks = [
+                    expect(&errors, "web", &["other", "shop"], Some(failing * 10.0)),
+                    expect(&latency, "web", &["other", "shop"], Some(4000.0)),
+                    expect(&errors, "worker", &[], None),
+                ];
+                let input = input_series(&proxy, failing);
+                tests.push(
+                    json!({"interval": "15s", "input_series": input, "promql_expr_test": checks}),
+                );
+            }
+        }
         let file = tempfile::NamedTempFile::new().unwrap();
-        std::fs::write(
-            &file,
-            json!({"tests": tests.collect::<Vec<_>>()}).to_string(),
-        )
-        .unwrap();
+        std::fs::write(&file, json!({"tests": tests}).to_string()).unwrap();
         let ran = std::process::Command::new("promtool")
             .args(["test", "rules"])
             .arg(file.path())

@@ -59,40 +59,50 @@ pub fn hand_over(manifest: &mut Json, before: &Json) {
         return;
     };
     let managers = Manager::all_of(before);
-    for ours in entries
+    let ours: Vec<_> = entries
         .extract_if(.., |entry| entry["manager"] == ROLLBACK)
-        .collect::<Vec<_>>()
-    {
-        let mut gifts: BTreeMap<&str, BTreeSet<Path>> = BTreeMap::new();
-        for field in paths(ours.at(&["fieldsV1"]))
-            .into_iter()
-            .filter(is_restored)
-        {
-            for heir in heirs(&field, &managers) {
-                gifts.entry(heir).or_default().insert(field.clone());
-            }
-        }
-        for (heir, mut fields) in gifts {
-            let is_heir = |entry: &mut Json| {
-                entry["manager"] == heir
-                    && entry["operation"] == "Apply"
-                    && entry["subresource"].is_null()
-            };
-            // The API server forgets a manager that is left with no field.
-            let kept = entries.extract_if(.., is_heir).next();
-            fields.extend(kept.iter().flat_map(|entry| paths(&entry["fieldsV1"])));
-            let mut entry = kept.unwrap_or_else(|| ours.clone());
-            entry.put(&["manager"], heir);
-            entry.put(&["operation"], "Apply");
-            entry.put(&["fieldsV1"], tree(&fields));
-            entries.push(entry);
+        .collect();
+    for entry in &ours {
+        for (heir, fields) in fields_by_heir(entry, &managers) {
+            give(entries, heir, fields, entry);
         }
     }
     // An empty list would mean "as they were".
-    entries.extend(entries.is_empty().then(|| json!({})));
+    if entries.is_empty() {
+        entries.push(json!({}));
+    }
 }
 
-/// Not the mark or the stamp. The next apply would take the stamp away, and restart the pods once more.
+fn fields_by_heir<'a>(ours: &Json, managers: &[Manager<'a>]) -> BTreeMap<&'a str, BTreeSet<Path>> {
+    let mut by_heir: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+    for field in paths(ours.at(&["fieldsV1"]))
+        .into_iter()
+        .filter(is_restored)
+    {
+        for heir in heirs(&field, managers) {
+            by_heir.entry(heir).or_default().insert(field.clone());
+        }
+    }
+    by_heir
+}
+
+/// Adds fields to a manager's entry. The API server forgets a manager with no field, so one may be made from `ours`.
+fn give(entries: &mut Vec<Json>, heir: &str, mut fields: BTreeSet<Path>, ours: &Json) {
+    let is_heir = |entry: &mut Json| {
+        entry["manager"] == heir && entry["operation"] == "Apply" && entry["subresource"].is_null()
+    };
+    let kept = entries.extract_if(.., is_heir).next();
+    if let Some(kept) = &kept {
+        fields.extend(paths(kept.at(&["fieldsV1"])));
+    }
+    let mut entry = kept.unwrap_or_else(|| ours.clone());
+    entry.put(&["manager"], heir);
+    entry.put(&["operation"], "Apply");
+    entry.put(&["fieldsV1"], tree(&fields));
+    entries.push(entry);
+}
+
+/// The rollback's mark and its restart stamp go to nobody. The next apply would take the stamp away, and restart the pods once more.
 fn is_restored(field: &Path) -> bool {
     let is_stamp = |step: &str| {
         step == "f:annotations" || step.strip_prefix("f:") == Some(names::RESTARTED_AT)
@@ -154,7 +164,9 @@ fn tree(paths: &BTreeSet<Path>) -> Json {
     // Children come before their parent this way round.
     for path in paths.iter().rev() {
         let mut steps: Vec<&str> = path.iter().map(String::as_str).collect();
-        steps.extend(tree.at(&steps).is_object().then_some("."));
+        if tree.at(&steps).is_object() {
+            steps.push(".");
+        }
         tree.put(&steps, json!({}));
     }
     tree

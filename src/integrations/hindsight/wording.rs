@@ -1,0 +1,84 @@
+//! Changes and records in plain words, for a search by meaning.
+
+use std::cmp::Ordering;
+
+use crate::{
+    api::{Change, ExperienceSpec, Fix},
+    history::direction,
+    settings::path,
+    text,
+    words::words,
+};
+
+const MOST_CHANGES: usize = 6;
+
+/// As in "gateway retry timeout decreased".
+pub fn change_in_words(changes: &[Change]) -> String {
+    let telling = changes.iter().filter(|change| can_be_put_in_words(change));
+    let phrases: Vec<_> = telling.take(MOST_CHANGES).map(phrase).collect();
+    phrases.join(", ")
+}
+
+/// A new tag says nothing in words, and nor does a line of a file.
+fn can_be_put_in_words(change: &Change) -> bool {
+    change.setting != "image" && !path::is_line(&change.setting)
+}
+
+fn phrase(change: &Change) -> String {
+    let verb = match (&change.from, &change.to, direction(change)) {
+        (None, ..) => "added",
+        (_, None, _) => "removed",
+        (.., Some(Ordering::Less)) => "decreased",
+        (.., Some(_)) => "increased",
+        (.., None) => "changed",
+    };
+    let mut phrase: Vec<_> = words(own_name(&change.setting))
+        .map(str::to_lowercase)
+        .collect();
+    phrase.push(verb.into());
+    phrase.join(" ")
+}
+
+/// A setting's name, without where it is set.
+fn own_name(setting: &str) -> &str {
+    let name = ["env.", "args.", "config."]
+        .iter()
+        .find_map(|kind| setting.strip_prefix(kind))
+        .unwrap_or(setting);
+    name.rsplit(':').next().unwrap_or(name)
+}
+
+/// A record's text has little that every record would share, since boilerplate drowns the meaning.
+pub(super) fn prose(spec: &ExperienceSpec, result: &str) -> String {
+    let decision = spec.decision.as_ref();
+    let written = [
+        spec.description.as_ref(),
+        spec.outcome.detail.as_ref(),
+        spec.root_cause.as_ref(),
+        spec.lesson.as_ref(),
+        decision.and_then(|decision| decision.reason.as_ref()),
+    ];
+    let mut sentences = vec![opening(spec, result)];
+    sentences.extend(written.into_iter().flatten().map(ToString::to_string));
+    sentences.extend(spec.outcome.logs.iter().map(ToString::to_string));
+    sentences.extend(spec.document.iter().map(ToString::to_string));
+    sentences.extend(spec.fixes.iter().map(Fix::sentence));
+    for sentence in &mut sentences {
+        *sentence = format!("{}.", sentence.trim_end_matches('.'));
+    }
+    text::clipped(&sentences.join(" "), 2_500)
+}
+
+fn opening(spec: &ExperienceSpec, result: &str) -> String {
+    let workload = &spec.target_ref.name;
+    let what = match &spec.summary {
+        // An incident that names no change has a title instead.
+        Some(title) if spec.rollout.is_none() && spec.changes.is_empty() => title.to_string(),
+        _ => change_in_words(&spec.changes),
+    };
+    if what.is_empty() {
+        workload.to_string()
+    } else {
+        format!("{workload}: {what} {result}")
+    }
+}
