@@ -26,7 +26,7 @@ use crate::{
         Inventory, Tool, Workload,
         workload::{Brake, Manifest, Replacement, Version},
     },
-    rollback::{Asker, GoodState, Obstacle, RollbackPlan},
+    rollback::{GoodState, Obstacle, Requester, RollbackPlan},
     text::shell_word,
 };
 
@@ -94,7 +94,12 @@ impl Rollback {
             .context("could not read its revisions")?;
         let sources = restore::sources(client, &live, &versions, &good.record).await;
         let sources = sources.context("could not read its revisions and ConfigMaps")?;
-        let plan = RollbackPlan::new(&live, &good, &sources, Asker::Person { allows_old_secrets });
+        let plan = RollbackPlan::new(
+            &live,
+            &good,
+            &sources,
+            Requester::Person { allows_old_secrets },
+        );
         Ok(Self {
             plan,
             good: good.record,

@@ -14,7 +14,7 @@ use crate::{
     history::History,
     objects::workload::Version,
     recorder::{Input, Output, Undo},
-    rollback::{Asker, RollbackPlan},
+    rollback::{Requester, RollbackPlan},
 };
 
 /// How many of a workload's latest rollouts may have a rollback that was cut off.
@@ -91,7 +91,7 @@ impl Controller {
             None,
         );
         let sources = restore::sources(client, &live, versions, &undo.good.record).await?;
-        let mut plan = RollbackPlan::new(&live, &undo.good, &sources, Asker::Operator);
+        let mut plan = RollbackPlan::new(&live, &undo.good, &sources, Requester::Operator);
         if plan.is_whole() {
             plan.leave_out_refused(
                 restore::rehearse(client, &plan, restart_stamp(&undo.failure)).await?,

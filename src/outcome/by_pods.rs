@@ -13,7 +13,7 @@ use crate::{
 
 pub fn conclude(record: &Record, health: &Health, timing: Timing, now: Timestamp) -> Conclusion {
     use OutcomeResult::{Failed, Pending, Succeeded};
-    let look = Look {
+    let weighing = Weighing {
         record,
         timing,
         now,
@@ -24,24 +24,24 @@ pub fn conclude(record: &Record, health: &Health, timing: Timing, now: Timestamp
         Some(Symptom::Alerted | Symptom::Degraded)
     );
     match (record.result(), health) {
-        (Pending, Health::Healthy { since }) => look.soak(*since),
-        (Pending, Health::Troubled(trouble)) => look.fail_once_certain(trouble, None),
-        (Succeeded, Health::Troubled(trouble)) => look.overturn(trouble),
-        (Failed, Health::Troubled(trouble)) if failed_by_monitoring => look.overturn(trouble),
-        (Failed, Health::Healthy { since }) if failed_by_pods => look.recover(*since),
-        (Failed, Health::Troubled(trouble)) if failed_by_pods => look.revise(trouble),
+        (Pending, Health::Healthy { since }) => weighing.soak(*since),
+        (Pending, Health::Troubled(trouble)) => weighing.fail_once_certain(trouble, None),
+        (Succeeded, Health::Troubled(trouble)) => weighing.overturn(trouble),
+        (Failed, Health::Troubled(trouble)) if failed_by_monitoring => weighing.overturn(trouble),
+        (Failed, Health::Healthy { since }) if failed_by_pods => weighing.recover(*since),
+        (Failed, Health::Troubled(trouble)) if failed_by_pods => weighing.revise(trouble),
         _ => Conclusion::default(),
     }
 }
 
-/// One look at a record's pods.
-struct Look<'a> {
+/// A record whose pods are being weighed, and when.
+struct Weighing<'a> {
     record: &'a Record,
     timing: Timing,
     now: Timestamp,
 }
 
-impl Look<'_> {
+impl Weighing<'_> {
     /// The workload was running before Precedent saw it, so there is no change to judge.
     fn is_found(&self) -> bool {
         self.record.trigger() == Some(Trigger::Found)

@@ -16,13 +16,13 @@ const SECOND: SignedDuration = SignedDuration::from_secs(1);
 #[serde(default)]
 pub struct Pod {
     metadata: PodMeta,
-    spec: Placement,
+    spec: NodeBinding,
     status: PodStatus,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Placement {
+struct NodeBinding {
     node_name: Option<Text>,
 }
 

@@ -2,7 +2,7 @@
 
 use super::{
     Style,
-    given::{Given, Name, is_in_name},
+    given::{Given, NameInLine, is_in_name},
     names::{self, Secrecy},
 };
 use crate::{
@@ -71,7 +71,7 @@ impl Assignments {
     }
 
     /// There is none for a name whose value need not be read.
-    fn secrecy_of(&mut self, name: Name<'_>, in_group: bool) -> Option<Secrecy> {
+    fn secrecy_of(&mut self, name: NameInLine<'_>, in_group: bool) -> Option<Secrecy> {
         if name.before.ends_with("</") {
             return None;
         }
@@ -94,7 +94,7 @@ impl Assignments {
     }
 
     /// Returns what is known of the next `value`. A `type` between the name and the value takes nothing from that.
-    fn note_label(&mut self, label: Name<'_>, given: &Given<'_>) -> Secrecy {
+    fn note_label(&mut self, label: NameInLine<'_>, given: &Given<'_>) -> Secrecy {
         if let Some(named) = given.assigned_name() {
             let secrecy = names::of_name(named);
             let is_type = label.text.eq_ignore_ascii_case("type");
@@ -151,13 +151,13 @@ impl Block {
 }
 
 /// The first name in `rest`, which is the end of `line`, and what is skipped to reach it.
-fn next_name<'a>(line: &'a str, rest: &'a str) -> Option<(&'a str, Name<'a>)> {
+fn next_name<'a>(line: &'a str, rest: &'a str) -> Option<(&'a str, NameInLine<'a>)> {
     let (gap, from_name) = split_before(rest, is_in_name);
     let (text, after) = split_before(from_name, |c| !is_in_name(c));
     let before = first_bytes(line, line.len() - from_name.len());
     (!text.is_empty()).then_some((
         gap,
-        Name {
+        NameInLine {
             before,
             text,
             after,
@@ -166,7 +166,7 @@ fn next_name<'a>(line: &'a str, rest: &'a str) -> Option<(&'a str, Name<'a>)> {
 }
 
 /// Whether its value says what a `value` nearby is.
-fn is_label(name: Name<'_>) -> bool {
+fn is_label(name: NameInLine<'_>) -> bool {
     among(name.text, &["name", "key", "type"])
 }
 

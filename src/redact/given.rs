@@ -9,7 +9,7 @@ const OPERATORS: [&str; 7] = ["=>", ":=", ":-", "==", "!=", "=", ":"];
 
 /// A word that may be a name, with the rest of its line.
 #[derive(Clone, Copy)]
-pub struct Name<'a> {
+pub struct NameInLine<'a> {
     pub before: &'a str,
     pub text: &'a str,
     pub after: &'a str,
@@ -35,7 +35,7 @@ enum Separator {
     Call,
 }
 
-impl<'a> Name<'a> {
+impl<'a> NameInLine<'a> {
     /// The separator, and all that is left of the line from the value on.
     fn separator(self) -> Option<(Separator, &'a str)> {
         let rest = self
@@ -83,7 +83,7 @@ impl<'a> Name<'a> {
 
 /// What follows a name.
 pub struct Given<'a> {
-    name: Name<'a>,
+    name: NameInLine<'a>,
     separator: Separator,
     value: &'a str,
     /// All that is left of the line, from the value on.
@@ -92,7 +92,7 @@ pub struct Given<'a> {
 }
 
 impl<'a> Given<'a> {
-    pub fn after(name: Name<'a>) -> Option<Self> {
+    pub fn after(name: NameInLine<'a>) -> Option<Self> {
         let (separator, tail) = name.separator()?;
         // SQL Server writes a Unicode string as `N'text'`.
         let tail = tail

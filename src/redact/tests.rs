@@ -49,8 +49,10 @@ fn shares(corpus: &str, is_right: impl Fn(&str, &str) -> bool) -> [usize; 2] {
         let misses: Vec<_> = results
             .filter(|(_, (text, stored))| !is_right(text, stored))
             .collect();
-        for (line, (_, stored)) in misses.iter().filter(|_| half == 0) {
-            println!("{line}  =>  {stored}");
+        if half == 0 {
+            for (line, (_, stored)) in &misses {
+                println!("{line}  =>  {stored}");
+            }
         }
         println!("half {half}: {} of 150", 150 - misses.len());
         (150 - misses.len()) * 100 / 150

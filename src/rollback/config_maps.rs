@@ -7,7 +7,7 @@ use std::{
 
 use serde_json::Value as Json;
 
-use super::{Asker, GoodState, Obstacle, copy, last_applied, rotated::Rotated};
+use super::{GoodState, Obstacle, Requester, copy, last_applied, rotated::Rotated};
 use crate::{
     api::{Digest, EditedKey, Text},
     change::{KeysRead, Snapshot},
@@ -83,7 +83,7 @@ pub(super) fn restore(
     good: &GoodState,
     copies: &[Arc<ConfigMap>],
     rotated: &Rotated,
-    asker: Asker,
+    requester: Requester,
 ) -> Restored {
     let mut restored = Restored::default();
     let mut histories = key_histories(good);
@@ -124,7 +124,7 @@ pub(super) fn restore(
                 .filter(|key| is_wanted(key) && matters(key, copy, &stored, &read, &history))
                 .map(|key| (key.clone(), copy.content(key)))
                 .collect(),
-            None => restored.take_from_records(&stored, &history, asker),
+            None => restored.take_from_records(&stored, &history, requester),
         };
         restored.edit(stored, edits, is_from_altered_copy);
     }
@@ -212,13 +212,13 @@ impl Restored {
         &mut self,
         stored: &ConfigMap,
         history: &KeyHistories<'_>,
-        asker: Asker,
+        requester: Requester,
     ) -> Edits {
         let mut edits = Edits::new();
         for (&key, key_history) in history {
             let EditedKey { is_new, was, .. } = key_history.first;
             let is_on_record = *is_new || was.is_some();
-            if is_on_record && asker != Asker::Operator {
+            if is_on_record && requester != Requester::Operator {
                 let content = was.clone().map(|text| Content {
                     text,
                     is_binary: false,

@@ -51,7 +51,7 @@ pub struct Sources {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Asker {
+pub enum Requester {
     /// Nobody looks at its plan. So it takes no value from a record, which more people may write than may deploy.
     Operator,
     Person {
@@ -59,7 +59,7 @@ pub enum Asker {
     },
 }
 
-impl Asker {
+impl Requester {
     fn allows_old_secrets(self) -> bool {
         matches!(
             self,
@@ -94,11 +94,11 @@ pub struct RollbackPlan {
 
 impl RollbackPlan {
     /// It takes time in step with the size of the objects, so the caller holds no lock.
-    pub fn new(live: &Snapshot, good: &GoodState, sources: &Sources, asker: Asker) -> Self {
+    pub fn new(live: &Snapshot, good: &GoodState, sources: &Sources, requester: Requester) -> Self {
         let rotated = Rotated::since(good, &live.workload.template);
         let revision = template::good_revision(live, good, &sources.revisions);
         let then = revision.unwrap_or(live);
-        let restored = config_maps::restore(then, good, &sources.copies, &rotated, asker);
+        let restored = config_maps::restore(then, good, &sources.copies, &rotated, requester);
         let template =
             TemplateWrite::new(&live.workload.template, &then.workload.template, &rotated);
         let read_by_either = live.config_maps.iter().chain(&then.config_maps);
@@ -123,7 +123,7 @@ impl RollbackPlan {
         let lost_secrets = secrets::not_restored(good, &rotated, &plan, &restored.copied);
         plan.obstacles.extend(lost_secrets);
         plan.leave_out_unwritable();
-        if !asker.allows_old_secrets() {
+        if !requester.allows_old_secrets() {
             plan.leave_out_superseded_secrets();
             plan.leave_out_old_secrets();
         }

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use serde_json::{Value as Json, json};
 
 use super::key::Key;
-use crate::{recorder::replay::Step, redact, text};
+use crate::{recorder::replay::Step, redact};
 
 pub struct Commit {
     pub(in crate::import) id: String,
@@ -34,7 +34,7 @@ impl Commit {
     }
 
     pub fn step(&self, apply: Vec<Json>, gone: &[Key]) -> Step {
-        let subject = text::clipped(&redact::scrub(&self.subject), 300);
+        let subject = redact::excerpt(&self.subject, 300);
         Step {
             time: self.time,
             apply,

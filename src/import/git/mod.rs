@@ -48,7 +48,7 @@ pub fn open(
 
 /// Whether the folder is in a repository, and has workloads' manifests checked in.
 pub fn tracks_workloads(directory: &Path) -> bool {
-    let kinds = workload::KINDS.map(|shape| shape.resource.kind).join("|");
+    let kinds = workload::KINDS.map(|kind| kind.resource.kind).join("|");
     let pattern = format!(r#"^kind: *"?({kinds}|ConfigMap)"?[[:space:]]*(#.*)?$"#);
     let search = ["grep", "-qE", &pattern, "HEAD", "--", "*.yaml", "*.yml"];
     directory.is_dir()

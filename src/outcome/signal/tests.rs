@@ -2,9 +2,9 @@
 
 use super::*;
 
-struct Dice(u64);
+struct Noise(u64);
 
-impl Dice {
+impl Noise {
     fn uniform(&mut self) -> f64 {
         self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
         let mixed = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
@@ -38,30 +38,30 @@ impl Dice {
 fn service(seed: u64, is_errors: bool, factor: f64) -> Series {
     const CHANGE: usize = 186;
     const READY: usize = CHANGE + 6;
-    let mut dice = Dice(seed.wrapping_mul(0x2545_f491_4f6c_dd1d));
+    let mut random = Noise(seed.wrapping_mul(0x2545_f491_4f6c_dd1d));
     let (requests, level) = (
-        10.0 * dice.between(1.0, 500.0),
+        10.0 * random.between(1.0, 500.0),
         if is_errors {
-            dice.between(0.002, 0.05)
+            random.between(0.002, 0.05)
         } else {
-            dice.between(5.0, 500.0)
+            random.between(5.0, 500.0)
         },
     );
     let (noise, memory) = (
-        dice.between(0.03, 0.25),
-        (-1.0 / dice.between(1.0, 30.0)).exp(),
+        random.between(0.03, 0.25),
+        (-1.0 / random.between(1.0, 30.0)).exp(),
     );
     let (phase, cold, cooling) = (
-        std::f64::consts::TAU * dice.uniform(),
-        dice.between(0.2, 4.0),
-        dice.between(1.0, 6.0),
+        std::f64::consts::TAU * random.uniform(),
+        random.between(0.2, 4.0),
+        random.between(1.0, 6.0),
     );
-    let (mut drift, mut burst, mut steps) = (dice.normal(), (0.0, 1.0), Vec::new());
+    let (mut drift, mut burst, mut steps) = (random.normal(), (0.0, 1.0), Vec::new());
     for step in 0..READY + 60 {
         let day = (phase + std::f64::consts::TAU * step as f64 / 8640.0).sin();
-        drift = memory * drift + (1.0 - memory * memory).sqrt() * dice.normal();
-        burst = if dice.uniform() < 1.0 / 180.0 {
-            (dice.between(1.0, 12.0), dice.between(2.0, 10.0))
+        drift = memory * drift + (1.0 - memory * memory).sqrt() * random.normal();
+        burst = if random.uniform() < 1.0 / 180.0 {
+            (random.between(1.0, 12.0), random.between(2.0, 10.0))
         } else {
             (burst.0 - 1.0, burst.1)
         };
@@ -75,11 +75,11 @@ fn service(seed: u64, is_errors: bool, factor: f64) -> Series {
             * (noise * drift).exp()
             * warm_up
             * if burst.0 > 0.0 { burst.1 } else { 1.0 };
-        let calls = dice.count(requests * (1.0 + 0.6 * day));
+        let calls = random.count(requests * (1.0 + 0.6 * day));
         let sum = if is_errors {
-            dice.count(calls * truth).min(calls)
+            random.count(calls * truth).min(calls)
         } else {
-            truth * (calls + calls.sqrt() * dice.normal()).max(0.0)
+            truth * (calls + calls.sqrt() * random.normal()).max(0.0)
         };
         steps.push((sum, calls));
     }

@@ -23,7 +23,7 @@ use crate::{
         Alert, Driver, Input, Live, LogSource, Output, Question, Recorder, Refusal, Revision,
         Sample, Undo, reconcile,
     },
-    rollback::{Asker, RollbackPlan, Sources},
+    rollback::{Requester, RollbackPlan, Sources},
     testing::{Answer, object},
 };
 
@@ -705,7 +705,7 @@ impl Cluster {
             revisions: self.old_revisions(&target),
             copies: self.copies.values().cloned().collect(),
         };
-        let plan = RollbackPlan::new(now, &undo.good, &sources, Asker::Operator);
+        let plan = RollbackPlan::new(now, &undo.good, &sources, Requester::Operator);
         let step = self.leader.step(
             &self.world,
             &target,

@@ -4,7 +4,7 @@ use serde_json::{Value as Json, json};
 
 use super::{PERSON, Scenario, WITH_OLD_SECRETS};
 use crate::{
-    rollback::{Asker, RollbackPlan},
+    rollback::{Requester, RollbackPlan},
     testing::{App, app, config_map, helm},
 };
 
@@ -40,8 +40,8 @@ fn last_applied(manifest: &Json) -> Json {
 
 impl Scenario {
     #[track_caller]
-    fn refuses(&self, asker: Asker, reason: &str) -> RollbackPlan {
-        let plan = self.plan(asker);
+    fn refuses(&self, requester: Requester, reason: &str) -> RollbackPlan {
+        let plan = self.plan(requester);
         let said: Vec<_> = plan.obstacles.iter().map(ToString::to_string).collect();
         assert!(
             said.iter().any(|obstacle| obstacle.contains(reason)),
@@ -51,8 +51,8 @@ impl Scenario {
     }
 
     #[track_caller]
-    fn restored(&self, asker: Asker) -> super::Stored {
-        let plan = self.plan(asker);
+    fn restored(&self, requester: Requester) -> super::Stored {
+        let plan = self.plan(requester);
         assert_eq!(plan.obstacles, []);
         self.after(&plan)
     }
@@ -120,7 +120,7 @@ fn a_record_gives_a_plain_value_byte_for_byte_and_only_to_a_person() {
         namespace.restored(PERSON).config_maps["settings"]["data"],
         good
     );
-    namespace.refuses(Asker::Operator, "no copy of configmap/settings");
+    namespace.refuses(Requester::Operator, "no copy of configmap/settings");
 }
 
 #[test]
@@ -238,7 +238,7 @@ fn secrets_in_flags_stay_in_their_places() {
     ];
     let good = || app().container(json!({"args": args}));
     let namespace = Scenario::running([good().json()]).failed([good().env("MODE", "bad").json()]);
-    assert_eq!(namespace.restored(Asker::Operator), namespace.good);
+    assert_eq!(namespace.restored(Requester::Operator), namespace.good);
 }
 
 #[test]
@@ -534,10 +534,10 @@ fn a_generated_config_map_gets_nothing_from_another_workloads_copy() {
     ));
     let theirs = Scenario::running(generated(2, "good", "s3cret-Theirs2")).copies;
     namespace.copies.splice(..0, theirs);
-    assert_eq!(namespace.plan(Asker::Operator).config_maps.len(), 0);
+    assert_eq!(namespace.plan(Requester::Operator).config_maps.len(), 0);
     let namespace = namespace.pruning(GENERATIONS[0]);
     assert_eq!(
-        namespace.restored(Asker::Operator).config_maps[GENERATIONS[0]]["data"]["DB_PASSWORD"],
+        namespace.restored(Requester::Operator).config_maps[GENERATIONS[0]]["data"]["DB_PASSWORD"],
         "s3cret-Ours1"
     );
 }

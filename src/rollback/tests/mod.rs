@@ -8,7 +8,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use jiff::Timestamp;
 use serde_json::Value as Json;
 
-use super::{Asker, GoodState, RollbackPlan, Sources, copy};
+use super::{GoodState, Requester, RollbackPlan, Sources, copy};
 use crate::{
     api::{Kind, OutcomeResult, Record, Symptom, Target},
     change::Snapshot,
@@ -17,10 +17,10 @@ use crate::{
     testing::{Story, object},
 };
 
-const PERSON: Asker = Asker::Person {
+const PERSON: Requester = Requester::Person {
     allows_old_secrets: false,
 };
-const WITH_OLD_SECRETS: Asker = Asker::Person {
+const WITH_OLD_SECRETS: Requester = Requester::Person {
     allows_old_secrets: true,
 };
 
@@ -166,7 +166,7 @@ impl Scenario {
         self
     }
 
-    fn plan(&self, asker: Asker) -> RollbackPlan {
+    fn plan(&self, requester: Requester) -> RollbackPlan {
         let (history, live) = (
             &self.story.world().history,
             self.stored.snapshot(&self.stored.workload),
@@ -184,7 +184,7 @@ impl Scenario {
             revisions: self.revisions.iter().rev().map(revision).collect(),
             copies: self.copies.iter().map(config_map).collect(),
         };
-        RollbackPlan::new(&live, &good, &sources, asker)
+        RollbackPlan::new(&live, &good, &sources, requester)
     }
 
     /// What is stored once the plan's writes are made, whole or not.
@@ -193,11 +193,11 @@ impl Scenario {
         for write in &plan.config_maps {
             match stored.config_maps.get_mut(write.name().as_str()) {
                 Some(manifest) => write.edit(manifest),
-                None => drop(
+                None => {
                     stored
                         .config_maps
-                        .insert(write.name().to_string(), write.recreated()),
-                ),
+                        .insert(write.name().to_string(), write.recreated());
+                }
             }
         }
         plan.edit_workload(&mut stored.workload, Timestamp::UNIX_EPOCH);

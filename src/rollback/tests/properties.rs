@@ -6,7 +6,7 @@ use serde_json::{Value as Json, json};
 
 use super::{PERSON, Scenario, Stored, WITH_OLD_SECRETS};
 use crate::{
-    rollback::{Asker, RollbackPlan},
+    rollback::{Requester, RollbackPlan},
     testing::{Dice, app, config_map},
 };
 
@@ -272,15 +272,19 @@ impl RollbackStory {
         }
         let values = &mut self.now.configs[position].values;
         match (self.dice.below(6), values.get_mut(key)) {
-            (_, None) => drop(values.insert(
-                key,
-                Value {
-                    setting: fresh,
-                    secret: fresh,
-                    ..Value::default()
-                },
-            )),
-            (0, _) if !["MODE", "app.yaml"].contains(&key) => drop(values.remove(key)),
+            (_, None) => {
+                values.insert(
+                    key,
+                    Value {
+                        setting: fresh,
+                        secret: fresh,
+                        ..Value::default()
+                    },
+                );
+            }
+            (0, _) if !["MODE", "app.yaml"].contains(&key) => {
+                values.remove(key);
+            }
             (1, Some(value)) => value.secret = fresh,
             (2 | 3, Some(value)) => value.is_broken = true,
             (_, Some(value)) => value.setting = fresh,
@@ -295,10 +299,8 @@ impl RollbackStory {
             self.dice.pick(&WHOLE_SECRETS),
         );
         let config = &mut self.now.configs[position];
-        if let Some(value) = config
-            .values
-            .get_mut(key)
-            .filter(|_| config.generation.is_none())
+        if config.generation.is_none()
+            && let Some(value) = config.values.get_mut(key)
         {
             value.secret = fresh;
             self.rotated.insert(Some((position, key)));
@@ -426,10 +428,10 @@ impl RollbackStory {
             let template = stored.template().to_string();
             let mut text = template.clone();
             for config in self.good.configs.iter().chain(&self.now.configs) {
-                let manifest = stored
-                    .config_maps
-                    .get(&config.name())
-                    .filter(|_| template.contains(&config.name()));
+                if !template.contains(&config.name()) {
+                    continue;
+                }
+                let manifest = stored.config_maps.get(&config.name());
                 let read = KEYS.into_iter().filter(|key| config.is_read(key));
                 text.extend(read.filter_map(|key| Some(value(manifest?, key)?.1)));
             }
@@ -496,9 +498,9 @@ fn a_plan_writes_only_what_was_there_and_is_whole_only_if_it_arrives() {
     let mut refused: BTreeMap<&str, u32> = BTreeMap::new();
     for seed in 0..STORIES {
         let (story, mut namespace) = RollbackStory::tell(seed);
-        for (how, asker, has_copies) in [
+        for (how, requester, has_copies) in [
             ("with copies and old secrets", WITH_OLD_SECRETS, true),
-            ("with copies", Asker::Operator, true),
+            ("with copies", Requester::Operator, true),
             ("without copies", PERSON, false),
         ] {
             namespace = if has_copies {
@@ -506,13 +508,13 @@ fn a_plan_writes_only_what_was_there_and_is_whole_only_if_it_arrives() {
             } else {
                 namespace.without_copies()
             };
-            let plan = namespace.plan(asker);
+            let plan = namespace.plan(requester);
             let (_trying, after) = (Trying(seed, how, &plan), namespace.after(&plan));
             story.check_writes(&namespace, &after);
             if plan.is_whole() {
                 story.check_arrival(&namespace, &after);
             }
-            if asker == WITH_OLD_SECRETS {
+            if requester == WITH_OLD_SECRETS {
                 let has_immutable = story.good.configs.iter().any(|config| config.is_immutable);
                 assert!(
                     plan.is_whole() || has_immutable,
