@@ -52,6 +52,22 @@ pub fn scalar_text(value: &serde_json::Value) -> Option<smol_str::SmolStr> {
     }
 }
 
+/// As [`scalar_text`], with anything else empty.
+pub fn text_of(value: &Json) -> smol_str::SmolStr {
+    scalar_text(value).unwrap_or_default()
+}
+
+/// Anything but a list has none.
+pub fn items(list: &Json) -> impl Iterator<Item = &Json> {
+    list.as_array().into_iter().flatten()
+}
+
+/// Anything but an object has none.
+pub fn fields(object: &Json) -> impl Iterator<Item = (&str, &Json)> {
+    let fields = object.as_object().into_iter().flatten();
+    fields.map(|(key, value)| (key.as_str(), value))
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;

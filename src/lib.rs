@@ -16,6 +16,7 @@
 )]
 
 mod api;
+mod blame;
 mod change;
 mod cli;
 mod cluster;
@@ -28,6 +29,7 @@ mod import;
 mod integrations;
 mod json;
 mod judge;
+mod model;
 mod objects;
 mod operator;
 mod outcome;

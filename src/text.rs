@@ -182,6 +182,12 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
+/// Keeps the first of each line.
+pub fn drop_repeats(lines: &mut Vec<String>) {
+    let mut seen = std::collections::BTreeSet::new();
+    lines.retain(|line| seen.insert(line.clone()));
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -60,6 +60,24 @@ pub struct Rollout {
     pub follows_denial: Option<Text>,
 }
 
+impl Rollout {
+    /// Whether the workload was failing when the change was made.
+    pub fn is_attempt_to_mend(&self) -> bool {
+        self.mends.is_some() || self.inherits.is_some() || self.already_failing
+    }
+
+    /// Whether the settings are in another order or spelling than they were.
+    pub fn respells(&self) -> bool {
+        let before = self.before.as_ref().and_then(|before| before.spelling);
+        before.is_some() && before != self.after.spelling
+    }
+
+    /// The first release did not note which fault an attempt to mend still had in it.
+    pub fn knows_what_it_inherits(&self) -> bool {
+        !self.after.is_of_first_release()
+    }
+}
+
 /// One whole key of a ConfigMap, and what a rollback needs to know of it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -111,13 +129,32 @@ pub struct Fingerprint {
     pub reading: Reading,
 }
 
-/// A stored digest or setting means something only under the rules that made it, so those rules are kept.
+impl Fingerprint {
+    /// Otherwise the same objects may have other digests today, and a difference shows nothing.
+    pub fn is_read_as_today(&self) -> bool {
+        self.reading == Reading::CURRENT
+    }
+
+    /// Whether the two are of one state, however it was spelt.
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.settings == other.settings && self.template == other.template
+    }
+
+    pub fn is_of_first_release(&self) -> bool {
+        self.reading.is_first()
+    }
+}
+
+/// The version of the rules that turn objects into settings.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum Reading {
     #[default]
     V1,
-    #[serde(other)]
     V2,
+    /// Of a later release.
+    #[serde(other)]
+    #[schemars(skip)]
+    Other,
 }
 
 impl Reading {

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Change, Elapsed, Text, is_false};
+use super::{Change, Elapsed, SettingRef, Text, is_false};
 
 /// The part of the change that is still blamed, once later rollouts have acquitted the rest.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -16,13 +16,10 @@ pub struct Blame {
     pub by: Option<Text>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
-pub struct SettingRef {
-    /// The setting's name.
-    pub setting: Text,
-    /// The container that it belongs to.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub container: Option<Text>,
+impl Blame {
+    pub fn is_by_person(&self) -> bool {
+        self.by.is_none()
+    }
 }
 
 /// The blamed values later ran well on this workload, or a person said that they are fine.
@@ -45,6 +42,12 @@ pub struct Cleared {
     /// The values ran well only in another spelling, order or place. As they were written, they are still held.
     #[serde(default, skip_serializing_if = "is_false")]
     pub respelt: bool,
+}
+
+impl Cleared {
+    pub fn is_by_person(&self) -> bool {
+        self.record.is_none()
+    }
 }
 
 /// Something that was tried on the failed workload.
@@ -77,6 +80,10 @@ pub enum Effect {
 }
 
 impl Fix {
+    pub fn is_by_person(&self) -> bool {
+        self.record.is_none()
+    }
+
     /// As in "Restart the gateway (temporary, 216h)", which an import reads back.
     pub fn tagged(&self) -> String {
         let effect = if let Effect::Other(word) = &self.effect {

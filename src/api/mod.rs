@@ -1,5 +1,6 @@
 //! The two custom resources, and the label and annotation names that users write.
 
+mod change;
 mod crds;
 mod dependency;
 mod elapsed;
@@ -10,27 +11,29 @@ mod learnt;
 pub mod names;
 mod origin;
 mod outcome;
+mod record;
 mod rollback;
 mod status;
 mod target;
 mod verdict;
 
+pub use change::{Change, SettingRef};
 pub use crds::crds;
 pub use dependency::{ConsumerDependency, DependencySpec};
 pub use elapsed::Elapsed;
-pub use experience::{Change, DeploymentExperience, ExperienceSpec, Record, Severity, Source};
+pub use experience::{DeploymentExperience, ExperienceSpec, Severity, Source};
 pub use fingerprint::{Digest, Digester, EditedKey, Fingerprint, Reading, Rollout, Trigger};
 pub use foresight::{Foreseen, Usage};
-pub use learnt::{Blame, Cleared, Effect, Fix, SettingRef};
+pub use learnt::{Blame, Cleared, Effect, Fix};
 pub use origin::Origin;
 pub use outcome::{Doubt, Outcome, Result as OutcomeResult, SignalPoints, Symptom};
+pub use record::Record;
 pub use rollback::{Rollback, RollbackPhase};
 pub use status::ExperienceStatus;
 pub use target::{Kind, Target, TargetRef, is_name};
 pub use verdict::{Action, AssessmentSummary, Decision, Verdict};
 
-/// Short text is inline and long text is shared, so a clone never allocates.
-pub type Text = smol_str::SmolStr;
+pub use crate::model::Text;
 
 #[expect(
     clippy::trivially_copy_pass_by_ref,

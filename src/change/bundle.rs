@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use super::{State, Transition};
+use super::{Intent, State};
 use crate::{
     Map,
     api::{DependencySpec, Kind, Record, Target, Text},
@@ -27,13 +27,28 @@ impl<T> Edit<T> {
     pub fn either(&self) -> Option<&Arc<T>> {
         self.after.as_ref().or(self.before.as_ref())
     }
+
+    fn side(&self, afterwards: bool) -> Option<&Arc<T>> {
+        if afterwards {
+            self.after.as_ref()
+        } else {
+            self.before.as_ref()
+        }
+    }
+
+    fn both(&self, meta: fn(&T) -> &Meta) -> (Option<&Meta>, Option<&Meta>) {
+        (
+            self.before.as_deref().map(meta),
+            self.after.as_deref().map(meta),
+        )
+    }
 }
 
 impl Edit<ConfigMap> {
     /// Parses and compares its files, which keep the results. That is the slow part of a review, and needs no lock.
     pub fn prepare(&self) {
         let [before, after] = [&self.before, &self.after]
-            .map(|it| it.as_ref().map(State::of_config_map).unwrap_or_default());
+            .map(|side| side.as_ref().map(State::of_config_map).unwrap_or_default());
         before.changes_to(&after);
     }
 }
@@ -60,10 +75,7 @@ pub struct Bundle<'a> {
     pub fresh: Vec<Arc<ConfigMap>>,
     /// What the author says of the whole change.
     pub description: Option<Text>,
-    /// The objects stand for a change that has a description and no manifest.
-    pub is_only_described: bool,
-    /// The API server will store none of it.
-    pub is_dry_run: bool,
+    pub intent: Intent,
     /// For each workload, the records that a search by meaning found.
     pub recalled: Map<Target, Vec<Arc<Record>>>,
     /// Declarations that come or go with the edits, by namespace and name.
@@ -76,20 +88,18 @@ type Readers = Map<(Text, Text), Vec<Arc<Workload>>>;
 
 impl<'a> Bundle<'a> {
     pub fn new(inventory: &'a Inventory) -> Self {
-        let (workloads, config_maps, services, dependencies, fresh, recalled) = Default::default();
         Self {
             inventory,
-            workloads,
-            config_maps,
-            services,
-            dependencies,
-            fresh,
-            recalled,
+            workloads: BTreeMap::new(),
+            config_maps: BTreeMap::new(),
+            services: BTreeMap::new(),
+            dependencies: BTreeMap::new(),
+            fresh: Vec::new(),
+            recalled: Map::default(),
             neighbours: BTreeMap::new(),
             readers: OnceLock::new(),
             description: None,
-            is_only_described: false,
-            is_dry_run: false,
+            intent: Intent::Apply,
         }
     }
 
@@ -100,10 +110,10 @@ impl<'a> Bundle<'a> {
             Object::Workload(new) => self.edit_workload(new.target(), Some(new.clone())),
             Object::ConfigMap(new) => self.edit_config_map(new.target(), Some(new.clone())),
             Object::Service(new) => self.edit_service(new.target(), Some(new.clone())),
-            Object::Neighbour(new) => drop(
+            Object::Neighbour(new) => {
                 self.neighbours
-                    .insert(new.key.clone(), Some(new.spec.clone())),
-            ),
+                    .insert(new.key.clone(), Some(new.spec.clone()));
+            }
             Object::Dependency {
                 namespace,
                 name,
@@ -125,10 +135,10 @@ impl<'a> Bundle<'a> {
         }
         match kind {
             "ConfigMap" => self.edit_config_map(target(Kind::ConfigMap), None),
-            "ConsumerDependency" => drop(
+            "ConsumerDependency" => {
                 self.dependencies
-                    .insert((namespace.clone(), name.clone()), None),
-            ),
+                    .insert((namespace.clone(), name.clone()), None);
+            }
             "Service" => self.edit_service(target(Kind::Service), None),
             _ => self
                 .neighbours
@@ -172,25 +182,15 @@ impl<'a> Bundle<'a> {
 
     /// The object's metadata before and after.
     pub fn meta(&self, target: &Target) -> (Option<&Meta>, Option<&Meta>) {
-        if let Some(Edit { before, after }) = self.workloads.get(target) {
-            return (
-                before.as_ref().map(|it| &it.meta),
-                after.as_ref().map(|it| &it.meta),
-            );
+        if let Some(edit) = self.workloads.get(target) {
+            edit.both(|workload| &workload.meta)
+        } else if let Some(edit) = self.services.get(target) {
+            edit.both(|service| &service.meta)
+        } else if let Some(edit) = self.config_maps.get(target) {
+            edit.both(|config_map| &config_map.meta)
+        } else {
+            (None, None)
         }
-        if let Some(Edit { before, after }) = self.services.get(target) {
-            return (
-                before.as_ref().map(|it| &it.meta),
-                after.as_ref().map(|it| &it.meta),
-            );
-        }
-        let Some(Edit { before, after }) = self.config_maps.get(target) else {
-            return (None, None);
-        };
-        (
-            before.as_ref().map(|it| &it.meta),
-            after.as_ref().map(|it| &it.meta),
-        )
     }
 
     pub fn config_map(
@@ -199,20 +199,14 @@ impl<'a> Bundle<'a> {
         name: &Text,
         afterwards: bool,
     ) -> Option<Arc<ConfigMap>> {
-        match self.config_maps.get(&Target::new(
-            Kind::ConfigMap,
-            namespace.clone(),
-            name.clone(),
-        )) {
-            Some(edit) if afterwards => edit.after.clone(),
-            Some(edit) => edit.before.clone(),
-            None => (self
-                .fresh
-                .iter()
-                .find(|fresh| fresh.meta.name == *name && fresh.meta.namespace == *namespace))
-            .or_else(|| self.inventory.config_map(namespace, name))
-            .cloned(),
+        let target = Target::new(Kind::ConfigMap, namespace.clone(), name.clone());
+        if let Some(edit) = self.config_maps.get(&target) {
+            return edit.side(afterwards).cloned();
         }
+        let fresh = self.fresh.iter().find(|fresh| fresh.target() == target);
+        fresh
+            .or_else(|| self.inventory.config_map(namespace, name))
+            .cloned()
     }
 
     /// The workloads that will refer to any generation of the ConfigMap afterwards.
@@ -273,7 +267,7 @@ impl<'a> Bundle<'a> {
         let stored = self
             .inventory
             .workloads(namespace)
-            .filter(|it| !self.workloads.contains_key(&it.target()));
+            .filter(|workload| !self.workloads.contains_key(&workload.target()));
         stored.chain(self.edited_in(namespace))
     }
 
@@ -285,23 +279,18 @@ impl<'a> Bundle<'a> {
         let edited = self
             .services
             .values()
-            .filter_map(|it| it.after.as_ref())
-            .filter(move |it| it.meta.namespace == *namespace);
+            .filter_map(|edit| edit.after.as_ref())
+            .filter(move |service| service.meta.namespace == *namespace);
         self.inventory
             .services(namespace)
-            .filter(|it| !self.services.contains_key(&it.target()))
+            .filter(|service| !self.services.contains_key(&service.target()))
             .chain(edited)
     }
 
     /// The Service as it was, or as it will be.
     pub fn service(&self, target: &Target, afterwards: bool) -> Option<&Arc<Service>> {
         match self.services.get(target) {
-            Some(edit) => if afterwards {
-                &edit.after
-            } else {
-                &edit.before
-            }
-            .as_ref(),
+            Some(edit) => edit.side(afterwards),
             None => self.inventory.service(&target.namespace, &target.name),
         }
     }
@@ -356,158 +345,12 @@ impl<'a> Bundle<'a> {
             let mut references = self
                 .inventory
                 .consumers(&target.namespace, base)
-                .flat_map(|it| &it.template.references);
+                .flat_map(|consumer| &consumer.template.references);
             let reference =
                 references.find(|reference| base_name(&reference.config_map) == base)?;
             self.config_map(&target.namespace, &reference.config_map, false)
         };
         self.config_maps.get(target)?.before.clone().or_else(in_use)
-    }
-
-    /// A transition for each workload that is edited or reads an edited ConfigMap, and for each ConfigMap itself.
-    pub fn transitions(&self) -> Vec<Transition> {
-        let mut moved: BTreeMap<Target, &Arc<Workload>> = self
-            .workloads
-            .iter()
-            .filter_map(|(target, edit)| Some((target.clone(), edit.after.as_ref()?)))
-            .collect();
-        let mut successors: BTreeMap<Target, &Arc<ConfigMap>> = BTreeMap::new();
-        let mut transitions = Vec::new();
-        for (target, edit) in &self.config_maps {
-            let Some(after) = &edit.after else { continue };
-            transitions.push(self.of_config_map(target, after));
-            if !self.is_edited(edit.before.as_deref(), after) {
-                continue;
-            }
-            let base = Target {
-                name: base_name(&target.name).into(),
-                ..target.clone()
-            };
-            if edit.before.is_none()
-                && base != *target
-                && !self
-                    .consumers(target)
-                    .any(|it| it.template.refers_to(&target.name))
-            {
-                successors.insert(base, after);
-            }
-            moved.extend(
-                self.consumers(target)
-                    .map(|consumer| (consumer.target(), consumer)),
-            );
-        }
-        let workloads = moved
-            .iter()
-            .map(|(target, workload)| self.of_workload(target, workload, &successors));
-        transitions.extend(workloads.filter(|transition| !transition.causes.is_empty()));
-        for transition in &mut transitions {
-            transition.description = self.description.clone().or(transition.description.take());
-            transition.is_only_described = self.is_only_described;
-            transition.is_dry_run = self.is_dry_run;
-            transition.recalled = self
-                .recalled
-                .get(&transition.target)
-                .cloned()
-                .unwrap_or_default();
-        }
-        transitions
-    }
-
-    fn is_edited(&self, before: Option<&ConfigMap>, after: &ConfigMap) -> bool {
-        self.is_only_described || before.is_none_or(|before| !before.same_data(after))
-    }
-
-    /// A release's workload comes a few milliseconds after its ConfigMap, whose edit is stored but not yet recorded.
-    fn state_before_edit(&self, workload: &Workload) -> Option<Arc<State>> {
-        let (namespace, template) = (&workload.meta.namespace, &workload.template);
-        let recorded = |name: &Text| {
-            self.inventory
-                .replaced(namespace, name)
-                .or_else(|| self.inventory.config_map(namespace, name).cloned())
-        };
-        let is_edited = |name: &Text| {
-            let versions = recorded(name).zip(self.config_map(namespace, name, false));
-            versions.is_some_and(|(recorded, stored)| !recorded.same_data(&stored))
-        };
-        let has_edit = template.config_maps().into_iter().any(is_edited);
-        has_edit.then(|| Arc::new(State::resolve(template, recorded)))
-    }
-
-    fn of_config_map(&self, target: &Target, after: &Arc<ConfigMap>) -> Transition {
-        let before = self.predecessor(target);
-        let state = |config_map| Arc::new(State::of_config_map(config_map));
-        let own = Target {
-            name: base_name(&target.name).into(),
-            ..target.clone()
-        };
-        let mut transition =
-            Transition::new(own, &after.meta, before.as_ref().map(state), state(after));
-        transition.describe(before.as_ref().map(|before| &before.meta), &after.meta);
-        transition.causes.push(target.clone());
-        transition
-    }
-
-    fn of_workload(
-        &self,
-        target: &Target,
-        now: &Workload,
-        successors: &BTreeMap<Target, &Arc<ConfigMap>>,
-    ) -> Transition {
-        let namespace = &target.namespace;
-        let edit = self.workloads.get(target);
-        let old = edit.map_or(Some(now), |edit| edit.before.as_deref());
-        let successor = |name: &str| {
-            let found = successors.get(&Target::new(
-                Kind::ConfigMap,
-                namespace.clone(),
-                base_name(name),
-            ));
-            found
-                .filter(|_| edit.is_none())
-                .map(|found| Arc::clone(found))
-        };
-        let afterwards =
-            |name: &Text| successor(name).or_else(|| self.config_map(namespace, name, true));
-        let before = old.map(|old| {
-            (
-                old,
-                Arc::new(State::resolve(&old.template, |name| {
-                    self.config_map(namespace, name, false)
-                })),
-            )
-        });
-        let mut transition = Transition::of_workload(
-            before,
-            now,
-            Arc::new(State::resolve(&now.template, afterwards)),
-        );
-        transition.config_alone = edit.is_none();
-        transition.before_edit = old
-            .filter(|_| edit.is_some())
-            .and_then(|old| self.state_before_edit(old));
-
-        for reference in &now.template.references {
-            let Some(after) = afterwards(&reference.config_map) else {
-                continue;
-            };
-            let cause = after.target();
-            let Some(Edit { before, .. }) = self.config_maps.get(&cause) else {
-                continue;
-            };
-            if !transition.causes.contains(&cause) && self.is_edited(before.as_deref(), &after) {
-                transition.anticipated |= after.meta.name != reference.config_map;
-                transition.describe(before.as_ref().map(|before| &before.meta), &after.meta);
-                if transition.config_alone {
-                    (transition.release, transition.is_owned) =
-                        (after.meta.release(), after.meta.controller().is_some());
-                }
-                transition.causes.push(cause);
-            }
-        }
-        if edit.is_some() && (transition.replaces_pods || transition.causes.is_empty()) {
-            transition.causes.push(target.clone());
-        }
-        transition
     }
 }
 

@@ -9,11 +9,11 @@ use serde_json::Value as Json;
 
 use super::State;
 use crate::{
-    api::Reading,
-    json::{Nested, scalar_text},
+    json::{Nested, items, scalar_text},
+    model::path,
     objects::ConfigMap,
     redact,
-    settings::{ReadAs, arguments, formats, path},
+    settings::{ReadAs, arguments, formats},
     text,
 };
 
@@ -63,25 +63,17 @@ impl GivenSecrets {
 
     /// From a pod, or a pod template.
     pub fn add_pod(&mut self, pod: &Json) {
-        let items = |list: &'_ Json| list.as_array().cloned().unwrap_or_default();
         for container in ["containers", "initContainers"]
             .into_iter()
             .flat_map(|list| items(pod.at(&["spec", list])))
         {
-            for (name, value) in items(container.at(&["env"]))
-                .iter()
-                .filter_map(name_and_value)
-            {
+            for (name, value) in items(container.at(&["env"])).filter_map(name_and_value) {
                 self.add_variable(name, &value);
             }
             let words = ["command", "args"]
                 .into_iter()
                 .flat_map(|field| items(container.at(&[field])));
-            self.add_command(
-                &words
-                    .filter_map(|word| scalar_text(&word))
-                    .collect::<Vec<_>>(),
-            );
+            self.add_command(&words.filter_map(scalar_text).collect::<Vec<_>>());
             for field in [
                 "livenessProbe",
                 "readinessProbe",
@@ -99,7 +91,7 @@ impl GivenSecrets {
             .filter_map(|key| Some((key, config_map.variable(key)?)))
         {
             let (name, file) = (format!("config.{key}"), file.trim_start_matches('\u{feff}'));
-            if let Some(tree) = formats::parse(key, file, Reading::CURRENT) {
+            if let Some(tree) = formats::parse(key, file) {
                 self.add_tree(&format!("{name}:"), &tree);
             } else if !file.trim().contains('\n') || redact::names_secret(&name) {
                 self.add_value(&name, file);

@@ -5,10 +5,11 @@ use std::{
     sync::Arc,
 };
 
-use super::{MISSING_KEY, State};
+use super::State;
 use crate::{
     api::{Change, EditedKey, Text},
-    redact::REDACTED,
+    model::{Path, Value},
+    objects::ConfigMap,
     settings::{ReadAs, Template, base_name},
 };
 
@@ -41,13 +42,32 @@ impl Template {
         for reference in &self.references {
             let read = all.entry(&reference.config_map).or_default();
             match &reference.usage {
-                ReadAs::Variable { key, .. } => drop(read.variables.insert(key)),
+                ReadAs::Variable { key, .. } => {
+                    read.variables.insert(key);
+                }
                 ReadAs::Variables { .. } => read.all_as_variables = true,
                 ReadAs::Files { keys, .. } if keys.is_empty() => read.all_as_files = true,
                 ReadAs::Files { keys, .. } => read.files.extend(keys.iter().map(Text::as_str)),
             }
         }
         all
+    }
+}
+
+/// One key of the ConfigMaps that have this base name.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Key<'a> {
+    config_map: &'a str,
+    name: &'a str,
+}
+
+impl<'a> Key<'a> {
+    /// The key that the change is about, if it is about all of one.
+    fn of(template: &'a Template, change: &'a Change) -> Option<Self> {
+        Some(Self {
+            config_map: change.config_map.as_deref()?,
+            name: template.key_of(change)?,
+        })
     }
 }
 
@@ -58,12 +78,16 @@ impl State {
         after: &Self,
         mut changes: Arc<[Change]>,
     ) -> Arc<[Change]> {
-        let secret: BTreeSet<_> = self.secret_keys().chain(after.secret_keys()).collect();
+        let secret: BTreeSet<_> = self
+            .secret_keys()
+            .into_iter()
+            .chain(after.secret_keys())
+            .collect();
         let is_secret = |change: &Change| {
             let templates = self.template.iter().chain(&after.template);
-            let mut keys =
-                templates.filter_map(|it| change.config_map.as_deref().zip(it.key_of(change)));
-            keys.any(|key| secret.contains(&key))
+            templates
+                .filter_map(|template| Key::of(template, change))
+                .any(|key| secret.contains(&key))
         };
         // A file's changes are shared by all that mount it, and editing them copies them.
         if secret.is_empty() || !changes.iter().any(is_secret) {
@@ -73,34 +97,39 @@ impl State {
             .iter_mut()
             .filter(|change| is_secret(change))
         {
-            let values = [&mut change.from, &mut change.to].into_iter().flatten();
-            values
-                .filter(|value| *value != MISSING_KEY)
-                .for_each(|value| *value = REDACTED.into());
+            for value in change.from.iter_mut().chain(&mut change.to) {
+                if *value != Value::Missing {
+                    *value = Value::SECRET;
+                }
+            }
             change.written = None;
         }
         changes
     }
 
-    /// Each with its ConfigMap's base name.
-    fn secret_keys(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.template
+    fn secret_keys(&self) -> Vec<Key<'_>> {
+        let mut keys = Vec::new();
+        for reference in self
+            .template
             .iter()
             .flat_map(|template| &template.references)
-            .filter_map(|reference| {
-                let ReadAs::Variable {
-                    container,
-                    name,
-                    key,
-                } = &reference.usage
-                else {
-                    return None;
-                };
-                let is_secret = self
-                    .values(&format!("env.{name}").into(), Some(container))
-                    .any(|it| it == REDACTED);
-                is_secret.then(|| (base_name(&reference.config_map), key.as_str()))
-            })
+        {
+            if let ReadAs::Variable {
+                container,
+                name,
+                key,
+            } = &reference.usage
+                && self
+                    .values(&Path::variable(name), Some(container))
+                    .any(|value| *value == Value::SECRET)
+            {
+                keys.push(Key {
+                    config_map: base_name(&reference.config_map),
+                    name: key,
+                });
+            }
+        }
+        keys
     }
 
     /// The keys that it reads and that differ, by any byte, in `after`.
@@ -111,29 +140,23 @@ impl State {
         let Some(template) = &self.template else {
             return Vec::new();
         };
-        let whole_value = |change| {
-            Some((
-                template.key_of(change)?,
-                change.config_map.as_deref()?,
-                change.from.as_deref()?,
-            ))
-        };
-        let shown: BTreeSet<(&str, &str, &str)> = shown
-            .iter()
-            .filter_map(|change: &Change| whole_value(change))
-            .collect();
-
+        let shown = old_values(template, shown);
         let mut edited = Vec::new();
         for (name, read) in template.keys_read() {
-            let [old, new] = [self, after]
-                .map(|state| state.config_maps.iter().find(|it| it.meta.name == *name));
-            let Some((old, new)) = old.zip(new).filter(|(old, new)| !Arc::ptr_eq(old, new)) else {
+            let (Some(old), Some(new)) = (self.exactly(name), after.exactly(name)) else {
                 continue;
             };
+            if Arc::ptr_eq(old, new) {
+                continue;
+            }
             for key in old
                 .keys_differing_from(new)
                 .filter(|key| read.includes(key))
             {
+                let whole = Key {
+                    config_map: base_name(name),
+                    name: key,
+                };
                 let is_shown = |value: &&Text| {
                     let spellings = [
                         value.as_str(),
@@ -141,19 +164,32 @@ impl State {
                         value.trim(),
                     ];
                     value.len() <= LONGEST_KEPT
-                        && spellings
-                            .iter()
-                            .any(|it| shown.contains(&(key, base_name(name), it)))
+                        && spellings.iter().any(|text| shown.contains(&(whole, text)))
                 };
-                let was = old.variable(key).filter(is_shown).cloned();
                 edited.push(EditedKey {
                     config_map: name.clone(),
                     key: key.clone(),
-                    was,
+                    was: old.variable(key).filter(is_shown).cloned(),
                     is_new: !old.has(key),
                 });
             }
         }
         edited
     }
+
+    /// The ConfigMap of this very name, and no other generation of it.
+    fn exactly(&self, name: &Text) -> Option<&Arc<ConfigMap>> {
+        self.config_maps
+            .iter()
+            .find(|config_map| config_map.meta.name == *name)
+    }
+}
+
+/// The whole keys whose old values the changes have in the open.
+fn old_values<'a>(template: &'a Template, changes: &'a [Change]) -> BTreeSet<(Key<'a>, &'a str)> {
+    let old_value = |change: &'a Change| match &change.from {
+        Some(Value::Plain(text)) => Some((Key::of(template, change)?, text.as_str())),
+        _ => None,
+    };
+    changes.iter().filter_map(old_value).collect()
 }

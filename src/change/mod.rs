@@ -7,18 +7,24 @@
 //! ```
 
 mod bundle;
+mod first_release;
 mod given_secrets;
+mod identity;
 mod keys;
+mod recognise;
+mod resolve;
 mod snapshot;
 mod state;
 mod transition;
+mod transitions;
 
 pub use bundle::{Bundle, Edit};
 pub use given_secrets::{Cut, GivenSecrets};
+pub use identity::Identity;
 pub use keys::KeysRead;
 pub use snapshot::Snapshot;
-pub use state::{MISSING_KEY, State, is_missing_config_map};
-pub use transition::{Identity, Transition};
+pub use state::State;
+pub use transition::{Edited, Intent, Transition};
 
 #[cfg(test)]
 mod tests;

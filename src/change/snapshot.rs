@@ -34,8 +34,9 @@ impl Snapshot {
 
     /// A ConfigMap that is deleted under a workload is no change to it, and one that is replaced is an edit.
     fn keep_deleted(&mut self, earlier: &Self) {
-        let is_deleted = |it: &&Arc<ConfigMap>| {
-            self.workload.template.refers_to(&it.meta.name) && self.find(&it.meta.name).is_none()
+        let is_deleted = |config_map: &&Arc<ConfigMap>| {
+            let name = &config_map.meta.name;
+            self.workload.template.refers_to(name) && self.find(name).is_none()
         };
         let deleted: Vec<_> = earlier
             .config_maps

@@ -2,20 +2,15 @@
 
 use std::sync::Arc;
 
-use super::State;
+use super::{Identity, State};
 use crate::{
-    api::{Change, ExperienceSpec, Kind, Record, Target, Text},
+    api::{Change, Record, Target, Text},
     objects::{Meta, Release, Workload},
     redact,
-    settings::{base_name, image},
     text::first_bytes,
 };
 
 #[derive(Clone, Debug)]
-#[expect(
-    clippy::struct_excessive_bools,
-    reason = "each is a separate fact, and any may hold with any other"
-)]
 pub struct Transition {
     pub target: Target,
     pub identity: Identity,
@@ -27,24 +22,40 @@ pub struct Transition {
     pub before_edit: Option<Arc<State>>,
     pub description: Option<Text>,
     pub release: Option<Release>,
-    /// Whether the pod template changed, if only in its stamps, so that the pods are replaced.
-    pub replaces_pods: bool,
     /// The objects whose edits make up the change.
     pub causes: Vec<Target>,
-    /// The workload's own manifest was not among the objects judged, and may be about to follow.
-    pub config_alone: bool,
-    /// The workload will get this change only once it is pointed at a newly generated ConfigMap.
-    pub anticipated: bool,
-    /// There is a description, and no manifest.
-    pub is_only_described: bool,
-    /// It will not be stored, and nor will any other object of its release.
-    pub is_dry_run: bool,
+    pub edited: Edited,
+    pub intent: Intent,
     /// The workload's pods are failing now, whatever its records say.
     pub is_failing: bool,
     /// Another resource manages the object that is edited, so nobody could read a denial or write an override.
     pub is_owned: bool,
     /// Records that a search by meaning found for it.
     pub recalled: Vec<Arc<Record>>,
+}
+
+/// Through which object a change reaches the workload.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Edited {
+    /// Its template changes, if only in its stamps, so its pods are replaced.
+    Template,
+    /// Its manifest is at hand, and its template stays as it is.
+    SameTemplate,
+    /// Only a ConfigMap is at hand. The workload's own manifest may be about to follow.
+    ConfigMap,
+    /// A newly generated ConfigMap is at hand, which the workload gets only once it is pointed at it.
+    NextConfigMap,
+}
+
+/// What is to become of a change.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Intent {
+    #[default]
+    Apply,
+    /// It will not be stored, and nor will any other object of its release.
+    DryRun,
+    /// There is a description, and no manifest.
+    Describe,
 }
 
 impl Transition {
@@ -58,12 +69,9 @@ impl Transition {
             before_edit: None,
             description: None,
             release: meta.release(),
-            replaces_pods: false,
             causes: Vec::new(),
-            config_alone: false,
-            anticipated: false,
-            is_only_described: false,
-            is_dry_run: false,
+            edited: Edited::SameTemplate,
+            intent: Intent::Apply,
             is_failing: false,
             is_owned: meta.controller().is_some(),
             recalled: Vec::new(),
@@ -80,46 +88,40 @@ impl Transition {
     ) -> Self {
         let (old, before) = was.unzip();
         let mut transition = Self::new(now.target(), &now.meta, before, after);
-        transition.replaces_pods = old.is_none_or(|old| old.template != now.template);
-        // Some charts put these labels on the pods alone.
-        let label = |key: &str| {
-            now.template
-                .labels
-                .iter()
-                .find(|(name, _)| name == key)
-                .map(|(_, value)| value)
-        };
-        let Identity { service, app, .. } = &mut transition.identity;
-        *service = service
-            .take()
-            .or_else(|| label("precedent.dev/service").cloned());
-        *app = app.take().or_else(|| {
-            app_name(
-                label("app.kubernetes.io/name"),
-                label("app.kubernetes.io/component"),
-            )
-        });
+        if old.is_none_or(|old| old.template != now.template) {
+            transition.edited = Edited::Template;
+        }
+        transition.identity.fill_from_pods(&now.template);
         transition.is_failing = old.is_some_and(|old| old.progress.is_stuck);
         transition.describe(old.map(|old| &old.meta), &now.meta);
         transition
     }
 
+    pub fn replaces_pods(&self) -> bool {
+        self.edited == Edited::Template
+    }
+
+    /// Whether the workload's own manifest was not among the objects judged.
+    pub fn is_config_map_alone(&self) -> bool {
+        matches!(self.edited, Edited::ConfigMap | Edited::NextConfigMap)
+    }
+
     /// Whether no setting changes, but their order or spelling does.
     pub fn only_respells(&self) -> bool {
-        self.changes.is_empty()
-            && self
-                .before
-                .as_ref()
-                .is_some_and(|before| before.spelling() != self.after.spelling())
+        let Some(before) = &self.before else {
+            return false;
+        };
+        self.changes.is_empty() && before.spelling() != self.after.spelling()
     }
 
     /// Whether a checksum shows that one of the workload's Secrets has just changed.
     pub fn changes_secret(&self) -> bool {
-        let checksums = |state: &State| Some(state.template.as_ref()?.secret_checksums);
-        let before = self.before.as_deref().and_then(checksums);
-        before
-            .zip(checksums(&self.after))
-            .is_some_and(|(before, after)| before != after)
+        let old = self
+            .before
+            .as_ref()
+            .and_then(|before| before.template.as_ref());
+        let templates = old.zip(self.after.template.as_ref());
+        templates.is_some_and(|(old, new)| old.secret_checksums != new.secret_checksums)
     }
 
     /// The same move from further back, so that these edits, which are stored already, are part of it.
@@ -139,87 +141,13 @@ impl Transition {
         }
     }
 
-    /// The same move as the first release read it.
-    pub fn as_first_read(&self) -> Self {
-        let reread = |state: &Arc<State>| state.as_first_read().clone();
-        let (before, after) = (self.before.as_ref().map(reread), reread(&self.after));
-        let changes = before
-            .as_deref()
-            .unwrap_or(&State::default())
-            .changes_to(&after);
-        Self {
-            before,
-            after,
-            changes,
-            before_edit: self.before_edit.as_ref().map(reread),
-            ..self.clone()
-        }
-    }
-
-    /// A change-cause that was there before describes an earlier change.
+    /// Takes the object's change-cause for a description. One that was there before describes an earlier change.
     pub fn describe(&mut self, old: Option<&Meta>, new: &Meta) {
-        let cause = new.annotations.change_cause.as_ref();
-        if let Some(cause) =
-            cause.filter(|_| old.and_then(|old| old.annotations.change_cause.as_ref()) != cause)
+        let earlier = old.and_then(|old| old.annotations.change_cause.as_ref());
+        if let Some(cause) = &new.annotations.change_cause
+            && Some(cause) != earlier
         {
             self.description = Some(redact::scrub(first_bytes(cause, 1024)).into());
         }
-    }
-}
-
-fn app_name(name: Option<&Text>, component: Option<&Text>) -> Option<Text> {
-    let name = name?;
-    Some(component.map_or_else(
-        || name.clone(),
-        |component| smol_str::format_smolstr!("{name}/{component}"),
-    ))
-}
-
-/// What tells whether two workloads are the same service.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Identity {
-    pub kind: Kind,
-    pub name: Text,
-    pub service: Option<Text>,
-    pub app: Option<Text>,
-    pub images: Vec<Text>,
-}
-
-impl Identity {
-    fn new(target: &Target, meta: &Meta, state: &State) -> Self {
-        let app = app_name(meta.labels.app.as_ref(), meta.labels.component.as_ref());
-        let images = state.images().cloned().collect();
-        Self {
-            kind: target.kind,
-            name: base_name(&target.name).into(),
-            service: meta.labels.service.clone(),
-            app,
-            images,
-        }
-    }
-
-    pub fn is_service_of(&self, record: &ExperienceSpec) -> bool {
-        if let (Some(ours), Some(theirs)) = (&self.service, &record.service) {
-            return ours == theirs;
-        }
-        let same_name = self.name == record.target_ref.name;
-        let same_app = self.app.is_some() && self.app == record.app;
-        // A server and its nightly job often share a name and an image, and what breaks one need not break the other.
-        if !self.kind.is_workload() || record.target_ref.kind != self.kind {
-            return false;
-        }
-        // A record that a person wrote may name no image.
-        if self.images.is_empty() || record.images.is_empty() {
-            return same_name;
-        }
-        // One side may have a sidecar more, but a shared sidecar alone makes no service.
-        let within = |some: &[Text], all: &[Text]| {
-            some.iter().all(|one| {
-                all.iter()
-                    .any(|other| image::repository(one) == image::repository(other))
-            })
-        };
-        (same_name || same_app)
-            && (within(&self.images, &record.images) || within(&record.images, &self.images))
     }
 }

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::print::{self, Page};
+use super::print::{
+    Page, {self},
+};
 use crate::{
     api::{Record, Text},
     integrations::llm::{Model, brief::Brief},

@@ -7,8 +7,12 @@ use anyhow::Result;
 use super::{Global, global::load, print};
 use crate::{
     api::{DependencySpec, TargetRef, Text},
-    commands::{self, Wanted},
-    judge::consumers::{self, Consumer},
+    commands::{
+        Wanted, {self},
+    },
+    judge::consumers::{
+        Consumer, {self},
+    },
     text,
 };
 

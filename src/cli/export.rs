@@ -7,8 +7,8 @@ use crate::{
     commands::export,
     import::spreadsheet,
     integrations::hindsight::{
-        self,
         document::{Document, is_finished},
+        {self},
     },
     text,
 };

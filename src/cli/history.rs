@@ -8,14 +8,18 @@ use jiff::Timestamp;
 use super::{
     Global,
     notes::notes,
-    print::{self, Page},
+    print::{
+        Page, {self},
+    },
 };
 use crate::{
     api::{Change, Kind, Record, TargetRef, Text, Verdict},
     commands::{
         Backend, Subject,
         report::Since,
-        trail::{self, Trail},
+        trail::{
+            Trail, {self},
+        },
     },
     text,
 };

@@ -8,20 +8,29 @@ use super::{Format, Global, export::stream, global::load, print};
 use crate::{
     api::TargetRef,
     commands::{
-        self, Backend, Wanted,
+        Backend, Wanted,
         plan::{Plan, Planned},
+        {self},
     },
     history::{MASKED, masked_count},
     import::{
         Flags,
-        dates::{self, Order},
+        dates::{
+            Order, {self},
+        },
         git,
         harvest::Harvest,
-        proposal::{self, Proposals},
+        proposal::{
+            Proposals, {self},
+        },
     },
-    integrations::llm::{self, Model},
+    integrations::llm::{
+        Model, {self},
+    },
     json::Nested,
-    text::{self, counted},
+    text::{
+        counted, {self},
+    },
 };
 
 #[derive(Debug, clap::Args)]

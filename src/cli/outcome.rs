@@ -3,13 +3,16 @@ use anyhow::{Result, bail};
 use super::{
     Global,
     notes::notes,
-    print::{self, Page},
+    print::{
+        Page, {self},
+    },
 };
 use crate::{
     api::Record,
+    blame::blamed,
+    change::State,
     commands::{Backend, Subject, Wanted, amend::Amendment, standing},
-    history::{History, blamed},
-    judge::lesson::names,
+    history::History,
     text,
 };
 
@@ -88,7 +91,7 @@ async fn use_of_lesson(
         .await
         .ok();
     let state = live
-        .and_then(|world| world.inventory.own_state(&record.target()))
+        .and_then(|world| State::of_live(&world.inventory, &record.target()))
         .unwrap_or_default();
     let recorded = history
         .timeline(&record.target())
@@ -96,10 +99,10 @@ async fn use_of_lesson(
         .flat_map(|record| &record.spec.changes)
         .map(|change| &change.setting);
     match state
-        .told()
+        .program_settings()
         .map(|(setting, _)| setting)
         .chain(recorded)
-        .find(|setting| names(lesson, setting))
+        .find(|setting| setting.is_named_in(lesson))
     {
         Some(setting) => format!("a change to {setting} will get a warning with this lesson"),
         None => format!(

@@ -8,7 +8,9 @@ use serde_json::json;
 use super::{
     Global,
     briefed::{Briefed, brief},
-    print::{self, Page},
+    print::{
+        Page, {self},
+    },
 };
 use crate::{
     api::TargetRef,

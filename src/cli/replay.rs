@@ -21,7 +21,9 @@ use crate::{
     judge::Assessment,
     recorder::replay::{Played, Replay, Step},
     redact,
-    text::{self, counted},
+    text::{
+        counted, {self},
+    },
 };
 
 const LONGEST_LINE: u64 = 64 << 20;

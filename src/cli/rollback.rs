@@ -5,7 +5,9 @@ use anyhow::{Result, bail};
 use super::{
     Format, Global,
     global::load,
-    print::{self, Page},
+    print::{
+        Page, {self},
+    },
 };
 use crate::{
     api::{Change, TargetRef},

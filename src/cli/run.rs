@@ -13,10 +13,14 @@ use crate::{
     history::{Mode, Retention, Scopes},
     http::Token,
     integrations::{
-        hindsight::{self, Hindsight},
+        hindsight::{
+            Hindsight, {self},
+        },
         notify, prometheus,
     },
-    operator::{self, certificates},
+    operator::{
+        certificates, {self},
+    },
     outcome::Timing,
 };
 

@@ -16,7 +16,9 @@ use super::{
     stalls::{Setback, StallReport, Stalled, Stalls},
 };
 use crate::{
-    panics::{self, Panicked},
+    panics::{
+        Panicked, {self},
+    },
     redact,
 };
 

@@ -13,7 +13,9 @@ use super::{
     cache::Cache,
     chore::{Chore, Work},
     chores::Chores,
-    kinds::{self, status},
+    kinds::{
+        status, {self},
+    },
     leadership::Leadership,
     records::WriteError,
     requests::{Reason, Requests},

@@ -22,7 +22,9 @@ use crate::{
     history::correct_date,
     objects::{
         ConfigMap, Namespace, NeighbourKind, Node, Object, Service, WorkloadKind,
-        workload::{self, Manifest},
+        workload::{
+            Manifest, {self},
+        },
     },
     outcome::Pod,
     redact,

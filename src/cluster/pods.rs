@@ -11,9 +11,13 @@ use super::{
     inbox::Inbox,
     kinds::{Projection, key},
     latch::Latch,
-    refusals::{self, Event, Involved, Refusals},
+    refusals::{
+        Event, Involved, Refusals, {self},
+    },
     requests::Requests,
-    revisions::{self, Revisions},
+    revisions::{
+        Revisions, {self},
+    },
     samples::Sampler,
     watch::{Taken, WatchEvent, Watcher, opening},
 };

@@ -10,7 +10,9 @@ use serde_json::{Map, Value as Json, json};
 
 use super::{
     cache::{Arrival, Cache},
-    kinds::{self, Experience, Projection, status},
+    kinds::{
+        Experience, Projection, status, {self},
+    },
     leadership::Leadership,
     metrics::Metrics,
     stored::Stored,

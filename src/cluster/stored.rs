@@ -12,7 +12,9 @@ use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
 
 use crate::{
-    panics::{self, Panicked},
+    panics::{
+        Panicked, {self},
+    },
     redact,
 };
 

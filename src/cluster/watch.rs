@@ -7,7 +7,9 @@ use foldhash::HashSet;
 use futures::StreamExt;
 use kube::{
     api::{ApiResource, ObjectMeta},
-    runtime::watcher::{self, Event, watcher},
+    runtime::watcher::{
+        Event, watcher, {self},
+    },
 };
 use serde::de::DeserializeOwned;
 

@@ -9,7 +9,9 @@ use crate::{
     api::{Fix, Record, Text, Trigger},
     history::{
         History,
-        prose::{self, Corpus, Hit},
+        prose::{
+            Corpus, Hit, {self},
+        },
     },
     redact, words,
 };

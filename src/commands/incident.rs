@@ -9,11 +9,13 @@ use serde::Serialize;
 use super::{Refusal, ask};
 use crate::{
     api::{Effect, Elapsed, OutcomeResult, Record, Target, Text, Trigger},
+    change::State,
     history::{
         History,
-        prose::{self, Corpus},
+        prose::{
+            Corpus, {self},
+        },
     },
-    judge::last_good,
     text::{counted, shell_word},
     time::Saturating,
 };
@@ -129,7 +131,7 @@ pub fn require_known(
                 .map(|workload| workload.target()),
         )
         .collect();
-    if known.contains(target) || inventory.own_state(target).is_some() {
+    if known.contains(target) || State::of_live(inventory, target).is_some() {
         Ok(())
     } else {
         Err(super::not_among(known.into_iter(), target))
@@ -158,7 +160,7 @@ fn next_step(
         && record.target() == *target
         && record.trigger() != Some(Trigger::Created)
         && !record.is_undo()
-        && record.is_good()
+        && record.ran_well()
     {
         let name = &record.name;
         let report = command(format!("outcome {} --result failed", shell_word(name)));
@@ -214,7 +216,7 @@ pub fn investigate(
 ) -> Incident {
     let suspects = suspects(history, target, text, now);
     let similar = similar(history, corpus, target, text, recalled, now);
-    let good = last_good(history, target);
+    let good = history.last_good(target);
     Incident {
         target: target.clone(),
         next_step: next_step(history, target, good, suspects.first()),

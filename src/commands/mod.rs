@@ -25,6 +25,7 @@ pub use load::Wanted;
 
 use crate::{
     api::{ConsumerDependency, DependencySpec, Digest, Record, Target, TargetRef, Text, names},
+    change::State,
     cluster::kinds,
     history::{History, Write},
 };
@@ -258,7 +259,7 @@ pub fn doubt_about(
 ) -> Option<String> {
     let object = spec.target_ref.within(namespace);
     match (
-        inventory.own_state(&object),
+        State::of_live(inventory, &object),
         crate::judge::consumers::declared_setting(spec),
     ) {
         (None, _) => Some(format!(

@@ -8,7 +8,9 @@ use crate::{
     api::{Digest, ExperienceSpec, Record, Text},
     history::History,
     import::postmortem::Draft,
-    text::{self, markdown},
+    text::{
+        markdown, {self},
+    },
 };
 
 pub fn draft(history: &History, record: &Record) -> String {

@@ -12,7 +12,9 @@ use crate::{
         Verdict,
     },
     history::{History, came_true},
-    text::{self, counted},
+    text::{
+        counted, {self},
+    },
 };
 
 /// A time, or how long ago it was.

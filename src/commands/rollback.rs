@@ -18,10 +18,11 @@ use crate::{
     change::Snapshot,
     cluster::{
         events, kinds,
-        restore::{self, Run},
+        restore::{
+            Run, {self},
+        },
     },
     history::World,
-    judge::last_good,
     objects::{
         Inventory, Tool, Workload,
         workload::{Brake, Manifest, Replacement, Version},
@@ -83,7 +84,8 @@ impl Rollback {
         let workload = inventory
             .workload(target)
             .ok_or_else(|| super::no_such_workload(inventory, target))?;
-        let good = last_good(history, target)
+        let good = history
+            .last_good(target)
             .and_then(|good| GoodState::new(good, history.rollouts(target)))
             .with_context(|| {
                 format!("no good state of {target} is on record, so there is nothing to go back to")

@@ -6,11 +6,11 @@ use jiff::Timestamp;
 
 use crate::{
     api::{Change, Record, Target, Verdict},
+    blame::{Strength, blamed, direction, newer_image_may_fix, strength},
     change::{State, Transition},
-    history::{History, Relation, blamed, brief, direction},
-    judge::{judge, newer_image_may_fix, weakness_of},
+    history::{History, Relation, brief},
+    judge::judge,
     objects::Meta,
-    redact,
 };
 
 /// What the gate would say today to a repeat of one failure.
@@ -27,7 +27,7 @@ pub fn today(
     target: &Target,
     now: Timestamp,
 ) -> Vec<Standing> {
-    let live = inventory.own_state(target);
+    let live = State::of_live(inventory, target);
     let workload = inventory.workload(target);
     let newest = history.timeline(target).last().map(|newest| &newest.spec);
     let transition = |before: Arc<State>, after: Arc<State>| {
@@ -113,28 +113,25 @@ pub fn blamed_values(record: &Record) -> String {
 }
 
 pub fn of(record: &Record, now: Timestamp) -> String {
-    let (settings, values, target) = (blamed(record), blamed_values(record), record.target());
-    let has_secret = settings
-        .iter()
-        .any(|change| change.to.as_deref().is_some_and(redact::is_masked));
-    match weakness_of(record, now).or(has_secret.then_some("a secret matches nothing")) {
-        _ if settings.is_empty() || record.spec.cleared.is_some() => {
-            "This record holds nothing.".into()
-        }
-        Some(weakness) => format!(
-            "A change to {target} that brings {values} gets only a warning, because {weakness}."
+    let (values, target) = (blamed_values(record), record.target());
+    let subject = format!("A change to {target} that brings {values}");
+    match strength(record, now) {
+        Strength::Nothing => "This record holds nothing.".into(),
+        Strength::Warns(weakness) => format!("{subject} gets only a warning, because {weakness}."),
+        Strength::HoldsElsewhere => format!(
+            "This record holds nothing here. Elsewhere, a change that brings {values} without its fix may be held."
         ),
-        None if settings.len() > 1 => {
+        Strength::Holds if blamed(record).len() > 1 => {
             format!(
-                "A change to {target} that brings {values} is now held. If only one of those is the cause, name it with --blame."
+                "{subject} is now held. If only one of those is the cause, name it with --blame."
             )
         }
-        None if newer_image_may_fix(record) => {
+        Strength::Holds if newer_image_may_fix(record) => {
             format!(
-                "A change to {target} that brings {values} is now held. With a new image it gets a warning, since newer code may accept it."
+                "{subject} is now held. With a new image it gets a warning, since newer code may accept it."
             )
         }
-        None => format!("A change to {target} that brings {values} is now held."),
+        Strength::Holds => format!("{subject} is now held."),
     }
 }
 

@@ -7,7 +7,8 @@ use serde::Serialize;
 
 use crate::{
     api::{Kind, OutcomeResult, Record, Target},
-    history::{History, blamed},
+    blame::blamed,
+    history::History,
     judge::{Advice, Match},
 };
 
@@ -79,17 +80,11 @@ pub fn of(history: &History, record: &Arc<Record>) -> Trail {
         };
         let matched = |before: &crate::api::Change| {
             // A ConfigMap's key is a variable to the workload that reads it.
-            let name = |setting: &str| {
-                setting
-                    .split_once('.')
-                    .map_or(setting, |(_, name)| name)
-                    .to_owned()
-            };
             let now = record
                 .spec
                 .changes
                 .iter()
-                .find(|now| name(&now.setting) == name(&before.setting))?;
+                .find(|now| now.setting.below_field() == before.setting.below_field())?;
             Some(Match {
                 now: now.clone(),
                 before: before.clone(),

@@ -11,7 +11,9 @@ use crate::{
     cluster::{config_maps, kinds, pods::Pods, records::WriteError},
     objects::Workload,
     panics,
-    recorder::{self, Input, Live, Output},
+    recorder::{
+        Input, Live, Output, {self},
+    },
 };
 
 /// When time alone could next change something.

@@ -9,7 +9,9 @@ use crate::{
     cluster::{
         Cluster,
         records::{Sender, WriteError},
-        restore::{self, RestoreError, Run},
+        restore::{
+            RestoreError, Run, {self},
+        },
     },
     history::History,
     objects::workload::Version,

@@ -9,13 +9,15 @@ use super::{
     action::Action,
     answer::Answer,
     lookup::Fresh,
-    message::{self, OverrideForm},
+    message::{
+        OverrideForm, {self},
+    },
     notes::Admission,
     review::{Objects, Review},
 };
 use crate::{
     api::Target,
-    change::Bundle,
+    change::{Bundle, Intent},
     history::Mode,
     judge::{Assessment, Override, assess},
     objects::{Meta, NeighbourKey, Tool},
@@ -32,7 +34,9 @@ impl Gate {
         let admit = || Answer::admit(review.uid.clone());
         let world = self.cache.world();
         let mut bundle = Bundle::new(&world.inventory);
-        bundle.is_dry_run = review.is_dry_run;
+        if review.is_dry_run {
+            bundle.intent = Intent::DryRun;
+        }
         let Some(object) = add_edit(&mut bundle, &review.objects) else {
             return Decided::Answer(admit());
         };

@@ -10,7 +10,7 @@ use crate::{
         AssessmentSummary, Change, Decision, ExperienceSpec, Kind, Outcome, OutcomeResult, Record,
         Text, Verdict,
     },
-    change::{Bundle, Transition},
+    change::{Bundle, Edited, Transition},
     cluster::{cache::Cache, notes::Notes},
     history::{World, describe, summarise_by},
     judge::{Assessment, HIGHEST_WARNING, Override},
@@ -74,7 +74,7 @@ impl Admission<'_> {
             first: first.cloned().map(Box::new),
             author: self.author(),
         };
-        if transition.anticipated || transition.changes.is_empty() {
+        if transition.edited == Edited::NextConfigMap || transition.changes.is_empty() {
             let brings_in_stored_edit = !self.assessment.decisive()?.stored.is_empty();
             return brings_in_stored_edit.then(|| changed(None));
         }

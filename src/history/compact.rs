@@ -2,47 +2,54 @@
 
 use std::sync::Arc;
 
-use crate::api::{Record, Text};
+use crate::{api::Record, model::Value};
 
 /// Shorter text is held inline.
 const SHORTEST_SHARED: usize = 24;
 const MOST_COMPARED: usize = 16;
 
+/// Makes the record's texts point to the equal ones of its neighbours in time.
 pub(super) fn share_with(record: &mut Record, timeline: &[Arc<Record>]) {
-    let at = timeline.partition_point(|it| it.spec.changed_at < record.spec.changed_at);
-    let neighbours = timeline
-        .iter()
-        .skip(at.saturating_sub(1))
-        .take(2)
-        .map(|it| &it.spec);
-    let mut known: Vec<Text> = Vec::new();
-    for spec in neighbours {
-        let changes = spec
-            .changes
-            .iter()
-            .take(MOST_COMPARED)
-            .flat_map(|it| it.from.iter().chain(&it.to).chain([&it.setting]));
-        let texts = changes
-            .chain(&spec.images)
-            .chain(&spec.changed_by)
-            .chain(&spec.outcome.detail);
-        known.extend(texts.filter(|it| it.len() >= SHORTEST_SHARED).cloned());
+    let place = timeline.partition_point(|other| other.spec.changed_at < record.spec.changed_at);
+    let (mut texts, mut settings, mut values) = (Vec::new(), Vec::new(), Vec::new());
+    for neighbour in timeline.iter().skip(place.saturating_sub(1)).take(2) {
+        let spec = &neighbour.spec;
+        texts.extend(
+            spec.images
+                .iter()
+                .chain(&spec.changed_by)
+                .chain(&spec.outcome.detail)
+                .cloned(),
+        );
+        for change in spec.changes.iter().take(MOST_COMPARED) {
+            settings.push(change.setting.clone());
+            values.extend(change.from.iter().chain(&change.to).cloned());
+        }
     }
     let spec = &mut record.spec;
-    let changes = spec.changes.iter_mut().take(MOST_COMPARED).flat_map(|it| {
-        it.from
-            .iter_mut()
-            .chain(&mut it.to)
-            .chain([&mut it.setting])
-    });
-    let texts = changes
-        .chain(&mut spec.images)
+    for text in spec
+        .images
+        .iter_mut()
         .chain(&mut spec.changed_by)
-        .chain(&mut spec.outcome.detail);
-    for text in texts.filter(|it| it.len() >= SHORTEST_SHARED) {
-        match known.iter().find(|it| *it == text) {
-            Some(same) => *text = same.clone(),
-            None => known.push(text.clone()),
+        .chain(&mut spec.outcome.detail)
+    {
+        if text.len() >= SHORTEST_SHARED {
+            share(text, &mut texts);
         }
+    }
+    // A new image is also one of the record's images.
+    values.extend(spec.images.iter().map(|image| Value::plain(image.clone())));
+    for change in spec.changes.iter_mut().take(MOST_COMPARED) {
+        share(&mut change.setting, &mut settings);
+        for value in change.from.iter_mut().chain(&mut change.to) {
+            share(value, &mut values);
+        }
+    }
+}
+
+fn share<T: Clone + PartialEq>(own: &mut T, known: &mut Vec<T>) {
+    match known.iter().find(|same| *same == own) {
+        Some(same) => own.clone_from(same),
+        None => known.push(own.clone()),
     }
 }

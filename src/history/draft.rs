@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{History, is_rollout, open_failure, order};
+use super::{History, timeline};
 use crate::api::{ExperienceSpec, Record, Target, Text};
 
 /// A record as it is stored, if it is, and as it should be.
@@ -45,7 +45,7 @@ impl Draft {
 
     /// The changes that the workload went through, newest first.
     pub fn rollouts(&self) -> impl Iterator<Item = &Arc<Record>> + Clone {
-        self.records().filter(|record| is_rollout(record))
+        self.records().filter(|record| record.is_rollout())
     }
 
     pub fn latest(&self) -> Option<&Arc<Record>> {
@@ -53,16 +53,12 @@ impl Draft {
     }
 
     pub fn open_failure(&self) -> Option<&Arc<Record>> {
-        open_failure(self.rollouts())
+        timeline::open_failure(self.rollouts())
     }
 
     pub fn add(&mut self, record: Record) -> Arc<Record> {
         let new = Arc::new(record);
-        self.records.insert(
-            self.records
-                .partition_point(|earlier| order(earlier) < order(&new)),
-            new.clone(),
-        );
+        timeline::insert(&mut self.records, &new);
         self.writes.push(Write {
             old: None,
             new: new.clone(),

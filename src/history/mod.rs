@@ -7,49 +7,52 @@
 //! Every index is derived from the records, so loading them in any order gives the same answers.
 
 mod begin;
-mod blame;
+mod circumstances;
 mod compact;
 mod dating;
 mod draft;
 mod fixes;
 mod index;
-mod net;
-mod position;
+mod lineage;
 pub mod prose;
 mod prune;
+mod recall;
 mod scope;
 mod screen;
 mod settle;
 mod summary;
 mod tally;
 mod teach;
+mod timeline;
 mod world;
 
-use std::sync::Arc;
+use std::{iter::Rev, slice, sync::Arc};
 
-pub use begin::{Circumstances, KnownBy, describe, is_reverse};
-pub use blame::{blamed, blames_only_secrets, is_excused, rotates_secret};
+pub use begin::describe;
+pub use circumstances::{Circumstances, KnownBy};
 pub use dating::correct_date;
 pub use draft::{Draft, Write};
-pub use index::{Relation, has_run, is_distinctive};
 use jiff::Timestamp;
-pub use net::{changes as net_changes, is_back_where_it_ran, own_changes};
-pub use position::{Position, direction, is_respelt};
-pub use prune::{FAILURES_HOLD_FOR, GOOD_STATES, ROLLBACKS_WARN_FOR, Retention, Surplus, can_hold};
+pub use prune::{Retention, Surplus};
+pub use recall::Relation;
 pub use scope::{Mode, Scope, Scopes};
 pub use screen::{MASKED, masked_count, screened};
 pub use settle::give_outcome;
 pub use summary::{brief, summarise, summarise_by};
 pub use tally::{Feature, Tally, came_true};
+use timeline::{Timelines, open_failure, order};
 pub use world::World;
 
 use crate::{
     Map,
-    api::{OutcomeResult, Record, Source, Target, Text, Trigger},
+    api::{Record, Target, Text, Trigger},
+    blame::{
+        Success, {self},
+    },
 };
 
-/// How far back along one workload's records a rule looks, unless it is after a good state or has an index.
-pub const RECENT: usize = 100;
+/// Keeps a record far below 64 KiB: names and values are shortened before they get here.
+const MOST_CHANGES: usize = 60;
 
 /// Where a record is kept, for as long as it is.
 type Slot = u32;
@@ -69,69 +72,6 @@ pub struct History {
     pub is_partial: bool,
 }
 
-fn order(record: &Record) -> (Timestamp, &Text) {
-    (record.spec.changed_at, &record.name)
-}
-
-/// Whether the record is of a change that was seen to be applied here.
-fn is_rollout(record: &Record) -> bool {
-    let spec = &record.spec;
-    spec.source == Source::Observed
-        && spec.rollout.is_some()
-        && spec.origin.is_none()
-        && record.result().was_applied()
-}
-
-/// The failure that a workload with these rollouts, newest first, has not yet come out of.
-fn open_failure<'a>(
-    mut rollouts: impl Iterator<Item = &'a Arc<Record>>,
-) -> Option<&'a Arc<Record>> {
-    let latest = rollouts.next()?;
-    let mut mended = || {
-        latest
-            .rollout()?
-            .mends
-            .as_ref()
-            .and_then(|name| rollouts.find(|it| it.name == *name))
-    };
-    match latest.result() {
-        OutcomeResult::Failed if is_excused(latest) => mended().or(Some(latest)),
-        OutcomeResult::Failed => Some(latest),
-        OutcomeResult::Pending => mended(),
-        _ => None,
-    }
-}
-
-/// Each workload's records, oldest first.
-#[derive(Debug, Default)]
-struct Timelines(Map<Target, Vec<Arc<Record>>>);
-
-impl Timelines {
-    fn add(&mut self, record: &Arc<Record>) {
-        let timeline = self.0.entry(record.target()).or_default();
-        timeline.insert(
-            timeline.partition_point(|earlier| order(earlier) < order(record)),
-            record.clone(),
-        );
-    }
-
-    fn remove(&mut self, record: &Record) {
-        let Some(timeline) = self.0.get_mut(&record.target()) else {
-            return;
-        };
-        if let Ok(at) = timeline.binary_search_by(|other| order(other).cmp(&order(record))) {
-            timeline.remove(at);
-        }
-        if timeline.is_empty() {
-            self.0.remove(&record.target());
-        }
-    }
-
-    fn of(&self, target: &Target) -> &[Arc<Record>] {
-        self.0.get(target).map_or(&[], Vec::as_slice)
-    }
-}
-
 impl History {
     pub fn new(scopes: Scopes) -> Self {
         Self {
@@ -147,8 +87,8 @@ impl History {
             compact::share_with(record, self.timeline(&record.target()));
         }
         // These read users' text. They come first, so that a panic in them leaves the history as it was.
-        let (terms, counts) = (
-            index::Index::terms(&record),
+        let (places, counts) = (
+            index::Index::places(&record),
             tally::entries(self.scopes.tenant_of(&record), &record),
         );
         self.remove(&record.namespace, &record.name);
@@ -156,12 +96,12 @@ impl History {
             self.slots.push(None);
             Slot::try_from(self.slots.len() - 1).unwrap_or(Slot::MAX)
         });
-        self.index.add(terms, slot);
+        self.index.add(places, slot);
         self.tallies.add(counts);
         self.names
             .insert((record.namespace.clone(), record.name.clone()), slot);
         self.timelines.add(&record);
-        if is_rollout(&record) {
+        if record.is_rollout() {
             self.rollouts.add(&record);
         }
         if let Some(place) = self.slots.get_mut(slot as usize) {
@@ -217,15 +157,11 @@ impl History {
     ) -> impl Iterator<Item = &'a Arc<Record>> {
         let timelines = self
             .timelines
-            .0
             .iter()
             .filter(move |(target, _)| target.namespace == *namespace);
         timelines.flat_map(move |(_, timeline)| {
-            timeline
-                .iter()
-                .rev()
-                .take_while(move |it| it.spec.changed_at >= time)
-                .take(20)
+            let newest = timeline.iter().rev().take(20);
+            newest.take_while(move |record| record.spec.changed_at >= time)
         })
     }
 
@@ -235,10 +171,7 @@ impl History {
     }
 
     /// The changes that the workload went through, newest first. What was written by hand or imported is not among them.
-    pub fn rollouts(
-        &self,
-        target: &Target,
-    ) -> impl Iterator<Item = &Arc<Record>> + Clone + use<'_> {
+    pub fn rollouts(&self, target: &Target) -> Rev<slice::Iter<'_, Arc<Record>>> {
         self.rollouts.of(target).iter().rev()
     }
 
@@ -257,6 +190,16 @@ impl History {
         open_failure(self.rollouts(target))
     }
 
+    /// The newest few states that ran well on the workload, each once.
+    pub fn successes(&self, target: &Target) -> Vec<Success<'_>> {
+        blame::successes(self.rollouts(target))
+    }
+
+    /// The state that a rollback of the workload goes to.
+    pub fn last_good(&self, target: &Target) -> Option<&Arc<Record>> {
+        blame::last_good(self.timeline(target).iter().rev())
+    }
+
     pub fn scopes(&self) -> &Scopes {
         &self.scopes
     }
@@ -267,7 +210,7 @@ impl History {
         let is_new_tenant = tenant(self.scopes.get(namespace)) != tenant(scope.as_ref());
         let moved: Vec<_> = if is_new_tenant {
             self.records()
-                .filter(|it| it.namespace == *namespace)
+                .filter(|record| record.namespace == *namespace)
                 .cloned()
                 .collect()
         } else {

@@ -47,7 +47,7 @@ pub fn tells_a_story(record: &Record) -> bool {
             || spec.lesson.is_some())
 }
 
-fn texts(record: &Record) -> impl Iterator<Item = &Text> {
+fn texts(record: &Record) -> impl Iterator<Item = &str> {
     let spec = &record.spec;
     let written = [
         &spec.description,
@@ -57,17 +57,18 @@ fn texts(record: &Record) -> impl Iterator<Item = &Text> {
         &spec.lesson,
     ];
     let title = spec.summary.iter().filter(|_| spec.rollout.is_none());
-    let settings = spec.changes.iter().map(|change| &change.setting);
+    let settings = spec.changes.iter().map(|change| change.setting.as_str());
     written
         .into_iter()
         .flatten()
         .chain(title)
         .chain(spec.fixes.iter().map(|fix| &fix.action))
+        .map(Text::as_str)
         .chain(settings)
 }
 
 pub fn stems_of(record: &Record) -> BTreeSet<Text> {
-    texts(record).flat_map(|text| stems(text)).collect()
+    texts(record).flat_map(stems).collect()
 }
 
 #[derive(Debug)]
@@ -111,9 +112,9 @@ impl Corpus {
                 symptom.unwrap_or_default()
             );
             let mut words: Vec<Text> = texts(record)
-                .chain(&record.spec.outcome.logs)
-                .chain(&record.spec.document)
-                .flat_map(|text| stems(text))
+                .chain(record.spec.outcome.logs.iter().map(Text::as_str))
+                .chain(record.spec.document.as_deref())
+                .flat_map(stems)
                 .chain(stems(&facts))
                 .collect();
             words.sort_unstable();

@@ -4,15 +4,16 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{History, blamed};
-use crate::api::{Digest, Fingerprint, Kind, Origin, OutcomeResult, Record, Source, Target, Text};
+use super::{History, timeline::order};
+use crate::{
+    api::{
+        Blame, Cleared, Digest, Fix, Kind, Origin, OutcomeResult, Record, Source, Symptom, Target,
+        Text,
+    },
+    blame::{GOOD_STATES, ROLLBACKS_WARN_FOR, can_hold},
+};
 
-/// How many good states a workload can always return to.
-pub const GOOD_STATES: usize = 10;
-/// A failure older than this only warns.
-pub const FAILURES_HOLD_FOR: SignedDuration = SignedDuration::from_hours(365 * 24);
-/// A rollback older than this is nothing.
-pub const ROLLBACKS_WARN_FOR: SignedDuration = SignedDuration::from_hours(30 * 24);
+const A_DAY: SignedDuration = SignedDuration::from_hours(24);
 /// A deleted workload is not expected back once its newest record is older than this.
 const ABANDONED_AFTER: SignedDuration = SignedDuration::from_hours(30 * 24);
 
@@ -34,47 +35,29 @@ pub struct Surplus {
 pub struct Spare<'a> {
     /// These are past its own cap.
     over: Vec<&'a Arc<Record>>,
-    /// These go if the cluster is past its cap, each by its worth.
-    rest: Vec<(u8, &'a Arc<Record>)>,
+    /// These go if the cluster is past its cap.
+    rest: Vec<(Worth, &'a Arc<Record>)>,
+}
+
+/// What a record that no hold needs is still good for, least first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Worth {
+    Nothing,
+    Success,
+    OldRollback,
+    /// A rollback that still warns, or today's hold or rollout.
+    Recent,
+    Failure,
 }
 
 impl History {
-    /// The states that succeeded on the workload, newest first and each once, with the record that shows it.
-    pub fn successes(
-        &self,
-        target: &Target,
-    ) -> impl Iterator<Item = (&Arc<Record>, &Fingerprint)> + use<'_> {
-        let mut seen: Vec<(Digest, Option<Digest>)> = Vec::new();
-        let states = self
-            .rollouts(target)
-            .take(10 * super::RECENT)
-            .filter_map(|record| Some((record, record.rollout()?)))
-            .flat_map(|(record, rollout)| {
-                let own = record.is_good().then_some(&rollout.after);
-                own.into_iter()
-                    .chain(&rollout.earlier)
-                    .map(move |state| (record, state))
-            });
-        let is_new = move |(_, state): &(_, &Fingerprint)| {
-            let is_new = !seen.contains(&(state.settings, state.template));
-            seen.extend(is_new.then_some((state.settings, state.template)));
-            is_new
-        };
-        states.filter(is_new)
-    }
-
     /// The workloads and ConfigMaps that may have records to spare.
     pub fn prunable(&self, retention: Retention) -> impl Iterator<Item = &Target> {
         let is_crowded = self.len() >= retention.per_cluster;
-        self.timelines
-            .0
-            .iter()
-            .filter_map(move |(target, timeline)| {
-                (is_crowded
-                    || target.kind == Kind::ConfigMap
-                    || timeline.len() > retention.per_workload)
-                    .then_some(target)
-            })
+        self.timelines.iter().filter_map(move |(target, timeline)| {
+            let is_over = timeline.len() > retention.per_workload;
+            (is_crowded || is_over || target.kind == Kind::ConfigMap).then_some(target)
+        })
     }
 
     pub fn spare(
@@ -84,33 +67,41 @@ impl History {
         now: Timestamp,
         exists: impl Fn(&Target) -> bool,
     ) -> Spare<'_> {
-        let (timeline, is_crowded) = (self.timeline(target), self.len() >= retention.per_cluster);
+        let timeline = self.timeline(target);
+        let is_crowded = self.len() >= retention.per_cluster;
         // ConfigMaps come and go all the time, and one that is made again has no pods to take back.
         let is_config_map = target.kind == Kind::ConfigMap;
         let patience = if is_config_map {
-            SignedDuration::from_hours(24)
+            A_DAY
         } else {
             ABANDONED_AFTER
         };
-        let is_abandoned = (is_crowded || is_config_map)
-            && !exists(target)
-            && timeline
-                .iter()
-                .all(|record| record.age(now) > patience && !can_hold(record, now));
+        let is_spent = |record: &Arc<Record>| record.age(now) > patience && !can_hold(record, now);
+        let is_abandoned =
+            (is_crowded || is_config_map) && !exists(target) && timeline.iter().all(is_spent);
         if !is_crowded && !is_abandoned && timeline.len() <= retention.per_workload {
             return Spare::default();
         }
-        let mut rest = self.droppable(target, is_abandoned, now);
+
+        let way_back = if is_abandoned {
+            BTreeSet::new()
+        } else {
+            self.needed_to_go_back(target)
+        };
+        let mut rest: Vec<_> = timeline
+            .iter()
+            .filter(|record| !way_back.contains(&record.name) && !self.is_always_kept(record, now))
+            .map(|record| (worth(record, now), record))
+            .collect();
+        rest.sort_by_key(|(worth, _)| *worth);
         let room = if is_abandoned && is_config_map {
             0
         } else {
             retention.per_workload
         };
         let over = timeline.len().saturating_sub(room).min(rest.len());
-        Spare {
-            over: rest.drain(..over).map(|(_, record)| record).collect(),
-            rest,
-        }
+        let over = rest.drain(..over).map(|(_, record)| record).collect();
+        Spare { over, rest }
     }
 
     #[cfg(any(test, feature = "fuzz"))]
@@ -120,11 +111,10 @@ impl History {
         now: Timestamp,
         exists: impl Fn(&Target) -> bool,
     ) -> Surplus {
-        self.surplus_among(
-            self.prunable(retention)
-                .map(|target| self.spare(target, retention, now, &exists)),
-            retention,
-        )
+        let spares = self
+            .prunable(retention)
+            .map(|target| self.spare(target, retention, now, &exists));
+        self.surplus_among(spares, retention)
     }
 
     pub fn surplus_among<'a>(
@@ -137,153 +127,111 @@ impl History {
             records.extend(over.into_iter().cloned());
             spare.extend(rest);
         }
-        let is_crowded = self.len() >= retention.per_cluster;
-        let over = (self.len() - records.len()).saturating_sub(retention.per_cluster);
-        let is_full =
-            is_crowded && self.len() - records.len() - spare.len() >= retention.per_cluster;
-        spare.sort_unstable_by_key(|(worth, record)| (*worth, super::order(record)));
-        records.extend(
-            spare
-                .into_iter()
-                .take(over)
-                .map(|(_, record)| record.clone()),
-        );
+        let left = self.len() - records.len();
+        let is_full = left - spare.len() >= retention.per_cluster;
+        spare.sort_unstable_by_key(|(worth, record)| (*worth, order(record)));
+        spare.truncate(left.saturating_sub(retention.per_cluster));
+        records.extend(spare.into_iter().map(|(_, record)| record.clone()));
         Surplus { records, is_full }
+    }
+
+    /// The names of the records that the rules for going back read.
+    fn needed_to_go_back(&self, target: &Target) -> BTreeSet<&Text> {
+        let mut needed: Vec<_> = self
+            .successes(target)
+            .iter()
+            .map(|success| success.record)
+            .collect();
+        needed.extend(self.latest(target));
+        // An undo looks at the latest change, and at the state before it.
+        needed.extend(self.changes(target).take(2));
+        needed.extend(self.open_failure(target));
+        let is_clearing =
+            |record: &&Arc<Record>| record.passed_soak() && self.answers_failure(record);
+        needed.extend(
+            self.timeline(target)
+                .iter()
+                .filter(is_clearing)
+                .take(GOOD_STATES),
+        );
+        needed.into_iter().map(|record| &record.name).collect()
+    }
+
+    fn is_always_kept(&self, record: &Record, now: Timestamp) -> bool {
+        // A mirror is dropped when its original no longer counts.
+        let is_mirror = record.is_mirror() && self.scopes.origin(record).is_some();
+        is_mirror || is_written_by_person(record) || can_hold(record, now)
     }
 
     /// Copies, for the operator's own namespace, of the failures that go on protecting others once `namespace` is gone.
     pub fn outliving(&self, namespace: &Text, now: Timestamp) -> Vec<Record> {
-        let (tenant, environment) = (
-            self.scopes.tenant(namespace),
-            self.scopes.environment(namespace),
-        );
         let Some(home) = self.scopes.home().filter(|home| *home != namespace) else {
             return Vec::new();
         };
-        let holds_others = environment.as_ref().is_some_and(|it| it != "preview");
-        let protects = |record: &&Arc<Record>| {
-            let is_taught = record.spec.lesson.is_some()
-                && record.symptom().is_some()
-                && record.spec.dismissed.is_none();
-            record.namespace == *namespace
-                && record.spec.origin.is_none()
-                && (is_taught || (holds_others && can_hold(record, now)))
-        };
-        let copy = |record: &Arc<Record>| {
-            let mut spec = record.without_logs().spec.clone();
-            let (name, tenant, environment) =
-                (record.name.clone(), tenant.cloned(), environment.clone());
-            spec.origin = Some(Box::new(Origin {
-                cluster: Text::default(),
-                namespace: namespace.clone(),
-                name,
-                tenant,
-                environment,
-            }));
-            Record::named(
-                &spec.target_ref.within(home),
-                Digest::of([record.id(), spec.changed_at.to_string().into()]),
-                spec,
-            )
-        };
-        self.records()
-            .filter(protects)
-            .map(copy)
-            .filter(|it| self.get(home, &it.name).is_none())
-            .collect()
+        let environment = self.scopes.environment(namespace);
+        let holds_others = environment
+            .as_ref()
+            .is_some_and(|environment| environment != "preview");
+        let mut copies = Vec::new();
+        for record in self.records() {
+            let spec = &record.spec;
+            if record.namespace != *namespace || spec.origin.is_some() {
+                continue;
+            }
+            let has_lesson =
+                spec.lesson.is_some() && record.symptom().is_some() && spec.dismissed.is_none();
+            if has_lesson || (holds_others && can_hold(record, now)) {
+                copies.push(self.copy_in(home, record));
+            }
+        }
+        copies.retain(|copy| self.get(home, &copy.name).is_none());
+        copies
     }
 
-    /// The workload's records that no hold and no rollback relies on, each with its worth, least first.
-    fn droppable(
-        &self,
-        target: &Target,
-        is_abandoned: bool,
-        now: Timestamp,
-    ) -> Vec<(u8, &Arc<Record>)> {
-        let timeline = self.timeline(target);
-        // A mirror is dropped when its original no longer counts.
-        let is_mirror =
-            |record: &Record| record.is_mirror() && self.scopes.origin(record).is_some();
-        let good = self
-            .successes(target)
-            .take(GOOD_STATES)
-            .map(|(record, _)| record);
-        // An undo looks at the latest change, and at the state before it.
-        let way_back = good
-            .chain(self.latest(target))
-            .chain(self.changes(target).take(2))
-            .chain(self.open_failure(target));
-        let clearings = timeline
-            .iter()
-            .filter(|it| it.passed_soak() && self.answers_failure(it));
-        let way_back = way_back.chain(clearings.take(GOOD_STATES));
-        let mut needed: BTreeSet<_> = way_back
-            .filter(|_| !is_abandoned)
-            .map(|it| &it.name)
-            .collect();
-        for record in timeline.iter().filter(|record| {
-            is_written_by_person(record) || can_hold(record, now) || is_mirror(record)
-        }) {
-            needed.insert(&record.name);
-        }
-        let mut droppable: Vec<_> = timeline
-            .iter()
-            .filter(|it| !needed.contains(&it.name))
-            .map(|it| (worth(it, now), it))
-            .collect();
-        droppable.sort_by_key(|(worth, _)| *worth);
-        droppable
+    fn copy_in(&self, home: &Text, record: &Arc<Record>) -> Record {
+        let mut spec = record.without_logs().spec.clone();
+        spec.origin = Some(Box::new(Origin {
+            cluster: Text::default(),
+            namespace: record.namespace.clone(),
+            name: record.name.clone(),
+            tenant: self.scopes.tenant(&record.namespace).cloned(),
+            environment: self.scopes.environment(&record.namespace),
+        }));
+        let identity = Digest::of([record.id(), spec.changed_at.to_string().into()]);
+        Record::named(&spec.target_ref.within(home), identity, spec)
     }
 }
 
 fn is_written_by_person(record: &Record) -> bool {
     let spec = &record.spec;
-    let has_notes = [
+    let notes = [
         &spec.root_cause,
         &spec.root_cause_class,
         &spec.lesson,
         &spec.dismissed,
-    ]
-    .iter()
-    .any(|it| it.is_some());
-    has_notes
+    ];
+    let is_amended = notes.iter().any(|note| note.is_some())
         || spec.severity.is_some()
-        || spec.blame.as_ref().is_some_and(|blame| blame.by.is_none())
-        || (spec.source != Source::Observed
-            && spec.rollout.is_none()
-            && record.result().was_applied())
-        || record.symptom() == Some(crate::api::Symptom::Reported)
-        || spec.fixes.iter().any(|fix| fix.record.is_none())
-        || spec
-            .cleared
-            .as_ref()
-            .is_some_and(|cleared| cleared.record.is_none())
-        || (record.result().was_applied()
-            && spec
-                .decision
-                .as_ref()
-                .is_some_and(|decision| decision.reason.is_some()))
-}
-
-pub fn can_hold(record: &Record, now: Timestamp) -> bool {
-    let is_cleared = record
-        .spec
-        .cleared
+        || spec.blame.as_deref().is_some_and(Blame::is_by_person)
+        || spec.cleared.as_deref().is_some_and(Cleared::is_by_person)
+        || spec.fixes.iter().any(Fix::is_by_person)
+        || record.symptom() == Some(Symptom::Reported);
+    let is_by_hand = spec.source != Source::Observed && spec.rollout.is_none();
+    let has_override_reason = spec
+        .decision
         .as_ref()
-        .is_some_and(|cleared| cleared.everywhere && !cleared.respelt);
-    let is_weak = record.spec.outcome.doubt.is_some() || record.age(now) > FAILURES_HOLD_FOR;
-    record.symptom().is_some() && !is_cleared && !is_weak && !blamed(record).is_empty()
+        .is_some_and(|decision| decision.reason.is_some());
+    is_amended || (record.result().was_applied() && (is_by_hand || has_override_reason))
 }
 
-fn worth(record: &Record, now: Timestamp) -> u8 {
-    let is_today = record.age(now) < SignedDuration::from_hours(24);
+fn worth(record: &Record, now: Timestamp) -> Worth {
     match record.result() {
-        OutcomeResult::Failed => 4,
-        OutcomeResult::RolledBack if record.age(now) <= ROLLBACKS_WARN_FOR => 3,
-        OutcomeResult::Held | OutcomeResult::Pending if is_today => 3,
-        OutcomeResult::RolledBack => 2,
-        OutcomeResult::Succeeded => 1,
-        _ => 0,
+        OutcomeResult::Failed => Worth::Failure,
+        OutcomeResult::RolledBack if record.age(now) <= ROLLBACKS_WARN_FOR => Worth::Recent,
+        OutcomeResult::Held | OutcomeResult::Pending if record.age(now) < A_DAY => Worth::Recent,
+        OutcomeResult::RolledBack => Worth::OldRollback,
+        OutcomeResult::Succeeded => Worth::Success,
+        _ => Worth::Nothing,
     }
 }
 
@@ -310,7 +258,7 @@ mod tests {
             surplus
                 .records
                 .iter()
-                .map(|it| it.spec.target_ref.name.to_string())
+                .map(|record| record.spec.target_ref.name.to_string())
                 .collect(),
             surplus.is_full,
         )

@@ -1,7 +1,8 @@
 //! What a record may say outside the cluster.
 
 use crate::{
-    api::{ExperienceSpec, Reading, Text},
+    api::{Change, ExperienceSpec, Text},
+    model::Value,
     redact,
 };
 
@@ -17,42 +18,46 @@ pub fn masked_count(spec: &ExperienceSpec) -> usize {
 /// A record as it may leave. One that was written with kubectl has passed no screen until now.
 pub fn screened(spec: &ExperienceSpec) -> ExperienceSpec {
     let mut spec = spec.clone();
-    (spec.outcome.logs, spec.notified) = Default::default();
-    let scrub = |text: &mut Text| *text = redact::scrub(text).into();
-    let reasons = [
-        spec.decision.as_mut().map(|it| &mut it.reason),
-        spec.cleared.as_mut().map(|it| &mut it.reason),
-    ];
+    spec.outcome.logs = Box::default();
+    spec.notified = Box::default();
     let written = [
         &mut spec.description,
         &mut spec.outcome.detail,
         &mut spec.root_cause,
         &mut spec.lesson,
         &mut spec.dismissed,
+        &mut spec.document,
     ];
-    written
-        .into_iter()
-        .chain([&mut spec.document])
-        .chain(reasons.into_iter().flatten())
-        .flatten()
-        .for_each(scrub);
-    spec.fixes.iter_mut().for_each(|fix| scrub(&mut fix.action));
-    // What Precedent observed was screened as it was read, unless by the first release's rules, which missed more.
-    if spec
+    written.into_iter().flatten().for_each(scrub);
+    if let Some(decision) = &mut spec.decision {
+        decision.reason.iter_mut().for_each(scrub);
+    }
+    if let Some(cleared) = &mut spec.cleared {
+        cleared.reason.iter_mut().for_each(scrub);
+    }
+    for fix in &mut spec.fixes {
+        scrub(&mut fix.action);
+    }
+    // What Precedent observed was masked as it was read, but another release's masker may have missed more.
+    if !spec
         .rollout
         .as_ref()
-        .is_none_or(|rollout| rollout.after.reading != Reading::CURRENT)
+        .is_some_and(|rollout| rollout.after.is_read_as_today())
     {
         spec.summary.iter_mut().for_each(scrub);
-        for change in &mut spec.changes {
-            for value in [&mut change.from, &mut change.to]
-                .into_iter()
-                .flatten()
-                .filter(|it| redact::is_secret(&change.setting, it))
-            {
-                *value = redact::REDACTED.into();
-            }
-        }
+        spec.changes.iter_mut().for_each(mask);
     }
     spec
+}
+
+fn scrub(text: &mut Text) {
+    *text = redact::scrub(text).into();
+}
+
+fn mask(change: &mut Change) {
+    for value in change.from.iter_mut().chain(&mut change.to) {
+        if redact::is_secret(change.setting.as_str(), value.text()) {
+            *value = Value::SECRET;
+        }
+    }
 }

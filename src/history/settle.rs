@@ -4,13 +4,15 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::{
-    Circumstances, Draft, KnownBy, RECENT, begin::MOST_CHANGES, blame::is_excused, net, summarise,
-};
+use super::{Circumstances, Draft, KnownBy, MOST_CHANGES, summarise};
 use crate::{
-    api::{Doubt, Outcome, OutcomeResult, Record, Symptom, Text},
+    api::{Doubt, Fix, Outcome, OutcomeResult, Record, Symptom, Text},
+    blame::{RECENT, is_excused, net},
     outcome::{Conclusion, Evidence, decide},
 };
+
+/// A new record ends the one before it, and a late outcome may revise the one before that.
+const ATTEMPTS_REVISED: usize = 3;
 
 impl Draft {
     /// Gives a record the outcome that the evidence calls for, and returns when time alone could call for another.
@@ -40,30 +42,25 @@ impl Draft {
         self.mark_undone(&latest, circumstances);
         self.supersede(&latest, circumstances);
         self.withdraw_lessons();
-        self.weigh_rollback(&latest);
-        for attempt in self
-            .rollouts()
-            .take(ATTEMPTS_REVISED)
-            .cloned()
-            .collect::<Vec<_>>()
-            .iter()
-            .rev()
-        {
+        self.doubt_if_rollback_failed(&latest);
+        let attempts: Vec<_> = self.rollouts().take(ATTEMPTS_REVISED).cloned().collect();
+        for attempt in attempts.iter().rev() {
             self.note_attempt(attempt);
         }
     }
 
     fn mark_undone(&mut self, latest: &Record, circumstances: Circumstances<'_>) {
-        let (Some(rollout), at) = (latest.rollout(), latest.spec.changed_at) else {
+        let Some(rollout) = latest.rollout() else {
             return;
         };
+        let at = latest.spec.changed_at;
         for name in &rollout.reverses {
-            let Some(record) = self
-                .get(name)
-                .filter(|it| it.spec.outcome.undone_at.is_none())
-            else {
+            let Some(record) = self.get(name) else {
                 continue;
             };
+            if record.spec.outcome.undone_at.is_some() {
+                continue;
+            }
             let is_part_of_failure =
                 record.result() == OutcomeResult::Superseded && rollout.mends.is_some();
             if !is_part_of_failure && (circumstances.known_by)(record) != KnownBy::Statement {
@@ -76,115 +73,109 @@ impl Draft {
     /// Ends the wait for an outcome that can no longer be told apart from the latest change's.
     fn supersede(&mut self, latest: &Record, circumstances: Circumstances<'_>) {
         let is_overwritten = |record: &Record| {
-            let mut changes = record.spec.changes.iter();
             latest.spec.truncated
-                || changes.any(|old| latest.spec.changes.iter().any(|new| new.same_setting(old)))
+                || record
+                    .spec
+                    .changes
+                    .iter()
+                    .any(|change| latest.touches(change))
         };
-        let ended = (self.rollouts().skip(1).take(RECENT))
-            .filter(|record| record.result() == OutcomeResult::Pending)
-            .filter(|record| {
-                (circumstances.known_by)(record) != KnownBy::LaterChanges || is_overwritten(record)
-            });
-        for name in ended.map(|record| record.name.clone()).collect::<Vec<_>>() {
-            self.conclude(&name, Evidence::Replaced, latest.spec.changed_at);
+        let is_ended = |record: &&Arc<Record>| {
+            record.result() == OutcomeResult::Pending
+                && ((circumstances.known_by)(record) != KnownBy::LaterChanges
+                    || is_overwritten(record))
+        };
+        let earlier = self.rollouts().skip(1).take(RECENT);
+        let ended: Vec<_> = earlier.filter(is_ended).cloned().collect();
+        for record in ended {
+            self.conclude(&record.name, Evidence::Replaced, latest.spec.changed_at);
         }
     }
 
-    /// What a success taught no longer stands once the change itself has turned out to have failed.
+    /// What a success taught no longer stands once that change itself has turned out to have failed.
     fn withdraw_lessons(&mut self) {
-        let has_failed = |name: Option<&Text>| {
-            let teacher = name.and_then(|name| self.get(name));
-            teacher.is_some_and(|it| {
-                it.symptom().is_some()
-                    && it.spec.outcome.doubt.is_none()
-                    && it.spec.dismissed.is_none()
-            })
-        };
-        let void = |record: &Arc<Record>| {
-            let blame = has_failed(record.spec.blame.as_ref().and_then(|it| it.by.as_ref()));
-            let cleared = has_failed(
-                record
-                    .spec
-                    .cleared
-                    .as_ref()
-                    .and_then(|it| it.record.as_ref()),
-            );
-            (blame || cleared).then(|| (record.name.clone(), blame, cleared))
-        };
-        for (name, blame, cleared) in self
+        let is_taught =
+            |record: &&Arc<Record>| record.spec.blame.is_some() || record.spec.cleared.is_some();
+        let taught: Vec<_> = self
             .records()
             .take(2 * RECENT)
-            .filter_map(void)
-            .collect::<Vec<_>>()
-        {
-            self.update(&name, |spec| {
-                spec.blame.take_if(|_| blame);
-                spec.cleared.take_if(|_| cleared);
-            });
+            .filter(is_taught)
+            .cloned()
+            .collect();
+        for record in taught {
+            let narrowed_by = record
+                .spec
+                .blame
+                .as_ref()
+                .and_then(|blame| blame.by.as_ref());
+            if narrowed_by.is_some_and(|teacher| self.has_surely_failed(teacher)) {
+                self.update(&record.name, |spec| spec.blame = None);
+            }
+            let cleared_by = record
+                .spec
+                .cleared
+                .as_ref()
+                .and_then(|cleared| cleared.record.as_ref());
+            if cleared_by.is_some_and(|teacher| self.has_surely_failed(teacher)) {
+                self.update(&record.name, |spec| spec.cleared = None);
+            }
         }
     }
 
-    /// The failure that this record is the rollback from, and how the rollback's own pods have failed.
-    fn failed_rollback(&self, rollback: &Record) -> Option<(Arc<Record>, Symptom)> {
-        let rollout = rollback
-            .rollout()
-            .filter(|_| net::is_back_where_it_ran(rollback) && !rollback.passed_soak())?;
-        let failure = self.get(rollout.mends.as_ref()?)?;
-        Some((
-            failure.clone(),
-            rollback
-                .symptom()
-                .filter(|symptom| symptom.is_from_pods())?,
-        ))
+    fn has_surely_failed(&self, name: &Text) -> bool {
+        self.get(name).is_some_and(|record| {
+            record.symptom().is_some()
+                && record.spec.outcome.doubt.is_none()
+                && record.spec.dismissed.is_none()
+        })
+    }
+
+    /// If this record is a rollback whose own pods have failed, the failure that it was to end.
+    fn failure_behind(&self, rollback: &Record) -> Option<Arc<Record>> {
+        if !rollback.has_failed_pods()
+            || rollback.passed_soak()
+            || !net::is_back_where_it_ran(rollback)
+        {
+            return None;
+        }
+        self.get(rollback.rollout()?.mends.as_ref()?).cloned()
     }
 
     /// A rollback that fails too points at an outage, in which nothing that was tried says anything.
-    fn weigh_rollback(&mut self, rollback: &Record) {
-        let Some((failure, _)) = self
-            .failed_rollback(rollback)
-            .filter(|(it, _)| it.spec.outcome.doubt.is_none())
+    fn doubt_if_rollback_failed(&mut self, rollback: &Record) {
+        if let Some(failure) = self.failure_behind(rollback)
+            && failure.spec.outcome.doubt.is_none()
+        {
+            self.update(&failure.name, |spec| {
+                spec.outcome.doubt = Some(Doubt::RollbackFailed);
+                spec.fixes.retain(Fix::is_by_person);
+            });
+        }
+    }
+
+    /// Clears `RollbackFailed` when a rollback that was only slow succeeds after all.
+    fn forgive_slow_rollback(&mut self, rollback: &Record) {
+        let (Some(failure), Some(symptom)) = (self.failure_behind(rollback), rollback.symptom())
         else {
             return;
         };
-        self.update(&failure.name, |spec| {
-            spec.outcome.doubt = Some(Doubt::RollbackFailed);
-            spec.fixes.retain(|fix| fix.record.is_none());
-        });
-    }
-
-    /// One that was only slow, and then succeeds, does not. Failing just as the change did is more than slowness.
-    fn forgive_slow_rollback(&mut self, rollback: &Record) {
-        let Some((failure, symptom)) = self.failed_rollback(rollback) else {
-            return;
-        };
-        if (symptom == Symptom::NotReady || !symptom.is_from_containers())
-            && failure.symptom() != Some(symptom)
-        {
-            self.update(&failure.name, |spec| {
-                _ = spec
-                    .outcome
-                    .doubt
-                    .take_if(|doubt| *doubt == Doubt::RollbackFailed);
-            });
+        // Crashing, or failing just as the change did, is more than slowness.
+        let may_be_slowness = symptom == Symptom::NotReady || !symptom.is_from_containers();
+        let is_doubted = failure.spec.outcome.doubt == Some(Doubt::RollbackFailed);
+        if is_doubted && may_be_slowness && failure.symptom() != Some(symptom) {
+            self.update(&failure.name, |spec| spec.outcome.doubt = None);
         }
     }
 }
 
-/// A new record ends the one before it, and a late outcome may revise the one before that.
-const ATTEMPTS_REVISED: usize = 3;
-
 /// A change that fails by its own fault shares the blame with the earlier ones that had not yet run well.
 pub fn give_outcome(record: &mut Record, outcome: Outcome) {
     record.spec.outcome = outcome;
-    let has_earlier = record
-        .rollout()
-        .is_some_and(|rollout| !rollout.untested.is_empty());
-    if record.symptom().is_none() || !has_earlier || is_excused(record) {
+    if record.symptom().is_none() || record.untested().is_empty() || is_excused(record) {
         return;
     }
     let changes = net::changes(record);
     let spec = &mut record.spec;
-
     spec.truncated |= changes.len() > MOST_CHANGES;
     spec.changes = changes.into_iter().take(MOST_CHANGES).collect();
     spec.summary = Some(summarise(&spec.changes));

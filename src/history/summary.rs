@@ -1,57 +1,50 @@
 //! A change in one line.
 
+use smol_str::format_smolstr;
+
 use crate::{
     api::{Change, Text},
-    settings::image,
+    model::{Value, image},
 };
 
 const WIDTH: usize = 72;
 
 pub fn summarise(changes: &[Change]) -> Text {
-    summarise_by(changes, |change| change.setting == "image")
+    summarise_by(changes, |change| change.setting.is_image())
 }
 
 /// Names the first change that `leads` picks.
 pub fn summarise_by(changes: &[Change], leads: impl Fn(&Change) -> bool) -> Text {
-    let Some(first) = changes
-        .iter()
-        .find(|change| leads(change))
-        .or(changes.first())
-    else {
+    let leading = changes.iter().find(|change| leads(change));
+    let Some(first) = leading.or(changes.first()) else {
         return "no settings changed".into();
     };
-    let mut line = brief(first)
-        .to_string()
-        .split_whitespace()
-        .collect::<Vec<_>>()
-        .join(" ");
+    let written = brief(first).to_string();
+    let mut line = written.split_whitespace().collect::<Vec<_>>().join(" ");
     if line.len() > WIDTH {
         line.truncate(line.floor_char_boundary(WIDTH));
         line.push('…');
     }
-    if changes.len() > 1 {
-        smol_str::format_smolstr!("{line} (+{} more)", changes.len() - 1)
-    } else {
-        line.into()
+    match changes.len() - 1 {
+        0 => line.into(),
+        others => format_smolstr!("{line} (+{others} more)"),
     }
 }
 
 /// The same change, with a new tag of the same image shown as the tags alone.
 pub fn brief(change: &Change) -> Change {
-    let tags = || {
-        let (from, to) = (change.from.as_ref()?, change.to.as_ref()?);
-        let (old, new) = (image::tag(from)?, image::tag(to)?);
-        (change.setting == "image"
-            && old != new
-            && image::repository(from) == image::repository(to))
-        .then_some((old, new))
-    };
-    tags().map_or_else(
-        || change.clone(),
-        |(old, new)| Change {
-            from: Some(old.into()),
-            to: Some(new.into()),
-            ..change.clone()
-        },
-    )
+    let mut brief = change.clone();
+    if let Some((old, new)) = tags(change) {
+        brief.from = Some(Value::plain(old));
+        brief.to = Some(Value::plain(new));
+    }
+    brief
+}
+
+fn tags(change: &Change) -> Option<(&str, &str)> {
+    let (from, to) = (change.from.as_ref()?.text(), change.to.as_ref()?.text());
+    let (old, new) = (image::tag(from)?, image::tag(to)?);
+    let is_retagged =
+        change.setting.is_image() && old != new && image::repository(from) == image::repository(to);
+    is_retagged.then_some((old, new))
 }

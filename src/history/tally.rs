@@ -6,8 +6,9 @@ use super::History;
 use crate::{
     Map,
     api::{Change, Foreseen, OutcomeResult, Record, Target, Text, Trigger},
+    blame::blamed,
     change::Transition,
-    settings::image,
+    model::image,
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -24,52 +25,51 @@ pub enum Feature {
     Workload(Text, Text),
     /// To workloads of this name, in any namespace.
     Service(Text),
-    /// Such as "env" and "added".
-    Sort(Text, &'static str),
+    /// A verb for all the settings of one field, such as `env`.
+    Sort(Text, Verb),
     Setting(Text),
     Repository(Text),
     /// The power of two that the number of settings rounds up to.
     Size(usize),
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Verb {
+    Add,
+    Alter,
+    Remove,
+}
+
 impl Feature {
     fn of(target: &Target, changes: &[Change], is_creation: bool) -> Vec<Self> {
         const MOST_SETTINGS: usize = 8;
-        let mut traits = vec![Self::Any, Self::Service(target.name.clone())];
+        let mut features = vec![Self::Any, Self::Service(target.name.clone())];
         if is_creation {
-            traits.push(Self::Creation);
-            return traits;
+            features.push(Self::Creation);
+            return features;
         }
-        traits.push(Self::Workload(
+        features.push(Self::Workload(
             target.namespace.clone(),
             target.name.clone(),
         ));
-        traits.push(Self::Size(changes.len().min(16).next_power_of_two()));
+        features.push(Self::Size(changes.len().min(16).next_power_of_two()));
         for change in changes.iter().take(MOST_SETTINGS) {
             let verb = match (&change.from, &change.to) {
-                (None, _) => "add",
-                (_, None) => "remove",
-                _ => "alter",
+                (None, _) => Verb::Add,
+                (_, None) => Verb::Remove,
+                _ => Verb::Alter,
             };
-            traits.push(Self::Sort(
-                change
-                    .setting
-                    .split(['.', '['])
-                    .next()
-                    .unwrap_or_default()
-                    .into(),
-                verb,
-            ));
-            traits.push(match &change.to {
-                Some(to) if change.setting == "image" => {
-                    Self::Repository(image::repository(to).into())
+            features.push(Self::Sort(change.setting.head().into(), verb));
+            features.push(match &change.to {
+                Some(to) if change.setting.is_image() => {
+                    Self::Repository(image::repository(to.text()).into())
                 }
-                _ => Self::Setting(change.setting.split('[').next().unwrap_or_default().into()),
+                _ => Self::Setting(change.setting.without_items().into()),
             });
         }
-        traits.sort_unstable();
-        traits.dedup();
-        traits
+        features.sort_unstable();
+        features.dedup();
+        features
     }
 }
 
@@ -81,7 +81,9 @@ impl fmt::Display for Feature {
             Self::Creation => write!(f, "new workloads"),
             Self::Workload(..) => write!(f, "changes to this workload"),
             Self::Service(name) => write!(f, "changes to {name} in any namespace"),
-            Self::Sort(sort, verb) => write!(f, "changes that {verb} {sort} settings"),
+            Self::Sort(sort, Verb::Add) => write!(f, "changes that add {sort} settings"),
+            Self::Sort(sort, Verb::Alter) => write!(f, "changes that alter {sort} settings"),
+            Self::Sort(sort, Verb::Remove) => write!(f, "changes that remove {sort} settings"),
             Self::Setting(setting) => write!(f, "changes to {setting}"),
             Self::Repository(repository) => write!(f, "new images of {repository}"),
             Self::Size(_) => write!(f, "changes of about this size"),
@@ -96,13 +98,12 @@ fn key(tenant: Option<&Text>, shared: impl std::hash::Hash) -> u64 {
     foldhash::quality::FixedState::default().hash_one((tenant, shared))
 }
 
-/// The traits that a record counts towards, and whether it counts as undone.
+/// The features that a record counts towards, and whether it counts as undone.
 fn counted(record: &Record) -> (Vec<Feature>, u32) {
     if !record.result().was_applied() || record.spec.changes.is_empty() || record.is_undo() {
         return (Vec::new(), 0);
     }
-    let went_badly =
-        record.result() == OutcomeResult::RolledBack || !super::blamed(record).is_empty();
+    let went_badly = record.result() == OutcomeResult::RolledBack || !blamed(record).is_empty();
     let is_creation = record.trigger() == Some(Trigger::Created);
     (
         Feature::of(&record.target(), &record.spec.changes, is_creation),
@@ -112,11 +113,15 @@ fn counted(record: &Record) -> (Vec<Feature>, u32) {
 
 /// Each tally that the record counts towards, and whether it counts as undone there.
 pub(super) fn entries(tenant: Option<&Text>, record: &Record) -> Vec<(u64, u32)> {
-    let (traits, undone) = counted(record);
-    let warnings = record.spec.assessment.iter().flat_map(|it| &it.foreseen);
+    let (features, undone) = counted(record);
+    let warnings = record
+        .spec
+        .assessment
+        .iter()
+        .flat_map(|assessment| &assessment.foreseen);
     let warnings = warnings
         .filter_map(|kind| Some((key(tenant, ("foreseen", kind)), came_true(record)?.into())));
-    traits
+    features
         .iter()
         .map(|shared| (key(tenant, shared), undone))
         .chain(warnings)
@@ -173,7 +178,7 @@ impl History {
         ))
     }
 
-    /// How changes that share each of the transition's traits have fared in its tenant. [`Feature::Any`] is first.
+    /// How changes that share each of the transition's features have fared in its tenant. [`Feature::Any`] is first.
     pub fn tallies(&self, transition: &Transition) -> Vec<(Feature, Tally)> {
         let tenant = self.scopes.tenant(&transition.target.namespace);
         let tally = |shared: Feature| {

@@ -4,18 +4,18 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use jiff::Timestamp;
 
-use super::{Draft, Position, begin::MOST_CHANGES, blamed, direction, is_respelt};
+use super::{Draft, MOST_CHANGES};
 use crate::{
-    api::{Blame, Change, Cleared, OutcomeResult, Reading, Record, SettingRef, Symptom},
+    api::{Blame, Change, Cleared, Record, Symptom},
+    blame::{Position, blamed, direction, is_respelt, net, value_in},
     change::State,
-    redact::is_masked,
-    settings::same_value,
+    model::Value,
     time::Saturating,
 };
 
 impl Draft {
-    /// Applies a success, which has run in `state` until `now`, to the workload's earlier failures. It may be called
-    /// again as the success grows longer, and returns when that would next clear something.
+    /// Applies a success, which has run in `state` from `since` until `now`, to the workload's earlier failures. It may
+    /// be called again as the success grows longer, and returns when that would next teach something.
     pub fn teach(
         &mut self,
         success: &Record,
@@ -23,120 +23,113 @@ impl Draft {
         since: Timestamp,
         now: Timestamp,
     ) -> Option<Timestamp> {
-        let earlier = self
+        let failures: Vec<Arc<Record>> = self
             .records()
-            .skip_while(|it| it.spec.changed_at >= success.spec.changed_at);
-        let is_open = |it: &&Arc<Record>| {
-            matches!(
-                it.result(),
-                OutcomeResult::Failed | OutcomeResult::RolledBack
-            ) && it.spec.cleared.is_none()
-        };
-        let mut next = None;
-        for failure in earlier.filter(is_open).cloned().collect::<Vec<_>>() {
+            .skip_while(|record| record.spec.changed_at >= success.spec.changed_at)
+            .filter(|record| record.went_badly() && record.spec.cleared.is_none())
+            .cloned()
+            .collect();
+        let mut due = Vec::new();
+        for failure in failures {
             let suspects = blamed(&failure);
-            let (running, gone): (Vec<_>, Vec<_>) = suspects
-                .iter()
-                .partition(|it| Position::in_state(&failure, it, state).is_reached());
-            let outlasts = since.plus(failure.spec.outcome.failed_after.unwrap_or_default().0);
+            let is_running =
+                |suspect: &&Change| Position::in_state(&failure, suspect, state).is_reached();
+            let (running, gone): (Vec<&Change>, Vec<&Change>) =
+                suspects.iter().copied().partition(is_running);
+            // Healthy pods cannot clear what a person reported.
             if suspects.is_empty()
                 || (gone.is_empty() && failure.symptom() == Some(Symptom::Reported))
             {
                 continue;
             }
+            // A value is acquitted only once it has run for longer than it took to fail.
+            let outlasts = since.plus(failure.spec.outcome.failed_after.unwrap_or_default().0);
             if !running.is_empty() && now < outlasts {
-                next = Some(next.map_or(outlasts, |next: Timestamp| next.min(outlasts)));
+                due.push(outlasts);
             } else if gone.is_empty() {
-                let cleared = self.clearing(&failure, success, state, now);
-                self.update(&failure.name, |spec| spec.cleared = Some(Box::new(cleared)));
-            } else if let Some(blame) = narrower_blame(&failure, gone, success, state)
-                .filter(|it| it.settings.len() < suspects.len())
-                && failure
-                    .spec
-                    .blame
-                    .as_ref()
-                    .is_none_or(|known| known.by.is_some())
-            {
-                self.update(&failure.name, |spec| spec.blame = Some(Box::new(blame)));
+                self.clear(&failure, success, state, now);
+            } else {
+                self.narrow_blame(&failure, gone, success, state);
             }
         }
-        next
+        due.into_iter().min()
     }
 
-    /// Rule 3: whatever else the workload changed between the failure and the success is the fix.
-    fn clearing(
-        &self,
-        failure: &Record,
-        success: &Record,
-        state: &State,
-        now: Timestamp,
-    ) -> Cleared {
-        let between = self
-            .rollouts()
-            .skip_while(|it| it.spec.changed_at > success.spec.changed_at);
-        let mut first_moves: BTreeMap<_, &Change> = BTreeMap::new();
-        for change in between
-            .take_while(|it| it.spec.changed_at > failure.spec.changed_at)
-            .flat_map(|it| &it.spec.changes)
-        {
-            first_moves.insert((&change.setting, &change.container, change.item()), change);
-        }
+    /// Every blamed value has run well. Whatever else the workload changed on the way there is the fix.
+    fn clear(&mut self, failure: &Record, success: &Record, state: &State, now: Timestamp) {
         let suspects = blamed(failure);
-        let fix: Vec<Change> = (first_moves.into_values())
-            .filter(|change| !suspects.iter().any(|suspect| suspect.same_setting(change)))
-            .map(|change| Change {
-                to: state.value_of(change).map(Into::into),
-                ..change.clone()
-            })
-            .filter(|change| {
-                !same_value(
-                    &change.setting,
-                    change.from.as_deref(),
-                    change.to.as_deref(),
-                )
-            })
-            .take(MOST_CHANGES / 2)
-            .collect();
-        let respelt = suspects
-            .iter()
-            .any(|suspect| is_respelt(failure, suspect, state));
-        Cleared {
+        let mut fix = Vec::new();
+        for first in self.first_moves(failure, success) {
+            let change = Change {
+                to: state.value_of(first).cloned(),
+                ..first.clone()
+            };
+            let is_suspect = suspects.iter().any(|suspect| suspect.same_setting(first));
+            if !is_suspect && !net::is_put_back(&change) {
+                fix.push(change);
+            }
+        }
+        fix.truncate(MOST_CHANGES / 2);
+        let cleared = Cleared {
             at: now,
             record: Some(success.name.clone()),
             reason: None,
             everywhere: fix.is_empty(),
-            respelt,
+            respelt: suspects
+                .iter()
+                .any(|suspect| is_respelt(failure, suspect, state)),
             fix,
+        };
+        self.update(&failure.name, |spec| spec.cleared = Some(Box::new(cleared)));
+    }
+
+    /// The earliest change to each setting after the failure, up to the success.
+    fn first_moves(&self, failure: &Record, success: &Record) -> Vec<&Change> {
+        let between = self
+            .rollouts()
+            .skip_while(|record| record.spec.changed_at > success.spec.changed_at)
+            .take_while(|record| record.spec.changed_at > failure.spec.changed_at);
+        let mut earliest = BTreeMap::new();
+        for change in between.flat_map(|record| &record.spec.changes) {
+            earliest.insert((&change.setting, &change.container, change.item()), change);
+        }
+        earliest.into_values().collect()
+    }
+
+    /// The suspects that are `gone` from the success keep the blame, and those that ran well in it are acquitted.
+    fn narrow_blame(
+        &mut self,
+        failure: &Record,
+        mut gone: Vec<&Change>,
+        success: &Record,
+        state: &State,
+    ) {
+        let Some(rollout) = success.rollout() else {
+            return;
+        };
+        let was_put_back = |suspect: &&Change| {
+            let value = value_in(failure, suspect, state);
+            // An amount need only have moved back, and nothing can show where a secret went.
+            suspect.began_at(value)
+                || direction(suspect).is_some()
+                || value.is_some_and(Value::is_masked)
+        };
+        // What a working fix put back is a likelier cause than what it merely moved on from.
+        if rollout.mends.as_ref() == Some(&failure.name) && gone.iter().any(was_put_back) {
+            gone.retain(was_put_back);
+        }
+        let is_named_by_person = failure
+            .spec
+            .blame
+            .as_deref()
+            .is_some_and(Blame::is_by_person);
+        if gone.len() < blamed(failure).len() && !is_named_by_person {
+            let settings = gone.into_iter().map(Change::setting_ref).collect();
+            let blame = Blame {
+                settings,
+                by: Some(success.name.clone()),
+            };
+            self.update(&failure.name, |spec| spec.blame = Some(Box::new(blame)));
         }
     }
-}
-
-/// The parts that ran well are acquitted. Of the rest, those that a working fix put back are the likelier.
-fn narrower_blame(
-    failure: &Record,
-    mut gone: Vec<&Change>,
-    success: &Record,
-    state: &State,
-) -> Option<Blame> {
-    let was_put_back = |change: &&Change| {
-        let value = state
-            .as_read(failure.reading().unwrap_or(Reading::CURRENT))
-            .value_of(change);
-        // Nothing can show where a secret went, so none is acquitted.
-        same_value(&change.setting, change.from.as_deref(), value)
-            || direction(change).is_some()
-            || value.is_some_and(is_masked)
-    };
-    let is_fix = success.rollout()?.mends.as_ref() == Some(&failure.name);
-    if is_fix && gone.iter().any(was_put_back) {
-        gone.retain(was_put_back);
-    }
-    let named = |change: &Change| SettingRef {
-        setting: change.setting.clone(),
-        container: change.container.clone(),
-    };
-    Some(Blame {
-        settings: gone.into_iter().map(named).collect(),
-        by: Some(success.name.clone()),
-    })
 }

@@ -29,7 +29,9 @@ impl World {
                 self.inventory.remove_namespace(name);
                 self.history.set_scope(name, None);
             }
-            "DeploymentExperience" => drop(self.history.remove(namespace, name)),
+            "DeploymentExperience" => {
+                self.history.remove(namespace, name);
+            }
             _ => self.inventory.remove(kind, namespace, name),
         }
     }

@@ -7,7 +7,9 @@ use std::{path::PathBuf, time::Duration};
 use anyhow::{Context, Result};
 use reqwest::{
     Client, StatusCode, Url,
-    header::{self, HeaderMap},
+    header::{
+        HeaderMap, {self},
+    },
 };
 pub use token::Token;
 

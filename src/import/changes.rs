@@ -1,6 +1,10 @@
 //! Changes as people write them: `env.TIMEOUT_MS 30000 -> 8000`, or `POOL_SIZE from 50 to 5` within a sentence.
 
-use crate::{api::Change, redact, settings::Amount, words};
+use crate::{
+    api::Change,
+    model::{Amount, Text, Value},
+    redact, words,
+};
 
 const ARROWS: [&str; 3] = ["->", "→", "=>"];
 /// With one of these, a sentence may tell of the fix, or of a change that was never made.
@@ -20,9 +24,10 @@ pub fn change(setting: &str, from: Option<&str>, to: Option<&str>) -> Change {
     let value = |text: Option<&str>| {
         let text = text.map(str::trim).filter(|text| *text != "(unset)")?;
         Some(if redact::is_secret(&setting, text) {
-            redact::REDACTED.into()
+            Value::SECRET
         } else {
-            crate::text::clipped(text, 1000).into()
+            // People copy values from records, with their marks.
+            Value::from(Text::from(crate::text::clipped(text, 1000)))
         })
     };
     Change {
@@ -167,8 +172,8 @@ fn clause(words: &[&str]) -> Option<Change> {
         value(setting, rest.get(to)?)?,
     );
     let is_phrase = from.contains(' ')
-        && Amount::of(setting, &from).is_none()
-        && Amount::of(setting, &to).is_some();
+        && Amount::of(&setting.into(), &from).is_none()
+        && Amount::of(&setting.into(), &to).is_some();
     let is_plain = between.iter().all(|word| words::listed(word, LINKING)) && !is_phrase;
     is_plain.then(|| change(setting, Some(&from), Some(&to)))
 }
@@ -188,7 +193,7 @@ fn value(setting: &str, words: &[&str]) -> Option<String> {
     let amount = [2, 1]
         .into_iter()
         .filter_map(first)
-        .find(|text| Amount::of(setting, text).is_some());
+        .find(|text| Amount::of(&setting.into(), text).is_some());
     amount.or_else(|| first(before_aside))
 }
 

@@ -7,7 +7,9 @@ use jiff::Timestamp;
 
 use super::{
     changes,
-    dates::{self, Order},
+    dates::{
+        Order, {self},
+    },
     fixes,
     labels::Field,
 };

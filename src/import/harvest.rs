@@ -10,10 +10,16 @@ use super::{
     Flags, display, extension, files_in,
     git::{Commit, Steps},
     manifests::{Manifests, documents, is_manifest},
-    postmortem::{self, Draft, Postmortem},
-    proposal::{self, Proposal, Proposals},
+    postmortem::{
+        Draft, Postmortem, {self},
+    },
+    proposal::{
+        Proposal, Proposals, {self},
+    },
     read_text,
-    spreadsheet::{self, Sheet},
+    spreadsheet::{
+        Sheet, {self},
+    },
 };
 use crate::{
     Map,

@@ -1,11 +1,13 @@
 //! Rule 3: success clears.
 
+use std::sync::Arc;
+
 use super::{Case, Comparison, Finding, Rule};
 use crate::{
-    api::{Change, Source, Symptom, Verdict},
+    api::{Change, Record, Source, Symptom, Verdict},
+    blame::{Position, blamed, is_respelt},
     change::State,
-    history::{History, Position, RECENT, Relation, blamed, is_respelt, summarise},
-    settings::same_value,
+    history::{Relation, summarise},
 };
 
 pub enum Standing {
@@ -16,54 +18,45 @@ pub enum Standing {
 
 /// Whether a failure still stands against this workload.
 pub fn standing(case: Case<'_>, comparison: &Comparison<'_>) -> Standing {
-    let cleared = |headline: String| {
-        // What ran well was the failed value. Nothing is known of one beyond it.
-        let is_known = comparison
-            .parts
-            .iter()
-            .all(|part| part.position == Position::At);
-        let verdict = if is_known {
-            Verdict::Proceed
-        } else {
-            Verdict::Unknown
-        };
-        Standing::Cleared(Box::new(comparison.finding(
-            Rule::Cleared,
-            verdict,
-            headline,
-        )))
-    };
+    let (failure, after) = (comparison.record, &case.transition.after);
     if succeeded_here_since(case, comparison) {
-        return cleared("these values have run well here since they went wrong".into());
+        return cleared(
+            comparison,
+            "these values have run well here since they went wrong",
+        );
     }
-    let Some(clearing) = &comparison.record.spec.cleared else {
+    let Some(clearing) = &failure.spec.cleared else {
         return Standing::Open;
     };
-    let after = &case.transition.after;
-    let is_made = |fix: &Change| Position::in_state(comparison.record, fix, after).is_reached();
-    let is_unmade = |fix: &Change| {
-        let unmade = Change {
-            to: fix.from.clone(),
-            from: fix.to.clone(),
-            ..fix.clone()
-        };
-        Position::in_state(comparison.record, &unmade, after) == Position::At
-    };
+    // The values ran well only in another spelling, and here they are as they failed.
     if clearing.respelt
         && !comparison
             .blamed()
-            .any(|it| is_respelt(comparison.record, it, after))
+            .any(|blamed| is_respelt(failure, blamed, after))
     {
-        Standing::Open
-    } else if clearing.record.is_none() {
-        cleared("a person cleared the failure of these values".into())
-    } else if clearing.everywhere || comparison.is_here() {
-        cleared("these values have run well since they went wrong".into())
-    } else if clearing.fix.iter().all(is_made) {
-        cleared(format!(
-            "this comes with the fix that worked: {}",
-            summarise(&clearing.fix)
-        ))
+        return Standing::Open;
+    }
+    if clearing.is_by_person() {
+        return cleared(comparison, "a person cleared the failure of these values");
+    }
+    if clearing.everywhere || comparison.is_here() {
+        return cleared(
+            comparison,
+            "these values have run well since they went wrong",
+        );
+    }
+    // Elsewhere, what matters is whether the fix comes too.
+    let is_made = |fix: &Change| Position::in_state(failure, fix, after).is_reached();
+    let is_unmade =
+        |fix: &Change| Position::in_state(failure, &fix.reversed(), after) == Position::At;
+    if clearing.fix.iter().all(is_made) {
+        cleared(
+            comparison,
+            &format!(
+                "this comes with the fix that worked: {}",
+                summarise(&clearing.fix)
+            ),
+        )
     } else if clearing.fix.iter().all(is_unmade) {
         Standing::Open
     } else {
@@ -71,92 +64,95 @@ pub fn standing(case: Case<'_>, comparison: &Comparison<'_>) -> Standing {
     }
 }
 
-/// A success writes only on its own workload's failures, and only on those that were there at the time.
+fn cleared(comparison: &Comparison<'_>, headline: &str) -> Standing {
+    // What ran well was the failed value. Nothing is known of one beyond it.
+    let verdict = match comparison.position() {
+        Position::At => Verdict::Proceed,
+        _ => Verdict::Unknown,
+    };
+    Standing::Cleared(Box::new(comparison.finding(
+        Rule::Cleared,
+        verdict,
+        headline,
+    )))
+}
+
+/// Whether every blamed value has run well on this workload since a failure that cannot say so itself.
+///
+/// A success marks as cleared only the failures that Precedent observed on its own workload.
 fn succeeded_here_since(case: Case<'_>, comparison: &Comparison<'_>) -> bool {
     let failure = comparison.record;
-    if failure.symptom() == Some(Symptom::Reported)
-        || (comparison.is_here()
-            && failure.spec.source == Source::Observed
-            && failure.rollout().is_some())
-    {
+    let would_be_marked = comparison.is_here()
+        && failure.spec.source == Source::Observed
+        && failure.rollout().is_some();
+    if would_be_marked || failure.symptom() == Some(Symptom::Reported) {
         return false;
     }
+    let lasting = lasting_changes_since(case, failure);
+    comparison.blamed().all(|blamed| {
+        let mut same = lasting
+            .iter()
+            .filter(|change| change.setting == blamed.setting);
+        same.any(|change| Position::of(failure, blamed, change.to.as_ref()).is_reached())
+    })
+}
+
+/// This workload's changes after the failure that ran well for longer than it had taken to fail.
+fn lasting_changes_since<'a>(case: Case<'a>, failure: &Record) -> Vec<&'a Change> {
+    let failed_after = failure.spec.outcome.failed_after.unwrap_or_default().0;
     let timeline = case.history.timeline(&case.transition.target).iter().rev();
+    let later = timeline.take_while(|record| record.spec.changed_at > failure.spec.changed_at);
+    let mut lasting = Vec::new();
     let mut ended = case.now;
-    let mut successes = Vec::new();
-    for record in timeline
-        .take_while(|it| it.spec.changed_at > failure.spec.changed_at)
-        .filter(|it| it.result().was_applied())
-    {
-        let lasted = ended.duration_since(record.spec.changed_at);
-        if record.passed_soak()
-            && (record.is_good() || record.symptom().is_none())
-            && lasted >= failure.spec.outcome.failed_after.unwrap_or_default().0
-        {
-            successes.extend(&record.spec.changes);
+    for record in later.filter(|record| record.result().was_applied()) {
+        let was_healthy = record.ran_well() || (record.passed_soak() && record.symptom().is_none());
+        if was_healthy && ended.duration_since(record.spec.changed_at) >= failed_after {
+            lasting.extend(&record.spec.changes);
         }
         ended = record.spec.changed_at;
     }
-    let ran = |blamed: &Change| {
-        successes.iter().any(|it| {
-            it.setting == blamed.setting
-                && Position::of(failure, blamed, it.to.as_deref()).is_reached()
-        })
-    };
-    comparison.blamed().all(ran)
+    lasting
 }
 
 /// Taking a fix away again brings in no blamed setting. It is safe only together with what needed it.
 pub fn fix_removed(case: Case<'_>) -> Option<Finding> {
-    let transition = case.transition;
-    let before = transition.before.as_ref()?;
-    case.history
-        .rollouts(&transition.target)
-        .take(RECENT)
-        .find_map(|failure| {
-            let fix = &failure
-                .spec
-                .cleared
-                .as_ref()
-                .filter(|_| failure.symptom().is_some())?
-                .fix;
-            let removes = |change: &Change| {
-                let mut same = fix.iter().filter(|it| it.same_setting(change));
-                same.any(|it| same_value(&it.setting, it.from.as_deref(), change.to.as_deref()))
-            };
-            let needs_fix = |it: &&Change| {
-                Position::in_state(failure, it, before).is_reached()
-                    && !is_put_back(it, &transition.after)
-            };
-            (transition.changes.iter().any(removes) && blamed(failure).iter().all(needs_fix)).then(
-                || {
-                    let headline = format!(
-                        "this removes the fix for an earlier failure: {}",
-                        summarise(fix)
-                    );
-                    Finding::new(Rule::Resemblance, Verdict::Canary, headline)
-                        .citing(failure, Relation::SameWorkload)
-                },
-            )
-        })
+    let before = case.transition.before.as_ref()?;
+    let failure = case.rollouts().find(|failure| {
+        removes_fix(case, failure) && still_needs_fix(failure, before, &case.transition.after)
+    })?;
+    let headline = format!(
+        "this removes the fix for an earlier failure: {}",
+        summarise(failure.fix())
+    );
+    Some(
+        Finding::new(Rule::Resemblance, Verdict::Canary, headline)
+            .citing(failure, Relation::SameWorkload),
+    )
 }
 
-fn is_put_back(change: &Change, state: &State) -> bool {
-    same_value(
-        &change.setting,
-        change.from.as_deref(),
-        state.value_of(change),
-    )
+fn removes_fix(case: Case<'_>, failure: &Record) -> bool {
+    let is_taken_back = |fix: &Change| {
+        let mut changes = case.transition.changes.iter();
+        changes.any(|change| fix.same_setting(change) && fix.began_at(change.to.as_ref()))
+    };
+    failure.symptom().is_some() && failure.fix().iter().any(is_taken_back)
+}
+
+/// Whether the workload has all that the failure blames, and is to keep it.
+fn still_needs_fix(failure: &Record, before: &State, after: &State) -> bool {
+    blamed(failure).into_iter().all(|blamed| {
+        Position::in_state(failure, blamed, before).is_reached()
+            && !blamed.began_at(after.value_of(blamed))
+    })
 }
 
 /// The success that cleared a cited failure is evidence too, though it decides nothing.
 pub fn later_success(case: Case<'_>, finding: &Finding) -> Option<Finding> {
     let (failure, relation) = finding.record.as_ref()?;
-    let cleared = failure
-        .spec
-        .cleared
-        .as_ref()
-        .filter(|cleared| !cleared.fix.is_empty())?;
+    let cleared = failure.spec.cleared.as_ref()?;
+    if cleared.fix.is_empty() {
+        return None;
+    }
     let success = case
         .history
         .get(&failure.namespace, cleared.record.as_ref()?)?;
@@ -166,28 +162,17 @@ pub fn later_success(case: Case<'_>, finding: &Finding) -> Option<Finding> {
 
 /// `Proceed` when every value that the change brings has run well for this service.
 pub fn ran_well(case: Case<'_>) -> Option<Finding> {
-    let Case {
-        transition,
-        history,
-        ..
-    } = case;
-    let mut successes = transition
-        .changes
-        .iter()
-        .map(|change| history.ran_well(transition, change));
-    let first = successes.next()??;
-    let newest = successes.try_fold(first, |newest, other| {
-        Some(std::cmp::max_by_key(newest, other?, |it| {
-            it.spec.changed_at
-        }))
-    })?;
-    let relation = History::relation(&transition.target, &transition.identity, newest);
-    Some(
-        Finding::new(
-            Rule::RanWell,
-            Verdict::Proceed,
-            "these values ran well for this service",
-        )
-        .citing(newest, relation),
-    )
+    let mut successes: Vec<&Arc<Record>> = Vec::new();
+    for change in case.transition.changes.iter() {
+        successes.push(case.history.success_with(case.transition, change)?);
+    }
+    let newest = successes
+        .into_iter()
+        .max_by_key(|success| success.spec.changed_at)?;
+    let finding = Finding::new(
+        Rule::RanWell,
+        Verdict::Proceed,
+        "these values ran well for this service",
+    );
+    Some(finding.citing(newest, case.relation(newest)))
 }

@@ -2,17 +2,17 @@
 
 use std::sync::Arc;
 
-use super::{Case, Finding, Match, Rule};
+use super::{Case, Finding, Match, Rule, respelling};
 use crate::{
-    api::{Change, Reading, Record, Text, Verdict},
-    change::State,
-    history::{History, Position, Relation, blamed, direction},
-    redact,
+    api::{Change, Record, Text, Verdict},
+    blame::{Position, ROLLBACKS_WARN_FOR, blamed, container_for, direction},
+    change::{State, Transition},
+    history::Relation,
+    model::Field,
 };
 
 pub struct Comparison<'a> {
-    /// With the change as the record's writer read settings.
-    pub case: Case<'a>,
+    case: Case<'a>,
     pub record: &'a Arc<Record>,
     pub relation: Relation,
     /// One for each blamed setting.
@@ -23,19 +23,141 @@ pub struct Part<'a> {
     pub blamed: &'a Change,
     /// Where the proposed state stands.
     pub position: Position,
-    /// The proposal's own change to that setting.
-    pub moved: Option<&'a Change>,
+    /// The proposal's own change to that setting, if it makes one.
+    pub moved: Option<Change>,
 }
 
-impl Part<'_> {
-    fn is_moving_back(&self) -> bool {
-        let moved = self
-            .moved
-            .filter(|moved| moved.from.is_some())
-            .and_then(direction);
-        moved
-            .zip(direction(self.blamed))
-            .is_some_and(|(now, then)| now != then)
+impl<'a> Comparison<'a> {
+    /// With each record that blames a setting that the change touches, newest first.
+    pub fn all(case: Case<'a>) -> Vec<Self> {
+        let recalled = case.history.recall(case.transition);
+        recalled
+            .into_iter()
+            .filter_map(|record| Self::new(case, record))
+            .collect()
+    }
+
+    fn new(case: Case<'a>, record: &'a Arc<Record>) -> Option<Self> {
+        let relation = case.relation(record);
+        // A rollback with no symptom is a hint, and only for its own service and for a while.
+        let is_rollback = record.symptom().is_none();
+        if is_rollback
+            && (relation == Relation::OtherService || record.age(case.now) > ROLLBACKS_WARN_FOR)
+        {
+            return None;
+        }
+        let part = |blamed| Part::new(case.transition, record, relation, blamed);
+        let parts = blamed(record).into_iter().map(part).collect();
+        Some(Self {
+            case,
+            record,
+            relation,
+            parts,
+        })
+    }
+
+    /// It brings in a blamed setting, and leaves every blamed setting at the failed value or beyond.
+    pub fn is_repeat(&self) -> bool {
+        self.relation != Relation::OtherService
+            && self.parts.iter().any(Part::is_brought_in)
+            && self.parts.iter().all(Part::is_reached)
+    }
+
+    pub fn is_here(&self) -> bool {
+        self.relation == Relation::SameWorkload
+    }
+
+    /// Where the proposed state stands to the failure as a whole: as its furthest part does.
+    pub fn position(&self) -> Position {
+        self.parts
+            .iter()
+            .map(|part| part.position)
+            .min()
+            .unwrap_or(Position::Clear)
+    }
+
+    pub fn blamed(&self) -> impl Iterator<Item = &'a Change> + Clone {
+        self.parts.iter().map(|part| part.blamed)
+    }
+
+    /// A finding that cites the record, with the settings that match it.
+    pub fn finding(&self, rule: Rule, verdict: Verdict, headline: impl Into<String>) -> Finding {
+        let mut finding = Finding::new(rule, verdict, headline).citing(self.record, self.relation);
+        for part in &self.parts {
+            if part.position != Position::Clear
+                && let Some(moved) = &part.moved
+            {
+                finding.matches.push(Match {
+                    now: moved.clone(),
+                    before: part.blamed.clone(),
+                });
+            }
+        }
+        if verdict == Verdict::Hold {
+            finding.stored = self.stored_matches();
+        }
+        finding
+    }
+
+    /// The blamed settings that the change leaves alone, since an edit of a ConfigMap has stored them already.
+    fn stored_matches(&self) -> Vec<Match> {
+        let mut matches = Vec::new();
+        for edit in self.case.stored_edits() {
+            let mut unmoved = self.parts.iter().filter(|part| part.moved.is_none());
+            if let Some(part) = unmoved.find(|part| part.blamed.same_setting(&edit)) {
+                matches.push(Match {
+                    now: edit,
+                    before: part.blamed.clone(),
+                });
+            }
+        }
+        matches
+    }
+}
+
+impl<'a> Part<'a> {
+    fn new(
+        transition: &Transition,
+        failure: &Record,
+        relation: Relation,
+        blamed: &'a Change,
+    ) -> Self {
+        let after = &transition.after;
+        let container = match relation {
+            Relation::OtherService => None,
+            Relation::SameWorkload | Relation::SameService => container_for(failure, blamed, after),
+        };
+        // What a container lacked is no trouble once the container is gone.
+        let is_gone = container
+            .is_some_and(|name| !after.has_container(name) && !removed_container(failure, name));
+        if is_gone && blamed.to.is_none() {
+            return Self {
+                blamed,
+                position: Position::Clear,
+                moved: None,
+            };
+        }
+        let position_of = |moved: &Change| Position::of(failure, blamed, moved.to.as_ref());
+        let mut moved = moves_of(transition, blamed, container)
+            .max_by_key(|moved| position_of(moved))
+            .cloned();
+        let is_reached = moved
+            .as_ref()
+            .is_some_and(|moved| position_of(moved).is_reached());
+        if !is_reached
+            && let Some(respelt) = respelling::move_as_recorded(transition, failure, blamed)
+            && !is_other_file(after, blamed, &respelt)
+        {
+            moved = Some(respelt);
+        }
+        let position = moved
+            .as_ref()
+            .map_or_else(|| Position::in_state(failure, blamed, after), position_of);
+        Self {
+            blamed,
+            position,
+            moved,
+        }
     }
 
     /// Moving an amount back towards the good value is never a repeat.
@@ -46,161 +168,58 @@ impl Part<'_> {
     pub fn is_brought_in(&self) -> bool {
         self.moved.is_some() && self.is_reached()
     }
+
+    fn is_moving_back(&self) -> bool {
+        match &self.moved {
+            Some(moved) if moved.from.is_some() => direction(moved)
+                .zip(direction(self.blamed))
+                .is_some_and(|(now, then)| now != then),
+            _ => false,
+        }
+    }
 }
 
-/// Whether the record's own change took the container away.
-fn is_removed(record: &Record, container: Option<&Text>) -> bool {
-    record
-        .spec
+/// The transition's changes to the blamed setting, in `container` or in any.
+fn moves_of<'a>(
+    transition: &'a Transition,
+    blamed: &'a Change,
+    container: Option<&'a Text>,
+) -> impl Iterator<Item = &'a Change> {
+    // Changes are sorted by setting, and a large file has many.
+    let first = transition
         .changes
-        .iter()
-        .any(|it| it.setting == "image" && it.to.is_none() && it.container.as_ref() == container)
-}
-
-/// A flag that is given once and the same flag given twice have that one value in common.
-fn is_same_item(blamed: &Change, moved: &Change) -> bool {
-    (!blamed.item && !moved.item)
-        || (blamed.to == moved.to && (blamed.to.is_some() || blamed.from == moved.from))
+        .partition_point(|change| change.setting < blamed.setting);
+    let rest = transition.changes.iter().skip(first);
+    rest.take_while(|change| change.setting == blamed.setting)
+        .filter(move |change| {
+            change.setting_ref().is_in(container)
+                && is_same_item(blamed, change)
+                && !is_other_file(&transition.after, blamed, change)
+        })
 }
 
 /// Two ConfigMaps that a workload mounts may each have a file of one name.
 fn is_other_file(state: &State, blamed: &Change, moved: &Change) -> bool {
-    let sources = blamed.config_map.as_ref().zip(moved.config_map.as_ref());
-    blamed.setting.starts_with("config.")
-        && sources.is_some_and(|(then, now)| then != now && state.reads(then))
+    let (Some(then), Some(now)) = (&blamed.config_map, &moved.config_map) else {
+        return false;
+    };
+    blamed.setting.field() == Field::File && then != now && state.reads(then)
 }
 
-impl<'a> Comparison<'a> {
-    pub fn new(case: Case<'a>, record: &'a Arc<Record>) -> Option<Self> {
-        let transition = case.transition;
-        let relation = History::relation(&transition.target, &transition.identity, record);
-        let is_rollback = record.symptom().is_none();
-        if is_rollback
-            && (relation == Relation::OtherService
-                || record.age(case.now) > crate::history::ROLLBACKS_WARN_FOR)
-        {
-            return None;
-        }
-        let part = |blamed: &'a Change| {
-            let container = Position::container(record, blamed, &transition.after)
-                .filter(|_| relation != Relation::OtherService);
-            // What a container lacked is no trouble once the container is gone.
-            if container.is_some_and(|name| !transition.after.has_container(name))
-                && blamed.to.is_none()
-                && !is_removed(record, container)
-            {
-                return Part {
-                    blamed,
-                    position: Position::Clear,
-                    moved: None,
-                };
-            }
-            // Changes are sorted by setting, and a large file has many.
-            let first = transition
-                .changes
-                .partition_point(|change| change.setting < blamed.setting);
-            let same = transition
-                .changes
-                .iter()
-                .skip(first)
-                .take_while(|change| change.setting == blamed.setting);
-            let same = same.filter(|change| {
-                container.is_none()
-                    || change.container.is_none()
-                    || change.container.as_ref() == container
-            });
-            let same = same.filter(|change| !is_other_file(&transition.after, blamed, change));
-            let same = same.filter(|change| is_same_item(blamed, change));
-            match same
-                .map(|moved| (Position::of(record, blamed, moved.to.as_deref()), moved))
-                .max_by_key(|(at, _)| *at)
-            {
-                Some((position, moved)) => Part {
-                    blamed,
-                    position,
-                    moved: Some(moved),
-                },
-                None => Part {
-                    blamed,
-                    position: Position::in_state(record, blamed, &transition.after),
-                    moved: None,
-                },
-            }
-        };
-        Some(Self {
-            case,
-            record,
-            relation,
-            parts: blamed(record).into_iter().map(part).collect(),
-        })
+/// A flag that is given once and the same flag given twice have that one value in common.
+fn is_same_item(blamed: &Change, moved: &Change) -> bool {
+    if !blamed.item && !moved.item {
+        return true;
     }
+    blamed.to == moved.to && (blamed.to.is_some() || blamed.from == moved.from)
+}
 
-    /// It brings in a blamed setting, and leaves every blamed setting at the failed value or beyond.
-    pub fn is_repeat(&self) -> bool {
-        self.relation != Relation::OtherService && self.has_every_part()
-    }
-
-    pub fn has_every_part(&self) -> bool {
-        self.parts.iter().any(Part::is_brought_in) && self.parts.iter().all(Part::is_reached)
-    }
-
-    pub fn is_here(&self) -> bool {
-        self.relation == Relation::SameWorkload
-    }
-
-    pub fn blamed(&self) -> impl Iterator<Item = &'a Change> + Clone {
-        self.parts.iter().map(|part| part.blamed)
-    }
-
-    /// The first release's reading misses some secrets. A value that matches is on its record already, but not the one before.
-    fn screened(&self, change: &Change) -> Change {
-        let is_first = self.case.transition.after.digests.reading == Reading::V1;
-        let screen = |from: &Text| {
-            if is_first && redact::is_secret(&change.setting, from) {
-                redact::REDACTED.into()
-            } else {
-                from.clone()
-            }
-        };
-        Change {
-            from: change.from.as_ref().map(screen),
-            ..change.clone()
-        }
-    }
-
-    pub fn finding(&self, rule: Rule, verdict: Verdict, headline: impl Into<String>) -> Finding {
-        let near = self
-            .parts
-            .iter()
-            .filter(|part| part.position != Position::Clear);
-        let matches = near
-            .filter_map(|part| {
-                Some(Match {
-                    now: self.screened(part.moved?),
-                    before: part.blamed.clone(),
-                })
-            })
-            .collect();
-        let mut stored = if verdict == Verdict::Hold {
-            self.case.stored_edits()
-        } else {
-            Vec::new()
-        };
-        stored.retain(|edit| {
-            self.parts
-                .iter()
-                .any(|part| part.moved.is_none() && part.blamed.same_setting(edit))
-        });
-        let with_blamed = |now: Change| {
-            Some(Match {
-                before: self.blamed().find(|it| it.same_setting(&now))?.clone(),
-                now,
-            })
-        };
-        Finding {
-            matches,
-            stored: stored.into_iter().filter_map(with_blamed).collect(),
-            ..Finding::new(rule, verdict, headline).citing(self.record, self.relation)
-        }
-    }
+/// Whether the failure's own change was to take the container away.
+fn removed_container(failure: &Record, container: &Text) -> bool {
+    let removes = |change: &Change| {
+        change.setting.is_image()
+            && change.to.is_none()
+            && change.container.as_ref() == Some(container)
+    };
+    failure.spec.changes.iter().any(removes)
 }

@@ -4,53 +4,74 @@ use std::sync::Arc;
 
 use super::{Case, Finding, Rule};
 use crate::{
-    api::{Record, Symptom, Trigger, Verdict},
-    history::{RECENT, Relation, is_back_where_it_ran},
+    api::{Cleared, Record, Symptom, Trigger, Verdict},
+    blame::net,
+    history::Relation,
 };
 
-/// Warns of a return to the very settings that pods last failed with here, and if they have also run well, to the
-/// very order and spelling.
+/// Warns of a return to the very settings that pods last failed with here.
 pub fn find(case: Case<'_>) -> Option<Finding> {
     let transition = case.transition;
-    let after = &transition.after;
-    let rollouts = case.history.rollouts(&transition.target).take(RECENT);
-    if !rollouts.clone().any(|record| shows_fault(record))
-        || (transition.changes.is_empty() && !transition.only_respells())
-    {
+    if !case.rollouts().any(|record| shows_fault(record)) {
         return None;
     }
-    let there: Vec<&Arc<Record>> = (rollouts.filter(|it| it.is_good() || shows_fault(it)))
-        .filter(|it| it.rollout().is_some_and(|it| after.is(&it.after)))
-        .collect();
-    let as_spelt = there
-        .iter()
-        .find(|it| it.rollout().is_some_and(|it| !after.is_respelt(&it.after)));
-    let has_never_run = !transition.changes.is_empty() && !there.iter().any(|it| it.is_good());
-    let failure = as_spelt
-        .or(there.first().filter(|_| has_never_run))
-        .filter(|it| !it.is_good())?;
-    let headline = if failure.spec.changes.is_empty() {
+    if transition.changes.is_empty() && !transition.only_respells() {
+        return None;
+    }
+    let last = last_visit(case)?;
+    if last.ran_well() {
+        return None;
+    }
+    let headline = if last.spec.changes.is_empty() {
         "these settings failed before in this very order and spelling"
     } else {
         "this returns to a state that failed here"
     };
     Some(
         Finding::new(Rule::Resemblance, Verdict::Canary, headline)
-            .citing(failure, Relation::SameWorkload),
+            .citing(last, Relation::SameWorkload),
     )
 }
 
+/// The record that best says how the proposed state fared: the newest with a clear outcome and the same spelling.
+///
+/// One with another spelling counts only if these settings have never run well in any.
+fn last_visit(case: Case<'_>) -> Option<&Arc<Record>> {
+    let transition = case.transition;
+    let is_visit = |record: &&'_ Arc<Record>| record.ran_well() || shows_fault(record);
+    let visits: Vec<_> = case
+        .rollouts()
+        .filter(is_visit)
+        .filter(|record| case.ends_in_state_of(record))
+        .collect();
+    let is_spelt_alike = |record: &&Arc<Record>| {
+        record
+            .rollout()
+            .is_some_and(|rollout| !transition.after.is_respelt(&rollout.after))
+    };
+    if let Some(alike) = visits.iter().copied().find(is_spelt_alike) {
+        return Some(alike);
+    }
+    if transition.changes.is_empty() || visits.iter().any(|record| record.ran_well()) {
+        return None;
+    }
+    visits.first().copied()
+}
+
+/// Whether the record's failure is surely that of its own state.
 fn shows_fault(record: &Record) -> bool {
     let spec = &record.spec;
-    record
+    let is_of_program = record
         .symptom()
-        .is_some_and(|it| it.is_from_containers() || it == Symptom::Reported)
-        && spec.outcome.doubt.is_none()
-        && spec.dismissed.is_none()
-        && spec
-            .cleared
-            .as_ref()
-            .is_none_or(|cleared| cleared.record.is_some())
-        && record.trigger() != Some(Trigger::Restarted)
-        && !(is_back_where_it_ran(record) && record.rollout().is_some_and(|it| it.mends.is_some()))
+        .is_some_and(|symptom| symptom.is_from_containers() || symptom == Symptom::Reported);
+    let is_disputed = spec.outcome.doubt.is_some()
+        || spec.dismissed.is_some()
+        || spec.cleared.as_deref().is_some_and(Cleared::is_by_person);
+    let is_rollback = || {
+        record
+            .rollout()
+            .is_some_and(|rollout| rollout.mends.is_some())
+            && net::is_back_where_it_ran(record)
+    };
+    is_of_program && !is_disputed && record.trigger() != Some(Trigger::Restarted) && !is_rollback()
 }

@@ -1,3 +1,5 @@
+//! The annotation with which a person overrides a hold.
+
 use crate::{api::Text, text::first_bytes};
 
 /// The annotation's value: `TOKEN: reason`.
@@ -20,9 +22,10 @@ impl Override {
 
     /// An override with no reason is none, and the placeholder is no reason.
     pub fn parse(annotation: &str) -> Option<Self> {
-        let (token, reason) = annotation
-            .split_once(':')
-            .filter(|_| !Self::has_placeholder(annotation))?;
+        if Self::has_placeholder(annotation) {
+            return None;
+        }
+        let (token, reason) = annotation.split_once(':')?;
         let (token, reason) = (token.trim().to_ascii_lowercase(), reason.trim());
         let reason = crate::redact::scrub(first_bytes(reason, 512));
         (!reason.is_empty() && !token.is_empty()).then(|| Self {

@@ -1,35 +1,50 @@
 //! Rule 2: a repeat is held here, and in production when the service was seen to fail in a real environment.
 
-use super::{Case, Comparison, Finding, Rule, clearing, going_back, weakness};
+use super::{
+    Case, Caveat, Comparison, Finding, Rule,
+    clearing::{
+        Standing, {self},
+    },
+    exemption::has_soaked_here,
+    may_be_fix,
+};
 use crate::{
     api::{Source, Verdict},
-    history::Position,
+    blame::{Position, weakness},
 };
 
-pub fn judge(case: Case<'_>, repeat: &Comparison<'_>) -> Finding {
-    let headline = match (repeat.record.symptom(), repeat.is_here()) {
-        (Some(_), true) => "this change failed before".into(),
-        (Some(_), false) => format!("this change failed in {}", repeat.record.place()),
-        (None, true) => "this change was rolled back before".into(),
-        (None, false) => format!("this change was rolled back in {}", repeat.record.place()),
-    };
-    let mut finding = repeat.finding(Rule::Repeat, Verdict::Hold, headline);
+/// A hold, unless the failure has been cleared, its evidence is weak, or it was too far away.
+pub fn find(case: Case<'_>, repeat: &Comparison<'_>) -> Finding {
+    let mut finding = repeat.finding(Rule::Repeat, Verdict::Hold, headline(repeat));
     match clearing::standing(case, repeat) {
-        clearing::Standing::Cleared(cleared) => return *cleared,
-        clearing::Standing::PartlyFixed => finding.soften("it has part of the fix, or another one"),
-        clearing::Standing::Open => {}
+        Standing::Cleared(cleared) => return *cleared,
+        Standing::PartlyFixed => finding.soften(Caveat::PartlyFixed),
+        Standing::Open => {}
     }
-    if let Some(weakness) = weakness::find(case, repeat) {
+    let weak = weakness(repeat.record, case.now).map(Caveat::Weak);
+    if let Some(caveat) = weak.or_else(|| may_be_fix::find(case, repeat)) {
         finding.rule = Rule::WeakEvidence;
-        finding.soften(weakness);
-    } else if let Some(reason) = stays_local(case, repeat) {
-        finding.soften(reason);
+        finding.soften(caveat);
+    } else if let Some(caveat) = stays_local(case, repeat) {
+        finding.soften(caveat);
     }
     finding
 }
 
+fn headline(repeat: &Comparison<'_>) -> String {
+    let happened = match repeat.record.symptom() {
+        Some(_) => "failed",
+        None => "was rolled back",
+    };
+    if repeat.is_here() {
+        format!("this change {happened} before")
+    } else {
+        format!("this change {happened} in {}", repeat.record.place())
+    }
+}
+
 /// Why a failure elsewhere cannot hold this workload.
-fn stays_local(case: Case<'_>, repeat: &Comparison<'_>) -> Option<&'static str> {
+fn stays_local(case: Case<'_>, repeat: &Comparison<'_>) -> Option<Caveat> {
     if repeat.is_here() {
         return None;
     }
@@ -39,33 +54,34 @@ fn stays_local(case: Case<'_>, repeat: &Comparison<'_>) -> Option<&'static str> 
         .as_deref()
         != Some("production")
     {
-        return Some("this is not production");
+        return Some(Caveat::NotProduction);
+    }
+    if repeat.record.spec.source != Source::Observed {
+        return Some(Caveat::NotObserved);
+    }
+    if !scopes.trusts(repeat.record) {
+        return Some(Caveat::UntrustedCluster);
     }
     match scopes.environment_of(repeat.record).as_deref() {
-        _ if repeat.record.spec.source != Source::Observed => Some("Precedent did not see it fail"),
-        _ if !scopes.trusts(repeat.record) => {
-            Some("that cluster is not trusted to hold changes here")
-        }
-        None => Some("that namespace has no environment"),
-        Some("preview") => Some("that was a preview"),
-        Some(_) if runs_well_there_already(case, repeat) => {
-            Some("production already runs well at that value or beyond")
-        }
-        Some(_) => takes_image_back(case, repeat).then_some("that image ran well here"),
+        None => Some(Caveat::NoEnvironment),
+        Some("preview") => Some(Caveat::Preview),
+        Some(_) if runs_well_already(case, repeat) => Some(Caveat::RunsWellAlready),
+        Some(_) if takes_image_back(case, repeat) => Some(Caveat::ImageRanWell),
+        Some(_) => None,
     }
 }
 
-fn runs_well_there_already(case: Case<'_>, repeat: &Comparison<'_>) -> bool {
+fn runs_well_already(case: Case<'_>, repeat: &Comparison<'_>) -> bool {
     let Some(before) = &case.transition.before else {
         return false;
     };
     let is_there = |blamed| Position::in_state(repeat.record, blamed, before).is_reached();
-    case.history.open_failure(&case.transition.target).is_none() && repeat.blamed().all(is_there)
+    !case.has_open_failure() && repeat.blamed().all(is_there)
 }
 
 /// A rollback often sets the image alone, and leaves what else has changed since.
 fn takes_image_back(case: Case<'_>, repeat: &Comparison<'_>) -> bool {
     repeat
         .blamed()
-        .all(|blamed| blamed.setting == "image" && going_back::ran_well_here(case, blamed))
+        .all(|blamed| blamed.setting.is_image() && has_soaked_here(case, blamed))
 }

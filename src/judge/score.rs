@@ -8,13 +8,21 @@ use crate::{
 
 pub const HIGHEST_WARNING: u8 = 79;
 
-/// How many changes a trait needs before its own rate counts as much as the overall one.
+/// How many changes a feature needs before its own rate counts as much as the overall one.
 const PRIOR_WEIGHT: f64 = 10.0;
 
 /// How much likelier than usual the change is to be undone, as the log of a ratio.
 pub struct Odds {
     lift: f64,
-    tallies: Vec<(f64, Feature, Tally)>,
+    /// The highest lift first.
+    features: Vec<FeatureOdds>,
+}
+
+/// How the changes that share one feature with this one have fared.
+struct FeatureOdds {
+    feature: Feature,
+    tally: Tally,
+    lift: f64,
 }
 
 impl Odds {
@@ -27,15 +35,20 @@ impl Odds {
                 / (f64::from(tally.changes) + PRIOR_WEIGHT))
                 .ln()
         };
-        let mut tallies: Vec<_> = tallies
-            .map(|(shared, tally)| (lift(tally), shared, tally))
+        let mut features: Vec<_> = tallies
+            .map(|(feature, tally)| FeatureOdds {
+                feature,
+                tally,
+                lift: lift(tally),
+            })
             .collect();
-        tallies.sort_by(|a, b| b.0.total_cmp(&a.0));
-        // Traits overlap, so they are averaged and not multiplied.
-        let count = f64::from(u32::try_from(tallies.len().max(1)).unwrap_or(u32::MAX));
+        features.sort_by(|one, other| other.lift.total_cmp(&one.lift));
+        // Features overlap, so they are averaged and not multiplied.
+        let count = f64::from(u32::try_from(features.len().max(1)).unwrap_or(u32::MAX));
+        let sum: f64 = features.iter().map(|odds| odds.lift).sum();
         Self {
-            lift: tallies.iter().map(|(lift, ..)| lift).sum::<f64>() / count,
-            tallies,
+            lift: sum / count,
+            features,
         }
     }
 
@@ -62,18 +75,20 @@ impl Odds {
     }
 
     pub fn reasons(&self) -> Vec<String> {
-        let raised = self
-            .tallies
+        let is_telling = |odds: &&FeatureOdds| {
+            odds.lift > 0.0 && odds.tally.undone > 0 && odds.tally.changes >= 3
+        };
+        let sentence = |FeatureOdds { feature, tally, .. }: &FeatureOdds| {
+            format!(
+                "{} of {} {feature} failed or were undone",
+                tally.undone, tally.changes
+            )
+        };
+        self.features
             .iter()
-            .filter(|(lift, _, tally)| *lift > 0.0 && tally.undone > 0 && tally.changes >= 3)
-            .take(2);
-        raised
-            .map(|(_, shared, tally)| {
-                format!(
-                    "{} of {} {shared} failed or were undone",
-                    tally.undone, tally.changes
-                )
-            })
+            .filter(is_telling)
+            .take(2)
+            .map(sentence)
             .collect()
     }
 }

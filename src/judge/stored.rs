@@ -3,281 +3,182 @@
 //! Helm sends a ConfigMap ahead of its workload, and the gate lets a doubtful one through in case a newer image
 //! follows. The edit is then stored, and does its harm when pods next start. So whatever starts them brings it in.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::collections::BTreeSet;
 
-use super::{Case, Comparison, Finding, Match, Override, Rule, advice, going_back, repeat};
+use super::{
+    Case, Caveat, Comparison, Finding, MOST_CITED, Match, Override, Rule, exemption::Exemption,
+    going_back, plans, repeat,
+};
 use crate::{
-    api::{Change, EditedKey, OutcomeResult, Record, Trigger, Verdict},
-    change::{State, Transition},
-    history::{RECENT, net_changes},
+    api::Verdict,
+    change::{Edited, Intent, State, Transition},
     objects::{ConfigMap, workload::TemplateHash},
-    settings::path::is_within,
 };
 
-impl<'a> Case<'a> {
-    /// The edits of the workload's ConfigMaps that are stored, and that no pod is known to have run.
-    pub(super) fn stored_edits(self) -> Vec<Change> {
-        let Some(before) = &self.transition.before else {
-            return Vec::new();
-        };
-        let mut edits = self
-            .waiting_edits()
-            .next()
-            .map(|record| net_changes(record))
-            .unwrap_or_default();
-        edits.extend(
-            self.before_unrecorded_edit()
-                .iter()
-                .flat_map(|earlier| earlier.changes_to(before).to_vec()),
-        );
-        edits.retain(|edit| {
-            edit.config_map.is_some() && self.transition.after.value_of(edit) == edit.to.as_deref()
-        });
-        edits
-    }
-
-    /// The records of the edits that have yet to reach pods, newest first. An undo restores what pods have.
-    fn waiting_edits(self) -> impl Iterator<Item = &'a Arc<Record>> {
-        let target = &self.transition.target;
-        let is_open = self
-            .history
-            .latest(target)
-            .is_some_and(|latest| latest.result() == OutcomeResult::Pending);
-        let untried = self
-            .history
-            .rollouts(target)
-            .take(RECENT)
-            .take_while(move |record| {
-                is_open
-                    && matches!(
-                        record.result(),
-                        OutcomeResult::Pending | OutcomeResult::Superseded
-                    )
-                    && (sets_only_strategy(record) || is_stored_edit(record))
-            });
-        untried.filter(|record| is_stored_edit(record))
-    }
-
-    /// The last recorded state, if a ConfigMap has been edited too lately to have a record.
-    fn before_unrecorded_edit(self) -> Option<&'a Arc<State>> {
-        let recorded = self
-            .history
-            .latest(&self.transition.target)
-            .and_then(|latest| latest.rollout());
-        self.transition
-            .before_edit
-            .as_ref()
-            .filter(|state| recorded.is_none_or(|rollout| state.is(&rollout.after)))
-    }
-
-    /// The keys that the stored edits touched, oldest edit first.
-    fn stored_keys(self) -> Vec<EditedKey> {
-        let untried: Vec<_> = self.waiting_edits().collect();
-        let rollouts = untried.iter().rev().filter_map(|record| record.rollout());
-        let mut keys: Vec<_> = rollouts
-            .flat_map(|rollout| rollout.edited_keys.iter().cloned())
-            .collect();
-        if let Some((earlier, before)) = self
-            .before_unrecorded_edit()
-            .zip(self.transition.before.as_ref())
-        {
-            keys.extend(earlier.edited_keys(before, &earlier.changes_to(before)));
-        }
-        keys
-    }
-}
-
-fn is_stored_edit(record: &Record) -> bool {
-    !record.is_undo()
-        && record
-            .rollout()
-            .is_some_and(|it| it.trigger == Trigger::ConfigEdit && !it.has_reached_pods)
-}
-
-/// Such a change leaves the pods alone.
-fn sets_only_strategy(record: &Record) -> bool {
-    let is_strategy = |change: &Change| {
-        ["strategy", "updateStrategy"]
+/// Adds the repeats that only a stored edit brings in, and completes every finding that rests on such an edit.
+pub fn add_to(case: Case<'_>, mut findings: Vec<Finding>) -> Vec<Finding> {
+    let mut brought_in = repeats(case);
+    brought_in.retain(|repeat| {
+        !findings
             .iter()
-            .any(|it| is_within(&change.setting, it))
-    };
-    !record.spec.changes.is_empty() && record.spec.changes.iter().all(is_strategy)
-}
-
-/// Adds the repeats that only a stored edit brings in, and weighs every hold that rests on such an edit.
-pub fn weigh(case: Case<'_>, findings: &mut Vec<Finding>) {
-    let is_judged = |repeat: &Finding| {
-        let cited = |finding: &Finding| finding.record.as_ref().map(|(record, _)| record.id());
-        findings
-            .iter()
-            .any(|known| known.rule != Rule::Resemblance && cited(known) == cited(repeat))
-    };
-    let brought_in: Vec<_> = repeats(case)
-        .into_iter()
-        .filter(|repeat| !is_judged(repeat))
-        .collect();
+            .any(|known| known.rule != Rule::Resemblance && known.cites_same(repeat))
+    });
     findings.extend(brought_in);
-
-    for finding in findings
-        .iter_mut()
-        .filter(|finding| !finding.stored.is_empty())
-    {
-        finding.restore = advice::restoring(case.transition, &finding.stored, &case.stored_keys());
-        // Someone may have put the value back a moment ago, which the watch has yet to show.
-        let source = finding.stored.first().and_then(|edit| {
-            case.transition
-                .after
-                .config_map(edit.now.config_map.as_ref()?)
-        });
-        finding.lacks =
-            source.map(|it| (it.meta.namespace.clone(), "ConfigMap", it.meta.name.clone()));
-        if let Some(reason) = only_warns(case).filter(|_| finding.verdict == Verdict::Hold) {
-            finding.soften(reason);
+    for finding in &mut findings {
+        if !finding.stored.is_empty() {
+            complete(case, finding);
         }
+    }
+    findings
+}
+
+/// Says how to take the edit out again, and whether it can hold this change.
+fn complete(case: Case<'_>, finding: &mut Finding) {
+    finding.restore = plans::restoring(case.transition, &finding.stored, &case.stored_keys());
+    // Someone may have put the value back a moment ago, which the watch has yet to show.
+    let source = finding
+        .stored
+        .first()
+        .and_then(|edit| source_of(case, edit));
+    finding.lacks = source.map(|source| {
+        (
+            source.meta.namespace.clone(),
+            "ConfigMap",
+            source.meta.name.clone(),
+        )
+    });
+    if finding.verdict == Verdict::Hold
+        && let Some(caveat) = only_warns(case)
+    {
+        finding.soften(caveat);
     }
 }
 
 /// Why a stored edit cannot hold this change.
-fn only_warns(case: Case<'_>) -> Option<&'static str> {
-    if case.transition.is_dry_run {
+fn only_warns(case: Case<'_>) -> Option<Caveat> {
+    if case.transition.intent == Intent::DryRun {
         // Flux tries every object before it stores any, and so could never apply the ConfigMap's fix.
-        Some("a dry run cannot show whether its ConfigMap is about to change")
-    } else if going_back::is_failing(case) {
-        Some("the workload is failing, and may need new pods")
+        Some(Caveat::DryRun)
+    } else if case.is_failing() {
+        Some(Caveat::MayNeedNewPods)
     } else if going_back::returns_to_good_template(case) {
-        Some("this returns to a template that ran well")
+        Some(Caveat::GoodTemplate)
     } else {
         None
     }
 }
 
-fn starts_pods(
-    Transition {
-        before,
-        after,
-        replaces_pods,
-        config_alone,
-        ..
-    }: &Transition,
-) -> bool {
-    // A new strategy is a change of settings that leaves the pods alone.
+/// The failures that the change repeats once the stored edits count as part of it.
+fn repeats(case: Case<'_>) -> Vec<Finding> {
+    if !case.transition.replaces_pods() {
+        return Vec::new();
+    }
+    let moved: BTreeSet<_> = case
+        .transition
+        .changes
+        .iter()
+        .map(|change| &change.setting)
+        .collect();
+    let mut edits = case.stored_edits();
+    edits.retain(|edit| !moved.contains(&edit.setting));
+    if edits.is_empty() || !starts_pods(case.transition) {
+        return Vec::new();
+    }
+    let with_edits = case.transition.bringing_in(&edits);
+    let whole = Case {
+        transition: &with_edits,
+        ..case
+    };
+    let comparisons = Comparison::all(whole);
+    if going_back::is_whole_return(whole, &comparisons) {
+        return Vec::new();
+    }
+
+    let exemption = Exemption::of(whole);
+    let is_stored = |matched: &mut Match| {
+        matched.now.config_map.is_some() && !moved.contains(&matched.now.setting)
+    };
+    let mut findings: Vec<Finding> = Vec::new();
+    for comparison in comparisons
+        .iter()
+        .filter(|comparison| comparison.is_repeat())
+    {
+        let mut finding = exemption.apply(repeat::find(whole, comparison));
+        if finding.verdict == Verdict::Hold && was_overridden(whole, comparison, &finding) {
+            finding.soften(Caveat::EditWasOverridden);
+        }
+        finding.stored = finding.matches.extract_if(.., is_stored).collect();
+        // Holds and warnings are counted apart, so that no number of warnings hides an older hold.
+        let alike = findings
+            .iter()
+            .filter(|known| known.verdict == finding.verdict)
+            .count();
+        if finding.verdict == Verdict::Hold && alike == MOST_CITED {
+            break;
+        }
+        if finding.verdict.is_risky() && !finding.stored.is_empty() && alike < MOST_CITED {
+            findings.push(finding);
+        }
+    }
+    findings
+}
+
+/// A new strategy changes a workload's template, and leaves its pods alone.
+fn starts_pods(transition: &Transition) -> bool {
     let pods = |state: &State| {
         state
             .template
             .as_ref()
             .map(|template| TemplateHash::of(template.source()))
     };
-    *replaces_pods
-        && !config_alone
-        && before
-            .as_ref()
-            .is_some_and(|before| pods(before) != pods(after))
+    transition
+        .before
+        .as_ref()
+        .is_some_and(|before| pods(before) != pods(&transition.after))
 }
 
-/// The failures that the change repeats once the stored edits count as part of it.
-fn repeats(case: Case<'_>) -> Vec<Finding> {
-    let own = &case.transition.changes;
-    let mut edits = if case.transition.replaces_pods {
-        case.stored_edits()
-    } else {
-        Vec::new()
-    };
-    let moved: BTreeSet<_> = own.iter().map(|change| &change.setting).collect();
-    edits.retain(|edit| !moved.contains(&edit.setting));
-    if edits.is_empty() || !starts_pods(case.transition) {
-        return Vec::new();
-    }
-    let whole = case.transition.bringing_in(&edits);
-    let as_first_read = case
-        .history
-        .has_older_failures(&whole)
-        .then(|| whole.as_first_read());
-    let whole = Case {
-        transition: &whole,
-        ..case
-    };
-    let comparisons = super::comparisons(
-        whole,
-        as_first_read
-            .as_ref()
-            .map(|transition| Case { transition, ..case }),
-    );
-    if going_back::is_whole_return(whole, &comparisons) {
-        return Vec::new();
-    }
-
-    let is_stored =
-        |found: &Match| found.now.config_map.is_some() && !moved.contains(&found.now.setting);
-    let way_back = going_back::is_never_held(whole);
-    let mut findings = Vec::<Finding>::new();
-    for comparison in comparisons
-        .iter()
-        .filter(|comparison| comparison.is_repeat())
-    {
-        let mut finding = repeat::judge(comparison.case, comparison);
-        super::spare_way_back(whole, way_back, &mut finding);
-        if finding.verdict == Verdict::Hold && was_overridden(case, comparison, &finding) {
-            finding.soften("the hold on its ConfigMap was overridden");
-        }
-        finding.stored = finding
-            .matches
-            .extract_if(.., |found| is_stored(found))
-            .collect();
-        // A few records make each case, and no number of warnings hides an older hold.
-        let alike = findings
-            .iter()
-            .filter(|known| known.verdict == finding.verdict)
-            .count();
-        if finding.verdict.is_risky() && !finding.stored.is_empty() && alike < super::MOST_CITED {
-            findings.push(finding);
-        } else if finding.verdict == Verdict::Hold && alike == super::MOST_CITED {
-            break;
-        }
-    }
-    findings
+/// The ConfigMap that has the edit.
+fn source_of<'a>(case: Case<'a>, edit: &Match) -> Option<&'a ConfigMap> {
+    let name = edit.now.config_map.as_ref()?;
+    case.transition.after.config_map(name).map(AsRef::as_ref)
 }
 
 /// Whoever overrode the hold on an edit means it to reach the pods.
-fn was_overridden(case: Case<'_>, repeat: &Comparison<'_>, finding: &Finding) -> bool {
-    let decision = case
-        .waiting_edits()
-        .next()
-        .filter(|edit| edit.is_overridden())
-        .and_then(|edit| edit.spec.decision.as_ref());
-    if decision.is_some_and(|decision| decision.by.is_some()) {
+fn was_overridden(case: Case<'_>, repeat: &Comparison<'_>, hold: &Finding) -> bool {
+    if let Some(edit) = case.waiting_edits().first()
+        && edit.is_overridden()
+        && edit
+            .spec
+            .decision
+            .as_ref()
+            .is_some_and(|decision| decision.by.is_some())
+    {
         return true;
     }
-    // The edit has no record yet. An annotation may be left over from another hold, unless this edit needed one.
-    let source = |found: &Match| {
-        case.transition
-            .after
-            .config_map(found.now.config_map.as_ref()?)
+    // The edit may have no record yet, and then only its annotation can tell.
+    hold.matches.iter().all(|edit| {
+        source_of(case, edit).is_some_and(|source| needed_its_override(case, repeat, source))
+    })
+}
+
+/// An annotation may be left over from another hold. It is about this edit if the edit, arriving alone, was held.
+fn needed_its_override(case: Case<'_>, repeat: &Comparison<'_>, config_map: &ConfigMap) -> bool {
+    let annotation = config_map.meta.annotations.r#override.as_deref();
+    if annotation.and_then(Override::parse).is_none() {
+        return false;
+    }
+    let alone = Transition {
+        edited: Edited::ConfigMap,
+        release: config_map.meta.release(),
+        ..case.transition.clone()
     };
-    let needed_override = |config_map: &Arc<ConfigMap>| {
-        let alone = Transition {
-            config_alone: true,
-            release: config_map.meta.release(),
-            ..repeat.case.transition.clone()
-        };
-        config_map
-            .meta
-            .annotations
-            .r#override
-            .as_deref()
-            .and_then(Override::parse)
-            .is_some()
-            && repeat::judge(
-                Case {
-                    transition: &alone,
-                    ..case
-                },
-                repeat,
-            )
-            .verdict
-                == Verdict::Hold
-    };
-    finding
-        .matches
-        .iter()
-        .all(|found| source(found).is_some_and(needed_override))
+    repeat::find(
+        Case {
+            transition: &alone,
+            ..case
+        },
+        repeat,
+    )
+    .verdict
+        == Verdict::Hold
 }

@@ -1,69 +1,81 @@
-//! The token that overrides one hold.
+//! The token that overrides one hold. People keep these in their manifests, so how one is made must never change.
 
-use super::{Assessment, Rule};
+use std::collections::BTreeSet;
+
+use super::{Assessment, Finding, Match, Rule};
 use crate::{
     api::{Digest, Text, Verdict},
-    history::{History, RECENT},
-    settings::Amount,
+    blame::RECENT,
+    history::History,
+    settings::base_name,
 };
 
 /// Made of the held settings and the newest failure, so it survives an unrelated hotfix and admits nothing else.
 pub(super) fn of(assessment: &Assessment, history: &History) -> Text {
-    let object = &assessment.object;
-    let holds: Vec<_> = assessment
-        .findings()
-        .into_iter()
-        .filter(|finding| finding.verdict == Verdict::Hold)
-        .collect();
-    let newest = holds
+    let mut holds = assessment.findings();
+    holds.retain(|finding| finding.verdict == Verdict::Hold);
+
+    let mut held: BTreeSet<Digest> = holds
         .iter()
-        .filter_map(|it| it.record.as_ref())
-        .map(|(record, _)| (record.spec.changed_at, record.id()))
-        .max();
-    let setting = |it: &super::Match| {
-        let to = Amount::canonical(&it.now.setting, it.now.to.as_deref().unwrap_or_default());
-        Digest::of([it.now.setting.as_str(), &to])
-    };
-    // Where the object itself brings nothing in, what is held is the stored edit.
-    let held = holds.iter().flat_map(|finding| {
-        if finding.matches.is_empty() {
-            &finding.stored
-        } else {
-            &finding.matches
-        }
-    });
-    let mut parts: Vec<Digest> = held.map(setting).collect();
-    if holds.iter().any(|finding| finding.rule == Rule::Consumer) {
-        parts.extend(
-            assessment
-                .consumers
-                .iter()
-                .filter(|it| it.holds)
-                .map(|it| Digest::of([&it.name, &it.needs])),
-        );
+        .flat_map(|hold| held_settings(hold))
+        .map(digest_of)
+        .collect();
+    if holds.iter().any(|hold| hold.rule == Rule::Consumer) {
+        let holding = assessment
+            .consumers
+            .iter()
+            .filter(|consumer| consumer.holds);
+        held.extend(holding.map(|consumer| Digest::of([&consumer.name, &consumer.needs])));
     }
-    parts.sort_unstable();
-    parts.dedup();
-    let base = crate::settings::base_name(&object.name);
-    parts.push(Digest::of([
+    let object = &assessment.object;
+    let subject = Digest::of([
         &object.namespace,
         object.kind.short(),
-        base,
-        &newest.map(|(_, id)| id).unwrap_or_default(),
-    ]));
+        base_name(&object.name),
+        &newest_failure(&holds),
+    ]);
 
     // A token lapses when the change that it admitted fails, even where that failure blames nothing.
-    let failures = assessment
-        .judgements
-        .iter()
-        .flat_map(|it| history.rollouts(&it.transition.target).take(RECENT))
-        .filter(|it| it.symptom().is_some());
-    let spent: Vec<&Text> = failures
-        .filter_map(|record| record.spec.decision.as_ref()?.token.as_ref())
-        .collect();
-    let mut digest = Digest::of_set(parts);
-    while spent.contains(&&digest.short()) {
+    let spent = spent_tokens(assessment, history);
+    let mut digest = Digest::of_set(held.into_iter().chain([subject]));
+    while spent.contains(&digest.short()) {
         digest = Digest::of([digest.bytes()]);
     }
     digest.short()
+}
+
+/// Where the object itself brings nothing in, what is held is the stored edit.
+fn held_settings(hold: &Finding) -> &[Match] {
+    if hold.matches.is_empty() {
+        &hold.stored
+    } else {
+        &hold.matches
+    }
+}
+
+fn digest_of(held: &Match) -> Digest {
+    let setting = &held.now.setting;
+    let value = held.now.to.as_ref().map(|value| value.canonical(setting));
+    Digest::of([setting.as_str(), &value.unwrap_or_default()])
+}
+
+/// Its id, or nothing for a hold that cites no record.
+fn newest_failure(holds: &[&Finding]) -> Text {
+    let cited = holds.iter().filter_map(|hold| hold.cited());
+    let newest = cited.max_by_key(|record| (record.spec.changed_at, record.id()));
+    newest.map(|record| record.id()).unwrap_or_default()
+}
+
+fn spent_tokens<'a>(assessment: &Assessment, history: &'a History) -> BTreeSet<&'a Text> {
+    let mut spent = BTreeSet::new();
+    for judgement in &assessment.judgements {
+        for record in history.rollouts(&judgement.transition.target).take(RECENT) {
+            if record.symptom().is_some()
+                && let Some(decision) = &record.spec.decision
+            {
+                spent.extend(&decision.token);
+            }
+        }
+    }
+    spent
 }

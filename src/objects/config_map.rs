@@ -8,24 +8,11 @@ use serde_json::Value as Json;
 
 use super::Meta;
 use crate::{
-    api::{Digest, Kind, Reading, Target, Text},
+    api::{Digest, Kind, Target, Text},
     json::{Nested, or_default, scalar_text},
-    settings::{
-        base_name,
-        file::File,
-        values::{Settings, Value},
-    },
+    model::Path,
+    settings::{Entry, File, base_name, variables},
 };
-
-/// Something that is worked out when first needed, for each [`Reading`].
-type Lazy<T> = [OnceLock<T>; 2];
-
-fn under<T>([first, second]: &Lazy<T>, reading: Reading) -> &OnceLock<T> {
-    match reading {
-        Reading::V1 => first,
-        Reading::V2 => second,
-    }
-}
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(from = "ConfigMapManifest")]
@@ -33,8 +20,8 @@ pub struct ConfigMap {
     pub meta: Meta,
     pub is_immutable: bool,
     entries: BTreeMap<Text, KeyEntry>,
-    digest: Lazy<Digest>,
-    variables: Lazy<Box<[(Text, Value)]>>,
+    digest: OnceLock<Digest>,
+    variables: OnceLock<Box<[(Path, Entry)]>>,
 }
 
 const COPY_MARK: &str = ".precedent-";
@@ -68,7 +55,7 @@ pub type Edits = BTreeMap<Text, Option<Content>>;
 struct KeyEntry {
     text: Text,
     is_binary: bool,
-    file: Lazy<Arc<File>>,
+    file: OnceLock<Arc<File>>,
 }
 
 impl KeyEntry {
@@ -76,7 +63,7 @@ impl KeyEntry {
         Self {
             text,
             is_binary,
-            file: Lazy::default(),
+            file: OnceLock::new(),
         }
     }
 
@@ -215,47 +202,43 @@ impl ConfigMap {
     }
 
     /// The settings that `envFrom` with no prefix gives. They are screened once, however many workloads read them.
-    pub fn variables(&self, reading: Reading) -> &[(Text, Value)] {
-        let of_key = |key: &Text| Some(Settings::of_variable(key, self.variable(key)?, reading));
-        under(&self.variables, reading)
+    pub fn variables(&self) -> &[(Path, Entry)] {
+        let of_key = |key: &Text| Some(variables::settings(key, self.variable(key)?));
+        self.variables
             .get_or_init(|| self.keys().filter_map(of_key).flatten().collect())
     }
 
-    fn parse(&self, key: &str, entry: &KeyEntry, reading: Reading) -> File {
+    fn parse(&self, key: &str, entry: &KeyEntry) -> File {
         let source = base_name(&self.meta.name).into();
         if entry.is_binary {
-            File::binary(key, &entry.text, source, reading)
+            File::binary(key, &entry.text, source)
         } else {
-            File::new(key, &entry.text, source, reading)
+            File::new(key, &entry.text, source)
         }
     }
 
     /// The key as a mounted file.
-    pub fn file(&self, key: &str, reading: Reading) -> Option<&Arc<File>> {
+    pub fn file(&self, key: &str) -> Option<&Arc<File>> {
         let entry = self.entries.get(key)?;
-        Some(under(&entry.file, reading).get_or_init(|| Arc::new(self.parse(key, entry, reading))))
+        Some(entry.file.get_or_init(|| Arc::new(self.parse(key, entry))))
     }
 
     /// Whether the key, as a mounted file, has the same settings and spelling in both. Its comments may differ.
     pub fn has_file_like(&self, key: &str, other: &Self) -> bool {
-        let files = self
-            .file(key, Reading::CURRENT)
-            .zip(other.file(key, Reading::CURRENT));
+        let files = self.file(key).zip(other.file(key));
         files.is_some_and(|(ours, theirs)| {
             ours.settings == theirs.settings && ours.spelling() == theirs.spelling()
         })
     }
 
-    pub fn digest(&self, reading: Reading) -> Digest {
+    pub fn digest(&self) -> Digest {
         // A key that nothing mounts is not kept parsed, which would take fifty times the room of a short value.
         let digest = |(key, entry): (&Text, &KeyEntry)| {
-            let parsed = under(&entry.file, reading).get();
-            parsed.map_or_else(
-                || self.parse(key, entry, reading).digest(),
-                |file| file.digest(),
-            )
+            let parsed = entry.file.get();
+            parsed.map_or_else(|| self.parse(key, entry).digest(), |file| file.digest())
         };
-        *under(&self.digest, reading)
+        *self
+            .digest
             .get_or_init(|| Digest::of_set(self.entries.iter().map(digest)))
     }
 }

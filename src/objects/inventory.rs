@@ -12,7 +12,6 @@ use super::{
 use crate::{
     Map,
     api::{DependencySpec, Kind, Target, Text},
-    change::State,
     settings::base_name,
 };
 
@@ -278,15 +277,6 @@ impl Inventory {
             .into_iter()
             .flatten()
             .filter_map(move |name| objects?.workloads.get(name))
-    }
-
-    /// The object's own settings, if it exists.
-    pub fn own_state(&self, target: &Target) -> Option<State> {
-        let config_map = |name: &Text| self.config_map(&target.namespace, name).cloned();
-        Some(match target.kind {
-            Kind::ConfigMap => State::of_config_map(&config_map(&target.name)?),
-            _ => State::resolve(&self.workload(target)?.template, config_map),
-        })
     }
 
     pub fn with_declarations_of(mut self, other: &Self) -> Self {

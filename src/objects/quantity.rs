@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, fmt};
 
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity as Written;
 
-use crate::settings::Amount;
+use crate::model::{Amount, Path};
 
 const ONE: u128 = 1_000_000_000;
 const MEBIBYTE: u128 = (1 << 20) * ONE;
@@ -24,7 +24,7 @@ impl Quantity {
         if is_zero {
             return Some(Self(0));
         }
-        let amount = Amount::of("resources.limits", text)?;
+        let amount = Amount::of(&Path::MEMORY_LIMIT, text)?;
         Some(Self(amount.billionths()))
     }
 

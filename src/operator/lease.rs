@@ -6,7 +6,9 @@ use std::{
 };
 
 use k8s_openapi::{
-    api::coordination::v1::{self as coordination, LeaseSpec},
+    api::coordination::v1::{
+        LeaseSpec, {self as coordination},
+    },
     apimachinery::pkg::apis::meta::v1::MicroTime,
 };
 use kube::{

@@ -34,7 +34,13 @@ use self::{
 use crate::{
     api::{Kind, Text},
     cluster::{Cluster, Installation, kinds, latch::Latch, mirror, requests::Request},
-    controller::{self, Controller, alerts, fleet::Exchange, notices::Notifier, signals::Signals},
+    controller::{
+        Controller, alerts,
+        fleet::Exchange,
+        notices::Notifier,
+        signals::Signals,
+        {self},
+    },
     gate::{
         Gate, server,
         tls::{Clients, Tls},

@@ -1,47 +1,74 @@
 //! Why a pod cannot be made or started. Only a message that names something in the pod's own spec is a cause.
 
-use crate::api::{Change, Doubt};
+use crate::{
+    api::{Change, Doubt},
+    model::{Field, Path},
+};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Cause {
-    /// How the names of the settings begin that can bring it about.
-    settings: &'static [&'static str],
+    /// Where the settings lie that can bring it about.
+    fields: &'static [Field],
     /// What is missing may have been created since.
     pub doubt: Option<Doubt>,
 }
 
-const fn caused_by(settings: &'static [&'static str]) -> Cause {
+const fn caused_by(fields: &'static [Field]) -> Cause {
     Cause {
-        settings,
+        fields,
         doubt: None,
     }
 }
 
-const fn missing(settings: &'static [&'static str], doubt: Doubt) -> Cause {
+const fn missing(fields: &'static [Field], doubt: Doubt) -> Cause {
     Cause {
-        settings,
+        fields,
         doubt: Some(doubt),
     }
 }
 
 pub const UNKNOWN: Cause = caused_by(&[]);
-pub const IMAGE: Cause = caused_by(&["image"]);
-pub const CONFIG: Cause = caused_by(&["env", "config", "missingConfigMap", "volumes"]);
-/// Only an Event says why a pod is stuck before its containers, and it is as often the node's network as a volume.
-pub const VOLUME: Cause = missing(&["volume"], Doubt::NeverStarted);
-const RESOURCES: Cause = caused_by(&["resources"]);
-const SECURITY: Cause = caused_by(&["securityContext", "host", "volumes", "ports", "annotations"]);
-const USER: Cause = caused_by(&["securityContext", "image"]);
-const PROGRAM: Cause = caused_by(&[
-    "command",
-    "args",
-    "image",
-    "workingDir",
-    "volume",
-    "env.PATH",
-    "securityContext",
+pub const IMAGE: Cause = caused_by(&[Field::Image, Field::ImagePull]);
+pub const CONFIG: Cause = caused_by(&[
+    Field::Variable,
+    Field::SecretVariables,
+    Field::File,
+    Field::MissingConfigMap,
+    Field::Volume,
 ]);
-const MOUNT: Cause = caused_by(&["volume", "config", "image"]);
+/// Only an Event says why a pod is stuck before its containers, and it is as often the node's network as a volume.
+pub const VOLUME: Cause = missing(&[Field::Volume, Field::VolumeMount], Doubt::NeverStarted);
+const SECRET: Cause = missing(
+    &[Field::Variable, Field::SecretVariables],
+    Doubt::MissingSecret,
+);
+const RESOURCES: Cause = caused_by(&[Field::Resources]);
+const SECURITY: Cause = caused_by(&[
+    Field::SecurityContext,
+    Field::Host,
+    Field::HostNetwork,
+    Field::Volume,
+    Field::Ports,
+    Field::Annotation,
+]);
+const USER: Cause = caused_by(&[Field::SecurityContext, Field::Image, Field::ImagePull]);
+const PROGRAM: Cause = caused_by(&[
+    Field::Command,
+    Field::Flag,
+    Field::Image,
+    Field::ImagePull,
+    Field::WorkingDir,
+    Field::Volume,
+    Field::VolumeMount,
+    Field::SecurityContext,
+]);
+const MOUNT: Cause = caused_by(&[
+    Field::Volume,
+    Field::VolumeMount,
+    Field::File,
+    Field::Image,
+    Field::ImagePull,
+]);
 
 /// The phrases of the API server, the kubelet and the container runtimes. The first that is found decides.
 const PHRASES: &[(&str, Cause)] = &[
@@ -57,18 +84,18 @@ const PHRASES: &[(&str, Cause)] = &[
     ("resources.requests", RESOURCES),
     (
         "service account",
-        missing(&["serviceAccountName"], Doubt::MissingObject),
+        missing(&[Field::ServiceAccount], Doubt::MissingObject),
     ),
     (
         "PriorityClass",
-        missing(&["priorityClassName"], Doubt::MissingObject),
+        missing(&[Field::PriorityClass], Doubt::MissingObject),
     ),
     (
         "RuntimeClass",
-        missing(&["runtimeClassName"], Doubt::MissingObject),
+        missing(&[Field::RuntimeClass], Doubt::MissingObject),
     ),
-    ("in Secret ", missing(&["env"], Doubt::MissingSecret)),
-    ("secret \"", missing(&["env"], Doubt::MissingSecret)),
+    ("in Secret ", SECRET),
+    ("secret \"", SECRET),
     ("in ConfigMap ", CONFIG),
     ("configmap \"", CONFIG),
     ("runAsNonRoot", USER),
@@ -84,9 +111,9 @@ const PHRASES: &[(&str, Cause)] = &[
 
 impl Cause {
     pub fn may_come_from(&self, change: &Change) -> bool {
-        self.settings
-            .iter()
-            .any(|start| change.setting.starts_with(start))
+        // The runtime looks for the program along the search path.
+        let moves_program = *self == PROGRAM && change.setting == Path::SEARCH_PATH;
+        moves_program || self.fields.contains(&change.setting.field())
     }
 
     pub fn in_message(message: &str) -> Self {

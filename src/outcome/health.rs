@@ -4,7 +4,9 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::{
     Observation, Pod, Trouble,
-    symptoms::{self, GRACE},
+    symptoms::{
+        GRACE, {self},
+    },
     trouble::Spread,
 };
 use crate::api::Doubt;

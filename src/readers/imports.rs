@@ -5,7 +5,9 @@ use crate::{
     import::{
         Flags, dates, git,
         manifests::Manifests,
-        postmortem::{self, Postmortem},
+        postmortem::{
+            Postmortem, {self},
+        },
         spreadsheet,
     },
 };

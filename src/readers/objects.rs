@@ -9,7 +9,7 @@ use super::{
     samples::{config_map, deployment},
 };
 use crate::{
-    api::Reading,
+    api::Fingerprint,
     change::{GivenSecrets, State},
     cluster::{Cluster, Installation},
     gate::Gate,
@@ -36,20 +36,24 @@ fn resolve(workload: Json, config_map: &Arc<ConfigMap>) -> Option<State> {
     }))
 }
 
-/// Under every reading, the same text gives the same settings, and a change from `other` undoes the one to it.
+/// The same text gives the same settings, and a change from `other` undoes the one to it.
 fn compare(read: impl Fn() -> Option<State>, other: &State) {
     let (Some(state), Some(again)) = (read(), read()) else {
         return;
     };
     GivenSecrets::default().add_state(&state);
     assert_eq!(state.fingerprint(), again.fingerprint());
-    for reading in [Reading::V1, Reading::CURRENT] {
-        let [state, again, other] = [&state, &again, other].map(|state| state.as_read(reading));
-        assert!(state.changes_to(again).is_empty());
-        assert_eq!(
-            state.changes_to(other).is_empty(),
-            other.changes_to(state).is_empty()
-        );
+    assert!(state.changes_to(&again).is_empty());
+    let changes = other.changes_to(&state);
+    assert_eq!(state.changes_to(other).is_empty(), changes.is_empty());
+    // What another release stored is looked for in the same text, by other ways.
+    let first_release = Fingerprint::default();
+    assert_eq!(
+        state.digests_like(&first_release),
+        again.digests_like(&first_release)
+    );
+    for change in changes.iter().take(20) {
+        assert_eq!(state.recognise(change, None), again.recognise(change, None));
     }
 }
 

@@ -8,11 +8,10 @@ use crate::{
     change::GivenSecrets,
     commands::report::Since,
     judge::Override,
+    model::{Amount, Path, Text, Value, image, path},
     objects::Quantity,
     outcome::{LogTail, last_words},
-    redact,
-    settings::{Amount, image, path},
-    text, words,
+    redact, text, words,
 };
 
 pub const SECRETS: &[&str] = &[
@@ -46,7 +45,8 @@ pub const AMOUNTS: &[&str] = &[
 pub fn amounts(text: &str) {
     let [setting, value] = parts(text);
     for (setting, value) in [(setting, value), ("env.HEAP_SIZE", text)] {
-        let [ordered] = Amount::each_of(setting, [Some(value)]);
+        let setting = &Path::from(setting);
+        let [ordered] = Amount::each_of(setting, [Some(&Value::plain(value))]);
         let Some(amount) = Amount::of(setting, value) else {
             continue;
         };
@@ -80,17 +80,22 @@ pub fn paths(text: &str) {
     for key in text.split('\0') {
         let parent = setting.clone();
         path::push_key(&mut setting, key);
-        assert!(path::is_within(&setting, &parent));
+        assert!(Path::from(setting.as_str()).is_within(&parent.into()));
     }
     assert!(text.contains(words::leaf(text)));
     assert_eq!(
         words::words(text).collect::<String>(),
         text.replace(|c: char| !c.is_alphanumeric(), "")
     );
+    let path = Path::from(text);
     assert!(
-        path::positional_list(text)
-            .is_none_or(|list| text.starts_with(list) && list.ends_with('['))
+        path.positional_list()
+            .is_none_or(|list| text.starts_with(list.as_str()))
     );
+    assert_eq!(path.origin().origin(), path.origin());
+    // Whatever a user's text looks like, a record gives it back as it was.
+    let value = Value::plain(text);
+    assert_eq!(Value::from(Text::from(value.clone())), value);
 }
 
 pub fn images(text: &str) {

@@ -6,6 +6,7 @@ use super::{Recording, Wanted, is_in_effect, live::Live, memory::PodsSinceChange
 use crate::{
     api::{Fingerprint, Record, Rollout},
     change::{Snapshot, State},
+    history::Draft,
 };
 
 /// The time between a workload's latest record and the present look.
@@ -91,16 +92,28 @@ impl Gap<'_> {
             .cloned()
     }
 
-    /// The old revisions of a workload that has no records are taken to have run well.
-    fn presumed_good(&self, earlier: &[(u32, Snapshot)]) -> Vec<Fingerprint> {
-        if self.latest.is_some() {
-            return Vec::new();
+    /// The revision below which the old ones are taken to have run well.
+    ///
+    /// That is all of them for a workload with no records. Those that another release took for good are derived again,
+    /// since today's digests differ, unless a ConfigMap has been edited since.
+    fn presumed_good_below(&self, draft: &Draft) -> Option<u32> {
+        let Some(latest) = self.latest else {
+            return self.live.current_number();
+        };
+        let edits_config_map = |record: &Record| {
+            record
+                .spec
+                .changes
+                .iter()
+                .any(|change| change.config_map.is_some())
+        };
+        if latest.is_read_as_today() || draft.rollouts().any(|record| edits_config_map(record)) {
+            return None;
         }
-        earlier
-            .iter()
-            .filter(|(number, _)| self.is_before_current(*number))
-            .map(|(_, snapshot)| snapshot.state().fingerprint())
-            .collect()
+        let mut rollouts = draft.rollouts().filter_map(|record| record.rollout());
+        rollouts
+            .find(|rollout| !rollout.earlier.is_empty())?
+            .revision
     }
 }
 
@@ -139,10 +152,13 @@ impl Recording<'_> {
             return;
         }
         let earlier = live.earlier.unwrap_or_default();
-        match known.or_else(|| gap.find_recorded(earlier)) {
-            Some(recorded) => self.record_path(&gap, recorded, earlier, changed_at),
-            None => self.record_found(live.snapshot, gap.presumed_good(earlier)),
+        if let Some(recorded) = known.or_else(|| gap.find_recorded(earlier)) {
+            return self.record_path(&gap, recorded, earlier, changed_at);
         }
+        let limit = gap.presumed_good_below(&self.draft).unwrap_or_default();
+        let good = earlier.iter().filter(|(number, _)| *number < limit);
+        let good = good.map(|(_, snapshot)| snapshot.state().fingerprint());
+        self.record_found(live.snapshot, good.collect());
     }
 
     /// Records each change on the way from the recorded state, through the missed revisions, to the live state.

@@ -5,7 +5,7 @@ use jiff::SignedDuration;
 use super::Recording;
 use crate::{
     api::{Kind, OutcomeResult, Record, Target, Text, Trigger},
-    history::net_changes,
+    blame::net,
     time::Saturating,
 };
 
@@ -48,7 +48,7 @@ impl Recording<'_> {
                 && held.spec.outcome.at.is_some_and(|at| around.contains(&at))
         })?;
         // A ConfigMap whose edit is part of the change has been sent again, and got through.
-        let has_arrived = net_changes(record)
+        let has_arrived = net::changes(record)
             .iter()
             .any(|change| change.config_map.as_ref() == Some(config_map));
         (!has_arrived).then(|| denial.name.clone())

@@ -106,7 +106,7 @@ impl Recording<'_> {
                 .draft
                 .rollouts()
                 .nth(1)
-                .is_some_and(|previous| previous.is_good()),
+                .is_some_and(|previous| previous.ran_well()),
         }
     }
 }

@@ -60,8 +60,10 @@ pub use track::REPLACEMENT_TIME;
 
 use crate::{
     api::{Change, Outcome, OutcomeResult, Record, Rollout, Target, Text, Usage},
+    blame::net::is_back_where_it_ran,
     change::Transition,
-    history::{Circumstances, Draft, KnownBy, Mode, World, Write, is_back_where_it_ran},
+    history::{Circumstances, Draft, KnownBy, Mode, World, Write},
+    model::Field,
     outcome::Evidence,
     rollback::RollbackPlan,
 };
@@ -232,7 +234,7 @@ fn is_in_effect(record: &Record) -> bool {
 /// The record's changes to mounted files, which can reach a pod that is already running.
 fn file_changes(record: &Record) -> impl Iterator<Item = &Change> {
     let changes = record.spec.changes.iter();
-    changes.filter(|change| change.setting.starts_with("config."))
+    changes.filter(|change| change.setting.field() == Field::File)
 }
 
 /// Whether the change undoes the one before it, or several changes that had not yet run well.

@@ -10,8 +10,10 @@ use super::{
 };
 use crate::{
     api::{Record, Symptom, Text, Trigger},
+    blame::{Position, blamed},
     change::State,
-    history::{Draft, Position, blamed},
+    history::Draft,
+    model::Path,
     objects::{Workload, workload::Replacement},
     outcome::{Observation, Pod, Trouble},
     settings::{ReadAs, base_name},
@@ -145,9 +147,9 @@ pub(super) fn memory_limit(trouble: &Trouble, state: &State) -> Option<Text> {
 
 pub(super) fn memory_limit_of(state: &State, container: Option<&Text>) -> Option<Text> {
     state
-        .values(&"resources.limits.memory".into(), container)
+        .values(&Path::MEMORY_LIMIT, container)
         .next()
-        .map(Text::from)
+        .map(|limit| limit.text().into())
 }
 
 /// Whether the kubelet updates a ConfigMap that is read in this way while the pod runs.

@@ -127,12 +127,12 @@ async fn copy_good_state(driver: &mut impl Driver, live: &Live<'_>, writes: &[Wr
     let is_live = latest
         .rollout()
         .is_some_and(|rollout| live.transition.after.is(&rollout.after));
-    if latest.is_good() && is_live {
+    if latest.ran_well() && is_live {
         let is_new = writes.iter().any(makes_good);
         driver.keep_copies(&latest, is_new).await;
     }
 }
 
 fn makes_good(write: &Write) -> bool {
-    write.new.is_good() && write.old.as_ref().is_none_or(|old| !old.is_good())
+    write.new.ran_well() && write.old.as_ref().is_none_or(|old| !old.ran_well())
 }

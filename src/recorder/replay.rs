@@ -12,7 +12,7 @@ use serde_json::Value as Json;
 use super::{Input, Recorder, observation::memory_limit_of};
 use crate::{
     api::{Elapsed, Outcome, OutcomeResult, Record, Symptom, Target, Text, Usage},
-    change::{Bundle, Transition},
+    change::{Bundle, Edited, Transition},
     history::{Scope, World},
     json::or_default,
     judge::{Assessment, assess},
@@ -258,7 +258,7 @@ impl Deleted {
 /// A ConfigMap's edit is recorded on the workloads that read it, and on the ConfigMap only if there are none.
 fn gets_record(transition: &Transition, bundle: &Bundle<'_>) -> bool {
     let is_unread = |cause| bundle.consumers(cause).next().is_none();
-    !transition.anticipated
+    transition.edited != Edited::NextConfigMap
         && (transition.target.kind.is_workload() || transition.causes.iter().all(is_unread))
 }
 

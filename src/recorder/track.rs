@@ -73,7 +73,7 @@ impl Recording<'_> {
             Standing::Changed
         } else if !is_in_effect(latest) {
             Standing::Returned
-        } else if transition.replaces_pods || transition.only_respells() {
+        } else if transition.replaces_pods() || transition.only_respells() {
             Standing::Changed
         } else {
             Standing::Unchanged

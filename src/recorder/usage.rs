@@ -8,6 +8,7 @@ use super::{Recording, live::Live};
 use crate::{
     api::{Elapsed, OutcomeResult, Text, Usage},
     change::State,
+    model::{Probe, ProbeTiming},
     objects::Quantity,
     outcome::Pod,
 };
@@ -69,13 +70,12 @@ impl Needed {
 }
 
 fn is_probed(state: &State, container: &Text) -> bool {
-    let has = |setting: &str| {
+    let has = |probe| {
         state
-            .values(&setting.into(), Some(container))
-            .next()
+            .probe(Some(container), probe, ProbeTiming::Period)
             .is_some()
     };
-    has("readinessProbe.periodSeconds") || has("startupProbe.periodSeconds")
+    has(Probe::Readiness) || has(Probe::Startup)
 }
 
 impl Recording<'_> {

@@ -11,7 +11,7 @@ use std::{borrow::Cow, ops::Range};
 
 use assignments::Assignments;
 use names::Secrecy;
-pub(super) use shapes::{is_plain, is_random};
+pub(super) use shapes::is_plain;
 
 use crate::text::{clipped, first_bytes};
 

@@ -191,7 +191,7 @@ proptest::proptest! {
     fn a_short_amount_is_one_that_settings_compare_by_value(
         value in "[0-9.]{1,4} ?(|[eE]-?[0-9]{1,2}|[kmgEePx](i|iB|b)?|%|B|ns|ms|days?|h[0-9]{1,2}[ms]?)"
     ) {
-        let is_amount = crate::settings::Amount::of("", &value).is_some();
+        let is_amount = crate::model::Amount::of(&"".into(), &value).is_some();
         proptest::prop_assert_eq!(amount::is_short_amount(&value), is_amount && value.len() <= 6);
     }
 }

@@ -103,11 +103,13 @@ pub(super) fn restore(
         if copy.is_some() {
             restored.copied.insert(base_name(name).into());
         }
-        let is_from_altered_copy =
-            copy.is_some_and(|copy| copy.digest(good.digests.reading) != digest);
+        let is_from_altered_copy = copy.is_some_and(|copy| copy.digest() != digest);
         let Some(stored) = stored else {
             match copy {
-                Some(copy) if !is_from_altered_copy => restored.recreate(name, copy),
+                // Another release's digest cannot vouch for a copy, so arriving at the good state must.
+                Some(copy) if !is_from_altered_copy || !good.digests.is_read_as_today() => {
+                    restored.recreate(name, copy);
+                }
                 _ => restored.obstacles.push(Obstacle::Gone {
                     config_map: name.clone(),
                 }),

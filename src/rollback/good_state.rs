@@ -7,8 +7,8 @@ use jiff::SignedDuration;
 use super::Obstacle;
 use crate::{
     api::{Change, EditedKey, Fingerprint, OutcomeResult, Record, Rollout},
+    blame::{PastState, blamed, blames_only_secrets, own_changes, rotates_secret},
     change::State,
-    history::{blamed, blames_only_secrets, own_changes, rotates_secret},
     settings::base_name,
 };
 
@@ -41,19 +41,28 @@ impl GoodState {
         })
     }
 
+    /// For telling whether a state is this one, while the workload is in the `live` state.
+    pub fn seen_from<'a>(&'a self, live: &'a State) -> PastState<'a> {
+        let rollouts = self.since.iter().rev().chain([&self.record]);
+        PastState::new(&self.digests, Some(live), rollouts)
+    }
+
     pub(super) fn revision(&self) -> Option<u32> {
         self.record.rollout()?.revision
     }
 
     /// Whether this revision has failed, and no pod of it is known to have got the edits that were made since.
     pub(super) fn has_failed_pods(&self, revision: u32) -> bool {
-        let is_stored =
-            |record: &Arc<Record>| record.rollout().is_some_and(|it| !it.has_reached_pods);
+        let is_stored = |record: &Arc<Record>| {
+            record
+                .rollout()
+                .is_some_and(|rollout| !rollout.has_reached_pods)
+        };
         let has_failed = |record: &Arc<Record>| {
             record.symptom().is_some()
                 && record
                     .rollout()
-                    .is_some_and(|it| it.revision == Some(revision))
+                    .is_some_and(|rollout| rollout.revision == Some(revision))
         };
         self.since.iter().any(has_failed) && self.since.last().is_some_and(is_stored)
     }
@@ -123,7 +132,7 @@ impl GoodState {
             .changes()
             .filter(|change| seen.insert((&change.setting, &change.container)));
         let differing =
-            first_moves.filter(|change| result.value_of(change) != change.from.as_deref());
+            first_moves.filter(|change| result.value_of(change) != change.from.as_ref());
         Obstacle::Settings(
             differing
                 .take(3)

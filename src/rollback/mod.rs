@@ -197,12 +197,13 @@ impl RollbackPlan {
 
     /// `unsure` are the keys that someone may have put back by hand, which only the digests can tell.
     fn check_arrival(&mut self, good: &GoodState, unsure: Vec<Obstacle>) {
-        let result = self.result();
-        if !result.has_template_of(&good.digests) {
+        let (live, result) = (self.live_state.clone(), self.result());
+        let past = good.seen_from(&live);
+        if !past.has_template_of(&result) {
             self.obstacles
                 .push(Obstacle::no_template(self.live.workload.kind));
         }
-        let has_settings = result.is(&good.digests);
+        let has_settings = past.is(&result);
         if has_settings && !result.is_respelt(&good.digests) {
             self.changes = self.live_state.changes_to(&result);
             return;

@@ -4,6 +4,7 @@ use std::fmt;
 
 use crate::{
     api::{Target, Text},
+    model::Path,
     objects::WorkloadKind,
 };
 
@@ -44,7 +45,7 @@ pub enum Obstacle {
         name: Text,
     },
     /// The digests differ, in these settings as far as is known.
-    Settings(Vec<Text>),
+    Settings(Vec<Path>),
     /// The digests differ in order or spelling alone.
     Spelling,
     /// The API server refused a dry run of the write.
@@ -115,7 +116,11 @@ impl fmt::Display for Obstacle {
             Self::Settings(settings) => write!(
                 f,
                 "{} would still differ, and no kept copy of its ConfigMaps matches that state",
-                settings.join(", ")
+                settings
+                    .iter()
+                    .map(Path::as_str)
+                    .collect::<Vec<_>>()
+                    .join(", ")
             ),
             Self::Spelling => {
                 write!(

@@ -7,16 +7,16 @@ use serde_json::Value as Json;
 use super::GoodState;
 use crate::{
     api::{Change, Text},
-    history::own_changes,
+    blame::own_changes,
     json::Nested,
-    redact::REDACTED,
+    model::{Path, Value},
     settings::{Template, base_name},
 };
 
 /// A setting, and the ConfigMap that it comes from, if any.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Sourced {
-    setting: Text,
+    setting: Path,
     config_map: Option<Text>,
 }
 
@@ -116,15 +116,12 @@ impl Rotated {
 }
 
 fn sets_whole_secret(change: &Change) -> bool {
-    change.to.as_deref() == Some(REDACTED)
+    change.to == Some(Value::SECRET)
 }
 
 /// The container and the name, if the setting is all of a variable and not one flag in it.
 fn variable_of(change: &Change) -> Option<(Text, Text)> {
-    let name = change
-        .setting
-        .strip_prefix("env.")
-        .filter(|name| !name.contains(':'))?;
+    let name = change.setting.whole_variable()?;
     Some((change.container.clone()?, name.into()))
 }
 

@@ -11,16 +11,12 @@ use super::{
 };
 use crate::{
     api::{Change, Text},
-    redact::is_masked,
+    model::Value,
     settings::base_name,
 };
 
 fn has_secret(change: &Change) -> bool {
-    change
-        .from
-        .iter()
-        .chain(&change.to)
-        .any(|value| is_masked(value))
+    change.from.iter().chain(&change.to).any(Value::is_masked)
 }
 
 /// Whether a plan's change puts an old secret back, or an old value in a secret's place.

@@ -64,7 +64,12 @@ pub(super) fn good_revision<'a>(
         .into_iter()
         .chain(earlier)
         .chain(newest_first.clone());
-    let Some(found) = candidates.find(|revision| has_good_template(revision, good)) else {
+    let live_state = live.state();
+    let past = good.seen_from(&live_state);
+    let has_good_template = |revision: &&Snapshot| {
+        past.has_template_of(&State::resolve(&revision.workload.template, |_| None))
+    };
+    let Some(found) = candidates.find(has_good_template) else {
         // A revision does not keep the strategy, so the right one may not match. Its number must then do.
         return if was_renumbered(good) { None } else { numbered };
     };
@@ -76,10 +81,6 @@ pub(super) fn good_revision<'a>(
 fn came_later(revision: u32, good: &GoodState) -> bool {
     good.rollouts()
         .any(|rollout| rollout.revision == Some(revision))
-}
-
-fn has_good_template(revision: &Snapshot, good: &GoodState) -> bool {
-    State::resolve(&revision.workload.template, |_| None).has_template_of(&good.digests)
 }
 
 /// A workload that is made again numbers its revisions afresh.

@@ -54,7 +54,7 @@ impl<'a> Needs<'a> {
             let good = world
                 .history
                 .rollouts(&target)
-                .filter(|record| record.is_good());
+                .filter(|record| record.ran_well());
             for record in good.take(STATES_KEPT) {
                 for name in copy::base_names(record) {
                     *needs.unclaimed.entry(name).or_default() += 1;

@@ -82,7 +82,7 @@ pub fn by_flag<'a>(
         // A later word may be a value, and so a secret.
         let is_subcommand = name.is_empty()
             && flag.values.len() <= 2
-            && word.bytes().all(|it| it.is_ascii_lowercase());
+            && word.bytes().all(|byte| byte.is_ascii_lowercase());
         follows = (is_subcommand || name == "-jar")
             .then_some(word)
             .or(follows);
@@ -116,13 +116,14 @@ fn attached_value(word: &str) -> Option<(&str, &str)> {
 }
 
 /// The words of `sh -c "app --flag"`, when the script is one plain command.
-pub fn unwrap_shell(words: &[&str], holds_secret: fn(&str) -> bool) -> Option<Vec<String>> {
+pub fn unwrap_shell(words: &[&str]) -> Option<Vec<String>> {
     let [shell, option, script] = words else {
         return None;
     };
 
     let script = script.trim().replace("\\\n", " ");
-    let is_plain = !script.contains(['\n', ';', '|', '&', '`', '<', '>']) && !holds_secret(&script);
+    let is_plain = !script.contains(['\n', ';', '|', '&', '`', '<', '>'])
+        && !crate::redact::holds_secret(&script);
     (runs_script(shell, option) && is_plain).then(|| shlex::split(&script))?
 }
 
@@ -180,12 +181,9 @@ mod tests {
     #[test]
     fn only_a_plain_script_is_split() {
         assert_eq!(
-            unwrap_shell(&["/bin/sh", "-c", "app --a 'b c'"], |_| false).unwrap(),
+            unwrap_shell(&["/bin/sh", "-c", "app --a 'b c'"]).unwrap(),
             ["app", "--a", "b c"]
         );
-        assert_eq!(
-            unwrap_shell(&["sh", "-c", "migrate && app"], |_| false),
-            None
-        );
+        assert_eq!(unwrap_shell(&["sh", "-c", "migrate && app"]), None);
     }
 }

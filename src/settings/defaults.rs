@@ -2,8 +2,7 @@
 
 use serde_json::Value as Json;
 
-use super::image;
-use crate::json::Nested;
+use crate::{json::Nested, model::image};
 
 /// Defaults that are amounts or choices. They are filled in, so that lowering one reads `30 -> 5`.
 pub const OF_POD: &[(&str, &str)] = &[("terminationGracePeriodSeconds", "30")];
@@ -50,8 +49,9 @@ pub fn forget_of_volume(volume: &mut Json) {
         ("/image", "pullPolicy", policy),
         ("/iscsi", "iscsiInterface", "default"),
     ] {
-        if let Some(Json::Object(fields)) =
-            volume.pointer_mut(parent).filter(|it| it[field] == default)
+        if let Some(Json::Object(fields)) = volume
+            .pointer_mut(parent)
+            .filter(|source| source[field] == default)
         {
             fields.remove(field);
         }

@@ -3,79 +3,89 @@
 use std::sync::{Arc, OnceLock, Weak};
 
 use parking_lot::Mutex;
-use smol_str::format_smolstr;
 
-use super::{
-    formats, lines, path, quirks, tree,
-    values::{Settings, Value},
-};
+use super::{Entry, Settings, formats, lines, quirks, tree};
 use crate::{
-    api::{Change, Digest, Reading, SettingRef, Text},
+    api::{Change, Digest, Text},
+    model::{Path, Value},
     redact,
 };
+
+const KEYSTORES: [&str; 5] = [".jks", ".p12", ".pfx", ".keytab", ".der"];
+
+/// How a file is cut into settings.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+enum Cut {
+    ByKey,
+    ByLine,
+    #[default]
+    Whole,
+}
 
 #[derive(Debug, Default)]
 pub struct File {
     /// `config.KEY`, with which the name of each of its settings starts.
-    pub name: Text,
+    pub name: Path,
     /// The ConfigMap's base name.
     pub source: Text,
     pub settings: Settings,
     text: Text,
-    reading: Reading,
-    is_by_key: bool,
+    cut: Cut,
     /// Of a file that is read by key, for comparing it with a version that is not.
     lines: OnceLock<Settings>,
+    /// These may hold secrets, and are only ever compared with what a record has already.
+    unmasked_lines: OnceLock<Settings>,
     digest: OnceLock<Digest>,
     spelling: OnceLock<Digest>,
-    /// The version that it was last compared with, and the result.
     compared: Mutex<Option<Compared>>,
 }
 
-type Compared = (Weak<File>, Arc<[Change]>);
+/// The version that a file was last compared with, and the result.
+#[derive(Debug)]
+struct Compared {
+    with: Weak<File>,
+    changes: Arc<[Change]>,
+}
 
 impl File {
     /// Its settings are `config.KEY`, or `config.KEY:path` for each value in it.
-    pub fn new(key: &str, whole: &Text, source: Text, reading: Reading) -> Self {
-        let name = format_smolstr!("config.{key}");
-        let text = whole.trim_start_matches('\u{feff}');
-        let by_key = formats::parse(key, text, reading)
-            .and_then(|tree| tree::settings(&name, &tree, text, reading));
-        let is_by_key = by_key.is_some();
-        let mut settings = by_key.unwrap_or_else(|| without_keys(&name, text, reading));
-        if reading != Reading::V1 {
-            let is_by_line =
-                !is_by_key && settings.iter().any(|(it, _)| path::is_line(&it.setting));
-            for quirk in quirks::of(key, whole, is_by_line) {
-                settings.revise(|_| true, |value| value.written(quirk));
+    pub fn new(key: &str, whole: &Text, source: Text) -> Self {
+        let name = Path::file(key);
+        let text = without_mark(whole);
+        let by_key = formats::parse(key, text).and_then(|tree| tree::settings(&name, &tree, text));
+        let (cut, mut settings) = match by_key {
+            Some(settings) => (Cut::ByKey, settings),
+            None => without_keys(&name, text),
+        };
+        let has_lines = cut == Cut::ByLine && settings.iter().next().is_some();
+        for quirk in quirks::of(key, whole, has_lines) {
+            for (_, entry) in settings.iter_mut() {
+                entry.note(quirk);
             }
-            if let Some(fault) = is_by_line.then(|| quirks::fault(key, text)).flatten() {
-                settings.insert(None, &name, Value::public(&fault));
-            }
+        }
+        if has_lines && let Some(fault) = quirks::fault(key, text) {
+            settings.insert(None, name.clone(), fault.into());
         }
         Self {
             name,
             source,
             settings,
             text: whole.clone(),
-            reading,
-            is_by_key,
+            cut,
             ..Self::default()
         }
     }
 
-    pub fn binary(key: &str, encoded: &Text, source: Text, reading: Reading) -> Self {
-        let name = format_smolstr!("config.{key}");
-        let is_keystore = [".jks", ".p12", ".pfx", ".keytab", ".der"]
-            .iter()
-            .any(|ending| key.ends_with(ending));
-        let value = if is_keystore || reading.names_secret(&name) {
-            Value::secret(encoded)
+    pub fn binary(key: &str, encoded: &Text, source: Text) -> Self {
+        let name = Path::file(key);
+        let is_keystore = KEYSTORES.iter().any(|ending| key.ends_with(ending));
+        let entry = if is_keystore || redact::names_secret(name.as_str()) {
+            Entry::secret(encoded)
         } else {
-            Value::public(&format!("(binary {})", Digest::of([encoded.as_bytes()])))
+            Value::binary(Digest::of([encoded])).into()
         };
         let mut settings = Settings::default();
-        settings.insert(None, &name, value);
+        settings.insert(None, name.clone(), entry);
         Self {
             name,
             source,
@@ -86,53 +96,54 @@ impl File {
 
     /// The same file as `config.VOLUME/KEY`, for a workload that mounts another of its name.
     pub fn within(&self, volume: &str) -> Self {
-        let renamed = |name: &str| name.replacen("config.", &format!("config.{volume}/"), 1);
         let mut settings = Settings::default();
-        for (key, value) in self.settings.iter() {
-            settings.insert(None, &renamed(&key.setting), value.clone());
+        for (key, entry) in self.settings.iter() {
+            settings.insert(None, key.setting.in_volume(volume), entry.clone());
         }
-        let Self {
-            source,
-            text,
-            reading,
-            is_by_key,
-            ..
-        } = self;
-        let (name, source, text) = (renamed(&self.name).into(), source.clone(), text.clone());
         Self {
-            name,
-            source,
+            name: self.name.in_volume(volume),
+            source: self.source.clone(),
             settings,
-            text,
-            reading: *reading,
-            is_by_key: *is_by_key,
+            text: self.text.clone(),
+            cut: self.cut,
             ..Self::default()
         }
     }
 
-    fn lines(&self) -> &Settings {
-        if !self.is_by_key || self.reading == Reading::V1 {
-            return &self.settings;
-        }
-        self.lines.get_or_init(|| {
-            lines::settings(
-                &self.name,
-                self.text.trim_start_matches('\u{feff}'),
-                self.reading,
-            )
-        })
+    /// The text of a file that is read by line.
+    pub fn keyless_text(&self) -> Option<&str> {
+        (self.cut == Cut::ByLine).then(|| without_mark(&self.text))
     }
 
-    pub fn starting_with<'a>(
-        &'a self,
-        prefix: &Text,
-    ) -> impl Iterator<Item = (&'a SettingRef, &'a Value)> + use<'a> {
-        if path::is_line(prefix) {
+    /// The settings among which to look for this one. Any file can be asked for a line.
+    pub fn settings_for(&self, setting: &Path) -> &Settings {
+        if setting.is_line() {
             self.lines()
         } else {
             &self.settings
         }
-        .starting_with(prefix)
+    }
+
+    fn lines(&self) -> &Settings {
+        if self.cut != Cut::ByKey {
+            return &self.settings;
+        }
+        self.lines
+            .get_or_init(|| lines::settings(&self.name, without_mark(&self.text)))
+    }
+
+    /// What the text itself has for a setting that another parser or masker may have cut from it.
+    pub fn underneath(&self, setting: &Path) -> Option<Entry> {
+        if setting.is_line() {
+            let read = || lines::all(&self.name, without_mark(&self.text), Entry::public);
+            let (_, line) = self
+                .unmasked_lines
+                .get_or_init(read)
+                .named(setting)
+                .next()?;
+            return Some(line.clone());
+        }
+        formats::last_assigned(self.keyless_text()?, setting.leaf()).map(Entry::secret)
     }
 
     pub fn digest(&self) -> Digest {
@@ -146,40 +157,38 @@ impl File {
                 .text
                 .split('\n')
                 .filter(|line| formats::is_meaningful(line));
-            let may_leak = self.settings.iter().any(|(_, value)| value.is_secret())
-                || redact::holds_secret(&self.text);
-            if !may_leak {
-                return Digest::of(lines);
+            let has_secret = self.settings.iter().any(|(_, entry)| entry.is_secret());
+            if has_secret || redact::holds_secret(&self.text) {
+                Digest::of_set([
+                    self.settings.spelling(),
+                    Digest::of(lines.filter_map(key_of_line)),
+                ])
+            } else {
+                Digest::of(lines)
             }
-            let is_key = |key: &&str| !key.trim().contains(' ') && key.len() <= 40;
-            let keys =
-                lines.filter_map(|line| line.split_once(": ").or_else(|| line.split_once(" = ")));
-            Digest::of_set([
-                self.settings.spelling(),
-                Digest::of(keys.map(|(key, _)| key).filter(is_key)),
-            ])
         })
     }
 
     /// What differs from the version before, if there was one.
     pub fn changes_from(&self, before: Option<&Arc<Self>>) -> Arc<[Change]> {
-        let version = before.map_or_else(Weak::new, Arc::downgrade);
+        let with = before.map_or_else(Weak::new, Arc::downgrade);
         let mut compared = self.compared.lock();
-        if let Some((_, changes)) = compared
-            .as_ref()
-            .filter(|(known, _)| known.ptr_eq(&version))
+        if let Some(known) = &*compared
+            && known.with.ptr_eq(&with)
         {
-            return changes.clone();
+            return known.changes.clone();
         }
-        let changes = match before {
+        let changes = self.own(match before {
             // Otherwise a file that stops parsing would seem to lose every key and to gain every line.
-            Some(before) if before.is_by_key != self.is_by_key => {
-                before.lines().changes_to(self.lines())
-            }
+            Some(before) if before.cut != self.cut => before.lines().changes_to(self.lines()),
             Some(before) => before.settings.changes_to(&self.settings),
             None => Settings::default().changes_to(&self.settings),
-        };
-        compared.insert((version, self.own(changes))).1.clone()
+        });
+        *compared = Some(Compared {
+            with,
+            changes: changes.clone(),
+        });
+        changes
     }
 
     /// What a workload loses with the file.
@@ -187,31 +196,39 @@ impl File {
         self.own(self.settings.changes_to(&Settings::default()))
     }
 
-    fn own(&self, changes: Vec<Change>) -> Arc<[Change]> {
-        changes
-            .into_iter()
-            .map(|change| Change {
-                config_map: Some(self.source.clone()),
-                ..change
-            })
-            .collect()
+    fn own(&self, mut changes: Vec<Change>) -> Arc<[Change]> {
+        for change in &mut changes {
+            change.config_map = Some(self.source.clone());
+        }
+        changes.into()
     }
 }
 
-fn without_keys(name: &str, text: &str, reading: Reading) -> Settings {
-    let mut settings = Settings::default();
+/// Without a byte order mark.
+fn without_mark(text: &str) -> &str {
+    text.trim_start_matches('\u{feff}')
+}
+
+/// The key with its indentation, if the line plainly has one.
+fn key_of_line(line: &str) -> Option<&str> {
+    let (key, _) = line.split_once(": ").or_else(|| line.split_once(" = "))?;
+    (!key.trim().contains(' ') && key.len() <= 40).then_some(key)
+}
+
+fn without_keys(name: &Path, text: &str) -> (Cut, Settings) {
     let has_lines = text.trim().contains('\n');
-    if text.contains("PRIVATE KEY") || (has_lines && reading.names_secret(name)) {
-        settings.insert(None, name, Value::secret(text));
-    } else if has_lines && !text.contains("BEGIN CERTIFICATE") {
-        return lines::settings(name, text, reading);
-    } else {
-        let value = reading
-            .value(name, text.trim())
-            .written_if(text != text.trim(), "with white space around it");
-        settings.insert(None, name, value);
-    }
-    settings
+    let entry =
+        if text.contains("PRIVATE KEY") || (has_lines && redact::names_secret(name.as_str())) {
+            Entry::secret(text)
+        } else if has_lines && !text.contains("BEGIN CERTIFICATE") {
+            return (Cut::ByLine, lines::settings(name, text));
+        } else {
+            Entry::screened(name.as_str(), text.trim())
+                .written_if(text != text.trim(), "with white space around it")
+        };
+    let mut settings = Settings::default();
+    settings.insert(None, name.clone(), entry);
+    (Cut::Whole, settings)
 }
 
 #[cfg(test)]
@@ -219,13 +236,13 @@ mod tests {
     use super::*;
 
     fn settings(key: &str, text: &str) -> Settings {
-        File::new(key, &text.into(), Text::default(), Reading::CURRENT).settings
+        File::new(key, &text.into(), Text::default()).settings
     }
 
     fn read(key: &str, text: &str) -> Vec<String> {
         settings(key, text)
             .iter()
-            .map(|(key, value)| format!("{}={}", key.setting, value.text))
+            .map(|(key, value)| format!("{}={}", key.setting, value.value))
             .collect()
     }
 
@@ -302,7 +319,7 @@ mod tests {
             assert_eq!(
                 lines
                     .iter()
-                    .filter(|(key, _)| path::is_line(&key.setting))
+                    .filter(|(key, _)| key.setting.is_line())
                     .count(),
                 text.lines().count()
             );

@@ -3,7 +3,6 @@
 use serde_json::{Map, Value as Json};
 
 use super::shallow_toml;
-use crate::api::Reading;
 
 /// Deeper than this, a file is compared by line: its paths would outgrow it.
 const DEEPEST: usize = 48;
@@ -22,157 +21,138 @@ fn extension(key: &str) -> String {
     key.rsplit('.').next().unwrap_or(key).to_ascii_lowercase()
 }
 
-pub fn parse(key: &str, text: &str, reading: Reading) -> Option<Json> {
-    let parser = Parser {
-        may_lose_text: reading == Reading::V1,
-    };
+pub fn parse(key: &str, text: &str) -> Option<Json> {
     let tree = match extension(key).as_str() {
-        "json" => parser.json(text),
-        "yaml" | "yml" => parser.yaml(text),
+        "json" => json(text),
+        "yaml" | "yml" => yaml(text),
         "toml" => shallow_toml::parse(text),
-        "ini" | "cnf" => parser.ini(&with_switches_set(text), &['=', ':']),
-        "properties" => parser.properties(text),
-        "env" => parser.assignments(text),
-        _ if text.trim_start().starts_with('{') => parser.json(text),
+        "ini" | "cnf" => ini(&with_switches_set(text), &['=', ':']),
+        "properties" => properties(text),
+        "env" => assignments(text),
+        _ if text.trim_start().starts_with('{') => json(text),
         // With no telling name, a format must fit the whole text.
         _ if !text.trim().contains('\n') => None,
         extension if key.contains('.') && !matches!(extension, "conf" | "cfg" | "config") => None,
-        _ => (parser.assignments(text))
-            .or_else(|| parser.yaml(text).filter(Json::is_object))
-            .or_else(|| parser.ini(text, &['='])),
+        _ => assignments(text)
+            .or_else(|| yaml(text).filter(Json::is_object))
+            .or_else(|| ini(text, &['='])),
     };
     tree.filter(|tree| tree.is_object() || tree.is_array())
 }
 
-#[derive(Clone, Copy)]
-struct Parser {
-    /// A repeated key hides the one before it, and INI hides lines that it does not understand.
-    may_lose_text: bool,
+/// A repeated key would hide the one before it, so such text is not read as JSON.
+fn json(text: &str) -> Option<Json> {
+    serde_json::from_str(text)
+        .ok()
+        .filter(|tree| members(tree) == colons(text))
 }
 
-impl Parser {
-    fn json(self, text: &str) -> Option<Json> {
-        serde_json::from_str(text)
-            .ok()
-            .filter(|tree| self.may_lose_text || members(tree) == colons(text))
+fn yaml(text: &str) -> Option<Json> {
+    use serde_saphyr::DuplicateKeyPolicy;
+    // Aliases may repeat a file's parts a few times over, and no more.
+    let room = text.len() * 4 + 1_000;
+    let options = serde_saphyr::options! {
+        with_snippet: false,
+        strict_booleans: true,
+        duplicate_keys: DuplicateKeyPolicy::Error,
+        budget: serde_saphyr::budget! {
+            max_depth: DEEPEST,
+            max_nodes: room,
+            max_events: room,
+            max_total_scalar_bytes: room,
+            enforce_alias_anchor_ratio: false,
+        },
+    };
+    let mut documents: Vec<Json> = serde_saphyr::from_multiple_with_options(text, options).ok()?;
+    if documents.len() == 1 {
+        documents.pop()
+    } else {
+        Some(Json::Array(documents))
     }
+}
 
-    fn yaml(self, text: &str) -> Option<Json> {
-        use serde_saphyr::DuplicateKeyPolicy;
-        // Aliases may repeat a file's parts a few times over, and no more.
-        let room = text.len() * 4 + 1_000;
-        let options = serde_saphyr::options! {
-            with_snippet: false,
-            strict_booleans: true,
-            duplicate_keys: if self.may_lose_text { DuplicateKeyPolicy::LastWins } else { DuplicateKeyPolicy::Error },
-            budget: serde_saphyr::budget! {
-                max_depth: DEEPEST,
-                max_nodes: room,
-                max_events: room,
-                max_total_scalar_bytes: room,
-                enforce_alias_anchor_ratio: self.may_lose_text,
-            },
-        };
-        let mut documents: Vec<Json> =
-            serde_saphyr::from_multiple_with_options(text, options).ok()?;
-        if documents.len() == 1 {
-            documents.pop()
-        } else {
-            Some(Json::Array(documents))
-        }
+fn ini(text: &str, separators: &[char]) -> Option<Json> {
+    let is_section = |line: &str| line.starts_with('[') && line.ends_with(']');
+    let is_entry = |line: &str| {
+        line.split_once(separators)
+            .is_some_and(|(key, _)| !key.contains(['{', '(', '"']))
+    };
+    if !meaningful_lines(text).all(|line| is_section(line) || is_entry(line)) {
+        return None;
     }
-
-    fn ini(self, text: &str, separators: &[char]) -> Option<Json> {
-        let is_section = |line: &str| line.starts_with('[') && line.ends_with(']');
-        let is_entry = |line: &str| {
-            line.split_once(separators)
-                .is_some_and(|(key, _)| !key.contains(['{', '(', '"']))
+    let options = ini::ParseOption {
+        enabled_escape: false,
+        ..ini::ParseOption::default()
+    };
+    let mut tree = Map::new();
+    for (section, entries) in &ini::Ini::load_from_str_opt(text, options).ok()? {
+        let table = match section {
+            Some(name) => tree
+                .entry(name)
+                .or_insert_with(|| Map::new().into())
+                .as_object_mut()?,
+            None => &mut tree,
         };
-        if !self.may_lose_text
-            && !meaningful_lines(text).all(|line| is_section(line) || is_entry(line))
-        {
-            return None;
-        }
-        let options = ini::ParseOption {
-            enabled_escape: false,
-            ..ini::ParseOption::default()
-        };
-        let mut tree = Map::new();
-        for (section, entries) in &ini::Ini::load_from_str_opt(text, options).ok()? {
-            let table = match section {
-                Some(name) => tree
-                    .entry(name)
-                    .or_insert_with(|| Map::new().into())
-                    .as_object_mut()?,
-                None => &mut tree,
-            };
-            for (key, value) in entries {
-                // The parser joins a line with no `=` to the next key, so such text is not INI.
-                if key.contains('\n') {
-                    return None;
-                }
-                match table.get_mut(key) {
-                    Some(Json::Array(values)) => values.push(value.into()),
-                    Some(first) => *first = vec![first.take(), value.into()].into(),
-                    None => drop(table.insert(key.into(), value.into())),
+        for (key, value) in entries {
+            // The parser joins a line with no `=` to the next key, so such text is not INI.
+            if key.contains('\n') {
+                return None;
+            }
+            match table.get_mut(key) {
+                Some(Json::Array(values)) => values.push(value.into()),
+                Some(first) => *first = vec![first.take(), value.into()].into(),
+                None => {
+                    table.insert(key.into(), value.into());
                 }
             }
         }
-        Some(tree.into())
     }
+    Some(tree.into())
+}
 
-    fn properties(self, text: &str) -> Option<Json> {
-        let mut entries = Vec::new();
-        let mut reader =
-            java_properties::PropertiesIter::new_with_encoding(text.as_bytes(), encoding_rs::UTF_8);
-        // Java keeps a space at the end of a value.
-        let kept = |value: String| {
-            if self.may_lose_text {
-                value.trim_end().into()
-            } else {
-                value.into()
+fn properties(text: &str) -> Option<Json> {
+    let mut entries = Vec::new();
+    let mut reader =
+        java_properties::PropertiesIter::new_with_encoding(text.as_bytes(), encoding_rs::UTF_8);
+    reader
+        .read_into(|key, value| entries.push((key, value.into())))
+        .ok()?;
+    table(entries)
+}
+
+/// Dotenv, with no variable expanded.
+fn assignments(text: &str) -> Option<Json> {
+    let assignment = |line: &str| {
+        let (name, value) = line
+            .strip_prefix("export ")
+            .unwrap_or(line)
+            .split_once('=')?;
+        let (name, value) = (name.trim(), value.trim());
+        let value = match value.chars().next() {
+            Some(quote @ ('"' | '\'')) => {
+                let (value, rest) = value.strip_prefix(quote)?.rsplit_once(quote)?;
+                (rest.is_empty() || rest.trim().starts_with('#')).then_some(value)?
             }
+            _ => value.split(" #").next()?.trim_end(),
         };
-        reader
-            .read_into(|key, value| entries.push((key, kept(value))))
-            .ok()?;
-        self.table(entries)
-    }
+        let is_name = !name.is_empty()
+            && name
+                .chars()
+                .all(|c| c.is_alphanumeric() || "_.-".contains(c));
+        is_name.then(|| (name.to_owned(), Json::from(value)))
+    };
+    table(
+        meaningful_lines(text)
+            .map(assignment)
+            .collect::<Option<_>>()?,
+    )
+}
 
-    /// Dotenv, with no variable expanded.
-    fn assignments(self, text: &str) -> Option<Json> {
-        let assignment = |line: &str| {
-            let (name, value) = line
-                .strip_prefix("export ")
-                .unwrap_or(line)
-                .split_once('=')?;
-            let (name, value) = (name.trim(), value.trim());
-            let value = match value.chars().next() {
-                Some(quote @ ('"' | '\'')) => {
-                    let (value, rest) = value.strip_prefix(quote)?.rsplit_once(quote)?;
-                    (self.may_lose_text || rest.is_empty() || rest.trim().starts_with('#'))
-                        .then_some(value)?
-                }
-                _ => value.split(" #").next()?.trim_end(),
-            };
-            let is_name = !name.is_empty()
-                && name
-                    .chars()
-                    .all(|c| c.is_alphanumeric() || "_.-".contains(c));
-            is_name.then(|| (name.to_owned(), Json::from(value)))
-        };
-        self.table(
-            meaningful_lines(text)
-                .map(assignment)
-                .collect::<Option<_>>()?,
-        )
-    }
-
-    fn table(self, entries: Vec<(String, Json)>) -> Option<Json> {
-        let count = entries.len();
-        let table: Map<_, _> = entries.into_iter().collect();
-        (self.may_lose_text || table.len() == count).then(|| table.into())
-    }
+/// `None` if a key is repeated.
+fn table(entries: Vec<(String, Json)>) -> Option<Json> {
+    let count = entries.len();
+    let table: Map<_, _> = entries.into_iter().collect();
+    (table.len() == count).then(|| table.into())
 }
 
 fn members(tree: &Json) -> usize {
@@ -217,4 +197,14 @@ pub fn meaningful_lines(text: &str) -> impl Iterator<Item = &str> {
     text.lines()
         .filter(|line| is_meaningful(line))
         .map(str::trim)
+}
+
+/// The value on the last line that sets `name`, for a file that no parser accepts.
+pub fn last_assigned<'a>(text: &'a str, name: &str) -> Option<&'a str> {
+    let assigned = |line: &'a str| {
+        let (key, value) = line.split_once(['=', ':'])?;
+        let value = value.trim().trim_end_matches(',').trim_matches(['"', '\'']);
+        (crate::words::leaf(key.trim()) == name).then_some(value)
+    };
+    meaningful_lines(text).filter_map(assigned).last()
 }

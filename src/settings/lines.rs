@@ -1,75 +1,68 @@
 //! A file that has no keys, as one setting for each line.
 
-use super::{
-    formats, v1,
-    values::{Settings, Value},
-};
-use crate::{
-    Map,
-    api::{Digest, Reading},
-    redact,
-};
+use super::{Entry, Settings, formats};
+use crate::{Map, api::Digest, model::Path, redact};
+
+pub(super) fn settings(file: &Path, text: &str) -> Settings {
+    let masked = redact::mask(text);
+    let entries = text
+        .split('\n')
+        .zip(masked.split('\n'))
+        .filter(|(line, _)| formats::is_meaningful(line) || line.starts_with("#!"))
+        .map(|(line, masked)| entry(line, masked));
+    // Punctuation alone, such as a closing brace, is in every block and so is no evidence.
+    named(file, entries, |entry| {
+        entry.value.text().contains(char::is_alphanumeric)
+    })
+}
+
+/// Every line that is no comment, punctuation included, as `entry` makes it.
+pub fn all(file: &Path, text: &str, entry: impl Fn(&str) -> Entry) -> Settings {
+    let entries = formats::meaningful_lines(text).map(|line| entry(&tidy(line)));
+    named(file, entries, |_| true)
+}
 
 fn tidy(line: &str) -> String {
     line.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-fn values(text: &str, reading: Reading) -> Vec<Value> {
-    if reading == Reading::V1 {
-        return v1::lines(
-            text.lines()
-                .filter(|line| formats::is_meaningful(line))
-                .map(tidy),
-        );
+fn entry(written: &str, masked: &str) -> Entry {
+    let line = tidy(written);
+    let mut entry = Entry::masked(&line, &tidy(masked));
+    if written != line {
+        let gaps = written
+            .split(|c: char| !c.is_whitespace())
+            .filter(|gap| !gap.is_empty());
+        entry.note(&format!("spaced {}", Digest::of(gaps).short()));
     }
-    let value = |(written, masked): (&str, &str)| {
-        let line = tidy(written);
-        let spacing = Digest::of(
-            written
-                .split(|c: char| !c.is_whitespace())
-                .filter(|gap| !gap.is_empty()),
-        );
-        Value::masked(&line, &tidy(masked))
-            .written_if(written != line, &format!("spaced {}", spacing.short()))
-    };
-    let masked = redact::mask(text);
-    let lines = text.split('\n').zip(masked.split('\n'));
-    lines
-        .filter(|(line, _)| formats::is_meaningful(line) || line.starts_with("#!"))
-        .map(value)
-        .collect()
+    entry
 }
 
 /// Each line is named by its own digest, so moving one changes nothing.
-pub fn settings(name: &str, text: &str, reading: Reading) -> Settings {
-    let mut lines = values(text, reading)
-        .into_iter()
-        .map(|value| (Digest::of([value.text.as_bytes()]), value))
+fn named(
+    file: &Path,
+    entries: impl Iterator<Item = Entry>,
+    is_kept: impl Fn(&Entry) -> bool,
+) -> Settings {
+    let mut lines = entries
+        .map(|entry| (Digest::of([entry.value.text()]), entry))
         .peekable();
-    let (mut settings, mut seen) = (Settings::default(), Map::<Digest, usize>::default());
-    while let Some((digest, value)) = lines.next() {
-        // Punctuation alone, such as a closing brace, is in every block and so is no evidence.
-        if reading != Reading::V1 && !value.text.contains(char::is_alphanumeric) {
+    let mut settings = Settings::default();
+    let mut counts = Map::<Digest, usize>::default();
+    while let Some((digest, mut entry)) = lines.next() {
+        if !is_kept(&entry) {
             continue;
         }
-        let count = seen
-            .entry(digest)
-            .and_modify(|count| *count += 1)
-            .or_insert(1);
-        let repeat = if *count > 1 {
-            format!("#{count}")
-        } else {
-            String::new()
+        if let Some((next, _)) = lines.peek() {
+            entry.note(&format!("before line[{}]", next.short()));
+        }
+        let count = counts.entry(digest).or_default();
+        *count += 1;
+        let setting = match *count {
+            1 => file.line(digest.short()),
+            count => file.line(format_args!("{}#{count}", digest.short())),
         };
-        let place = lines
-            .peek()
-            .map(|(next, _)| format!("before line[{}]", next.short()))
-            .unwrap_or_default();
-        settings.insert(
-            None,
-            &format!("{name}:line[{}{repeat}]", digest.short()),
-            value.written(&place),
-        );
+        settings.insert(None, setting, entry);
     }
     settings
 }

@@ -1,26 +1,28 @@
-//! Pod templates and files become named settings.
+//! Pod templates and files become named settings, and two sets of settings become a list of changes.
+//!
+//! A record keeps what this module made of the objects of its day. After a release, a change to how anything here is
+//! read or masked needs a new `api::Reading`, and nothing else: no copy of the old rules is kept.
 
-pub mod amount;
 pub mod arguments;
-mod command;
+pub mod command;
 pub mod defaults;
-pub mod file;
+mod diff;
+mod entry;
+mod file;
 pub mod formats;
-pub mod image;
 mod kustomize;
-mod lines;
-pub mod path;
+pub mod lines;
 mod quirks;
-mod reading;
 pub mod shallow_toml;
 mod stamp;
+mod table;
 pub mod template;
+mod template_reader;
 mod tree;
-mod v1;
-pub mod values;
+pub mod variables;
 
-pub use amount::Amount;
+pub use entry::Entry;
+pub use file::File;
 pub use kustomize::base_name;
-pub use quirks::UNBALANCED;
+pub use table::Settings;
 pub use template::{ReadAs, Reference, Template};
-pub use values::same_value;

@@ -1,40 +1,38 @@
 //! What a program may refuse in a file whose settings are right. Mending it is a fix, and must not look like a repeat.
 
 use super::formats;
-use crate::redact;
-
-/// A file's own value when more blocks open in it than close, or fewer.
-pub const UNBALANCED: &str = "(its braces do not pair up)";
+use crate::{model::Value, redact};
 
 /// What is particular about how the whole file is written.
-pub fn of(key: &str, text: &str, is_by_line: bool) -> impl Iterator<Item = &'static str> {
+pub fn of(key: &str, text: &str, is_by_line: bool) -> Vec<&'static str> {
+    let mut quirks = Vec::new();
+    if text.starts_with('\u{feff}') {
+        quirks.push("after a byte order mark");
+    }
+    if is_by_line && !text.ends_with('\n') {
+        quirks.push("with no last line break");
+    }
     let is_for_shell = key.ends_with("env");
-    let is_spaced = |line: &str| {
-        let assignment = line
-            .split_once('=')
-            .filter(|_| formats::is_meaningful(line));
-        assignment.is_some_and(|(name, value)| name.ends_with(' ') || value.starts_with(' '))
+    if is_for_shell && text.contains("\r\n") {
+        quirks.push("with CRLF");
+    }
+    if is_for_shell && text.lines().any(is_spaced_assignment) {
+        quirks.push("with spaces around =");
+    }
+    quirks
+}
+
+fn is_spaced_assignment(line: &str) -> bool {
+    let Some((name, value)) = line.split_once('=') else {
+        return false;
     };
-    [
-        (text.starts_with('\u{feff}'), "after a byte order mark"),
-        (
-            is_by_line && !text.ends_with('\n'),
-            "with no last line break",
-        ),
-        (is_for_shell && text.contains("\r\n"), "with CRLF"),
-        (
-            is_for_shell && text.lines().any(is_spaced),
-            "with spaces around =",
-        ),
-    ]
-    .into_iter()
-    .filter_map(|(is_so, quirk)| is_so.then_some(quirk))
+    formats::is_meaningful(line) && (name.ends_with(' ') || value.starts_with(' '))
 }
 
 /// What is plainly wrong with a file that is read by line.
-pub fn fault(key: &str, text: &str) -> Option<String> {
+pub fn fault(key: &str, text: &str) -> Option<Value> {
     if let Some(format) = formats::promised(key) {
-        return Some(format!("(not read as {format})"));
+        return Some(Value::unparsed(format));
     }
     let is_paired = |text: &str| {
         let bytes = formats::meaningful_lines(text).flat_map(str::bytes);
@@ -44,5 +42,5 @@ pub fn fault(key: &str, text: &str) -> Option<String> {
             == 0
     };
     // A brace in a password says nothing of the file, and must not show.
-    (!is_paired(text) && !is_paired(&redact::mask(text))).then(|| UNBALANCED.into())
+    (!is_paired(text) && !is_paired(&redact::mask(text))).then_some(Value::Unbalanced)
 }

@@ -2,13 +2,11 @@
 
 use serde_json::Value as Json;
 
-use super::{
-    Amount, path,
-    values::{Settings, Value},
-};
+use super::{Entry, Settings};
 use crate::{
-    api::{Reading, Text},
+    api::Text,
     json::scalar_text,
+    model::{Amount, Path, path},
     redact,
     text::split_before,
 };
@@ -18,16 +16,15 @@ const LONGEST_PATH: usize = 1024;
 /// Older YAML parsers take these for booleans.
 const BOOLEANS: [&str; 4] = ["yes", "no", "on", "off"];
 
-pub fn settings(name: &str, tree: &Json, text: &str, reading: Reading) -> Option<Settings> {
+pub fn settings(file: &Path, tree: &Json, text: &str) -> Option<Settings> {
     let booleans = BOOLEANS.into_iter().filter(|word| is_quoted_in(text, word));
     let quoted = booleans
         .chain(text.lines().filter_map(tellingly_quoted))
         .collect();
     let mut walk = Walk {
-        path: format!("{name}:"),
+        path: format!("{file}:"),
         settings: Settings::default(),
         quoted,
-        reading,
     };
     walk.flatten(tree, "")?;
     Some(walk.settings)
@@ -43,13 +40,13 @@ fn is_quoted_in(text: &str, word: &str) -> bool {
 fn tellingly_quoted(line: &str) -> Option<&str> {
     let (key, rest) = split_before(line, |c| matches!(c, '=' | ':'));
     let value = rest.strip_prefix(['=', ':'])?.trim_start();
-    let quote = value
-        .chars()
-        .next()
-        .filter(|it| matches!(it, '"' | '\'') && !key.ends_with('"'))?;
+    let quote = value.chars().next()?;
+    if !matches!(quote, '"' | '\'') || key.ends_with('"') {
+        return None;
+    }
     let value = value.strip_prefix(quote)?.split(quote).next()?;
     let is_odd = !value.starts_with(|c: char| c.is_alphabetic() || c == '/')
-        && Amount::of("", value).is_none();
+        && Amount::of(&Path::default(), value).is_none();
     (rest.starts_with('=') || is_odd).then_some(value)
 }
 
@@ -58,7 +55,6 @@ struct Walk<'a> {
     settings: Settings,
     /// The values whose quotes may matter.
     quoted: foldhash::HashSet<&'a str>,
-    reading: Reading,
 }
 
 impl Walk<'_> {
@@ -72,20 +68,18 @@ impl Walk<'_> {
             Json::Object(map) if !map.is_empty() => {
                 for (key, value) in map {
                     // A key is stored in the setting's name, so it is screened as a value is.
-                    path::push_key(
-                        &mut self.path,
-                        if self.reading.holds_secret()(key) {
-                            redact::REDACTED
-                        } else {
-                            key
-                        },
-                    );
+                    let key = if redact::holds_secret(key) {
+                        redact::REDACTED
+                    } else {
+                        key
+                    };
+                    path::push_key(&mut self.path, key);
                     self.flatten(value, place)?;
                     self.path.truncate(length);
                 }
             }
             Json::Array(items) if items.iter().any(|item| item.is_object() || item.is_array()) => {
-                let keys = merge_keys(items, self.reading);
+                let keys = merge_keys(items);
                 for (position, item) in items.iter().enumerate() {
                     match keys.as_ref().and_then(|keys| keys.get(position)) {
                         Some(key) => path::push_item(&mut self.path, key),
@@ -109,40 +103,28 @@ impl Walk<'_> {
         self.path.trim_end_matches(':')
     }
 
-    fn put(&mut self, value: Value) {
+    fn put(&mut self, entry: Entry) {
         self.settings
-            .insert(None, self.path.trim_end_matches(':'), value);
+            .insert(None, self.path.trim_end_matches(':'), entry);
     }
 
-    fn list(&self, items: &[Json]) -> Value {
+    fn list(&self, items: &[Json]) -> Entry {
         let texts: Vec<Text> = items.iter().filter_map(scalar_text).collect();
         let mut sorted = texts.clone();
         sorted.sort_unstable();
         let list = format!("[{}]", sorted.join(", "));
         // Screened in their own order, in which a flag comes before its value.
-        let is_command =
-            self.reading == Reading::V1 || texts.iter().any(|text| text.starts_with('-'));
-        let value = if is_command && self.reading.holds_secret()(&texts.join(" ")) {
-            Value::secret(&list)
-        } else {
-            self.reading.value(self.name(), &list)
-        };
-        if self.reading == Reading::V1 {
-            value
-        } else {
-            value.listing(texts.iter().map(Text::as_str))
+        let is_command = texts.iter().any(|text| text.starts_with('-'));
+        if is_command && redact::holds_secret(&texts.join(" ")) {
+            return Entry::secret(&list);
         }
+        Entry::screened(self.name(), &list).listing(texts.iter().map(Text::as_str))
     }
 
-    fn scalar(&self, scalar: &Json) -> Value {
+    fn scalar(&self, scalar: &Json) -> Entry {
         let text = scalar_text(scalar).unwrap_or_else(|| scalar.to_string().into());
-        let trimmed = if self.reading == Reading::V1 {
-            &text
-        } else {
-            text.trim_end_matches([' ', '\t'])
-        };
-        self.reading
-            .value(self.name(), trimmed)
+        let trimmed = text.trim_end_matches([' ', '\t']);
+        Entry::screened(self.name(), trimmed)
             .written_if(trimmed != text, "with a space at its end")
             .written_if(!scalar.is_string(), "bare")
             .written_if(self.quoted.contains(trimmed), "in quotes")
@@ -150,7 +132,7 @@ impl Walk<'_> {
 }
 
 /// The field that names every item, each differently.
-fn merge_keys(items: &[Json], reading: Reading) -> Option<Vec<&str>> {
+fn merge_keys(items: &[Json]) -> Option<Vec<&str>> {
     const NAMING: &[&str] = &[
         "name", "id", "job_name", "alert", "record", "key", "path", "prefix", "match", "pattern",
         "route", "topic", "queue",
@@ -162,7 +144,7 @@ fn merge_keys(items: &[Json], reading: Reading) -> Option<Vec<&str>> {
             .collect::<Option<_>>()?;
         let distinct: foldhash::HashSet<_> = keys
             .iter()
-            .filter(|key| !reading.holds_secret()(key))
+            .filter(|key| !redact::holds_secret(key))
             .collect();
         (distinct.len() == keys.len()).then_some(keys)
     })

@@ -13,12 +13,14 @@ use crate::{
     },
     cluster::records,
     commands::{
-        self, Refusal, Wanted,
+        Refusal, Wanted,
         amend::Amendment,
-        ask::{self, Answer},
+        ask::{
+            Answer, {self},
+        },
         check::{Memory, Proposal, Report, check},
         incident::{Incident, investigate, namesakes, require_known},
-        recall,
+        recall, {self},
     },
     import::manifests::Manifests,
     judge::consumers::Consumer,

@@ -9,7 +9,9 @@ use aide::{
         routing::{delete_with, get_with, post_with},
     },
     generate::GenContext,
-    openapi::{self, OpenApi, Operation},
+    openapi::{
+        OpenApi, Operation, {self},
+    },
     transform::TransformOperation,
 };
 use axum::{
@@ -40,7 +42,9 @@ use crate::{
         check::{Memory, Report},
         incident::Incident,
     },
-    judge::consumers::{self, Consumer},
+    judge::consumers::{
+        Consumer, {self},
+    },
     text,
 };
 

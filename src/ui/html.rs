@@ -179,7 +179,7 @@ pub fn records<'a>(records: impl IntoIterator<Item = &'a Record>, with_workload:
 
 pub fn changes(changes: &[Change]) -> Markup {
     const MOST: usize = 60;
-    let value = |value: &Option<crate::api::Text>| html! { @if let Some(value) = value { code { (value) } } @else { small { "not set" } } };
+    let value = |value: &Option<crate::model::Value>| html! { @if let Some(value) = value { code { (value) } } @else { small { "not set" } } };
     html! {
         table.diff {
             thead { tr { th { "Setting" } th { "From" } th { "To" } } }

@@ -12,7 +12,7 @@ use super::figures::PERIODS;
 use crate::{
     api::{SignalPoints, Text},
     judge::consumers::Consumer,
-    settings::Amount,
+    model::Amount,
     text,
 };
 

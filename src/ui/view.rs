@@ -76,8 +76,9 @@ fn words_of(record: &Record) -> String {
     let texts = people
         .chain([&spec.root_cause_class, &spec.document])
         .flatten()
-        .chain(spec.changes.iter().map(|change| &change.setting));
-    let texts = texts.map(Text::as_str).collect::<Vec<_>>().join(" ");
+        .map(Text::as_str)
+        .chain(spec.changes.iter().map(|change| change.setting.as_str()));
+    let texts = texts.collect::<Vec<_>>().join(" ");
     format!(
         "{} {} {texts} {}",
         record.name,

@@ -104,9 +104,7 @@ fn two_people_editing_one_record_lose_nothing() {
     space.ok("precedent outcome payments-known --lesson 'Theirs again.'");
     browser.click("Save");
     browser.sees("Not done: lasted");
-    browser.evaluate(
-        "document.querySelectorAll('[name=lasted], [name=blame]').forEach(field => field.value = '')",
-    );
+    browser.evaluate("document.querySelectorAll('[name=lasted], [name=blame]').forEach(field => field.value = '')");
     browser.click("Save");
     browser.sees("someone else changed");
     browser.click("Save");

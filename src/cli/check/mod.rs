@@ -21,7 +21,11 @@ use crate::{
     import::{display, manifests::Manifests},
     integrations::{
         hindsight,
-        llm::{self, Model, brief::Brief},
+        llm::{
+            Model,
+            brief::Brief,
+            {self},
+        },
     },
 };
 

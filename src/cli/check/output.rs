@@ -5,10 +5,14 @@ use std::fmt::Write;
 use super::sections::{comparison, footer, name, sections};
 use crate::{
     api::Verdict,
-    cli::print::{self, Page},
+    cli::print::{
+        Page, {self},
+    },
     commands::check::{Judged, Report},
     import::STANDARD_INPUT,
-    text::{self, counted},
+    text::{
+        counted, {self},
+    },
 };
 
 /// GitHub refuses a comment of more than 65,536 characters.

@@ -6,9 +6,9 @@ use kube::Client;
 
 use crate::{
     api::Record,
+    blame::GOOD_STATES,
     change::Snapshot,
     cluster::kinds,
-    history::GOOD_STATES,
     objects::{ConfigMap, Workload, workload::Version},
     rollback::{Sources, copy},
 };

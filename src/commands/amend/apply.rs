@@ -5,9 +5,9 @@ use jiff::Timestamp;
 use super::{Amendment, Helped, Reported, named};
 use crate::{
     api::{Blame, Cleared, Decision, Effect, ExperienceSpec, Fix, Record, Symptom, Text},
+    blame::{Strength, Weakness, strength},
     commands::Refusal,
-    history::{blamed, give_outcome, summarise_by},
-    judge,
+    history::{give_outcome, summarise_by},
     outcome::{Evidence, decide},
     redact,
 };
@@ -151,7 +151,11 @@ fn already_stands_as_failed(record: &Record, now: Timestamp) -> bool {
     match record.symptom() {
         Some(Symptom::Reported) => true,
         Some(symptom) if symptom.is_from_pods() => {
-            judge::weakness_of(record, now).is_none() && !blamed(record).is_empty()
+            // A person's word could not make a secret hold either.
+            matches!(
+                strength(record, now),
+                Strength::Holds | Strength::Warns(Weakness::BlamesSecret)
+            )
         }
         _ => false,
     }

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::{
-    api::{Action, Elapsed, OutcomeResult, Record, SettingRef, Severity, Text},
+    api::{Action, Change, Elapsed, OutcomeResult, Record, SettingRef, Severity, Text},
     redact,
 };
 
@@ -77,19 +77,15 @@ pub enum Helped {
 
 /// The record's settings of this name, which may leave out `env.` and the like.
 fn named(record: &Record, name: &str) -> Vec<SettingRef> {
-    let is_named = |setting: &str| {
-        setting == name || setting.split_once('.').is_some_and(|(_, own)| own == name)
-    };
-    let mut settings = Vec::new();
-    for change in &record.spec.changes {
-        if is_named(&change.setting) {
-            settings.push(SettingRef {
-                setting: change.setting.clone(),
-                container: change.container.clone(),
-            });
-        }
-    }
-    settings
+    let is_named =
+        |change: &&Change| change.setting.as_str() == name || change.setting.below_field() == name;
+    record
+        .spec
+        .changes
+        .iter()
+        .filter(is_named)
+        .map(Change::setting_ref)
+        .collect()
 }
 
 fn went_badly(record: &Record) -> bool {

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use crate::{
     api::{Record, Target, Text},
-    change::{Bundle, Edit},
+    change::{Bundle, Edit, Intent},
     commands::{Refusal, Wanted},
     history::{History, Scope},
     import::{
@@ -216,7 +216,7 @@ fn add_described(bundle: &mut Bundle<'_>, target: &Target, history: &History) {
     if let Some(newest) = history.timeline(target).last() {
         meta.labels.service.clone_from(&newest.spec.service);
     }
-    bundle.is_only_described = true;
+    bundle.intent = Intent::Describe;
     if let Some(kind) = WorkloadKind::of(target.kind) {
         let live = bundle.inventory.workload(target).cloned();
         let workload = live.unwrap_or_else(|| Arc::new(Workload::empty(kind, meta)));

@@ -10,8 +10,8 @@ use crate::{
     api::{ExperienceSpec, Outcome, Target, Text, names},
     change::{Identity, State, Transition},
     history::{Scope, Scopes, World, describe},
+    model::image,
     objects::Workload,
-    settings::image,
     words,
 };
 

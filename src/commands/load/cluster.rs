@@ -6,7 +6,9 @@ use kube::Client;
 use super::{Wanted, lister::Lister, surroundings};
 use crate::{
     api::{Kind, Text},
-    cluster::kinds::{self, Dependency, Experience, Reader},
+    cluster::kinds::{
+        Dependency, Experience, Reader, {self},
+    },
     commands::Installation,
     history::{History, Scopes, World},
     objects::{ConfigMap, Namespace, Service, workload},

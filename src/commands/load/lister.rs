@@ -6,7 +6,9 @@ use kube::{Client, api::ListParams};
 use serde::de::DeserializeOwned;
 
 use crate::{
-    cluster::kinds::{self, Reader},
+    cluster::kinds::{
+        Reader, {self},
+    },
     history::World,
     objects::{Neighbour, Object},
     panics,

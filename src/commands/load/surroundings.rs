@@ -3,7 +3,9 @@
 use super::lister::Lister;
 use crate::{
     api::Text,
-    cluster::kinds::{self, Reader},
+    cluster::kinds::{
+        Reader, {self},
+    },
     objects::{ConfigMap, NEIGHBOURS, Neighbour, NeighbourKind, Node, Object},
 };
 

@@ -26,7 +26,9 @@ use crate::{
     },
     http::Token,
     outcome::Timing,
-    recorder::{self, Input, Recorder},
+    recorder::{
+        Input, Recorder, {self},
+    },
     redact,
 };
 

@@ -9,13 +9,16 @@ use super::{DOCUMENT, Link};
 use crate::{
     Map,
     api::{Record, Text},
+    blame::can_hold,
     cluster::{
         chore::{Chore, Work},
         kinds::{Dependency, Projection},
         records::WriteError,
     },
-    history::{History, Scopes, World, can_hold},
-    integrations::hindsight::document::{self, Document},
+    history::{History, Scopes, World},
+    integrations::hindsight::document::{
+        Document, {self},
+    },
     text,
 };
 

@@ -26,7 +26,9 @@ use crate::{
     },
     history::Write,
     integrations::notify::{Retry, Webhook},
-    recorder::notices::{self, Delivery, NEWS_FOR, Notice, Occasion},
+    recorder::notices::{
+        Delivery, NEWS_FOR, Notice, Occasion, {self},
+    },
 };
 
 const SHORTEST_PAUSE: Duration = Duration::from_secs(1);

@@ -12,7 +12,9 @@ use serde_json::Value as Json;
 
 use super::{
     Steps,
-    key::{self, Key},
+    key::{
+        Key, {self},
+    },
     log::{Commit, git},
 };
 use crate::{api::Text, import::manifests::documents, recorder::replay::Step};

@@ -35,9 +35,7 @@ pub struct Sheet {
 }
 
 pub fn read(text: &str, file: &str, flags: &Flags) -> Result<Sheet> {
-    let header = Header::find(text, flags).with_context(|| {
-        format!("{file}:1: no header found; it needs a date column or --date, and others such as service, summary, root cause, fix and lesson")
-    })?;
+    let header = Header::find(text, flags).with_context(|| format!("{file}:1: no header found; it needs a date column or --date, and others such as service, summary, root cause, fix and lesson"))?;
     let incidents = read_body(text, &header).with_context(|| format!("could not read {file}"))?;
     let flags = Flags {
         date_order: flags.date_order.or_else(|| proven_date_order(&incidents)),
@@ -274,7 +272,7 @@ mod tests {
             let back = records(&String::from_utf8(sheet).unwrap())
                 .remove(0)
                 .unwrap();
-            back.spec.cleared.is_none() && !crate::history::blamed(&back).is_empty()
+            back.spec.cleared.is_none() && !crate::blame::blamed(&back).is_empty()
         };
         assert!(holds_afterwards(|_| {}));
         assert!(!holds_afterwards(

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use super::FORMULA_STARTS;
 use crate::{
     api::{Fix, Record, Text},
+    blame::{Strength, strength},
     text,
 };
 
@@ -82,7 +83,7 @@ fn cells(record: &Record, now: Timestamp) -> [String; COLUMNS.len()] {
         text(&spec.changed_by),
         text(&spec.dismissed),
         cleared.into(),
-        weakness(record, now).unwrap_or_default().into(),
+        weakness(record, now).unwrap_or_default(),
         text(&spec.document),
     ]
 }
@@ -97,14 +98,16 @@ fn defused(cell: &str) -> String {
     }
 }
 
-fn weakness(record: &Record, now: Timestamp) -> Option<&'static str> {
+fn weakness(record: &Record, now: Timestamp) -> Option<String> {
     if record.symptom().is_none()
         || record.spec.changes.is_empty()
         || record.spec.dismissed.is_some()
     {
         return None;
     }
-    crate::judge::weakness_of(record, now).or(crate::history::blamed(record)
-        .is_empty()
-        .then_some("it blames no setting"))
+    match strength(record, now) {
+        Strength::Warns(weakness) => Some(weakness.to_string()),
+        Strength::Nothing if record.spec.cleared.is_none() => Some("it blames no setting".into()),
+        Strength::Nothing | Strength::HoldsElsewhere | Strength::Holds => None,
+    }
 }

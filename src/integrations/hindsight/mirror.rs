@@ -5,7 +5,8 @@ use jiff::Timestamp;
 use super::document::Metadata;
 use crate::{
     api::{Digest, OutcomeResult, Record, Text},
-    history::{FAILURES_HOLD_FOR, ROLLBACKS_WARN_FOR, blamed, prose},
+    blame::{FAILURES_HOLD_FOR, ROLLBACKS_WARN_FOR, blamed},
+    history::prose,
 };
 
 pub struct Mirror {

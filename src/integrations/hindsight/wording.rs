@@ -4,8 +4,7 @@ use std::cmp::Ordering;
 
 use crate::{
     api::{Change, ExperienceSpec, Fix},
-    history::direction,
-    settings::path,
+    blame::direction,
     text,
     words::words,
 };
@@ -21,7 +20,7 @@ pub fn change_in_words(changes: &[Change]) -> String {
 
 /// A new tag says nothing in words, and nor does a line of a file.
 fn can_be_put_in_words(change: &Change) -> bool {
-    change.setting != "image" && !path::is_line(&change.setting)
+    !change.setting.is_image() && !change.setting.is_line()
 }
 
 fn phrase(change: &Change) -> String {
@@ -32,20 +31,10 @@ fn phrase(change: &Change) -> String {
         (.., Some(_)) => "increased",
         (.., None) => "changed",
     };
-    let mut phrase: Vec<_> = words(own_name(&change.setting))
-        .map(str::to_lowercase)
-        .collect();
+    let name = change.setting.own_name().unwrap_or(change.setting.as_str());
+    let mut phrase: Vec<_> = words(name).map(str::to_lowercase).collect();
     phrase.push(verb.into());
     phrase.join(" ")
-}
-
-/// A setting's name, without where it is set.
-fn own_name(setting: &str) -> &str {
-    let name = ["env.", "args.", "config."]
-        .iter()
-        .find_map(|kind| setting.strip_prefix(kind))
-        .unwrap_or(setting);
-    name.rsplit(':').next().unwrap_or(name)
 }
 
 /// A record's text has little that every record would share, since boilerplate drowns the meaning.

@@ -1,18 +1,12 @@
 //! An address in a setting no longer reaches a Service's port.
 
-use smol_str::format_smolstr;
-
 use super::view::{Hazard, nearest};
 use crate::{
     api::{Change, Kind, Target, Text, is_name},
     change::{Bundle, State, Transition},
+    model::{Path, Value},
     objects::Service,
-    settings::path,
-    words::{leaf, listed, words},
 };
-
-const HOST: [&str; 3] = ["HOST", "Host", "host"];
-const PORT: [&str; 3] = ["PORT", "Port", "port"];
 
 /// A place in the cluster that a setting may name. Whether it does depends on the Services that exist.
 #[derive(Debug, PartialEq)]
@@ -57,7 +51,7 @@ pub fn unreached<'a>(
 }
 
 fn may_move_address(change: &Change) -> bool {
-    change.from.is_some() && path::is_told(&change.setting)
+    change.from.is_some() && change.setting.field().is_read_by_program()
 }
 
 fn lost_by(
@@ -68,7 +62,10 @@ fn lost_by(
 ) -> Option<Hazard> {
     let namespace = &transition.target.namespace;
     // A change to `DB_PORT` moves the address that `DB_HOST` names.
-    let setting = sibling(&change.setting, PORT, HOST).unwrap_or_else(|| change.setting.clone());
+    let setting = change
+        .setting
+        .host_of_port()
+        .unwrap_or_else(|| change.setting.clone());
     let named_in = |state: &State| {
         let value = state.values(&setting, change.container.as_ref()).next()?;
         Some(addresses(state, &setting, value, namespace))
@@ -124,7 +121,8 @@ fn described(lost: &Address, bundle: &Bundle<'_>, namespace: &Text) -> Option<St
 }
 
 /// As in `http://stock/v2` and `stock:80`. A bare name counts under a name such as `DB_HOST`, with `DB_PORT` beside it.
-pub fn addresses(state: &State, setting: &str, value: &str, namespace: &Text) -> Vec<Address> {
+pub fn addresses(state: &State, setting: &Path, value: &Value, namespace: &Text) -> Vec<Address> {
+    let value = value.text();
     let address_in = |word: &str| {
         let (scheme, place) = scheme_and_place(word)?;
         let (host, port) = match (place.split_once(':'), scheme) {
@@ -132,7 +130,7 @@ pub fn addresses(state: &State, setting: &str, value: &str, namespace: &Text) ->
             (None, Some("http")) => (place, Some("80".into())),
             (None, Some("https")) => (place, Some("443".into())),
             (None, Some(_)) => (place, None),
-            (None, None) if word == value && names_host(setting) => {
+            (None, None) if word == value && setting.is_host_name() => {
                 (place, port_beside(state, setting))
             }
             _ => return None,
@@ -170,20 +168,10 @@ fn service_at(host: &str, own_namespace: &Text) -> Option<Target> {
     is_service.then(|| Target::new(Kind::Service, namespace, name))
 }
 
-fn names_host(setting: &str) -> bool {
-    words(leaf(setting))
-        .any(|word| listed(word, "host hostname hosts addr address endpoint server"))
-}
-
-fn port_beside(state: &State, host_setting: &str) -> Option<Text> {
-    let setting = sibling(host_setting, HOST, PORT)?;
-    state.values(&setting, None).next().map(Text::from)
-}
-
-/// The setting whose name has the other word at its end.
-fn sibling(setting: &str, from: [&str; 3], to: [&str; 3]) -> Option<Text> {
-    from.into_iter().zip(to).find_map(|(from, to)| {
-        let stem = setting.strip_suffix(from)?;
-        Some(format_smolstr!("{stem}{to}"))
-    })
+fn port_beside(state: &State, host: &Path) -> Option<Text> {
+    let setting = host.port_of_host()?;
+    state
+        .values(&setting, None)
+        .next()
+        .map(|port| port.text().into())
 }

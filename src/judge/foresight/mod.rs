@@ -21,6 +21,7 @@ use super::{Finding, Rule};
 use crate::{
     api::{Change, Foreseen, Target, Verdict},
     change::{Bundle, Transition},
+    model::{Field, Probe},
 };
 
 const MOST_OF_ONE_CHECK: usize = 3;
@@ -51,7 +52,7 @@ const CHECKS: [Check; 5] = [
     },
     Check {
         kind: Foreseen::Autoscaler,
-        is_due: |transition| touches(transition, &["resources"]),
+        is_due: |transition| touches(transition, &[Field::Resources]),
         hazards: autoscaler::without_request,
     },
     Check {
@@ -63,35 +64,41 @@ const CHECKS: [Check; 5] = [
     },
 ];
 
-const REFERENCES: &[&str] = &[
-    "volumes",
-    "serviceAccountName",
-    "priorityClassName",
-    "runtimeClassName",
+const REFERENCES: &[Field] = &[
+    Field::Volume,
+    Field::ServiceAccount,
+    Field::PriorityClass,
+    Field::RuntimeClass,
 ];
-const PORTS: &[&str] = &["ports", "livenessProbe", "readinessProbe", "startupProbe"];
-const PLACEMENT: &[&str] = &[
-    "resources",
-    "node",
-    "affinity",
-    "tolerations",
-    "runtimeClassName",
-    "ports",
-    "hostNetwork",
-    "strategy",
+const PORTS: &[Field] = &[
+    Field::Ports,
+    Field::Probe(Probe::Liveness),
+    Field::Probe(Probe::Readiness),
+    Field::Probe(Probe::Startup),
 ];
-const SIZE: &[&str] = &[
-    "resources",
-    "strategy",
-    "priorityClassName",
-    "runtimeClassName",
-    "activeDeadline",
-    "restartPolicy",
+const PLACEMENT: &[Field] = &[
+    Field::Resources,
+    Field::NodeSelector,
+    Field::NodeName,
+    Field::Affinity,
+    Field::Tolerations,
+    Field::RuntimeClass,
+    Field::Ports,
+    Field::HostNetwork,
+    Field::Strategy,
+];
+const SIZE: &[Field] = &[
+    Field::Resources,
+    Field::Strategy,
+    Field::PriorityClass,
+    Field::RuntimeClass,
+    Field::ActiveDeadline,
+    Field::RestartPolicy,
 ];
 
-/// Whether a setting changes whose name begins in one of these ways. A new container brings settings of every sort.
-fn touches(transition: &Transition, starts: &[&str]) -> bool {
-    let is_listed = |change: &Change| starts.iter().any(|start| change.setting.starts_with(start));
+/// Whether a setting in one of these fields changes. A new container brings settings of every sort.
+fn touches(transition: &Transition, fields: &[Field]) -> bool {
+    let is_listed = |change: &Change| fields.contains(&change.setting.field());
     transition
         .changes
         .iter()
@@ -99,7 +106,7 @@ fn touches(transition: &Transition, starts: &[&str]) -> bool {
 }
 
 fn adds_container(change: &Change) -> bool {
-    change.setting == "image" && change.from.is_none()
+    change.setting.is_image() && change.from.is_none()
 }
 
 /// `same_tenant` says whether another namespace's objects may be spoken of.

@@ -12,9 +12,8 @@ use super::view::{Hazard, WorkloadView};
 use crate::{
     api::{Change, Text},
     change::State,
+    model::Value,
     objects::{Port, Service},
-    settings::path,
-    words::{listed, words},
 };
 
 pub fn unreached(new: &WorkloadView<'_>, old: Option<&WorkloadView<'_>>) -> Vec<Hazard> {
@@ -111,9 +110,9 @@ impl PortEdit<'_> {
         if is_mentioned(self.new.state, number) {
             return None;
         }
-        let mut old_settings = self.old.state.told();
-        let listener =
-            old_settings.find(|(setting, value)| is_listener(setting) && has_number(value, number));
+        let mut old_settings = self.old.state.program_settings();
+        let listener = old_settings
+            .find(|(setting, value)| setting.is_listen_address() && has_number(value, number));
         if let Some((setting, _)) = listener
             && let Some(value) = self.new.state.values(setting, None).next()
         {
@@ -157,28 +156,18 @@ fn probed_port(probe: &Probe) -> Option<Port> {
 }
 
 pub fn is_mentioned(state: &State, number: &str) -> bool {
-    state.told().any(|(_, value)| has_number(value, number))
+    state
+        .program_settings()
+        .any(|(_, value)| has_number(value, number))
 }
 
-fn has_number(value: &str, number: &str) -> bool {
+fn has_number(value: &Value, number: &str) -> bool {
     value
+        .text()
         .split(|c: char| !c.is_ascii_digit())
         .any(|digits| digits == number)
 }
 
 pub fn moves_listener(change: &Change) -> bool {
-    change.from.is_some() && change.to.is_some() && is_listener(&change.setting)
-}
-
-/// Whether the setting says where the program itself listens, as `--listen` and `HTTP_PORT` do and `DB_PORT` does not.
-fn is_listener(setting: &str) -> bool {
-    const LISTENING: &str = "port listen bind";
-    const OWN: &str = "http server app web addr address";
-    let Some((_, name)) = setting.split_once('.') else {
-        return false;
-    };
-    let name = name.rsplit(':').next().unwrap_or(name);
-    path::is_told(setting)
-        && words(name).any(|word| listed(word, LISTENING))
-        && words(name).all(|word| listed(word, LISTENING) || listed(word, OWN))
+    change.from.is_some() && change.to.is_some() && change.setting.is_listen_address()
 }

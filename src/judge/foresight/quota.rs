@@ -3,7 +3,9 @@
 use k8s_openapi::api::core::v1::ResourceQuotaSpec;
 
 use super::{
-    limit_ranges::{self, UNLESS},
+    limit_ranges::{
+        UNLESS, {self},
+    },
     resources::PodNeeds,
     selectors::satisfies,
     view::{Hazard, WorkloadView},

@@ -153,7 +153,7 @@ fn lost_call(bundle: &Bundle<'_>, caller: &Workload, service: &Target) -> Option
             && address.is_reached_now(bundle)
             && !address.is_reached_afterwards(bundle)
     };
-    let (setting, lost) = state.told().find_map(|(setting, value)| {
+    let (setting, lost) = state.program_settings().find_map(|(setting, value)| {
         let named = addresses(&state, setting, value, namespace);
         Some((setting, named.into_iter().find(is_lost)?))
     })?;

@@ -7,9 +7,8 @@ use jiff::{SignedDuration, Timestamp};
 use super::{objection::Objection, undo::Undo};
 use crate::{
     api::{Record, Symptom, Target, Text, Trigger, Verdict},
+    blame::{Weakness, blamed, weakness},
     change::Snapshot,
-    history::blamed,
-    judge::weakness_of,
     objects::{
         Edits, Workload,
         workload::{Brake, Replacement},
@@ -66,9 +65,10 @@ impl Recording<'_> {
         // That nobody has undone the change yet is no weakness here, since this rollback would.
         let mut undone = failure.clone();
         undone.spec.outcome.undone_at = Some(self.now);
-        match weakness_of(&undone, self.now) {
-            Some(weakness) => Err(Objection::WeakEvidence(weakness.to_string())),
-            None => Ok(()),
+        match weakness(&undone, self.now) {
+            // A secret cannot be held, but it can be rolled back.
+            None | Some(Weakness::BlamesSecret) => Ok(()),
+            Some(weakness) => Err(Objection::WeakEvidence(weakness)),
         }
     }
 

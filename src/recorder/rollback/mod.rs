@@ -19,7 +19,8 @@ pub use undo::Undo;
 use super::{Recording, live::Live};
 use crate::{
     api::{Change, Doubt, OutcomeResult, Record, Rollback, RollbackPhase, Symptom, Text, Trigger},
-    history::{Mode, blamed, is_back_where_it_ran, own_changes},
+    blame::{blamed, net::is_back_where_it_ran, own_changes},
+    history::Mode,
     objects::{Workload, workload::Replacement},
     outcome::Health,
     rollback::RollbackPlan,

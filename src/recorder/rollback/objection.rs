@@ -28,7 +28,7 @@ pub enum Objection {
     #[error("no setting is to blame")]
     NothingBlamed,
     #[error("{0}")]
-    WeakEvidence(String),
+    WeakEvidence(crate::blame::Weakness),
 
     // Going back would undo more than the release that failed.
     #[error("the state just before it is not a good one")]

@@ -5,7 +5,10 @@ use std::sync::Arc;
 use super::objection::Objection;
 use crate::{
     api::{Change, OutcomeResult, Record, Trigger},
-    history::{Draft, own_changes, summarise},
+    blame::{
+        own_changes, {self},
+    },
+    history::{Draft, summarise},
     rollback::{GoodState, RollbackPlan, is_one_release},
     text,
 };
@@ -19,12 +22,10 @@ pub struct Undo {
 
 impl Undo {
     pub(super) fn of(failure: &Arc<Record>, draft: &Draft) -> Result<Self, Objection> {
-        let mut earlier = draft
-            .rollouts()
-            .skip_while(|record| record.name != failure.name)
-            .skip(1);
-        let good = earlier
-            .find(|record| record.is_good())
+        let earlier = draft
+            .records()
+            .skip_while(|record| record.name != failure.name);
+        let good = blame::last_good(earlier.skip(1))
             .and_then(|good| GoodState::new(good, draft.rollouts()))
             .ok_or(Objection::NotFromGoodState)?;
         let undo = Self {
@@ -78,8 +79,8 @@ impl Undo {
         let Some(first) = good.since.first() else {
             return Ok(());
         };
-        // The record of a state that the first release read has other digests, and then the plan's own check must do.
-        if first.reading() != good.record.reading() {
+        // The digests of two releases cannot be compared, and then the plan's own check must do.
+        if first.is_read_as_today() != good.record.is_read_as_today() {
             return Ok(());
         }
         let before = first.rollout().and_then(|rollout| rollout.before.as_ref());
@@ -99,7 +100,7 @@ impl Undo {
         let live = &plan.live_state;
         let failed = self.failure.rollout();
         let has_known_template = failed.is_some_and(|rollout| live.has_template_of(&rollout.after))
-            || live.has_template_of(&self.good.digests);
+            || self.good.seen_from(live).has_template_of(live);
         let takes_back = |change: &Change| {
             let mut failed_changes = self.failure.spec.changes.iter();
             failed_changes.any(|failed| failed.same_setting(change) && failed.to == change.from)

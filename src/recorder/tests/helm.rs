@@ -41,7 +41,7 @@ impl Cluster {
 
     fn ask_dry_run(&self, manifest: App) -> Answer {
         let mut bundle = Bundle::new(&self.world.inventory);
-        bundle.is_dry_run = true;
+        bundle.intent = crate::change::Intent::DryRun;
         bundle.apply(&object(&manifest.json()));
         Answer(
             assess(&bundle, &self.world.history, self.now)

@@ -53,8 +53,8 @@ pub fn fate_of(state: &State) -> Fate {
         state
             .values(&setting.into(), None)
             .next()
+            .map(ToString::to_string)
             .unwrap_or_default()
-            .to_owned()
     };
     match () {
         () if value("image").contains("typo") => Fate::Unpulled,
@@ -487,7 +487,7 @@ impl Cluster {
             replicas = total.saturating_sub(count(old));
         }
         while current.pods.len() < replicas && refusal.is_none() {
-            let own_fate = fate_of(&self.world.inventory.own_state(target).unwrap());
+            let own_fate = fate_of(&State::of_live(&self.world.inventory, target).unwrap());
             let (node, is_new_since_fault) = (
                 current.pods.len() % self.world.inventory.nodes().len(),
                 faults.of_new_pods.is_some(),
@@ -552,7 +552,7 @@ impl Cluster {
             .last()
             .is_none_or(|last| now.duration_since(last.version.created).as_secs() >= 10);
         if is_due && now > self.last_event {
-            let own_fate = fate_of(&self.world.inventory.own_state(target).unwrap());
+            let own_fate = fate_of(&State::of_live(&self.world.inventory, target).unwrap());
             let node = count % self.world.inventory.nodes().len();
             let is_hit = faults.outage || faults.sick_node == Some(node);
             let imposed = faults
@@ -746,7 +746,7 @@ impl Cluster {
         );
         self.commit(&target, &step.writes).then_some(())?;
         self.rolled_back_to
-            .push(self.world.inventory.own_state(&target)?);
+            .push(State::of_live(&self.world.inventory, &target)?);
         Some(())
     }
 

@@ -657,7 +657,7 @@ mod releases {
                 .history
                 .latest(&Target::new(Kind::Deployment, "prod", "payments-primary"))
                 .unwrap()
-                .is_good()
+                .ran_well()
         );
     }
 }

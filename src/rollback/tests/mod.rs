@@ -12,7 +12,6 @@ use super::{GoodState, Requester, RollbackPlan, Sources, copy};
 use crate::{
     api::{Kind, OutcomeResult, Record, Symptom, Target},
     change::Snapshot,
-    judge::last_good,
     objects::{ConfigMap, Object},
     testing::{Story, object},
 };
@@ -171,7 +170,7 @@ impl Scenario {
             &self.story.world().history,
             self.stored.snapshot(&self.stored.workload),
         );
-        let good = last_good(history, &Self::target()).unwrap();
+        let good = history.last_good(&Self::target()).unwrap();
         let good = GoodState::new(good, history.rollouts(&Self::target())).unwrap();
         let revision = |(number, manifest): &(u32, Json)| {
             let mut revision = self.stored.workload.clone();

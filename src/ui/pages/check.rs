@@ -12,7 +12,9 @@ use crate::{
     ui::{
         App, Shared,
         actions::CheckRequest,
-        html::{self as part, Page},
+        html::{
+            Page, {self as part},
+        },
     },
 };
 

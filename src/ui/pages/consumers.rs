@@ -17,7 +17,9 @@ use crate::{
     ui::{
         App, Shared,
         actions::{Declaration, Filter, given},
-        html::{self as part, Page},
+        html::{
+            Page, {self as part},
+        },
         plots,
         problem::Problem,
     },

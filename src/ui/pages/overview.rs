@@ -10,7 +10,9 @@ use crate::{
         Shared,
         actions::{Filter, given},
         figures::{Figures, Track},
-        html::{self as part, Page},
+        html::{
+            Page, {self as part},
+        },
         plots,
         view::View,
     },

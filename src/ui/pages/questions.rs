@@ -14,7 +14,9 @@ use crate::{
     ui::{
         Shared,
         actions::{Filter, given},
-        html::{self as part, Page},
+        html::{
+            Page, {self as part},
+        },
     },
 };
 

@@ -18,7 +18,9 @@ use crate::{
     ui::{
         App, Shared,
         actions::given,
-        html::{self as part, Page},
+        html::{
+            Page, {self as part},
+        },
         problem::Problem,
     },
 };
@@ -230,7 +232,7 @@ fn form(record: &Record, typed: &Typed) -> Markup {
                 (part::field("It helped for", "lasted", value("lasted"), "9d"))
             }
             @if let [first, _, ..] = record.spec.changes.as_slice() {
-                (part::field("Blame only these settings, with commas between them", "blame", value("blame"), &first.setting))
+                (part::field("Blame only these settings, with commas between them", "blame", value("blame"), first.setting.as_str()))
             }
             @if record.symptom().is_some() && record.spec.cleared.is_none() {
                 (part::field("Clear the failure, since these values are fine now, because", "clear", value("clear"), ""))

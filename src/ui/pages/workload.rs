@@ -4,18 +4,23 @@ use axum::extract::{Path, State, rejection::PathRejection};
 use maud::{Markup, html};
 
 use crate::{
-    api::{Change, OutcomeResult, Record, Text, Verdict},
+    api::{Change, OutcomeResult, Record, Verdict},
+    blame::{RECENT, blamed},
     commands::{
         Wanted,
-        standing::{self, Standing},
+        standing::{
+            Standing, {self},
+        },
     },
-    history::{RECENT, blamed},
-    judge::last_good,
-    settings::Amount,
+    model::{self, Amount, Value},
     ui::{
         Shared,
-        html::{self as part, Page},
-        plots::{self, Tried},
+        html::{
+            Page, {self as part},
+        },
+        plots::{
+            Tried, {self},
+        },
     },
 };
 
@@ -51,7 +56,7 @@ pub async fn show(
         div.columns {
             section.card {
                 h2 { "Last good state" }
-                @if let Some(good) = last_good(history, &target) {
+                @if let Some(good) = history.last_good(&target) {
                     p { (part::record_link(good)) ", " (part::when(good.spec.changed_at)) }
                     ul.plain { @for image in &good.spec.images { li { code { (image) } } } }
                     p { small { "Going back to it always works." } }
@@ -99,7 +104,7 @@ fn amounts(newest_first: &[&Arc<Record>]) -> Vec<Markup> {
             successes.extend(&record.spec.changes);
         }
     }
-    let mut settings: BTreeMap<&Text, Vec<Tried>> = BTreeMap::new();
+    let mut settings: BTreeMap<&model::Path, Vec<Tried>> = BTreeMap::new();
     for change in &failures {
         if let Some(value) = &change.to {
             add_value(
@@ -125,15 +130,15 @@ fn amounts(newest_first: &[&Arc<Record>]) -> Vec<Markup> {
             add_value(values, setting, value, false);
         }
     }
-    let plot = |(setting, mut values): (&Text, Vec<Tried>)| {
+    let plot = |(setting, mut values): (&model::Path, Vec<Tried>)| {
         values.sort_by(|a, b| a.amount.partial_cmp(&b.amount).unwrap_or(Ordering::Equal));
-        plots::values_on_axis(setting, &values)
+        plots::values_on_axis(setting.as_str(), &values)
     };
     settings.into_iter().take(4).map(plot).collect()
 }
 
 /// Adds an amount that can be ranked among the others, if there is room. Two places are kept for values that ran.
-fn add_value(values: &mut Vec<Tried>, setting: &Text, value: &Text, failed: bool) {
+fn add_value(values: &mut Vec<Tried>, setting: &model::Path, value: &Value, failed: bool) {
     let [Some(amount)] = Amount::each_of(setting, [Some(value)]) else {
         return;
     };
@@ -147,14 +152,14 @@ fn add_value(values: &mut Vec<Tried>, setting: &Text, value: &Text, failed: bool
     if values.len() < room && values.iter().all(differs) {
         values.push(Tried {
             amount,
-            value: value.clone(),
+            value: value.text().into(),
             failed,
         });
     }
 }
 
 /// Whether the record brought this value, and is not known to have run well.
-fn casts_doubt(record: &Record, setting: &Text, value: &Text) -> bool {
+fn casts_doubt(record: &Record, setting: &model::Path, value: &Value) -> bool {
     let brings_value =
         |change: &Change| change.setting == *setting && change.to.as_ref() == Some(value);
     record.result().was_applied()

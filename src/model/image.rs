@@ -27,29 +27,10 @@ pub fn is_moving(image: &str) -> bool {
 }
 
 fn is_channel(tag: &str) -> bool {
-    const CHANNELS: &[&str] = &[
-        "main",
-        "master",
-        "trunk",
-        "head",
-        "stable",
-        "edge",
-        "nightly",
-        "dev",
-        "develop",
-        "staging",
-        "prod",
-        "production",
-        "canary",
-        "beta",
-        "next",
-        "lts",
-        "current",
-        "release",
-        "alpine",
-        "slim",
-    ];
-    tag.ends_with("SNAPSHOT") || tag.split('-').all(|part| CHANNELS.contains(&part))
+    const CHANNELS: &str = "main master trunk head stable edge nightly dev develop staging prod production canary beta \
+        next lts current release alpine slim";
+    let is_channel = |part| CHANNELS.split(' ').any(|channel| channel == part);
+    tag.ends_with("SNAPSHOT") || tag.split('-').all(is_channel)
 }
 
 #[cfg(test)]

@@ -2,8 +2,11 @@
 
 use std::{borrow::Cow, cmp::Ordering};
 
-use super::path::{self};
-use crate::{text::split_before, words, words::among};
+use super::{Field, Path, Value};
+use crate::{
+    text::split_before,
+    words::{among, leaf, listed, words},
+};
 
 /// A positive value in billionths of its unit, so that `0.25Gi` equals `256Mi` with no rounding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -42,13 +45,17 @@ const SIZES: &[&str] = &[
 
 impl Amount {
     /// The value as an amount, if it is one under this setting's name.
-    pub fn of(setting: &str, value: &str) -> Option<Self> {
-        Self::spelt(setting, value).filter(|_| !identifies(setting))
+    pub fn of(setting: &Path, value: &str) -> Option<Self> {
+        let amount = Self::spelt(setting, value)?;
+        (!identifies(setting)).then_some(amount)
     }
 
     /// Several values of one setting, if more or less of it means something. Its name is the slow part to read.
-    pub fn each_of<const N: usize>(setting: &str, values: [Option<&str>; N]) -> [Option<Self>; N] {
-        let amounts = values.map(|value| Self::spelt(setting, value?));
+    pub fn each_of<const N: usize>(
+        setting: &Path,
+        values: [Option<&Value>; N],
+    ) -> [Option<Self>; N] {
+        let amounts = values.map(|value| Self::spelt(setting, value?.text()));
         if amounts.iter().any(Option::is_some) && (identifies(setting) || picks(setting)) {
             [None; N]
         } else {
@@ -56,15 +63,13 @@ impl Amount {
         }
     }
 
-    fn spelt(setting: &str, value: &str) -> Option<Self> {
+    fn spelt(setting: &Path, value: &str) -> Option<Self> {
         let value = value.trim();
         if value.len() > 40 || !value.starts_with(|c: char| c.is_ascii_digit() || c == '.') {
             return None;
         }
-        if let Some(whole) = value
-            .parse::<u64>()
-            .ok()
-            .filter(|_| !value.starts_with('0'))
+        if !value.starts_with('0')
+            && let Ok(whole) = value.parse::<u64>()
         {
             return Some(Self {
                 dimension: Dimension::Number,
@@ -87,24 +92,17 @@ impl Amount {
     }
 
     /// One spelling for each amount, and anything else as it stands.
-    pub fn canonical<'a>(setting: &str, value: &'a str) -> Cow<'a, str> {
+    pub fn canonical<'a>(setting: &Path, value: &'a str) -> Cow<'a, str> {
         // Most amounts are whole numbers, which have no other spelling to be given.
         let is_whole = value
             .strip_suffix('%')
             .unwrap_or(value)
             .bytes()
             .all(|byte| byte.is_ascii_digit());
-        if is_whole {
-            None
-        } else {
-            Self::of(setting, value)
+        if !is_whole && let Some(amount) = Self::of(setting, value) {
+            return amount.spelling().into();
         }
-        .map_or(value.into(), |amount| amount.spelling().into())
-    }
-
-    /// Whether Kubernetes itself reads the setting as a quantity, so that it has no spelling.
-    pub fn is_quantity(setting: &str) -> bool {
-        setting.starts_with("resources.") || setting.ends_with("sizeLimit")
+        value.into()
     }
 
     /// What is left of an amount without its digits: `Mi` of `600Mi`. The point stays, as a program may want a whole number.
@@ -131,50 +129,42 @@ impl PartialOrd for Amount {
     }
 }
 
-fn picks(setting: &str) -> bool {
-    let last_word = |part| {
-        words::words(part)
-            .filter(|it| !among(it, &["number", "min", "max", "target", "value"]))
-            .last()
-    };
-    let last = setting.rsplit(['_', '.', '-']).find_map(last_word);
-    let is_count = || words::words(words::leaf(setting)).any(|word| words::listed(word, "per num"));
-    last.is_some_and(|last| words::listed(last, PICKED)) && !is_count()
+/// Whether the name ends in one of [`PICKED`], and does not count such things as `WORKERS_PER_SHARD` does.
+fn picks(setting: &Path) -> bool {
+    let is_telling = |word: &&str| !listed(word, "number min max target value");
+    let mut parts = setting.as_str().rsplit(['_', '.', '-']);
+    let last = parts.find_map(|part| words(part).filter(is_telling).last());
+    let is_count = || words(setting.leaf()).any(|word| listed(word, "per num"));
+    last.is_some_and(|last| listed(last, PICKED)) && !is_count()
 }
 
-/// Stored digests depend on this, so a new word belongs in [`PICKED`].
-fn identifies(setting: &str) -> bool {
-    if path::is_line(setting)
-        || setting.starts_with("labels")
-        || setting.starts_with("nodeSelector")
-    {
+/// Whether a number under this name is compared as text, so that version `1.10` is not version `1.1`.
+fn identifies(setting: &Path) -> bool {
+    if setting.is_line() || matches!(setting.field(), Field::Label | Field::NodeSelector) {
         return true;
     }
-    let leaf = words::leaf(setting);
-    // In `BUILD_NUMBER` and `WORKER_NUMBER`, the word before says which it is.
-    let last_word = |name| {
-        words::words(name)
-            .filter(|word| !among(word, &["number"]))
-            .last()
-    };
-    let (head, tail) = leaf.rsplit_once('_').unwrap_or(("", leaf));
-    let last = last_word(tail)
-        .or_else(|| last_word(head))
-        .unwrap_or_default();
+    let name = setting.leaf();
+    let noun = last_noun(name);
+    if among(noun, MEASURES) {
+        return false;
+    }
     let ends_in = |ending: &&str| {
-        last.get(last.len().saturating_sub(ending.len())..)
-            .is_some_and(|it| among(it, &[ending]))
+        let end = noun.get(noun.len().saturating_sub(ending.len())..);
+        end.is_some_and(|end| end.eq_ignore_ascii_case(ending))
     };
-    let parent = || {
-        setting
-            .rsplit_once(leaf)
-            .map_or("", |(above, _)| words::leaf(above))
-    };
-    !among(last, MEASURES)
-        && (among(last, IDENTIFIERS)
-            || IDENTIFIER_ENDINGS.iter().any(ends_in)
-            || words::words(leaf).any(|word| among(word, &["port", "version"]))
-            || among(parent(), &["ports", "ids", "versions", "tags", "images"]))
+    let above = setting.as_str().rsplit_once(name);
+    let parent = above.map_or("", |(above, _)| leaf(above));
+    among(noun, IDENTIFIERS)
+        || IDENTIFIER_ENDINGS.iter().any(ends_in)
+        || words(name).any(|word| among(word, &["port", "version"]))
+        || among(parent, &["ports", "ids", "versions", "tags", "images"])
+}
+
+/// The word that says what a name is of. In `BUILD_NUMBER` and `WORKER_NUMBER`, that is the one before the last.
+fn last_noun(name: &str) -> &str {
+    let last_of = |part| words(part).filter(|word| !among(word, &["number"])).last();
+    let (head, tail) = name.rsplit_once('_').unwrap_or(("", name));
+    last_of(tail).or_else(|| last_of(head)).unwrap_or_default()
 }
 
 /// The leading decimal in billionths, and what follows it.
@@ -197,9 +187,9 @@ fn split_number(text: &str) -> Option<(u128, &str)> {
 }
 
 /// The unit's worth in billionths. `m` is a thousandth, a minute or a mebibyte, as the name has it.
-fn scale(setting: &str, unit: &str) -> Option<(Dimension, u128)> {
-    let named = |list| words::words(words::leaf(setting)).any(|word| among(word, list));
-    let is_quantity = Amount::is_quantity(setting);
+fn scale(setting: &Path, unit: &str) -> Option<(Dimension, u128)> {
+    let named = |list| words(setting.leaf()).any(|word| among(word, list));
+    let is_quantity = setting.is_quantity();
     let power = |letter: &str| {
         "KMGTPE"
             .find(&letter.to_ascii_uppercase())
@@ -276,8 +266,8 @@ mod tests {
             ("env.DB_POOL_SIZE", "10", "10.0"),
         ] {
             assert_eq!(
-                Amount::of(setting, one).unwrap(),
-                Amount::of(setting, other).unwrap(),
+                Amount::of(&setting.into(), one).unwrap(),
+                Amount::of(&setting.into(), other).unwrap(),
                 "{one}"
             );
         }
@@ -301,13 +291,18 @@ mod tests {
             ("env.LIMIT", "99999999999999999999999999999999999Ei"),
             ("env.LIMIT", "1e2147483647"),
         ] {
-            assert_eq!(Amount::of(setting, value), None, "{setting}={value}");
+            assert_eq!(
+                Amount::of(&setting.into(), value),
+                None,
+                "{setting}={value}"
+            );
         }
     }
 
     #[test]
     fn a_number_that_picks_something_out_has_no_more_or_less() {
-        let is_ordered = |setting| Amount::each_of(setting, [Some("3")]) != [None];
+        let is_ordered =
+            |setting: &str| Amount::each_of(&setting.into(), [Some(&"3".into())]) != [None];
         for setting in [
             "env.PG_MAJOR",
             "env.REDIS_DATABASE",
@@ -329,9 +324,9 @@ mod tests {
     #[test]
     fn a_duration_is_neither_more_nor_less_than_a_number() {
         assert_eq!(
-            Amount::of("env.T", "30")
+            Amount::of(&"env.T".into(), "30")
                 .unwrap()
-                .partial_cmp(&Amount::of("env.T", "30s").unwrap()),
+                .partial_cmp(&Amount::of(&"env.T".into(), "30s").unwrap()),
             None
         );
     }

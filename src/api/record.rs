@@ -1,0 +1,230 @@
+//! A record as the rules see it.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use kube::core::ObjectMeta;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{
+    Change, DeploymentExperience, Digest, ExperienceSpec, ExperienceStatus, Origin, OutcomeResult,
+    Rollout, Source, Symptom, Target, Text, Trigger,
+};
+
+/// A `DeploymentExperience` without the metadata that no verdict depends on.
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct Record {
+    pub namespace: Text,
+    pub name: Text,
+    /// The stored object's `resourceVersion`, so that a write cannot undo one that it has not seen.
+    #[serde(skip)]
+    pub version: Option<Text>,
+    #[serde(flatten)]
+    pub spec: ExperienceSpec,
+}
+
+impl Record {
+    /// The name follows from `identity`, so that whoever writes the record first writes the only one.
+    pub fn named(target: &Target, identity: Digest, spec: ExperienceSpec) -> Self {
+        Self {
+            namespace: target.namespace.clone(),
+            name: target.resource_name(identity),
+            version: None,
+            spec,
+        }
+    }
+
+    pub fn target(&self) -> Target {
+        self.spec.target_ref.within(&self.namespace)
+    }
+
+    /// As `namespace/name`.
+    pub fn id(&self) -> Text {
+        smol_str::format_smolstr!("{}/{}", self.namespace, self.name)
+    }
+
+    /// The shortest name that finds it from `namespace`.
+    pub fn name_in(&self, namespace: &str) -> Text {
+        if self.namespace == namespace {
+            self.name.clone()
+        } else {
+            self.id()
+        }
+    }
+
+    pub fn without_logs(self: &Arc<Self>) -> Arc<Self> {
+        let mut record = self.clone();
+        if !record.spec.outcome.logs.is_empty() {
+            Arc::make_mut(&mut record).spec.outcome.logs = Box::default();
+        }
+        record
+    }
+
+    /// Masking misses personal data, so log lines are shown only in their own namespace.
+    pub fn as_seen_from(self: &Arc<Self>, namespace: &str) -> Arc<Self> {
+        if self.namespace == namespace {
+            self.clone()
+        } else {
+            self.without_logs()
+        }
+    }
+
+    /// Whether it is a success for which only pods vouch, since Prometheus was not asked.
+    pub fn is_unmeasured(&self) -> bool {
+        self.result() == OutcomeResult::Succeeded
+            && self.spec.source == Source::Observed
+            && self.spec.outcome.detail.is_none()
+    }
+
+    /// Whether it is a copy of another cluster's record, which only that cluster may amend.
+    pub fn is_mirror(&self) -> bool {
+        self.spec
+            .origin
+            .as_ref()
+            .is_some_and(|origin| !origin.is_this_cluster())
+    }
+
+    /// Whether the gate saw the change. Only it knows who made one.
+    pub fn was_reviewed(&self) -> bool {
+        self.spec.changed_by.is_some()
+    }
+
+    pub fn is_overridden(&self) -> bool {
+        self.spec
+            .decision
+            .as_ref()
+            .is_some_and(|decision| decision.action == super::Action::Overridden)
+    }
+
+    pub fn result(&self) -> OutcomeResult {
+        self.spec.outcome.result
+    }
+
+    /// The symptom of a failure. One that a person wrote down without a symptom is `Reported`.
+    pub fn symptom(&self) -> Option<Symptom> {
+        (self.result() == OutcomeResult::Failed)
+            .then(|| self.spec.outcome.symptom.unwrap_or(Symptom::Reported))
+    }
+
+    pub fn rollout(&self) -> Option<&Rollout> {
+        self.spec.rollout.as_deref()
+    }
+
+    /// Whether the record is of a change that was seen to be applied here.
+    pub fn is_rollout(&self) -> bool {
+        let spec = &self.spec;
+        spec.source == Source::Observed
+            && spec.rollout.is_some()
+            && spec.origin.is_none()
+            && self.result().was_applied()
+    }
+
+    /// Whether it is a failure that pods showed, so that healthy pods can also disprove it.
+    pub fn has_failed_pods(&self) -> bool {
+        self.symptom().is_some_and(Symptom::is_from_pods)
+    }
+
+    /// The earlier changes that no healthy pod had run when this one was made.
+    pub fn untested(&self) -> &[Change] {
+        self.rollout().map_or(&[], |rollout| &rollout.untested)
+    }
+
+    /// Whether it changed this setting.
+    pub fn touches(&self, change: &Change) -> bool {
+        self.spec.changes.iter().any(|own| own.same_setting(change))
+    }
+
+    /// What else had to change before its blamed values ran well.
+    pub fn fix(&self) -> &[Change] {
+        self.spec
+            .cleared
+            .as_ref()
+            .map_or(&[], |cleared| &cleared.fix)
+    }
+
+    pub fn trigger(&self) -> Option<Trigger> {
+        self.rollout().map(|rollout| rollout.trigger)
+    }
+
+    pub fn is_undo(&self) -> bool {
+        self.rollout()
+            .is_some_and(|rollout| rollout.undoes.is_some())
+    }
+
+    /// Whether its settings were read as they are today. A person may have spelt theirs for any release.
+    pub fn is_read_as_today(&self) -> bool {
+        self.rollout()
+            .is_some_and(|rollout| rollout.after.is_read_as_today())
+    }
+
+    /// Whether its pods stayed healthy for the soak, whatever happened afterwards.
+    pub fn passed_soak(&self) -> bool {
+        self.result() == OutcomeResult::Succeeded || self.spec.outcome.soaked_at.is_some()
+    }
+
+    /// The time since the outcome was known.
+    pub fn age(&self, now: Timestamp) -> jiff::SignedDuration {
+        now.duration_since(self.spec.outcome.at.unwrap_or(self.spec.changed_at))
+    }
+
+    /// Completes "the change ...".
+    pub fn past_tense(&self) -> &'static str {
+        match self.result() {
+            OutcomeResult::Failed => self.symptom().map_or("failed", Symptom::past_tense),
+            OutcomeResult::Succeeded => "ran well",
+            OutcomeResult::RolledBack => "was rolled back",
+            OutcomeResult::Pending => "was applied, with no outcome yet,",
+            OutcomeResult::Superseded => "was replaced",
+            OutcomeResult::Held => "was held",
+            OutcomeResult::Assessed | OutcomeResult::Other => "was assessed",
+        }
+    }
+
+    /// Where it happened: the namespace, and the cluster if it is another one.
+    pub fn place(&self) -> Text {
+        let foreign = |origin: &Origin| match origin.cluster.as_str() {
+            "" => smol_str::format_smolstr!("the deleted namespace {}", origin.namespace),
+            cluster => smol_str::format_smolstr!("{} of cluster {cluster}", origin.namespace),
+        };
+        self.spec
+            .origin
+            .as_deref()
+            .map_or_else(|| self.namespace.clone(), foreign)
+    }
+
+    /// The change in one line.
+    pub fn title(&self) -> Text {
+        let spec = &self.spec;
+        let changed = || spec.changes.first().map(|change| change.to_string().into());
+        let told = || {
+            [&spec.description, &spec.outcome.detail, &spec.root_cause]
+                .into_iter()
+                .flatten()
+                .next()
+                .cloned()
+        };
+        spec.summary
+            .clone()
+            .or_else(changed)
+            .or_else(told)
+            .unwrap_or_default()
+    }
+
+    pub fn date(&self) -> String {
+        self.spec.changed_at.strftime("%Y-%m-%d").to_string()
+    }
+
+    pub fn to_resource(&self) -> DeploymentExperience {
+        let metadata = ObjectMeta {
+            name: Some(self.name.to_string()),
+            namespace: Some(self.namespace.to_string()),
+            ..ObjectMeta::default()
+        };
+        DeploymentExperience {
+            metadata,
+            spec: self.spec.clone(),
+            status: Some(ExperienceStatus::of(&self.spec)),
+        }
+    }
+}

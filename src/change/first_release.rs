@@ -1,0 +1,99 @@
+//! Three conventions of the first release, which its records still have. It has no masker or parser of its own.
+//!
+//! It took `command` and `args` for one list, kept the lines of a file that are only punctuation, and made one digest
+//! of all the settings. Where today's reader differs in anything else, the digests differ too, and `blame::PastState`
+//! answers in their place.
+
+use serde_json::Value as Json;
+
+use super::State;
+use crate::{
+    api::{Digest, Fingerprint, Text},
+    json::{Nested, items, text_of},
+    model::Path,
+    redact,
+    settings::{Entry, File, Settings, Template, arguments, command, lines},
+};
+
+#[derive(Debug)]
+pub struct FirstRelease {
+    pub digests: Fingerprint,
+    /// Each container's `args` and flags.
+    pub commands: Settings,
+}
+
+/// The state as the first release would have stored it.
+pub(super) fn of(state: &State) -> &FirstRelease {
+    state.first_release.get_or_init(|| {
+        let files = state.files.values().map(|file| file_settings(file));
+        let mut digests = state.digests.clone();
+        let Some(template) = &state.template else {
+            digests.settings = Digest::of_set(files.map(|file| file.digest()));
+            return Box::new(FirstRelease {
+                digests,
+                commands: Settings::default(),
+            });
+        };
+        let commands = commands(template);
+        let mut settings = state.settings.clone();
+        settings.retain(|key| key.setting.origin() != Path::ARGS);
+        settings.fill_from(commands.clone());
+        digests.template = Some(Digest::of_set([
+            settings.digest(),
+            template.references_digest(),
+        ]));
+
+        settings.fill_from(state.from_config_maps.clone());
+        files.for_each(|file| settings.fill_from(file));
+        digests.settings = settings.digest();
+        Box::new(FirstRelease { digests, commands })
+    })
+}
+
+fn file_settings(file: &File) -> Settings {
+    let entry = |line: &str| {
+        if redact::holds_secret(line) {
+            Entry::secret(line)
+        } else {
+            Entry::public(line)
+        }
+    };
+    match file.keyless_text() {
+        Some(text) => lines::all(&file.name, text, entry),
+        None => file.settings.clone(),
+    }
+}
+
+fn commands(template: &Template) -> Settings {
+    let source = template.source().map_or("null", |source| source.get());
+    let pod: Json = serde_json::from_str(source).unwrap_or_default();
+    let mut settings = Settings::default();
+    for container in
+        items(pod.at(&["spec", "containers"])).chain(items(pod.at(&["spec", "initContainers"])))
+    {
+        let name = text_of(&container["name"]);
+        let words: Vec<Text> = items(&container["command"])
+            .chain(items(&container["args"]))
+            .map(text_of)
+            .collect();
+        let mut words: Vec<&str> = words.iter().map(Text::as_str).collect();
+        let script = arguments::unwrap_shell(&words);
+        if let Some(script) = &script {
+            words = script.iter().map(String::as_str).collect();
+        }
+        let is_mysql = command::is_mysql(&words);
+        for (flag, given) in arguments::by_flag(words, is_mysql, redact::holds_secret) {
+            let setting = if flag.is_empty() {
+                Path::ARGS
+            } else {
+                Path::flag(flag)
+            };
+            settings.insert(
+                Some(&name),
+                setting,
+                command::flag_entry(flag, &given, is_mysql, &[]),
+            );
+        }
+    }
+    settings
+}

@@ -1,0 +1,168 @@
+//! From a bundle's edits to the move that each workload makes.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use super::{Bundle, Edit, Edited, Intent, State, Transition};
+use crate::{
+    api::{Kind, Target, Text},
+    objects::{ConfigMap, Workload},
+    settings::base_name,
+};
+
+/// Newly generated ConfigMaps that nothing refers to yet, by their base names.
+type Successors<'a> = BTreeMap<Target, &'a Arc<ConfigMap>>;
+
+impl Bundle<'_> {
+    /// A transition for each workload that is edited or reads an edited ConfigMap, and for each ConfigMap itself.
+    pub fn transitions(&self) -> Vec<Transition> {
+        let edited = self
+            .workloads
+            .values()
+            .filter_map(|edit| edit.after.as_ref());
+        let mut moved: BTreeMap<Target, &Arc<Workload>> = edited
+            .map(|workload| (workload.target(), workload))
+            .collect();
+        let mut successors = Successors::new();
+        let mut transitions = Vec::new();
+        for (target, edit) in &self.config_maps {
+            let Some(after) = &edit.after else { continue };
+            transitions.push(self.of_config_map(target, after));
+            if !self.is_edited(edit.before.as_deref(), after) {
+                continue;
+            }
+            if edit.before.is_none() && self.is_next_generation(target) {
+                successors.insert(without_hash(target), after);
+            }
+            moved.extend(
+                self.consumers(target)
+                    .map(|consumer| (consumer.target(), consumer)),
+            );
+        }
+        for (target, workload) in moved {
+            let transition = self.of_workload(&target, workload, &successors);
+            if !transition.causes.is_empty() {
+                transitions.push(transition);
+            }
+        }
+        for transition in &mut transitions {
+            if self.description.is_some() {
+                transition.description.clone_from(&self.description);
+            }
+            transition.intent = self.intent;
+            transition.recalled = self
+                .recalled
+                .get(&transition.target)
+                .cloned()
+                .unwrap_or_default();
+        }
+        transitions
+    }
+
+    fn is_edited(&self, before: Option<&ConfigMap>, after: &ConfigMap) -> bool {
+        self.intent == Intent::Describe || before.is_none_or(|before| !before.same_data(after))
+    }
+
+    /// Whether the ConfigMap has a generated name, which no workload refers to yet.
+    fn is_next_generation(&self, config_map: &Target) -> bool {
+        let name = &config_map.name;
+        base_name(name) != name
+            && !self
+                .consumers(config_map)
+                .any(|consumer| consumer.template.refers_to(name))
+    }
+
+    fn of_config_map(&self, target: &Target, after: &Arc<ConfigMap>) -> Transition {
+        let before = self.predecessor(target);
+        let state = |config_map| Arc::new(State::of_config_map(config_map));
+        let mut transition = Transition::new(
+            without_hash(target),
+            &after.meta,
+            before.as_ref().map(state),
+            state(after),
+        );
+        transition.describe(before.as_ref().map(|before| &before.meta), &after.meta);
+        transition.causes.push(target.clone());
+        transition
+    }
+
+    fn of_workload(
+        &self,
+        target: &Target,
+        now: &Workload,
+        successors: &Successors<'_>,
+    ) -> Transition {
+        let namespace = &target.namespace;
+        let edit = self.workloads.get(target);
+        let old = edit.map_or(Some(now), |edit| edit.before.as_deref());
+        let beforehand = |name: &Text| self.config_map(namespace, name, false);
+        let afterwards = |name: &Text| {
+            let base = Target::new(Kind::ConfigMap, namespace.clone(), base_name(name));
+            match successors.get(&base) {
+                Some(&successor) if edit.is_none() => Some(successor.clone()),
+                _ => self.config_map(namespace, name, true),
+            }
+        };
+        let before = old.map(|old| (old, Arc::new(State::resolve(&old.template, beforehand))));
+        let mut transition = Transition::of_workload(
+            before,
+            now,
+            Arc::new(State::resolve(&now.template, afterwards)),
+        );
+        match edit {
+            Some(_) => transition.before_edit = old.and_then(|old| self.state_before_edit(old)),
+            None => transition.edited = Edited::ConfigMap,
+        }
+        for reference in &now.template.references {
+            if let Some(config_map) = afterwards(&reference.config_map) {
+                self.add_cause(&mut transition, &reference.config_map, &config_map);
+            }
+        }
+        if edit.is_some() && (transition.replaces_pods() || transition.causes.is_empty()) {
+            transition.causes.push(target.clone());
+        }
+        transition
+    }
+
+    /// Makes the ConfigMap a cause of the transition, if the bundle edits it. The workload knows it as `referred_to`.
+    fn add_cause(&self, transition: &mut Transition, referred_to: &Text, config_map: &ConfigMap) {
+        let cause = config_map.target();
+        let Some(Edit { before, .. }) = self.config_maps.get(&cause) else {
+            return;
+        };
+        if transition.causes.contains(&cause) || !self.is_edited(before.as_deref(), config_map) {
+            return;
+        }
+        let meta = &config_map.meta;
+        if meta.name != *referred_to {
+            transition.edited = Edited::NextConfigMap;
+        }
+        if transition.is_config_map_alone() {
+            transition.release = meta.release();
+            transition.is_owned = meta.controller().is_some();
+        }
+        transition.describe(before.as_ref().map(|before| &before.meta), meta);
+        transition.causes.push(cause);
+    }
+
+    /// A release's workload comes a few milliseconds after its ConfigMap, whose edit is stored but not yet recorded.
+    fn state_before_edit(&self, workload: &Workload) -> Option<Arc<State>> {
+        let (namespace, template) = (&workload.meta.namespace, &workload.template);
+        let recorded = |name: &Text| {
+            let replaced = self.inventory.replaced(namespace, name);
+            replaced.or_else(|| self.inventory.config_map(namespace, name).cloned())
+        };
+        let is_edited = |name: &Text| {
+            let versions = recorded(name).zip(self.config_map(namespace, name, false));
+            versions.is_some_and(|(recorded, stored)| !recorded.same_data(&stored))
+        };
+        let has_edit = template.config_maps().into_iter().any(is_edited);
+        has_edit.then(|| Arc::new(State::resolve(template, recorded)))
+    }
+}
+
+fn without_hash(config_map: &Target) -> Target {
+    Target {
+        name: base_name(&config_map.name).into(),
+        ..config_map.clone()
+    }
+}

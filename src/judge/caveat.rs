@@ -1,0 +1,92 @@
+//! Every reason why a repeat is warned of and not held.
+
+use std::fmt;
+
+use crate::blame::Weakness;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Caveat {
+    /// The failure could hold no change at all.
+    Weak(Weakness),
+
+    // This change differs from the one that failed, in a way that may be the fix.
+    PartlyFixed,
+    OtherLoad,
+    MoreMemory,
+    Respelt,
+    NewerImage,
+    ReleaseMayBeGoingBack,
+    FixMayFollow,
+    ImageMayFollow,
+    MayBeInConfigMap,
+    MayBeInSecret,
+    ProbeIsGone,
+    ListHasShifted,
+    OtherChange,
+    SecretChange,
+
+    // The failure was in another namespace or cluster.
+    NotProduction,
+    NotObserved,
+    UntrustedCluster,
+    NoEnvironment,
+    Preview,
+    RunsWellAlready,
+    ImageRanWell,
+
+    // A denial would leave things worse.
+    EscapesFailure,
+    UndoesToSoakedState,
+    PartUndoesLatest,
+    Owned,
+
+    // What repeats is an edit of a ConfigMap that is stored already.
+    DryRun,
+    MayNeedNewPods,
+    GoodTemplate,
+    EditWasOverridden,
+}
+
+/// Completes "this change failed before, but ...".
+impl fmt::Display for Caveat {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Weak(weakness) => return weakness.fmt(f),
+            Self::PartlyFixed => "it has part of the fix, or another one",
+            Self::OtherLoad => "the load there may differ",
+            Self::MoreMemory => "it had less memory then",
+            Self::Respelt => "it is now in another spelling, order or place, which may be the fix",
+            Self::NewerImage => "a newer image may understand it",
+            Self::ReleaseMayBeGoingBack => {
+                "its release may be going back to a state that ran well here"
+            }
+            Self::FixMayFollow => "the fix lies in the workload, which may be about to follow",
+            Self::ImageMayFollow => {
+                "its release may be about to bring an image that understands it"
+            }
+            Self::MayBeInConfigMap => "it may be in a ConfigMap that has yet to arrive",
+            Self::MayBeInSecret => "it may now come from a Secret",
+            Self::ProbeIsGone => "the whole probe is gone now",
+            Self::ListHasShifted => "that may have been another item of the list",
+            Self::OtherChange => "this also changes something else, which may be the fix",
+            Self::SecretChange => "this also changes a Secret, which may be the fix",
+            Self::NotProduction => "this is not production",
+            Self::NotObserved => "Precedent did not see it fail",
+            Self::UntrustedCluster => "that cluster is not trusted to hold changes here",
+            Self::NoEnvironment => "that namespace has no environment",
+            Self::Preview => "that was a preview",
+            Self::RunsWellAlready => "production already runs well at that value or beyond",
+            Self::ImageRanWell => "that image ran well here",
+            Self::EscapesFailure => "the workload is failing, and ran this before",
+            Self::UndoesToSoakedState => {
+                "this undoes the latest change, to a state that had passed its soak"
+            }
+            Self::PartUndoesLatest => "that part undoes the latest change",
+            Self::Owned => "another controller owns it, so it is never denied",
+            Self::DryRun => "a dry run cannot show whether its ConfigMap is about to change",
+            Self::MayNeedNewPods => "the workload is failing, and may need new pods",
+            Self::GoodTemplate => "this returns to a template that ran well",
+            Self::EditWasOverridden => "the hold on its ConfigMap was overridden",
+        })
+    }
+}

@@ -1,0 +1,173 @@
+//! Puts one workload's change to every rule, and ranks what they find.
+
+use std::{cmp::Reverse, collections::BTreeSet};
+
+use jiff::Timestamp;
+
+use super::{
+    Case, Comparison, Finding, MOST_CITED, Rule, clearing, exemption::Exemption, failed_state,
+    finding, going_back, lesson, prose, repeat, resemblance, score::Odds, stored, usage,
+};
+use crate::{
+    api::{AssessmentSummary, Verdict},
+    change::Transition,
+    history::History,
+};
+
+/// What is made of one workload's change.
+#[derive(Debug)]
+pub struct Judgement {
+    pub transition: Transition,
+    pub verdict: Verdict,
+    pub score: u8,
+    /// Worst first.
+    pub findings: Vec<Finding>,
+    /// What raised the score within its band.
+    pub odds: Vec<String>,
+    /// Rule 1 keeps this change from being held, by any rule.
+    pub is_going_back: bool,
+}
+
+impl Judgement {
+    pub fn summary(&self) -> AssessmentSummary {
+        finding::summary(
+            self.verdict,
+            self.score,
+            &self.findings.iter().collect::<Vec<_>>(),
+        )
+    }
+}
+
+/// `foreseen` is what the live objects show of the change.
+pub fn judge(
+    transition: Transition,
+    foreseen: Vec<Finding>,
+    history: &History,
+    now: Timestamp,
+) -> Judgement {
+    let case = Case {
+        transition: &transition,
+        history,
+        now,
+    };
+    let (mut findings, is_going_back) = of_history(case);
+    if !is_going_back {
+        findings.extend(foreseen);
+        findings.extend(usage::find(case));
+    }
+
+    let odds = Odds::of(case);
+    let (verdict, score) = rank(case, &odds, &mut findings);
+    let fixes: Vec<_> = findings
+        .iter()
+        .filter_map(|finding| clearing::later_success(case, finding))
+        .collect();
+    findings.extend(fixes);
+    let mut reasons = if score == 0 {
+        Vec::new()
+    } else {
+        odds.reasons()
+    };
+    reasons.extend(track_records(case, &findings));
+    Judgement {
+        transition,
+        verdict,
+        score,
+        findings,
+        odds: reasons,
+        is_going_back,
+    }
+}
+
+/// Scores the findings and puts the worst first. Its verdict and score are the change's.
+fn rank(case: Case<'_>, odds: &Odds, findings: &mut [Finding]) -> (Verdict, u8) {
+    for finding in findings.iter_mut() {
+        finding.score = odds.of_finding(case, finding);
+    }
+    findings.sort_by_key(|finding| Reverse((finding.verdict.is_risky(), finding.score)));
+    match findings.first() {
+        Some(worst) => (worst.verdict, worst.score),
+        None => (Verdict::Unknown, odds.of_unknown()),
+    }
+}
+
+/// What the records say of the change, and whether it is a way back.
+fn of_history(case: Case<'_>) -> (Vec<Finding>, bool) {
+    let comparisons = Comparison::all(case);
+    let failed_state = failed_state::find(case);
+    // A state that failed is no way back, even if it has also run well.
+    if failed_state.is_none()
+        && let Some(proceed) = going_back::find(case, &comparisons)
+    {
+        let is_going_back = proceed.rule == Rule::GoingBack;
+        return (stored::add_to(case, vec![proceed]), is_going_back);
+    }
+
+    let exemption = Exemption::of(case);
+    let mut findings: Vec<_> = of_failures(case, &comparisons)
+        .into_iter()
+        .map(|finding| exemption.apply(finding))
+        .collect();
+    // These two are vaguer than any warning that names a setting.
+    if !findings.iter().any(|finding| finding.verdict.is_risky()) {
+        findings.extend(failed_state.or_else(|| lesson::find(case)));
+    }
+    findings.extend(prose::find(case, &findings));
+    if findings
+        .iter()
+        .all(|finding| finding.verdict == Verdict::Unknown)
+        && let Some(proceed) = clearing::ran_well(case)
+    {
+        findings.insert(0, proceed);
+    }
+    (stored::add_to(case, findings), exemption.is_way_back())
+}
+
+/// A finding for each failure that the change repeats or resembles, and for a fix that it takes away.
+fn of_failures(case: Case<'_>, comparisons: &[Comparison<'_>]) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for comparison in comparisons {
+        if holds_on_same_settings(&findings, comparison) >= MOST_CITED {
+            continue;
+        }
+        if comparison.is_repeat() {
+            findings.push(repeat::find(case, comparison));
+        } else {
+            findings.extend(resemblance::find(case, comparison));
+        }
+    }
+    findings.extend(clearing::fix_removed(case));
+    // Values that are known to have run well since outweigh a failure that was weak to begin with.
+    if findings
+        .iter()
+        .any(|finding| finding.verdict == Verdict::Proceed)
+    {
+        findings.retain(|finding| finding.rule != Rule::WeakEvidence);
+    }
+    findings
+}
+
+fn holds_on_same_settings(findings: &[Finding], comparison: &Comparison<'_>) -> usize {
+    let is_same_hold = |finding: &&Finding| {
+        let held = finding
+            .matches
+            .iter()
+            .map(|matched| &matched.before.setting);
+        finding.verdict == Verdict::Hold
+            && held.eq(comparison.blamed().map(|blamed| &blamed.setting))
+    };
+    findings.iter().filter(is_same_hold).count()
+}
+
+/// How often each kind of warning from the live objects has come true.
+fn track_records(case: Case<'_>, findings: &[Finding]) -> Vec<String> {
+    let kinds: BTreeSet<_> = findings
+        .iter()
+        .filter_map(|finding| finding.foreseen)
+        .collect();
+    let namespace = &case.transition.target.namespace;
+    kinds
+        .into_iter()
+        .filter_map(|kind| case.history.track_record(namespace, kind))
+        .collect()
+}

@@ -1,0 +1,193 @@
+//! How to try a risky change carefully, and how to take one back.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::json;
+
+use super::{Assessment, Finding, Match, Rule};
+use crate::{
+    api::{Change, EditedKey, Kind, Record, Symptom, Text},
+    change::{State, Transition},
+    history::History,
+    objects::{Meta, Release, Tool, WorkloadKind, workload::Replacement},
+    text::{
+        drop_repeats, shell_word, {self},
+    },
+};
+
+pub fn canary(assessment: &Assessment) -> String {
+    let start = match replacement(assessment) {
+        Some(Replacement::InPlace) => {
+            "Stage the rollout: set a partition, so that one pod gets it first"
+        }
+        Some(Replacement::PerNode) => {
+            "Stage the rollout: use OnDelete, so that one node gets it first"
+        }
+        Some(Replacement::NextJob) => {
+            "Try it at once: start one Job with kubectl create job --from"
+        }
+        Some(Replacement::Surge) | None => {
+            "Stage the rollout: start with one canary replica or a small share of traffic"
+        }
+    };
+    let is_from_history = |finding: &&Finding| {
+        finding.verdict.is_risky() && finding.rule != Rule::Consumer && finding.foreseen.is_none()
+    };
+    let Some(failure) = assessment
+        .findings()
+        .into_iter()
+        .find(is_from_history)
+        .and_then(Finding::cited)
+    else {
+        return format!("{start}, and watch restarts, readiness and errors before going on.");
+    };
+    let outcome = &failure.spec.outcome;
+    let mut sentences = vec![format!(
+        "{start}, and watch for {}.",
+        sign_of(failure.symptom())
+    )];
+    if !failure.has_failed_pods()
+        && let Some(detail) = outcome.detail.as_ref().or(failure.spec.root_cause.as_ref())
+    {
+        sentences.push(format!("Last time: {detail}"));
+    }
+    if let Some(after) = outcome.failed_after {
+        sentences.push(format!(
+            "It took {} to show, so wait longer than that.",
+            after.roughly()
+        ));
+    }
+    sentences.join(" ")
+}
+
+fn sign_of(symptom: Option<Symptom>) -> &'static str {
+    match symptom {
+        Some(Symptom::CrashLoop) => "container restarts",
+        Some(Symptom::OutOfMemory) => "memory use and OOMKilled containers",
+        Some(Symptom::ConfigError) => "containers that cannot start",
+        Some(Symptom::JobFailed) => "Jobs that fail",
+        Some(Symptom::NotReady) => "pods that do not become ready",
+        Some(Symptom::ImagePull) => "image pull errors",
+        Some(Symptom::Unschedulable | Symptom::QuotaExceeded) => {
+            "pods that stay pending or are refused by a quota"
+        }
+        Some(Symptom::Degraded | Symptom::Alerted | Symptom::Reported | Symptom::Other) | None => {
+            "errors that leave the pods ready"
+        }
+    }
+}
+
+/// How the worst of the workloads replaces its pods.
+fn replacement(assessment: &Assessment) -> Option<Replacement> {
+    let worst = assessment.judgements.first()?;
+    Some(WorkloadKind::of(worst.transition.target.kind)?.replacement)
+}
+
+pub fn rollback(assessment: &Assessment, history: &History) -> String {
+    let good = assessment
+        .judgements
+        .iter()
+        .find_map(|judgement| history.last_good(&judgement.transition.target));
+    let mut sentences = vec![match good {
+        Some(good) => format!("The last good state is {} of {}.", good.name, good.date()),
+        None => "No good state is on record.".into(),
+    }];
+    if replacement(assessment) == Some(Replacement::InPlace) {
+        sentences.push("A broken pod outlasts an undo, so delete it afterwards.".into());
+    }
+    match &assessment.release {
+        Some(release) => sentences.extend(rolling_back(release, &assessment.object.namespace)),
+        None => sentences.push(undoing_by_hand(assessment, good.map(AsRef::as_ref))),
+    }
+    sentences.join(" ")
+}
+
+fn undoing_by_hand(assessment: &Assessment, good: Option<&Record>) -> String {
+    let object = &assessment.object;
+    if object.kind == Kind::ConfigMap {
+        return "Apply the ConfigMap as it was, then restart the workloads that read it.".into();
+    }
+    let (namespace, name) = (
+        shell_word(&object.namespace),
+        shell_word(&object.to_string()),
+    );
+    if replacement(assessment) == Some(Replacement::NextJob) {
+        return format!("Apply {name} as it was.");
+    }
+    let undo = format!("Run: kubectl -n {namespace} rollout undo {name}");
+    match good.and_then(|good| good.rollout()?.revision) {
+        Some(revision) => format!("{undo} --to-revision={revision}"),
+        None => undo,
+    }
+}
+
+/// Each tool has its own way back, and fights any other.
+fn rolling_back(Release { tool, name }: &Release, namespace: &str) -> Vec<String> {
+    let (namespace, name) = (shell_word(namespace), shell_word(name));
+    match tool {
+        // With no number Helm takes the revision before the latest, which may be the failure or a denied try.
+        Tool::Helm => vec![
+            format!(
+                "Find the last revision that ran well with `helm -n {namespace} history {name}`."
+            ),
+            format!("Run: helm -n {namespace} rollback {name} REVISION"),
+        ],
+        Tool::ArgoCd => vec!["Revert the commit in git, and let Argo CD sync.".into()],
+        Tool::Flux => vec!["Revert the commit in git, and let Flux reconcile.".into()],
+    }
+}
+
+/// How to take stored edits out of their ConfigMaps. `keys` are the whole keys that they touched, oldest edit first.
+pub fn restoring(transition: &Transition, edits: &[Match], keys: &[EditedKey]) -> Vec<String> {
+    let (state, namespace) = (&transition.after, &transition.target.namespace);
+    let edits = || edits.iter().map(|edit| &edit.now);
+    let sources: BTreeSet<&Text> = edits()
+        .filter_map(|edit| edit.config_map.as_ref())
+        .collect();
+    let mut steps = Vec::new();
+    for source in sources {
+        let Some(config_map) = state.config_map(source) else {
+            continue;
+        };
+        if let Some(release) = config_map.meta.release() {
+            steps.extend(rolling_back(&release, namespace));
+            continue;
+        }
+        let own = edits().filter(|edit| edit.config_map.as_ref() == Some(source));
+        let name = shell_word(&config_map.meta.name);
+        steps.push(match patch_back(state, &config_map.meta, own, keys) {
+            Some(patch) => {
+                let (namespace, patch) = (shell_word(namespace), shell_word(&patch));
+                format!(
+                    "Run: kubectl -n {namespace} patch configmap {name} --type=merge -p {patch}"
+                )
+            }
+            None => format!("Apply configmap/{name} as it was."),
+        });
+    }
+    drop_repeats(&mut steps);
+    steps
+}
+
+/// A merge patch that takes the edits back, if the whole old value of every one is on record.
+fn patch_back<'a>(
+    state: &State,
+    config_map: &Meta,
+    edits: impl Iterator<Item = &'a Change>,
+    keys: &[EditedKey],
+) -> Option<String> {
+    let mut data = BTreeMap::new();
+    for edit in edits {
+        let key = state.template.as_ref()?.key_of(edit)?;
+        let edited = keys
+            .iter()
+            .find(|edited| edited.config_map == config_map.name && edited.key == key)?;
+        if !edited.is_new && edited.was.is_none() {
+            return None;
+        }
+        data.insert(&edited.key, &edited.was);
+    }
+    let patch = json!({"data": data}).to_string();
+    // A command is shown on one line, and that must not alter the value.
+    (patch == text::line(&patch)).then_some(patch)
+}

@@ -1,0 +1,73 @@
+//! A failure that another release recorded, or a person wrote, may spell its changes otherwise than today's reader.
+//!
+//! The reader may list one item where the record has the whole list, or mask what the record has in the open. So such
+//! a failure is compared with the two states, and not with the list of changes between them.
+
+use crate::{
+    api::{Change, Record},
+    blame::{Position, value_in},
+    change::{State, Transition},
+    model::{Field, Value},
+};
+
+/// The transition's move to a blamed value, spelt as the record spells it. The override token depends on that.
+pub fn move_as_recorded(
+    transition: &Transition,
+    failure: &Record,
+    blamed: &Change,
+) -> Option<Change> {
+    if failure.is_read_as_today() {
+        return None;
+    }
+    let nothing = State::default();
+    let before = transition.before.as_deref().unwrap_or(&nothing);
+    if !has(&transition.after, failure, blamed) || has(before, failure, blamed) {
+        return None;
+    }
+    let source = transition.after.source_of_file(&blamed.setting);
+    Some(Change {
+        from: value_in(failure, blamed, before).cloned(),
+        config_map: source.or(blamed.config_map.as_ref()).cloned(),
+        ..blamed.clone()
+    })
+}
+
+/// Whether one of the transition's changes is only today's spelling of one that the failure made.
+pub fn is_recorded_otherwise(transition: &Transition, failure: &Record, change: &Change) -> bool {
+    if failure.is_read_as_today() {
+        return false;
+    }
+    let is_listed = |failed: &Change| {
+        transition
+            .changes
+            .iter()
+            .any(|listed| listed.setting == failed.setting)
+    };
+    let mut related = failure
+        .spec
+        .changes
+        .iter()
+        .filter(|failed| failed.setting.origin() == change.setting.origin());
+    related.any(|failed| {
+        let may_be_same = failed.setting == change.setting
+            || (!is_listed(failed) && may_stand_for(change, failed));
+        may_be_same && has(&transition.after, failure, failed)
+    })
+}
+
+fn has(state: &State, failure: &Record, failed: &Change) -> bool {
+    Position::in_state(failure, failed, state) == Position::At
+}
+
+/// Whether today's reader could have made `change` of the text that the record calls `failed`.
+fn may_stand_for(change: &Change, failed: &Change) -> bool {
+    match change.to.as_ref().or(change.from.as_ref()) {
+        _ if change.setting.field() == Field::Command => true,
+        Some(Value::Masked(_) | Value::Unbalanced | Value::Unparsed(_)) => true,
+        // The file was read by key then, and is read by line now.
+        Some(line) if change.setting.is_line() && !failed.setting.is_line() => {
+            line.text().contains(failed.setting.leaf())
+        }
+        _ => false,
+    }
+}

@@ -1,0 +1,176 @@
+//! One setting's value, with what else is known of it while its object is at hand.
+
+use std::sync::Arc;
+
+use smol_str::format_smolstr;
+
+use super::arguments::Flag;
+use crate::{
+    api::{Digest, Text},
+    model::{Path, Value, same_value},
+    redact,
+    text::first_bytes,
+};
+
+const LONGEST_VALUE: usize = 200;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Entry {
+    pub value: Value,
+    pub config_map: Option<Text>,
+    /// What is particular about its spelling, order or place.
+    pub written: Option<Text>,
+    /// The values of a list or a repeated flag, in their own order.
+    items: Option<Arc<[Value]>>,
+    /// Tells one secret from another. It is never stored, shown or made part of a digest.
+    hidden: Option<Digest>,
+}
+
+impl From<Value> for Entry {
+    fn from(value: Value) -> Self {
+        Self {
+            value,
+            config_map: None,
+            written: None,
+            items: None,
+            hidden: None,
+        }
+    }
+}
+
+impl Entry {
+    /// A user's value enters through this or [`Entry::masked`], which is where secrets stop.
+    pub fn screened(setting: &str, written: &str) -> Self {
+        let text = written.trim_end_matches(['\r', '\n']);
+        let entry = if redact::is_secret(setting, text) {
+            Self::secret(text)
+        } else {
+            Self::public(text)
+        };
+        entry.written_if(text != written, "with a line break at its end")
+    }
+
+    /// From a line, and the same line with its secrets masked.
+    pub fn masked(line: &str, masked: &str) -> Self {
+        if line == masked {
+            return Self::public(line);
+        }
+        Self {
+            value: Value::masked(&shortened(masked, LONGEST_VALUE)),
+            ..Self::secret(line)
+        }
+    }
+
+    pub fn secret(text: &str) -> Self {
+        Self {
+            hidden: Some(Digest::of([text])),
+            ..Value::SECRET.into()
+        }
+    }
+
+    /// For what cannot be a secret: an image, or the name of a Secret.
+    pub fn public(text: &str) -> Self {
+        plain(text).into()
+    }
+
+    /// Where a variable comes from. `source` is a field of `valueFrom`.
+    pub fn reference(source: &str, parts: &[&str]) -> Self {
+        let text = format!("({source} {})", parts.join("/"));
+        Value::from(shortened(&text, LONGEST_VALUE)).into()
+    }
+
+    /// `secrets` are those that show only when the words of the whole command are read together.
+    pub fn of_flag(setting: &Path, flag: &Flag<'_>, secrets: &[&str]) -> Self {
+        let text = flag.text();
+        let entry = if secrets.iter().any(|secret| text.contains(secret)) {
+            Self::secret(&text)
+        } else {
+            Self::screened(setting.as_str(), &text)
+        };
+        let entry = entry.written(&flag.written());
+        if flag.is_repeated() {
+            entry.listing(flag.values.iter().copied())
+        } else {
+            entry
+        }
+    }
+
+    pub fn is_secret(&self) -> bool {
+        self.hidden.is_some()
+    }
+
+    pub fn is_list(&self) -> bool {
+        self.items.is_some()
+    }
+
+    /// Makes it a list of these values, unless it is a secret.
+    pub fn listing<'a>(mut self, items: impl IntoIterator<Item = &'a str>) -> Self {
+        if !self.is_secret() {
+            self.items = Some(items.into_iter().map(plain).collect());
+        }
+        self
+    }
+
+    /// Adds to what is known of how it is written.
+    pub fn note(&mut self, how: &str) {
+        if self.is_secret() || how.is_empty() {
+            return;
+        }
+        self.written = Some(match &self.written {
+            Some(known) => shortened(&format!("{known}, {how}"), LONGEST_VALUE),
+            None => shortened(how, LONGEST_VALUE),
+        });
+    }
+
+    pub fn written(mut self, how: &str) -> Self {
+        self.note(how);
+        self
+    }
+
+    pub fn written_if(self, is_so: bool, how: &str) -> Self {
+        if is_so { self.written(how) } else { self }
+    }
+
+    /// A list's values, or the one value.
+    pub fn items(&self) -> &[Value] {
+        self.items
+            .as_deref()
+            .unwrap_or(std::slice::from_ref(&self.value))
+    }
+
+    /// How the value at this position of [`Entry::items`] is written. One at the end has no place to speak of.
+    pub fn written_at(&self, position: usize) -> Option<Text> {
+        match self.items().get(position + 1) {
+            Some(next) => Some(format_smolstr!("before {next}")),
+            None => self.written.clone(),
+        }
+    }
+
+    pub(super) fn is_same(&self, setting: &Path, other: &Self) -> bool {
+        self.hidden == other.hidden
+            && (self.value == other.value
+                || same_value(setting, Some(&self.value), Some(&other.value)))
+    }
+
+    /// Whether it is a value that a record has in the open, though it may be masked here.
+    pub fn is_underneath(&self, stored: &Value) -> bool {
+        match (stored, self.hidden) {
+            (Value::Masked(_), _) => false,
+            (_, None) => self.value == *stored,
+            (Value::CutShort(start), Some(hidden)) => start.ends_with(&format!("({hidden})")),
+            (_, Some(hidden)) => hidden == Digest::of([stored.text()]),
+        }
+    }
+}
+
+fn plain(text: &str) -> Value {
+    Value::plain(shortened(text, LONGEST_VALUE))
+}
+
+/// Long text keeps its start and a digest, so that it still equals only itself.
+pub(super) fn shortened(text: &str, most: usize) -> Text {
+    if text.len() <= most {
+        return text.into();
+    }
+    format_smolstr!("{}… ({})", first_bytes(text, most - 40), Digest::of([text]))
+}
