@@ -4,7 +4,9 @@ use serde_json::{Value as Json, json};
 
 use super::model::{Cluster, Fate, SOAK};
 use crate::{
-    api::{Doubt, ExperienceSpec, Kind, Outcome, OutcomeResult, Record, Target, Verdict::*},
+    api::{
+        Change, Doubt, ExperienceSpec, Kind, Outcome, OutcomeResult, Record, Target, Verdict::*,
+    },
     change::Bundle,
     gate::message::{OverrideForm, denial},
     judge::{Assessment, assess},
@@ -61,30 +63,20 @@ impl Cluster {
         self
     }
 
-    /// The gate admits an object with this answer. `has_change` unless only its stamps move.
-    fn admitted(&mut self, answer: &Assessment, has_change: bool) -> &mut Self {
+    /// The gate admits an object with this answer. `first` is its first change, unless only its stamps move.
+    fn admitted(&mut self, answer: &Assessment, first: Option<Change>) -> &mut Self {
         let latest = self.latest();
         let author = Author {
             user: "ci".into(),
-            admitted: self.now,
+            admitted: if first.is_some() {
+                latest.spec.changed_at
+            } else {
+                self.now
+            },
             assessment: answer.summary(),
             decision: None,
         };
-        let author = if has_change {
-            Author {
-                admitted: latest.spec.changed_at,
-                ..author
-            }
-        } else {
-            author
-        };
-        let first = latest
-            .spec
-            .changes
-            .first()
-            .filter(|_| has_change)
-            .cloned()
-            .map(Box::new);
+        let first = first.map(Box::new);
         self.leave_note(
             &self.payments(),
             &Note::Changed {
@@ -339,10 +331,11 @@ fn the_record_of_the_stored_edit_has_the_worst_that_the_gate_said() {
     let verdict = |cluster: &Cluster| cluster.latest().spec.assessment.unwrap().verdict;
     let warning = cluster.ask(settings("crash")).0;
     assert_eq!(verdict(cluster.apply(settings("crash"), 30)), Hold);
-    assert_eq!(verdict(cluster.admitted(&warning, true)), Canary);
+    let edit = cluster.latest().spec.changes[0].clone();
+    assert_eq!(verdict(cluster.admitted(&warning, Some(edit))), Canary);
     // As in a namespace that only warns.
     let hold = cluster.ask(workload("crash")).0;
-    assert_eq!(verdict(cluster.admitted(&hold, false)), Hold);
+    assert_eq!(verdict(cluster.admitted(&hold, None)), Hold);
 }
 
 #[test]

@@ -391,8 +391,8 @@ fn both_workloads_of_a_release_go_back_though_the_first_restores_their_config_ma
     // The second must crash-loop afresh, and its pod is in back-off by then.
     cluster.wait(900).wait(SOAK);
     assert_eq!(cluster.rolled_back_to.len(), 2);
-    for state in &cluster.rolled_back_to {
-        assert!(state.images().all(|image| image.ends_with(":1")));
+    for program in &cluster.rolled_back_to {
+        assert!(program.image.ends_with(":1"));
     }
     assert_eq!(
         cluster.records().last().unwrap().result(),

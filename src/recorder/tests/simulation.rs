@@ -1,342 +1,565 @@
 //! Random stories whose causes are known. Each follows from its seed, which a failure names.
+//!
+//! The oracle is [`Release`] and the story's own list of what it applied. It asks the code under test for verdicts and
+//! records, and never for what they should be.
+
+use std::ops::Range;
 
 use serde_json::{Value as Json, json};
 
-use super::model::{Cluster, Fate, Faults, SOAK};
+use super::model::{Cluster, Fate, Faults, Program, SOAK};
 use crate::{
     api::{Kind, OutcomeResult, Verdict},
-    testing::{Dice, app},
+    judge::Assessment,
+    objects::Object,
+    testing::{Dice, app, config_map},
 };
 
+/// The values that `payments` is given.
 #[derive(Clone, Copy, Debug, PartialEq)]
-struct Version {
+struct Release {
     tag: &'static str,
+    memory: &'static str,
     timeout: u32,
     mode: &'static str,
-    memory: &'static str,
 }
 
-impl Version {
+impl Release {
+    const FIRST: Self = Self {
+        tag: "1",
+        memory: "128Mi",
+        timeout: 30,
+        mode: "a",
+    };
+
+    /// Good tags and modes are one character long.
     fn is_innocent(self) -> bool {
-        self.tag.len() == 1 && self.timeout >= 12 && self.mode.len() == 1 && self.memory != "16Mi"
+        self.tag.len() == 1 && self.memory != "16Mi" && self.timeout >= 12 && self.mode.len() == 1
     }
 
-    fn with_good_change(self, dice: &mut Dice) -> Self {
+    fn has_template_of(self, other: Self) -> bool {
+        self.tag == other.tag && self.memory == other.memory
+    }
+
+    /// A pod that hangs has failed only once it has had the whole soak.
+    fn seconds_to_fail(self) -> i64 {
+        if self.mode == "hang" { SOAK + 60 } else { 60 }
+    }
+
+    fn is(self, program: &Program) -> bool {
+        program.image.ends_with(&format!(":{}", self.tag))
+            && program.memory_limit == self.memory
+            && program.timeout == Some(self.timeout)
+            && program.mode == self.mode
+    }
+
+    fn with_good_change(mut self, dice: &mut Dice) -> Self {
         match dice.below(4) {
-            0 => Self {
-                timeout: dice.pick(&[15, 20, 30, 60]),
-                ..self
-            },
-            1 => Self {
-                mode: dice.pick(&["a", "b", "c"]),
-                ..self
-            },
-            2 => Self {
-                memory: dice.pick(&["128Mi", "256Mi"]),
-                ..self
-            },
-            _ => Self {
-                tag: dice.pick(&["1", "2", "3", "4"]),
-                ..self
-            },
+            0 => self.memory = dice.pick(&["128Mi", "256Mi"]),
+            1 => self.tag = dice.pick(&["1", "2", "3", "4"]),
+            _ => return self.with_good_variable(dice),
         }
+        self
     }
 
-    fn with_bad_change(self, dice: &mut Dice) -> Self {
-        match dice.below(5) {
-            0 => Self {
-                timeout: dice.pick(&[5, 8, 10]),
-                ..self
-            },
-            1 => Self {
-                mode: dice.pick(&["crash", "hang"]),
-                ..self
-            },
-            2 => Self {
-                memory: "16Mi",
-                ..self
-            },
-            3 => Self {
-                tag: "typo",
-                ..self
-            },
-            _ => Self {
-                tag: dice.pick(&["bad1", "bad2"]),
-                ..self
-            },
+    fn with_good_variable(mut self, dice: &mut Dice) -> Self {
+        if dice.one_in(2) {
+            self.timeout = dice.pick(&[15, 20, 30, 60]);
+        } else {
+            self.mode = dice.pick(&["a", "b", "c"]);
         }
+        self
+    }
+
+    fn with_bad_change(mut self, dice: &mut Dice) -> Self {
+        match dice.below(5) {
+            0 => self.memory = "16Mi",
+            1 => self.tag = "typo",
+            2 => self.tag = dice.pick(&["bad1", "bad2"]),
+            _ => return self.with_bad_variable(dice),
+        }
+        self
+    }
+
+    fn with_bad_variable(mut self, dice: &mut Dice) -> Self {
+        if dice.one_in(2) {
+            self.timeout = dice.pick(&[5, 8, 10]);
+        } else {
+            self.mode = dice.pick(&["crash", "hang"]);
+        }
+        self
+    }
+
+    fn settings(self) -> Json {
+        config_map(
+            "settings",
+            json!({"TIMEOUT": self.timeout.to_string(), "MODE": self.mode}),
+        )
     }
 }
 
-struct Story {
+/// Where a story keeps the variables `TIMEOUT` and `MODE`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Variables {
+    InTemplate,
+    /// The template has the ConfigMap's checksum, as a Helm chart's does, so a release restarts the pods.
+    InConfigMap,
+}
+
+/// How often the stories came to each thing that they check, so that none of it passes for want of trying.
+#[derive(Debug, Default)]
+struct Tally {
+    holds: usize,
+    holds_of_edits: usize,
+    rollbacks: usize,
+}
+
+struct Story<'a> {
     dice: Dice,
     cluster: Cluster,
     kind: Kind,
-    shape: Json,
+    variables: Variables,
+    spec: Json,
     restarts: u32,
-    /// Every version that was applied, the live one last, and the last that passed its soak.
-    applied: Vec<Version>,
-    good: Version,
+    /// Every release that was applied, the live one last.
+    applied: Vec<Release>,
+    /// Those that were left to run for a whole soak, the latest last.
+    soaked: Vec<Release>,
+    /// A fault has struck a release long after it was applied. That is over only once it has run as long again, and
+    /// until then a bad change may pass for an attempt to mend it, which is not blamed.
+    may_be_recovering: bool,
     log: Vec<String>,
+    tally: &'a mut Tally,
 }
 
-impl Story {
-    fn new(seed: u32) -> Self {
+impl<'a> Story<'a> {
+    fn new(seed: u32, tally: &'a mut Tally) -> Self {
         let mut dice = Dice::new(seed);
-        let shape = json!({"replicas": dice.pick(&[2, 3]), "strategy": {"type": dice.pick(&["Recreate", "RollingUpdate"])}});
-        let good = Version {
-            tag: "1",
-            timeout: 30,
-            mode: "a",
-            memory: "128Mi",
-        };
+        let kind = Kind::WORKLOADS[seed as usize % 4];
+        let variables = dice.pick(&[Variables::InTemplate, Variables::InConfigMap]);
+        let spec = json!({"replicas": dice.pick(&[2, 3]), "strategy": {"type": dice.pick(&["Recreate", "RollingUpdate"])}});
         let mut cluster = Cluster::with_nodes(2);
         cluster
             .apply(app().named("search"), 0)
             .apply(app().named("cart"), 0);
-        let kind = Kind::WORKLOADS[seed as usize % 4];
-        let log = vec![format!("seed {seed}, a {kind:?}")];
-        let mut story = Self {
+        Self {
+            log: vec![format!(
+                "seed {seed}, a {kind:?} with {spec} and variables {variables:?}"
+            )],
             dice,
             cluster,
             kind,
-            shape,
+            variables,
+            spec,
             restarts: 0,
             applied: Vec::new(),
-            good,
-            log,
-        };
-        story.settle_on(good);
-        story
-    }
-
-    fn manifest(
-        &self,
-        Version {
-            tag,
-            timeout,
-            mode,
-            memory,
-        }: Version,
-    ) -> Json {
-        let workload = app()
-            .tag(tag)
-            .env("TIMEOUT", timeout)
-            .env("MODE", mode)
-            .memory(memory)
-            .spec(self.shape.clone());
-        workload
-            .annotated("kubectl.kubernetes.io/restartedAt", self.restarts)
-            .of_kind(self.kind)
-    }
-
-    fn apply(&mut self, version: Version, seconds: i64) {
-        self.log.push(format!(
-            "{version:?} for {seconds} s, with {:?}",
-            self.cluster.faults
-        ));
-        self.applied.push(version);
-        self.cluster.apply(self.manifest(version), seconds);
-    }
-
-    fn settle_on(&mut self, version: Version) {
-        self.apply(version, SOAK + 120);
-        self.good = version;
-    }
-
-    fn verdict(&self, version: Version) -> (Verdict, String) {
-        let assessment = self.cluster.ask(self.manifest(version)).0;
-        (assessment.verdict, assessment.headline())
-    }
-
-    #[track_caller]
-    fn require(&self, holds: bool, what: &str) {
-        let records = self.cluster.records();
-        let describe = |it: &crate::api::Record| {
-            format!(
-                "{}: {} {:?}",
-                it.title(),
-                it.spec.outcome,
-                it.spec.outcome.doubt
-            )
-        };
-        assert!(
-            holds,
-            "{what}\n{:#?}\n{:#?}",
-            self.log,
-            records.iter().map(|it| describe(it)).collect::<Vec<_>>()
-        );
-    }
-
-    /// No innocent change is held, which includes every undo to a good state.
-    fn check(&mut self) {
-        let (earlier, fresh) = (
-            self.dice.pick(&self.applied),
-            self.good.with_good_change(&mut self.dice),
-        );
-        for version in [self.good, earlier, fresh]
-            .into_iter()
-            .filter(|it| it.is_innocent())
-        {
-            let (verdict, why) = self.verdict(version);
-            self.require(
-                verdict != Verdict::Hold,
-                &format!("{version:?} is innocent, and is held: {why}"),
-            );
+            soaked: Vec::new(),
+            may_be_recovering: false,
+            tally,
         }
     }
 
+    fn tell(&mut self) {
+        self.settle_on(Release::FIRST);
+        for _ in 0..3 {
+            self.plan_loss_of_leader();
+            self.episode();
+            self.forbid_wrong_holds();
+        }
+    }
+
+    fn plan_loss_of_leader(&mut self) {
+        let writes = self.dice.below(12);
+        // A CronJob and a ConfigMap keep no revisions, so only a follower can tell what changed while nobody led.
+        let needs_follower = self.kind == Kind::CronJob || self.variables == Variables::InConfigMap;
+        let has_follower = self.dice.one_in(2) || needs_follower;
+        self.log.push(format!(
+            "the leader has {writes} writes left, and a follower: {has_follower}"
+        ));
+        self.cluster.writes_left = Some(writes);
+        self.cluster.has_follower = has_follower;
+    }
+
     fn episode(&mut self) {
-        (self.cluster.writes_left, self.cluster.has_follower) =
-            (Some(self.dice.below(12)), self.dice.below(2) == 0);
-        // A CronJob keeps no revisions, so only a follower can tell what changed while nobody led.
-        self.cluster.has_follower |= self.kind == Kind::CronJob;
-        let next = self.good.with_good_change(&mut self.dice);
-        match self.dice.below(10) {
+        // Each of a CronJob's Jobs reads the ConfigMap afresh, so no edit waits for a restart.
+        let can_edit = self.variables == Variables::InConfigMap && self.kind != Kind::CronJob;
+        let next = self.good().with_good_change(&mut self.dice);
+        let no_faults = Faults::default();
+        match self.dice.below(if can_edit { 16 } else { 10 }) {
             0 | 1 => self.settle_on(next),
-            2..=4 => self.bad_change(),
+            2..=4 => self.bad_release(),
             5 => self.meet(
                 next,
                 Faults {
                     outage: true,
-                    ..Faults::default()
+                    ..no_faults
                 },
             ),
             6 => self.meet(
                 next,
                 Faults {
                     refusal: Some("failed calling webhook"),
-                    ..Faults::default()
+                    ..no_faults
                 },
             ),
             7 => self.meet(
                 next,
                 Faults {
                     sick_node: Some(1),
-                    ..Faults::default()
+                    ..no_faults
                 },
             ),
             8 => {
                 self.restarts += 1;
                 self.meet(
-                    self.good,
+                    self.good(),
                     Faults {
                         of_new_pods: Some(Fate::Crashes),
-                        ..Faults::default()
+                        ..no_faults
                     },
                 );
             }
             // An alert that has nothing to do with the change, which nobody undoes for it.
-            _ => {
+            9 => {
                 self.settle_on(next);
                 self.cluster.alert(None).wait(25 * 3600);
             }
+            10 | 11 => self.good_edit(),
+            12 => self.bad_edit_taken_out(),
+            _ => self.bad_edit_picked_up(),
         }
-        self.check();
     }
 
     /// An innocent change meets a fault from outside, and may be undone or replaced before the fault ends.
-    fn meet(&mut self, version: Version, faults: Faults) {
-        let before = self.good;
+    fn meet(&mut self, release: Release, faults: Faults) {
+        self.may_be_recovering |= release == self.good();
         self.cluster.faults = faults;
-        self.apply(version, 120);
-        self.check();
+        self.apply(release, 120);
+        self.forbid_wrong_holds();
         let then = match self.dice.below(3) {
-            0 => before,
-            1 => version.with_good_change(&mut self.dice),
-            _ => version,
+            0 => self.good(),
+            1 => release.with_good_change(&mut self.dice),
+            _ => release,
         };
         self.apply(then, 120);
         self.cluster.faults = Faults::default();
         self.cluster.wait(SOAK + 120);
-        self.good = then;
+        self.soaked.push(then);
     }
 
-    /// It may ride with a good change, and be followed by attempts to mend it, before it is undone.
-    fn bad_change(&mut self) {
-        let good = self.good;
-        let base = if self.dice.below(3) == 0 {
+    /// A bad change may ride with a good one, and be followed by attempts to mend it, before it is undone.
+    fn bad_release(&mut self) {
+        let good = self.good();
+        let base = if self.dice.one_in(3) {
             good.with_good_change(&mut self.dice)
         } else {
             good
         };
-        let (bad, began) = (base.with_bad_change(&mut self.dice), self.cluster.now);
-        self.apply(bad, if bad.mode == "hang" { SOAK + 60 } else { 60 });
-        let failures = self
-            .cluster
-            .records()
-            .into_iter()
-            .filter(|it| it.spec.changed_at >= began && it.result() == OutcomeResult::Failed);
-        self.require(failures.count() == 1, "an evident failure is recorded once");
+        let bad = base.with_bad_change(&mut self.dice);
+        let earlier_records = self.cluster.records().len();
+        self.apply(bad, bad.seconds_to_fail());
+        self.require(
+            self.count_since(earlier_records, OutcomeResult::Failed) == 1,
+            "an evident failure is recorded once",
+        );
         for _ in 0..self.dice.below(3) {
-            let live = self.applied[self.applied.len() - 1];
-            let attempt = if self.dice.below(2) == 0 {
-                live.with_good_change(&mut self.dice)
+            let attempt = if self.dice.one_in(2) {
+                self.applied
+                    .last()
+                    .unwrap()
+                    .with_good_change(&mut self.dice)
             } else {
                 good.with_bad_change(&mut self.dice)
             };
             let seconds = self.dice.pick(&[10, 60]);
             self.apply(attempt, seconds);
-            self.check();
+            self.forbid_wrong_holds();
         }
         self.settle_on(good);
+        self.require_repeat_is_stopped(bad);
+    }
+
+    /// A good edit waits for its pods, which come with an eviction or with the next release.
+    fn good_edit(&mut self) {
+        let next = self.good().with_good_variable(&mut self.dice);
+        self.edit(next);
+        if self.dice.one_in(2) {
+            self.evict(SOAK + 120);
+        }
+        self.settle_on(next);
+    }
+
+    /// A bad edit that no pod ever reads is no failure.
+    fn bad_edit_taken_out(&mut self) {
+        let good = self.good();
+        let bad = good.with_bad_variable(&mut self.dice);
+        let earlier_records = self.cluster.records().len();
+        self.edit(bad);
+        self.settle_on(good);
         self.require(
-            self.verdict(bad).0.is_risky(),
-            "a repeat is at least warned of",
+            self.count_since(earlier_records, OutcomeResult::Failed) == 0,
+            "nothing fails before a pod has it",
         );
+    }
+
+    /// A bad edit lies in wait, and is still to blame when pods start with it.
+    fn bad_edit_picked_up(&mut self) {
+        let good = self.good();
+        let bad = good.with_bad_variable(&mut self.dice);
+        let earlier_records = self.cluster.records().len();
+        self.edit(bad);
+        if self.dice.one_in(2) {
+            self.evict(bad.seconds_to_fail());
+        } else {
+            self.restarts += 1;
+            self.log.push("a restart".into());
+            self.cluster
+                .apply(self.workload(good), bad.seconds_to_fail());
+        }
+        self.require(
+            self.count_since(earlier_records, OutcomeResult::Failed) == 1,
+            "the edit's failure is recorded once",
+        );
+        self.restarts += 1;
+        self.settle_on(good);
+        self.require_repeat_is_stopped(bad);
+    }
+
+    fn good(&self) -> Release {
+        *self.soaked.last().unwrap()
+    }
+
+    fn workload(&self, release: Release) -> Json {
+        let workload = app()
+            .tag(release.tag)
+            .memory(release.memory)
+            .spec(self.spec.clone())
+            .annotated("kubectl.kubernetes.io/restartedAt", self.restarts);
+        let mut manifest = match self.variables {
+            Variables::InTemplate => {
+                return workload
+                    .env("TIMEOUT", release.timeout)
+                    .env("MODE", release.mode)
+                    .of_kind(self.kind);
+            }
+            Variables::InConfigMap => workload.env_from("settings").of_kind(self.kind),
+        };
+        let spec = if self.kind == Kind::CronJob {
+            &mut manifest["spec"]["jobTemplate"]["spec"]
+        } else {
+            &mut manifest["spec"]
+        };
+        spec["template"]["metadata"]["annotations"]["checksum/config"] =
+            format!("{}{}", release.timeout, release.mode).into();
+        manifest
+    }
+
+    fn apply(&mut self, release: Release, seconds: i64) {
+        self.log.push(format!(
+            "{release:?} for {seconds} s, with {:?}",
+            self.cluster.faults
+        ));
+        self.applied.push(release);
+        if self.variables == Variables::InConfigMap {
+            self.cluster.store(release.settings());
+        }
+        self.cluster.apply(self.workload(release), seconds);
+    }
+
+    fn settle_on(&mut self, release: Release) {
+        self.apply(release, SOAK + 120);
+        self.soaked.push(release);
+    }
+
+    /// Edits the ConfigMap alone. The running pods keep their old values, so however long they run, it is unproven.
+    fn edit(&mut self, release: Release) {
+        let seconds = self.dice.pick(&[10, SOAK + 120]);
+        self.log.push(format!(
+            "an edit to {release:?}, and {seconds} s with no restart"
+        ));
+        self.applied.push(release);
+        let earlier_records = self.cluster.records().len();
+        self.cluster.apply(release.settings(), seconds);
+        self.require(
+            self.count_since(earlier_records, OutcomeResult::Succeeded) == 0,
+            "nothing succeeds before a pod has it",
+        );
+    }
+
+    fn evict(&mut self, seconds: i64) {
+        self.log.push(format!("an eviction, and {seconds} s"));
+        let payments = self.cluster.payments();
+        self.cluster.evict_all(&payments).wait(seconds);
+    }
+
+    /// The worst answer that the gate gives to the release, whose ConfigMap is sent and stored ahead of its workload.
+    fn ask(&mut self, release: Release) -> Assessment {
+        if self.variables == Variables::InTemplate {
+            return self.cluster.ask(self.workload(release)).0;
+        }
+        let of_config_map = self.cluster.ask(release.settings()).0;
+        let stored = self
+            .cluster
+            .world
+            .inventory
+            .config_map("prod", "settings")
+            .unwrap()
+            .clone();
+        self.cluster.store(release.settings());
+        let of_workload = self.cluster.ask(self.workload(release)).0;
+        self.cluster.world.store(Object::ConfigMap(stored));
+        // Under a bad template, an innocent release's ConfigMap may complete a state that failed, and be held for that.
+        let live = self.applied.last().unwrap();
+        let live_template = Release {
+            tag: live.tag,
+            memory: live.memory,
+            ..Release::FIRST
+        };
+        if of_workload.verdict > of_config_map.verdict || !live_template.is_innocent() {
+            of_workload
+        } else {
+            of_config_map
+        }
+    }
+
+    /// No innocent change is held, which includes every undo to a good state.
+    fn forbid_wrong_holds(&mut self) {
+        let earlier = self.dice.pick(&self.applied);
+        let fresh = self.good().with_good_change(&mut self.dice);
+        for release in [self.good(), earlier, fresh] {
+            if release.is_innocent() {
+                let answer = self.ask(release);
+                let complaint = format!(
+                    "{release:?} is innocent, and is held: {}",
+                    answer.headline()
+                );
+                self.require(answer.verdict != Verdict::Hold, &complaint);
+            }
+        }
+    }
+
+    /// The least that a repeat of `bad` is due, once it has failed and been undone. The exceptions are those of
+    /// `docs/verdicts.md` and `docs/blame.md`.
+    fn verdict_due(&self, bad: Release) -> Verdict {
+        // A pull may fail for a passing reason.
+        let is_unpulled = bad.tag == "typo";
+        // An edit that is stored already only warns on the way back to a template that ran well.
+        let goes_back = self.variables == Variables::InConfigMap
+            && !bad.has_template_of(self.good())
+            && self
+                .soaked
+                .iter()
+                .any(|earlier| bad.has_template_of(*earlier));
+        if is_unpulled || goes_back || self.may_be_recovering {
+            Verdict::Canary
+        } else {
+            Verdict::Hold
+        }
+    }
+
+    fn require_repeat_is_stopped(&mut self, bad: Release) {
+        let due = self.verdict_due(bad);
+        let answer = self.ask(bad);
+        let complaint = format!(
+            "a repeat of {bad:?} is due {due}, and gets {}: {}",
+            answer.verdict,
+            answer.headline()
+        );
+        self.require(answer.verdict >= due, &complaint);
+        if due == Verdict::Hold {
+            self.tally.holds += 1;
+            self.tally.holds_of_edits += usize::from(
+                self.variables == Variables::InConfigMap && bad.has_template_of(self.good()),
+            );
+        }
+    }
+
+    fn require_sound_rollbacks(&mut self) {
+        let mut undone = Vec::new();
+        for record in self.cluster.records() {
+            if record
+                .spec
+                .rollback
+                .as_ref()
+                .is_some_and(|rollback| rollback.has_acted())
+            {
+                undone.push(record.rollout().unwrap().after.settings);
+            }
+        }
+        for state in &undone {
+            let times = undone.iter().filter(|other| *other == state).count();
+            self.require(times <= 2, "a state is rolled back twice at most");
+        }
+        self.require(
+            self.cluster.rolled_back_to.len() <= undone.len(),
+            "each rollback is on a record",
+        );
+        for program in &self.cluster.rolled_back_to {
+            let has_soaked = self.soaked.iter().any(|release| release.is(program));
+            self.require(
+                has_soaked,
+                &format!("a rollback lands on {program:?}, which never ran well"),
+            );
+        }
+        self.tally.rollbacks += undone.len();
+    }
+
+    /// How many of the records after the first `earlier` have this result.
+    fn count_since(&self, earlier: usize, result: OutcomeResult) -> usize {
+        let records = self.cluster.records();
+        records[earlier..]
+            .iter()
+            .filter(|record| record.result() == result)
+            .count()
+    }
+
+    #[track_caller]
+    fn require(&self, is_so: bool, what: &str) {
+        assert!(
+            is_so,
+            "{what}\n{}\n{}",
+            self.log.join("\n"),
+            self.timeline()
+        );
+    }
+
+    fn timeline(&self) -> String {
+        let mut lines = Vec::new();
+        for record in self.cluster.records() {
+            let outcome = &record.spec.outcome;
+            lines.push(format!(
+                "  {}: {outcome}, doubt {:?}",
+                record.title(),
+                outcome.doubt
+            ));
+        }
+        lines.join("\n")
     }
 }
 
-fn tell(seeds: std::ops::Range<u32>) {
+fn tell_each(seeds: Range<u32>, tell: fn(&mut Story<'_>)) -> Tally {
+    let mut tally = Tally::default();
     for seed in seeds {
-        let mut story = Story::new(seed);
-        (0..3).for_each(|_| story.episode());
+        tell(&mut Story::new(seed, &mut tally));
     }
+    tally
 }
 
 #[test]
-fn no_innocent_change_is_held_in_a_thousand_stories() {
-    tell(0..1000);
+fn each_repeat_is_held_and_no_innocent_change_is_in_a_thousand_stories() {
+    let tally = tell_each(0..1000, |story| story.tell());
+    assert!(tally.holds > 500 && tally.holds_of_edits > 100, "{tally:?}");
 }
 
 #[test]
 fn an_automatic_rollback_only_ever_lands_on_a_good_state_and_never_loops() {
-    let mut rollbacks = 0;
-    for seed in 1000..2000 {
-        let mut story = Story::new(seed);
+    let tally = tell_each(1000..2000, |story| {
         let labels = json!({"precedent.dev/rollback": "auto"});
-        story.cluster.rolling_back().apply(
-            json!({"kind": "Namespace", "metadata": {"name": "prod", "labels": labels}}),
-            0,
-        );
-        (0..3).for_each(|_| story.episode());
-        let records = story.cluster.records();
-        let undone = records
-            .iter()
-            .filter(|it| it.spec.rollback.as_ref().is_some_and(|it| it.has_acted()));
-        let states: Vec<_> = undone
-            .map(|it| it.rollout().unwrap().after.settings)
-            .collect();
-        story.require(
-            states
-                .iter()
-                .all(|state| states.iter().filter(|other| *other == state).count() <= 2),
-            "a state is rolled back twice at most",
-        );
-        story.require(
-            story.cluster.rolled_back_to.len() <= states.len(),
-            "each rollback is on a record",
-        );
-        for state in &story.cluster.rolled_back_to {
-            let has_soaked = records
-                .iter()
-                .any(|it| it.passed_soak() && state.is(&it.rollout().unwrap().after));
-            story.require(
-                has_soaked && super::model::fate_of(state) == Fate::Runs,
-                "a rollback lands on a good state",
-            );
-        }
-        rollbacks += states.len();
-    }
-    assert!(rollbacks > 100, "{rollbacks}");
+        let namespace =
+            json!({"kind": "Namespace", "metadata": {"name": "prod", "labels": labels}});
+        story.cluster.rolling_back().store(namespace);
+        story.tell();
+        story.require_sound_rollbacks();
+    });
+    assert!(tally.rollbacks > 100, "{tally:?}");
 }

@@ -1,0 +1,211 @@
+//! The model's kubelet: what a pod is given, what that does to it, and the status that it then has.
+
+use std::sync::Arc;
+
+use jiff::{SignedDuration, Timestamp};
+use serde_json::{Value as Json, json};
+
+use crate::outcome;
+
+/// When a container that keeps crashing exits, in seconds. After these it does so every five minutes.
+const EXITS: [i64; 5] = [3, 18, 45, 100, 200];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Fate {
+    Runs,
+    Crashes,
+    RunsOutOfMemory,
+    NeverReady,
+    Unpulled,
+    /// With the kubelet's message.
+    NotCreated(&'static str),
+    Gated,
+}
+
+/// All that the model's program heeds. It is read from the manifests here, and not by the code under test.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Program {
+    pub image: String,
+    pub memory_limit: String,
+    pub timeout: Option<u32>,
+    pub mode: String,
+}
+
+impl Program {
+    /// `key_of` gives a ConfigMap's present value for a key.
+    pub fn of(template: &Json, key_of: impl Fn(&str, &str) -> Option<String>) -> Self {
+        let container = &template["spec"]["containers"][0];
+        let text = |field: &Json| field.as_str().unwrap_or_default().to_owned();
+        Self {
+            image: text(&container["image"]),
+            memory_limit: text(&container["resources"]["limits"]["memory"]),
+            timeout: variable(container, "TIMEOUT", &key_of).and_then(|value| value.parse().ok()),
+            mode: variable(container, "MODE", &key_of).unwrap_or_default(),
+        }
+    }
+
+    /// What the settings alone do to a pod.
+    pub fn fate(&self) -> Fate {
+        let is_impatient = self.timeout.is_some_and(|seconds| seconds < 12);
+        if self.image.contains("typo") {
+            Fate::Unpulled
+        } else if self.memory_limit == "16Mi" {
+            Fate::RunsOutOfMemory
+        } else if self.image.contains("bad") || self.mode == "crash" || is_impatient {
+            Fate::Crashes
+        } else if self.mode == "hang" {
+            Fate::NeverReady
+        } else {
+            Fate::Runs
+        }
+    }
+}
+
+/// As in Kubernetes, `env` wins over `envFrom`, and a later entry over an earlier one.
+fn variable(
+    container: &Json,
+    name: &str,
+    key_of: impl Fn(&str, &str) -> Option<String>,
+) -> Option<String> {
+    let entries = |field: &str| container[field].as_array().into_iter().flatten().rev();
+    let Some(entry) = entries("env").find(|entry| entry["name"] == name) else {
+        return entries("envFrom")
+            .find_map(|source| key_of(source["configMapRef"]["name"].as_str()?, name));
+    };
+    if let Some(value) = entry["value"].as_str() {
+        return Some(value.to_owned());
+    }
+    let reference = &entry["valueFrom"]["configMapKeyRef"];
+    key_of(reference["name"].as_str()?, reference["key"].as_str()?)
+}
+
+/// What goes wrong apart from any change.
+#[derive(Clone, Debug, Default)]
+pub struct Faults {
+    /// Every pod crashes.
+    pub outage: bool,
+    /// What becomes of the pods that start from now on, as after a Secret is rotated badly.
+    pub of_new_pods: Option<Fate>,
+    /// The API server's answer to every new pod.
+    pub refusal: Option<&'static str>,
+    /// The node whose pods crash.
+    pub sick_node: Option<usize>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Pod {
+    id: usize,
+    node: usize,
+    created: Timestamp,
+    /// By the settings that it started with.
+    pub own_fate: Fate,
+    is_new_since_fault: bool,
+    /// By its settings and the faults together, and since when.
+    pub fate: Fate,
+    since: Timestamp,
+    earlier_exits: usize,
+}
+
+impl Pod {
+    pub fn start(id: usize, node: usize, own_fate: Fate, faults: &Faults, now: Timestamp) -> Self {
+        let mut pod = Self {
+            id,
+            node,
+            created: now,
+            own_fate,
+            is_new_since_fault: faults.of_new_pods.is_some(),
+            fate: own_fate,
+            since: now,
+            earlier_exits: 0,
+        };
+        pod.suffer(faults, now);
+        pod
+    }
+
+    /// The faults decide the fate of a pod that would otherwise run.
+    pub fn suffer(&mut self, faults: &Faults, now: Timestamp) {
+        let fate = match faults.of_new_pods {
+            _ if self.own_fate != Fate::Runs => self.own_fate,
+            Some(fate) if self.is_new_since_fault => fate,
+            _ if faults.outage || faults.sick_node == Some(self.node) => Fate::Crashes,
+            _ => Fate::Runs,
+        };
+        if fate != self.fate {
+            self.earlier_exits += self.exits(now).len();
+            self.fate = fate;
+            self.since = now;
+        }
+    }
+
+    pub fn is_ready(&self, now: Timestamp) -> bool {
+        self.fate == Fate::Runs && self.seconds_in_fate(now) >= 2
+    }
+
+    /// Whether its status has stopped changing.
+    pub fn is_quiet(&self, now: Timestamp) -> bool {
+        self.fate == Fate::Runs && self.seconds_in_fate(now) > 5
+    }
+
+    fn seconds_in_fate(&self, now: Timestamp) -> i64 {
+        now.duration_since(self.since).as_secs()
+    }
+
+    fn after(&self, seconds: i64) -> Timestamp {
+        self.since + SignedDuration::from_secs(seconds)
+    }
+
+    fn exits(&self, now: Timestamp) -> Vec<i64> {
+        if !matches!(self.fate, Fate::Crashes | Fate::RunsOutOfMemory) {
+            return Vec::new();
+        }
+        let age = self.seconds_in_fate(now);
+        let all = EXITS
+            .into_iter()
+            .chain((1..50).map(|count| 200 + count * 300));
+        all.take_while(|at| *at <= age).collect()
+    }
+
+    /// As a watch would show it.
+    pub fn seen(&self, now: Timestamp) -> Arc<outcome::Pod> {
+        let mut pod =
+            json!({"metadata": {"name": self.id.to_string(), "creationTimestamp": self.created}});
+        if self.fate == Fate::Gated {
+            pod["status"] = json!({"conditions": [{"type": "PodScheduled", "status": "False", "reason": "SchedulingGated"}]});
+        } else {
+            let (status, since) = if self.is_ready(now) {
+                ("True", self.after(2))
+            } else {
+                ("False", self.since)
+            };
+            pod["spec"] = json!({"nodeName": format!("node-{}", self.node)});
+            pod["status"] = json!({"phase": "Running", "conditions": [{"type": "Ready", "status": status, "lastTransitionTime": since}]});
+            pod["status"]["containerStatuses"] = vec![self.container_status(now)].into();
+        }
+        Arc::new(serde_json::from_value(pod).unwrap())
+    }
+
+    fn container_status(&self, now: Timestamp) -> Json {
+        let exits = self.exits(now);
+        let restarts = self.earlier_exits + exits.len().saturating_sub(1);
+        let mut status =
+            json!({"name": "app", "ready": self.is_ready(now), "restartCount": restarts});
+        status["state"] = match self.fate {
+            Fate::Unpulled => json!({"waiting": {"reason": "ImagePullBackOff"}}),
+            Fate::NotCreated(message) => {
+                json!({"waiting": {"reason": "CreateContainerError", "message": message}})
+            }
+            _ if !exits.is_empty() => json!({"waiting": {"reason": "CrashLoopBackOff"}}),
+            _ => json!({"running": {"startedAt": self.since}}),
+        };
+        if !exits.is_empty() || self.earlier_exits > 0 {
+            let last = exits.last().copied().unwrap_or(0);
+            let reason = if self.fate == Fate::RunsOutOfMemory {
+                "OOMKilled"
+            } else {
+                "Error"
+            };
+            status["lastState"]["terminated"] = json!({"reason": reason, "exitCode": 1, "startedAt": self.after(last - 1), "finishedAt": self.after(last)});
+        }
+        status
+    }
+}
