@@ -16,7 +16,7 @@ fn labelled(mode: &str) -> Vec<Json> {
 async fn a_repeat_is_denied_with_its_evidence_and_noted() {
     let help = Some("Ask in #platform".into());
     let gate = Harness::start_with(objects_with([]), |gate| {
-        gate.install(|chart| chart.help = help)
+        gate.install(|chart| chart.help = help);
     })
     .await;
     let reply = gate.review(&repeat()).await;
@@ -89,7 +89,7 @@ async fn a_namespace_that_is_off_or_excluded_is_not_judged() {
 async fn the_default_mode_yields_to_a_label() {
     let warning = |objects| {
         Harness::start_with(objects, |gate| {
-            gate.install(|chart| chart.default_mode = Mode::Warn)
+            gate.install(|chart| chart.default_mode = Mode::Warn);
         })
     };
     let unlabelled = warning(objects_with([])).await;
@@ -123,7 +123,7 @@ async fn flux_is_told_that_its_dry_run_stopped_everything() {
 #[tokio::test]
 async fn a_lenient_account_is_spared_only_its_dry_runs() {
     let gate = Harness::start_with(objects_with([]), |gate| {
-        gate.lenient_dry_runs = vec![FLUX.into()]
+        gate.lenient_dry_runs = vec![FLUX.into()];
     })
     .await;
     let by_flux = repeat().by(FLUX, "kustomize-controller");

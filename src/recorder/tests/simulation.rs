@@ -3,8 +3,6 @@
 //! The oracle is [`Release`] and the story's own list of what it applied. It asks the code under test for verdicts and
 //! records, and never for what they should be.
 
-use std::ops::Range;
-
 use serde_json::{Value as Json, json};
 
 use super::model::{Cluster, Fate, Faults, Program, SOAK};
@@ -537,29 +535,26 @@ impl<'a> Story<'a> {
     }
 }
 
-fn tell_each(seeds: Range<u32>, tell: fn(&mut Story<'_>)) -> Tally {
-    let mut tally = Tally::default();
-    for seed in seeds {
-        tell(&mut Story::new(seed, &mut tally));
-    }
-    tally
-}
-
 #[test]
 fn each_repeat_is_held_and_no_innocent_change_is_in_a_thousand_stories() {
-    let tally = tell_each(0..1000, |story| story.tell());
+    let mut tally = Tally::default();
+    for seed in 0..1000 {
+        Story::new(seed, &mut tally).tell();
+    }
     assert!(tally.holds > 500 && tally.holds_of_edits > 100, "{tally:?}");
 }
 
 #[test]
 fn an_automatic_rollback_only_ever_lands_on_a_good_state_and_never_loops() {
-    let tally = tell_each(1000..2000, |story| {
+    let mut tally = Tally::default();
+    for seed in 1000..2000 {
+        let mut story = Story::new(seed, &mut tally);
         let labels = json!({"precedent.dev/rollback": "auto"});
         let namespace =
             json!({"kind": "Namespace", "metadata": {"name": "prod", "labels": labels}});
         story.cluster.rolling_back().store(namespace);
         story.tell();
         story.require_sound_rollbacks();
-    });
+    }
     assert!(tally.rollbacks > 100, "{tally:?}");
 }
