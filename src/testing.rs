@@ -4,7 +4,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value as Json, json};
 
 use crate::{
-    api::{Digest, Kind, OutcomeResult, Symptom, Verdict},
+    api::{Digest, Fingerprint, Kind, OutcomeResult, Reading, Record, Symptom, Verdict},
     history::History,
     judge::Assessment,
     objects::{Object, WorkloadKind},
@@ -252,6 +252,47 @@ impl Story {
         self.ran([json!({"kind": "DeploymentExperience", "metadata": {"name": "told", "namespace": namespace}, "spec": spec})])
     }
 
+    /// As after an upgrade that changes how everything is read: no digest on record matches any of today's.
+    pub fn recorded_by_another_release(self) -> Self {
+        let scramble = |digest: &mut Digest| *digest = Digest::of([digest.bytes()]);
+        let age = |state: &mut Fingerprint| {
+            state.reading = Reading::Other;
+            scramble(&mut state.settings);
+            state
+                .template
+                .iter_mut()
+                .chain(&mut state.spelling)
+                .for_each(scramble);
+            state
+                .config_maps
+                .iter_mut()
+                .for_each(|(_, digest)| scramble(digest));
+        };
+        self.with_records_edited(|record| {
+            if let Some(rollout) = &mut record.spec.rollout {
+                rollout
+                    .before
+                    .iter_mut()
+                    .chain([&mut rollout.after])
+                    .chain(&mut rollout.earlier)
+                    .for_each(age);
+            }
+        })
+    }
+
+    pub fn with_records_edited(mut self, edit: impl Fn(&mut Record)) -> Self {
+        let records: Vec<Record> = self
+            .history()
+            .records()
+            .map(|record| Record::clone(record))
+            .collect();
+        for mut record in records {
+            edit(&mut record);
+            self.history().insert(record);
+        }
+        self
+    }
+
     pub fn later(mut self, days: i64) -> Self {
         self.now += SignedDuration::from_hours(24 * days);
         self
@@ -278,7 +319,7 @@ impl Story {
             played
                 .assessments
                 .into_iter()
-                .max_by_key(|it| (it.verdict, it.score))
+                .max_by_key(|assessment| (assessment.verdict, assessment.score))
                 .unwrap(),
         )
     }

@@ -128,10 +128,10 @@ impl<'a> Bundle<'a> {
 
     pub fn delete(&mut self, kind: &str, namespace: &Text, name: &Text) {
         let target = |kind| Target::new(kind, namespace.clone(), name.clone());
-        if let Some(shape) =
-            WorkloadKind::named(kind).filter(|shape| !self.inventory.unjudged.contains(&shape.kind))
+        if let Some(described) = WorkloadKind::named(kind)
+            .filter(|described| !self.inventory.unjudged.contains(&described.kind))
         {
-            self.edit_workload(target(shape.kind), None);
+            self.edit_workload(target(described.kind), None);
         }
         match kind {
             "ConfigMap" => self.edit_config_map(target(Kind::ConfigMap), None),

@@ -18,7 +18,7 @@ fn changes(before: &[Json], after: &[Json]) -> Vec<String> {
     let workloads = bundle
         .transitions()
         .into_iter()
-        .filter(|it| it.target.kind == crate::api::Kind::Deployment);
+        .filter(|transition| transition.target.kind == crate::api::Kind::Deployment);
     workloads
         .flat_map(|transition| transition.changes.to_vec())
         .map(|change| change.to_string())

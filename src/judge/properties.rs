@@ -135,7 +135,7 @@ proptest! {
             // A state is surely good if no failure that counts brought in any value of its own.
             let brings_in = |failed: usize| {
                 let (now, before) = (changes[failed].0, failed.checked_sub(1).map(|before| changes[before].0));
-                let values = |it: Version| [it.tag.into(), it.seconds, it.memory, it.pool, it.mode.into()];
+                let values = |Version { tag, seconds, memory, pool, mode, .. }| [tag.into(), seconds, memory, pool, mode.into()];
                 (0..5).any(|field| before.is_none_or(|before| values(before)[field] != values(now)[field]) && values(now)[field] == values(*good)[field])
             };
             let is_blamed = changes.iter().enumerate().any(|(other, (_, symptom))| *symptom == Some(Symptom::Reported) || (other > at && symptom.is_some() && brings_in(other)));
@@ -148,7 +148,7 @@ proptest! {
     #[test]
     fn order_formatting_and_units_change_no_verdict_where_no_pod_failed(mut steps in steps(SHARED), questions in prop::collection::vec(version(SHARED), 4)) {
         for (_, symptom) in &mut steps {
-            *symptom = symptom.map(|it| if it.is_from_pods() { Symptom::Reported } else { it });
+            *symptom = symptom.map(|seen| if seen.is_from_pods() { Symptom::Reported } else { seen });
         }
         let verdicts = |history, asked| answers(&mut play(Story::new(), &steps, history), &questions, asked);
         prop_assert_eq!(verdicts(false, false), verdicts(false, true));
@@ -172,6 +172,18 @@ proptest! {
     }
 
     #[test]
+    fn holds_tokens_and_good_states_outlive_every_digest(steps in steps(&["prod"]), questions in prop::collection::vec(version(&["prod"]), 4)) {
+        let mut story = play(Story::new(), &steps, false);
+        let asked: Vec<_> = steps.iter().map(|(version, _)| *version).chain(questions).collect();
+        let firm = |story: &mut Story| {
+            let answers = asked.iter().map(|question| story.ask(question.manifests(false)).0);
+            answers.map(|answer| (answer.headline().contains("returns to a state that ran well"), answer.token)).collect::<Vec<_>>()
+        };
+        let expected = firm(&mut story);
+        prop_assert_eq!(firm(&mut story.recorded_by_another_release()), expected);
+    }
+
+    #[test]
     fn tenants_share_nothing(ours in steps(SHARED), theirs in steps(&["red"]), questions in prop::collection::vec(version(SHARED), 4)) {
         let idle = theirs.iter().fold(Story::new(), |story, _| story.ran([Json::Null; 0]));
         let alone = answers(&mut play(idle, &ours, false), &questions, false);
@@ -183,7 +195,7 @@ proptest! {
         let mut story = play(Story::new(), &steps, false);
         let firm = |story: &mut Story| {
             let answers = questions.iter().map(|question| story.ask(question.manifests(false)).0);
-            answers.map(|it| (it.verdict == Verdict::Hold, it.headline().contains("returns to a state that ran well"))).collect::<Vec<_>>()
+            answers.map(|answer| (answer.verdict == Verdict::Hold, answer.headline().contains("returns to a state that ran well"))).collect::<Vec<_>>()
         };
         let (before, now) = (firm(&mut story), story.now);
         let history = story.history();

@@ -1,0 +1,53 @@
+//! Each rule, as a short history and the verdicts that follow from it.
+
+mod blame;
+mod clearing;
+mod consumers;
+mod going_back;
+mod lessons;
+mod other_release;
+mod repeats;
+mod resemblance;
+mod the_fix;
+mod weak_evidence;
+
+use serde_json::json;
+
+use crate::{
+    api::{Effect, Symptom::*, Verdict::*},
+    testing::{App, Story, app, config_map, helm},
+};
+
+fn timeout(ms: u32) -> App {
+    app().env("GATEWAY_TIMEOUT_MS", ms)
+}
+
+fn staging(app: App) -> App {
+    app.within("staging")
+}
+
+#[test]
+fn the_score_ranks_a_workload_whose_changes_are_often_undone_above_a_steady_one() {
+    let mut story = Story::new();
+    for round in 0..6 {
+        let (flaky, steady) = (
+            |tag: u32| app().tag(&tag.to_string()),
+            app().named("search").env("ROUND", round),
+        );
+        story = story
+            .applied([flaky(0), steady])
+            .applied([flaky(round + 1)])
+            .later(1);
+    }
+    let flaky = story
+        .ask([app().tag("new1")])
+        .is(Unknown, "nothing relevant");
+    assert!(
+        flaky.score
+            > story
+                .ask([app().named("search").env("ROUND", 9)])
+                .is(Unknown, "nothing relevant")
+                .score
+    );
+    assert!(flaky.judgements[0].odds[0].contains("failed or were undone"));
+}

@@ -1,0 +1,58 @@
+use super::*;
+
+#[test]
+fn an_amount_warns_only_until_the_nearest_good_one() {
+    let mut story = Story::new()
+        .broke(CrashLoop, timeout(30), timeout(8))
+        .ran([timeout(15)])
+        .ran([timeout(40)]);
+    story
+        .ask([timeout(12)])
+        .is(Canary, "close to a value that failed");
+    story.ask([timeout(20)]).is(Unknown, "nothing relevant");
+}
+
+#[test]
+fn another_service_warns_by_image_or_distinctive_setting_alone() {
+    let search = |app: App| app.named("search");
+    let shared = |app: App| app.container(json!({"image": "nginx:1.27"}));
+    let story = |good, bad| {
+        Story::new()
+            .ran([search(timeout(30).env("LOG_LEVEL", "info"))])
+            .broke(CrashLoop, good, bad)
+    };
+    story(timeout(30), timeout(8))
+        .ask([search(timeout(8).env("LOG_LEVEL", "info"))])
+        .is(Canary, "same setting");
+    story(app(), shared(app()))
+        .ask([shared(search(timeout(30).env("LOG_LEVEL", "info")))])
+        .is(Canary, "same image");
+    let level = |level| timeout(30).env("LOG_LEVEL", level);
+    story(level("info"), level("trace"))
+        .ask([search(level("trace"))])
+        .is(Unknown, "nothing relevant");
+}
+
+#[test]
+fn another_tag_of_a_failed_image_is_none() {
+    Story::new()
+        .broke(CrashLoop, app(), app().tag("2.6.0"))
+        .ask([app().tag("2.6.1")])
+        .is(Unknown, "nothing relevant");
+}
+
+#[test]
+fn prose_warns_and_never_holds() {
+    let incident = json!({"outcome": {"result": "Failed", "detail": "Lowering the gateway timeouts debited customers twice."}});
+    let mut story = Story::new().ran([timeout(30)]).told("prod", &incident);
+    story
+        .ask([timeout(8)])
+        .is(Canary, "reads like a change that went wrong");
+    story
+        .ask([timeout(30).env("CACHE_SIZE", 1)])
+        .is(Unknown, "nothing relevant");
+    let described = timeout(30).tag("3").metadata(
+        json!({"annotations": {"kubernetes.io/change-cause": "Debit customers in one call"}}),
+    );
+    story.ask([described]).is(Canary, "reads like");
+}
