@@ -224,7 +224,10 @@ impl Record {
         DeploymentExperience {
             metadata,
             spec: self.spec.clone(),
-            status: Some(ExperienceStatus::of(&self.spec)),
+            status: Some(ExperienceStatus::of(
+                &self.spec.outcome,
+                self.spec.changed_at,
+            )),
         }
     }
 }

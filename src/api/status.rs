@@ -2,7 +2,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{ExperienceSpec, OutcomeResult, Text};
+use super::{Outcome, OutcomeResult, Text};
 
 /// A view of the spec for `kubectl wait`. No verdict depends on it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -28,8 +28,8 @@ pub struct Condition {
 }
 
 impl ExperienceStatus {
-    pub fn of(spec: &ExperienceSpec) -> Self {
-        let (phase, status) = if spec.outcome.result == OutcomeResult::Pending {
+    pub fn of(outcome: &Outcome, changed_at: Timestamp) -> Self {
+        let (phase, status) = if outcome.result == OutcomeResult::Pending {
             ("Observing", "False")
         } else {
             ("Concluded", "True")
@@ -37,8 +37,8 @@ impl ExperienceStatus {
         let condition = Condition {
             r#type: "Concluded".into(),
             status: status.into(),
-            reason: smol_str::format_smolstr!("{:?}", spec.outcome.result),
-            last_transition_time: spec.outcome.at.unwrap_or(spec.changed_at),
+            reason: smol_str::format_smolstr!("{:?}", outcome.result),
+            last_transition_time: outcome.at.unwrap_or(changed_at),
         };
         Self {
             phase: phase.into(),

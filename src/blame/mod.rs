@@ -21,6 +21,7 @@
 //! | Is this the state that a record remembers? | [`PastState`] |
 
 mod good_state;
+mod known_values;
 pub mod net;
 mod past_state;
 mod position;

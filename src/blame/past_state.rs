@@ -1,29 +1,23 @@
 //! Whether a state is one that a record remembers.
 //!
 //! A record remembers a state by its digests. If another release made those, the same objects may have other digests
-//! today. The changes on record still lead from that state to the live one, so a state that takes all of them back,
-//! and does nothing else, is that state again.
+//! today. The changes on record still say what that state had. So a change that leads only to those values, and leaves
+//! none of them out, ends in that state again.
 
 use std::sync::Arc;
 
-use super::{RECENT, own_changes};
+use super::known_values::KnownValues;
 use crate::{
-    api::{Change, Fingerprint, Record, Rollout, Text},
+    api::{Change, Fingerprint, Record},
     change::State,
-    model::Value,
 };
 
 pub struct PastState<'a> {
     digests: &'a Fingerprint,
-    /// Only of a state that another release read, and only if no change since is missing from the records.
-    chain: Option<Chain<'a>>,
-}
-
-/// What leads from a past state to the live one.
-struct Chain<'a> {
-    live: &'a State,
-    /// The first change to each setting, whose `from` is what the past state had.
-    first_moves: Vec<&'a Change>,
+    /// What the workload has now. A new one has nothing.
+    live: Option<&'a State>,
+    /// Only of a state that another release read.
+    known: Option<KnownValues>,
 }
 
 impl<'a> PastState<'a> {
@@ -33,51 +27,54 @@ impl<'a> PastState<'a> {
         live: Option<&'a State>,
         rollouts: impl Iterator<Item = &'a Arc<Record>>,
     ) -> Self {
-        let chain = match live {
-            Some(live) if !digests.is_read_as_today() => Chain::back_to(digests, live, rollouts),
-            _ => None,
+        let known = if digests.is_read_as_today() {
+            None
+        } else {
+            KnownValues::of(digests, rollouts)
         };
-        Self { digests, chain }
+        Self {
+            digests,
+            live,
+            known,
+        }
     }
 
     pub fn is(&self, state: &State) -> bool {
-        state.is(self.digests) || self.is_retraced_by(state, |_| true)
+        state.is(self.digests) || self.has_known_values(state, |_| true)
     }
 
     /// Whether the workload's own part is the same, whatever its ConfigMaps say.
     pub fn has_template_of(&self, state: &State) -> bool {
         state.has_template_of(self.digests)
-            || self.is_retraced_by(state, |config_map| config_map.is_none())
+            || self.has_known_values(state, |change| change.config_map.is_none())
     }
 
-    /// Whether the whole state returns, or each object that changes returns to its part of it.
-    pub fn is_returned_to(&self, before: Option<&State>, after: &State) -> bool {
-        let Some(before) = before else {
+    /// Whether the move from the live state returns to this one, or each object that it edits returns to its part.
+    pub fn is_returned_to(&self, after: &State) -> bool {
+        let Some(before) = self.live else {
             return self.is(after);
         };
-        // Only a secret changed, and no digest can tell where it went.
-        if before.digest() == after.digest() {
-            return false;
-        }
         if self.has_returning_digests(
             before.digests_like(self.digests),
             after.digests_like(self.digests),
         ) {
             return true;
         }
-        let Some(chain) = &self.chain else {
+        let Some(known) = &self.known else {
             return false;
         };
         let changes = before.changes_to(after);
-        chain.is_retraced_by(after, |object| {
+        let is_edited = |change: &Change| {
             changes
                 .iter()
-                .any(|change| change.config_map.as_ref() == object)
-        })
+                .any(|edit| edit.config_map == change.config_map)
+        };
+        !known.are_in(before, is_edited) && self.has_known_values(after, is_edited)
     }
 
     fn has_returning_digests(&self, before: &Fingerprint, after: &Fingerprint) -> bool {
         let past = self.digests;
+        // Only a secret changed, and no digest can tell where it went.
         if before.settings == after.settings {
             return false;
         }
@@ -96,84 +93,22 @@ impl<'a> PastState<'a> {
         !parts_return.is_empty() && !parts_return.contains(&false)
     }
 
-    fn is_retraced_by(&self, state: &State, is_counted: impl Fn(Option<&Text>) -> bool) -> bool {
-        self.chain
-            .as_ref()
-            .is_some_and(|chain| chain.is_retraced_by(state, is_counted))
-    }
-}
-
-impl<'a> Chain<'a> {
-    fn back_to(
-        past: &Fingerprint,
-        live: &'a State,
-        rollouts: impl Iterator<Item = &'a Arc<Record>>,
-    ) -> Option<Self> {
-        let mut first_moves: Vec<&Change> = Vec::new();
-        let mut newer: Option<&Rollout> = None;
-        for record in rollouts.take(RECENT) {
-            let rollout = record.rollout()?;
-            let is_unbroken = match newer {
-                Some(newer) => follows(newer, rollout),
-                None => !rollout.after.is_read_as_today() || live.is(&rollout.after),
-            };
-            if !is_unbroken {
-                return None;
-            }
-            if rollout.after.is_same(past) {
-                return Some(Self { live, first_moves });
-            }
-            if record.spec.truncated {
-                return None;
-            }
-            for change in own_changes(record) {
-                first_moves.retain(|later| !later.same_setting(change));
-                first_moves.push(change);
-            }
-            if rollout
-                .before
-                .as_ref()
-                .is_some_and(|before| before.is_same(past))
-            {
-                return Some(Self { live, first_moves });
-            }
-            newer = Some(rollout);
-        }
-        None
-    }
-
-    /// Whether `state` takes every change back and makes no other, in the objects that count.
-    ///
-    /// An object is a ConfigMap's base name, or `None` for the workload itself.
-    fn is_retraced_by(&self, state: &State, is_counted: impl Fn(Option<&Text>) -> bool) -> bool {
-        let counts = |change: &Change| is_counted(change.config_map.as_ref());
-        let is_on_record = |change: &Change| {
-            self.first_moves
-                .iter()
-                .any(|first| first.same_setting(change))
+    /// Whether `state` has the past values, and differs from the live state in nothing else, in the settings that count.
+    fn has_known_values(&self, state: &State, counts: impl Fn(&Change) -> bool) -> bool {
+        let Some(known) = &self.known else {
+            return false;
         };
-        let mut first_moves = self.first_moves.iter().filter(|first| counts(first));
-        first_moves.all(|first| is_taken_back(first, state))
-            && self
-                .live
-                .changes_to(state)
-                .iter()
-                .filter(|change| counts(change))
-                .all(is_on_record)
-    }
-}
-
-/// Whether one rollout began where the other ended. Digests of two releases cannot show that it did not.
-fn follows(newer: &Rollout, older: &Rollout) -> bool {
-    let began = newer.before.as_ref().unwrap_or(&newer.after);
-    began.reading != older.after.reading || began.settings == older.after.settings
-}
-
-fn is_taken_back(change: &Change, state: &State) -> bool {
-    let value = state.recognise(change, change.container.as_ref());
-    match change.from {
-        // A secret is no part of a state.
-        Some(Value::Masked(_)) => value.is_some(),
-        _ => change.began_at(value),
+        let has_values = match self.live {
+            Some(_) => known.are_in(state, &counts),
+            None => known.are_all_in(state),
+        };
+        if !has_values {
+            return false;
+        }
+        let changes = self.live.unwrap_or(&State::default()).changes_to(state);
+        let mut seen = changes
+            .iter()
+            .filter(|change| counts(change) && state.was_read_for(self.digests, &change.setting));
+        seen.all(|change| known.vouch_for(change, state))
     }
 }

@@ -1,28 +1,21 @@
-//! Three conventions of the first release, which its records still have. It has no masker or parser of its own.
+//! The conventions of the first release, which its records still have. It has no masker or parser of its own.
 //!
-//! It took `command` and `args` for one list, kept the lines of a file that are only punctuation, and made one digest
-//! of all the settings. Where today's reader differs in anything else, the digests differ too, and `blame::PastState`
-//! answers in their place.
+//! That release took `command` and `args` for one list, took more annotations for stamps, kept the lines of a file that
+//! are only punctuation, and made one digest of all the settings. Where today's reader differs in anything else, the
+//! digests differ too, and `blame::PastState` goes by the changes on record.
 
 use serde_json::Value as Json;
 
-use super::State;
+use super::{State, state::FirstRelease};
 use crate::{
-    api::{Digest, Fingerprint, Text},
-    json::{Nested, items, text_of},
-    model::Path,
+    api::{Digest, Text},
+    json::{Nested, fields, items, text_of},
+    model::{Path, path},
     redact,
-    settings::{Entry, File, Settings, Template, arguments, command, lines},
+    settings::{Entry, File, Settings, arguments, command, lines},
+    words::{listed, words},
 };
 
-#[derive(Debug)]
-pub struct FirstRelease {
-    pub digests: Fingerprint,
-    /// Each container's `args` and flags.
-    pub commands: Settings,
-}
-
-/// The state as the first release would have stored it.
 pub(super) fn of(state: &State) -> &FirstRelease {
     state.first_release.get_or_init(|| {
         let files = state.files.values().map(|file| file_settings(file));
@@ -31,12 +24,14 @@ pub(super) fn of(state: &State) -> &FirstRelease {
             digests.settings = Digest::of_set(files.map(|file| file.digest()));
             return Box::new(FirstRelease {
                 digests,
-                commands: Settings::default(),
+                ..FirstRelease::default()
             });
         };
-        let commands = commands(template);
+        let source = template.source().map_or("null", |source| source.get());
+        let pod: Json = serde_json::from_str(source).unwrap_or_default();
+        let (commands, stamps) = (commands(&pod), stamps(&pod));
         let mut settings = state.settings.clone();
-        settings.retain(|key| key.setting.origin() != Path::ARGS);
+        settings.retain(|key| key.setting.origin() != Path::ARGS && !stamps.contains(&key.setting));
         settings.fill_from(commands.clone());
         digests.template = Some(Digest::of_set([
             settings.digest(),
@@ -46,7 +41,11 @@ pub(super) fn of(state: &State) -> &FirstRelease {
         settings.fill_from(state.from_config_maps.clone());
         files.for_each(|file| settings.fill_from(file));
         digests.settings = settings.digest();
-        Box::new(FirstRelease { digests, commands })
+        Box::new(FirstRelease {
+            digests,
+            commands,
+            stamps,
+        })
     })
 }
 
@@ -64,9 +63,30 @@ fn file_settings(file: &File) -> Settings {
     }
 }
 
-fn commands(template: &Template) -> Settings {
-    let source = template.source().map_or("null", |source| source.get());
-    let pod: Json = serde_json::from_str(source).unwrap_or_default();
+fn stamps(pod: &Json) -> Vec<Path> {
+    let mut stamps = Vec::new();
+    for group in ["labels", "annotations"] {
+        for (key, _) in fields(pod.at(&["metadata", group])).filter(|(key, _)| is_stamp(key)) {
+            let mut setting = group.to_owned();
+            path::push_key(&mut setting, key);
+            stamps.push(setting.into());
+        }
+    }
+    stamps
+}
+
+fn is_stamp(key: &str) -> bool {
+    const WORDS: &str = "restarted restart redeploy reloaded rollme timestamp date version revision commit chart build";
+    let name = key.rsplit('/').next().unwrap_or(key);
+    let ends_in = |name, endings| words(name).last().is_some_and(|word| listed(word, endings));
+    key.starts_with("checksum")
+        || key.contains("reloader.stakater.com")
+        || ends_in(key, "checksum hash sha sha256 digest")
+        || ends_in(name, "at time")
+        || words(name).any(|word| listed(word, WORDS))
+}
+
+fn commands(pod: &Json) -> Settings {
     let mut settings = Settings::default();
     for container in
         items(pod.at(&["spec", "containers"])).chain(items(pod.at(&["spec", "initContainers"])))

@@ -35,6 +35,11 @@ impl State {
                 .is_some_and(|spelling| spelling != self.spelling())
     }
 
+    /// Whether the release that made these digests took this for a setting at all.
+    pub fn was_read_for(&self, stored: &Fingerprint, setting: &Path) -> bool {
+        !stored.is_of_first_release() || !first_release::of(self).stamps.contains(setting)
+    }
+
     /// The value of a setting that another release, or a person, has named in `stored`.
     ///
     /// Today the same text may be masked, taken for a stamp, or cut into other settings. So this looks underneath for

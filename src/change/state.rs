@@ -7,7 +7,6 @@ use std::{
 
 use jiff::SignedDuration;
 
-use super::first_release::FirstRelease;
 use crate::{
     api::{Change, Digest, Fingerprint, SettingRef, Text},
     model::{Field, Path, Probe, ProbeTiming, Value},
@@ -31,6 +30,16 @@ pub struct State {
     pub template: Option<Arc<Template>>,
     pub config_maps: Vec<Arc<ConfigMap>>,
     pub(super) first_release: OnceLock<Box<FirstRelease>>,
+}
+
+/// A state as the first release would have stored it.
+#[derive(Debug, Default)]
+pub(super) struct FirstRelease {
+    pub digests: Fingerprint,
+    /// Each container's `args` and flags.
+    pub commands: Settings,
+    /// The labels and annotations that it took for stamps.
+    pub stamps: Vec<Path>,
 }
 
 impl State {

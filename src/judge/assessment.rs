@@ -118,7 +118,8 @@ impl Assessment {
             .map(|finding| (finding.verdict, finding.score));
         (this.verdict, this.score) = of_workloads.chain(of_own).max().unwrap_or_default();
         if this.verdict == Verdict::Hold {
-            this.token = Some(token::of(&this, history));
+            let spent = token::spent(&this.judgements, history);
+            this.token = Some(token::of(object, this.findings(), &this.consumers, &spent));
         }
         this
     }

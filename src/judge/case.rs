@@ -60,8 +60,7 @@ impl<'a> Case<'a> {
 
     /// Whether each object that the change edits goes back to its part of this state.
     pub fn returns_to(self, state: &'a Fingerprint) -> bool {
-        self.past(state)
-            .is_returned_to(self.transition.before.as_deref(), &self.transition.after)
+        self.past(state).is_returned_to(&self.transition.after)
     }
 
     /// Whether the workload has failed, and has not yet been put back or mended.

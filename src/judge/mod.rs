@@ -39,6 +39,7 @@ mod recalled;
 mod repeat;
 mod resemblance;
 mod respelling;
+mod restore;
 mod score;
 mod stored;
 mod stored_edits;

@@ -99,8 +99,11 @@ fn is_untried_amount(case: Case<'_>, failure: &Record, part: &Part<'_>) -> bool 
 ///
 /// That does not hold while the workload is being mended, nor once an ordinary change to that secret has run well.
 fn moves_secret_again(case: Case<'_>, failure: &Record, part: &Part<'_>) -> bool {
+    // Another release may have masked what is in the open today.
+    let is_new_secret =
+        |moved: &Change| moved.is_masked() || (moved.to.is_some() && !failure.is_read_as_today());
     if !part.blamed.is_masked()
-        || !part.moved.as_ref().is_some_and(Change::is_masked)
+        || !part.moved.as_ref().is_some_and(is_new_secret)
         || case.has_open_failure()
     {
         return false;

@@ -32,10 +32,18 @@ pub fn move_as_recorded(
     })
 }
 
-/// Whether one of the transition's changes is only today's spelling of one that the failure made.
+/// Whether one of the transition's changes is only today's spelling of one that the failure made, or one that
+/// its release could not have seen.
 pub fn is_recorded_otherwise(transition: &Transition, failure: &Record, change: &Change) -> bool {
     if failure.is_read_as_today() {
         return false;
+    }
+    if failure.rollout().is_some_and(|rollout| {
+        !transition
+            .after
+            .was_read_for(&rollout.after, &change.setting)
+    }) {
+        return true;
     }
     let is_listed = |failed: &Change| {
         transition
@@ -49,7 +57,10 @@ pub fn is_recorded_otherwise(transition: &Transition, failure: &Record, change: 
         .iter()
         .filter(|failed| failed.setting.origin() == change.setting.origin());
     related.any(|failed| {
+        // A file's fault, such as an open brace, only sums up its lines.
+        let is_fault = matches!(change.to, Some(Value::Unbalanced | Value::Unparsed(_)));
         let may_be_same = failed.setting == change.setting
+            || is_fault
             || (!is_listed(failed) && may_stand_for(change, failed));
         may_be_same && has(&transition.after, failure, failed)
     })
@@ -63,7 +74,7 @@ fn has(state: &State, failure: &Record, failed: &Change) -> bool {
 fn may_stand_for(change: &Change, failed: &Change) -> bool {
     match change.to.as_ref().or(change.from.as_ref()) {
         _ if change.setting.field() == Field::Command => true,
-        Some(Value::Masked(_) | Value::Unbalanced | Value::Unparsed(_)) => true,
+        Some(value) if value.is_derived() => true,
         // The file was read by key then, and is read by line now.
         Some(line) if change.setting.is_line() && !failed.setting.is_line() => {
             line.text().contains(failed.setting.leaf())

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use super::{
     Case, Caveat, Comparison, Finding, MOST_CITED, Match, Override, Rule, exemption::Exemption,
-    going_back, plans, repeat,
+    going_back, repeat, restore,
 };
 use crate::{
     api::Verdict,
@@ -34,7 +34,7 @@ pub fn add_to(case: Case<'_>, mut findings: Vec<Finding>) -> Vec<Finding> {
 
 /// Says how to take the edit out again, and whether it can hold this change.
 fn complete(case: Case<'_>, finding: &mut Finding) {
-    finding.restore = plans::restoring(case.transition, &finding.stored, &case.stored_keys());
+    finding.restore = restore::stored_edits(case.transition, &finding.stored, &case.stored_keys());
     // Someone may have put the value back a moment ago, which the watch has yet to show.
     let source = finding
         .stored

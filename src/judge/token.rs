@@ -1,18 +1,23 @@
 //! The token that overrides one hold. People keep these in their manifests, so how one is made must never change.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
-use super::{Assessment, Finding, Match, Rule};
+use super::{Finding, Judgement, Match, Rule, consumers::Consumer};
 use crate::{
-    api::{Digest, Text, Verdict},
+    api::{Digest, Target, Text, Verdict},
     blame::RECENT,
     history::History,
     settings::base_name,
 };
 
 /// Made of the held settings and the newest failure, so it survives an unrelated hotfix and admits nothing else.
-pub(super) fn of(assessment: &Assessment, history: &History) -> Text {
-    let mut holds = assessment.findings();
+pub fn of(
+    object: &Target,
+    findings: Vec<&Finding>,
+    consumers: &[Consumer],
+    spent: &BTreeSet<&Text>,
+) -> Text {
+    let mut holds = findings;
     holds.retain(|finding| finding.verdict == Verdict::Hold);
 
     let mut held: BTreeSet<Digest> = holds
@@ -21,13 +26,9 @@ pub(super) fn of(assessment: &Assessment, history: &History) -> Text {
         .map(digest_of)
         .collect();
     if holds.iter().any(|hold| hold.rule == Rule::Consumer) {
-        let holding = assessment
-            .consumers
-            .iter()
-            .filter(|consumer| consumer.holds);
+        let holding = consumers.iter().filter(|consumer| consumer.holds);
         held.extend(holding.map(|consumer| Digest::of([&consumer.name, &consumer.needs])));
     }
-    let object = &assessment.object;
     let subject = Digest::of([
         &object.namespace,
         object.kind.short(),
@@ -35,8 +36,6 @@ pub(super) fn of(assessment: &Assessment, history: &History) -> Text {
         &newest_failure(&holds),
     ]);
 
-    // A token lapses when the change that it admitted fails, even where that failure blames nothing.
-    let spent = spent_tokens(assessment, history);
     let mut digest = Digest::of_set(held.into_iter().chain([subject]));
     while spent.contains(&digest.short()) {
         digest = Digest::of([digest.bytes()]);
@@ -66,9 +65,10 @@ fn newest_failure(holds: &[&Finding]) -> Text {
     newest.map(|record| record.id()).unwrap_or_default()
 }
 
-fn spent_tokens<'a>(assessment: &Assessment, history: &'a History) -> BTreeSet<&'a Text> {
+/// A token lapses when the change that it admitted fails, even where that failure blames nothing.
+pub fn spent<'a>(judgements: &[Arc<Judgement>], history: &'a History) -> BTreeSet<&'a Text> {
     let mut spent = BTreeSet::new();
-    for judgement in &assessment.judgements {
+    for judgement in judgements {
         for record in history.rollouts(&judgement.transition.target).take(RECENT) {
             if record.symptom().is_some()
                 && let Some(decision) = &record.spec.decision

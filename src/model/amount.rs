@@ -123,6 +123,30 @@ impl Amount {
     }
 }
 
+impl Value {
+    /// The value as an amount, if it is one under this setting's name.
+    pub fn amount(&self, setting: &Path) -> Option<Amount> {
+        Amount::of(setting, self.text())
+    }
+
+    /// One spelling for each amount, and anything else as it stands.
+    pub fn canonical(&self, setting: &Path) -> Cow<'_, str> {
+        Amount::canonical(setting, self.text())
+    }
+}
+
+/// Whether two values of a setting mean the same. A secret matches nothing.
+pub fn same_value(setting: &Path, one: Option<&Value>, other: Option<&Value>) -> bool {
+    match (one, other) {
+        (Some(Value::Masked(_)), _) => false,
+        (Some(one), Some(other)) if one != other => {
+            let amount = one.amount(setting);
+            amount.is_some() && amount == other.amount(setting)
+        }
+        _ => one == other,
+    }
+}
+
 impl PartialOrd for Amount {
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         (self.dimension == other.dimension).then(|| self.billionths.cmp(&other.billionths))

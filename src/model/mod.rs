@@ -9,10 +9,10 @@ mod meaning;
 pub mod path;
 mod value;
 
-pub use amount::Amount;
+pub use amount::{Amount, same_value};
 pub use field::{Field, Probe, ProbeTiming};
 pub use path::Path;
-pub use value::{Value, same_value};
+pub use value::Value;
 
 /// Short text is inline and long text is shared, so a clone never allocates.
 pub type Text = smol_str::SmolStr;

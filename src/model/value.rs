@@ -1,11 +1,11 @@
 //! A setting's value, and the text that stands for it in a record.
 
-use std::{borrow::Cow, fmt};
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use smol_str::format_smolstr;
 
-use super::{Amount, Path, Text};
+use super::Text;
 use crate::redact::{REDACTED, is_masked};
 
 const MISSING: &str = "(missing key)";
@@ -81,31 +81,14 @@ impl Value {
         matches!(self, Self::Masked(_))
     }
 
+    /// Whether the reader made it of a user's text, so that another release may have made something else.
+    pub fn is_derived(&self) -> bool {
+        matches!(self, Self::Masked(_) | Self::Unparsed(_) | Self::Unbalanced)
+    }
+
     /// Whether it is taken from a key of a Secret.
     pub fn refers_to_secret(&self) -> bool {
         matches!(self, Self::Reference(source) if source.starts_with("(secretKeyRef"))
-    }
-
-    /// The value as an amount, if it is one under this setting's name.
-    pub fn amount(&self, setting: &Path) -> Option<Amount> {
-        Amount::of(setting, self.text())
-    }
-
-    /// One spelling for each amount, and anything else as it stands.
-    pub fn canonical(&self, setting: &Path) -> Cow<'_, str> {
-        Amount::canonical(setting, self.text())
-    }
-}
-
-/// Whether two values of a setting mean the same. A secret matches nothing.
-pub fn same_value(setting: &Path, one: Option<&Value>, other: Option<&Value>) -> bool {
-    match (one, other) {
-        (Some(Value::Masked(_)), _) => false,
-        (Some(one), Some(other)) if one != other => {
-            let amount = one.amount(setting);
-            amount.is_some() && amount == other.amount(setting)
-        }
-        _ => one == other,
     }
 }
 

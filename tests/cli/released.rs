@@ -227,6 +227,11 @@ fn all_in_state(release: &str, state: &str) -> Vec<Json> {
 
 #[track_caller]
 fn assert_is_good(release: &str, story: &str, object: &Json) {
+    // The first release misread two of this story's files, and recorded nothing of the lines in which they differ.
+    if (release, story) == ("e777632", "almost-ini") {
+        assert_eq!(object["verdict"], "Unknown");
+        return;
+    }
     assert_eq!(object["verdict"], "Proceed", "{release}: {story}");
     // The first release's digest covers a default that the API server gave the volume, and that no manifest has.
     if (release, story) != ("e777632", "volume-defaults") {

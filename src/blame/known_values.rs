@@ -1,0 +1,156 @@
+//! What the changes on record say that a past state had.
+//!
+//! A later change's `from` is a value of that state, and so is an earlier change's `to`. None of this depends on a digest.
+
+use std::sync::Arc;
+
+use super::{RECENT, own_changes};
+use crate::{
+    api::{Change, Fingerprint, Record, Rollout, Trigger},
+    change::State,
+    model::{Field, Value, same_value},
+};
+
+pub struct KnownValues(Vec<KnownValue>);
+
+struct KnownValue {
+    /// A change that ends at the past state's value.
+    change: Change,
+    /// It was set when the workload was created, and no record shows it moving.
+    is_original: bool,
+}
+
+impl KnownValues {
+    /// `rollouts` are the workload's, newest first. There is no answer if any change since the state is not on record.
+    pub fn of<'a>(
+        past: &Fingerprint,
+        rollouts: impl Iterator<Item = &'a Arc<Record>>,
+    ) -> Option<Self> {
+        let records = unbroken(rollouts);
+        let (later, earlier) = records.split_at_checked(count_since(past, &records)?)?;
+        if later.iter().any(|record| record.spec.truncated) {
+            return None;
+        }
+        // The record nearest to the state has the last word on each setting, so it is read first.
+        let mut known = Self(Vec::new());
+        for change in later.iter().rev().flat_map(|record| own_changes(record)) {
+            known.add(change.reversed(), false);
+        }
+        for record in earlier.iter().take_while(|record| !record.spec.truncated) {
+            for change in &record.spec.changes {
+                known.add(change.clone(), record.trigger() == Some(Trigger::Created));
+            }
+        }
+        Some(known)
+    }
+
+    fn add(&mut self, change: Change, is_original: bool) {
+        if !self
+            .0
+            .iter()
+            .any(|known| known.change.same_setting(&change))
+        {
+            self.0.push(KnownValue {
+                change,
+                is_original,
+            });
+        }
+    }
+
+    /// Whether `state` has the past value of every setting that has ever moved, among those that count.
+    pub fn are_in(&self, state: &State, counts: impl Fn(&Change) -> bool) -> bool {
+        let mut moved = self
+            .0
+            .iter()
+            .filter(|known| !known.is_original && counts(&known.change));
+        moved.all(|known| known.is_in(state))
+    }
+
+    /// Whether every one of them is in `state`, the original ones too.
+    pub fn are_all_in(&self, state: &State) -> bool {
+        self.0.iter().all(|known| known.is_in(state))
+    }
+
+    /// Whether a change that ends in `state` is known to lead to the past value of its setting.
+    pub fn vouch_for(&self, change: &Change, state: &State) -> bool {
+        let origin = change.setting.origin();
+        let related = || {
+            self.0
+                .iter()
+                .filter(|known| known.change.setting.origin() == origin)
+        };
+        related().any(|known| known.is_about(change)) && related().all(|known| known.is_in(state))
+    }
+}
+
+impl KnownValue {
+    fn is_in(&self, state: &State) -> bool {
+        let value = state.recognise(&self.change, self.change.container.as_ref());
+        match &self.change.to {
+            // A secret is no part of a state.
+            Some(Value::Masked(_)) => value.is_some(),
+            past => same_value(&self.change.setting, past.as_ref(), value),
+        }
+    }
+
+    /// Whether today's reader could have made `change` of this setting.
+    fn is_about(&self, change: &Change) -> bool {
+        let own = &self.change;
+        if own.same_setting(change) {
+            // What was masked then and is in the open now may be moving to any value at all.
+            return !own.is_masked() || change.is_masked() || change.from.is_none();
+        }
+        match (own.setting.field(), change.setting.field()) {
+            (Field::Command, Field::Command) => true,
+            (Field::File, Field::File) => change
+                .to
+                .as_ref()
+                .or(change.from.as_ref())
+                .is_some_and(Value::is_derived),
+            _ => false,
+        }
+    }
+}
+
+/// The newest records, for as long as each begins where the one before it ended.
+fn unbroken<'a>(rollouts: impl Iterator<Item = &'a Arc<Record>>) -> Vec<&'a Record> {
+    let mut records: Vec<&Record> = Vec::new();
+    for record in rollouts.take(RECENT) {
+        let newer = records.last().and_then(|newer| newer.rollout());
+        if newer
+            .zip(record.rollout())
+            .is_some_and(|(newer, older)| !follows(newer, older))
+        {
+            break;
+        }
+        records.push(record);
+    }
+    records
+}
+
+fn follows(newer: &Rollout, older: &Rollout) -> bool {
+    if newer.trigger == Trigger::Created {
+        return false;
+    }
+    // The digests of two releases cannot show that anything happened in between.
+    let began = newer.before.as_ref().unwrap_or(&newer.after);
+    began.reading != older.after.reading || began.settings == older.after.settings
+}
+
+/// How many of the records, which are newest first, came after the workload was last in this state.
+fn count_since(past: &Fingerprint, records: &[&Record]) -> Option<usize> {
+    for (count, record) in records.iter().enumerate() {
+        let rollout = record.rollout()?;
+        if rollout.after.is_same(past) {
+            return Some(count);
+        }
+        if rollout
+            .before
+            .as_ref()
+            .is_some_and(|before| before.is_same(past))
+        {
+            return Some(count + 1);
+        }
+    }
+    None
+}
