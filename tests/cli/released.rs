@@ -1,25 +1,16 @@
 //! Records that earlier releases wrote keep their holds, their good states and their override tokens.
-//!
-//! `tests/fixtures/v1alpha1/README.md` says how the records and the answers were made.
+
+#[path = "../support/released.rs"]
+mod fixtures;
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
+use fixtures::{Answer, Case, NOW, RELEASES, cases, fixture, items, manifests};
 use serde_json::{Value as Json, json};
 
-use crate::support::{ROOT, Shell};
+use crate::support::Shell;
 
-const RELEASES: [&str; 2] = ["e777632", "28b1b42"];
 const RAN_WELL: &str = "this returns to a state that ran well here";
-
-/// The first release denied these, and later ones only warn, because what else changes may be the fix.
-const MAY_BE_FIXED: [(&str, &str); 5] = [
-    ("back-config", "earlier"),
-    ("back-template", "earlier"),
-    ("nginx", "bad-and-more"),
-    ("repeated-flag", "bad-and-more"),
-    ("yaml-list", "bad-and-more"),
-];
 
 /// With no objects from before, every setting counts as added. In the other stories one of those may be the fix.
 const HELD_AS_NEW: [&str; 15] = [
@@ -46,59 +37,14 @@ const SECRET_FAILURES: [(&str, &str); 2] = [
     ("28b1b42", "hidden-by-second"),
 ];
 
-/// One object of a story's state, and what a release's gate answered to it.
-#[derive(Debug, Deserialize)]
-struct Case {
-    story: String,
-    state: String,
-    kind: String,
-    #[serde(flatten)]
-    answer: Answer,
-}
-
-#[derive(Debug, Deserialize)]
-#[serde(tag = "answer")]
-enum Answer {
-    Denied { reason: String, token: String },
-    Warned { reason: String },
-    Admitted,
-}
-
-impl Case {
-    fn may_be_fixed(&self) -> bool {
-        MAY_BE_FIXED.contains(&(&self.story, &self.state))
+/// The case's manifest, with the override that its denial offered.
+fn with_override(case: &Case) -> Json {
+    let mut object = case.manifest();
+    if let Answer::Denied { token, .. } = &case.answer {
+        let annotations = json!({"precedent.dev/override": format!("{token}: it is needed")});
+        object["metadata"]["annotations"] = annotations;
     }
-
-    fn is_denied(&self) -> bool {
-        matches!(self.answer, Answer::Denied { .. })
-    }
-
-    fn is_about(&self, manifest: &Json) -> bool {
-        manifest["kind"] == self.kind && manifest["metadata"]["name"] == self.story
-    }
-
-    /// The object as the gate got it. A denied one has the override that the denial offered.
-    fn manifest(&self) -> Json {
-        let mut objects = manifests(&self.story, &self.state).into_iter();
-        let mut object = objects.find(|object| self.is_about(object)).unwrap();
-        if let Answer::Denied { token, .. } = &self.answer {
-            let annotations = json!({"precedent.dev/override": format!("{token}: it is needed")});
-            object["metadata"]["annotations"] = annotations;
-        }
-        object
-    }
-}
-
-fn fixture(path: &str) -> String {
-    std::fs::read_to_string(format!("{ROOT}/tests/fixtures/v1alpha1/{path}")).unwrap()
-}
-
-fn cases(release: &str) -> Vec<Case> {
-    serde_json::from_str(&fixture(&format!("{release}/answers.json"))).unwrap()
-}
-
-fn manifests(story: &str, state: &str) -> Vec<Json> {
-    serde_saphyr::from_multiple(&fixture(&format!("stories/{story}/{state}.yaml"))).unwrap()
+    object
 }
 
 fn stories(release: &str) -> Vec<String> {
@@ -116,11 +62,6 @@ fn last_state(story: &str) -> &str {
     }
 }
 
-fn items(release: &str, file: &str) -> Vec<Json> {
-    let list: Json = serde_json::from_str(&fixture(&format!("{release}/{file}"))).unwrap();
-    list["items"].as_array().unwrap().clone()
-}
-
 /// Checks many stories in one run, which is possible because they share no objects.
 fn check(release: &str, new: &[Json], old: &[Json]) -> Json {
     let shell = Shell::new();
@@ -129,8 +70,10 @@ fn check(release: &str, new: &[Json], old: &[Json]) -> Json {
     shell.write("new.json", list(new));
     shell.write("old.json", list(old));
     let old_option = if old.is_empty() { "" } else { "--old old.json" };
-    let command = "precedent check -f new.json --history records.json --now 2027-01-01 -o json";
-    shell.run(&format!("{command} {old_option}")).json()
+    let command = "precedent check -f new.json --history records.json -o json";
+    shell
+        .run(&format!("{command} --now {NOW} {old_option}"))
+        .json()
 }
 
 fn judged<'a>(report: &'a Json, kind: &str, story: &str) -> &'a Json {
@@ -148,7 +91,7 @@ fn disagreements(release: &str, old: &[Json]) -> Vec<String> {
     }
     let mut found = Vec::new();
     for batch in batches.values() {
-        let new: Vec<_> = batch.iter().map(Case::manifest).collect();
+        let new: Vec<_> = batch.iter().map(with_override).collect();
         let report = check(release, &new, old);
         for case in batch {
             let object = judged(&report, &case.kind, &case.story);
@@ -271,13 +214,15 @@ fn a_repeat_is_held_and_its_token_accepted_with_no_objects_from_before() {
     for release in RELEASES {
         let mut repeats = cases(release);
         repeats.retain(|case| {
-            case.state == "bad" && case.is_denied() && HELD_AS_NEW.contains(&case.story.as_str())
+            case.state == "bad"
+                && matches!(case.answer, Answer::Denied { .. })
+                && HELD_AS_NEW.contains(&case.story.as_str())
         });
         assert_eq!(repeats.len(), HELD_AS_NEW.len());
         let mut new = all_in_state(release, "bad");
         for object in &mut new {
             if let Some(case) = repeats.iter().find(|case| case.is_about(object)) {
-                *object = case.manifest();
+                *object = with_override(case);
             }
         }
         let report = check(release, &new, &[]);

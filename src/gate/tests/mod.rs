@@ -8,6 +8,7 @@ pub mod harness;
 mod limits;
 mod modes;
 mod overrides;
+mod released;
 
 use harness::{Harness, Review};
 use serde_json::{Value as Json, json};
