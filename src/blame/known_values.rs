@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use super::{RECENT, own_changes};
+use super::{RECENT, net, own_changes};
 use crate::{
     api::{Change, Fingerprint, Record, Rollout, Trigger},
     change::State,
@@ -33,27 +33,32 @@ impl KnownValues {
         }
         // The record nearest to the state has the last word on each setting, so it is read first.
         let mut known = Self(Vec::new());
+        for record in earlier
+            .iter()
+            .take_while(|record| tells_every_value(record))
+        {
+            let is_original = record.trigger() == Some(Trigger::Created);
+            for change in record.spec.changes.iter().chain(record.untested()) {
+                known.add(change.clone(), is_original);
+            }
+        }
         for change in later.iter().rev().flat_map(|record| own_changes(record)) {
             known.add(change.reversed(), false);
-        }
-        for record in earlier.iter().take_while(|record| !record.spec.truncated) {
-            for change in &record.spec.changes {
-                known.add(change.clone(), record.trigger() == Some(Trigger::Created));
-            }
         }
         Some(known)
     }
 
     fn add(&mut self, change: Change, is_original: bool) {
-        if !self
+        match self
             .0
-            .iter()
-            .any(|known| known.change.same_setting(&change))
+            .iter_mut()
+            .find(|known| known.change.same_setting(&change))
         {
-            self.0.push(KnownValue {
+            Some(known) => known.is_original &= is_original,
+            None => self.0.push(KnownValue {
                 change,
                 is_original,
-            });
+            }),
         }
     }
 
@@ -110,6 +115,13 @@ impl KnownValue {
             _ => false,
         }
     }
+}
+
+/// A failure lists only its net changes. That an item was put back does not say whether the list has it.
+fn tells_every_value(record: &Record) -> bool {
+    let is_unclear =
+        |change: &Change| change.item && net::is_put_back(change) && !record.touches(change);
+    !record.spec.truncated && !record.untested().iter().any(is_unclear)
 }
 
 /// The newest records, for as long as each begins where the one before it ended.
