@@ -14,7 +14,8 @@ fn broke_file(name: &str, good: &str, bad: &str) -> Story {
 fn may_be_another_spelling_order_or_place() {
     let with = |fields| app().container(fields);
     let init = |names: [&str; 2]| {
-        app().pod(json!({"initContainers": names.map(|name| json!({"name": name, "image": "a:1"}))}))
+        app()
+            .pod(json!({"initContainers": names.map(|name| json!({"name": name, "image": "a:1"}))}))
     };
     for (bad, fixed) in [
         (
