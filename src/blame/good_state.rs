@@ -8,11 +8,25 @@ use crate::api::{Change, Fingerprint, OutcomeResult, Record, Symptom};
 /// How many good states a workload can always return to.
 pub const GOOD_STATES: usize = 10;
 
+/// A workload that flips between a few states may have its older good ones far back.
+const MOST_SEARCHED: usize = 10 * RECENT;
+
 /// A state that ran well, and the record that shows it.
 #[derive(Clone, Copy)]
 pub struct Success<'a> {
     pub record: &'a Arc<Record>,
     pub state: &'a Fingerprint,
+}
+
+impl Success<'_> {
+    /// Whether the state is the one that the record's own change made, and no old revision that it lists.
+    fn is_own(&self) -> bool {
+        self.record.ran_well()
+            && self
+                .record
+                .rollout()
+                .is_some_and(|rollout| rollout.after.is_same(self.state))
+    }
 }
 
 impl Record {
@@ -28,7 +42,7 @@ pub fn successes<'a>(records: impl Iterator<Item = &'a Arc<Record>>) -> Vec<Succ
     let mut found: Vec<Success<'a>> = Vec::new();
     for record in records
         .filter(|record| record.is_rollout())
-        .take(10 * RECENT)
+        .take(MOST_SEARCHED)
     {
         let Some(rollout) = record.rollout() else {
             continue;
@@ -74,12 +88,12 @@ pub fn last_good<'a>(
 ) -> Option<&'a Arc<Record>> {
     let successes = successes(records.clone());
     let records: Vec<_> = records.collect();
-    for success in successes {
-        let invalidates = |failure: &Arc<Record>| {
-            let position = recorded_position(failure, success, records.iter().copied());
-            invalidates_good_state(failure, success.record, position)
+    for success in successes.into_iter().filter(Success::is_own) {
+        let invalidates = |other: &Arc<Record>| {
+            let position = recorded_position(other, success, records.iter().copied());
+            invalidates_good_state(other, success.record, position)
         };
-        if success.record.ran_well() && !records.iter().copied().any(invalidates) {
+        if !records.iter().copied().any(invalidates) {
             return Some(success.record);
         }
     }
@@ -109,6 +123,8 @@ fn recorded_position<'a>(
 }
 
 /// Whether the success came after the failure, with no change to a blamed setting in between.
+///
+/// That matters for a reported failure, whose pods go on looking healthy through later changes.
 fn still_has_blamed<'a>(
     failure: &Record,
     success: &Record,
@@ -125,4 +141,35 @@ fn still_has_blamed<'a>(
         .skip_while(|record| record.spec.changed_at > succeeded_at)
         .take_while(|record| record.spec.changed_at > failed_at)
         .any(|record| record.spec.changes.iter().any(is_blamed))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{
+        api::{Digest, Fingerprint, Kind, Symptom::CrashLoop, Target},
+        testing::{Story, app},
+    };
+
+    #[test]
+    fn a_state_that_failed_later_is_no_way_back_though_its_record_lists_old_revisions() {
+        let target = Target::new(Kind::Deployment, "prod", "payments");
+        let story = Story::new()
+            .ran([app().tag("1")])
+            .with_records_edited(|record| {
+                let old_revision = Fingerprint {
+                    settings: Digest::of(["old"]),
+                    ..Fingerprint::default()
+                };
+                record.spec.rollout.as_mut().unwrap().earlier = vec![old_revision];
+            });
+        assert!(story.world().history.last_good(&target).is_some());
+
+        let story = story
+            .ran([app().tag("2")])
+            .later(2)
+            .failed(CrashLoop, [app().tag("1")]);
+        let records = story.world().history.timeline(&target);
+        let without_second = [&records[2], &records[0]];
+        assert_eq!(super::last_good(without_second.into_iter()), None);
+    }
 }

@@ -1,4 +1,4 @@
-//! A failure is measured from where the workload last ran well, which may be several changes back.
+//! Net changes. A failure is measured from where the workload last ran well, which may be several changes back.
 //!
 //! After 30 -> 8 has failed, 8 -> 10 failing too means that 30 -> 10 did. It does not mean that raising the value did.
 //! So each record carries along, as `untested`, the earlier changes that have not yet run well.
@@ -24,11 +24,12 @@ pub fn is_put_back(change: &Change) -> bool {
 
 /// Whether the record's change is a rollback and nothing more.
 pub fn is_back_where_it_ran(record: &Record) -> bool {
-    if record.untested().is_empty() {
-        record.is_undo()
-    } else {
-        changes(record).is_empty()
-    }
+    cancels_out(record) || (record.untested().is_empty() && record.is_undo())
+}
+
+/// Whether the record carries earlier changes, and its own put every one of them back.
+pub fn cancels_out(record: &Record) -> bool {
+    !record.untested().is_empty() && changes(record).is_empty()
 }
 
 /// What a new change is measured from, where it moves a setting that an untested change had moved already.

@@ -16,7 +16,7 @@ pub struct PastState<'a> {
     digests: &'a Fingerprint,
     /// What the workload has now. A new one has nothing.
     live: Option<&'a State>,
-    /// Only of a state that another release read.
+    /// The values that the records say it had. Only a state that another release read needs them.
     known: Option<KnownValues>,
 }
 
@@ -64,17 +64,19 @@ impl<'a> PastState<'a> {
             return false;
         };
         let changes = before.changes_to(after);
+        // A change with no ConfigMap is the template's, so this asks whether the move edits the same object.
         let is_edited = |change: &Change| {
             changes
                 .iter()
                 .any(|edit| edit.config_map == change.config_map)
         };
-        !known.are_in(before, is_edited) && self.has_known_values(after, is_edited)
+        let was_there_already = known.are_in(before, is_edited);
+        !was_there_already && self.has_known_values(after, is_edited)
     }
 
     fn has_returning_digests(&self, before: &Fingerprint, after: &Fingerprint) -> bool {
         let past = self.digests;
-        // Only a secret changed, and no digest can tell where it went.
+        // Only a secret or a spelling changed, and these digests cannot tell where it went.
         if before.settings == after.settings {
             return false;
         }

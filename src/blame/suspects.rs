@@ -19,7 +19,7 @@ pub fn blamed(record: &Record) -> Vec<&Change> {
         symptom::suspects(record.symptom(), changes)
     };
     match blame {
-        Some(blame) => symptom::narrowed(suspects, |change| {
+        Some(blame) => symptom::narrowed_if_any_fit(suspects, |change| {
             blame.settings.contains(&change.setting_ref())
         }),
         None => suspects,
@@ -52,11 +52,15 @@ pub fn is_excused(record: &Record) -> bool {
     let has_new_symptom = record
         .symptom()
         .is_some_and(|symptom| rollout.inherits != Some(symptom));
-    if !has_new_symptom || !rollout.knows_what_it_inherits() {
+    if !has_new_symptom {
+        return true;
+    }
+    // The first release kept too little to tell an attempt's own fault from the old one.
+    if !rollout.knows_what_it_inherits() {
         return true;
     }
     // Whatever its symptom, a change that only went back to where the workload ran well has nothing to be blamed for.
-    !rollout.untested.is_empty() && net::changes(record).is_empty()
+    net::cancels_out(record)
 }
 
 /// What the record's own rollout changed. A failure also lists the earlier changes that share its blame.

@@ -11,11 +11,11 @@ use crate::{
 /// Those of a failed rollout's changes that fit its symptom.
 pub fn suspects(symptom: Option<Symptom>, mut changes: Vec<&Change>) -> Vec<&Change> {
     match symptom {
-        Some(Symptom::OutOfMemory) => narrowed(changes, squeezes_memory),
-        Some(Symptom::ImagePull) => narrowed(changes, |change| {
+        Some(Symptom::OutOfMemory) => narrowed_if_any_fit(changes, squeezes_memory),
+        Some(Symptom::ImagePull) => narrowed_if_any_fit(changes, |change| {
             matches!(change.setting.field(), Field::Image | Field::ImagePull)
         }),
-        Some(Symptom::ConfigError) => narrowed(changes, Change::breaks_reference),
+        Some(Symptom::ConfigError) => narrowed_if_any_fit(changes, Change::breaks_reference),
         // A full cluster is nobody's fault, unless the change asked more of it. So this may leave no suspect.
         Some(symptom) if symptom.is_full_cluster() => {
             changes.retain(|change| asks_more_of_cluster(change));
@@ -26,7 +26,10 @@ pub fn suspects(symptom: Option<Symptom>, mut changes: Vec<&Change>) -> Vec<&Cha
 }
 
 /// The suspects that fit, or all of them if none does.
-pub fn narrowed(mut suspects: Vec<&Change>, fits: impl Fn(&Change) -> bool) -> Vec<&Change> {
+pub fn narrowed_if_any_fit(
+    mut suspects: Vec<&Change>,
+    fits: impl Fn(&Change) -> bool,
+) -> Vec<&Change> {
     if suspects.iter().any(|change| fits(change)) {
         suspects.retain(|change| fits(change));
     }

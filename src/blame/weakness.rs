@@ -23,6 +23,7 @@ pub enum Strength {
     Warns(Weakness),
     /// Its own workload has since been fixed. It holds the others of its service that lack the fix.
     HoldsElsewhere,
+    /// A repeat is denied, unless something about that change may be the fix.
     Holds,
 }
 
@@ -71,6 +72,7 @@ impl fmt::Display for Weakness {
     }
 }
 
+/// What `outcome`, exports and pruning go by. The gate asks [`weakness`] too, and weighs a clearing by the change.
 pub fn strength(record: &Record, now: Timestamp) -> Strength {
     // A failure that was cleared only in another spelling still stands as it was written.
     let cleared = record

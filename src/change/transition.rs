@@ -37,7 +37,7 @@ pub struct Transition {
 /// Through which object a change reaches the workload.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Edited {
-    /// Its template changes, if only in its stamps, so its pods are replaced.
+    /// Its template changes, if only in its stamps. That replaces its pods, unless only the strategy differs.
     Template,
     /// Its manifest is at hand, and its template stays as it is.
     SameTemplate,
@@ -97,7 +97,7 @@ impl Transition {
         transition
     }
 
-    pub fn replaces_pods(&self) -> bool {
+    pub fn changes_template(&self) -> bool {
         self.edited == Edited::Template
     }
 

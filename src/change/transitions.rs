@@ -117,7 +117,7 @@ impl Bundle<'_> {
                 self.add_cause(&mut transition, &reference.config_map, &config_map);
             }
         }
-        if edit.is_some() && (transition.replaces_pods() || transition.causes.is_empty()) {
+        if edit.is_some() && (transition.changes_template() || transition.causes.is_empty()) {
             transition.causes.push(target.clone());
         }
         transition

@@ -95,7 +95,7 @@ impl Controller {
             samples: samples.as_deref().map_or(&[], Vec::as_slice),
             measured: measured.as_deref(),
             earlier: None,
-            is_full: self.cluster.cache.is_full(),
+            is_at_record_cap: self.cluster.cache.is_full(),
         };
         let mut look = Look {
             controller: self,

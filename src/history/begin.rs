@@ -52,7 +52,7 @@ fn summary(transition: &Transition) -> Text {
         "created".into()
     } else if transition.only_respells() {
         RESPELT.into()
-    } else if transition.changes.is_empty() && transition.replaces_pods() {
+    } else if transition.changes.is_empty() && transition.changes_template() {
         "restarted".into()
     } else {
         summarise(&transition.changes)
@@ -70,7 +70,7 @@ impl Draft {
         let mended = self.failure_to_mend(transition, circumstances);
         if transition.changes.is_empty() {
             let is_attempt =
-                mended.is_some() && (transition.replaces_pods() || transition.only_respells());
+                mended.is_some() && (transition.changes_template() || transition.only_respells());
             if !is_attempt {
                 return None;
             }
@@ -193,7 +193,7 @@ impl Draft {
 fn trigger(transition: &Transition) -> Trigger {
     match transition.before {
         None => Trigger::Created,
-        Some(_) if transition.replaces_pods() => Trigger::Updated,
+        Some(_) if transition.changes_template() => Trigger::Updated,
         Some(_) => Trigger::ConfigEdit,
     }
 }

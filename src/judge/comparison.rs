@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Case, Finding, Match, Rule, respelling};
+use super::{Case, Finding, Match, Rule, other_reading};
 use crate::{
     api::{Change, Record, Text, Verdict},
     blame::{Position, ROLLBACKS_WARN_FOR, blamed, container_for, direction},
@@ -67,7 +67,7 @@ impl<'a> Comparison<'a> {
         self.relation == Relation::SameWorkload
     }
 
-    /// Where the proposed state stands to the failure as a whole: as its furthest part does.
+    /// Where the proposed state stands to the failure as a whole: as the part does that is least like it.
     pub fn position(&self) -> Position {
         self.parts
             .iter()
@@ -116,6 +116,7 @@ impl<'a> Comparison<'a> {
 }
 
 impl<'a> Part<'a> {
+    /// Goes by the proposal's worst move of the blamed setting or, if it makes none, by the value that stays.
     fn new(
         transition: &Transition,
         failure: &Record,
@@ -123,14 +124,12 @@ impl<'a> Part<'a> {
         blamed: &'a Change,
     ) -> Self {
         let after = &transition.after;
+        // Another service names its containers as it likes, so any of them counts.
         let container = match relation {
             Relation::OtherService => None,
             Relation::SameWorkload | Relation::SameService => container_for(failure, blamed, after),
         };
-        // What a container lacked is no trouble once the container is gone.
-        let is_gone = container
-            .is_some_and(|name| !after.has_container(name) && !removed_container(failure, name));
-        if is_gone && blamed.to.is_none() {
+        if container.is_some_and(|name| is_moot_removal(failure, blamed, name, after)) {
             return Self {
                 blamed,
                 position: Position::Clear,
@@ -144,11 +143,12 @@ impl<'a> Part<'a> {
         let is_reached = moved
             .as_ref()
             .is_some_and(|moved| position_of(moved).is_reached());
+        // Another release may have recorded the same move under another name or value.
         if !is_reached
-            && let Some(respelt) = respelling::move_as_recorded(transition, failure, blamed)
-            && !is_other_file(after, blamed, &respelt)
+            && let Some(as_recorded) = other_reading::move_as_recorded(transition, failure, blamed)
+            && !is_other_file(after, blamed, &as_recorded)
         {
-            moved = Some(respelt);
+            moved = Some(as_recorded);
         }
         let position = moved
             .as_ref()
@@ -206,7 +206,9 @@ fn is_other_file(state: &State, blamed: &Change, moved: &Change) -> bool {
     blamed.setting.field() == Field::File && then != now && state.reads(then)
 }
 
-/// A flag that is given once and the same flag given twice have that one value in common.
+/// Whether the two are about one item, where either is about an item of a list.
+///
+/// Both must gain the same value, or both lose it. The other may be a flag that is given only once.
 fn is_same_item(blamed: &Change, moved: &Change) -> bool {
     if !blamed.item && !moved.item {
         return true;
@@ -214,12 +216,16 @@ fn is_same_item(blamed: &Change, moved: &Change) -> bool {
     blamed.to == moved.to && (blamed.to.is_some() || blamed.from == moved.from)
 }
 
-/// Whether the failure's own change was to take the container away.
-fn removed_container(failure: &Record, container: &Text) -> bool {
-    let removes = |change: &Change| {
+/// Whether the failure took a setting from a container that is gone by now, and so cannot miss it.
+fn is_moot_removal(failure: &Record, blamed: &Change, container: &Text, after: &State) -> bool {
+    if blamed.to.is_some() || after.has_container(container) {
+        return false;
+    }
+    // If taking the container away was itself the failure, its absence is the repeat.
+    let removes_container = |change: &Change| {
         change.setting.is_image()
             && change.to.is_none()
             && change.container.as_ref() == Some(container)
     };
-    failure.spec.changes.iter().any(removes)
+    !failure.spec.changes.iter().any(removes_container)
 }

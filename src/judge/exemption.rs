@@ -84,7 +84,7 @@ pub fn has_soaked_here(case: Case<'_>, change: &Change) -> bool {
 
 /// An undo of the latest change is not held for going back to a state that soaked, unless that was left on purpose.
 fn undoes_to_soaked_state(case: Case<'_>) -> bool {
-    let Some(latest) = going_back::undone_and_no_more(case).and_then(|latest| latest.rollout())
+    let Some(latest) = going_back::purely_undone_change(case).and_then(|latest| latest.rollout())
     else {
         return false;
     };
@@ -107,7 +107,7 @@ fn holds_only_undo(case: Case<'_>, hold: &Finding) -> bool {
     let is_from_elsewhere = hold
         .relation()
         .is_some_and(|relation| relation != Relation::SameWorkload);
-    match going_back::undone(case) {
+    match going_back::undone_change(case) {
         Some(latest) if is_from_elsewhere && !latest.is_undo() => hold
             .matches
             .iter()

@@ -1,4 +1,14 @@
 //! Rule 1: going back always works.
+//!
+//! | The change | Its verdict |
+//! |---|---|
+//! | Returns each object that it edits to its part of a good state | `Proceed`, from [`find`] |
+//! | Only undoes the latest change, and repeats no failure here | `Proceed`, from [`find`] |
+//! | Takes a failing workload to anything that it ran before | At most a warning, from `exemption` |
+//! | Only undoes the latest change, to a state that had soaked | At most a warning, from `exemption` |
+//!
+//! A way back that starts pods may still deliver a bad edit that is stored in a ConfigMap. `stored` judges that apart,
+//! unless [`is_whole_return`] says that the edit is part of the way back.
 
 use std::sync::Arc;
 
@@ -10,10 +20,10 @@ use crate::{
     history::Relation,
 };
 
-/// A `Proceed` that no other rule of history may overturn.
+/// A `Proceed` for a change that sets nothing or goes back. No failure on record is then held against it.
 pub fn find(case: Case<'_>, comparisons: &[Comparison<'_>]) -> Option<Finding> {
     if case.transition.changes.is_empty() {
-        // A change that is only described is still a change.
+        // `check --description` asks about a change in words alone, which has no settings and is still a change.
         let is_no_change = case.transition.intent != Intent::Describe;
         return is_no_change
             .then(|| Finding::new(Rule::NoChange, Verdict::Proceed, "no setting changes"));
@@ -38,7 +48,7 @@ pub fn find(case: Case<'_>, comparisons: &[Comparison<'_>]) -> Option<Finding> {
             ));
         }
     }
-    let latest = undone_and_no_more(case)?;
+    let latest = purely_undone_change(case)?;
     // To undo an undo, or to go back to what failed, is to try again.
     let is_retry = latest.is_undo() || !repeats.is_empty();
     (!is_retry).then(|| proceed(latest, "this undoes the latest change"))
@@ -50,7 +60,7 @@ pub fn is_whole_return(case: Case<'_>, comparisons: &[Comparison<'_>]) -> bool {
         .successes()
         .iter()
         .any(|success| case.ends_in(success.state));
-    (ran_well || undone(case).is_some()) && find(case, comparisons).is_some()
+    (ran_well || undone_change(case).is_some()) && find(case, comparisons).is_some()
 }
 
 /// Stamps are no part of a template's digest, so a template that differs only in them returns nowhere.
@@ -75,14 +85,14 @@ pub fn awaits_good_template(case: Case<'_>) -> bool {
 }
 
 /// The latest change, if the proposal takes all of it back.
-pub fn undone(case: Case<'_>) -> Option<&Arc<Record>> {
+pub fn undone_change(case: Case<'_>) -> Option<&Arc<Record>> {
     let latest = case.history.changes(&case.transition.target).next()?;
     is_reverse(case.transition, latest).then_some(latest)
 }
 
 /// The latest change, if taking it back is all that the proposal does. An undo excuses nothing that comes with it.
-pub fn undone_and_no_more(case: Case<'_>) -> Option<&Arc<Record>> {
-    let latest = undone(case)?;
+pub fn purely_undone_change(case: Case<'_>) -> Option<&Arc<Record>> {
+    let latest = undone_change(case)?;
     let start = latest.rollout().and_then(|rollout| rollout.before.as_ref());
     let is_no_more = start.is_some_and(|start| case.ends_in(start))
         || case

@@ -24,7 +24,7 @@ pub struct Judgement {
     pub findings: Vec<Finding>,
     /// What raised the score within its band.
     pub odds: Vec<String>,
-    /// Rule 1 keeps this change from being held, by any rule.
+    /// The change is a way back. Nothing in it is held, though an edit of a ConfigMap that it would deliver may be.
     pub is_going_back: bool,
 }
 
@@ -91,7 +91,7 @@ fn rank(case: Case<'_>, odds: &Odds, findings: &mut [Finding]) -> (Verdict, u8) 
     }
 }
 
-/// What the records say of the change, and whether it is a way back.
+/// What the records say of the change, and the value of [`Judgement::is_going_back`].
 fn of_history(case: Case<'_>) -> (Vec<Finding>, bool) {
     let comparisons = Comparison::all(case);
     let failed_state = failed_state::find(case);
@@ -100,7 +100,10 @@ fn of_history(case: Case<'_>) -> (Vec<Finding>, bool) {
         && let Some(proceed) = going_back::find(case, &comparisons)
     {
         let is_going_back = proceed.rule == Rule::GoingBack;
-        return (stored::add_to(case, vec![proceed]), is_going_back);
+        return (
+            stored::with_their_repeats(case, vec![proceed]),
+            is_going_back,
+        );
     }
 
     let exemption = Exemption::of(case);
@@ -108,7 +111,7 @@ fn of_history(case: Case<'_>) -> (Vec<Finding>, bool) {
         .into_iter()
         .map(|finding| exemption.apply(finding))
         .collect();
-    // These two are vaguer than any warning that names a setting.
+    // A failed state or a lesson is vaguer than any warning that names a setting, so it only stands in for one.
     if !findings.iter().any(|finding| finding.verdict.is_risky()) {
         findings.extend(failed_state.or_else(|| lesson::find(case)));
     }
@@ -120,7 +123,10 @@ fn of_history(case: Case<'_>) -> (Vec<Finding>, bool) {
     {
         findings.insert(0, proceed);
     }
-    (stored::add_to(case, findings), exemption.is_way_back())
+    (
+        stored::with_their_repeats(case, findings),
+        exemption.is_way_back(),
+    )
 }
 
 /// A finding for each failure that the change repeats or resembles, and for a fix that it takes away.

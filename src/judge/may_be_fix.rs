@@ -1,6 +1,6 @@
 //! Rule 4: a repeat only warns where it differs from the failure in a way that may be the fix.
 
-use super::{Case, Caveat, Comparison, going_back, respelling};
+use super::{Case, Caveat, Comparison, going_back, other_reading};
 use crate::{
     api::{Change, Record, Text},
     blame::{Position, RECENT, direction, is_respelt, newer_image_may_fix},
@@ -60,11 +60,11 @@ fn newer_image(case: Case<'_>, repeat: &Comparison<'_>) -> Option<Caveat> {
         return None;
     }
     let known = images_known_at(case, repeat.record);
-    let is_new = |image: &Text| !known.contains(&image::without_registry(image));
+    let is_newer = |image: &Text| !known.contains(&image::without_registry(image));
     case.transition
         .after
         .images()
-        .any(is_new)
+        .any(is_newer)
         .then_some(Caveat::NewerImage)
 }
 
@@ -135,12 +135,12 @@ fn was_just_rolled_back(case: Case<'_>, repeat: &Comparison<'_>) -> bool {
 
 /// A removal failed, and the proposal only seems to repeat it.
 fn removal_is_replaced(case: Case<'_>, repeat: &Comparison<'_>) -> Option<Caveat> {
-    let is_new = |change: &&Change| {
+    let is_untried = |change: &&Change| {
         let mut failed = repeat.record.spec.changes.iter();
         !failed.any(|failed| failed.setting == change.setting && failed.to == change.to)
     };
     for removed in repeat.blamed().filter(|blamed| blamed.to.is_none()) {
-        let mut new_changes = case.transition.changes.iter().filter(is_new);
+        let mut new_changes = case.transition.changes.iter().filter(is_untried);
         if let Some(caveat) = new_changes.find_map(|change| replaces(change, &removed.setting)) {
             return Some(caveat);
         }
@@ -166,7 +166,7 @@ fn replaces(change: &Change, removed: &Path) -> Option<Caveat> {
 
 /// An item with no name is known by its position, at which another may stand now.
 fn list_has_shifted(case: Case<'_>, repeat: &Comparison<'_>) -> Option<Caveat> {
-    let is_new = |change: &Change| {
+    let is_untouched_then = |change: &Change| {
         !repeat
             .record
             .spec
@@ -178,7 +178,7 @@ fn list_has_shifted(case: Case<'_>, repeat: &Comparison<'_>) -> Option<Caveat> {
         case.transition
             .changes
             .iter()
-            .any(|change| change.setting.is_within(&list) && is_new(change))
+            .any(|change| change.setting.is_within(&list) && is_untouched_then(change))
     };
     let mut lists = repeat
         .blamed()
@@ -188,7 +188,8 @@ fn list_has_shifted(case: Case<'_>, repeat: &Comparison<'_>) -> Option<Caveat> {
 
 /// A person who tries again after pods failed usually brings the fix along.
 ///
-/// That is not assumed where only amounts failed, or where the fix is known and this is not it.
+/// That is not assumed where only amounts failed, since too little stays too little whatever else changes. Nor is it
+/// where the fix is on record, since `clearing` has then looked for that very fix.
 fn something_else_changes(case: Case<'_>, repeat: &Comparison<'_>) -> Option<Caveat> {
     let failure = repeat.record;
     let is_only_amounts = repeat.blamed().all(|blamed| direction(blamed).is_some());
@@ -197,7 +198,7 @@ fn something_else_changes(case: Case<'_>, repeat: &Comparison<'_>) -> Option<Cav
     }
     let is_new = |change: &Change| {
         !was_part_of(failure, change)
-            && !respelling::is_recorded_otherwise(case.transition, failure, change)
+            && !other_reading::is_recorded_otherwise(case.transition, failure, change)
     };
     if case.transition.changes.iter().any(is_new) || case.stored_edits().iter().any(is_new) {
         return Some(Caveat::OtherChange);
@@ -207,7 +208,7 @@ fn something_else_changes(case: Case<'_>, repeat: &Comparison<'_>) -> Option<Cav
         .then_some(Caveat::SecretChange)
 }
 
-/// Whether the failure made this change too, or one that this goes beyond.
+/// Whether the failure made this change too, or one that this goes beyond. Two removals must be of the same item.
 fn was_part_of(failure: &Record, change: &Change) -> bool {
     failure.spec.changes.iter().any(|failed| {
         failed.setting == change.setting

@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// Adds the repeats that only a stored edit brings in, and completes every finding that rests on such an edit.
-pub fn add_to(case: Case<'_>, mut findings: Vec<Finding>) -> Vec<Finding> {
+pub fn with_their_repeats(case: Case<'_>, mut findings: Vec<Finding>) -> Vec<Finding> {
     let mut brought_in = repeats(case);
     brought_in.retain(|repeat| {
         !findings
@@ -70,7 +70,8 @@ fn only_warns(case: Case<'_>) -> Option<Caveat> {
 
 /// The failures that the change repeats once the stored edits count as part of it.
 fn repeats(case: Case<'_>) -> Vec<Finding> {
-    if !case.transition.replaces_pods() {
+    // Most reviews end here, before any record is read.
+    if !case.transition.changes_template() {
         return Vec::new();
     }
     let moved: BTreeSet<_> = case
@@ -98,29 +99,44 @@ fn repeats(case: Case<'_>) -> Vec<Finding> {
     let is_stored = |matched: &mut Match| {
         matched.now.config_map.is_some() && !moved.contains(&matched.now.setting)
     };
-    let mut findings: Vec<Finding> = Vec::new();
+    let (mut holds, mut warnings) = (0, 0);
+    let mut findings = Vec::new();
     for comparison in comparisons
         .iter()
         .filter(|comparison| comparison.is_repeat())
     {
-        let mut finding = exemption.apply(repeat::find(whole, comparison));
-        if finding.verdict == Verdict::Hold && was_overridden(whole, comparison, &finding) {
-            finding.soften(Caveat::EditWasOverridden);
-        }
+        let mut finding = judge_with_edits(whole, &exemption, comparison);
         finding.stored = finding.matches.extract_if(.., is_stored).collect();
-        // Holds and warnings are counted apart, so that no number of warnings hides an older hold.
-        let alike = findings
-            .iter()
-            .filter(|known| known.verdict == finding.verdict)
-            .count();
-        if finding.verdict == Verdict::Hold && alike == MOST_CITED {
-            break;
+        if !finding.verdict.is_risky() || finding.stored.is_empty() {
+            continue;
         }
-        if finding.verdict.is_risky() && !finding.stored.is_empty() && alike < MOST_CITED {
+        // Holds and warnings are counted apart, so that no number of warnings hides an older hold.
+        let count = if finding.verdict == Verdict::Hold {
+            &mut holds
+        } else {
+            &mut warnings
+        };
+        if *count < MOST_CITED {
+            *count += 1;
             findings.push(finding);
+        }
+        if holds == MOST_CITED {
+            break;
         }
     }
     findings
+}
+
+fn judge_with_edits(
+    whole: Case<'_>,
+    exemption: &Exemption<'_>,
+    repeat: &Comparison<'_>,
+) -> Finding {
+    let mut finding = exemption.apply(repeat::find(whole, repeat));
+    if finding.verdict == Verdict::Hold && was_overridden(whole, repeat, &finding) {
+        finding.soften(Caveat::EditWasOverridden);
+    }
+    finding
 }
 
 /// A new strategy changes a workload's template, and leaves its pods alone.
@@ -145,6 +161,7 @@ fn source_of<'a>(case: Case<'a>, edit: &Match) -> Option<&'a ConfigMap> {
 
 /// Whoever overrode the hold on an edit means it to reach the pods.
 fn was_overridden(case: Case<'_>, repeat: &Comparison<'_>, hold: &Finding) -> bool {
+    // Only the gate writes who decided, so an override with an author is one that it really accepted.
     if let Some(edit) = case.waiting_edits().first()
         && edit.is_overridden()
         && edit

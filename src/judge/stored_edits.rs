@@ -11,7 +11,7 @@ use crate::{
 };
 
 impl<'a> Case<'a> {
-    /// Those whose values the proposed state still has.
+    /// The stored edits that the proposal leaves in place.
     pub(super) fn stored_edits(self) -> Vec<Change> {
         let Some(before) = &self.transition.before else {
             return Vec::new();

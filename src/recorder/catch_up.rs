@@ -131,32 +131,39 @@ impl Recording<'_> {
             start: start.as_second(),
         };
         // At the cap, the workloads that have records keep theirs up to date, and no other gets any.
-        if (latest.is_none() && live.is_full) || gap.is_uneventful() {
+        if (latest.is_none() && live.is_at_record_cap) || gap.is_uneventful() {
             return;
         }
 
-        let remembered = self.memory.snapshot.clone();
-        let known = remembered.filter(|snapshot| gap.is_recorded(&snapshot.state()));
-        let noticed = self.memory.changed_at;
-        let changed_at = noticed
-            .or_else(|| gap.first_new_pod(known.as_ref()))
+        // The objects of the recorded state, if this replica still has them in memory.
+        let in_memory = self.memory.snapshot.clone();
+        let in_memory = in_memory.filter(|snapshot| gap.is_recorded(&snapshot.state()));
+        let noticed_at = self.memory.changed_at;
+        let changed_at = noticed_at
+            .or_else(|| gap.first_new_pod(in_memory.as_ref()))
             .unwrap_or(self.now);
-        let replaces_known = known.is_some() && gap.latest_is_in_effect();
-        if gap.saw_creation() && !replaces_known && live.kept().len() <= 1 {
+
+        // After `kubectl replace --force` the object is new, and yet it is a change to the one that was recorded.
+        let is_replacement = in_memory.is_some() && gap.latest_is_in_effect();
+        let has_old_revisions = live.kept().len() > 1;
+        if gap.saw_creation() && !is_replacement && !has_old_revisions {
             return self.record_missed(None, live.snapshot, changed_at);
         }
 
-        let needs_revisions = known.is_none() || gap.has_missed_revisions();
+        let needs_revisions = in_memory.is_none() || gap.has_missed_revisions();
         if needs_revisions && live.earlier.is_none() {
             self.output.waits_for = Some(Wanted::OldRevisions);
             return;
         }
+        // Each old revision comes with the ConfigMaps as they are now, since Kubernetes keeps no others.
         let earlier = live.earlier.unwrap_or_default();
-        if let Some(recorded) = known.or_else(|| gap.find_recorded(earlier)) {
-            return self.record_path(&gap, recorded, earlier, changed_at);
+        if let Some(start) = in_memory.or_else(|| gap.find_recorded(earlier)) {
+            return self.record_path(&gap, start, earlier, changed_at);
         }
-        let limit = gap.presumed_good_below(&self.draft).unwrap_or_default();
-        let good = earlier.iter().filter(|(number, _)| *number < limit);
+        let limit = gap.presumed_good_below(&self.draft);
+        let good = earlier
+            .iter()
+            .filter(|(number, _)| limit.is_some_and(|limit| *number < limit));
         let good = good.map(|(_, snapshot)| snapshot.state().fingerprint());
         self.record_found(live.snapshot, good.collect());
     }
@@ -165,11 +172,11 @@ impl Recording<'_> {
     fn record_path(
         &mut self,
         gap: &Gap<'_>,
-        recorded: Snapshot,
+        start: Snapshot,
         earlier: &[(u32, Snapshot)],
         changed_at: Timestamp,
     ) {
-        let mut before = recorded;
+        let mut before = start;
         for (number, next) in earlier.iter().rev() {
             if gap.is_missed(*number) && settings_differ(&before, next) {
                 let made = next.workload.meta.creation_timestamp;

@@ -32,7 +32,7 @@ pub struct Live<'a> {
     /// The numbers and objects of the last few revisions, newest first, once a step has asked for them.
     pub earlier: Option<&'a [(u32, Snapshot)]>,
     /// The cluster has all the records that it may have.
-    pub is_full: bool,
+    pub is_at_record_cap: bool,
 }
 
 /// One version of a workload's template, and its pods.

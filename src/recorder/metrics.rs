@@ -44,7 +44,7 @@ pub(super) struct Degraded {
 impl Recording<'_> {
     /// Asks Prometheus about a change that is about to succeed, or applies its answer. Returns whether the record must
     /// go on waiting, although its pods would let it succeed.
-    pub(super) fn awaits_metrics(
+    pub(super) fn consult_metrics(
         &mut self,
         live: &Live<'_>,
         current: &Revision,

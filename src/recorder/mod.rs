@@ -142,7 +142,7 @@ impl Recorder {
             output: Output::default(),
         };
         match input {
-            Input::Live(live) => recording.live(&live),
+            Input::Live(live) => recording.look_at(&live),
             Input::Deleted(since) => recording.deleted(since),
             Input::Alert(alert) => recording.alert(alert),
             Input::Logs(source, lines) => recording.keep_logs(source, lines),

@@ -20,19 +20,25 @@ use crate::{
 /// A crash that is not repeated is over after a few seconds, and no event says so.
 const AFTER_CRASH: SignedDuration = SignedDuration::from_secs(11);
 
+/// Trouble that is over sooner than this is no sign of an outage.
+const BRIEF_TROUBLE: SignedDuration = SignedDuration::from_secs(5);
+/// How long a controller gets to replace a broken pod by itself.
+const TIME_TO_REPLACE: SignedDuration = SignedDuration::from_secs(11);
+
 impl Recording<'_> {
     pub(super) fn observe_pods(&mut self, live: &Live<'_>) {
         let workload = &live.snapshot.workload;
-        // Until the rollout is underway, the revision and the conditions are those of the template before.
-        if !workload.progress.is_underway {
+        // Until its controller acts on the new spec, the revision and the conditions are those of the template before.
+        if !workload.progress.is_acted_on {
             return;
         }
+        // `record` stays as this look found it. The steps below edit the draft.
         let (Some(current), Some(record)) = (live.current(), self.latest()) else {
             return;
         };
         let health = self.read_pods(live, current, &record);
 
-        let awaits_metrics = self.awaits_metrics(live, current, &record, &health);
+        let awaits_metrics = self.consult_metrics(live, current, &record, &health);
         if !awaits_metrics && !fails_after_respelling(&record, &live.transition.after, &health) {
             let recheck = self.conclude(&record, Evidence::Pods(&health, self.recorder.timing));
             self.look_again(recheck);
@@ -44,6 +50,7 @@ impl Recording<'_> {
         if workload.kind.replacement != Replacement::Surge {
             self.note_blocking_pod(live, current, &record);
         }
+        // Flagger scales its target to nothing once it has promoted the change, so no pod is left to soak.
         let is_idle = workload.progress.replicas == 0;
         if is_idle && record.result() == OutcomeResult::Pending && self.is_promoted(&record) {
             self.conclude(&record, Evidence::RanWell);
@@ -71,6 +78,7 @@ impl Recording<'_> {
         let is_any_ready = observation.ready().next().is_some();
         let mut needed = self.memory.pods.needed.clone();
         if !matches!(&health, Health::Troubled(trouble) if trouble.is_evident) {
+            // What healthy containers use is remembered for the rule that warns of too low a limit.
             needed.note(live, observation.started());
         }
 
@@ -97,7 +105,7 @@ impl Recording<'_> {
     /// A workload that falls into trouble with no change is a sign of an outage, which other workloads' records heed.
     fn note_bystander(&mut self, record: &Record, trouble: &Trouble) {
         let is_unchanged = record.passed_soak() || record.trigger() == Some(Trigger::Restarted);
-        let is_serious = trouble.is_evident || trouble.after > SignedDuration::from_secs(5);
+        let is_serious = trouble.is_evident || trouble.after > BRIEF_TROUBLE;
         if is_unchanged && is_serious {
             let known = self.memory.bystander.as_ref();
             self.memory.bystander = Some(Bystander {
@@ -137,7 +145,7 @@ impl Recording<'_> {
         let is_broken = |pod: &&Pod| pod.counts() && pod.ready_since().is_none();
         let mut advice = None;
         if is_mending && let Some(pod) = live.old_pods(current).find(is_broken) {
-            let due = record.spec.changed_at.plus(AFTER_CRASH);
+            let due = record.spec.changed_at.plus(TIME_TO_REPLACE);
             if self.now < due {
                 self.look_again(due);
             } else {
@@ -148,6 +156,7 @@ impl Recording<'_> {
                 ));
             }
         }
+        // With no advice, this takes an earlier one off the record.
         self.conclude(record, Evidence::Blocked(advice));
     }
 

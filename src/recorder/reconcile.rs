@@ -68,12 +68,13 @@ pub async fn reconcile<D: Driver>(
     }
     driver.commit(&output.writes).await?;
 
-    let mut others = driver.recorder().keep(&target, output.memory);
+    // Only now is the new memory kept. Had a write failed, the next look would work it out again from the old one.
+    let mut to_wake = driver.recorder().keep(&target, output.memory);
     if !output.writes.is_empty() {
         // The outcome of Flagger's target follows from its primary's records.
-        others.extend(workload.flagger_target());
+        to_wake.extend(workload.flagger_target());
     }
-    for other in others {
+    for other in to_wake {
         driver.enqueue(other);
     }
     driver.acknowledge();

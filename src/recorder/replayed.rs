@@ -64,7 +64,7 @@ impl Recording<'_> {
         transition: &Transition,
         result: OutcomeResult,
     ) -> Option<Arc<Record>> {
-        if !transition.replaces_pods() && !transition.only_respells() {
+        if !transition.changes_template() && !transition.only_respells() {
             return None;
         }
         let latest = self.latest()?;

@@ -14,7 +14,7 @@ use crate::{
 /// `kubectl replace --force` deletes, and then creates.
 pub const REPLACEMENT_TIME: SignedDuration = SignedDuration::from_mins(1);
 
-/// How a live workload stands to its latest record.
+/// How a live workload stands to its latest record. The first three are the ways in which memory cannot be trusted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Standing {
     /// There is no record, or the snapshot in memory is not of the state that the record made.
@@ -23,13 +23,14 @@ enum Standing {
     Unwatched,
     /// The record has ended, as it does when the workload is deleted, and yet its settings are live.
     Returned,
-    /// The workload has moved on from the recorded state, if only by a restart or a change of spelling.
+    /// The workload has moved on. A restart or a change of spelling gets a record only as an attempt to mend a failure.
     Changed,
     Unchanged,
 }
 
 impl Recording<'_> {
-    pub(super) fn live(&mut self, live: &Live<'_>) {
+    /// One look: records what has changed since the last, and then what the pods show.
+    pub(super) fn look_at(&mut self, live: &Live<'_>) {
         // The step before may have been cut off between two writes.
         self.settle();
 
@@ -52,6 +53,7 @@ impl Recording<'_> {
             self.observe_pods(live);
         }
         self.record_usage(&live.transition.after);
+        // A new outcome may undo, clear or cast doubt on the records before it.
         self.settle();
 
         if let Some(latest) = self.latest() {
@@ -73,7 +75,7 @@ impl Recording<'_> {
             Standing::Changed
         } else if !is_in_effect(latest) {
             Standing::Returned
-        } else if transition.replaces_pods() || transition.only_respells() {
+        } else if transition.changes_template() || transition.only_respells() {
             Standing::Changed
         } else {
             Standing::Unchanged

@@ -142,7 +142,7 @@ impl GoodState {
     }
 }
 
-/// Whether one person made both changes, within a minute. An author who is not on record could be anyone.
+/// Whether one person made both changes, within a minute. Where an author is not on record, the time alone decides.
 pub fn is_one_release(one: &Record, other: &Record) -> bool {
     let authors = one
         .spec

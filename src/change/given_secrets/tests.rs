@@ -21,7 +21,7 @@ fn given(workload: App, data: Json) -> GivenSecrets {
 }
 
 fn args(args: Json) -> App {
-    app().container(json!({"args": args}))
+    app().container(Json::from_iter([("args", args)]))
 }
 
 fn file(key: &str, text: &str) -> GivenSecrets {

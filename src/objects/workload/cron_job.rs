@@ -67,7 +67,7 @@ fn read(manifest: &Manifest) -> serde_json::Result<(Template, Progress)> {
     let progress = Progress {
         replicas: 1,
         needed: 1,
-        is_underway: true,
+        is_acted_on: true,
         ..Progress::default()
     };
     Ok((Template::new(template, strategy)?, progress))

@@ -65,7 +65,7 @@ fn read(manifest: &Manifest) -> serde_json::Result<(Template, Progress)> {
             replicas
         },
         settled_pods: is_settled.then_some(replicas),
-        is_underway: status.observed_generation >= manifest.metadata.generation,
+        is_acted_on: status.observed_generation >= manifest.metadata.generation,
         brake: is_on_delete.then_some(Brake::OnDelete),
         ..Progress::default()
     };

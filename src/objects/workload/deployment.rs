@@ -81,7 +81,7 @@ fn read(manifest: &Manifest) -> serde_json::Result<(Template, Progress)> {
         settled_pods: status.settled_pods(),
         must_surge: must_surge(&parse(spec.strategy.as_deref())?, replicas),
         own_claims: Vec::new(),
-        is_underway: status.observed_generation >= manifest.metadata.generation
+        is_acted_on: status.observed_generation >= manifest.metadata.generation
             && spec.paused != Some(true),
         revision: Some(revision_number(manifest)),
         deadline_seconds: spec.progress_deadline_seconds,

@@ -179,7 +179,7 @@ pub struct Progress {
     /// The volumes for which its controller makes the claims.
     pub own_claims: Vec<Text>,
     /// The controller has seen this template, and is not paused.
-    pub is_underway: bool,
+    pub is_acted_on: bool,
     /// The current revision's number, if the workload itself says it.
     pub revision: Option<u32>,
     pub deadline_seconds: Option<u32>,

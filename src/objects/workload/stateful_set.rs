@@ -71,7 +71,7 @@ fn read(manifest: &Manifest) -> serde_json::Result<(Template, Progress)> {
             .into_iter()
             .map(|claim| claim.metadata.name)
             .collect(),
-        is_underway: status.observed_generation >= manifest.metadata.generation,
+        is_acted_on: status.observed_generation >= manifest.metadata.generation,
         brake,
         ..Progress::default()
     };

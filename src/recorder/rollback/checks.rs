@@ -86,8 +86,8 @@ impl Recording<'_> {
             }
         }
         let marked = plan.live.workload.meta.annotations.rolling_back.as_ref();
-        let is_underway = marked == Some(&undo.failure.name);
-        if !is_underway && self.other_recent_rollbacks(&undo.failure) >= MOST_ROLLBACKS {
+        let is_acted_on = marked == Some(&undo.failure.name);
+        if !is_acted_on && self.other_recent_rollbacks(&undo.failure) >= MOST_ROLLBACKS {
             return Err(Objection::Outage);
         }
         Ok(())

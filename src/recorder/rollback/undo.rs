@@ -21,6 +21,7 @@ pub struct Undo {
 }
 
 impl Undo {
+    /// Finds the last good state before the failure, and objects unless going there undoes exactly one release.
     pub(super) fn of(failure: &Arc<Record>, draft: &Draft) -> Result<Self, Objection> {
         let earlier = draft
             .records()
@@ -79,12 +80,12 @@ impl Undo {
         let Some(first) = good.since.first() else {
             return Ok(());
         };
+        let rollout = first.rollout().ok_or(Objection::NotFromGoodState)?;
         // The digests of two releases cannot be compared, and then the plan's own check must do.
-        if first.is_read_as_today() != good.record.is_read_as_today() {
+        if rollout.after.reading != good.digests.reading {
             return Ok(());
         }
-        let before = first.rollout().and_then(|rollout| rollout.before.as_ref());
-        let before = before.ok_or(Objection::NotFromGoodState)?;
+        let before = rollout.before.as_ref().ok_or(Objection::NotFromGoodState)?;
         if before.settings != good.digests.settings {
             return Err(Objection::NotFromGoodState);
         }

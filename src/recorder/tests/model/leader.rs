@@ -47,7 +47,7 @@ impl Cluster {
             samples: &samples,
             measured: measured.as_ref(),
             earlier: None,
-            is_full: false,
+            is_at_record_cap: false,
         };
 
         self.due.insert(target.clone(), Timestamp::MAX);
