@@ -102,8 +102,7 @@ impl KnownValue {
     fn is_about(&self, change: &Change) -> bool {
         let own = &self.change;
         if own.same_setting(change) {
-            // What was masked then and is in the open now may be moving to any value at all.
-            return !own.is_masked() || change.is_masked() || change.from.is_none();
+            return true;
         }
         match (own.setting.field(), change.setting.field()) {
             (Field::Command, Field::Command) => true,

@@ -85,10 +85,7 @@ pub fn of(history: &History, record: &Arc<Record>) -> Trail {
                 .changes
                 .iter()
                 .find(|now| now.setting.below_field() == before.setting.below_field())?;
-            Some(Match {
-                now: now.clone(),
-                before: before.clone(),
-            })
+            Some(Match::new(now.clone(), cited, before.clone()))
         };
         trail.precedents.push(Precedent {
             record: cited.as_seen_from(&record.namespace),

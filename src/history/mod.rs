@@ -36,7 +36,7 @@ use jiff::Timestamp;
 pub use prune::{Retention, Surplus};
 pub use recall::Relation;
 pub use scope::{Mode, Scope, Scopes};
-pub use screen::{MASKED, masked_count, screened};
+pub use screen::{MASKED, citable, mask_exposed, masked_count, screened};
 pub use settle::give_outcome;
 pub use summary::{brief, summarise, summarise_by};
 pub use tally::{Feature, Tally, came_true};

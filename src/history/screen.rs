@@ -1,8 +1,11 @@
 //! What a record may say outside the cluster.
 
+use std::sync::Arc;
+
+use super::summarise;
 use crate::{
-    api::{Change, ExperienceSpec, Text},
-    model::Value,
+    api::{Change, ExperienceSpec, Record, Text},
+    model::{Path, Value},
     redact,
 };
 
@@ -38,14 +41,9 @@ pub fn screened(spec: &ExperienceSpec) -> ExperienceSpec {
     for fix in &mut spec.fixes {
         scrub(&mut fix.action);
     }
-    // What Precedent observed was masked as it was read, but another release's masker may have missed more.
-    if !spec
-        .rollout
-        .as_ref()
-        .is_some_and(|rollout| rollout.after.is_read_as_today())
-    {
+    if !is_read_as_today(&spec) {
+        hide_exposed(&mut spec);
         spec.summary.iter_mut().for_each(scrub);
-        spec.changes.iter_mut().for_each(mask);
     }
     spec
 }
@@ -54,10 +52,73 @@ fn scrub(text: &mut Text) {
     *text = redact::scrub(text).into();
 }
 
-fn mask(change: &mut Change) {
-    for value in change.from.iter_mut().chain(&mut change.to) {
-        if redact::is_secret(change.setting.as_str(), value.text()) {
-            *value = Value::SECRET;
+/// What Precedent observed was masked as it was read, but another release's masker may have missed more.
+fn is_read_as_today(spec: &ExperienceSpec) -> bool {
+    spec.rollout
+        .as_ref()
+        .is_some_and(|rollout| rollout.after.is_read_as_today())
+}
+
+/// The record as a verdict may cite it, to people and logs that could not read the record itself.
+pub fn citable(record: &Arc<Record>) -> Arc<Record> {
+    if record.is_read_as_today() {
+        return record.clone();
+    }
+    let mut changes = record
+        .spec
+        .changes
+        .iter()
+        .chain(record.untested())
+        .chain(record.fix());
+    if !changes.any(|change| values_of(change).any(|value| is_exposed(&change.setting, value))) {
+        return record.clone();
+    }
+    let mut hidden = Record::clone(record);
+    hide_exposed(&mut hidden.spec);
+    Arc::new(hidden)
+}
+
+/// Masks the values that are secrets by today's rules, and the sentences that quote them.
+fn hide_exposed(spec: &mut ExperienceSpec) {
+    let untested = spec
+        .rollout
+        .iter_mut()
+        .flat_map(|rollout| &mut rollout.untested);
+    let fix = spec.cleared.iter_mut().flat_map(|cleared| &mut cleared.fix);
+    let changes = spec.changes.iter_mut().chain(untested).chain(fix);
+    let exposed: Vec<Value> = changes.flat_map(mask_exposed).collect();
+    if exposed.is_empty() {
+        return;
+    }
+    // A summary may have cut a secret short, so that it could not be found there.
+    if spec.summary.is_some() && spec.rollout.is_some() {
+        spec.summary = Some(summarise(&spec.changes));
+    }
+    let actions = spec.fixes.iter_mut().map(|fix| &mut fix.action);
+    for sentence in actions.chain(&mut spec.summary) {
+        for secret in &exposed {
+            *sentence = sentence.replace(secret.text(), redact::REDACTED).into();
         }
     }
+}
+
+/// Masks each side of the change that is a secret by today's rules, and returns what it took out.
+pub fn mask_exposed(change: &mut Change) -> Vec<Value> {
+    let sides = change.from.iter_mut().chain(&mut change.to);
+    let exposed = sides.filter(|value| is_exposed(&change.setting, value));
+    exposed
+        .map(|value| std::mem::replace(value, Value::SECRET))
+        .collect()
+}
+
+fn values_of(change: &Change) -> impl Iterator<Item = &Value> {
+    change.from.iter().chain(&change.to)
+}
+
+fn is_exposed(setting: &Path, value: &Value) -> bool {
+    let is_own_text = matches!(
+        value,
+        Value::Plain(_) | Value::CutShort(_) | Value::Masked(_)
+    ) && *value != Value::SECRET;
+    is_own_text && !setting.is_image() && redact::is_secret(setting.as_str(), value.text())
 }

@@ -147,7 +147,7 @@ pub fn safe_step(assessment: &Assessment) -> Option<String> {
     })
 }
 
-fn keeping(Match { now, before }: &Match, is_new_workload: bool) -> String {
+fn keeping(Match { now, before, .. }: &Match, is_new_workload: bool) -> String {
     let setting = &now.setting;
     // A new workload has no value of its own to keep.
     let kept = if is_new_workload {

@@ -212,7 +212,7 @@ impl Assessment {
     pub fn records(&self) -> Vec<&Arc<Record>> {
         let mut records: Vec<&Arc<Record>> = Vec::new();
         for record in self.findings().into_iter().filter_map(Finding::cited) {
-            if !records.iter().any(|known| Arc::ptr_eq(known, record)) {
+            if !records.iter().any(|known| known.id() == record.id()) {
                 records.push(record);
             }
         }

@@ -87,10 +87,9 @@ impl<'a> Comparison<'a> {
             if part.position != Position::Clear
                 && let Some(moved) = &part.moved
             {
-                finding.matches.push(Match {
-                    now: moved.clone(),
-                    before: part.blamed.clone(),
-                });
+                finding
+                    .matches
+                    .push(Match::new(moved.clone(), self.record, part.blamed.clone()));
             }
         }
         if verdict == Verdict::Hold {
@@ -105,10 +104,7 @@ impl<'a> Comparison<'a> {
         for edit in self.case.stored_edits() {
             let mut unmoved = self.parts.iter().filter(|part| part.moved.is_none());
             if let Some(part) = unmoved.find(|part| part.blamed.same_setting(&edit)) {
-                matches.push(Match {
-                    now: edit,
-                    before: part.blamed.clone(),
-                });
+                matches.push(Match::new(edit, self.record, part.blamed.clone()));
             }
         }
         matches

@@ -7,8 +7,8 @@ use serde::Serialize;
 
 use super::{Caveat, MOST_CITED};
 use crate::{
-    api::{AssessmentSummary, Change, Foreseen, Record, Text, Verdict},
-    history::Relation,
+    api::{AssessmentSummary, Change, Digest, Foreseen, Record, Text, Verdict},
+    history::{Relation, citable, mask_exposed},
     objects::NeighbourKey,
 };
 
@@ -55,6 +55,26 @@ pub struct Finding {
 pub struct Match {
     pub now: Change,
     pub before: Change,
+    /// Of the setting and its new value, for the override token. It is made before anything is masked.
+    #[serde(skip)]
+    pub(super) digest: Digest,
+}
+
+impl Match {
+    /// `before` is one of the record's changes.
+    pub fn new(mut now: Change, record: &Record, mut before: Change) -> Self {
+        let value = now.to.as_ref().map(|value| value.canonical(&now.setting));
+        let digest = Digest::of([now.setting.as_str(), &value.unwrap_or_default()]);
+        if !record.is_read_as_today() {
+            mask_exposed(&mut now);
+            mask_exposed(&mut before);
+        }
+        Self {
+            now,
+            before,
+            digest,
+        }
+    }
 }
 
 impl Finding {
@@ -76,7 +96,7 @@ impl Finding {
 
     pub(super) fn citing(self, record: &Arc<Record>, relation: Relation) -> Self {
         Self {
-            record: Some((record.clone(), relation)),
+            record: Some((citable(record), relation)),
             ..self
         }
     }

@@ -19,6 +19,9 @@ pub fn move_as_recorded(
     if failure.is_read_as_today() {
         return None;
     }
+    if blamed.is_masked() {
+        return new_secret_in_place_of(transition, blamed);
+    }
     let nothing = State::default();
     let before = transition.before.as_deref().unwrap_or(&nothing);
     if !has(&transition.after, failure, blamed) || has(before, failure, blamed) {
@@ -30,6 +33,15 @@ pub fn move_as_recorded(
         config_map: source.or(blamed.config_map.as_ref()).cloned(),
         ..blamed.clone()
     })
+}
+
+/// A masked line or script has no name that two maskers agree on, so any new one in the same file or command counts.
+fn new_secret_in_place_of(transition: &Transition, blamed: &Change) -> Option<Change> {
+    let is_in_its_place = |change: &&Change| {
+        let is_unnamed = change.setting.is_line() || change.setting.field() == Field::Command;
+        is_unnamed && change.is_masked() && change.setting.origin() == blamed.setting.origin()
+    };
+    transition.changes.iter().find(is_in_its_place).cloned()
 }
 
 /// Whether one of the transition's changes is only today's spelling of one that the failure made, or one that

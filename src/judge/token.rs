@@ -23,7 +23,7 @@ pub fn of(
     let mut held: BTreeSet<Digest> = holds
         .iter()
         .flat_map(|hold| held_settings(hold))
-        .map(digest_of)
+        .map(|held| held.digest)
         .collect();
     if holds.iter().any(|hold| hold.rule == Rule::Consumer) {
         let holding = consumers.iter().filter(|consumer| consumer.holds);
@@ -50,12 +50,6 @@ fn held_settings(hold: &Finding) -> &[Match] {
     } else {
         &hold.matches
     }
-}
-
-fn digest_of(held: &Match) -> Digest {
-    let setting = &held.now.setting;
-    let value = held.now.to.as_ref().map(|value| value.canonical(setting));
-    Digest::of([setting.as_str(), &value.unwrap_or_default()])
 }
 
 /// Its id, or nothing for a hold that cites no record.

@@ -84,7 +84,9 @@ pub(super) fn not_restored(
     copied: &BTreeSet<Text>,
 ) -> Vec<Obstacle> {
     let restored = || plan.changes.iter().filter(|change| has_secret(change));
-    let restored_settings: BTreeSet<_> = restored().map(|change| &change.setting).collect();
+    // What a record has masked may be in the open today, so any write to the setting counts.
+    let restored_settings: BTreeSet<_> =
+        plan.changes.iter().map(|change| &change.setting).collect();
     let restored_sources: BTreeSet<_> = restored()
         .filter_map(|change| change.config_map.as_ref())
         .collect();

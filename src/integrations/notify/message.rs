@@ -1,12 +1,14 @@
 //! What a notice says. `docs/notices.md` documents these fields, and programs rely on them.
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::{Value as Json, json};
 
 use crate::{
     api::{Record, RollbackPhase, Target, Text},
-    history::History,
+    history::{History, citable},
     recorder::notices::{Delivery, Notice, Occasion},
     redact, text,
 };
@@ -52,7 +54,7 @@ impl Message {
         let mut evidence = evidence_of_change(notice);
         let mut logs = Vec::new();
         if let Some(failure) = failure {
-            evidence.extend(evidence_of_failure(failure, record));
+            evidence.extend(evidence_of_failure(&citable(failure), record));
             if history.scopes().shares_logs && failure.namespace == record.namespace {
                 logs.extend(failure.spec.outcome.logs.iter().map(|line| plain(line)));
             }
@@ -65,7 +67,7 @@ impl Message {
             namespace: record.namespace.clone(),
             workload: target,
             record: record.id(),
-            failure: failure.map(Record::id),
+            failure: failure.map(|failure| failure.id()),
             summary: text::line(&summary),
             evidence: evidence.iter().map(|line| plain(line)).collect(),
             logs,
@@ -98,7 +100,7 @@ fn without_mentions_or_links(text: &str) -> String {
 }
 
 /// The notice's own record if that failed, or else the first failure that it cites and its namespace may see.
-fn failure_behind<'a>(notice: &'a Notice, history: &'a History) -> Option<&'a Record> {
+fn failure_behind<'a>(notice: &'a Notice, history: &'a History) -> Option<&'a Arc<Record>> {
     let record = &notice.record;
     if matches!(notice.occasion, Occasion::Failure | Occasion::Rollback) {
         return Some(record);
@@ -162,7 +164,7 @@ fn next_step(notice: &Notice) -> String {
 
 fn evidence_of_change(notice: &Notice) -> Vec<String> {
     let spec = &notice.record.spec;
-    let title = notice.record.title();
+    let title = citable(&notice.record).title();
     let mut lines = vec![match &spec.changed_by {
         Some(user) => format!("Change: {title}, by {user}"),
         None => format!("Change: {title}"),

@@ -35,7 +35,7 @@ fn mounting(key: &str, text: &str) -> [serde_json::Value; 2] {
 }
 
 #[test]
-fn a_value_that_is_masked_today_is_held_and_its_neighbours_stay_hidden() {
+fn a_value_that_is_masked_today_is_held_and_never_shown() {
     let with = |password: &str| [app().env("DB_PASSWORD", password).json()];
     let stored = change("env.DB_PASSWORD", "s3cret-Old1", "s3cret-Bad2");
     let mut story = recorded_as(&with("s3cret-Old1"), &with("s3cret-Bad2"), &[stored])
@@ -44,10 +44,14 @@ fn a_value_that_is_masked_today_is_held_and_its_neighbours_stay_hidden() {
     let held = story
         .ask(with("s3cret-Bad2"))
         .is(Hold, "this change failed before");
-    assert_eq!(
-        held.decisive().unwrap().matches[0].now.from,
-        Some(Value::SECRET)
+    let finding = held.decisive().unwrap();
+    let shown = format!(
+        "{:?} {:?} {:?}",
+        finding.matches,
+        finding.record,
+        crate::judge::safe_step(&held)
     );
+    assert!(!shown.contains("s3cret"), "{shown}");
     assert_ne!(story.ask(with("s3cret-New4")).0.verdict, Hold);
 }
 
@@ -126,4 +130,48 @@ fn a_good_state_is_known_by_the_changes_since_unless_one_is_missing() {
         .history()
         .remove(&change_of_mode.namespace, &change_of_mode.name);
     assert!(!returns(&mut pruned, with("1", "b")));
+}
+
+#[test]
+fn a_value_that_was_masked_then_does_not_stand_in_the_way_back() {
+    let with = |algorithm, mode| app().env("JWT_ALG", algorithm).env("MODE", mode);
+    let story = Story::new()
+        .ran([with("ES", "ok")])
+        .ran([with("HS", "ok")])
+        .failed(CrashLoop, [with("RS", "bad")]);
+    let mut story = story
+        .recorded_by_another_release()
+        .with_records_edited(|record| {
+            for change in &mut record.spec.changes {
+                if change.setting == "env.JWT_ALG".into() {
+                    change
+                        .from
+                        .iter_mut()
+                        .chain(&mut change.to)
+                        .for_each(|value| *value = Value::SECRET);
+                }
+            }
+        });
+    story
+        .ask([with("HS", "ok")])
+        .is(Proceed, "returns to a state that ran well");
+}
+
+#[test]
+fn a_line_that_was_masked_whole_is_still_warned_of() {
+    let with = |host: &str| {
+        mounting(
+            "nginx.conf",
+            &format!("listen 80;\nproxy_pass http://u:hunter22@{host};\n"),
+        )
+    };
+    let stored = Change {
+        setting: "config.nginx.conf:line[0a1b2c3d]".into(),
+        from: Some(Value::SECRET),
+        to: Some(Value::SECRET),
+        ..Change::default()
+    };
+    recorded_as(&with("up"), &with("bad"), &[stored])
+        .ask(with("bad"))
+        .is(Canary, "this secret value failed before");
 }

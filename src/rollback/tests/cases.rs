@@ -4,6 +4,7 @@ use serde_json::{Value as Json, json};
 
 use super::{PERSON, Scenario, WITH_OLD_SECRETS};
 use crate::{
+    model::Value,
     rollback::{Requester, RollbackPlan},
     testing::{App, app, config_map, helm},
 };
@@ -617,4 +618,25 @@ fn a_write_fits_a_config_map_that_another_readers_rollback_has_restored_and_no_o
     let fits =
         |mode: &str| plan.config_maps[0].fits(&super::config_map(&settings(json!({"MODE": mode}))));
     assert_eq!(["bad", "good", "other"].map(fits), [true, true, false]);
+}
+
+#[test]
+fn a_state_that_another_release_masked_otherwise_is_restored_whole() {
+    let with = |algorithm, mode| app().env("JWT_ALG", algorithm).env("MODE", mode).json();
+    let mut scenario = Scenario::running([with("HS", "ok")]).failed([with("RS", "bad")]);
+    scenario.story = scenario
+        .story
+        .recorded_by_another_release()
+        .with_records_edited(|record| {
+            for change in &mut record.spec.changes {
+                if change.setting == "env.JWT_ALG".into() {
+                    change
+                        .from
+                        .iter_mut()
+                        .chain(&mut change.to)
+                        .for_each(|value| *value = Value::SECRET);
+                }
+            }
+        });
+    assert_eq!(scenario.restored(PERSON), scenario.good);
 }
