@@ -78,7 +78,7 @@ fn a_refused_write_stalls_only_itself_and_doctor_shows_it_until_it_goes_through(
             } else {
                 Err("no notice".into())
             }
-        })
+        });
     };
 
     frozen.apply(&[settings(30_000)]).is_silent();

@@ -1,6 +1,6 @@
 use crate::support::Shell;
 
-/// At temperature 0, DistilGPT2 fills the schema that it is given and cites no record.
+/// At temperature 0, `DistilGPT2` fills the schema that it is given and cites no record.
 #[test]
 fn a_real_server_keeps_to_the_schema_and_a_brief_that_cites_nothing_is_dropped() {
     let shell = Shell::new();
