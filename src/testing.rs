@@ -7,6 +7,7 @@ use crate::{
     api::{Digest, Fingerprint, Kind, OutcomeResult, Reading, Record, Symptom, Verdict},
     history::History,
     judge::Assessment,
+    model::Value,
     objects::{Object, WorkloadKind},
     recorder::replay::{Replay, Step},
 };
@@ -276,6 +277,18 @@ impl Story {
                     .chain([&mut rollout.after])
                     .chain(&mut rollout.earlier)
                     .for_each(age);
+            }
+        })
+    }
+
+    /// As if the masker that made the records had taken this setting for a secret.
+    pub fn with_masked(self, setting: &str) -> Self {
+        self.with_records_edited(|record| {
+            let changes = record.spec.changes.iter_mut();
+            for change in changes.filter(|change| change.setting == setting.into()) {
+                for value in change.from.iter_mut().chain(&mut change.to) {
+                    *value = Value::SECRET;
+                }
             }
         })
     }

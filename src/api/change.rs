@@ -89,13 +89,14 @@ impl Change {
         }
     }
 
+    /// The new value or, of a removal, the old one.
+    pub fn last_value(&self) -> Option<&Value> {
+        self.to.as_ref().or(self.from.as_ref())
+    }
+
     /// The value that a list gains or loses.
     pub fn item(&self) -> Option<&Value> {
-        if self.item {
-            self.to.as_ref().or(self.from.as_ref())
-        } else {
-            None
-        }
+        if self.item { self.last_value() } else { None }
     }
 
     pub fn setting_ref(&self) -> SettingRef {

@@ -132,6 +132,15 @@ pub struct ExperienceSpec {
     pub notified: Box<[Text]>,
 }
 
+impl ExperienceSpec {
+    /// Whether its settings were read as they are today. A person may have spelt theirs for any release.
+    pub fn is_read_as_today(&self) -> bool {
+        self.rollout
+            .as_ref()
+            .is_some_and(|rollout| rollout.after.is_read_as_today())
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum Source {
     Observed,

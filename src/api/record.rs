@@ -152,10 +152,8 @@ impl Record {
             .is_some_and(|rollout| rollout.undoes.is_some())
     }
 
-    /// Whether its settings were read as they are today. A person may have spelt theirs for any release.
     pub fn is_read_as_today(&self) -> bool {
-        self.rollout()
-            .is_some_and(|rollout| rollout.after.is_read_as_today())
+        self.spec.is_read_as_today()
     }
 
     /// Whether its pods stayed healthy for the soak, whatever happened afterwards.

@@ -106,11 +106,7 @@ impl KnownValue {
         }
         match (own.setting.field(), change.setting.field()) {
             (Field::Command, Field::Command) => true,
-            (Field::File, Field::File) => change
-                .to
-                .as_ref()
-                .or(change.from.as_ref())
-                .is_some_and(Value::is_derived),
+            (Field::File, Field::File) => change.last_value().is_some_and(Value::is_derived),
             _ => false,
         }
     }

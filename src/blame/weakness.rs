@@ -172,8 +172,7 @@ fn vague_change(record: &Record, blamed: &[&Change]) -> Option<Weakness> {
     if record.spec.truncated {
         return Some(Weakness::Truncated);
     }
-    let is_punctuation =
-        |change: &&Change| change.to.as_ref().or(change.from.as_ref()) == Some(&Value::Unbalanced);
+    let is_punctuation = |change: &&Change| change.last_value() == Some(&Value::Unbalanced);
     (!blamed.is_empty() && blamed.iter().all(is_punctuation)).then_some(Weakness::OnlyPunctuation)
 }
 

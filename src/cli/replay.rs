@@ -13,7 +13,7 @@ use serde_json::Value as Json;
 
 use super::{Format, Global, global::load, print};
 use crate::{
-    api::{OutcomeResult, Record, Target, Text, Verdict},
+    api::{Record, Target, Text, Verdict},
     commands::Wanted,
     gate::message,
     history::History,
@@ -201,12 +201,7 @@ fn summary(steps: &[(Verdict, Vec<Arc<Record>>)], history: &History) -> String {
     let went_badly = |record: &Arc<Record>| {
         history
             .get(&record.namespace, &record.name)
-            .is_some_and(|stored| {
-                matches!(
-                    stored.result(),
-                    OutcomeResult::Failed | OutcomeResult::RolledBack
-                )
-            })
+            .is_some_and(|stored| stored.went_badly())
     };
     let mut counts: BTreeMap<Verdict, (usize, usize)> = BTreeMap::new();
     for (verdict, records) in steps {

@@ -206,7 +206,7 @@ pub fn take_back(record: &Record, notes: ExperienceSpec) -> Record {
             .iter_mut()
             .find(|known| text::line(&known.action) == text::line(&fix.action))
         {
-            Some(known) if known.record.is_none() => {
+            Some(known) if known.is_by_person() => {
                 (known.effect, known.lasted) = (fix.effect, fix.lasted);
             }
             Some(_) => {}

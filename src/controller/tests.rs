@@ -147,6 +147,11 @@ impl Operator {
         assert_eq!(self.outcomes(), "Succeeded");
     }
 
+    fn latest(&self) -> std::sync::Arc<crate::api::Record> {
+        let world = self.cluster.cache.world();
+        world.history.latest(&payments()).unwrap().clone()
+    }
+
     /// Of the rollouts of `payments`, oldest first.
     fn outcomes(&self) -> String {
         let world = self.cluster.cache.world();
@@ -208,15 +213,7 @@ async fn an_answer_from_prometheus_outlasts_a_write_that_fails() {
     assert!(operator.reconcile().await);
     operator.start_pod(2).await;
 
-    let record = operator
-        .cluster
-        .cache
-        .world()
-        .history
-        .latest(&payments())
-        .unwrap()
-        .name
-        .clone();
+    let record = operator.latest().name.clone();
     let errors = Series {
         name: "errors".into(),
         before: vec![0.01; 100],
@@ -289,14 +286,7 @@ async fn a_record_from_the_future_stops_no_recording_and_no_hold() {
         operator.start_pod(2).await;
         assert!(operator.reconcile().await);
         assert_eq!(operator.outcomes(), "Succeeded Succeeded");
-        let second = operator
-            .cluster
-            .cache
-            .world()
-            .history
-            .latest(&payments())
-            .unwrap()
-            .clone();
+        let second = operator.latest();
         assert!(second.spec.changed_at <= Timestamp::now());
 
         let mut failed = json!(second.to_resource());

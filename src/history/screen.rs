@@ -41,7 +41,8 @@ pub fn screened(spec: &ExperienceSpec) -> ExperienceSpec {
     for fix in &mut spec.fixes {
         scrub(&mut fix.action);
     }
-    if !is_read_as_today(&spec) {
+    // What Precedent observed was masked as it was read, but another release's masker may have missed more.
+    if !spec.is_read_as_today() {
         hide_exposed(&mut spec);
         spec.summary.iter_mut().for_each(scrub);
     }
@@ -50,13 +51,6 @@ pub fn screened(spec: &ExperienceSpec) -> ExperienceSpec {
 
 fn scrub(text: &mut Text) {
     *text = redact::scrub(text).into();
-}
-
-/// What Precedent observed was masked as it was read, but another release's masker may have missed more.
-fn is_read_as_today(spec: &ExperienceSpec) -> bool {
-    spec.rollout
-        .as_ref()
-        .is_some_and(|rollout| rollout.after.is_read_as_today())
 }
 
 /// The record as a verdict may cite it, to people and logs that could not read the record itself.

@@ -84,7 +84,7 @@ fn has(state: &State, failure: &Record, failed: &Change) -> bool {
 
 /// Whether today's reader could have made `change` of the text that the record calls `failed`.
 fn may_stand_for(change: &Change, failed: &Change) -> bool {
-    match change.to.as_ref().or(change.from.as_ref()) {
+    match change.last_value() {
         _ if change.setting.field() == Field::Command => true,
         Some(value) if value.is_derived() => true,
         // The file was read by key then, and is read by line now.

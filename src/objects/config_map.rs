@@ -9,7 +9,7 @@ use serde_json::Value as Json;
 use super::Meta;
 use crate::{
     api::{Digest, Kind, Target, Text},
-    json::{Nested, or_default, scalar_text},
+    json::{Nested, or_default, text_of},
     model::Path,
     settings::{Entry, File, base_name, variables},
 };
@@ -91,7 +91,7 @@ impl From<ConfigMapManifest> for ConfigMap {
         let mut entries = BTreeMap::new();
         for (data, is_binary) in [(manifest.data, false), (manifest.binary_data, true)] {
             for (key, value) in data {
-                let text = scalar_text(&value).unwrap_or_default();
+                let text = text_of(&value);
                 entries.insert(key, KeyEntry::new(Content { text, is_binary }));
             }
         }

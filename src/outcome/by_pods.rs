@@ -18,7 +18,7 @@ pub fn conclude(record: &Record, health: &Health, timing: Timing, now: Timestamp
         timing,
         now,
     };
-    let failed_by_pods = record.symptom().is_some_and(Symptom::is_from_pods);
+    let failed_by_pods = record.has_failed_pods();
     let failed_by_monitoring = matches!(
         record.spec.outcome.symptom,
         Some(Symptom::Alerted | Symptom::Degraded)

@@ -37,7 +37,7 @@ fn steps() -> Json {
 }
 
 fn play(replay: &mut Replay, steps: &Json) {
-    for step in steps.as_array().into_iter().flatten() {
+    for step in crate::json::items(steps) {
         let Ok(step) = serde_json::from_value::<Step>(step.clone()) else {
             continue;
         };

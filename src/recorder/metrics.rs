@@ -7,7 +7,7 @@ use super::{
     live::{Live, Revision},
 };
 use crate::{
-    api::{Doubt, OutcomeResult, Record, Symptom, Text, Trigger},
+    api::{Doubt, Fix, OutcomeResult, Record, Symptom, Text, Trigger},
     outcome::{
         Evidence, Health, Pod,
         signal::{Measurement, Windows},
@@ -136,7 +136,7 @@ impl Recording<'_> {
             // A signal that stays bad after the undo points at an outage.
             self.draft.update(&failure.name, |spec| {
                 spec.outcome.doubt.get_or_insert(Doubt::RollbackFailed);
-                spec.fixes.retain(|fix| fix.record.is_none());
+                spec.fixes.retain(Fix::is_by_person);
             });
         } else {
             self.conclude(

@@ -9,7 +9,7 @@ use serde_json::Value as Json;
 
 use super::State;
 use crate::{
-    json::{Nested, items, scalar_text},
+    json::{Nested, items, scalar_text, text_of},
     model::path,
     objects::ConfigMap,
     redact,
@@ -161,7 +161,7 @@ impl GivenSecrets {
                     self.add_tree(setting, item);
                 }
             }
-            scalar => self.add_value(setting, &scalar_text(scalar).unwrap_or_default()),
+            scalar => self.add_value(setting, &text_of(scalar)),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Amendment, Reported, went_badly};
+use super::{Amendment, Reported};
 use crate::api::{Record, Trigger};
 
 impl Amendment {
@@ -25,7 +25,7 @@ impl Amendment {
             Some(Reported::Succeeded) => candidates.first(),
             None => candidates
                 .iter()
-                .find(|record| went_badly(record))
+                .find(|record| record.went_badly())
                 .or(candidates.first()),
         };
         chosen.copied().or(newest)

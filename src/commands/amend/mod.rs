@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::{
-    api::{Action, Change, Elapsed, OutcomeResult, Record, SettingRef, Severity, Text},
+    api::{Action, Change, Elapsed, Record, SettingRef, Severity, Text},
     redact,
 };
 
@@ -86,13 +86,6 @@ fn named(record: &Record, name: &str) -> Vec<SettingRef> {
         .filter(is_named)
         .map(Change::setting_ref)
         .collect()
-}
-
-fn went_badly(record: &Record) -> bool {
-    matches!(
-        record.result(),
-        OutcomeResult::Failed | OutcomeResult::RolledBack
-    )
 }
 
 impl Amendment {

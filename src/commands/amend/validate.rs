@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 
-use super::{Amendment, Reported, went_badly};
+use super::{Amendment, Reported};
 use crate::api::{OutcomeResult, Record};
 
 const MOST_FIXES: usize = 50;
@@ -16,7 +16,7 @@ impl Amendment {
         let (name, spec) = (&record.name, &record.spec);
         let has_failed = match self.result {
             Some(reported) => reported == Reported::Failed,
-            None => went_badly(record),
+            None => record.went_badly(),
         };
         if !self.blame.is_empty() && !has_failed {
             bail!("{name} did not fail; add --result failed to report that it did");

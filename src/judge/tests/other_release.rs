@@ -141,17 +141,7 @@ fn a_value_that_was_masked_then_does_not_stand_in_the_way_back() {
         .failed(CrashLoop, [with("RS", "bad")]);
     let mut story = story
         .recorded_by_another_release()
-        .with_records_edited(|record| {
-            for change in &mut record.spec.changes {
-                if change.setting == "env.JWT_ALG".into() {
-                    change
-                        .from
-                        .iter_mut()
-                        .chain(&mut change.to)
-                        .for_each(|value| *value = Value::SECRET);
-                }
-            }
-        });
+        .with_masked("env.JWT_ALG");
     story
         .ask([with("HS", "ok")])
         .is(Proceed, "returns to a state that ran well");

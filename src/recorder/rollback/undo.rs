@@ -47,9 +47,7 @@ impl Undo {
             .take_while(|record| record.name != failure.name)
             .filter(|record| !good.is_separate_rotation(record))
             .collect();
-        let shares_blame = failure
-            .rollout()
-            .is_some_and(|rollout| !rollout.untested.is_empty());
+        let shares_blame = !failure.untested().is_empty();
         let is_untested =
             |record: &Record| shares_blame && record.result() == OutcomeResult::Superseded;
         if !between.iter().all(|record| is_untested(record)) {

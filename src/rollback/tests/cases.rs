@@ -4,7 +4,6 @@ use serde_json::{Value as Json, json};
 
 use super::{PERSON, Scenario, WITH_OLD_SECRETS};
 use crate::{
-    model::Value,
     rollback::{Requester, RollbackPlan},
     testing::{App, app, config_map, helm},
 };
@@ -627,16 +626,6 @@ fn a_state_that_another_release_masked_otherwise_is_restored_whole() {
     scenario.story = scenario
         .story
         .recorded_by_another_release()
-        .with_records_edited(|record| {
-            for change in &mut record.spec.changes {
-                if change.setting == "env.JWT_ALG".into() {
-                    change
-                        .from
-                        .iter_mut()
-                        .chain(&mut change.to)
-                        .for_each(|value| *value = Value::SECRET);
-                }
-            }
-        });
+        .with_masked("env.JWT_ALG");
     assert_eq!(scenario.restored(PERSON), scenario.good);
 }

@@ -188,7 +188,7 @@ fn has_masked_notes(spec: &ExperienceSpec) -> bool {
         .chain(
             spec.fixes
                 .iter()
-                .filter(|fix| fix.record.is_none())
+                .filter(|fix| fix.is_by_person())
                 .map(|fix| &fix.action),
         )
         .any(|text| redact::is_masked(text))
