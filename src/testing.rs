@@ -263,6 +263,7 @@ impl Story {
                 .template
                 .iter_mut()
                 .chain(&mut state.spelling)
+                .chain(&mut state.text)
                 .for_each(scramble);
             state
                 .config_maps
@@ -289,6 +290,15 @@ impl Story {
                 for value in change.from.iter_mut().chain(&mut change.to) {
                     *value = Value::SECRET;
                 }
+            }
+        })
+    }
+
+    /// Every failure so far ended with this line in its log.
+    pub fn saying(self, line: &str) -> Self {
+        self.with_records_edited(|record| {
+            if record.symptom().is_some() {
+                record.spec.outcome.logs = [line.into()].into();
             }
         })
     }

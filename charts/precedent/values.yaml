@@ -18,7 +18,7 @@ clusterName: ""
 help: ""
 # The kinds of workload to judge and record. Precedent has no rights over any that you leave out.
 kinds: [Deployment, StatefulSet, DaemonSet, CronJob]
-# Neither judged nor recorded. kube-system and Precedent's own namespace never are.
+# Neither judged nor recorded. kube-system, openshift-* and Precedent's own namespace never are.
 excludeNamespaces: []
 
 # How long pods must stay healthy for a change to succeed.

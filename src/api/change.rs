@@ -47,6 +47,48 @@ pub struct Change {
     /// The value before was written in another way, so this way had not yet run.
     #[serde(default, skip_serializing_if = "is_false")]
     pub respelt: bool,
+    /// The part that differs, where a value is too long to be kept whole.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub excerpt: Option<Box<Excerpt>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Excerpt {
+    /// Of the value before.
+    #[schemars(length(max = 1024))]
+    pub from: Text,
+    /// Of the value after.
+    #[schemars(length(max = 1024))]
+    pub to: Text,
+}
+
+impl Excerpt {
+    /// The part in which two texts differ, with a little of what stands around it.
+    pub fn of(from: &str, to: &str) -> Self {
+        const AROUND: usize = 20;
+        const LONGEST: usize = 90;
+        let alike = |(one, other): &(char, char)| one == other;
+        let start = from.chars().zip(to.chars()).take_while(alike).count();
+        let end = from
+            .chars()
+            .rev()
+            .zip(to.chars().rev())
+            .take_while(alike)
+            .count();
+        let skipped = start.saturating_sub(AROUND);
+        let part = |text: &str| {
+            let length = text.chars().count();
+            let until = (length.saturating_sub(end).max(start) + AROUND).min(skipped + LONGEST);
+            let lead = (skipped > 0).then_some('…');
+            let kept = text.chars().take(until).skip(skipped);
+            let tail = (until < length).then_some('…');
+            lead.into_iter().chain(kept).chain(tail).collect()
+        };
+        Self {
+            from: part(from),
+            to: part(to),
+        }
+    }
 }
 
 /// People leave the quotes off `to: 8000`.
@@ -68,10 +110,11 @@ impl Change {
                 value.text()
             }
         }
+        let is_one_of_many = self.item || self.setting.is_line();
         match (self.from.as_ref().map(shown), self.to.as_ref().map(shown)) {
             (Some(from), Some(to)) => format!("{from} -> {to}"),
-            (None, Some(to)) if self.item => format!("gains {to}"),
-            (Some(from), None) if self.item => format!("loses {from}"),
+            (None, Some(to)) if is_one_of_many => format!("gains {to}"),
+            (Some(from), None) if is_one_of_many => format!("loses {from}"),
             (None, Some(to)) => format!("(unset) -> {to}"),
             (Some(from), None) => format!("{from} -> (unset)"),
             (None, None) => "(unset)".into(),
@@ -85,6 +128,7 @@ impl Change {
             to: self.from.clone(),
             written: None,
             respelt: false,
+            excerpt: None,
             ..self.clone()
         }
     }
@@ -146,6 +190,9 @@ impl fmt::Display for Change {
             }
             (Field::Image, Some(container), Some(image), None) => {
                 write!(f, "no container {container}, which had {image}")
+            }
+            _ if self.setting.is_line() => {
+                write!(f, "{} {}", self.setting.origin(), self.movement())
             }
             _ => write!(f, "{} {}", self.setting, self.movement()),
         }

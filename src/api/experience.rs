@@ -139,6 +139,17 @@ impl ExperienceSpec {
             .as_ref()
             .is_some_and(|rollout| rollout.after.is_read_as_today())
     }
+
+    /// Takes out what it keeps of its checksums' values, which stays in the cluster.
+    pub fn forget_checksums(&mut self) {
+        for checksum in self
+            .rollout
+            .iter_mut()
+            .flat_map(|rollout| &mut rollout.checksums)
+        {
+            checksum.bits = None;
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

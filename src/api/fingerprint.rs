@@ -58,6 +58,23 @@ pub struct Rollout {
     /// The record of a denied edit to one of its ConfigMaps, just before. Only part of the release arrived.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub follows_denial: Option<Text>,
+    /// The checksums on the template that moved with the change.
+    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
+    pub checksums: Box<[MovedChecksum]>,
+}
+
+/// A checksum that moved, which shows that a ConfigMap or a Secret did.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct MovedChecksum {
+    /// Its annotation or variable, or secret/NAME for a Secret that has its hash in its name.
+    pub name: Text,
+    /// Only 16 bits of its new value, since that may be a password's hash. Exports leave them out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bits: Option<u16>,
+    /// It moved in each of the three good releases before, and so says nothing.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub always_moves: bool,
 }
 
 impl Rollout {
@@ -68,8 +85,15 @@ impl Rollout {
 
     /// Whether the settings are in another order or spelling than they were.
     pub fn respells(&self) -> bool {
-        let before = self.before.as_ref().and_then(|before| before.spelling);
-        before.is_some() && before != self.after.spelling
+        let before = self.before.as_ref().and_then(|before| before.text);
+        before.is_some() && before != self.after.text
+    }
+
+    pub fn changes_only_comments(&self) -> bool {
+        let is_alike = |before: &Fingerprint| {
+            before.is_same(&self.after) && before.spelling == self.after.spelling
+        };
+        self.respells() && self.before.as_ref().is_some_and(is_alike)
     }
 
     /// The first release did not note which fault an attempt to mend still had in it.
@@ -124,6 +148,9 @@ pub struct Fingerprint {
     /// Of the order and the spelling of the settings, which the other digests leave out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub spelling: Option<Digest>,
+    /// Of that, and of the comments and blank lines in its files.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub text: Option<Digest>,
     /// The rules by which objects were read into these settings. Without it, V1.
     #[serde(default, skip_serializing_if = "Reading::is_first")]
     pub reading: Reading,
@@ -151,6 +178,7 @@ pub enum Reading {
     #[default]
     V1,
     V2,
+    V3,
     /// Of a later release.
     #[serde(other)]
     #[schemars(skip)]
@@ -158,7 +186,7 @@ pub enum Reading {
 }
 
 impl Reading {
-    pub const CURRENT: Self = Self::V2;
+    pub const CURRENT: Self = Self::V3;
 
     #[expect(
         clippy::trivially_copy_pass_by_ref,
@@ -210,6 +238,17 @@ impl Digest {
                 .into_iter()
                 .fold(0, |sum, member| sum.wrapping_add(member.0)),
         )
+    }
+
+    /// The digest of the same set, with `new` in the place of its member `old`.
+    pub fn replacing(self, old: Self, new: Self) -> Self {
+        Self(self.0.wrapping_sub(old.0).wrapping_add(new.0))
+    }
+
+    /// Too few to find a password by, and enough to tell that it has changed.
+    pub fn sixteen_bits(self) -> u16 {
+        let [high, low, ..] = self.bytes();
+        u16::from_be_bytes([high, low])
     }
 
     pub fn bytes(self) -> [u8; 8] {

@@ -16,17 +16,25 @@ pub struct Usage {
     /// How long it took to become ready.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub startup: Option<Elapsed>,
+    /// How long it ran before it exited with status 0, as a worker that recycles itself does.
+    #[serde(
+        default,
+        rename = "exitsAfter",
+        skip_serializing_if = "Option::is_none"
+    )]
+    pub exits_after: Option<Elapsed>,
 }
 
 impl std::fmt::Display for Usage {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let memory = self.memory.iter().map(|memory| format!("used {memory}"));
-        let facts: Vec<_> = memory
-            .chain(
-                self.startup
-                    .map(|startup| format!("was ready in {startup}")),
-            )
-            .collect();
+        let startup = self
+            .startup
+            .map(|startup| format!("was ready in {startup}"));
+        let exit = self
+            .exits_after
+            .map(|after| format!("exited by itself after {after}"));
+        let facts: Vec<_> = memory.chain(startup).chain(exit).collect();
         write!(f, "{} {}", self.container, facts.join(" and "))
     }
 }

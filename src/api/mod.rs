@@ -17,12 +17,14 @@ mod status;
 mod target;
 mod verdict;
 
-pub use change::{Change, SettingRef};
+pub use change::{Change, Excerpt, SettingRef};
 pub use crds::crds;
 pub use dependency::{ConsumerDependency, DependencySpec};
 pub use elapsed::Elapsed;
 pub use experience::{DeploymentExperience, ExperienceSpec, Severity, Source};
-pub use fingerprint::{Digest, Digester, EditedKey, Fingerprint, Reading, Rollout, Trigger};
+pub use fingerprint::{
+    Digest, Digester, EditedKey, Fingerprint, MovedChecksum, Reading, Rollout, Trigger,
+};
 pub use foresight::{Foreseen, Usage};
 pub use learnt::{Blame, Cleared, Effect, Fix};
 pub use origin::Origin;

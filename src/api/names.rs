@@ -32,3 +32,10 @@ pub const EXCLUDED_NAMESPACES: &str = "precedent.dev/excluded-namespaces";
 pub const KINDS: &str = "precedent.dev/kinds";
 /// An export also puts this on the operator's namespace.
 pub const TRUSTED_CLUSTERS: &str = "precedent.dev/trusted-clusters";
+pub const ROLLBACK: &str = "precedent.dev/rollback";
+pub const ROLLBACK_ENABLED: &str = "precedent.dev/rollback-enabled";
+
+/// Whether the namespace is Kubernetes' or OpenShift's own. The chart keeps these from the gate too.
+pub fn is_platforms(namespace: &str) -> bool {
+    namespace == "kube-system" || namespace.starts_with("openshift-")
+}

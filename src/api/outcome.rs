@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Elapsed, Text};
+use super::{Elapsed, SettingRef, Text};
 
 /// What came of the change.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -25,10 +25,13 @@ pub struct Outcome {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 8192))]
     pub detail: Option<Text>,
-    /// The few lines that say why it died, with secrets masked. They decide no verdict.
+    /// The few lines that say why it died, with secrets masked.
     #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
     #[schemars(length(max = 10))]
     pub logs: Box<[Text]>,
+    /// The changed settings that those lines name. A copy of a record has this in place of the lines.
+    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
+    pub named: Box<[SettingRef]>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub signal: Option<Box<SignalPoints>>,
     /// When the result became known.
@@ -198,6 +201,7 @@ pub enum Doubt {
     FewPodsFailed,
     AlertIsAmbiguous,
     ConfigMapDenied,
+    InitContainerFailed,
     #[serde(other)]
     #[schemars(skip)]
     Other,
@@ -215,7 +219,10 @@ impl Doubt {
     pub fn acquits(self) -> bool {
         matches!(
             self,
-            Self::UnknownCause | Self::NodeFailed | Self::ConfigMapDenied
+            Self::UnknownCause
+                | Self::NodeFailed
+                | Self::ConfigMapDenied
+                | Self::InitContainerFailed
         )
     }
 
@@ -237,6 +244,9 @@ impl Doubt {
             Self::AlertIsAmbiguous => "the alert may be about another change, made minutes apart",
             Self::ConfigMapDenied => {
                 "its ConfigMap had just been denied, so only part of the release arrived"
+            }
+            Self::InitContainerFailed => {
+                "its pods never got past an init container that it had not touched"
             }
             Self::Other => "the record doubts that the change was the cause",
         }

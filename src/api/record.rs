@@ -8,8 +8,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{
-    Change, DeploymentExperience, Digest, ExperienceSpec, ExperienceStatus, Origin, OutcomeResult,
-    Rollout, Source, Symptom, Target, Text, Trigger,
+    Change, DeploymentExperience, Digest, ExperienceSpec, ExperienceStatus, MovedChecksum, Origin,
+    OutcomeResult, Rollout, Source, Symptom, Target, Text, Trigger,
 };
 
 /// A `DeploymentExperience` without the metadata that no verdict depends on.
@@ -20,8 +20,18 @@ pub struct Record {
     /// The stored object's `resourceVersion`, so that a write cannot undo one that it has not seen.
     #[serde(skip)]
     pub version: Option<Text>,
-    #[serde(flatten)]
+    #[serde(flatten, serialize_with = "without_checksums")]
     pub spec: ExperienceSpec,
+}
+
+/// A record is serialised only to be shown. It is stored as [`Record::to_resource`] gives it.
+fn without_checksums<S: serde::Serializer>(
+    spec: &ExperienceSpec,
+    out: S,
+) -> Result<S::Ok, S::Error> {
+    let mut shown = spec.clone();
+    shown.forget_checksums();
+    shown.serialize(out)
 }
 
 impl Record {
@@ -154,6 +164,17 @@ impl Record {
 
     pub fn is_read_as_today(&self) -> bool {
         self.spec.is_read_as_today()
+    }
+
+    /// Whether its changes say how their values were written, which the first release and people leave out.
+    pub fn notes_spelling(&self) -> bool {
+        self.rollout()
+            .is_some_and(|rollout| !rollout.after.is_of_first_release())
+    }
+
+    /// The checksums that moved with its change.
+    pub fn checksums(&self) -> &[MovedChecksum] {
+        self.rollout().map_or(&[], |rollout| &rollout.checksums)
     }
 
     /// Whether its pods stayed healthy for the soak, whatever happened afterwards.

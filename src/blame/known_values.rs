@@ -106,7 +106,13 @@ impl KnownValue {
         }
         match (own.setting.field(), change.setting.field()) {
             (Field::Command, Field::Command) => true,
-            (Field::File, Field::File) => change.last_value().is_some_and(Value::is_derived),
+            (Field::File, Field::File) => {
+                let is_directive_of_line = own.setting.is_line()
+                    && own
+                        .last_value()
+                        .is_some_and(|line| line.text().contains(change.setting.leaf()));
+                is_directive_of_line || change.last_value().is_some_and(Value::is_derived)
+            }
             _ => false,
         }
     }

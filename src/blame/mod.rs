@@ -15,13 +15,17 @@
 //! | Question | Answer |
 //! |---|---|
 //! | Which settings does this failure blame? | [`blamed`] |
+//! | Which of them does its error name? | [`named_in_error`] |
+//! | What else had moved, and may be the cause? | [`circumstances()`] |
 //! | Can it hold a change, and if not, why? | [`strength`] |
 //! | Does this value repeat the one that failed? | [`Position`] |
 //! | Which states can the workload go back to? | [`last_good`], [`invalidates_good_state`] |
 //! | Is this the state that a record remembers? | [`PastState`] |
 
+mod circumstances;
 mod good_state;
 mod known_values;
+mod naming;
 pub mod net;
 mod past_state;
 mod position;
@@ -31,14 +35,16 @@ mod undo;
 mod values_run;
 mod weakness;
 
+pub use circumstances::{circumstances, config_maps_of, unaccounted};
 pub use good_state::{GOOD_STATES, Success, invalidates_good_state, last_good, successes};
+pub use naming::{is_named_by_person, named_in_error};
 pub use past_state::PastState;
 pub use position::{Position, container_for, direction, is_respelt, value_in};
 pub use suspects::{blamed, blames_only_secrets, is_excused, own_changes, rotates_secret};
 pub use undo::is_reverse;
 pub use values_run::{canonical, has_run, values_run};
 pub use weakness::{
-    FAILURES_HOLD_FOR, ROLLBACKS_WARN_FOR, Strength, Weakness, can_hold, newer_image_may_fix,
+    FAILURES_HOLD_FOR, Gap, ROLLBACKS_WARN_FOR, Strength, Weakness, can_hold, newer_image_may_fix,
     strength, weakness,
 };
 

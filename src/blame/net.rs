@@ -63,6 +63,7 @@ fn joined(then: &Change, now: &Change) -> Option<Change> {
     match (then.item, now.item) {
         (false, false) => Some(Change {
             from: then.from.clone(),
+            excerpt: None,
             ..now.clone()
         }),
         // A list that gains a value and loses it again is as it was.

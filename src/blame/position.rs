@@ -11,6 +11,7 @@ use crate::{
     api::{Change, Record, Symptom, Text},
     change::State,
     model::{Amount, Path, Value, image},
+    settings::arguments,
 };
 
 /// From the least like the failure to the most.
@@ -18,7 +19,7 @@ use crate::{
 pub enum Position {
     /// At the value from before, on its far side, or not comparable.
     Clear,
-    /// An amount between the value from before and the one that failed.
+    /// An amount between the value from before and the one that failed, or an image that is much like the failed one.
     Between,
     /// An amount further than the one that failed.
     Beyond,
@@ -63,16 +64,30 @@ impl Position {
         }
     }
 
-    /// As [`Position::of_value`], but an image is the same from any registry, unless pulling it was the trouble.
+    /// As [`Position::of_value`], but an image is the same under any of its names, unless pulling it was the trouble.
     pub fn of(failure: &Record, failed: &Change, value: Option<&Value>) -> Self {
         if failed.setting.is_image() && failure.symptom() != Some(Symptom::ImagePull) {
             let [from, to, value] = [failed.from.as_ref(), failed.to.as_ref(), value]
-                .map(|image| image.map(|image| image::without_registry(image.text())));
+                .map(|image| image.map(|image| image::identity(image.text())));
             if from != to && to == value {
                 return Self::At;
             }
         }
         Self::of_value(failed, value)
+    }
+
+    /// As [`Position::of`], for where `moved` ends.
+    pub fn of_move(failure: &Record, failed: &Change, moved: &Change) -> Self {
+        let position = Self::of(failure, failed, moved.to.as_ref());
+        let did_run = failure.symptom() != Some(Symptom::ImagePull);
+        if position == Self::Clear
+            && failed.setting.is_image()
+            && did_run
+            && is_like_image(failed, moved)
+        {
+            return Self::Between;
+        }
+        position
     }
 
     /// Where a workload's state stands, in the worst of its containers if the change names none.
@@ -91,6 +106,22 @@ impl Position {
             .max();
         worst.unwrap_or_else(|| Self::of(failure, failed, None))
     }
+}
+
+/// Whether `moved` brings what may be the failed image, or makes its move to another repository or major version again.
+fn is_like_image(failed: &Change, moved: &Change) -> bool {
+    let (Some(failed_image), Some(new)) = (&failed.to, &moved.to) else {
+        return false;
+    };
+    let enters_series = |change: &Change| {
+        let is_in_it = |image: &Value| image::are_of_one_series(image.text(), failed_image.text());
+        change.from.as_ref().is_some_and(|from| !is_in_it(from))
+            && change.to.as_ref().is_some_and(is_in_it)
+    };
+    let is_back = failed.from.as_ref() == Some(new);
+    !is_back
+        && (image::may_be_same(new.text(), failed_image.text())
+            || (enters_series(failed) && enters_series(moved)))
 }
 
 /// What the state has for the setting of one of the record's changes.
@@ -144,11 +175,17 @@ pub fn is_respelt(failure: &Record, failed: &Change, state: &State) -> bool {
             .is_none_or(|from| unit(from) != unit(failed_value));
     let mut values = state.values_for(failed, container_for(failure, failed, state));
     values.any(|(value, written)| {
-        let has_moved = failure.is_read_as_today() && written != failed.written;
+        let has_moved = failure.notes_spelling() && written != failed.written;
         match Position::of_value(failed, Some(value)) {
             Position::At => has_moved || value != failed_value,
             Position::Beyond => {
-                spelling_was_new && (has_moved || unit(value) != unit(failed_value))
+                // Where a flag stands may decide whether it is read at all, but not whether still more of it will do.
+                let form = |written: Option<&Text>| {
+                    arguments::without_place(written.map_or("", Text::as_str))
+                };
+                let has_new_form =
+                    has_moved && form(written.as_ref()) != form(failed.written.as_ref());
+                spelling_was_new && (has_new_form || unit(value) != unit(failed_value))
             }
             Position::Between | Position::Clear => false,
         }

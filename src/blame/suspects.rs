@@ -1,7 +1,7 @@
 //! Which part of a change a bad outcome is laid on.
 
-use super::{net, symptom};
-use crate::api::{Blame, Change, Doubt, OutcomeResult, Record};
+use super::{is_named_by_person, net, symptom};
+use crate::api::{Change, Doubt, OutcomeResult, Record};
 
 /// The settings that a failure or a rollback blames. Anything else blames none.
 pub fn blamed(record: &Record) -> Vec<&Change> {
@@ -11,7 +11,7 @@ pub fn blamed(record: &Record) -> Vec<&Change> {
     let blame = record.spec.blame.as_deref();
     let changes = record.spec.changes.iter().collect();
     // A person who names settings overrules both the excuse and the symptom.
-    let suspects = if blame.is_some_and(Blame::is_by_person) {
+    let suspects = if is_named_by_person(record) {
         changes
     } else if is_excused(record) {
         return Vec::new();

@@ -41,7 +41,7 @@ fn brings_same(one: &Change, other: &Change) -> bool {
 pub fn canonical(change: &Change) -> Option<Text> {
     let value = change.to.as_ref()?;
     Some(if change.setting.is_image() {
-        image::without_registry(value.text()).into()
+        image::identity(value.text()).into()
     } else {
         value.canonical(&change.setting).into()
     })

@@ -7,7 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::{blamed, direction};
 use crate::{
     api::{Change, Doubt, Effect, Record, Symptom},
-    model::{Value, image},
+    model::image,
 };
 
 /// A failure older than this only warns.
@@ -30,44 +30,43 @@ pub enum Strength {
 /// Why a repeat of a failure only warns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Weakness {
-    NoSymptom,
-    AlertNotActedOn,
-    MetricsNotActedOn,
-    UnknownSymptom,
+    /// Neither its pods nor a person showed that the change failed. This is what was seen, if anything was.
+    Unconfirmed(Option<Symptom>),
+    /// The evidence points partly away from the change.
     Doubted(Doubt),
-    FullCluster,
-    ImageMayExist,
-    MovingTag,
-    ConfigMayArrive,
-    SecretMayExist,
-    Truncated,
-    OnlyPunctuation,
+    /// The pods lacked something outside their settings, which may be there by now.
+    Lacked(Symptom),
+    /// The record cannot tell a repeat from another change.
+    Unrecognisable(Gap),
     OverAYearOld,
-    Unconfirmed,
-    BlamesSecret,
+}
+
+/// What a record does not know of its change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Gap {
+    Truncated,
+    MovingTag,
+    Secret,
 }
 
 /// Completes "this change failed before, but ...".
 impl fmt::Display for Weakness {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
-            Self::NoSymptom => "no symptom was seen",
-            Self::AlertNotActedOn => "nobody rolled it back after the alert",
-            Self::MetricsNotActedOn => "nobody rolled it back after its metrics got worse",
-            Self::UnknownSymptom => "this version does not know its symptom",
-            Self::Doubted(doubt) => doubt.explain(),
-            Self::FullCluster => "the cluster may have room now",
-            Self::ImageMayExist => "the image may have been pushed since",
-            Self::MovingTag => "its tag may name other code now",
-            Self::ConfigMayArrive => "what was missing may be about to arrive",
-            Self::SecretMayExist => "the Secret may exist by now",
-            Self::Truncated => "its record has only part of that change",
-            Self::OnlyPunctuation => "punctuation alone is no evidence",
-            Self::OverAYearOld => "that was over a year ago",
-            Self::Unconfirmed => {
-                "only Precedent rolled it back, and no person has confirmed the failure"
+            Self::Unconfirmed(None) => "no symptom was seen",
+            Self::Unconfirmed(Some(Symptom::Alerted)) => "nobody rolled it back after the alert",
+            Self::Unconfirmed(Some(Symptom::Degraded)) => {
+                "no person rolled it back after its metrics got worse"
             }
-            Self::BlamesSecret => "a secret matches nothing",
+            Self::Unconfirmed(Some(_)) => "this version does not know its symptom",
+            Self::Doubted(doubt) => doubt.explain(),
+            Self::Lacked(Symptom::ImagePull) => "the image may have been pushed since",
+            Self::Lacked(symptom) if symptom.is_full_cluster() => "the cluster may have room now",
+            Self::Lacked(_) => "what was missing may be about to arrive",
+            Self::Unrecognisable(Gap::Truncated) => "its record has only part of that change",
+            Self::Unrecognisable(Gap::MovingTag) => "its tag may name other code now",
+            Self::Unrecognisable(Gap::Secret) => "a secret matches nothing",
+            Self::OverAYearOld => "that was over a year ago",
         })
     }
 }
@@ -102,88 +101,83 @@ pub fn can_hold(record: &Record, now: Timestamp) -> bool {
 
 /// The first reason, if there is one, why the record's evidence is too weak or too old to hold.
 pub fn weakness(record: &Record, now: Timestamp) -> Option<Weakness> {
-    let Some(symptom) = record.symptom() else {
-        return Some(Weakness::NoSymptom);
+    let Some(symptom) = record
+        .symptom()
+        .filter(|symptom| is_confirmed(record, *symptom, now))
+    else {
+        return Some(Weakness::Unconfirmed(record.symptom()));
     };
-    let blamed = blamed(record);
-    unproven_symptom(record, symptom)
-        .or_else(|| doubt(record))
-        .or_else(|| may_have_passed(symptom, &blamed))
-        .or_else(|| vague_change(record, &blamed))
-        .or_else(|| lapsed(record, now))
-        .or_else(|| {
-            blamed
-                .iter()
-                .any(|change| change.is_masked())
-                .then_some(Weakness::BlamesSecret)
-        })
-}
-
-/// An alert or a metric may have moved by chance. Only a rollback shows that someone took it for a failure.
-fn unproven_symptom(record: &Record, symptom: Symptom) -> Option<Weakness> {
-    let mut fixes = record.spec.fixes.iter();
-    let was_fixed_by_hand = fixes.any(|fix| fix.effect == Effect::Worked && fix.is_by_person());
-    let was_rolled_back = record.spec.outcome.undone_at.is_some() || was_fixed_by_hand;
-    match symptom {
-        Symptom::Alerted if !was_rolled_back => Some(Weakness::AlertNotActedOn),
-        Symptom::Degraded if !was_rolled_back => Some(Weakness::MetricsNotActedOn),
-        Symptom::Other => Some(Weakness::UnknownSymptom),
-        _ => None,
-    }
-}
-
-fn doubt(record: &Record) -> Option<Weakness> {
-    if let Some(doubt) = record.spec.outcome.doubt {
+    let never_ran = record.rollout().is_some_and(|rollout| rollout.never_ran);
+    if let Some(doubt) = record
+        .spec
+        .outcome
+        .doubt
+        .or(never_ran.then_some(Doubt::NeverRan))
+    {
         return Some(Weakness::Doubted(doubt));
     }
-    record
-        .rollout()?
-        .never_ran
-        .then_some(Weakness::Doubted(Doubt::NeverRan))
-}
-
-/// The cause lay partly outside the settings, so the same settings may work today.
-fn may_have_passed(symptom: Symptom, blamed: &[&Change]) -> Option<Weakness> {
-    if symptom.is_full_cluster() {
-        return Some(Weakness::FullCluster);
+    let blamed = blamed(record);
+    if lacked_something(symptom, &blamed) {
+        return Some(Weakness::Lacked(symptom));
     }
-    if symptom == Symptom::ImagePull {
-        return Some(Weakness::ImageMayExist);
-    }
-    for change in blamed {
-        let Some(value) = &change.to else { continue };
-        if change.setting.is_image() && image::is_moving(value.text()) {
-            return Some(Weakness::MovingTag);
-        }
-        if change.breaks_reference() {
-            return Some(Weakness::ConfigMayArrive);
-        }
-        if symptom == Symptom::ConfigError
-            && (value.refers_to_secret() || change.setting.refers_to_secret())
-        {
-            return Some(Weakness::SecretMayExist);
-        }
-    }
-    None
-}
-
-/// The record says too little of the change to know a repeat by.
-fn vague_change(record: &Record, blamed: &[&Change]) -> Option<Weakness> {
-    if record.spec.truncated {
-        return Some(Weakness::Truncated);
-    }
-    let is_punctuation = |change: &&Change| change.last_value() == Some(&Value::Unbalanced);
-    (!blamed.is_empty() && blamed.iter().all(is_punctuation)).then_some(Weakness::OnlyPunctuation)
-}
-
-fn lapsed(record: &Record, now: Timestamp) -> Option<Weakness> {
     if now.duration_since(record.spec.changed_at) > FAILURES_HOLD_FOR {
         return Some(Weakness::OverAYearOld);
     }
+    gap(record, &blamed).map(Weakness::Unrecognisable)
+}
+
+/// An alert or a metric may have moved by chance. Only a rollback shows that someone took it for a failure.
+fn is_confirmed(record: &Record, symptom: Symptom, now: Timestamp) -> bool {
+    let spec = &record.spec;
+    let mut fixes = spec.fixes.iter();
+    let was_fixed_by_hand = fixes.any(|fix| fix.effect == Effect::Worked && fix.is_by_person());
+    let was_rolled_back = spec.outcome.undone_at.is_some() || was_fixed_by_hand;
     // Precedent's own rollback vouches for a change in the metrics only for a while.
-    let holds_until = record.spec.rollback.as_ref()?.holds_until?;
-    (record.symptom() == Some(Symptom::Degraded) && now > holds_until)
-        .then_some(Weakness::Unconfirmed)
+    let vouched_until = spec
+        .rollback
+        .as_ref()
+        .and_then(|rollback| rollback.holds_until);
+    match symptom {
+        Symptom::Alerted => was_rolled_back,
+        Symptom::Degraded => was_rolled_back && vouched_until.is_none_or(|until| now <= until),
+        Symptom::Other => false,
+        _ => true,
+    }
+}
+
+/// Room on a node, an image, a ConfigMap or a Secret.
+fn lacked_something(symptom: Symptom, blamed: &[&Change]) -> bool {
+    let needs_secret = |change: &Change| {
+        change
+            .to
+            .as_ref()
+            .is_some_and(|value| value.refers_to_secret() || change.setting.refers_to_secret())
+    };
+    let lacks = |change: &&Change| {
+        change.breaks_reference() || (symptom == Symptom::ConfigError && needs_secret(change))
+    };
+    symptom.is_full_cluster() || symptom == Symptom::ImagePull || blamed.iter().any(lacks)
+}
+
+/// A secret comes last, since a failure that is weak for that alone can still be rolled back.
+fn gap(record: &Record, blamed: &[&Change]) -> Option<Gap> {
+    let has_moving_tag = |change: &&Change| {
+        change.setting.is_image()
+            && change
+                .to
+                .as_ref()
+                .is_some_and(|value| image::is_moving(value.text()))
+    };
+    if record.spec.truncated {
+        Some(Gap::Truncated)
+    } else if blamed.iter().any(has_moving_tag) {
+        Some(Gap::MovingTag)
+    } else {
+        blamed
+            .iter()
+            .any(|change| change.is_masked())
+            .then_some(Gap::Secret)
+    }
 }
 
 /// Whether pods failed on something that newer code might accept: a new flag, a removed key, another mode.
@@ -248,25 +242,25 @@ mod tests {
                 Symptom::CrashLoop,
                 app().tag("latest"),
                 0,
-                warns(Weakness::MovingTag),
+                warns(Weakness::Unrecognisable(Gap::MovingTag)),
             ),
             (
                 Symptom::CrashLoop,
                 app().env("DB_PASSWORD", "s3cret-Old1"),
                 0,
-                warns(Weakness::BlamesSecret),
+                warns(Weakness::Unrecognisable(Gap::Secret)),
             ),
             (
                 Symptom::ImagePull,
                 app().tag("9"),
                 0,
-                warns(Weakness::ImageMayExist),
+                warns(Weakness::Lacked(Symptom::ImagePull)),
             ),
             (
                 Symptom::Unschedulable,
                 app().memory("9Ti"),
                 0,
-                warns(Weakness::FullCluster),
+                warns(Weakness::Lacked(Symptom::Unschedulable)),
             ),
         ];
         for (symptom, bad, days_later, expected) in cases {

@@ -19,7 +19,7 @@ use crate::{
 pub(super) fn of(state: &State) -> &FirstRelease {
     state.first_release.get_or_init(|| {
         let files = state.files.values().map(|file| file_settings(file));
-        let mut digests = state.digests.clone();
+        let mut digests = state.digests_without_directives().clone();
         let Some(template) = &state.template else {
             digests.settings = Digest::of_set(files.map(|file| file.digest()));
             return Box::new(FirstRelease {
@@ -59,7 +59,7 @@ fn file_settings(file: &File) -> Settings {
     };
     match file.keyless_text() {
         Some(text) => lines::all(&file.name, text, entry),
-        None => file.settings.clone(),
+        None => file.without_directives().clone(),
     }
 }
 

@@ -103,6 +103,7 @@ impl State {
                 }
             }
             change.written = None;
+            change.excerpt = None;
         }
         changes
     }

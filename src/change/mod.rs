@@ -11,6 +11,7 @@ mod first_release;
 mod given_secrets;
 mod identity;
 mod keys;
+mod probes;
 mod recognise;
 mod resolve;
 mod snapshot;

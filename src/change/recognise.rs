@@ -1,20 +1,56 @@
 //! Finds in a state what a record stored of one, whichever release wrote the record.
 
+use std::sync::Arc;
+
 use super::{State, first_release, state::entries_in};
 use crate::{
-    api::{Change, Fingerprint, Text},
+    api::{Change, Digest, Fingerprint, Reading, Text},
     model::{Path, Value},
-    settings::Entry,
+    settings::{Entry, File, directives},
 };
 
 impl State {
     /// Its digests, made in the way that the stored ones were.
     pub fn digests_like(&self, stored: &Fingerprint) -> &Fingerprint {
-        if stored.is_of_first_release() {
-            &first_release::of(self).digests
-        } else {
-            &self.digests
+        match stored.reading {
+            Reading::V1 => &first_release::of(self).digests,
+            Reading::V2 => self.digests_without_directives(),
+            Reading::V3 | Reading::Other => &self.digests,
         }
+    }
+
+    /// Its digests as they would be if its files of directives were read by line.
+    pub(super) fn digests_without_directives(&self) -> &Fingerprint {
+        self.without_directives.get_or_init(|| {
+            let by_line = |digest: Digest, file: &Arc<File>| {
+                digest.replacing(file.digest(), file.without_directives().digest())
+            };
+            let has_directives = |key: &str| directives::are_promised_by(key);
+            let mut digests = self.digests.clone();
+            let files = self
+                .files
+                .values()
+                .filter(|file| has_directives(file.name.below_field()));
+            digests.settings = files.fold(digests.settings, by_line);
+            for (name, digest) in &mut digests.config_maps {
+                if let Some(config_map) = self.config_map(name) {
+                    let keys = config_map.keys().filter(|key| has_directives(key));
+                    *digest = keys
+                        .filter_map(|key| config_map.file(key))
+                        .fold(*digest, by_line);
+                }
+            }
+            Box::new(digests)
+        })
+    }
+
+    /// How one of its files differs in `after`, line by line.
+    pub fn line_changes_to(&self, after: &Self, file: &Path) -> Vec<Change> {
+        let [before, after] =
+            [self, after].map(|state| state.file_of(file).map(|file| file.lines().clone()));
+        before
+            .unwrap_or_default()
+            .changes_to(&after.unwrap_or_default())
     }
 
     /// Whether it has the settings that a record's digests were made of.
@@ -33,6 +69,11 @@ impl State {
             && stored
                 .spelling
                 .is_some_and(|spelling| spelling != self.spelling())
+    }
+
+    /// As [`State::is_respelt`], but a comment or a blank line counts too.
+    pub fn is_retyped(&self, stored: &Fingerprint) -> bool {
+        stored.is_read_as_today() && stored.text.is_some_and(|text| text != self.text_digest())
     }
 
     /// Whether the release that made these digests took this for a setting at all.

@@ -64,6 +64,7 @@ impl State {
             ])),
             config_maps,
             spelling: None,
+            text: None,
             reading: Reading::CURRENT,
         };
         state

@@ -5,11 +5,9 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use jiff::SignedDuration;
-
 use crate::{
     api::{Change, Digest, Fingerprint, SettingRef, Text},
-    model::{Field, Path, Probe, ProbeTiming, Value},
+    model::{Field, Path, Value},
     objects::ConfigMap,
     settings::{Entry, File, Settings, Template, base_name, defaults},
 };
@@ -30,6 +28,7 @@ pub struct State {
     pub template: Option<Arc<Template>>,
     pub config_maps: Vec<Arc<ConfigMap>>,
     pub(super) first_release: OnceLock<Box<FirstRelease>>,
+    pub(super) without_directives: OnceLock<Box<Fingerprint>>,
 }
 
 /// A state as the first release would have stored it.
@@ -60,10 +59,17 @@ impl State {
         Digest::of_set(files.chain(order).chain([self.merged().spelling()]))
     }
 
+    /// Of that, and of all the text of its files.
+    pub fn text_digest(&self) -> Digest {
+        let files = self.files.values().map(|file| file.text_digest());
+        Digest::of_set(files.chain([self.spelling()]))
+    }
+
     /// All of its digests, for a record.
     pub fn fingerprint(&self) -> Fingerprint {
         Fingerprint {
             spelling: Some(self.spelling()),
+            text: Some(self.text_digest()),
             ..self.digests.clone()
         }
     }
@@ -142,6 +148,23 @@ impl State {
     /// The base name of the ConfigMap that has the setting's file.
     pub fn source_of_file(&self, setting: &Path) -> Option<&Text> {
         self.file_of(setting).map(|file| &file.source)
+    }
+
+    /// The setting under the name that its file has here, if the file that it names is gone and another has it.
+    pub fn in_renamed_file(&self, setting: &Path) -> Option<Path> {
+        if setting.within_file().is_none() || self.file_of(setting).is_some() {
+            return None;
+        }
+        let mut candidates = self.files.keys().filter_map(|file| setting.moved_to(file));
+        candidates.find(|moved| self.entries(moved, None).next().is_some())
+    }
+
+    /// Whether one of its files has the same settings in `after`, in another order or spelling.
+    pub fn has_file_respelt_in(&self, after: &Self) -> bool {
+        self.files.iter().any(|(name, old)| {
+            let new = after.files.get(name).filter(|new| !Arc::ptr_eq(old, new));
+            new.is_some_and(|new| old.digest() == new.digest() && old.spelling() != new.spelling())
+        })
     }
 
     /// The places in which the setting may be.
@@ -230,30 +253,6 @@ impl State {
         variables
             .chain(files.flat_map(|file| file.settings.iter()))
             .any(|(_, entry)| entry.is_secret())
-    }
-
-    /// One number of a probe in `container`, or with none named, the highest of any container.
-    pub fn probe(
-        &self,
-        container: Option<&Text>,
-        probe: Probe,
-        timing: ProbeTiming,
-    ) -> Option<i64> {
-        let setting = Path::probe(probe, timing);
-        let numbers = self
-            .values(&setting, container)
-            .filter_map(|value| value.text().parse::<i32>().ok());
-        numbers.max().map(i64::from)
-    }
-
-    /// How long the probes let a container take to start.
-    pub fn startup_allowance(&self) -> SignedDuration {
-        let most = |probe, timing| self.probe(None, probe, timing).unwrap_or_default();
-        let delays = most(Probe::Startup, ProbeTiming::InitialDelay)
-            + most(Probe::Readiness, ProbeTiming::InitialDelay);
-        let tries = most(Probe::Startup, ProbeTiming::Period)
-            * most(Probe::Startup, ProbeTiming::FailureThreshold);
-        SignedDuration::from_secs(delays + tries)
     }
 
     /// In the order of the settings' names. The changes of one file alone are that file's own, shared list.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Identity, State};
 use crate::{
-    api::{Change, Record, Target, Text},
+    api::{Change, MovedChecksum, Record, Target, Text},
     objects::{Meta, Release, Workload},
     redact,
     text::first_bytes,
@@ -106,22 +106,34 @@ impl Transition {
         matches!(self.edited, Edited::ConfigMap | Edited::NextConfigMap)
     }
 
-    /// Whether no setting changes, but their order or spelling does.
+    /// Whether no setting changes, but their order or spelling does, or a comment.
     pub fn only_respells(&self) -> bool {
         let Some(before) = &self.before else {
             return false;
         };
-        self.changes.is_empty() && before.spelling() != self.after.spelling()
+        self.changes.is_empty() && before.text_digest() != self.after.text_digest()
     }
 
-    /// Whether a checksum shows that one of the workload's Secrets has just changed.
-    pub fn changes_secret(&self) -> bool {
+    /// The template's checksums that have a new value.
+    pub fn moved_checksums(&self) -> Vec<MovedChecksum> {
         let old = self
             .before
             .as_ref()
             .and_then(|before| before.template.as_ref());
-        let templates = old.zip(self.after.template.as_ref());
-        templates.is_some_and(|(old, new)| old.secret_checksums != new.secret_checksums)
+        let Some((old, new)) = old.zip(self.after.template.as_ref()) else {
+            return Vec::new();
+        };
+        let mut moved = Vec::new();
+        for (name, value) in &new.checksums {
+            if old.checksum(name) != Some(*value) {
+                moved.push(MovedChecksum {
+                    name: name.clone(),
+                    bits: Some(value.sixteen_bits()),
+                    always_moves: false,
+                });
+            }
+        }
+        moved
     }
 
     /// The same move from further back, so that these edits, which are stored already, are part of it.

@@ -21,6 +21,7 @@ use crate::{
             Trail, {self},
         },
     },
+    history::in_words,
     text,
 };
 
@@ -228,10 +229,10 @@ fn tell(page: &mut Page, title: &str, record: &Record) {
     page.lines("said", &spec.description);
     page.lines(
         "change",
-        spec.changes
+        in_words(&spec.changes, spec.images.len())
             .iter()
             .take(12)
-            .map(|change| text::clipped(&change.to_string(), 200)),
+            .map(|line| text::clipped(line, 300)),
     );
     page.lines(
         "result",

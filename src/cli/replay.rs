@@ -183,9 +183,11 @@ fn describe(answer: &Answer<'_>, worst: &Assessment) -> String {
         answer.score
     );
     if answer.verdict.is_risky() {
+        // The first line names one setting, and the evidence may list the values of more.
+        let has_several = worst.changes().len() > 1;
         let evidence = message::evidence(worst)
             .into_iter()
-            .filter(|(label, _)| *label != "now")
+            .filter(|(label, _)| *label != "now" || has_several)
             .map(|(label, line)| format!("{label}: {line}"));
         lines.extend(
             [text::line(&worst.headline())]

@@ -15,6 +15,7 @@ use crate::{
         Wanted,
         rollback::{Rollback, Summary},
     },
+    history::readable,
     text,
 };
 
@@ -129,7 +130,10 @@ fn difference(summary: &Summary, advice: &[String]) -> String {
         to.name,
         to.date()
     )));
-    page.lines("restore", first_few(summary.changes.iter().map(change)));
+    page.lines(
+        "restore",
+        first_few(readable(&summary.changes).iter().map(change)),
+    );
     page.lines("write", first_few(summary.writes.iter().cloned()));
     page.lines(
         "keep",

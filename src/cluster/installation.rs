@@ -1,7 +1,7 @@
 //! Where Precedent is installed, and what it has been asked to look after.
 
 use crate::{
-    api::{Kind, Text},
+    api::{Kind, Text, names},
     history::{Mode, World},
     objects::{WorkloadKind, workload},
 };
@@ -13,7 +13,7 @@ pub struct Installation {
     /// The cluster's name in its records.
     pub name: Option<Text>,
     pub default_mode: Mode,
-    /// Namespaces that are neither judged nor recorded, as well as `kube-system` and the operator's own.
+    /// Namespaces that are neither judged nor recorded, as well as the platform's and the operator's own.
     pub excluded: Vec<Text>,
     /// A line for every denial, such as a channel or a link.
     pub help: Option<Text>,
@@ -29,7 +29,7 @@ impl Installation {
     }
 
     pub fn is_excluded(&self, namespace: &str) -> bool {
-        namespace == "kube-system"
+        names::is_platforms(namespace)
             || namespace == self.home
             || self.excluded.iter().any(|excluded| excluded == namespace)
     }

@@ -186,7 +186,7 @@ pub fn story(record: &Record) -> String {
     // A title that a person wrote may be a sentence of its own.
     let is_written = spec.rollout.is_none()
         && spec.summary.is_some()
-        && title != crate::history::summarise(&spec.changes);
+        && title != crate::history::summarise_by(spec, |_| true);
     let subject = if is_written {
         format!("“{}”", title.trim_end_matches('.'))
     } else {

@@ -4,7 +4,7 @@ use serde_json::{Value as Json, json};
 
 use crate::{
     api::{ConsumerDependency, Text, names},
-    history::{Scope, World},
+    history::{Scope, World, exported},
     json::Nested,
 };
 
@@ -39,11 +39,10 @@ pub fn manifests(world: &World, only: Option<&Text>, with_logs: bool) -> Vec<Jso
     }
     for record in history.newest_first().into_iter().rev() {
         if is_wanted(&record.namespace) {
-            let record = if with_logs {
-                record.clone()
-            } else {
-                record.without_logs()
-            };
+            let mut record = exported(record);
+            if !with_logs {
+                record.spec.outcome.logs = Box::default();
+            }
             manifests.push(json!(record.to_resource()));
         }
     }

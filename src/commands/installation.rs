@@ -23,6 +23,7 @@ pub struct Installation {
     pub kinds: Vec<Kind>,
     pub shares_logs: bool,
     pub has_signals: bool,
+    pub may_roll_back: bool,
 }
 
 impl Installation {
@@ -62,6 +63,7 @@ impl Installation {
                 .collect(),
             shares_logs: value(names::SHARE_LOGS) == Some("true"),
             has_signals: value(names::SIGNALS) == Some("true"),
+            may_roll_back: value(names::ROLLBACK_ENABLED) == Some("true"),
         })
     }
 }

@@ -69,7 +69,7 @@ pub fn draft(history: &History, record: &Record) -> String {
             if spec.changes.is_empty() {
                 "No settings are on record.".into()
             } else {
-                list(spec.changes.iter().map(ToString::to_string).collect())
+                list(crate::history::in_words(&spec.changes, spec.images.len()))
             },
         ),
         ("Root cause", prose(&spec.root_cause, "Why did it fail?")),

@@ -6,7 +6,10 @@ use jiff::Timestamp;
 
 use crate::{
     api::{Change, Record, Target, Verdict},
-    blame::{Strength, blamed, direction, newer_image_may_fix, strength},
+    blame::{
+        Strength, blamed, circumstances, direction, is_named_by_person, newer_image_may_fix,
+        strength,
+    },
     change::{State, Transition},
     history::{History, Relation, brief},
     judge::judge,
@@ -120,6 +123,13 @@ pub fn of(record: &Record, now: Timestamp) -> String {
         Strength::Warns(weakness) => format!("{subject} gets only a warning, because {weakness}."),
         Strength::HoldsElsewhere => format!(
             "This record holds nothing here. Elsewhere, a change that brings {values} without its fix may be held."
+        ),
+        Strength::Holds if is_named_by_person(record) => {
+            format!("{subject} is now held, whatever comes with it.")
+        }
+        Strength::Holds if let [checksum, ..] = circumstances(record).as_slice() => format!(
+            "{subject} is held only while {} is as it was then. If the change was the cause, name the setting with --blame.",
+            checksum.name
         ),
         Strength::Holds if blamed(record).len() > 1 => {
             format!(

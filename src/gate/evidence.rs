@@ -2,7 +2,7 @@
 
 use crate::{
     api::{Effect, ExperienceSpec, Fix, Record, Symptom, Text},
-    history::brief,
+    history::{as_edits, brief, with_container},
     judge::{Assessment, Finding},
     redact, text,
 };
@@ -26,25 +26,25 @@ pub struct Comparison {
 
 impl Comparison {
     pub fn of(finding: &Finding) -> Self {
-        let mut now = Vec::new();
-        let mut before = Vec::new();
-        for matched in finding
-            .matches
+        let matches = || finding.matches.iter().chain(&finding.stored);
+        let now = as_edits(matches().map(|matched| matched.now.clone()).collect());
+        let before = as_edits(matches().map(|matched| matched.before.clone()).collect());
+        let containers = finding.cited().map_or(1, |record| record.spec.images.len());
+        let shown = now
             .iter()
-            .chain(&finding.stored)
             .take(MOST_SETTINGS)
-        {
-            now.push(brief(&matched.now).to_string());
-            before.push(brief(&matched.before).movement());
-        }
-        let more =
-            match (finding.matches.len() + finding.stored.len()).saturating_sub(MOST_SETTINGS) {
-                0 => String::new(),
-                count => format!(" (+{count} more)"),
-            };
+            .map(|change| with_container(&brief(change), containers));
+        let more = match now.len().saturating_sub(MOST_SETTINGS) {
+            0 => String::new(),
+            count => format!(" (+{count} more)"),
+        };
+        let moves = before
+            .iter()
+            .take(MOST_SETTINGS)
+            .map(|change| brief(change).movement());
         Self {
-            now: now.join(", ") + &more,
-            before: before.join(", "),
+            now: shown.collect::<Vec<_>>().join(", ") + &more,
+            before: moves.collect::<Vec<_>>().join(", "),
         }
     }
 }

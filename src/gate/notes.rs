@@ -189,7 +189,7 @@ impl Admission<'_> {
         if let Some(cause) = decisive.and_then(|finding| finding.matches.first()) {
             let is_cause = |change: &Change| change.setting == cause.now.setting;
             if spec.changes.iter().any(is_cause) {
-                spec.summary = Some(summarise_by(&spec.changes, is_cause));
+                spec.summary = Some(summarise_by(&spec, is_cause));
             }
         }
         Some(spec)

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Circumstances, Draft, MOST_CHANGES, Scopes, lineage, summarise};
+use super::{
+    Context, Draft, MOST_CHANGES, Scopes, lineage, readable::most_telling, summary::summarise_in,
+};
 use crate::{
     api::{
         Digest, EditedKey, ExperienceSpec, Fingerprint, Outcome, Record, Rollout, Source, Text,
@@ -32,7 +34,7 @@ pub fn describe(
     ExperienceSpec {
         target_ref: target.reference(),
         changed_at: at,
-        changes: changes.iter().take(MOST_CHANGES).cloned().collect(),
+        changes: most_telling(changes, MOST_CHANGES),
         truncated: changes.len() > MOST_CHANGES,
         summary: Some(summary(transition)),
         description: transition.description.clone(),
@@ -55,23 +57,20 @@ fn summary(transition: &Transition) -> Text {
     } else if transition.changes.is_empty() && transition.changes_template() {
         "restarted".into()
     } else {
-        summarise(&transition.changes)
+        summarise_in(&transition.changes, transition.after.containers.len())
     }
 }
 
 impl Draft {
     /// Records a transition that was applied, as `Pending`. One that changes no setting is recorded only as an attempt
     /// to mend a failure.
-    pub fn begin(
-        &mut self,
-        transition: &Transition,
-        circumstances: Circumstances<'_>,
-    ) -> Option<Arc<Record>> {
-        let mended = self.failure_to_mend(transition, circumstances);
+    pub fn begin(&mut self, transition: &Transition, context: Context<'_>) -> Option<Arc<Record>> {
+        let mended = self.failure_to_mend(transition, context);
         if transition.changes.is_empty() {
             let is_attempt =
                 mended.is_some() && (transition.changes_template() || transition.only_respells());
             if !is_attempt {
+                self.add_checksums_to_latest(transition);
                 return None;
             }
         }
@@ -82,21 +81,25 @@ impl Draft {
                 .as_ref()
                 .map(|before| before.fingerprint()),
             after: transition.after.fingerprint(),
-            inherits: circumstances.failing_with,
+            inherits: context.failing_with,
             never_ran: transition.before.is_none(),
             edited_keys: edited_keys(transition),
             ..Rollout::default()
         };
+        let mut untested_checksums: &[_] = &[];
         if let Some(previous) = self.latest() {
-            rollout.untested =
-                lineage::untested(previous, transition, mended.is_some(), circumstances);
-            rollout.never_ran |= lineage::never_ran(previous, circumstances);
+            rollout.untested = lineage::untested(previous, transition, mended.is_some(), context);
+            rollout.never_ran |= lineage::never_ran(previous, context);
+            if !rollout.untested.is_empty() {
+                untested_checksums = previous.checksums();
+            }
         }
+        rollout.checksums = self.checksums(untested_checksums, transition);
         if let Some(failure) = mended {
             rollout.mends = Some(failure.name.clone());
             rollout.inherits = lineage::inherited(failure, transition);
         }
-        let reversed = self.reversed_by(transition, circumstances);
+        let reversed = self.reversed_by(transition, context);
         rollout.reverses = reversed.iter().map(|record| record.name.clone()).collect();
         // To undo an undo is to try again.
         if let Some(newest) = reversed.first()
@@ -104,12 +107,7 @@ impl Draft {
         {
             rollout.undoes = Some(newest.name.clone());
         }
-        let spec = describe(
-            transition,
-            circumstances.scopes,
-            Outcome::default(),
-            circumstances.now,
-        );
+        let spec = describe(transition, context.scopes, Outcome::default(), context.now);
         Some(self.append(transition, rollout, spec))
     }
 
@@ -144,7 +142,7 @@ impl Draft {
         now: Timestamp,
     ) -> Option<Arc<Record>> {
         let before = self.latest()?.rollout()?.after.clone();
-        let (trigger, summary) = if transition.after.is_respelt(&before) {
+        let (trigger, summary) = if transition.after.is_retyped(&before) {
             (Trigger::Updated, RESPELT)
         } else {
             (Trigger::Restarted, "no setting changed")
@@ -202,11 +200,8 @@ fn edited_keys(transition: &Transition) -> Box<[EditedKey]> {
     let Some(before) = &transition.before else {
         return Box::default();
     };
-    let recorded = transition
-        .changes
-        .get(..MOST_CHANGES)
-        .unwrap_or(&transition.changes);
-    let mut keys = before.edited_keys(&transition.after, recorded);
+    let recorded = most_telling(&transition.changes, MOST_CHANGES);
+    let mut keys = before.edited_keys(&transition.after, &recorded);
     keys.truncate(MOST_CHANGES);
     keys.into()
 }

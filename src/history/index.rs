@@ -8,9 +8,9 @@ use std::{
 
 use super::{Slot, prose};
 use crate::{
-    api::{Record, Text},
+    api::{Change, Record, Text},
     blame::{blamed, canonical, direction, values_run},
-    model::Path,
+    model::{Path, image},
 };
 
 /// The workloads for which a record is listed.
@@ -50,9 +50,11 @@ impl<'a> Reach<'a> {
 #[derive(Hash)]
 pub enum Term<'a> {
     /// Blames the setting at this value.
-    Blamed(Reach<'a>, &'a Path, Option<Text>),
+    Blamed(Reach<'a>, &'a str, Option<Text>),
     /// Blames more or less of the setting.
-    BlamedAmount(Reach<'a>, &'a Path),
+    BlamedAmount(Reach<'a>, &'a str),
+    /// Blames any image of this name.
+    BlamedImage(Reach<'a>, &'a str),
     /// Blames something in this file, variable or command line, and may spell it otherwise than today's reader.
     BlamedOrigin(Reach<'a>, Path),
     RanWell(Reach<'a>, &'a Path, Option<Text>),
@@ -60,6 +62,26 @@ pub enum Term<'a> {
     Word(&'a str),
     /// Has any prose.
     Prose,
+}
+
+impl<'a> Term<'a> {
+    /// The lists of the records that may blame the value that `change` brings, or one like it.
+    pub fn blaming(reach: Reach<'a>, change: &'a Change) -> impl Iterator<Item = Self> {
+        let (setting, is_near) = (&change.setting, !matches!(reach, Reach::Anywhere));
+        // A service's file may have been renamed since.
+        let name = setting
+            .within_file()
+            .filter(|_| is_near)
+            .unwrap_or(setting.as_str());
+        let like = match &change.to {
+            Some(value) if setting.is_image() && is_near => {
+                Some(Self::BlamedImage(reach, image::name(value.text())))
+            }
+            Some(value) if value.amount(setting).is_some() => Some(Self::BlamedAmount(reach, name)),
+            _ => None,
+        };
+        std::iter::once(Self::Blamed(reach, name, canonical(change))).chain(like)
+    }
 }
 
 /// A record's place in one list. The order of the fields is the order of the index.
@@ -142,10 +164,11 @@ fn add_blame(record: &Record, terms: &mut Vec<u64>) {
             reaches.push(Reach::Anywhere);
         }
         for reach in reaches {
-            terms.push(hash(Term::Blamed(reach, setting, canonical(change))));
-            if direction(change).is_some() {
-                terms.push(hash(Term::BlamedAmount(reach, setting)));
-            }
+            // An amount that moved in no direction, such as one that is new, is like no other.
+            let is_listed = |term: &Term<'_>| {
+                !matches!(term, Term::BlamedAmount(..)) || direction(change).is_some()
+            };
+            terms.extend(Term::blaming(reach, change).filter(is_listed).map(hash));
         }
     }
 }

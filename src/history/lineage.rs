@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Circumstances, Draft, KnownBy, MOST_CHANGES};
+use super::{Context, Draft, KnownBy, MOST_CHANGES};
 use crate::{
     api::{Change, OutcomeResult, Record, Symptom, Trigger},
     blame::{
@@ -19,49 +19,45 @@ impl Draft {
     pub(super) fn failure_to_mend(
         &self,
         transition: &Transition,
-        circumstances: Circumstances<'_>,
+        context: Context<'_>,
     ) -> Option<&Arc<Record>> {
         transition.before.as_ref()?;
         let (failure, latest) = (self.open_failure()?, self.latest()?);
         // An earlier attempt that is back where the workload last ran well, or is running well, has ended the failure.
         let has_gone_back =
             latest.result() == OutcomeResult::Pending && net::is_back_where_it_ran(latest);
-        if has_gone_back || circumstances.is_running(latest) {
+        if has_gone_back || context.is_running(latest) {
             return None;
         }
         // Pods cannot show the end of a reported failure, so time ends it.
         let is_over = !failure.symptom()?.is_from_pods()
-            && failure.age(circumstances.now) > circumstances.rollback_window;
+            && failure.age(context.now) > context.rollback_window;
         (!is_over).then_some(failure)
     }
 
     /// The records whose changes the transition takes back, newest first.
-    pub fn reversed_by(
-        &self,
-        transition: &Transition,
-        circumstances: Circumstances<'_>,
-    ) -> Vec<&Arc<Record>> {
+    pub fn reversed_by(&self, transition: &Transition, context: Context<'_>) -> Vec<&Arc<Record>> {
         let recent: Vec<_> = self
             .rollouts()
             .filter(|record| record.trigger() != Some(Trigger::Restarted))
             .take(RECENT)
-            .take_while(|record| circumstances.is_recent(record))
+            .take_while(|record| context.is_recent(record))
             .collect();
         // Broken pods can be rolled back at any time. After an alert or a metric, a late undo is just another change.
         let open = self.open_failure().filter(|failure| {
-            circumstances.is_recent(failure)
+            context.is_recent(failure)
                 || !matches!(
                     failure.symptom(),
                     Some(Symptom::Alerted | Symptom::Degraded)
                 )
         });
         let mut reversed = recent.clone();
-        reversed.extend(open.filter(|failure| !circumstances.is_recent(failure)));
+        reversed.extend(open.filter(|failure| !context.is_recent(failure)));
         reversed.retain(|record| {
             record.spec.outcome.undone_at.is_none() && is_reverse(transition, record)
         });
 
-        if self.is_retry(transition, circumstances) {
+        if self.is_retry(transition, context) {
             reversed.retain(|record| record.is_undo());
         } else if reversed.is_empty()
             && recent
@@ -78,7 +74,7 @@ impl Draft {
     }
 
     /// Whether a workload that has been mended is given what it failed with once more. That says nothing against the fix.
-    fn is_retry(&self, transition: &Transition, circumstances: Circumstances<'_>) -> bool {
+    fn is_retry(&self, transition: &Transition, context: Context<'_>) -> bool {
         let (Some(before), after) = (&transition.before, &transition.after) else {
             return false;
         };
@@ -96,7 +92,7 @@ impl Draft {
         };
         self.rollouts().take(RECENT).any(comes_back)
             && !self.rollouts().take(RECENT).any(soaked_there)
-            && self.failure_to_mend(transition, circumstances).is_none()
+            && self.failure_to_mend(transition, context).is_none()
     }
 }
 
@@ -131,8 +127,8 @@ pub fn inherited(failure: &Record, attempt: &Transition) -> Option<Symptom> {
 }
 
 /// Whether the workload has still not run well in any state.
-pub fn never_ran(previous: &Record, circumstances: Circumstances<'_>) -> bool {
-    let ran = previous.passed_soak() || circumstances.is_running(previous);
+pub fn never_ran(previous: &Record, context: Context<'_>) -> bool {
+    let ran = previous.passed_soak() || context.is_running(previous);
     !ran && previous.rollout().is_some_and(|rollout| rollout.never_ran)
 }
 
@@ -141,12 +137,12 @@ pub fn untested(
     previous: &Record,
     transition: &Transition,
     is_mending: bool,
-    circumstances: Circumstances<'_>,
+    context: Context<'_>,
 ) -> Vec<Change> {
     let is_unproven = match previous.result() {
         OutcomeResult::Pending if is_mending => true,
         OutcomeResult::Pending => {
-            (circumstances.known_by)(previous) != KnownBy::LaterChanges && !previous.is_undo()
+            (context.known_by)(previous) != KnownBy::LaterChanges && !previous.is_undo()
         }
         OutcomeResult::Failed if is_mending => {
             previous.has_failed_pods() || !previous.passed_soak()
@@ -158,7 +154,7 @@ pub fn untested(
     {
         return Vec::new();
     }
-    let from = if circumstances.is_running(previous) {
+    let from = if context.is_running(previous) {
         MeasureFrom::Untested
     } else {
         MeasureFrom::BeforeUntested

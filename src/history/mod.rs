@@ -7,8 +7,9 @@
 //! Every index is derived from the records, so loading them in any order gives the same answers.
 
 mod begin;
-mod circumstances;
+mod checksums;
 mod compact;
+mod context;
 mod dating;
 mod draft;
 mod fixes;
@@ -16,6 +17,7 @@ mod index;
 mod lineage;
 pub mod prose;
 mod prune;
+mod readable;
 mod recall;
 mod scope;
 mod screen;
@@ -29,14 +31,15 @@ mod world;
 use std::{iter::Rev, slice, sync::Arc};
 
 pub use begin::describe;
-pub use circumstances::{Circumstances, KnownBy};
+pub use context::{Context, KnownBy};
 pub use dating::correct_date;
 pub use draft::{Draft, Write};
 use jiff::Timestamp;
 pub use prune::{Retention, Surplus};
+pub use readable::{as_edits, in_words, rank, readable, sort_by_weight, with_container};
 pub use recall::Relation;
 pub use scope::{Mode, Scope, Scopes};
-pub use screen::{MASKED, citable, mask_exposed, masked_count, screened};
+pub use screen::{MASKED, citable, exported, mask_exposed, masked_count, screened};
 pub use settle::give_outcome;
 pub use summary::{brief, summarise, summarise_by};
 pub use tally::{Feature, Tally, came_true};

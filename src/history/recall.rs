@@ -60,10 +60,10 @@ impl History {
         let mut found = Vec::new();
         let mut last_origin = None;
         for change in transition.changes.iter() {
-            for term in near.clone().flat_map(|reach| blaming(reach, change)) {
+            for term in near.clone().flat_map(|reach| Term::blaming(reach, change)) {
                 found.extend(self.listed(namespace, &term).take(MOST_RECALLED));
             }
-            for term in blaming(Reach::Anywhere, change) {
+            for term in Term::blaming(Reach::Anywhere, change) {
                 found.extend(self.listed(namespace, &term).take(MOST_FROM_OTHERS));
             }
             // The settings of one file come together, and its list need be read only once.
@@ -105,7 +105,7 @@ impl History {
     pub(super) fn answers_failure(&self, success: &Record) -> bool {
         success.spec.changes.iter().any(|change| {
             Reach::of_record(success)
-                .flat_map(|reach| blaming(reach, change))
+                .flat_map(|reach| Term::blaming(reach, change))
                 .flat_map(|term| self.listed(&success.namespace, &term).take(MOST_RECALLED))
                 .any(|failure| answers(success, change, failure))
         })
@@ -129,14 +129,6 @@ impl History {
 fn service_of(transition: &Transition) -> impl Iterator<Item = Reach<'_>> + Clone {
     let Identity { service, app, .. } = &transition.identity;
     Reach::of_service(&transition.target.name, service.as_deref(), app.as_deref())
-}
-
-/// The lists of the records that may blame the value that `change` brings.
-fn blaming<'a>(reach: Reach<'a>, change: &'a Change) -> impl Iterator<Item = Term<'a>> {
-    let setting = &change.setting;
-    let amount = change.to.as_ref().and_then(|value| value.amount(setting));
-    let near = amount.map(|_| Term::BlamedAmount(reach, setting));
-    std::iter::once(Term::Blamed(reach, setting, canonical(change))).chain(near)
 }
 
 /// Whether this change of a success brings a value that another workload had failed with.

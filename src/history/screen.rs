@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::summarise;
 use crate::{
     api::{Change, ExperienceSpec, Record, Text},
+    blame::named_in_error,
     model::{Path, Value},
     redact,
 };
@@ -18,9 +19,20 @@ pub fn masked_count(spec: &ExperienceSpec) -> usize {
     serde_json::to_string(spec).map_or(0, |json| json.matches(redact::REDACTED).count())
 }
 
-/// A record as it may leave. One that was written with kubectl has passed no screen until now.
-pub fn screened(spec: &ExperienceSpec) -> ExperienceSpec {
-    let mut spec = spec.clone();
+/// A record for a file or another cluster. What its log lines name counts in verdicts, so that goes even where they do not.
+pub fn exported(record: &Record) -> Record {
+    let mut exported = record.clone();
+    exported.spec.outcome.named = named_in_error(record)
+        .into_iter()
+        .map(Change::setting_ref)
+        .collect();
+    exported.spec.forget_checksums();
+    exported
+}
+
+/// A record as it may go to an outside service. One that was written with kubectl has passed no screen until now.
+pub fn screened(record: &Record) -> ExperienceSpec {
+    let mut spec = exported(record).spec;
     spec.outcome.logs = Box::default();
     spec.notified = Box::default();
     let written = [
@@ -100,9 +112,13 @@ fn hide_exposed(spec: &mut ExperienceSpec) {
 pub fn mask_exposed(change: &mut Change) -> Vec<Value> {
     let sides = change.from.iter_mut().chain(&mut change.to);
     let exposed = sides.filter(|value| is_exposed(&change.setting, value));
-    exposed
+    let taken: Vec<_> = exposed
         .map(|value| std::mem::replace(value, Value::SECRET))
-        .collect()
+        .collect();
+    if !taken.is_empty() {
+        change.excerpt = None;
+    }
+    taken
 }
 
 fn values_of(change: &Change) -> impl Iterator<Item = &Value> {

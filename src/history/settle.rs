@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::{Circumstances, Draft, KnownBy, MOST_CHANGES, summarise};
+use super::{Context, Draft, KnownBy, MOST_CHANGES, readable::most_telling, summary::summarise_in};
 use crate::{
     api::{Doubt, Fix, Outcome, OutcomeResult, Record, Symptom, Text},
     blame::{RECENT, is_excused, net},
@@ -35,12 +35,12 @@ impl Draft {
     }
 
     /// Brings the earlier records into line with the latest. It works from the records alone, and may be repeated.
-    pub fn settle(&mut self, circumstances: Circumstances<'_>) {
+    pub fn settle(&mut self, context: Context<'_>) {
         let Some(latest) = self.latest().cloned() else {
             return;
         };
-        self.mark_undone(&latest, circumstances);
-        self.supersede(&latest, circumstances);
+        self.mark_undone(&latest, context);
+        self.supersede(&latest, context);
         self.withdraw_lessons();
         self.doubt_if_rollback_failed(&latest);
         let attempts: Vec<_> = self.rollouts().take(ATTEMPTS_REVISED).cloned().collect();
@@ -49,7 +49,7 @@ impl Draft {
         }
     }
 
-    fn mark_undone(&mut self, latest: &Record, circumstances: Circumstances<'_>) {
+    fn mark_undone(&mut self, latest: &Record, context: Context<'_>) {
         let Some(rollout) = latest.rollout() else {
             return;
         };
@@ -63,7 +63,7 @@ impl Draft {
             }
             let is_part_of_failure =
                 record.result() == OutcomeResult::Superseded && rollout.mends.is_some();
-            if !is_part_of_failure && (circumstances.known_by)(record) != KnownBy::Statement {
+            if !is_part_of_failure && (context.known_by)(record) != KnownBy::Statement {
                 self.conclude(name, Evidence::Undone, at);
             }
             self.update(name, |spec| spec.outcome.undone_at = Some(at));
@@ -71,7 +71,7 @@ impl Draft {
     }
 
     /// Ends the wait for an outcome that can no longer be told apart from the latest change's.
-    fn supersede(&mut self, latest: &Record, circumstances: Circumstances<'_>) {
+    fn supersede(&mut self, latest: &Record, context: Context<'_>) {
         let is_overwritten = |record: &Record| {
             latest.spec.truncated
                 || record
@@ -82,8 +82,7 @@ impl Draft {
         };
         let is_ended = |record: &&Arc<Record>| {
             record.result() == OutcomeResult::Pending
-                && ((circumstances.known_by)(record) != KnownBy::LaterChanges
-                    || is_overwritten(record))
+                && ((context.known_by)(record) != KnownBy::LaterChanges || is_overwritten(record))
         };
         let earlier = self.rollouts().skip(1).take(RECENT);
         let ended: Vec<_> = earlier.filter(is_ended).cloned().collect();
@@ -143,14 +142,19 @@ impl Draft {
 
     /// A rollback that fails too points at an outage, in which nothing that was tried says anything.
     fn doubt_if_rollback_failed(&mut self, rollback: &Record) {
-        if let Some(failure) = self.failure_behind(rollback)
-            && failure.spec.outcome.doubt.is_none()
-        {
-            self.update(&failure.name, |spec| {
+        if let Some(failure) = self.failure_behind(rollback) {
+            self.doubt_for_failed_rollback(&failure.name);
+        }
+    }
+
+    /// Casts doubt on a failure whose rollback did not end it.
+    pub fn doubt_for_failed_rollback(&mut self, failure: &Text) {
+        self.update(failure, |spec| {
+            if spec.outcome.doubt.is_none() {
                 spec.outcome.doubt = Some(Doubt::RollbackFailed);
                 spec.fixes.retain(Fix::is_by_person);
-            });
-        }
+            }
+        });
     }
 
     /// Clears `RollbackFailed` when a rollback that was only slow succeeds after all.
@@ -177,6 +181,6 @@ pub fn give_outcome(record: &mut Record, outcome: Outcome) {
     let changes = net::changes(record);
     let spec = &mut record.spec;
     spec.truncated |= changes.len() > MOST_CHANGES;
-    spec.changes = changes.into_iter().take(MOST_CHANGES).collect();
-    spec.summary = Some(summarise(&spec.changes));
+    spec.changes = most_telling(&changes, MOST_CHANGES);
+    spec.summary = Some(summarise_in(&spec.changes, spec.images.len()));
 }

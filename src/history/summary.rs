@@ -2,24 +2,35 @@
 
 use smol_str::format_smolstr;
 
+use super::{readable, with_container};
 use crate::{
-    api::{Change, Text},
+    api::{Change, ExperienceSpec, Text},
     model::{Value, image},
 };
 
 const WIDTH: usize = 72;
 
 pub fn summarise(changes: &[Change]) -> Text {
-    summarise_by(changes, |change| change.setting.is_image())
+    summarise_in(changes, 1)
 }
 
-/// Names the first change that `leads` picks.
-pub fn summarise_by(changes: &[Change], leads: impl Fn(&Change) -> bool) -> Text {
+/// For a workload that has this many containers.
+pub fn summarise_in(changes: &[Change], containers: usize) -> Text {
+    leading_with(changes, containers, |_| true)
+}
+
+/// Names the record's first change that `leads` picks.
+pub fn summarise_by(spec: &ExperienceSpec, leads: impl Fn(&Change) -> bool) -> Text {
+    leading_with(&spec.changes, spec.images.len(), leads)
+}
+
+fn leading_with(changes: &[Change], containers: usize, leads: impl Fn(&Change) -> bool) -> Text {
+    let changes = readable(changes);
     let leading = changes.iter().find(|change| leads(change));
     let Some(first) = leading.or(changes.first()) else {
         return "no settings changed".into();
     };
-    let written = brief(first).to_string();
+    let written = with_container(&brief(first), containers);
     let mut line = written.split_whitespace().collect::<Vec<_>>().join(" ");
     if line.len() > WIDTH {
         line.truncate(line.floor_char_boundary(WIDTH));

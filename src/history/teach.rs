@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::{Draft, MOST_CHANGES};
 use crate::{
     api::{Blame, Change, Cleared, Record, Symptom},
-    blame::{Position, blamed, direction, is_respelt, net, value_in},
+    blame::{Position, blamed, direction, is_named_by_person, is_respelt, net, value_in},
     change::State,
     model::Value,
     time::Saturating,
@@ -118,12 +118,7 @@ impl Draft {
         if rollout.mends.as_ref() == Some(&failure.name) && gone.iter().any(was_put_back) {
             gone.retain(was_put_back);
         }
-        let is_named_by_person = failure
-            .spec
-            .blame
-            .as_deref()
-            .is_some_and(Blame::is_by_person);
-        if gone.len() < blamed(failure).len() && !is_named_by_person {
+        if gone.len() < blamed(failure).len() && !is_named_by_person(failure) {
             let settings = gone.into_iter().map(Change::setting_ref).collect();
             let blame = Blame {
                 settings,

@@ -7,6 +7,7 @@ use super::{Assessment, Finding, Match, Rule, consumers::Consumer, plans};
 use crate::{
     api::{Effect, Kind, OutcomeResult, Record, Verdict},
     history::{History, Relation, summarise},
+    model::Value,
     text::{drop_repeats, shell_word},
 };
 
@@ -103,10 +104,9 @@ pub fn shared_suspect(assessment: &Assessment) -> Option<String> {
                 .is_some_and(|relation| relation != Relation::OtherService)
     });
     let first = resemblances.first()?;
-    let exact = first
-        .matches
-        .iter()
-        .find(|matched| matched.now.to == matched.before.to)?;
+    let is_exact =
+        |matched: &&Match| matched.now.to == matched.before.to && !matched.now.setting.is_line();
+    let exact = first.matches.iter().find(is_exact)?;
     let setting = &exact.before.setting;
     let has_setting = |finding: &&&Finding| {
         finding
@@ -147,19 +147,30 @@ pub fn safe_step(assessment: &Assessment) -> Option<String> {
     })
 }
 
-fn keeping(Match { now, before, .. }: &Match, is_new_workload: bool) -> String {
+fn keeping(
+    Match {
+        now, before, good, ..
+    }: &Match,
+    is_new_workload: bool,
+) -> String {
     let setting = &now.setting;
     // A new workload has no value of its own to keep.
-    let kept = if is_new_workload {
-        &before.from
-    } else {
-        &now.from
-    };
-    match kept {
-        None => format!("leave {setting} out"),
-        Some(value) if now.item || value.is_masked() || value.text().len() > LONGEST_QUOTED => {
-            format!("leave {setting} as it is")
+    let kept = if is_new_workload { &before.from } else { good };
+    let is_quotable = |value: &Value| !value.is_masked() && value.text().len() <= LONGEST_QUOTED;
+    match (kept, now.last_value()) {
+        (_, Some(part)) if (now.item || setting.is_line()) && is_quotable(part) => {
+            let whole = if now.item {
+                setting.clone()
+            } else {
+                setting.origin()
+            };
+            match now.to {
+                Some(_) => format!("leave \"{part}\" out of {whole}"),
+                None => format!("keep \"{part}\" in {whole}"),
+            }
         }
-        Some(value) => format!("keep {setting} at {value}"),
+        (None, _) => format!("leave {setting} out"),
+        (Some(value), _) if is_quotable(value) && !now.item => format!("keep {setting} at {value}"),
+        (Some(_), _) => format!("keep {setting} as it last ran well"),
     }
 }

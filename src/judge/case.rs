@@ -5,10 +5,10 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use crate::{
-    api::{Fingerprint, OutcomeResult, Record, Rollout},
+    api::{Change, Fingerprint, OutcomeResult, Record, Rollout, Trigger},
     blame::{PastState, RECENT, Success, net},
     change::Transition,
-    history::{History, Relation},
+    history::{History, Relation, citable},
 };
 
 #[derive(Clone, Copy)]
@@ -79,6 +79,16 @@ impl<'a> Case<'a> {
             }
             _ => false,
         }
+    }
+
+    /// How the setting has moved since the workload last ran well, if its live value has not run well.
+    pub fn untested_change(self, change: &Change) -> Option<Change> {
+        let latest = self.latest()?;
+        if latest.ran_well() || latest.is_undo() || latest.trigger() == Some(Trigger::Created) {
+            return None;
+        }
+        let mut untested = net::changes(&citable(latest)).into_iter();
+        untested.find(|untested| untested.same_setting(change))
     }
 
     fn went_back(self, attempt: &Record) -> bool {

@@ -2,30 +2,32 @@
 
 use std::fmt;
 
-use crate::blame::Weakness;
+use crate::{api::Text, blame::Weakness};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Caveat {
     /// The failure could hold no change at all.
     Weak(Weakness),
 
-    // This change differs from the one that failed, in a way that may be the fix.
+    // This change may not be the one that failed, whatever the cause was.
     PartlyFixed,
-    OtherLoad,
-    MoreMemory,
     Respelt,
-    NewerImage,
-    ReleaseMayBeGoingBack,
-    FixMayFollow,
-    ImageMayFollow,
-    MayBeInConfigMap,
-    MayBeInSecret,
+    MayComeFromElsewhere,
     ProbeIsGone,
     ListHasShifted,
+    ReleaseMayBeGoingBack,
+    FixMayFollow,
+
+    // It is the one that failed, and may bring its own fix. A pin overrides these.
+    MoreMemory,
+    NewerImage,
+    ImageMayFollow,
     OtherChange,
-    SecretChange,
+    /// The names of the checksums that are not as they were.
+    OtherSecret(Vec<Text>),
 
     // The failure was in another namespace or cluster.
+    OtherLoad,
     NotProduction,
     NotObserved,
     UntrustedCluster,
@@ -64,12 +66,19 @@ impl fmt::Display for Caveat {
             Self::ImageMayFollow => {
                 "its release may be about to bring an image that understands it"
             }
-            Self::MayBeInConfigMap => "it may be in a ConfigMap that has yet to arrive",
-            Self::MayBeInSecret => "it may now come from a Secret",
+            Self::MayComeFromElsewhere => {
+                "it may now come from a Secret, or from a ConfigMap that has yet to arrive"
+            }
             Self::ProbeIsGone => "the whole probe is gone now",
             Self::ListHasShifted => "that may have been another item of the list",
             Self::OtherChange => "this also changes something else, which may be the fix",
-            Self::SecretChange => "this also changes a Secret, which may be the fix",
+            Self::OtherSecret(names) => {
+                let names = names.join(", ");
+                return write!(
+                    f,
+                    "a Secret may have been the cause, or may be the fix: see {names}"
+                );
+            }
             Self::NotProduction => "this is not production",
             Self::NotObserved => "Precedent did not see it fail",
             Self::UntrustedCluster => "that cluster is not trusted to hold changes here",

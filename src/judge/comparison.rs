@@ -5,9 +5,9 @@ use std::sync::Arc;
 use super::{Case, Finding, Match, Rule, other_reading};
 use crate::{
     api::{Change, Record, Text, Verdict},
-    blame::{Position, ROLLBACKS_WARN_FOR, blamed, container_for, direction},
+    blame::{Position, ROLLBACKS_WARN_FOR, blamed, container_for, direction, named_in_error},
     change::{State, Transition},
-    history::Relation,
+    history::{Relation, rank},
     model::Field,
 };
 
@@ -17,10 +17,22 @@ pub struct Comparison<'a> {
     pub relation: Relation,
     /// One for each blamed setting.
     pub parts: Vec<Part<'a>>,
+    /// How those settings are known to be the cause, if they are.
+    pub pinned: Option<Pin>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pin {
+    ByPerson,
+    /// The errors of several failures name them.
+    ByErrors,
+}
+
+#[derive(Clone)]
 pub struct Part<'a> {
     pub blamed: &'a Change,
+    /// The same under the name that its file has in the proposed state, if that is another.
+    pub renamed: Option<Change>,
     /// Where the proposed state stands.
     pub position: Position,
     /// The proposal's own change to that setting, if it makes one.
@@ -53,18 +65,38 @@ impl<'a> Comparison<'a> {
             record,
             relation,
             parts,
+            pinned: None,
         })
+    }
+
+    /// Narrows it to the blamed settings that are pinned, if the change repeats those.
+    pub fn pin(&mut self, pin: Pin, is_pinned: impl Fn(&Change) -> bool) {
+        let mut pinned = self.parts.clone();
+        pinned.retain(|part| is_pinned(part.blamed));
+        if repeats(&pinned) {
+            self.parts = pinned;
+            self.pinned = Some(pin);
+        }
     }
 
     /// It brings in a blamed setting, and leaves every blamed setting at the failed value or beyond.
     pub fn is_repeat(&self) -> bool {
-        self.relation != Relation::OtherService
-            && self.parts.iter().any(Part::is_brought_in)
-            && self.parts.iter().all(Part::is_reached)
+        self.relation != Relation::OtherService && repeats(&self.parts)
     }
 
     pub fn is_here(&self) -> bool {
         self.relation == Relation::SameWorkload
+    }
+
+    /// Whether Precedent has lately rolled this workload back from it, and it blames only ConfigMaps.
+    ///
+    /// A sync would store the value again at once if that were let through, and the rollback would not last.
+    pub fn was_just_rolled_back(&self) -> bool {
+        let rollback = self.record.spec.rollback.as_ref();
+        let holds_until = rollback.and_then(|rollback| rollback.holds_until);
+        self.is_here()
+            && holds_until.is_some_and(|until| self.case.now <= until)
+            && self.blamed().all(|blamed| blamed.config_map.is_some())
     }
 
     /// Where the proposed state stands to the failure as a whole: as the part does that is least like it.
@@ -83,19 +115,31 @@ impl<'a> Comparison<'a> {
     /// A finding that cites the record, with the settings that match it.
     pub fn finding(&self, rule: Rule, verdict: Verdict, headline: impl Into<String>) -> Finding {
         let mut finding = Finding::new(rule, verdict, headline).citing(self.record, self.relation);
-        for part in &self.parts {
+        for part in self.most_telling_first() {
             if part.position != Position::Clear
                 && let Some(moved) = &part.moved
             {
-                finding
-                    .matches
-                    .push(Match::new(moved.clone(), self.record, part.blamed.clone()));
+                let mut matched = Match::new(moved.clone(), self.record, part.blamed.clone());
+                if let Some(untested) = self.case.untested_change(moved) {
+                    matched.good = untested.from;
+                }
+                finding.matches.push(matched);
             }
         }
         if verdict == Verdict::Hold {
             finding.stored = self.stored_matches();
         }
         finding
+    }
+
+    /// The settings that the failure's error names come first.
+    fn most_telling_first(&self) -> Vec<&Part<'a>> {
+        let mut parts: Vec<_> = self.parts.iter().collect();
+        if parts.len() > 1 {
+            let named = named_in_error(self.record);
+            parts.sort_by_key(|part| (!named.contains(&part.blamed), rank(part.blamed)));
+        }
+        parts
     }
 
     /// The blamed settings that the change leaves alone, since an edit of a ConfigMap has stored them already.
@@ -109,6 +153,10 @@ impl<'a> Comparison<'a> {
         }
         matches
     }
+}
+
+fn repeats(parts: &[Part<'_>]) -> bool {
+    parts.iter().any(Part::is_brought_in) && parts.iter().all(Part::is_reached)
 }
 
 impl<'a> Part<'a> {
@@ -128,32 +176,38 @@ impl<'a> Part<'a> {
         if container.is_some_and(|name| is_moot_removal(failure, blamed, name, after)) {
             return Self {
                 blamed,
+                renamed: None,
                 position: Position::Clear,
                 moved: None,
             };
         }
-        let position_of = |moved: &Change| Position::of(failure, blamed, moved.to.as_ref());
-        let mut moved = moves_of(transition, blamed, container)
-            .max_by_key(|moved| position_of(moved))
-            .cloned();
-        let is_reached = moved
-            .as_ref()
-            .is_some_and(|moved| position_of(moved).is_reached());
-        // Another release may have recorded the same move under another name or value.
-        if !is_reached
-            && let Some(as_recorded) = other_reading::move_as_recorded(transition, failure, blamed)
-            && !is_other_file(after, blamed, &as_recorded)
-        {
-            moved = Some(as_recorded);
-        }
-        let position = moved
-            .as_ref()
-            .map_or_else(|| Position::in_state(failure, blamed, after), position_of);
+        let renamed = match relation {
+            Relation::OtherService => None,
+            Relation::SameWorkload | Relation::SameService => {
+                after.in_renamed_file(&blamed.setting)
+            }
+        };
+        let renamed = renamed.map(|setting| Change {
+            setting,
+            ..blamed.clone()
+        });
+        let sought = renamed.as_ref().unwrap_or(blamed);
+        let moved = worst_move(transition, failure, sought, container);
+        let position = match &moved {
+            Some(moved) => Position::of_move(failure, sought, moved),
+            None => Position::in_state(failure, sought, after),
+        };
         Self {
             blamed,
+            renamed,
             position,
             moved,
         }
+    }
+
+    /// The blamed setting as the proposed state would name it.
+    pub fn sought(&self) -> &Change {
+        self.renamed.as_ref().unwrap_or(self.blamed)
     }
 
     /// Moving an amount back towards the good value is never a repeat.
@@ -173,6 +227,25 @@ impl<'a> Part<'a> {
             _ => false,
         }
     }
+}
+
+/// The transition's change to the blamed setting that is most like the failure's.
+fn worst_move(
+    transition: &Transition,
+    failure: &Record,
+    blamed: &Change,
+    container: Option<&Text>,
+) -> Option<Change> {
+    let position_of = |moved: &&Change| Position::of(failure, blamed, moved.to.as_ref());
+    let moved = moves_of(transition, blamed, container).max_by_key(position_of);
+    // Another release may have recorded the same move under another name or value.
+    if !moved.is_some_and(|moved| position_of(&moved).is_reached())
+        && let Some(as_recorded) = other_reading::move_as_recorded(transition, failure, blamed)
+        && !is_other_file(&transition.after, blamed, &as_recorded)
+    {
+        return Some(as_recorded);
+    }
+    moved.cloned()
 }
 
 /// The transition's changes to the blamed setting, in `container` or in any.

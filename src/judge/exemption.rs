@@ -35,8 +35,8 @@ impl<'a> Exemption<'a> {
         if finding.verdict != Verdict::Hold {
             return finding;
         }
-        if let Some(caveat) = self.way_back {
-            finding.soften(caveat);
+        if let Some(caveat) = &self.way_back {
+            finding.soften(caveat.clone());
         } else if holds_only_undo(self.case, &finding) {
             finding.soften(Caveat::PartUndoesLatest);
         } else if self.case.transition.is_owned {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Case, Finding, Rule};
 use crate::{
-    api::{Cleared, Record, Symptom, Trigger, Verdict},
+    api::{Cleared, Record, Rollout, Symptom, Trigger, Verdict},
     blame::net,
     history::Relation,
 };
@@ -35,7 +35,7 @@ pub fn find(case: Case<'_>) -> Option<Finding> {
 
 /// The record that best says how the proposed state fared: the newest with a clear outcome and the same spelling.
 ///
-/// One with another spelling counts only if these settings have never run well in any.
+/// One with other comments comes next. One with another spelling counts only if these settings have never run well in any.
 fn last_visit(case: Case<'_>) -> Option<&Arc<Record>> {
     let transition = case.transition;
     let is_visit = |record: &&'_ Arc<Record>| record.ran_well() || shows_fault(record);
@@ -44,12 +44,19 @@ fn last_visit(case: Case<'_>) -> Option<&Arc<Record>> {
         .filter(is_visit)
         .filter(|record| case.ends_in_state_of(record))
         .collect();
-    let is_spelt_alike = |record: &&Arc<Record>| {
-        record
-            .rollout()
-            .is_some_and(|rollout| !transition.after.is_respelt(&rollout.after))
+    let after = &transition.after;
+    let newest = |is_alike: &dyn Fn(&Rollout) -> bool| {
+        visits
+            .iter()
+            .copied()
+            .find(|record| record.rollout().is_some_and(is_alike))
     };
-    if let Some(alike) = visits.iter().copied().find(is_spelt_alike) {
+    // A failure that followed nothing but a comment says nothing of the same settings with other comments.
+    let is_spelt_alike =
+        |rollout: &Rollout| !after.is_respelt(&rollout.after) && !rollout.changes_only_comments();
+    if let Some(alike) =
+        newest(&|rollout| !after.is_retyped(&rollout.after)).or_else(|| newest(&is_spelt_alike))
+    {
         return Some(alike);
     }
     if transition.changes.is_empty() || visits.iter().any(|record| record.ran_well()) {

@@ -9,6 +9,7 @@ use super::{Caveat, MOST_CITED};
 use crate::{
     api::{AssessmentSummary, Change, Digest, Foreseen, Record, Text, Verdict},
     history::{Relation, citable, mask_exposed},
+    model::Value,
     objects::NeighbourKey,
 };
 
@@ -58,6 +59,9 @@ pub struct Match {
     /// Of the setting and its new value, for the override token. It is made before anything is masked.
     #[serde(skip)]
     pub(super) digest: Digest,
+    /// The value with which the workload last ran well.
+    #[serde(skip)]
+    pub(super) good: Option<Value>,
 }
 
 impl Match {
@@ -70,6 +74,7 @@ impl Match {
             mask_exposed(&mut before);
         }
         Self {
+            good: now.from.clone(),
             now,
             before,
             digest,
@@ -153,7 +158,7 @@ impl Finding {
     }
 
     pub fn sentence(&self) -> String {
-        match self.caveat {
+        match &self.caveat {
             Some(caveat) => format!("{}, but {caveat}", self.headline),
             None => self.headline.clone(),
         }

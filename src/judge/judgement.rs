@@ -6,10 +6,10 @@ use jiff::Timestamp;
 
 use super::{
     Case, Comparison, Finding, MOST_CITED, Rule, clearing, exemption::Exemption, failed_state,
-    finding, going_back, lesson, prose, repeat, resemblance, score::Odds, stored, usage,
+    finding, going_back, lesson, pins, prose, repeat, resemblance, score::Odds, stored, usage,
 };
 use crate::{
-    api::{AssessmentSummary, Verdict},
+    api::{AssessmentSummary, Change, Verdict},
     change::Transition,
     history::History,
 };
@@ -93,7 +93,7 @@ fn rank(case: Case<'_>, odds: &Odds, findings: &mut [Finding]) -> (Verdict, u8) 
 
 /// What the records say of the change, and the value of [`Judgement::is_going_back`].
 fn of_history(case: Case<'_>) -> (Vec<Finding>, bool) {
-    let comparisons = Comparison::all(case);
+    let mut comparisons = Comparison::all(case);
     let failed_state = failed_state::find(case);
     // A state that failed is no way back, even if it has also run well.
     if failed_state.is_none()
@@ -106,6 +106,7 @@ fn of_history(case: Case<'_>) -> (Vec<Finding>, bool) {
         );
     }
 
+    pins::apply(case, &mut comparisons);
     let exemption = Exemption::of(case);
     let mut findings: Vec<_> = of_failures(case, &comparisons)
         .into_iter()
@@ -155,12 +156,15 @@ fn of_failures(case: Case<'_>, comparisons: &[Comparison<'_>]) -> Vec<Finding> {
 
 fn holds_on_same_settings(findings: &[Finding], comparison: &Comparison<'_>) -> usize {
     let is_same_hold = |finding: &&Finding| {
-        let held = finding
-            .matches
-            .iter()
-            .map(|matched| &matched.before.setting);
+        let is_held = |blamed: &Change| {
+            finding
+                .matches
+                .iter()
+                .any(|matched| matched.before.setting == blamed.setting)
+        };
         finding.verdict == Verdict::Hold
-            && held.eq(comparison.blamed().map(|blamed| &blamed.setting))
+            && finding.matches.len() == comparison.parts.len()
+            && comparison.blamed().all(is_held)
     };
     findings.iter().filter(is_same_hold).count()
 }

@@ -1,35 +1,26 @@
-//! Rule 4: a repeat only warns where it differs from the failure in a way that may be the fix.
+//! Rule 4: a repeat only warns where something else differs from the failure, and may be the fix.
+//!
+//! | The failure | What may be its fix |
+//! |---|---|
+//! | Only amounts, since too little stays too little | What bears on that amount: more memory, a smaller heap, another probe |
+//! | Anything else | Also any new setting, newer code, or a Secret |
 
-use super::{Case, Caveat, Comparison, going_back, other_reading};
+use std::cmp::Ordering;
+
+use super::{Case, Caveat, Comparison, other_reading};
 use crate::{
-    api::{Change, Record, Text},
-    blame::{Position, RECENT, direction, is_respelt, newer_image_may_fix},
-    model::{Amount, Field, Path, ProbeTiming, Value, image},
+    api::{Change, Digest, MovedChecksum, Record, Symptom, Text},
+    blame::{
+        Position, RECENT, circumstances, config_maps_of, container_for, direction,
+        newer_image_may_fix, unaccounted,
+    },
+    model::{Amount, Field, Path, Value, image},
 };
 
-type Test = fn(Case<'_>, &Comparison<'_>) -> Option<Caveat>;
-
 /// The first that applies is the one that people are told.
-const TESTS: [Test; 8] = [
-    other_load,
-    more_memory,
-    respelt,
-    newer_image,
-    workload_may_follow,
-    removal_is_replaced,
-    list_has_shifted,
-    something_else_changes,
-];
-
 pub fn find(case: Case<'_>, repeat: &Comparison<'_>) -> Option<Caveat> {
-    TESTS.iter().find_map(|test| test(case, repeat))
-}
-
-fn other_load(_: Case<'_>, repeat: &Comparison<'_>) -> Option<Caveat> {
-    let blames_resources = repeat
-        .blamed()
-        .any(|blamed| blamed.setting.field() == Field::Resources);
-    (blames_resources && !repeat.is_here()).then_some(Caveat::OtherLoad)
+    let tests = [more_memory, newer_image, other_change, other_secret];
+    tests.iter().find_map(|test| test(case, repeat))
 }
 
 /// The failure ran out of memory, and the container now has a higher limit or none.
@@ -47,28 +38,26 @@ fn more_memory(case: Case<'_>, repeat: &Comparison<'_>) -> Option<Caveat> {
     has_more.then_some(Caveat::MoreMemory)
 }
 
-fn respelt(case: Case<'_>, repeat: &Comparison<'_>) -> Option<Caveat> {
-    let after = &case.transition.after;
-    repeat
-        .blamed()
-        .any(|blamed| is_respelt(repeat.record, blamed, after))
-        .then_some(Caveat::Respelt)
-}
-
+/// A release's ConfigMap arrives ahead of its workload, and so of any newer image.
 fn newer_image(case: Case<'_>, repeat: &Comparison<'_>) -> Option<Caveat> {
     if !newer_image_may_fix(repeat.record) {
         return None;
     }
-    let known = images_known_at(case, repeat.record);
-    let is_newer = |image: &Text| !known.contains(&image::without_registry(image));
-    case.transition
+    let (transition, known) = (case.transition, images_known_at(case, repeat.record));
+    if transition
         .after
         .images()
-        .any(is_newer)
-        .then_some(Caveat::NewerImage)
+        .any(|image| !known.contains(&image::identity(image)))
+    {
+        return Some(Caveat::NewerImage);
+    }
+    let may_follow = transition.is_config_map_alone()
+        && transition.release.is_some()
+        && !repeat.was_just_rolled_back();
+    may_follow.then_some(Caveat::ImageMayFollow)
 }
 
-/// The images that this workload or the failed one had run by the time of the failure, without their registries.
+/// The images that this workload or the failed one had run by the time of the failure.
 fn images_known_at<'a>(case: Case<'a>, failure: &'a Record) -> Vec<&'a str> {
     let mut known: Vec<&str> = Vec::new();
     for target in [&failure.target(), &case.transition.target] {
@@ -97,122 +86,118 @@ fn images_known_at<'a>(case: Case<'a>, failure: &'a Record) -> Vec<&'a str> {
                 .map(Value::text),
         );
     }
-    known.into_iter().map(image::without_registry).collect()
+    known.into_iter().map(image::identity).collect()
 }
 
-/// A ConfigMap arrives ahead of its workload, which may bring what makes it safe.
-fn workload_may_follow(case: Case<'_>, repeat: &Comparison<'_>) -> Option<Caveat> {
-    if !case.transition.is_config_map_alone() {
-        return None;
-    }
-    let is_in_release = case.transition.release.is_some();
-    if is_in_release && going_back::awaits_good_template(case) {
-        return Some(Caveat::ReleaseMayBeGoingBack);
-    }
-    // A sync would otherwise store the value again at once, and the rollback would not last.
-    if was_just_rolled_back(case, repeat) {
-        return None;
-    }
-    if repeat
-        .record
-        .fix()
-        .iter()
-        .any(|fix| fix.config_map.is_none())
-    {
-        return Some(Caveat::FixMayFollow);
-    }
-    (is_in_release && newer_image_may_fix(repeat.record)).then_some(Caveat::ImageMayFollow)
+fn other_change(case: Case<'_>, repeat: &Comparison<'_>) -> Option<Caveat> {
+    let (failure, stored) = (repeat.record, case.stored_edits());
+    let mut changes = case.transition.changes.iter().chain(&stored);
+    let bears_on_it = |change: &Change| repeat.blamed().any(|blamed| relieves(change, blamed));
+    // What a person saw go wrong is not put right by newer code alone.
+    let may_mend = |change: &Change| failure.has_failed_pods() || !change.setting.is_image();
+    let takes_any_fix = takes_any_fix(repeat);
+
+    let may_be_fix = changes.any(|change| {
+        ((takes_any_fix && may_mend(change)) || bears_on_it(change)) && is_new(case, repeat, change)
+    }) || changes_since(case, failure)
+        .any(|change| bears_on_it(change) && is_new(case, repeat, change))
+        || (takes_any_fix && respells_config(case, repeat));
+    may_be_fix.then_some(Caveat::OtherChange)
 }
 
-/// Whether Precedent has lately rolled this workload back from a failure that blames only ConfigMaps.
-fn was_just_rolled_back(case: Case<'_>, repeat: &Comparison<'_>) -> bool {
-    let rollback = repeat.record.spec.rollback.as_ref();
-    let holds_until = rollback.and_then(|rollback| rollback.holds_until);
-    repeat.is_here()
-        && holds_until.is_some_and(|until| case.now <= until)
-        && repeat.blamed().all(|blamed| blamed.config_map.is_some())
-}
-
-/// A removal failed, and the proposal only seems to repeat it.
-fn removal_is_replaced(case: Case<'_>, repeat: &Comparison<'_>) -> Option<Caveat> {
-    let is_untried = |change: &&Change| {
-        let mut failed = repeat.record.spec.changes.iter();
-        !failed.any(|failed| failed.setting == change.setting && failed.to == change.to)
-    };
-    for removed in repeat.blamed().filter(|blamed| blamed.to.is_none()) {
-        let mut new_changes = case.transition.changes.iter().filter(is_untried);
-        if let Some(caveat) = new_changes.find_map(|change| replaces(change, &removed.setting)) {
-            return Some(caveat);
-        }
-    }
-    None
-}
-
-/// How `change` may make up for a setting that is removed.
-fn replaces(change: &Change, removed: &Path) -> Option<Caveat> {
-    match (removed.field(), change.setting.field(), &change.to) {
-        (Field::Variable | Field::File, Field::MissingConfigMap, Some(_)) => {
-            Some(Caveat::MayBeInConfigMap)
-        }
-        (Field::Variable, Field::SecretVariables, Some(_)) => Some(Caveat::MayBeInSecret),
-        (Field::Probe(probe), _, None)
-            if change.setting == Path::probe(probe, ProbeTiming::Period) =>
-        {
-            Some(Caveat::ProbeIsGone)
-        }
-        _ => None,
-    }
-}
-
-/// An item with no name is known by its position, at which another may stand now.
-fn list_has_shifted(case: Case<'_>, repeat: &Comparison<'_>) -> Option<Caveat> {
-    let is_untouched_then = |change: &Change| {
-        !repeat
-            .record
-            .spec
-            .changes
-            .iter()
-            .any(|failed| failed.setting == change.setting)
-    };
-    let has_shifted = |list: Path| {
-        case.transition
-            .changes
-            .iter()
-            .any(|change| change.setting.is_within(&list) && is_untouched_then(change))
-    };
-    let mut lists = repeat
-        .blamed()
-        .filter_map(|blamed| blamed.setting.positional_list());
-    lists.any(has_shifted).then_some(Caveat::ListHasShifted)
-}
-
-/// A person who tries again after pods failed usually brings the fix along.
-///
-/// That is not assumed where only amounts failed, since too little stays too little whatever else changes. Nor is it
-/// where the fix is on record, since `clearing` has then looked for that very fix.
-fn something_else_changes(case: Case<'_>, repeat: &Comparison<'_>) -> Option<Caveat> {
+/// A person who tries again usually brings the fix along. Where the fix is on record, `clearing` has looked for it.
+fn takes_any_fix(repeat: &Comparison<'_>) -> bool {
     let failure = repeat.record;
     let is_only_amounts = repeat.blamed().all(|blamed| direction(blamed).is_some());
-    if !failure.has_failed_pods() || is_only_amounts || !failure.fix().is_empty() {
-        return None;
-    }
-    let is_new = |change: &Change| {
-        !was_part_of(failure, change)
-            && !other_reading::is_recorded_otherwise(case.transition, failure, change)
-    };
-    if case.transition.changes.iter().any(is_new) || case.stored_edits().iter().any(is_new) {
-        return Some(Caveat::OtherChange);
-    }
-    case.transition
-        .changes_secret()
-        .then_some(Caveat::SecretChange)
+    let was_seen = failure.has_failed_pods() || failure.symptom() == Some(Symptom::Reported);
+    was_seen && !is_only_amounts && failure.fix().is_empty()
 }
 
-/// Whether the failure made this change too, or one that this goes beyond. Two removals must be of the same item.
-fn was_part_of(failure: &Record, change: &Change) -> bool {
-    failure.spec.changes.iter().any(|failed| {
+/// Whether `change` makes room for an amount that failed: a smaller heap under a memory limit, or more time from a probe.
+fn relieves(change: &Change, blamed: &Change) -> bool {
+    match (blamed.setting.field(), change.setting.field()) {
+        (Field::Probe(failed), Field::Probe(probe)) => {
+            probe != failed || direction(change) != Some(Ordering::Less)
+        }
+        _ if blamed.setting == Path::MEMORY_LIMIT => {
+            change.setting.is_memory_budget() && direction(change) != Some(Ordering::Greater)
+        }
+        _ => false,
+    }
+}
+
+/// The workload's changes after the failure that are still in effect.
+fn changes_since<'a>(case: Case<'a>, failure: &'a Record) -> impl Iterator<Item = &'a Change> {
+    let later = case
+        .rollouts()
+        .take_while(|record| record.spec.changed_at > failure.spec.changed_at);
+    let changes = later.flat_map(|record| &record.spec.changes);
+    changes.filter(move |change| {
+        !failure.touches(change) && case.transition.after.value_of(change) == change.to.as_ref()
+    })
+}
+
+/// Whether the failure lacked this change, and any that it goes beyond. Two removals must be of the same item.
+fn is_new(case: Case<'_>, repeat: &Comparison<'_>, change: &Change) -> bool {
+    let failure = repeat.record;
+    let is_same = |failed: &Change| {
         failed.setting == change.setting
+            && change
+                .setting_ref()
+                .is_in(container_for(failure, failed, &case.transition.after))
             && (change.to.is_some() || failed.item() == change.item())
             && Position::of(failure, failed, change.to.as_ref()).is_reached()
-    })
+    };
+    let renamed = repeat.parts.iter().filter_map(|part| part.renamed.as_ref());
+    !failure.spec.changes.iter().chain(renamed).any(is_same)
+        && !other_reading::is_recorded_otherwise(case.transition, failure, change)
+}
+
+/// Newer code may be stricter about how its files are written, such as about a last line break.
+fn respells_config(case: Case<'_>, repeat: &Comparison<'_>) -> bool {
+    let (failure, transition) = (repeat.record, case.transition);
+    if !failure.has_failed_pods() || !repeat.blamed().all(|blamed| blamed.setting.is_image()) {
+        return false;
+    }
+    if let Some(rollout) = failure.rollout()
+        && failure.is_read_as_today()
+        && case.ends_in(&rollout.after)
+    {
+        return transition.after.is_respelt(&rollout.after);
+    }
+    let mut earlier = transition.before.iter().chain(&transition.before_edit);
+    earlier.any(|state| state.has_file_respelt_in(&transition.after))
+}
+
+/// A checksum that moved with the failure is not as it was then, or the retry moves one of its own.
+fn other_secret(case: Case<'_>, repeat: &Comparison<'_>) -> Option<Caveat> {
+    let (failure, template) = (repeat.record, case.transition.after.template.as_ref()?);
+    let is_as_then = |then: &MovedChecksum| {
+        let now = template
+            .checksum(&then.name)
+            .map(Digest::sixteen_bits);
+        repeat.is_here() && now.is_some() && now == then.bits
+    };
+    let mut differing = circumstances(failure);
+    differing.retain(|then| !is_as_then(then));
+
+    let moved = case.transition.moved_checksums();
+    if differing.is_empty() && !moved.is_empty() && takes_any_fix(repeat) {
+        let stored = case.stored_edits();
+        let edited = config_maps_of(case.transition.changes.iter().chain(&stored));
+        differing = unaccounted(&moved, edited.len());
+        let is_nothing_new = |now: &MovedChecksum| {
+            let mut same = failure
+                .checksums()
+                .iter()
+                .filter(|then| then.name == now.name);
+            same.any(|then| then.always_moves || is_as_then(then))
+        };
+        differing.retain(|now| !is_nothing_new(now));
+    }
+    let names: Vec<_> = differing
+        .iter()
+        .map(|checksum| checksum.name.clone())
+        .collect();
+    (!names.is_empty()).then_some(Caveat::OtherSecret(names))
 }

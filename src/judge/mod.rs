@@ -6,9 +6,9 @@
 //! | Rule | Where |
 //! |---|---|
 //! | 1. Going back always works | [`going_back`], [`exemption`] |
-//! | 2. A repeat is held | [`repeat`], [`stored`] |
+//! | 2. A repeat is held | [`repeat`], [`stored`], [`pins`] |
 //! | 3. Success clears | [`clearing`] |
-//! | 4. Weak or stale evidence only warns | `blame::weakness`, [`may_be_fix`] |
+//! | 4. Weak or stale evidence only warns | `blame::weakness`, [`may_differ`], [`may_be_fix`] |
 //! | 5. A full cluster is nobody's fault | `blame::blamed`, `blame::weakness` |
 //! | 6. Resemblance warns | [`resemblance`], [`failed_state`] |
 //! | 7. What a consumer needs | [`losses`] |
@@ -32,8 +32,10 @@ mod judgement;
 mod lesson;
 mod losses;
 mod may_be_fix;
+mod may_differ;
 mod other_reading;
 mod overrides;
+mod pins;
 mod plans;
 mod prose;
 mod recalled;

@@ -7,7 +7,7 @@ use crate::{
     api::{Change, Record},
     blame::{Position, value_in},
     change::{State, Transition},
-    model::{Field, Value},
+    model::{Field, Path, Value},
 };
 
 /// The transition's move to a blamed value, spelt as the record spells it. The override token depends on that.
@@ -38,7 +38,9 @@ pub fn move_as_recorded(
 /// A masked line or script has no name that two maskers agree on, so any new one in the same file or command counts.
 fn new_secret_in_place_of(transition: &Transition, blamed: &Change) -> Option<Change> {
     let is_in_its_place = |change: &&Change| {
-        let is_unnamed = change.setting.is_line() || change.setting.field() == Field::Command;
+        let is_unnamed = blamed.setting.is_line()
+            || change.setting.is_line()
+            || change.setting.field() == Field::Command;
         is_unnamed && change.is_masked() && change.setting.origin() == blamed.setting.origin()
     };
     transition.changes.iter().find(is_in_its_place).cloned()
@@ -55,6 +57,11 @@ pub fn is_recorded_otherwise(transition: &Transition, failure: &Record, change: 
             .after
             .was_read_for(&rollout.after, &change.setting)
     }) {
+        return true;
+    }
+    if change.setting.field() == Field::File
+        && is_same_by_line(transition, failure, &change.setting.origin())
+    {
         return true;
     }
     let is_listed = |failed: &Change| {
@@ -76,6 +83,26 @@ pub fn is_recorded_otherwise(transition: &Transition, failure: &Record, change: 
             || (!is_listed(failed) && may_stand_for(change, failed));
         may_be_same && has(&transition.after, failure, failed)
     })
+}
+
+/// Whether the record has the file's edit by line, and the transition changes no other line of it.
+fn is_same_by_line(transition: &Transition, failure: &Record, file: &Path) -> bool {
+    let nothing = State::default();
+    let before = transition.before.as_deref().unwrap_or(&nothing);
+    let is_recorded = |line: &Change| {
+        let mut failed = failure.spec.changes.iter();
+        failed.any(|failed| failed.setting == line.setting && failed.to == line.to)
+    };
+    let has_lines = failure
+        .spec
+        .changes
+        .iter()
+        .any(|failed| failed.setting.is_line() || failed.setting == *file);
+    if !has_lines {
+        return false;
+    }
+    let lines = before.line_changes_to(&transition.after, file);
+    !lines.is_empty() && lines.iter().all(is_recorded)
 }
 
 fn has(state: &State, failure: &Record, failed: &Change) -> bool {

@@ -5,12 +5,14 @@ use super::{
     clearing::{
         Standing, {self},
     },
+    comparison::Pin,
     exemption::has_soaked_here,
-    may_be_fix,
+    may_be_fix, may_differ,
 };
 use crate::{
     api::{Source, Verdict},
     blame::{Position, weakness},
+    model::Field,
 };
 
 /// A hold, unless the failure has been cleared, its evidence is weak, or it was too far away.
@@ -21,8 +23,7 @@ pub fn find(case: Case<'_>, repeat: &Comparison<'_>) -> Finding {
         Standing::PartlyFixed => finding.soften(Caveat::PartlyFixed),
         Standing::Open => {}
     }
-    let weak = weakness(repeat.record, case.now).map(Caveat::Weak);
-    if let Some(caveat) = weak.or_else(|| may_be_fix::find(case, repeat)) {
+    if let Some(caveat) = benefit_of_doubt(case, repeat) {
         finding.rule = Rule::WeakEvidence;
         finding.soften(caveat);
     } else if let Some(caveat) = stays_local(case, repeat) {
@@ -31,15 +32,30 @@ pub fn find(case: Case<'_>, repeat: &Comparison<'_>) -> Finding {
     finding
 }
 
+fn benefit_of_doubt(case: Case<'_>, repeat: &Comparison<'_>) -> Option<Caveat> {
+    let weak = weakness(repeat.record, case.now).map(Caveat::Weak);
+    let caveat = weak.or_else(|| may_differ::find(case, repeat));
+    match repeat.pinned {
+        Some(_) => caveat,
+        None => caveat.or_else(|| may_be_fix::find(case, repeat)),
+    }
+}
+
 fn headline(repeat: &Comparison<'_>) -> String {
+    let place = if repeat.is_here() {
+        "before".into()
+    } else {
+        format!("in {}", repeat.record.place())
+    };
     let happened = match repeat.record.symptom() {
         Some(_) => "failed",
         None => "was rolled back",
     };
-    if repeat.is_here() {
-        format!("this change {happened} before")
-    } else {
-        format!("this change {happened} in {}", repeat.record.place())
+    match repeat.pinned {
+        Some(Pin::ByErrors) => {
+            format!("this change {happened} {place}, and the errors of several failures name it")
+        }
+        Some(Pin::ByPerson) | None => format!("this change {happened} {place}"),
     }
 }
 
@@ -47,6 +63,12 @@ fn headline(repeat: &Comparison<'_>) -> String {
 fn stays_local(case: Case<'_>, repeat: &Comparison<'_>) -> Option<Caveat> {
     if repeat.is_here() {
         return None;
+    }
+    if repeat
+        .blamed()
+        .any(|blamed| blamed.setting.field() == Field::Resources)
+    {
+        return Some(Caveat::OtherLoad);
     }
     let scopes = case.history.scopes();
     if scopes

@@ -54,6 +54,11 @@ fn within_service(case: Case<'_>, comparison: &Comparison<'_>) -> Option<&'stati
         Some("this is part of a change that failed")
     } else if parts
         .iter()
+        .any(|part| part.position == Position::Between && part.blamed.setting.is_image())
+    {
+        Some("this is much like an image that failed")
+    } else if parts
+        .iter()
         .any(|part| is_untried_amount(case, failure, part))
     {
         Some("this is close to a value that failed")

@@ -7,10 +7,10 @@ use std::collections::BTreeSet;
 
 use super::{
     Case, Caveat, Comparison, Finding, MOST_CITED, Match, Override, Rule, exemption::Exemption,
-    going_back, repeat, restore,
+    going_back, pins, repeat, restore,
 };
 use crate::{
-    api::Verdict,
+    api::{Change, Verdict},
     change::{Edited, Intent, State, Transition},
     objects::{ConfigMap, workload::TemplateHash},
 };
@@ -78,10 +78,10 @@ fn repeats(case: Case<'_>) -> Vec<Finding> {
         .transition
         .changes
         .iter()
-        .map(|change| &change.setting)
+        .map(Change::setting_ref)
         .collect();
     let mut edits = case.stored_edits();
-    edits.retain(|edit| !moved.contains(&edit.setting));
+    edits.retain(|edit| !moved.contains(&edit.setting_ref()));
     if edits.is_empty() || !starts_pods(case.transition) {
         return Vec::new();
     }
@@ -90,14 +90,15 @@ fn repeats(case: Case<'_>) -> Vec<Finding> {
         transition: &with_edits,
         ..case
     };
-    let comparisons = Comparison::all(whole);
+    let mut comparisons = Comparison::all(whole);
     if going_back::is_whole_return(whole, &comparisons) {
         return Vec::new();
     }
 
+    pins::apply(whole, &mut comparisons);
     let exemption = Exemption::of(whole);
     let is_stored = |matched: &mut Match| {
-        matched.now.config_map.is_some() && !moved.contains(&matched.now.setting)
+        matched.now.config_map.is_some() && !moved.contains(&matched.now.setting_ref())
     };
     let (mut holds, mut warnings) = (0, 0);
     let mut findings = Vec::new();

@@ -2,8 +2,6 @@
 
 use std::{cmp::Ordering, sync::Arc};
 
-use jiff::SignedDuration;
-
 use super::{Case, Finding, Rule};
 use crate::{
     api::{Change, Elapsed, Foreseen, Record, Text, Usage, Verdict},
@@ -50,12 +48,14 @@ fn killed_while_starting(case: Case<'_>, change: &Change) -> Option<Finding> {
         return None;
     }
     let (container, before) = (change.container.as_ref()?, case.transition.before.as_ref()?);
-    let (probe, kills_at) = deadline(&case.transition.after, container)?;
+    let (probe, kills_at) = case.transition.after.deadline(Some(container))?;
     let (record, Elapsed(startup)) = remembered(case, container, |usage| usage.startup)?;
     // A container that was ready when first asked may have been ready long before.
     let is_known = first_asked(before, container).is_none_or(|asked| startup.as_secs() > asked);
     // One that outlived as short a deadline answers this probe before it is ready.
-    let is_new = deadline(before, container).is_none_or(|(_, killed_at)| killed_at >= startup);
+    let is_new = before
+        .deadline(Some(container))
+        .is_none_or(|(_, killed_at)| killed_at >= startup);
     if kills_at >= startup || !is_known || !is_new {
         return None;
     }
@@ -88,18 +88,6 @@ fn remembered<'a, T>(
             .find(|usage| usage.container == *container)?;
         Some((record, figure(usage)?))
     })
-}
-
-/// The probe that kills a container that has not started, and when. A startup probe holds the liveness probe back.
-fn deadline(state: &State, container: &Text) -> Option<(Probe, SignedDuration)> {
-    [Probe::Startup, Probe::Liveness]
-        .into_iter()
-        .find_map(|probe| {
-            let number = |timing| state.probe(Some(container), probe, timing);
-            let tries = number(ProbeTiming::Period)? * number(ProbeTiming::FailureThreshold)?;
-            let delay = number(ProbeTiming::InitialDelay).unwrap_or_default();
-            Some((probe, SignedDuration::from_secs(delay + tries)))
-        })
 }
 
 /// The seconds after which the probes could first have found the container ready.

@@ -40,6 +40,15 @@ impl Path {
         HEAP_OPTIONS.iter().any(is_option) || words(self.leaf()).any(|word| among(word, &["heap"]))
     }
 
+    /// Whether it tells a program how much to keep in memory: a heap, a cache or a buffer.
+    pub fn is_memory_budget(&self) -> bool {
+        let is_about_memory = |word| listed(word, "cache buffer buffers memory mem maxmemory");
+        self.is_heap_size()
+            || self
+                .own_name()
+                .is_some_and(|name| words(name).any(is_about_memory))
+    }
+
     /// Whether it needs something that only some nodes have: a volume, or a port of their own.
     pub fn ties_pods_to_nodes(&self) -> bool {
         let path = self.as_str();

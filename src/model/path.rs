@@ -143,9 +143,21 @@ impl Path {
         }
     }
 
+    /// What names the setting within its file, if it is a part of one. That stays when the file is renamed.
+    pub fn within_file(&self) -> Option<&str> {
+        let (_, inner) = self.0.split_once(':')?;
+        (self.field() == Field::File).then_some(inner)
+    }
+
+    /// The same part of another file.
+    pub fn moved_to(&self, file: &Self) -> Option<Self> {
+        Some(Self(format_smolstr!("{file}:{}", self.within_file()?)))
+    }
+
     /// Whether the setting is one line of a file that has no keys.
     pub fn is_line(&self) -> bool {
-        self.0.starts_with("config.") && self.0.contains(":line[")
+        self.within_file()
+            .is_some_and(|inner| inner.starts_with("line["))
     }
 
     /// Whether the setting is `parent`, or lies below it.
@@ -178,8 +190,12 @@ impl<T: Into<Text>> From<T> for Path {
     }
 }
 
+/// A line's name is a digest, which would tell a person nothing.
 impl fmt::Display for Path {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_line() {
+            return write!(f, "a line of {}", self.origin());
+        }
         self.0.fmt(f)
     }
 }

@@ -141,11 +141,14 @@ enum Stage {
 
 impl Stage {
     fn of(symptom: Option<Symptom>, doubt: Option<Doubt>) -> Self {
-        use Doubt::{FewPodsFailed, NeverStarted, NodeFailed, UnknownCause};
+        use Doubt::{FewPodsFailed, InitContainerFailed, NeverStarted, NodeFailed, UnknownCause};
         match (symptom, doubt) {
-            (_, Some(NeverStarted | UnknownCause | NodeFailed | FewPodsFailed)) => {
-                Self::Unexplained
-            }
+            (
+                _,
+                Some(
+                    NeverStarted | UnknownCause | NodeFailed | FewPodsFailed | InitContainerFailed,
+                ),
+            ) => Self::Unexplained,
             (Some(Symptom::QuotaExceeded | Symptom::Unschedulable | Symptom::ImagePull), _)
             | (_, Some(Doubt::MissingSecret | Doubt::MissingObject)) => Self::NotStarted,
             (Some(Symptom::NotReady), _) => Self::NotReady,

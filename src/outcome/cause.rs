@@ -43,6 +43,8 @@ const SECRET: Cause = missing(
     Doubt::MissingSecret,
 );
 const RESOURCES: Cause = caused_by(&[Field::Resources]);
+/// The runtime itself could not start within the container's limit.
+pub const MEMORY: Cause = caused_by(&[Field::Resources, Field::RuntimeClass]);
 const SECURITY: Cause = caused_by(&[
     Field::SecurityContext,
     Field::Host,
@@ -70,7 +72,7 @@ const MOUNT: Cause = caused_by(&[
     Field::ImagePull,
 ]);
 
-/// The phrases of the API server, the kubelet and the container runtimes. The first that is found decides.
+/// The phrases of the API server, the kubelet, containerd, CRI-O, runc and crun. The first that is found decides.
 const PHRASES: &[(&str, Cause)] = &[
     // What another webhook or policy says is its owner's own text, whatever words it has.
     ("webhook", UNKNOWN),
@@ -79,6 +81,9 @@ const PHRASES: &[(&str, Cause)] = &[
     ("timed out", UNKNOWN),
     ("deadline exceeded", UNKNOWN),
     ("violates PodSecurity", SECURITY),
+    ("security context constraint", SECURITY),
+    ("OOM-killed", MEMORY),
+    ("memory limit", MEMORY),
     ("usage per ", RESOURCES),
     ("limit to request ratio", RESOURCES),
     ("resources.requests", RESOURCES),
@@ -103,10 +108,14 @@ const PHRASES: &[(&str, Cause)] = &[
     ("unable to find user", USER),
     ("exec: ", PROGRAM),
     ("exec format error", PROGRAM),
+    ("executable file ", PROGRAM),
+    ("open executable", PROGRAM),
+    ("exec container process", PROGRAM),
     ("no command specified", PROGRAM),
-    ("chdir to cwd", PROGRAM),
+    ("chdir to ", PROGRAM),
     ("subPath", MOUNT),
     ("error mounting", MOUNT),
+    ("mount \" to ", MOUNT),
 ];
 
 impl Cause {
@@ -117,8 +126,16 @@ impl Cause {
     }
 
     pub fn in_message(message: &str) -> Self {
+        // CRI-O passes on runc's log line, which has the whole cause in quotes.
+        let message = message
+            .split_once(" msg=\"")
+            .map_or(message, |(_, cause)| cause);
         // The names of the user's own objects are in quotes, and may have any of these words in them.
-        let unquoted: String = message.split('"').step_by(2).collect::<Vec<_>>().join("\"");
+        let unquoted = message
+            .split(['"', '`'])
+            .step_by(2)
+            .collect::<Vec<_>>()
+            .join("\"");
         PHRASES
             .iter()
             .find(|(phrase, _)| unquoted.contains(phrase))

@@ -1,9 +1,9 @@
 //! The status of one container, and what its last exit says.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 
-use super::cause::Cause;
+use super::cause::{self, Cause};
 use crate::api::Text;
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -51,14 +51,12 @@ pub struct Terminated {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(from = "String")]
 pub struct TerminationMessage {
-    pub mentions_oom: bool,
     pub cause: Cause,
 }
 
 impl From<String> for TerminationMessage {
     fn from(message: String) -> Self {
         Self {
-            mentions_oom: message.contains("OOM-killed"),
             cause: Cause::in_message(&message),
         }
     }
@@ -110,6 +108,28 @@ impl ContainerStatus {
             .or(exit.finished_at)
     }
 
+    /// How long it ran before its last exit, if that was with status 0.
+    pub fn clean_run(&self) -> Option<SignedDuration> {
+        let exit = self
+            .last_exit()
+            .filter(|exit| exit.exit_code == 0 && exit.ending() == Ending::Exited)?;
+        Some(exit.finished_at?.duration_since(exit.started_at?))
+    }
+
+    pub fn forget_exit(&mut self, is_ready: bool) {
+        if !self.is_running() {
+            let running = Running {
+                started_at: self.last_start(),
+            };
+            self.state = ContainerState {
+                running: Some(running),
+                ..ContainerState::default()
+            };
+            self.ready = is_ready;
+        }
+        self.last_state = ContainerState::default();
+    }
+
     /// An init container that finished has not crashed, nor has a container whose node restarted under it.
     pub fn last_crash(&self) -> Option<&Terminated> {
         let exit = self.last_exit()?;
@@ -126,7 +146,7 @@ impl Terminated {
     }
 
     pub fn ending(&self) -> Ending {
-        if self.reason == "OOMKilled" || (self.never_ran() && self.message.mentions_oom) {
+        if self.reason == "OOMKilled" || (self.never_ran() && self.message.cause == cause::MEMORY) {
             Ending::OutOfMemory
         } else if self.never_ran() {
             Ending::NeverRan

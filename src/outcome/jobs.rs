@@ -46,6 +46,17 @@ impl<'a> Observation<'a> {
         trouble.map_or(Health::Unproven, Health::Troubled)
     }
 
+    /// How the first of these Jobs to end failed, if it did.
+    pub fn failure_of_first(&self, jobs: &[Job<'a>]) -> Option<Trouble> {
+        let first = jobs.iter().find(|job| job.version.end.is_some())?;
+        match &first.version.end {
+            Some(JobEnd::Failed(at, _)) if first.has_failed() => {
+                Some(symptoms::of_failed_job(self, &first.pods, *at))
+            }
+            _ => None,
+        }
+    }
+
     fn failed_twice(&self, jobs: &[Job<'a>]) -> Option<Trouble> {
         let failed: Vec<_> = jobs.iter().filter(|job| job.has_failed()).collect();
         let [_, .., last] = failed.as_slice() else {

@@ -16,8 +16,9 @@ const MOST_BYTES: usize = 1024;
 
 const ROUTINE: &str = "info debug trace notice";
 const FATAL: &str =
-    "panic panicked fatal ftl emerg crit critical uncaught unhandled segfault segmentation";
-const WRONG: &str = "error err exception failed failure cannot unable refused denied invalid unknown missing must unterminated timeout timed";
+    "panic panicked fatal ftl emerg alert crit critical uncaught unhandled segfault segmentation";
+const WRONG: &str = "error err exception failed failure cannot unable refused denied invalid unknown missing must \
+    unterminated timeout timed unrecognized unsupported unexpected illegal malformed required bad";
 
 /// How much a line is likely to explain.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -101,11 +102,39 @@ fn most_telling(lines: Vec<Line>) -> impl Iterator<Item = Line> {
         weighed.truncate(20);
     }
     let heaviest = weighed.iter().map(|(weight, _)| *weight).max();
-    weighed
-        .into_iter()
-        .filter(move |(weight, _)| Some(*weight) == heaviest)
-        .map(|(_, line)| line)
+    let explanation = explanation_length(&weighed);
+    let lines = weighed.into_iter().enumerate();
+    lines
+        .filter(move |(from_end, (weight, _))| Some(*weight) == heaviest || *from_end < explanation)
+        .map(|(_, (_, line))| line)
         .take(50)
+}
+
+/// How many lines the program still wrote after a fatal one, if they are few and go on from it.
+///
+/// Redis, for one, first says that its file is wrong, and then which line of it. `weighed` are last first.
+fn explanation_length(weighed: &[(Weight, Line)]) -> usize {
+    let mut last = weighed.iter().take(MOST_LINES);
+    let Some(fatal) = last.position(|(weight, _)| *weight == Weight::Fatal) else {
+        return 0;
+    };
+    let goes_on = |(weight, line): &(Weight, Line)| {
+        *weight != Weight::Frame && !mentions(&line.text, ROUTINE, 8)
+    };
+    if weighed.iter().take(fatal).all(goes_on) {
+        fatal
+    } else {
+        0
+    }
+}
+
+/// Those of a failure's kept lines that say what went wrong, as opposed to what the program was doing until then.
+pub fn error_lines(kept: &[Text]) -> Vec<&str> {
+    let is_of_probe = |line: &&str| line.split_whitespace().nth(1) == Some("probe");
+    let output = kept.iter().map(Text::as_str).skip_while(is_of_probe);
+    output
+        .skip_while(|line| weight(line) < Weight::Wrong)
+        .collect()
 }
 
 /// The secrets that it was given go first. Once masked in part or clipped, one could no longer be found.
@@ -142,21 +171,23 @@ fn from_json(line: &str) -> Option<String> {
     Some(parts.join(": "))
 }
 
+/// Whether one of the line's first few words is in the list.
+fn mentions(line: &str, list: &str, within: usize) -> bool {
+    words::words(line)
+        .take(within)
+        .any(|word| words::listed(word, list))
+}
+
 fn weight(line: &str) -> Weight {
-    let mentions = |list: &str, within: usize| {
-        words::words(line)
-            .take(within)
-            .any(|word| words::listed(word, list))
-    };
     if is_frame(line) {
         Weight::Frame
     } else if is_thrown(line) {
         Weight::Fatal
-    } else if mentions(ROUTINE, 8) {
+    } else if mentions(line, ROUTINE, 8) {
         Weight::Plain
-    } else if mentions(FATAL, 40) {
+    } else if mentions(line, FATAL, 40) {
         Weight::Fatal
-    } else if mentions(WRONG, 40) || line.contains("not found") || line.contains("No such") {
+    } else if mentions(line, WRONG, 40) || line.contains("not found") || line.contains("No such") {
         Weight::Wrong
     } else {
         Weight::Plain
@@ -233,6 +264,14 @@ mod tests {
             (
                 "{\"level\":60,\"msg\":\"no database\",\"err\":{\"message\":\"refused\"},\"email\":\"a@example.com\"}\n{\"level\":30,\"msg\":\"bye\"}".into(),
                 "fatal: no database: refused",
+            ),
+            (
+                "\n*** FATAL CONFIG FILE ERROR ***\nReading the configuration file, at line 2\n>>> 'maxmemory 10xb'\nargument must be a memory value".into(),
+                "*** FATAL CONFIG FILE ERROR *** | Reading the configuration file, at line 2 | >>> 'maxmemory 10xb' | argument must be a memory value",
+            ),
+            (
+                "[ALERT] (1) : config : parsing [a:3]: Missing LF on last line\n[ALERT] (1) : config : Fatal errors found".into(),
+                "[ALERT] (1) : config : parsing [a:3]: Missing LF on last line | [ALERT] (1) : config : Fatal errors found",
             ),
             ("starting\nunknown flag --batch-size\nusage: server".into(), "unknown flag --batch-size"),
         ] {

@@ -24,7 +24,7 @@ mod trouble;
 pub use health::Health;
 use jiff::{SignedDuration, Timestamp};
 pub use jobs::Job;
-pub use last_words::last_words;
+pub use last_words::{error_lines, last_words};
 pub use log_tail::LogTail;
 pub use observation::Observation;
 pub use pod::{Exits, Pod};
@@ -52,10 +52,10 @@ pub enum Evidence<'a> {
     Pods(&'a Health, Timing),
     /// How its pods were when it was replaced or deleted.
     LastLook(&'a Health),
-    /// It was undone, none of its pods had become ready, and they usually take this long.
+    /// It was undone, none of its pods had become ready, and they may take this long.
     GivenUp {
         health: &'a Health,
-        usual_startup: SignedDuration,
+        patience: SignedDuration,
     },
     /// Its rollout cannot go on until someone does this.
     Blocked(Option<Text>),
@@ -127,10 +127,10 @@ fn weigh(record: &Record, evidence: Evidence<'_>, now: Timestamp) -> Conclusion 
         (
             Evidence::GivenUp {
                 health: Health::Troubled(trouble),
-                usual_startup,
+                patience,
             },
             Pending,
-        ) if had_time_to_start(trouble, usual_startup, now) => never_ready(trouble, now),
+        ) if had_time_to_start(trouble, patience, now) => never_ready(trouble, now),
         (Evidence::Metrics(measurement, soak), Pending) => {
             by_metrics::outcome(measurement, soak, now)
         }
@@ -170,9 +170,9 @@ fn failure(symptom: Symptom, now: Timestamp) -> Outcome {
     }
 }
 
-/// Whether a container has been running, and not ready, for far longer than it usually needs.
-fn had_time_to_start(trouble: &Trouble, usual_startup: SignedDuration, now: Timestamp) -> bool {
-    let long_enough = LEAST_WAIT.max(usual_startup.saturating_mul(3));
+/// Whether a container has been running, and not ready, for longer than it may take to start.
+fn had_time_to_start(trouble: &Trouble, patience: SignedDuration, now: Timestamp) -> bool {
+    let long_enough = LEAST_WAIT.max(patience);
     trouble.symptom == Symptom::NotReady
         && trouble.is_running
         && now.duration_since(trouble.since) >= long_enough

@@ -85,6 +85,15 @@ impl<'a> Observation<'a> {
         !self.containers.contains(&container)
     }
 
+    /// Whether anything that has changed reaches this container. A setting of the whole pod does.
+    pub(super) fn touches(&self, container: &Text) -> bool {
+        self.changes.is_empty()
+            || self
+                .changes
+                .iter()
+                .any(|change| change.setting_ref().is_in(Some(container)))
+    }
+
     fn has_change(&self, pod: &Pod) -> bool {
         let (Some((from, until)), Some(started)) = (self.stale, pod.last_start()) else {
             return true;

@@ -30,8 +30,14 @@ struct NodeBinding {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Exits {
     pod: Text,
-    container: Text,
+    pub container: Text,
     count: u32,
+}
+
+impl Exits {
+    pub fn are_of(&self, pod: &Pod) -> bool {
+        self.pod == *pod.name()
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -98,6 +104,60 @@ impl Pod {
             .init_container_statuses
             .iter()
             .chain(&self.status.container_statuses)
+    }
+
+    /// Whether its init containers have yet to let any other start.
+    pub(super) fn is_initialising(&self) -> bool {
+        let status = &self.status;
+        let has_begun = |container: &ContainerStatus| container.last_start().is_some();
+        status.init_container_statuses.iter().any(has_begun)
+            && !status.container_statuses.iter().any(has_begun)
+            && !self.is_true("Initialized")
+    }
+
+    /// The containers whose exits decide whether it failed.
+    pub(super) fn deciding_containers(&self) -> &[ContainerStatus] {
+        if self.is_initialising() {
+            &self.status.init_container_statuses
+        } else {
+            &self.status.container_statuses
+        }
+    }
+
+    /// The containers that last exited with status 0, and how long each had run.
+    pub fn clean_exits(&self) -> impl Iterator<Item = (&Text, SignedDuration)> {
+        let containers = self
+            .status
+            .container_statuses
+            .iter()
+            .filter(|_| self.counts());
+        containers.filter_map(|container| Some((&container.name, container.clean_run()?)))
+    }
+
+    /// Takes a container to have run on in place of its last exit. While it waits to restart, it `is_ready`.
+    pub fn forget_exit(&mut self, container: &Text, is_ready: bool) {
+        let (created, status) = (self.created(), &mut self.status);
+        for exited in status
+            .container_statuses
+            .iter_mut()
+            .filter(|known| known.name == *container)
+        {
+            exited.forget_exit(is_ready);
+        }
+        if status
+            .container_statuses
+            .iter()
+            .all(|container| container.ready)
+        {
+            for ready in status
+                .conditions
+                .iter_mut()
+                .filter(|condition| condition.r#type == "Ready")
+            {
+                ready.status = "True".into();
+                ready.last_transition_time = Some(created);
+            }
+        }
     }
 
     fn condition(&self, name: &str) -> Option<&PodCondition> {
@@ -174,8 +234,7 @@ impl Pod {
     }
 
     pub(super) fn exits_since(&self, container: &ContainerStatus, before: &[Exits]) -> u32 {
-        let is_same =
-            |exits: &&Exits| exits.pod == *self.name() && exits.container == container.name;
+        let is_same = |exits: &&Exits| exits.are_of(self) && exits.container == container.name;
         let count_before = before.iter().find(is_same).map_or(0, |exits| exits.count);
         container.exits().saturating_sub(count_before)
     }

@@ -25,7 +25,7 @@ pub fn of_pod(seen: &Observation<'_>, pod: &Pod) -> Option<Trouble> {
     let troubles = pod.containers().filter_map(|container| {
         let trouble =
             of_waiting(seen, container, began).or_else(|| of_crash(seen, pod, container))?;
-        Some(in_container(seen, container, trouble))
+        Some(in_container(seen, pod, container, trouble))
     });
     // A sidecar that fails beside the application is an outage, whichever is seen first.
     let worst =
@@ -59,7 +59,10 @@ pub fn of_refusal(seen: &Observation<'_>) -> Option<Trouble> {
 /// By how its pods exited, if they are still there. One that ran out of memory or never ran has that symptom.
 pub fn of_failed_job(seen: &Observation<'_>, pods: &[&Pod], at: Timestamp) -> Trouble {
     for pod in pods {
-        for container in pod.containers() {
+        // A sidecar is stopped when its pod ends, and may then exit with any status.
+        let mut containers = pod.deciding_containers().iter().collect::<Vec<_>>();
+        containers.sort_by_key(|container| seen.is_injected(&container.name));
+        for container in containers {
             let Some(exit) = container.last_crash().filter(|exit| exit.exit_code != 0) else {
                 continue;
             };
@@ -71,7 +74,7 @@ pub fn of_failed_job(seen: &Observation<'_>, pods: &[&Pod], at: Timestamp) -> Tr
             }
             trouble.is_evident = true;
             trouble.pod = Some(pod.name().clone());
-            return in_container(seen, container, trouble);
+            return in_container(seen, pod, container, trouble);
         }
     }
     Trouble {
@@ -101,15 +104,18 @@ fn is_looping(seen: &Observation<'_>, pod: &Pod, container: &ContainerStatus) ->
     pod.exits_since(container, seen.exits_before) >= needed
 }
 
-/// Names the container. An injected one is no part of the change, which casts doubt on the failure.
+/// Names the container. One that is no part of the change casts doubt on the failure.
 fn in_container(
     seen: &Observation<'_>,
+    pod: &Pod,
     container: &ContainerStatus,
     mut trouble: Trouble,
 ) -> Trouble {
     trouble.container = Some(container.name.clone());
     if seen.is_injected(&container.name) {
         trouble.doubt = Some(Doubt::SidecarFailed);
+    } else if pod.is_initialising() && !seen.touches(&container.name) {
+        trouble.doubt = trouble.doubt.or(Some(Doubt::InitContainerFailed));
     }
     trouble
 }
@@ -132,8 +138,12 @@ fn of_waiting(
         "CreateContainerConfigError" | "CreateContainerError" => {
             let lead = format!("Container {name} could not be created");
             let detail = quoting(&lead, &waiting.message);
-            let trouble = Trouble::new(Symptom::ConfigError, detail, began, GRACE);
-            Some(trouble.caused_by(Cause::in_message(&waiting.message), &seen.changes))
+            let cause = Cause::in_message(&waiting.message);
+            let mut trouble = Trouble::new(Symptom::ConfigError, detail, began, GRACE);
+            if cause == cause::MEMORY {
+                trouble.symptom = Symptom::OutOfMemory;
+            }
+            Some(trouble.caused_by(cause, &seen.changes))
         }
         _ => None,
     }
@@ -217,7 +227,7 @@ fn of_unready(seen: &Observation<'_>, pod: &Pod, began: Timestamp) -> Option<Tro
             after: since.duration_since(began),
             ..Trouble::new(Symptom::NotReady, detail, started, seen.patience)
         };
-        return Some(in_container(seen, container, trouble));
+        return Some(in_container(seen, pod, container, trouble));
     }
     if seen.lacks_config {
         let detail = "Its pods need a ConfigMap, or a key, that does not exist.".into();

@@ -257,3 +257,126 @@ fn a_crash_of_a_container_that_started_with_the_edit_is_not_yet_the_edits() {
     assert_eq!(edited_at(38), None);
     assert_eq!(edited_at(30).unwrap(), "Failed/CrashLoop");
 }
+
+fn trouble_of(pod: Json) -> Trouble {
+    match health(&[pod]) {
+        Health::Troubled(trouble) => trouble,
+        other => panic!("{other:?}"),
+    }
+}
+
+/// No CRI-O runs here, so these follow the format strings of CRI-O, crun and runc.
+#[test]
+fn a_cause_is_known_in_the_words_of_each_runtime() {
+    use cause::Cause;
+    let touches = |message: &str, setting: &str| {
+        let change = Change {
+            setting: setting.into(),
+            ..Change::default()
+        };
+        Cause::in_message(message).may_come_from(&change)
+    };
+    for (message, setting) in [
+        (
+            "container create failed: executable file `serve` not found in $PATH: No such file or directory",
+            "command",
+        ),
+        (
+            "container create failed: open executable: Permission denied",
+            "command",
+        ),
+        (
+            "container create failed: chdir to `/webhook`: No such file or directory",
+            "workingDir",
+        ),
+        (
+            "container create failed: mount `/a` to `etc/b`: Not a directory",
+            "volumeMounts[/etc/b].subPath",
+        ),
+        (
+            r#"container create failed: time="2026-01-05T00:00:00Z" level=error msg="runc create failed: unable to start container process: exec: \"webhook\": executable file not found in $PATH""#,
+            "command",
+        ),
+        (
+            "container create failed: OOM: the memory limit could be too low: read from the init process",
+            "resources.limits.memory",
+        ),
+        (
+            "set memory limit 1048576 too low; should be at least 12582912 bytes",
+            "resources.limits.memory",
+        ),
+        (
+            "pods \"a\" is forbidden: unable to validate against any security context constraint",
+            "securityContext.runAsUser",
+        ),
+    ] {
+        assert!(
+            touches(message, setting) && !touches(message, "tolerations"),
+            "{message}"
+        );
+    }
+    let waiting =
+        json!({"reason": "CreateContainerError", "message": "set memory limit 4 too low"});
+    let too_low = trouble_of(pod(0, false, json!({"state": {"waiting": waiting}})));
+    assert_eq!(too_low.symptom, Symptom::OutOfMemory);
+}
+
+/// A pod with an init container `first` and a container `app`, in these states.
+fn with_init_container(first: &Json, app: &Json) -> Pod {
+    let status = json!({
+        "initContainerStatuses": [{"name": "first", "state": first}],
+        "containerStatuses": [{"name": "app", "state": app}],
+    });
+    let pod = json!({"metadata": {"creationTimestamp": at(0)}, "spec": {"nodeName": "a"}, "status": status});
+    serde_json::from_value(pod).unwrap()
+}
+
+#[test]
+fn waiting_in_an_init_container_blames_only_a_change_that_reaches_it() {
+    let pod = with_init_container(
+        &json!({"running": {"startedAt": at(1)}}),
+        &json!({"waiting": {"reason": "PodInitializing"}}),
+    );
+    let names = ["first".into(), "app".into()];
+    for (container, doubt) in [
+        (Some("app"), Some(Doubt::InitContainerFailed)),
+        (Some("first"), None),
+        (None, None),
+    ] {
+        let change = Change {
+            container: container.map(Into::into),
+            ..Change::default()
+        };
+        let observation = Observation {
+            now: at(50),
+            current: vec![&pod],
+            changes: vec![&change],
+            containers: names.iter().collect(),
+            ..Observation::default()
+        };
+        let Health::Troubled(trouble) = observation.health() else {
+            panic!("{container:?}")
+        };
+        assert_eq!((trouble.symptom, trouble.doubt), (Symptom::NotReady, doubt));
+    }
+}
+
+#[test]
+fn a_failed_job_is_not_pinned_on_a_sidecar_that_was_stopped_with_it() {
+    let exit = |reason, status: i32| json!({"terminated": {"reason": reason, "exitCode": status, "startedAt": at(1), "finishedAt": at(5)}});
+    let name = "app".into();
+    let observation = Observation {
+        containers: vec![&name],
+        ..Observation::default()
+    };
+    let pod = with_init_container(&exit("Error", 137), &exit("Error", 3));
+    let trouble = symptoms::of_failed_job(&observation, &[&pod], at(5));
+    assert_eq!(
+        (trouble.detail.as_str(), trouble.doubt),
+        ("Container app exited with status 3.", None)
+    );
+
+    let never_ran = with_init_container(&exit("Error", 1), &json!({"waiting": {}}));
+    let trouble = symptoms::of_failed_job(&observation, &[&never_ran], at(5));
+    assert_eq!(trouble.container.unwrap(), "first");
+}

@@ -1,12 +1,12 @@
 //! Begins the record of a change, and ends the record of the change before it.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use super::{Recording, file_changes, memory::PodsSinceChange};
 use crate::{
     api::{Action, Decision, OutcomeResult, Record, Trigger, Verdict},
     change::Transition,
-    history::{Circumstances, KnownBy},
+    history::{Context, KnownBy},
     judge::{Override, judge},
     objects::Meta,
     outcome::{Evidence, Health},
@@ -17,18 +17,18 @@ impl Recording<'_> {
     pub(super) fn record_change(&mut self, transition: &Transition, meta: &Meta, at: Timestamp) {
         let ran = self.memory.pods.has_run;
         let known_by = |_: &Record| KnownBy::Pods { ran };
-        let mut circumstances = self.circumstances(at, &known_by);
+        let mut context = self.context(at, &known_by);
         if !transition.changes.is_empty() {
-            self.end_latest(transition, circumstances);
+            self.end_latest(transition, context);
         }
         if let Health::Troubled(trouble) = &self.memory.pods.health
             && trouble.is_widespread()
         {
-            circumstances.failing_with = Some(trouble.symptom);
+            context.failing_with = Some(trouble.symptom);
         }
 
         let previous = self.latest();
-        let Some(record) = self.draft.begin(transition, circumstances) else {
+        let Some(record) = self.draft.begin(transition, context) else {
             return;
         };
         if let Some(previous) = previous {
@@ -40,25 +40,33 @@ impl Recording<'_> {
     }
 
     /// Concludes the latest record on what its pods last showed, since the transition is about to replace them.
-    fn end_latest(&mut self, transition: &Transition, circumstances: Circumstances<'_>) {
+    fn end_latest(&mut self, transition: &Transition, context: Context<'_>) {
         let Some(latest) = self.latest() else { return };
         let pods = &self.memory.pods;
-        let at = circumstances.now;
+        let at = context.now;
         self.draft
             .conclude(&latest.name, Evidence::LastLook(&pods.health), at);
 
         // `helm upgrade --atomic` undoes a change whose pods never became ready.
-        let reversed = self.draft.reversed_by(transition, circumstances);
+        let reversed = self.draft.reversed_by(transition, context);
         let is_undone = reversed.iter().any(|record| record.name == latest.name);
         if is_undone && !pods.was_ready {
             let given_up = Evidence::GivenUp {
                 health: &pods.health,
-                usual_startup: self.memory.usual_startup,
+                patience: self.patience_before_undo(transition),
             };
             self.draft.conclude(&latest.name, given_up, at);
         }
         self.ask_for_logs(&latest.name, transition);
         self.settle();
+    }
+
+    /// How long the pods that the transition replaces had a right to, before not being ready said anything.
+    fn patience_before_undo(&self, undo: &Transition) -> SignedDuration {
+        let by_state = undo.before.as_ref().map(|state| self.least_patience(state));
+        by_state
+            .unwrap_or_default()
+            .max(self.memory.usual_startup.saturating_mul(3))
     }
 
     /// To take a ConfigMap's edit out before any pod has started with it is no evidence against the edit.

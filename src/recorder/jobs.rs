@@ -5,25 +5,30 @@ use jiff::SignedDuration;
 use super::{
     Recording,
     live::{Live, Revision},
-    observation::{EARLY_POD, memory_limit},
+    observation::{memory_limit, was_made_after},
 };
 use crate::{
-    api::{OutcomeResult, Record, Symptom, Trigger},
+    api::{OutcomeResult, Record, Symptom},
     objects::workload::JobEnd,
-    outcome::{Evidence, Health, Job, Observation, Timing},
-    time::Saturating,
+    outcome::{Evidence, Health, Job, Observation, Timing, Trouble},
 };
 
 impl Recording<'_> {
     pub(super) fn observe_jobs(&mut self, live: &Live<'_>) {
         let Some(record) = self.latest() else { return };
         let is_current = live.snapshot.workload.is_current();
-        let (with_change, without): (Vec<_>, Vec<_>) = live
-            .revisions
-            .iter()
-            .partition(|job| is_current(&job.version) && started_after(job, &record));
+        let (with_change, without): (Vec<_>, Vec<_>) = live.revisions.iter().partition(|job| {
+            is_current(&job.version) && was_made_after(job.version.created, &record)
+        });
         let ran_before = self.note_earlier_run(&record, &without);
-        let health = self.read_jobs(live, &record, &with_change, ran_before);
+        let (health, first_failure) = self.read_jobs(live, &record, &with_change, ran_before);
+        if let Some(trouble) = &first_failure {
+            self.note_failed_undo(
+                &record,
+                trouble,
+                with_change.iter().flat_map(|job| job.pods()),
+            );
+        }
 
         if let Health::Troubled(trouble) = &health {
             self.look_again(trouble.certain_at.filter(|at| *at > self.now));
@@ -53,14 +58,14 @@ impl Recording<'_> {
         self.memory.pods.health = health;
     }
 
-    /// How the Jobs that have the record's change are doing.
+    /// How the Jobs that have the record's change are doing, and how the first of them failed, if it did.
     fn read_jobs(
         &self,
         live: &Live<'_>,
         record: &Record,
         jobs: &[&Revision],
         ran_before: bool,
-    ) -> Health {
+    ) -> (Health, Option<Trouble>) {
         let observation = Observation {
             suspect_nodes: self.suspect_nodes(jobs.iter().flat_map(|job| job.pods())),
             ..self.observation_without_pods(live, record)
@@ -77,7 +82,7 @@ impl Recording<'_> {
         if let Health::Troubled(trouble) = &mut health {
             trouble.memory_limit = memory_limit(trouble, &live.transition.after);
         }
-        health
+        (health, observation.failure_of_first(&jobs))
     }
 
     /// Returns whether the last Job before the change completed. Failed Jobs are soon deleted, so if it failed, that is
@@ -108,14 +113,5 @@ impl Recording<'_> {
                 .nth(1)
                 .is_some_and(|previous| previous.ran_well()),
         }
-    }
-}
-
-/// Whether the Job started late enough to have the record's change.
-fn started_after(job: &Revision, record: &Record) -> bool {
-    match record.trigger() {
-        Some(Trigger::Found) => true,
-        Some(Trigger::ConfigEdit) => job.version.created > record.spec.changed_at,
-        _ => job.version.created.plus(EARLY_POD) >= record.spec.changed_at,
     }
 }

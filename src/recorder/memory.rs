@@ -10,7 +10,7 @@ use crate::{
     api::{Record, Symptom, Target, Text},
     change::{Snapshot, State},
     history::History,
-    outcome::{Exits, Health, OUTAGE_SPREAD, Timing},
+    outcome::{Exits, Health, OUTAGE_SPREAD, Pod, Timing},
 };
 
 /// What is remembered of one workload.
@@ -46,6 +46,17 @@ pub(super) struct PodsSinceChange {
     pub needed: Needed,
     /// How often the containers that are older than the change had exited, at the first look after it.
     pub exits_before: Option<Vec<Exits>>,
+    /// How often containers had exited, when each last did so as usual.
+    pub usual_exits: Vec<Exits>,
+}
+
+impl PodsSinceChange {
+    pub fn note_usual_exit(&mut self, pod: &Pod, container: &Text, ran: SignedDuration) {
+        self.needed.note_exit(container, ran);
+        let is_its = |exits: &Exits| exits.are_of(pod) && exits.container == *container;
+        self.usual_exits.retain(|exits| !is_its(exits));
+        self.usual_exits.extend(pod.exits().filter(is_its));
+    }
 }
 
 /// A workload that had been running well, and is in trouble with no change. Several of them point at an outage.

@@ -27,6 +27,7 @@ mod alert;
 mod begin;
 mod catch_up;
 mod denial;
+mod failed_undo;
 mod flagger;
 mod jobs;
 mod live;
@@ -43,6 +44,7 @@ mod replayed;
 mod rollback;
 mod track;
 mod usage;
+mod usual;
 
 use std::sync::Arc;
 
@@ -62,7 +64,7 @@ use crate::{
     api::{Change, Outcome, OutcomeResult, Record, Rollout, Target, Text, Usage},
     blame::net::is_back_where_it_ran,
     change::Transition,
-    history::{Circumstances, Draft, KnownBy, Mode, World, Write},
+    history::{Context, Draft, KnownBy, Mode, World, Write},
     model::Field,
     outcome::Evidence,
     rollback::RollbackPlan,
@@ -193,19 +195,15 @@ impl<'a> Recording<'a> {
 
     /// Brings the earlier records into line with the latest.
     fn settle(&mut self) {
-        let circumstances = self.circumstances(self.now, &|_| KnownBy::Pods { ran: false });
-        self.draft.settle(circumstances);
+        let context = self.context(self.now, &|_| KnownBy::Pods { ran: false });
+        self.draft.settle(context);
     }
 
-    fn circumstances<'b>(
-        &self,
-        now: Timestamp,
-        known_by: &'b dyn Fn(&Record) -> KnownBy,
-    ) -> Circumstances<'b>
+    fn context<'b>(&self, now: Timestamp, known_by: &'b dyn Fn(&Record) -> KnownBy) -> Context<'b>
     where
         'a: 'b,
     {
-        Circumstances {
+        Context {
             now,
             rollback_window: self.recorder.timing.rollback_window,
             scopes: self.world.history.scopes(),

@@ -188,7 +188,7 @@ impl Recording<'_> {
     }
 
     fn record_unread_edit(&mut self, transition: &Transition, author: &Author) {
-        let circumstances = self.circumstances(author.admitted, &|_| KnownBy::LaterChanges);
+        let context = self.context(author.admitted, &|_| KnownBy::LaterChanges);
         let is_this_edit = |record: &Arc<Record>| {
             record
                 .rollout()
@@ -199,9 +199,9 @@ impl Recording<'_> {
             .next()
             .cloned();
         let known = recent.filter(is_this_edit);
-        if let Some(record) = known.or_else(|| self.draft.begin(transition, circumstances)) {
+        if let Some(record) = known.or_else(|| self.draft.begin(transition, context)) {
             self.draft.update(&record.name, |spec| author.sign(spec));
-            self.draft.settle(circumstances);
+            self.draft.settle(context);
         }
     }
 

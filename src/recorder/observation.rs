@@ -87,7 +87,9 @@ impl Recording<'_> {
             replicas: progress.needed as usize,
             containers: state.containers.iter().map(|(name, _)| name).collect(),
             lacks_config: state.lacks_config(),
-            patience: deadline.min(soak.saturating_add(state.startup_allowance())),
+            patience: deadline
+                .min(soak.saturating_add(state.startup_allowance()))
+                .max(self.least_patience(state)),
             others_fail: self.recorder.others_fail(self.target, self.now),
             ..Observation::default()
         }
@@ -104,7 +106,8 @@ impl Recording<'_> {
         known.is_some_and(|node| !node.is_healthy)
     }
 
-    /// The old pods whose trouble would point at an outage. Those of a change that failed by its own fault do not.
+    /// The old pods whose trouble would point at an outage. Those of a change that failed by its own fault do not,
+    /// and nor do those that have got an edit of a ConfigMap with it.
     fn witnesses<'b>(
         &self,
         live: &Live<'b>,
@@ -117,7 +120,45 @@ impl Recording<'_> {
         {
             pods.retain(|pod| pod.created() < failure.spec.changed_at.minus(EARLY_POD));
         }
+        if let Some(edit) = self.unproven_edit(record) {
+            let is_mounted = edits_mounted_file(&live.snapshot.workload, edit);
+            // A pod reads its variables again only when it restarts, so its first crash was with the old ones.
+            let restarts_anyway = self.exits_as_usual();
+            pods.retain(|pod| {
+                !is_mounted
+                    && !restarts_anyway
+                    && pod.created().plus(CLOCK_SLACK) < edit.spec.changed_at
+            });
+        }
         pods
+    }
+
+    /// The earliest record since the workload last ran well that edits a ConfigMap in place, up to `latest`.
+    fn unproven_edit<'b>(&'b self, latest: &'b Record) -> Option<&'b Record> {
+        let is_carried = |record: &&Record| {
+            record.spec.changes.iter().any(|change| {
+                latest
+                    .untested()
+                    .iter()
+                    .any(|untested| untested.same_setting(change))
+            })
+        };
+        let earlier = self
+            .draft
+            .rollouts()
+            .skip(1)
+            .map(AsRef::as_ref)
+            .take_while(is_carried);
+        let edits = |record: &&Record| {
+            record
+                .rollout()
+                .is_some_and(|rollout| !rollout.edited_keys.is_empty())
+        };
+        let unproven = [latest]
+            .into_iter()
+            .chain(earlier)
+            .take_while(|record| !record.passed_soak());
+        unproven.filter(edits).last()
     }
 
     /// Those of these pods' nodes that are unhealthy, or on which unchanged workloads are failing.
@@ -134,6 +175,15 @@ impl Recording<'_> {
         pods.filter_map(Pod::node)
             .filter(|node| self.is_unhealthy(node) || (has_several && others_fail_on(node)))
             .collect()
+    }
+}
+
+/// Whether a pod or a Job that was made at this time is late enough to have the record's change.
+pub(super) fn was_made_after(made: Timestamp, record: &Record) -> bool {
+    match record.trigger() {
+        Some(Trigger::Found) => true,
+        Some(Trigger::ConfigEdit) => made > record.spec.changed_at,
+        _ => made.plus(EARLY_POD) >= record.spec.changed_at,
     }
 }
 
@@ -165,13 +215,16 @@ pub(super) fn is_updated_in_place(usage: &ReadAs) -> bool {
 
 /// Whether the record is of an edit to a file that running pods get with no restart.
 fn reaches_running_pods(workload: &Workload, record: &Record) -> bool {
+    record.trigger() == Some(Trigger::ConfigEdit) && edits_mounted_file(workload, record)
+}
+
+fn edits_mounted_file(workload: &Workload, record: &Record) -> bool {
     let is_mounted = |config_map: &Text| {
         workload.template.references.iter().any(|reference| {
             base_name(&reference.config_map) == config_map && is_updated_in_place(&reference.usage)
         })
     };
-    record.trigger() == Some(Trigger::ConfigEdit)
-        && file_changes(record).any(|change| change.config_map.as_ref().is_some_and(is_mounted))
+    file_changes(record).any(|change| change.config_map.as_ref().is_some_and(is_mounted))
 }
 
 /// A container that started in this span of time does not have the ConfigMaps' present values.

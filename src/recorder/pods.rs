@@ -45,6 +45,7 @@ impl Recording<'_> {
         }
         if let Health::Troubled(trouble) = &health {
             self.watch_trouble(trouble);
+            self.note_failed_undo(&record, trouble, current.pods());
             self.record_relapse(live, trouble, &health);
         }
         if workload.kind.replacement != Replacement::Surge {
@@ -66,10 +67,11 @@ impl Recording<'_> {
         let older = current
             .pods()
             .filter(|pod| pod.created().plus(EARLY_POD) < record.spec.changed_at);
-        let exits_before = &mut self.memory.pods.exits_before;
-        let exits_before = exits_before
-            .get_or_insert_with(|| older.flat_map(Pod::exits).collect())
-            .clone();
+        let seen = &mut self.memory.pods;
+        let at_change = seen
+            .exits_before
+            .get_or_insert_with(|| older.flat_map(Pod::exits).collect());
+        let exits_before = [seen.usual_exits.as_slice(), at_change].concat();
         let observation = Observation {
             exits_before: &exits_before,
             ..self.observation(live, current, record)
@@ -232,5 +234,5 @@ fn fails_after_respelling(record: &Record, live: &State, health: &Health) -> boo
         && record.passed_soak()
         && record
             .rollout()
-            .is_some_and(|rollout| live.is_respelt(&rollout.after))
+            .is_some_and(|rollout| live.is_retyped(&rollout.after))
 }

@@ -30,15 +30,15 @@ impl Recording<'_> {
                 KnownBy::Statement
             }
         };
-        let circumstances = self.circumstances(self.now, &known_by);
-        let begun = self.draft.begin(transition, circumstances);
-        self.draft.settle(circumstances);
+        let context = self.context(self.now, &known_by);
+        let begun = self.draft.begin(transition, context);
+        self.draft.settle(context);
 
         if let Some(outcome) = outcome {
             let result = outcome.result;
             if let Some(record) = begun.or_else(|| self.record_for_restart(transition, result)) {
                 self.conclude(&record, Evidence::Stated(outcome));
-                self.draft.settle(circumstances);
+                self.draft.settle(context);
                 if result == OutcomeResult::Succeeded {
                     self.draft
                         .teach(&record, &transition.after, self.now, self.now);

@@ -50,7 +50,9 @@ impl Recording<'_> {
         if live.snapshot.workload.kind.replacement == Replacement::NextJob {
             self.observe_jobs(live);
         } else {
-            self.observe_pods(live);
+            let calm = self.without_usual_exits(live);
+            let revisions = calm.as_deref().unwrap_or(live.revisions);
+            self.observe_pods(&Live { revisions, ..*live });
         }
         self.record_usage(&live.transition.after);
         // A new outcome may undo, clear or cast doubt on the records before it.

@@ -25,6 +25,8 @@ pub(super) struct Needed {
     startup: Option<SignedDuration>,
     /// The one container that a starting pod was last seen to be waiting for.
     slowest: Option<Text>,
+    /// The shortest that each container has run before it exited as usual.
+    runs: BTreeMap<Text, SignedDuration>,
 }
 
 impl Needed {
@@ -49,6 +51,11 @@ impl Needed {
                 *peak = sample.memory.max(*peak);
             }
         }
+    }
+
+    pub fn note_exit(&mut self, container: &Text, ran: SignedDuration) {
+        let shortest = self.runs.entry(container.clone()).or_insert(ran);
+        *shortest = ran.min(*shortest);
     }
 
     /// The container's peak, if it is a tenth above the recorded one. Less growth is not worth a write.
@@ -101,8 +108,15 @@ impl Recording<'_> {
                 startup: recorded
                     .startup
                     .or_else(|| needed.startup_of(state, container)),
+                exits_after: recorded.exits_after.or_else(|| {
+                    needed
+                        .runs
+                        .get(container)
+                        .copied()
+                        .map(Elapsed::whole_seconds)
+                }),
             };
-            if usage.memory.is_some() || usage.startup.is_some() {
+            if usage.memory.is_some() || usage.startup.is_some() || usage.exits_after.is_some() {
                 usages.push(usage);
             }
         }

@@ -41,6 +41,14 @@ impl Flag<'_> {
     }
 }
 
+/// A note of how a value is written, less the word that it stands after.
+pub fn without_place(written: &str) -> String {
+    let notes = written
+        .split(", ")
+        .filter(|note| !note.starts_with("after "));
+    notes.collect()
+}
+
 /// Each flag, and the other words under `""`. MySQL's tools write their password as `-pSECRET`.
 pub fn by_flag<'a>(
     words: impl IntoIterator<Item = &'a str>,

@@ -55,6 +55,10 @@ fn compare(key: &SettingRef, from: Option<&Entry>, to: Option<&Entry>) -> Vec<Ch
         respelt: from
             .zip(to)
             .is_some_and(|(from, to)| from.written != to.written),
+        excerpt: from
+            .zip(to)
+            .and_then(|(from, to)| from.excerpt(to))
+            .map(Box::new),
         ..blank
     }]
 }

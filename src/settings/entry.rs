@@ -6,7 +6,7 @@ use smol_str::format_smolstr;
 
 use super::arguments::Flag;
 use crate::{
-    api::{Digest, Text},
+    api::{Digest, Excerpt, Text},
     model::{Path, Value, same_value},
     redact,
     text::first_bytes,
@@ -24,6 +24,8 @@ pub struct Entry {
     items: Option<Arc<[Value]>>,
     /// Tells one secret from another. It is never stored, shown or made part of a digest.
     hidden: Option<Digest>,
+    /// All of a value that is cut short, for showing where it differs from another.
+    uncut: Option<Text>,
 }
 
 impl From<Value> for Entry {
@@ -34,6 +36,7 @@ impl From<Value> for Entry {
             written: None,
             items: None,
             hidden: None,
+            uncut: None,
         }
     }
 }
@@ -70,7 +73,10 @@ impl Entry {
 
     /// For what cannot be a secret: an image, or the name of a Secret.
     pub fn public(text: &str) -> Self {
-        plain(text).into()
+        Self {
+            uncut: (text.len() > LONGEST_VALUE).then(|| text.into()),
+            ..plain(text).into()
+        }
     }
 
     /// Where a variable comes from. `source` is a field of `valueFrom`.
@@ -144,6 +150,19 @@ impl Entry {
             Some(next) => Some(format_smolstr!("before {next}")),
             None => self.written.clone(),
         }
+    }
+
+    /// Where it differs from a later value, if cutting them short may have hidden that.
+    pub(super) fn excerpt(&self, later: &Self) -> Option<Excerpt> {
+        if self.is_secret()
+            || later.is_secret()
+            || self.uncut.as_ref().or(later.uncut.as_ref()).is_none()
+        {
+            return None;
+        }
+        let [from, to] =
+            [self, later].map(|entry| entry.uncut.as_deref().unwrap_or(entry.value.text()));
+        Some(Excerpt::of(from, to))
     }
 
     pub(super) fn is_same(&self, setting: &Path, other: &Self) -> bool {

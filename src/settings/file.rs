@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock, Weak};
 
 use parking_lot::Mutex;
 
-use super::{Entry, Settings, formats, lines, quirks, tree};
+use super::{Entry, Settings, directives, formats, lines, quirks, tree};
 use crate::{
     api::{Change, Digest, Text},
     model::{Path, Value},
@@ -17,6 +17,7 @@ const KEYSTORES: [&str; 5] = [".jks", ".p12", ".pfx", ".keytab", ".der"];
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 enum Cut {
     ByKey,
+    ByDirective,
     ByLine,
     #[default]
     Whole,
@@ -31,12 +32,13 @@ pub struct File {
     pub settings: Settings,
     text: Text,
     cut: Cut,
-    /// Of a file that is read by key, for comparing it with a version that is not.
+    /// Of a file that is read by key or by directive, for comparing it with a version that is not.
     lines: OnceLock<Settings>,
     /// These may hold secrets, and are only ever compared with what a record has already.
     unmasked_lines: OnceLock<Settings>,
     digest: OnceLock<Digest>,
     spelling: OnceLock<Digest>,
+    text_digest: OnceLock<Digest>,
     compared: Mutex<Option<Compared>>,
 }
 
@@ -55,17 +57,9 @@ impl File {
         let by_key = formats::parse(key, text).and_then(|tree| tree::settings(&name, &tree, text));
         let (cut, mut settings) = match by_key {
             Some(settings) => (Cut::ByKey, settings),
-            None => without_keys(&name, text),
+            None => by_directive(key, &name, text).unwrap_or_else(|| without_keys(&name, text)),
         };
-        let has_lines = cut == Cut::ByLine && settings.iter().next().is_some();
-        for quirk in quirks::of(key, whole, has_lines) {
-            for (_, entry) in settings.iter_mut() {
-                entry.note(quirk);
-            }
-        }
-        if has_lines && let Some(fault) = quirks::fault(key, text) {
-            settings.insert(None, name.clone(), fault.into());
-        }
+        note_quirks(&name, whole, cut, &mut settings);
         Self {
             name,
             source,
@@ -110,26 +104,42 @@ impl File {
         }
     }
 
-    /// The text of a file that is read by line.
+    /// The text of a file that has several lines and no keys.
     pub fn keyless_text(&self) -> Option<&str> {
-        (self.cut == Cut::ByLine).then(|| without_mark(&self.text))
+        let text = without_mark(&self.text);
+        let is_keyless = matches!(self.cut, Cut::ByLine | Cut::ByDirective);
+        (is_keyless && has_lines(text)).then_some(text)
     }
 
     /// The settings among which to look for this one. Any file can be asked for a line.
     pub fn settings_for(&self, setting: &Path) -> &Settings {
-        if setting.is_line() {
+        if setting.is_line() || (self.cut == Cut::ByDirective && *setting == self.name) {
             self.lines()
         } else {
             &self.settings
         }
     }
 
-    fn lines(&self) -> &Settings {
-        if self.cut != Cut::ByKey {
-            return &self.settings;
+    /// Its settings as they would be if it had no keys or directives.
+    pub fn lines(&self) -> &Settings {
+        let text = without_mark(&self.text);
+        match self.cut {
+            Cut::ByLine | Cut::Whole => &self.settings,
+            Cut::ByKey => self.lines.get_or_init(|| lines::settings(&self.name, text)),
+            Cut::ByDirective => self.lines.get_or_init(|| {
+                let (cut, mut settings) = without_keys(&self.name, text);
+                note_quirks(&self.name, &self.text, cut, &mut settings);
+                settings
+            }),
         }
-        self.lines
-            .get_or_init(|| lines::settings(&self.name, without_mark(&self.text)))
+    }
+
+    /// Its settings as the releases that knew no directives had them.
+    pub fn without_directives(&self) -> &Settings {
+        match self.cut {
+            Cut::ByDirective => self.lines(),
+            _ => &self.settings,
+        }
     }
 
     /// What the text itself has for a setting that another parser or masker may have cut from it.
@@ -150,23 +160,44 @@ impl File {
         *self.digest.get_or_init(|| self.settings.digest())
     }
 
-    /// Of its lines as they stand. Of a file with a secret in it, only their order and indentation are digested.
+    /// Of its lines as they stand, but for comments and blank ones.
     pub fn spelling(&self) -> Digest {
         *self.spelling.get_or_init(|| {
             let lines = self
                 .text
                 .split('\n')
                 .filter(|line| formats::is_meaningful(line));
-            let has_secret = self.settings.iter().any(|(_, entry)| entry.is_secret());
-            if has_secret || redact::holds_secret(&self.text) {
-                Digest::of_set([
-                    self.settings.spelling(),
-                    Digest::of(lines.filter_map(key_of_line)),
-                ])
+            let ending = self.text.ends_with('\n').then_some("");
+            if self.has_secret() {
+                let keys = Digest::of(lines.filter_map(key_of_line).chain(ending));
+                Digest::of_set([self.settings.spelling(), keys])
             } else {
-                Digest::of(lines)
+                Digest::of(lines.chain(ending))
             }
         })
+    }
+
+    /// Of all of its text, or of where its comments and blank lines are if that would cover a secret.
+    pub fn text_digest(&self) -> Digest {
+        *self.text_digest.get_or_init(|| {
+            if !self.has_secret() {
+                return Digest::of([&self.text]);
+            }
+            let shape = |line: &str| {
+                [
+                    formats::is_meaningful(line),
+                    line.trim().is_empty(),
+                    line.ends_with('\r'),
+                ]
+                .map(u8::from)
+            };
+            Digest::of(self.text.split('\n').map(shape))
+        })
+    }
+
+    /// A digest of such a file's text could be used to guess the secret.
+    fn has_secret(&self) -> bool {
+        self.settings.iter().any(|(_, entry)| entry.is_secret()) || redact::holds_secret(&self.text)
     }
 
     /// What differs from the version before, if there was one.
@@ -179,8 +210,7 @@ impl File {
             return known.changes.clone();
         }
         let changes = self.own(match before {
-            // Otherwise a file that stops parsing would seem to lose every key and to gain every line.
-            Some(before) if before.cut != self.cut => before.lines().changes_to(self.lines()),
+            Some(before) if before.cut != self.cut => before.changes_across_cuts(self),
             Some(before) => before.settings.changes_to(&self.settings),
             None => Settings::default().changes_to(&self.settings),
         });
@@ -189,6 +219,16 @@ impl File {
             changes: changes.clone(),
         });
         changes
+    }
+
+    /// By line, since a file that stops parsing would otherwise seem to lose every key and to gain every line.
+    fn changes_across_cuts(&self, after: &Self) -> Vec<Change> {
+        let by_line = self.lines().changes_to(after.lines());
+        // The digests differ, so something must be said to.
+        if by_line.is_empty() {
+            return self.settings.changes_to(&after.settings);
+        }
+        by_line
     }
 
     /// What a workload loses with the file.
@@ -215,17 +255,51 @@ fn key_of_line(line: &str) -> Option<&str> {
     (!key.trim().contains(' ') && key.len() <= 40).then_some(key)
 }
 
+fn has_lines(text: &str) -> bool {
+    text.trim().contains('\n')
+}
+
+/// Whether all of a file with no keys is a secret.
+fn is_secret(name: &Path, text: &str) -> bool {
+    text.contains("PRIVATE KEY") || (has_lines(text) && redact::names_secret(name.as_str()))
+}
+
+fn by_directive(key: &str, name: &Path, text: &str) -> Option<(Cut, Settings)> {
+    // A key such as LOG_CONFIG, with one word in it, is a value.
+    let is_value =
+        !has_lines(text) && (!key.contains('.') || redact::is_secret(name.as_str(), text.trim()));
+    if !directives::are_promised_by(key) || is_value || is_secret(name, text) {
+        return None;
+    }
+    Some((Cut::ByDirective, directives::settings(name, text)?))
+}
+
+/// Notes on each setting what is particular about the whole file, and adds what is plainly wrong with it.
+fn note_quirks(name: &Path, whole: &str, cut: Cut, settings: &mut Settings) {
+    let is_keyless =
+        matches!(cut, Cut::ByLine | Cut::ByDirective) && settings.iter().next().is_some();
+    for quirk in quirks::of(name.as_str(), whole, is_keyless) {
+        for (_, entry) in settings.iter_mut() {
+            entry.note(quirk);
+        }
+    }
+    if is_keyless
+        && cut == Cut::ByLine
+        && let Some(fault) = quirks::fault(name.below_field(), without_mark(whole))
+    {
+        settings.insert(None, name.clone(), fault.into());
+    }
+}
+
 fn without_keys(name: &Path, text: &str) -> (Cut, Settings) {
-    let has_lines = text.trim().contains('\n');
-    let entry =
-        if text.contains("PRIVATE KEY") || (has_lines && redact::names_secret(name.as_str())) {
-            Entry::secret(text)
-        } else if has_lines && !text.contains("BEGIN CERTIFICATE") {
-            return (Cut::ByLine, lines::settings(name, text));
-        } else {
-            Entry::screened(name.as_str(), text.trim())
-                .written_if(text != text.trim(), "with white space around it")
-        };
+    let entry = if is_secret(name, text) {
+        Entry::secret(text)
+    } else if has_lines(text) && !text.contains("BEGIN CERTIFICATE") {
+        return (Cut::ByLine, lines::settings(name, text));
+    } else {
+        Entry::screened(name.as_str(), text.trim())
+            .written_if(text != text.trim(), "with white space around it")
+    };
     let mut settings = Settings::default();
     settings.insert(None, name.clone(), entry);
     (Cut::Whole, settings)
@@ -308,7 +382,7 @@ mod tests {
             ("a.yaml", "a: 1\na: 2"),
             ("a.json", "{\"a\": 1,\n\"a\": 2}"),
             ("a.properties", "a=1\na=2"),
-            ("in.conf", "[INPUT]\n  Name tail"),
+            ("run.sh", "cd /app\nexec server"),
             ("Corefile", ".:53 {\n  forward . 192.0.2.1 }"),
             ("a.yaml", &bomb),
             ("a.yaml", &deep),

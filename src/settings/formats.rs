@@ -190,10 +190,22 @@ fn with_switches_set(text: &str) -> String {
 
 pub fn is_meaningful(line: &str) -> bool {
     let line = line.trim();
-    !line.is_empty() && !line.starts_with(['#', ';']) && !line.starts_with("//")
+    !line.is_empty() && !line.starts_with(['#', ';'])
 }
 
-pub fn meaningful_lines(text: &str) -> impl Iterator<Item = &str> {
+/// Whether `//` begins a comment in a file of this name. To any other program such a line is a setting, or a mistake.
+pub fn has_slash_comments(key: &str) -> bool {
+    const LANGUAGES: &str = "js mjs cjs ts json jsonc json5 jsonnet libsonnet java groovy scala kt go php cs rs hcl tf \
+        river alloy vcl";
+    crate::words::listed(&extension(key), LANGUAGES)
+}
+
+/// The lines that are no comment in any format.
+pub fn code_lines(text: &str) -> impl Iterator<Item = &str> {
+    meaningful_lines(text).filter(|line| !line.starts_with("//"))
+}
+
+fn meaningful_lines(text: &str) -> impl Iterator<Item = &str> {
     text.lines()
         .filter(|line| is_meaningful(line))
         .map(str::trim)
@@ -206,5 +218,5 @@ pub fn last_assigned<'a>(text: &'a str, name: &str) -> Option<&'a str> {
         let value = value.trim().trim_end_matches(',').trim_matches(['"', '\'']);
         (crate::words::leaf(key.trim()) == name).then_some(value)
     };
-    meaningful_lines(text).filter_map(assigned).last()
+    code_lines(text).filter_map(assigned).last()
 }

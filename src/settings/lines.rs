@@ -5,10 +5,15 @@ use crate::{Map, api::Digest, model::Path, redact};
 
 pub(super) fn settings(file: &Path, text: &str) -> Settings {
     let masked = redact::mask(text);
+    let has_slash_comments = formats::has_slash_comments(file.as_str());
+    let is_comment = |line: &str| {
+        let is_slashed = has_slash_comments && line.trim_start().starts_with("//");
+        is_slashed || !(formats::is_meaningful(line) || line.starts_with("#!"))
+    };
     let entries = text
         .split('\n')
         .zip(masked.split('\n'))
-        .filter(|(line, _)| formats::is_meaningful(line) || line.starts_with("#!"))
+        .filter(|(line, _)| !is_comment(line))
         .map(|(line, masked)| entry(line, masked));
     // Punctuation alone, such as a closing brace, is in every block and so is no evidence.
     named(file, entries, |entry| {
@@ -18,7 +23,7 @@ pub(super) fn settings(file: &Path, text: &str) -> Settings {
 
 /// Every line that is no comment, punctuation included, as `entry` makes it.
 pub fn all(file: &Path, text: &str, entry: impl Fn(&str) -> Entry) -> Settings {
-    let entries = formats::meaningful_lines(text).map(|line| entry(&tidy(line)));
+    let entries = formats::code_lines(text).map(|line| entry(&tidy(line)));
     named(file, entries, |_| true)
 }
 

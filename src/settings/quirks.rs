@@ -4,12 +4,12 @@ use super::formats;
 use crate::{model::Value, redact};
 
 /// What is particular about how the whole file is written.
-pub fn of(key: &str, text: &str, is_by_line: bool) -> Vec<&'static str> {
+pub fn of(key: &str, text: &str, has_lines: bool) -> Vec<&'static str> {
     let mut quirks = Vec::new();
     if text.starts_with('\u{feff}') {
         quirks.push("after a byte order mark");
     }
-    if is_by_line && !text.ends_with('\n') {
+    if has_lines && !text.ends_with('\n') {
         quirks.push("with no last line break");
     }
     let is_for_shell = key.ends_with("env");
@@ -35,7 +35,7 @@ pub fn fault(key: &str, text: &str) -> Option<Value> {
         return Some(Value::unparsed(format));
     }
     let is_paired = |text: &str| {
-        let bytes = formats::meaningful_lines(text).flat_map(str::bytes);
+        let bytes = formats::code_lines(text).flat_map(str::bytes);
         bytes
             .map(|byte| i64::from(byte == b'{') - i64::from(byte == b'}'))
             .sum::<i64>()

@@ -54,8 +54,14 @@ pub fn is_stamp(key: &str, value: &str) -> bool {
             && (has(DIFFERS) || numbers_occasion))
 }
 
-/// A stamp that says that a ConfigMap or a Secret was just written.
-pub fn is_checksum(key: &str) -> bool {
+/// Whether a stamp moves when a ConfigMap or a Secret is written. The hash of a commit moves with the code.
+pub fn shows_write(key: &str) -> bool {
+    let is_of_code = words::words(key).any(|word| listed(word, "git commit revision build source"));
+    let is_reloaders = key.starts_with("STAKATER_") || key.contains("reloader.stakater.com");
+    is_reloaders || (is_checksum(key) && !is_of_code)
+}
+
+fn is_checksum(key: &str) -> bool {
     let is_of_image = words::words(key).any(|word| among(word, &["image"]));
     let is_digest = |word| listed(word, "hash md5 md5sum sha1 sha256 sha256sum digest sha");
     words::words(key).any(|word| among(word, &["checksum", "checksums"]))
@@ -63,9 +69,25 @@ pub fn is_checksum(key: &str) -> bool {
             && (words::words(key).last().is_some_and(is_digest) || key.starts_with("hash/")))
 }
 
-/// A checksum of a Secret, as far as its name tells.
-pub fn is_secret_checksum(key: &str) -> bool {
-    is_checksum(key) && words::words(key).any(|word| listed(word, "secret secrets credentials"))
+/// What a checksum is of, as far as its name tells.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ChecksumOf {
+    Secret,
+    ConfigMap,
+    Either,
+}
+
+impl ChecksumOf {
+    pub fn name(key: &str) -> Self {
+        let has = |list| words::words(key).any(|word| listed(word, list));
+        if has("secret secrets credentials password passwords") {
+            Self::Secret
+        } else if has("config configs configmap configmaps configuration conf cm") {
+            Self::ConfigMap
+        } else {
+            Self::Either
+        }
+    }
 }
 
 /// A program can read a variable, so few of them are stamps.

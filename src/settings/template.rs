@@ -25,10 +25,8 @@ pub struct Template {
     pub ports: Vec<Text>,
     /// The restart and checksum stamps, masked. They may be digests of Secrets, so these are never stored.
     pub stamps: Settings,
-    /// Of those stamps that say that a ConfigMap was just written.
-    pub checksums: Digest,
-    /// Of those checksums that are of Secrets.
-    pub secret_checksums: Digest,
+    /// What shows that a ConfigMap or a Secret was just written: each checksum's name, and a digest of its value.
+    pub checksums: Vec<(Text, Digest)>,
 }
 
 /// The manifest's own text, for the checks that need more than settings.
@@ -136,6 +134,11 @@ impl Template {
         serde_json::from_str::<PodTemplateSpec>(self.source()?.get())
             .ok()?
             .spec
+    }
+
+    pub fn checksum(&self, name: &str) -> Option<Digest> {
+        let (_, value) = self.checksums.iter().find(|(known, _)| known == name)?;
+        Some(*value)
     }
 
     pub fn references_digest(&self) -> Digest {

@@ -81,13 +81,24 @@ impl Template {
     /// `setting` is what it would be called if it were no stamp.
     fn add_stamp(&mut self, container: Option<&Text>, setting: Path, key: &str, value: &str) {
         self.stamps.insert(container, setting, Entry::secret(value));
-        let stamp = Digest::of([key, value]);
-        if stamp::is_checksum(key) {
-            self.checksums = Digest::of_set([self.checksums, stamp]);
+        if stamp::shows_write(key) {
+            self.add_checksum(key, value);
         }
-        if stamp::is_secret_checksum(key) {
-            self.secret_checksums = Digest::of_set([self.secret_checksums, stamp]);
+    }
+
+    fn add_checksum(&mut self, name: &str, value: &str) {
+        if self.checksum(name).is_none() {
+            self.checksums.push((name.into(), Digest::of([value])));
         }
+    }
+
+    /// Returns a Secret's name without the hash that Kustomize appends, which is a checksum of it.
+    fn note_secret<'a>(&mut self, name: &'a str) -> &'a str {
+        let base = base_name(name);
+        if base != name {
+            self.add_checksum(&format!("secret/{base}"), name);
+        }
+        base
     }
 
     fn read_metadata(&mut self, metadata: &Json) {
@@ -158,7 +169,7 @@ impl Template {
         for source in items(sources) {
             let prefix = text_of(&source["prefix"]);
             if let Some(secret) = source.get("secretRef") {
-                let setting = Path::secret_variables(base_name(&text_of(&secret["name"])));
+                let setting = Path::secret_variables(self.note_secret(&text_of(&secret["name"])));
                 let entry = Entry::public(format!("Secret {prefix}").trim_end());
                 self.settings.insert(Some(container), setting, entry);
             }
@@ -212,6 +223,7 @@ impl Template {
                 self.refer(source, usage);
             }
             Some((kind, source)) => {
+                self.note_secret(&text_of(&source["name"]));
                 let parts =
                     ["name", "key", "fieldPath", "resource"].map(|part| scalar_text(&source[part]));
                 let parts: Vec<&str> = parts.iter().flatten().map(|part| base_name(part)).collect();
@@ -235,6 +247,7 @@ impl Template {
 
     fn read_volume(&mut self, volume: &Json, containers: &[&Json]) {
         self.refer_to_files(volume, containers);
+        self.note_secret(&text_of(volume.at(&["secret", "secretName"])));
         let name = text_of(&volume["name"]);
         for (kind, source) in fields(&comparable(volume)).filter(|(field, _)| *field != "name") {
             let mut setting = format!("volumes[{name}]");

@@ -179,6 +179,7 @@ pub fn records<'a>(records: impl IntoIterator<Item = &'a Record>, with_workload:
 
 pub fn changes(changes: &[Change]) -> Markup {
     const MOST: usize = 60;
+    let changes = crate::history::readable(changes);
     let value = |value: &Option<crate::model::Value>| html! { @if let Some(value) = value { code { (value) } } @else { small { "not set" } } };
     html! {
         table.diff {

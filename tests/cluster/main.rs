@@ -18,6 +18,7 @@ mod kinds;
 mod learning;
 mod rollback;
 mod rollouts;
+mod servers;
 #[path = "../support/mod.rs"]
 mod support;
 

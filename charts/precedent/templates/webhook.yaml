@@ -54,8 +54,11 @@ webhooks:
     objectSelector:
       {{- toYaml . | nindent 6 }}
     {{- end }}
-    # Leader election, scaling and relabelling never reach the gate.
     matchConditions:
+      # A selector cannot match a prefix.
+      - name: is-not-openshifts
+        expression: "!request.namespace.startsWith('openshift-')"
+      # Leader election, scaling and relabelling never reach the gate.
       - name: changes-a-setting-or-an-override
         expression: >-
           request.operation != 'UPDATE'

@@ -3,6 +3,7 @@
 use crate::{
     cli::notes::notes,
     commands::check::{Judged, Report},
+    history::in_words,
     text::{clipped, counted},
 };
 
@@ -45,11 +46,13 @@ fn changes(judged: &Judged) -> Vec<String> {
     if judged.is_new {
         return vec![format!("a new object, with {}", counted(count, "setting"))];
     }
-    let shown = judged.changes.iter().take(MOST_CHANGES);
-    let mut lines: Vec<_> = shown
-        .map(|change| clipped(&change.to_string(), 200))
+    let all = in_words(&judged.changes, judged.containers());
+    let mut lines: Vec<_> = all
+        .iter()
+        .take(MOST_CHANGES)
+        .map(|line| clipped(line, 300))
         .collect();
-    lines.extend(and_more(MOST_CHANGES, count));
+    lines.extend(and_more(MOST_CHANGES, all.len()));
     lines
 }
 

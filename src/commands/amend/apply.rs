@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::{Amendment, Helped, Reported, named};
 use crate::{
     api::{Blame, Cleared, Decision, Effect, ExperienceSpec, Fix, Record, Symptom, Text},
-    blame::{Strength, Weakness, strength},
+    blame::{Gap, Strength, Weakness, strength},
     commands::Refusal,
     history::{give_outcome, summarise_by},
     outcome::{Evidence, decide},
@@ -63,9 +63,7 @@ impl Amendment {
         };
         let spec = &mut record.spec;
         if spec.rollout.is_some() {
-            spec.summary = Some(summarise_by(&spec.changes, |change| {
-                change.setting == first.setting
-            }));
+            spec.summary = Some(summarise_by(spec, |change| change.setting == first.setting));
         }
         spec.blame = Some(Box::new(Blame { settings, by: None }));
     }
@@ -154,7 +152,7 @@ fn already_stands_as_failed(record: &Record, now: Timestamp) -> bool {
             // A person's word could not make a secret hold either.
             matches!(
                 strength(record, now),
-                Strength::Holds | Strength::Warns(Weakness::BlamesSecret)
+                Strength::Holds | Strength::Warns(Weakness::Unrecognisable(Gap::Secret))
             )
         }
         _ => false,

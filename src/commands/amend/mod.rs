@@ -9,6 +9,7 @@ use serde::Deserialize;
 
 use crate::{
     api::{Action, Change, Elapsed, Record, SettingRef, Severity, Text},
+    model::Path,
     redact,
 };
 
@@ -76,16 +77,26 @@ pub enum Helped {
 }
 
 /// The record's settings of this name, which may leave out `env.` and the like.
+///
+/// Failing that, a part of a file goes by its own name, by the file's, or if it is a line, by its text.
 fn named(record: &Record, name: &str) -> Vec<SettingRef> {
-    let is_named =
-        |change: &&Change| change.setting.as_str() == name || change.setting.below_field() == name;
-    record
-        .spec
-        .changes
-        .iter()
-        .filter(is_named)
-        .map(Change::setting_ref)
-        .collect()
+    let is_called = |setting: &Path| setting.as_str() == name || setting.below_field() == name;
+    let is_part_called = |change: &Change| {
+        let setting = &change.setting;
+        let is_that_line =
+            setting.is_line() && change.last_value().is_some_and(|line| line.text() == name);
+        let has_own_name = setting.own_name().is_some()
+            && (setting.own_name() == Some(name) || setting.leaf() == name);
+        is_that_line || has_own_name || is_called(&setting.origin())
+    };
+    let changes = || record.spec.changes.iter();
+    let mut named: Vec<_> = changes()
+        .filter(|change| is_called(&change.setting))
+        .collect();
+    if named.is_empty() {
+        named.extend(changes().filter(|change| is_part_called(change)));
+    }
+    named.into_iter().map(Change::setting_ref).collect()
 }
 
 impl Amendment {

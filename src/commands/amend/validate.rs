@@ -23,7 +23,8 @@ impl Amendment {
         }
         if !self.blame_fits(record) {
             let changes = spec.changes.iter().take(20);
-            let settings: Vec<_> = changes.map(|change| change.setting.as_str()).collect();
+            let mut settings: Vec<_> = changes.map(|change| change.setting.to_string()).collect();
+            settings.dedup();
             bail!(
                 "{name} did not change that setting; it changed {}",
                 settings.join(", ")

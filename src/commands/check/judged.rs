@@ -12,7 +12,7 @@ use crate::{
         Verdict,
     },
     gate::message,
-    history::{History, Relation, describe},
+    history::{History, Relation, describe, sort_by_weight},
     import::Place,
     judge::{Advice, Assessment, Finding, Match, Rule, advise, consumers::Consumer},
     text,
@@ -31,6 +31,7 @@ pub struct Judged {
     pub summary: String,
     /// There was no earlier object to compare it with.
     pub is_new: bool,
+    /// The most telling first.
     pub changes: Vec<Change>,
     /// What is inferred.
     pub reasons: Vec<Reason>,
@@ -96,6 +97,8 @@ impl Judged {
             Some(worst) if !worst.transition.changes.is_empty() => &*worst.transition.changes,
             _ => assessment.changes(),
         };
+        let mut changes = changes.to_vec();
+        sort_by_weight(&mut changes);
         let namespace = &assessment.object.namespace;
         Self {
             object: assessment.object.clone(),
@@ -108,7 +111,7 @@ impl Judged {
                 .own_transition
                 .as_ref()
                 .is_some_and(|own| own.before.is_none()),
-            changes: changes.to_vec(),
+            changes,
             reasons: assessment
                 .findings()
                 .into_iter()
@@ -134,6 +137,12 @@ impl Judged {
             shown_with: None,
             assessment,
         }
+    }
+
+    /// How many containers the workload has whose changes are shown.
+    pub fn containers(&self) -> usize {
+        let worst = self.assessment.judgements.first();
+        worst.map_or(0, |worst| worst.transition.after.containers.len())
     }
 
     pub fn is_unchanged(&self) -> bool {

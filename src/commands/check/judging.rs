@@ -31,6 +31,7 @@ impl Proposal {
     fn report(&self, bundle: &Bundle<'_>, history: &History, now: Timestamp) -> Report {
         let mut report = Report {
             partial: history.is_partial,
+            has_strays: !self.strays.is_empty(),
             ..Report::default()
         };
         let mut places = BTreeMap::new();
@@ -38,7 +39,6 @@ impl Proposal {
             if let Some(target) = judged_as(object, bundle.inventory) {
                 places.insert(target, place.clone());
             } else {
-                report.has_unseen_pods |= runs_pods(object);
                 report.not_judged.push(object.to_string());
             }
         }
@@ -68,17 +68,6 @@ fn judged_as(object: &Object, inventory: &Inventory) -> Option<Target> {
         Object::Service(service) if inventory.listed.contains("Service") => Some(service.target()),
         _ => None,
     }
-}
-
-fn runs_pods(object: &Object) -> bool {
-    matches!(
-        object,
-        Object::Workload(_)
-            | Object::Other {
-                runs_pods: true,
-                ..
-            }
-    )
 }
 
 /// Whether the object's override was pasted from a denial with no reason filled in.

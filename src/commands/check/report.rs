@@ -28,8 +28,9 @@ pub struct Report {
     /// What was skipped or could not be read, and what else limits the answer.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
+    /// Some documents were skipped, since they have no kind.
     #[serde(skip)]
-    pub(super) has_unseen_pods: bool,
+    pub(super) has_strays: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub without_memory: Option<Box<Report>>,
 }
@@ -44,7 +45,8 @@ impl Report {
             self.verdict = worst.verdict;
             self.score = worst.score;
         }
-        if self.has_unseen_pods || (self.objects.is_empty() && !self.not_judged.is_empty()) {
+        // What was not judged may be anything.
+        if self.has_strays || self.partial || !self.not_judged.is_empty() {
             self.verdict = self.verdict.max(Verdict::Unknown);
         }
         self.risk = self.verdict.risk();

@@ -126,7 +126,7 @@ fn labelled(label: &str, value: Option<&Text>) -> String {
     }
 }
 
-fn listed(names: &[impl AsRef<str>]) -> String {
+pub(super) fn listed(names: &[impl AsRef<str>]) -> String {
     let shown: Vec<_> = names.iter().take(MOST_LISTED).map(AsRef::as_ref).collect();
     match names.len() - shown.len() {
         0 => shown.join(", "),

@@ -5,6 +5,7 @@ mod finding;
 mod operator;
 mod replicas;
 mod rights;
+mod rollback;
 mod stalls;
 mod webhook;
 
@@ -68,6 +69,7 @@ pub async fn examine(backend: &Backend) -> Result<Vec<Finding>> {
     match backend.load(&workloads, &mut Vec::new()).await {
         Ok(live) => {
             world.inventory = live.inventory;
+            findings.push(doctor.rollback(&world).of("rollback"));
             findings.extend(doctor.coverage(&world));
             findings.extend(doctor.signals(&world).await);
         }
@@ -98,6 +100,7 @@ impl Doctor<'_> {
     fn is_watched(&self, namespace: &Text) -> bool {
         *namespace != self.installation.namespace
             && !namespace.starts_with("kube-")
+            && !names::is_platforms(namespace)
             && !self.installation.excluded_namespaces.contains(namespace)
     }
 
@@ -143,6 +146,12 @@ impl Doctor<'_> {
             labelled.join(", ")
         };
         ok(format!("{} by default; {others}", self.installation.mode))
+    }
+
+    fn rollback(&self, world: &World) -> Diagnosis {
+        rollback::diagnosis(world, self.installation.may_roll_back, |namespace| {
+            self.is_watched(namespace)
+        })
     }
 
     fn coverage(&self, world: &World) -> Vec<Finding> {

@@ -5,8 +5,9 @@ use jiff::Timestamp;
 
 use super::FORMULA_STARTS;
 use crate::{
-    api::{Fix, Record, Text},
+    api::{Change, Fix, Record, Text},
     blame::{Strength, strength},
+    model::Value,
     text,
 };
 
@@ -52,7 +53,7 @@ pub fn write<'a>(
 fn cells(record: &Record, now: Timestamp) -> [String; COLUMNS.len()] {
     let spec = &record.spec;
     let text = |text: &Option<Text>| text.as_deref().unwrap_or_default().to_owned();
-    let changes: Vec<_> = spec.changes.iter().map(ToString::to_string).collect();
+    let changes: Vec<_> = spec.changes.iter().map(as_importable).collect();
     let fixes: Vec<_> = spec.fixes.iter().map(Fix::tagged).collect();
     let symptom = record.symptom().map(|symptom| format!("{symptom:?}"));
     let severity = spec.severity.map(|severity| format!("{severity:?}"));
@@ -86,6 +87,16 @@ fn cells(record: &Record, now: Timestamp) -> [String; COLUMNS.len()] {
         weakness(record, now).unwrap_or_default(),
         text(&spec.document),
     ]
+}
+
+/// A line keeps its stored name, by which an import knows it again.
+fn as_importable(change: &Change) -> String {
+    if !change.setting.is_line() {
+        return change.to_string();
+    }
+    let [from, to] =
+        [&change.from, &change.to].map(|line| line.as_ref().map_or("(unset)", Value::text));
+    format!("{} {from} -> {to}", change.setting.as_str())
 }
 
 /// A cell that can neither drive a terminal nor run as a formula.

@@ -74,7 +74,7 @@ impl Document {
     pub fn of_record(cluster: &Text, scopes: &Scopes, record: &Record) -> Self {
         let tenant = scopes.tenant_of(record).cloned();
         let environment = scopes.environment_of(record);
-        let mut spec = crate::history::screened(&record.spec);
+        let mut spec = crate::history::screened(record);
         if scopes.shares_logs {
             spec.outcome.logs.clone_from(&record.spec.outcome.logs);
         }

@@ -78,7 +78,7 @@ impl Brief {
 }
 
 fn as_data(record: &Record) -> Json {
-    let spec = crate::history::screened(&record.spec);
+    let spec = crate::history::screened(record);
     let clipped = |text: &Option<Text>| text.as_ref().map(|text| text::clipped(text, 600));
     json!({
         "id": record.id(),

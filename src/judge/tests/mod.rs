@@ -1,11 +1,15 @@
 //! Each rule, as a short history and the verdicts that follow from it.
 
 mod blame;
+mod circumstances;
 mod clearing;
 mod consumers;
+mod files;
 mod going_back;
+mod images;
 mod lessons;
 mod other_release;
+mod pins;
 mod repeats;
 mod resemblance;
 mod the_fix;
@@ -24,6 +28,16 @@ fn timeout(ms: u32) -> App {
 
 fn staging(app: App) -> App {
     app.within("staging")
+}
+
+fn file(name: &str, text: &str) -> serde_json::Value {
+    config_map("settings", json!({name: text}))
+}
+
+fn broke_file(name: &str, good: &str, bad: &str) -> Story {
+    Story::new()
+        .ran([app().mounts("settings")])
+        .broke(CrashLoop, file(name, good), file(name, bad))
 }
 
 #[test]

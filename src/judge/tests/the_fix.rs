@@ -1,15 +1,5 @@
 use super::*;
 
-fn file(name: &str, text: &str) -> serde_json::Value {
-    config_map("settings", json!({name: text}))
-}
-
-fn broke_file(name: &str, good: &str, bad: &str) -> Story {
-    Story::new()
-        .ran([app().mounts("settings")])
-        .broke(CrashLoop, file(name, good), file(name, bad))
-}
-
 #[test]
 fn may_be_another_spelling_order_or_place() {
     let with = |fields| app().container(fields);
@@ -79,12 +69,6 @@ fn may_be_another_spelling_order_or_place() {
             "@daily a\n@daily b\n@daily c",
             "@daily a\n@daily b\n@daily c\n",
         ),
-        (
-            "nginx.conf",
-            "http {\n}\n",
-            "http {\n}\ngzip on;\n",
-            "http {\ngzip on;\n}\n",
-        ),
     ] {
         let mut story = broke_file(name, good, bad);
         story.ask([file(name, bad)]).is(Hold, "failed before");
@@ -152,10 +136,11 @@ fn may_come_beside_the_failed_setting_unless_that_is_an_amount() {
         .broke(CrashLoop, app(), tls())
         .ask([tls().env("CERT", "/a")])
         .is(Canary, "may be the fix");
-    Story::new()
-        .broke(Reported, app(), tls())
+    let mut reported = Story::new().broke(Reported, app(), tls());
+    reported
         .ask([tls().env("CERT", "/a")])
-        .is(Hold, "failed before");
+        .is(Canary, "may be the fix");
+    reported.ask([tls().tag("3")]).is(Hold, "failed before");
 }
 
 #[test]
@@ -185,7 +170,7 @@ fn a_value_added_to_a_list_or_a_flag_is_known_beside_others() {
 }
 
 #[test]
-fn punctuation_is_no_evidence_and_no_edit_is_invisible() {
+fn a_closing_brace_is_no_evidence_and_a_missing_one_is() {
     let good = "a {\n  x 1\n}\n";
     let mut story = broke_file("Corefile", good, &format!("{good}b {{\n  y\n}}\n"));
     story
@@ -193,7 +178,7 @@ fn punctuation_is_no_evidence_and_no_edit_is_invisible() {
         .is(Unknown, "nothing relevant");
     broke_file("Corefile", good, "a {\n  x 1\n")
         .ask([file("Corefile", "a {\n  x 1\n")])
-        .is(Canary, "punctuation alone");
+        .is(Hold, "failed before");
     let unclosed = format!("{good}b {{\n  c {{\n    y\n  }}\n");
     let mut story = broke_file("Corefile", good, &unclosed);
     story
@@ -212,4 +197,93 @@ fn a_state_that_failed_is_never_said_to_have_run_well() {
         .failed(CrashLoop, [timeout(8).tag("3")]);
     let mut story = story.ran([timeout(8).tag("4")]);
     story.ask([timeout(8).tag("3")]).is(Canary, "failed");
+}
+
+#[test]
+fn may_be_a_respelt_config_though_only_the_image_was_blamed() {
+    let release = |tag, text| {
+        [
+            app().tag(tag).mounts("settings").json(),
+            file("lb.cfg", text),
+        ]
+    };
+    let (unended, ended) = ("defaults\n  retries 3", "defaults\n  retries 3\n");
+    let mut story = Story::new()
+        .ran(release("1", unended))
+        .failed(CrashLoop, release("2", unended))
+        .ran(release("1", unended));
+    story.ask(release("2", unended)).is(Hold, "failed before");
+    story
+        .ask(release("2", "# Again.\ndefaults\n  retries 3"))
+        .is(Hold, "failed before");
+    story.ask(release("2", ended)).is(Canary, "may be the fix");
+    story
+        .ran(release("1", ended))
+        .ask(release("2", ended))
+        .is(Canary, "may be the fix");
+}
+
+#[test]
+fn of_a_memory_limit_may_be_a_smaller_heap_or_cache_with_it_or_before_it() {
+    let with = |limit, heap: &str, cache| {
+        app()
+            .memory(limit)
+            .env("JAVA_OPTS", format!("-Xmx{heap}"))
+            .env("CACHE_MB", cache)
+    };
+    let mut story = Story::new().broke(OutOfMemory, with("4Gi", "2g", 900), with("2Gi", "2g", 900));
+    story
+        .ask([with("2Gi", "1g", 900)])
+        .is(Canary, "may be the fix");
+    story
+        .ask([with("2Gi", "2g", 100)])
+        .is(Canary, "may be the fix");
+    story
+        .ask([with("2Gi", "3g", 900).env("LOG", "x")])
+        .is(Hold, "failed before");
+    story
+        .ran([with("4Gi", "1g", 900)])
+        .ask([with("2Gi", "1g", 900)])
+        .is(Canary, "may be the fix");
+}
+
+#[test]
+fn of_a_probes_timing_may_be_another_probe() {
+    let probe = |delay: u32| json!({"tcpSocket": {"port": 80}, "initialDelaySeconds": delay});
+    let live = |delay| app().container(json!({"livenessProbe": probe(delay)}));
+    let mut story = Story::new().broke(CrashLoop, live(60), live(5));
+    story
+        .ask([live(5).env("LOG", "x")])
+        .is(Hold, "failed before");
+    story
+        .ask([live(5).container(json!({"startupProbe": probe(30)}))])
+        .is(Canary, "may be the fix");
+}
+
+#[test]
+fn is_no_new_order_of_flags_where_the_amount_goes_further() {
+    let args = |words: [&str; 2]| app().container(json!({"args": words}));
+    let mut story = Story::new().broke(
+        CrashLoop,
+        args(["serve", "--qps=5"]),
+        args(["--qps=50", "serve"]),
+    );
+    story
+        .ask([args(["serve", "--qps=50"])])
+        .is(Canary, "another spelling, order or place");
+    story
+        .ask([args(["serve", "--qps=99"])])
+        .is(Hold, "failed before");
+}
+
+#[test]
+fn may_be_the_same_setting_in_another_container() {
+    let pod = |ours: &str, theirs: &str| {
+        let container = |name: &str, mode| json!({"name": name, "image": format!("{name}:1"), "env": [{"name": "TLS", "value": mode}]});
+        app().pod(json!({"containers": [container("app", ours), container("proxy", theirs)]}))
+    };
+    Story::new()
+        .broke(CrashLoop, pod("off", "off"), pod("on", "off"))
+        .ask([pod("on", "on")])
+        .is(Canary, "may be the fix");
 }

@@ -110,7 +110,7 @@ fn a_secret_that_could_not_be_read_may_exist_now() {
     Story::new()
         .broke(ConfigError, app(), reader.clone())
         .ask([reader])
-        .is(Canary, "the Secret may exist by now");
+        .is(Canary, "may be about to arrive");
 }
 
 #[test]

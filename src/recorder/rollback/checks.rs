@@ -7,7 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::{objection::Objection, undo::Undo};
 use crate::{
     api::{Record, Symptom, Target, Text, Trigger, Verdict},
-    blame::{Weakness, blamed, weakness},
+    blame::{Gap, Weakness, blamed, weakness},
     change::Snapshot,
     objects::{
         Edits, Workload,
@@ -67,7 +67,7 @@ impl Recording<'_> {
         undone.spec.outcome.undone_at = Some(self.now);
         match weakness(&undone, self.now) {
             // A secret cannot be held, but it can be rolled back.
-            None | Some(Weakness::BlamesSecret) => Ok(()),
+            None | Some(Weakness::Unrecognisable(Gap::Secret)) => Ok(()),
             Some(weakness) => Err(Objection::WeakEvidence(weakness)),
         }
     }

@@ -223,7 +223,7 @@ fn a_retry_may_bring_its_fix_in_a_secret() {
         .is(Hold, "failed before");
     cluster
         .ask(with_secret("crash", "new"))
-        .is(Canary, "also changes a Secret, which may be the fix");
+        .is(Canary, "may be the fix: see checksum/secret");
 }
 
 #[test]

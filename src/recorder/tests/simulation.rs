@@ -517,21 +517,8 @@ impl<'a> Story<'a> {
             is_so,
             "{what}\n{}\n{}",
             self.log.join("\n"),
-            self.timeline()
+            self.cluster.timeline()
         );
-    }
-
-    fn timeline(&self) -> String {
-        let mut lines = Vec::new();
-        for record in self.cluster.records() {
-            let outcome = &record.spec.outcome;
-            lines.push(format!(
-                "  {}: {outcome}, doubt {:?}",
-                record.title(),
-                outcome.doubt
-            ));
-        }
-        lines.join("\n")
     }
 }
 

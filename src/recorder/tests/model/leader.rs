@@ -258,7 +258,8 @@ impl Driver for Look<'_> {
     }
 
     async fn read_logs(&mut self, _: &LogSource) -> Option<Box<[Text]>> {
-        None
+        let last_words = self.cluster.program(self.target).last_words();
+        self.cluster.has_logs.then(|| [last_words.into()].into())
     }
 
     async fn roll_back(&mut self, undo: &Undo) -> Result<(), LeaderLost> {
@@ -291,8 +292,14 @@ impl Driver for Look<'_> {
 
     async fn keep_copies(&mut self, good: &Record, _: bool) {
         for (name, digest) in &good.rollout().unwrap().after.config_maps {
-            let mut copy = self.live.snapshot.find(name).unwrap().with(&Edits::new());
-            copy.meta.name = ConfigMap::copy_name(name, *digest);
+            let mut copy = self
+                .live
+                .transition
+                .after
+                .config_map(name)
+                .unwrap()
+                .with(&Edits::new());
+            copy.meta.name = ConfigMap::copy_name(&copy.meta.name, *digest);
             self.cluster
                 .copies
                 .insert(copy.meta.name.clone(), Arc::new(copy));

@@ -47,6 +47,10 @@ pub struct Cluster {
     /// What Prometheus answers, if it does.
     pub prometheus: Option<Measurement>,
     measured: Option<(Text, Measurement)>,
+    /// What each Secret has, by its name.
+    pub passwords: BTreeMap<String, String>,
+    /// Whether a container that crashes says why.
+    pub has_logs: bool,
     pub writes: usize,
     pub copies: BTreeMap<Text, Arc<ConfigMap>>,
     /// Where each automatic rollback ended.
@@ -207,6 +211,19 @@ impl Cluster {
     /// All the records of `payments`, oldest first.
     pub fn records(&self) -> Vec<Arc<Record>> {
         self.world.history.timeline(&self.payments()).to_vec()
+    }
+
+    /// The same in words, for the message of a test that fails.
+    pub fn timeline(&self) -> String {
+        let line = |record: &Arc<Record>| {
+            let outcome = &record.spec.outcome;
+            format!("  {}: {outcome}, doubt {:?}", record.title(), outcome.doubt)
+        };
+        self.records()
+            .iter()
+            .map(line)
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 
     /// Asserts their outcomes, as in "Succeeded Failed/CrashLoop".

@@ -1,6 +1,6 @@
 //! The model's kubelet: what a pod is given, what that does to it, and the status that it then has.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value as Json, json};
@@ -10,9 +10,16 @@ use crate::outcome;
 /// When a container that keeps crashing exits, in seconds. After these it does so every five minutes.
 const EXITS: [i64; 5] = [3, 18, 45, 100, 200];
 
+/// The seconds between a container's exit with status 0 and its next start.
+const REST: i64 = 10;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Fate {
     Runs,
+    /// It is ready after this many seconds.
+    StartsIn(i64),
+    /// It exits with status 0 whenever it has run for this many seconds.
+    ExitsAfter(i64),
     Crashes,
     RunsOutOfMemory,
     NeverReady,
@@ -22,6 +29,13 @@ pub enum Fate {
     Gated,
 }
 
+impl Fate {
+    /// Whether a controller would leave such a pod in place until its successor is ready.
+    pub fn is_sound(self) -> bool {
+        matches!(self, Self::Runs | Self::StartsIn(_) | Self::ExitsAfter(_))
+    }
+}
+
 /// All that the model's program heeds. It is read from the manifests here, and not by the code under test.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Program {
@@ -29,14 +43,25 @@ pub struct Program {
     pub memory_limit: String,
     pub timeout: Option<u32>,
     pub mode: String,
+    password: Option<String>,
 }
 
 impl Program {
     /// `key_of` gives a ConfigMap's present value for a key.
-    pub fn of(template: &Json, key_of: impl Fn(&str, &str) -> Option<String>) -> Self {
+    pub fn of(
+        template: &Json,
+        passwords: &BTreeMap<String, String>,
+        key_of: impl Fn(&str, &str) -> Option<String>,
+    ) -> Self {
         let container = &template["spec"]["containers"][0];
         let text = |field: &Json| field.as_str().unwrap_or_default().to_owned();
+        let mut sources = container["envFrom"].as_array().into_iter().flatten();
         Self {
+            password: sources.find_map(|source| {
+                passwords
+                    .get(source["secretRef"]["name"].as_str()?)
+                    .cloned()
+            }),
             image: text(&container["image"]),
             memory_limit: text(&container["resources"]["limits"]["memory"]),
             timeout: variable(container, "TIMEOUT", &key_of).and_then(|value| value.parse().ok()),
@@ -47,16 +72,38 @@ impl Program {
     /// What the settings alone do to a pod.
     pub fn fate(&self) -> Fate {
         let is_impatient = self.timeout.is_some_and(|seconds| seconds < 12);
+        let is_locked_out = self
+            .password
+            .as_ref()
+            .is_some_and(|password| password.contains("wrong"));
         if self.image.contains("typo") {
             Fate::Unpulled
         } else if self.memory_limit == "16Mi" {
             Fate::RunsOutOfMemory
-        } else if self.image.contains("bad") || self.mode == "crash" || is_impatient {
+        } else if self.image.contains("bad")
+            || self.mode == "crash"
+            || is_impatient
+            || is_locked_out
+        {
             Fate::Crashes
         } else if self.mode == "hang" {
             Fate::NeverReady
+        } else if let Some(seconds) = self.mode.strip_prefix("slow") {
+            Fate::StartsIn(seconds.parse().unwrap())
         } else {
-            Fate::Runs
+            match self.mode.as_str() {
+                "recycle" => Fate::ExitsAfter(25),
+                "quit" => Fate::ExitsAfter(1),
+                _ => Fate::Runs,
+            }
+        }
+    }
+
+    pub fn last_words(&self) -> &'static str {
+        if self.mode == "crash" {
+            "FATAL invalid MODE"
+        } else {
+            "FATAL cannot start"
         }
     }
 }
@@ -138,7 +185,19 @@ impl Pod {
     }
 
     pub fn is_ready(&self, now: Timestamp) -> bool {
-        self.fate == Fate::Runs && self.seconds_in_fate(now) >= 2
+        self.ready_at(now).is_some()
+    }
+
+    /// The second at which it last became ready, if it is.
+    fn ready_at(&self, now: Timestamp) -> Option<i64> {
+        let age = self.seconds_in_fate(now);
+        let ready_at = match self.fate {
+            Fate::Runs => 2,
+            Fate::StartsIn(seconds) => seconds,
+            Fate::ExitsAfter(run) if age % (run + REST) < run => age - age % (run + REST) + 2,
+            _ => return None,
+        };
+        (age >= ready_at).then_some(ready_at)
     }
 
     /// Whether its status has stopped changing.
@@ -172,10 +231,9 @@ impl Pod {
         if self.fate == Fate::Gated {
             pod["status"] = json!({"conditions": [{"type": "PodScheduled", "status": "False", "reason": "SchedulingGated"}]});
         } else {
-            let (status, since) = if self.is_ready(now) {
-                ("True", self.after(2))
-            } else {
-                ("False", self.since)
+            let (status, since) = match self.ready_at(now) {
+                Some(seconds) => ("True", self.after(seconds)),
+                None => ("False", self.since),
             };
             pod["spec"] = json!({"nodeName": format!("node-{}", self.node)});
             pod["status"] = json!({"phase": "Running", "conditions": [{"type": "Ready", "status": status, "lastTransitionTime": since}]});
@@ -184,7 +242,28 @@ impl Pod {
         Arc::new(serde_json::from_value(pod).unwrap())
     }
 
+    fn status_of_recycler(&self, run: i64, now: Timestamp) -> Json {
+        let age = self.seconds_in_fate(now);
+        let (restarts, started) = (age / (run + REST), age - age % (run + REST));
+        let exit = |started: i64| json!({"terminated": {"reason": "Completed", "exitCode": 0, "startedAt": self.after(started), "finishedAt": self.after(started + run)}});
+        let mut status =
+            json!({"name": "app", "ready": self.is_ready(now), "restartCount": restarts});
+        if age >= started + run {
+            status["state"] = json!({"waiting": {"reason": "CrashLoopBackOff"}});
+            status["lastState"] = exit(started);
+        } else {
+            status["state"] = json!({"running": {"startedAt": self.after(started)}});
+            if restarts > 0 {
+                status["lastState"] = exit(started - run - REST);
+            }
+        }
+        status
+    }
+
     fn container_status(&self, now: Timestamp) -> Json {
+        if let Fate::ExitsAfter(run) = self.fate {
+            return self.status_of_recycler(run, now);
+        }
         let exits = self.exits(now);
         let restarts = self.earlier_exits + exits.len().saturating_sub(1);
         let mut status =

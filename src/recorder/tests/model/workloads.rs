@@ -108,7 +108,8 @@ impl Cluster {
 
     /// What a pod of the workload would get if it started now.
     pub fn program(&self, target: &Target) -> Program {
-        Program::of(template_of(&self.current(target).manifest), |name, key| {
+        let template = template_of(&self.current(target).manifest);
+        Program::of(template, &self.passwords, |name, key| {
             let config_map = self.world.inventory.config_map(&target.namespace, name)?;
             Some(config_map.content(key)?.text.to_string())
         })
@@ -181,7 +182,7 @@ impl Cluster {
         for version in old {
             version
                 .pods
-                .retain(|pod| !is_done && !is_recreated && pod.own_fate == Fate::Runs);
+                .retain(|pod| !is_done && !is_recreated && pod.own_fate.is_sound());
         }
     }
 
@@ -198,7 +199,7 @@ impl Cluster {
         for version in old.iter_mut() {
             version
                 .pods
-                .retain(|pod| self.leaves_broken_pods || pod.own_fate == Fate::Runs);
+                .retain(|pod| self.leaves_broken_pods || pod.own_fate.is_sound());
         }
         let old_pods = old.iter().flat_map(|version| &version.pods);
         let is_well = current

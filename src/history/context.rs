@@ -6,7 +6,7 @@ use super::Scopes;
 use crate::api::{OutcomeResult, Record, Symptom};
 
 #[derive(Clone, Copy)]
-pub struct Circumstances<'a> {
+pub struct Context<'a> {
     pub now: Timestamp,
     pub rollback_window: SignedDuration,
     pub scopes: &'a Scopes,
@@ -26,7 +26,7 @@ pub enum KnownBy {
     LaterChanges,
 }
 
-impl Circumstances<'_> {
+impl Context<'_> {
     /// Whether the record has no outcome yet, though its change has been running.
     pub(super) fn is_running(self, record: &Record) -> bool {
         record.result() == OutcomeResult::Pending

@@ -1,0 +1,171 @@
+//! Which of a failure's changed settings its own error names.
+
+use crate::{
+    api::{Blame, Change, Record},
+    model::{Path, Value},
+    outcome::error_lines,
+    words::{listed, words},
+};
+
+/// Errors are full of these, whatever a setting's value is.
+const COMMON_VALUES: &str =
+    "true false yes off none null nil default error warn warning info debug fatal";
+
+/// The record's changes that a line of its error has as a whole word.
+pub fn named_in_error(record: &Record) -> Vec<&Change> {
+    let outcome = &record.spec.outcome;
+    if outcome.logs.is_empty() && outcome.named.is_empty() {
+        return Vec::new();
+    }
+    let lines = error_lines(&outcome.logs);
+    let is_named = |change: &&Change| {
+        outcome.named.contains(&change.setting_ref())
+            || lines.iter().any(|line| names(line, change))
+    };
+    record.spec.changes.iter().filter(is_named).collect()
+}
+
+/// Whether a person has said which settings were the cause.
+pub fn is_named_by_person(record: &Record) -> bool {
+    record
+        .spec
+        .blame
+        .as_deref()
+        .is_some_and(Blame::is_by_person)
+}
+
+fn names(line: &str, change: &Change) -> bool {
+    let setting = &change.setting;
+    if !setting.field().is_read_by_program() {
+        return false;
+    }
+    let has_value = match &change.to {
+        Some(Value::Plain(value)) => has_distinctive_value(line, setting, value),
+        _ => false,
+    };
+    has_value || (setting.own_name().is_some() && has_name(line, setting.leaf()))
+}
+
+/// Programs print a flag with any number of dashes, and a name of several words in any letter case.
+fn has_name(line: &str, name: &str) -> bool {
+    let name = name.trim_start_matches('-');
+    if words(name).count() > 1 {
+        has_word(&line.to_lowercase(), &name.to_lowercase())
+    } else {
+        name.chars().count() > 1 && has_word(line, name)
+    }
+}
+
+/// An error prints the address that it could not reach, whether or not that address is wrong.
+fn has_distinctive_value(line: &str, setting: &Path, value: &str) -> bool {
+    if is_address(setting, value)
+        || !value.contains(char::is_alphabetic)
+        || listed(value, COMMON_VALUES)
+    {
+        return false;
+    }
+    // A plain word or an amount, such as `redis` or `30s`, may be in the line for any reason, unless it is quoted.
+    if value.chars().all(char::is_alphabetic) || Value::plain(value).amount(setting).is_some() {
+        return ['\'', '"', '`']
+            .iter()
+            .any(|quote| line.contains(&format!("{quote}{value}{quote}")));
+    }
+    value.chars().count() > 3 && has_word(line, value)
+}
+
+fn is_address(setting: &Path, value: &str) -> bool {
+    let has_port = value
+        .rsplit_once(':')
+        .is_some_and(|(_, port)| port.parse::<u16>().is_ok());
+    let is_domain = value.contains('.')
+        && value
+            .chars()
+            .all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || ".-".contains(c));
+    setting.is_host_name() || value.contains("://") || has_port || is_domain
+}
+
+fn has_word(line: &str, word: &str) -> bool {
+    let is_in_word = |c: char| c.is_alphanumeric() || c == '_';
+    line.match_indices(word).any(|(at, _)| {
+        let before = line.get(..at).unwrap_or_default().trim_end_matches('-');
+        let after = line
+            .get(at + word.len()..)
+            .unwrap_or_default()
+            .trim_start_matches('-');
+        !before.ends_with(is_in_word) && !after.starts_with(is_in_word)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_names_a_setting_by_its_name_or_by_a_distinctive_value() {
+        for (line, setting, value, is_named) in [
+            (
+                "FATAL invalid CACHE_MODE 'lfu'",
+                "env.CACHE_MODE",
+                "lfu",
+                true,
+            ),
+            (
+                "error: cache_mode is not valid",
+                "env.CACHE_MODE",
+                "lfu",
+                true,
+            ),
+            (
+                "FATAL invalid OLD_CACHE_MODE",
+                "env.CACHE_MODE",
+                "lfu",
+                false,
+            ),
+            (
+                "flag provided but not defined: -qps",
+                "args.--qps",
+                "50",
+                true,
+            ),
+            ("unknown flag: --max-qps", "args.--qps", "50", false),
+            (
+                "cannot bind 'db.poolSize'",
+                "config.a.yaml:db.poolSize",
+                "9",
+                true,
+            ),
+            ("cannot connect to port 5432", "env.PORT", "5432", false),
+            ("unknown policy \"lfu\"", "env.EVICTION", "lfu", true),
+            ("no such codec: zstd-19", "env.COMPRESSION", "zstd-19", true),
+            ("cannot reach redis", "env.QUEUE", "redis", false),
+            ("timed out after 30s", "env.WAIT", "30s", false),
+            ("expected 'true'", "env.STRICT", "true", false),
+            (
+                "dial tcp db-2:5432: refused",
+                "env.DATABASE",
+                "db-2:5432",
+                false,
+            ),
+            (
+                "lookup \"db.example\": no such host",
+                "env.UPSTREAM",
+                "db.example",
+                false,
+            ),
+            (
+                "GET http://auth/keys failed",
+                "env.ISSUER",
+                "http://auth/keys",
+                false,
+            ),
+            ("bad image", "image", "app:2", false),
+        ] {
+            let change = Change {
+                setting: setting.into(),
+                to: Some(value.into()),
+                ..Change::default()
+            };
+            assert_eq!(names(line, &change), is_named, "{line}");
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! A symptom counts only where it is unusual for the workload.
+
+use serde_json::json;
+
+use super::model::{Cluster, Fate, Faults, SOAK};
+use crate::{
+    api::{Doubt, Kind, Verdict::*},
+    testing::{App, app, config_map},
+};
+
+fn mode(mode: &str) -> App {
+    app().env("MODE", mode)
+}
+
+fn doubt_of_failure(cluster: &Cluster) -> Option<Doubt> {
+    let records = cluster.records();
+    let failure = records.iter().find(|record| record.symptom().is_some());
+    failure.unwrap().spec.outcome.doubt
+}
+
+#[test]
+fn a_worker_that_has_always_exited_on_a_timer_is_good_and_one_that_quits_at_once_is_not() {
+    let mut cluster = Cluster::with_nodes(1);
+    cluster
+        .soak(mode("recycle"))
+        .soak(mode("recycle").tag("2"))
+        .wait(3600);
+    cluster.has("Succeeded Succeeded");
+    cluster
+        .apply(mode("quit").tag("2"), 120)
+        .has("Succeeded Succeeded Failed/CrashLoop");
+    assert_eq!(doubt_of_failure(&cluster), None);
+}
+
+#[test]
+fn an_exit_with_status_0_is_a_crash_where_the_pods_never_did_that() {
+    let mut cluster = Cluster::with_nodes(1);
+    cluster
+        .soak(mode("a"))
+        .apply(mode("recycle"), 120)
+        .has("Succeeded Failed/CrashLoop");
+}
+
+#[test]
+fn a_start_is_not_late_before_its_probe_gives_up() {
+    let probe = json!({"tcpSocket": {"port": 80}, "periodSeconds": 10, "failureThreshold": 180});
+    let probed = |name| {
+        mode(name)
+            .container(json!({"startupProbe": probe}))
+            .of_kind(Kind::StatefulSet)
+    };
+    let mut cluster = Cluster::with_nodes(1);
+    cluster
+        .soak(probed("a"))
+        .apply(probed("hang"), 1700)
+        .has("Succeeded Pending");
+    cluster.wait(200).has("Succeeded Failed/NotReady");
+}
+
+#[test]
+fn a_start_is_not_late_before_three_times_the_remembered_one() {
+    let slow = |seconds: u32| {
+        mode(&format!("slow{seconds}"))
+            .container(json!({"readinessProbe": {"tcpSocket": {"port": 80}}}))
+    };
+    let mut cluster = Cluster::with_nodes(1);
+    cluster
+        .apply(slow(400), 500)
+        .wait(SOAK)
+        .apply(slow(5000), 1100)
+        .has("Succeeded Pending");
+    cluster.wait(200).has("Succeeded Failed/NotReady");
+}
+
+#[test]
+fn an_undo_that_fails_in_the_same_way_even_once_points_at_an_outage() {
+    let outage = Faults {
+        of_new_pods: Some(Fate::Crashes),
+        ..Faults::default()
+    };
+    for kind in [Kind::Deployment, Kind::CronJob] {
+        let release = |tag| {
+            app()
+                .tag(tag)
+                .spec(json!({"strategy": {"type": "Recreate"}}))
+                .of_kind(kind)
+        };
+        let mut cluster = Cluster::with_nodes(1);
+        cluster
+            .soak(release("1"))
+            .with(outage.clone())
+            .apply(release("2"), 120)
+            .apply(release("1"), 12);
+        cluster.with(Faults::default()).wait(SOAK + 60);
+        cluster
+            .ask(release("2"))
+            .is(Canary, "the rollback failed too");
+    }
+}
+
+#[test]
+fn old_pods_that_fail_on_the_new_config_map_point_at_no_outage() {
+    let file = |text: &str| config_map("settings", json!({"app.yaml": text}));
+    let workload = |checksum| {
+        app()
+            .mounts("settings")
+            .annotated("checksum/config", checksum)
+    };
+    let mut cluster = Cluster::with_nodes(1);
+    cluster.store(file("mode: a"));
+    cluster.soak(workload("a")).store(file("mode: b"));
+    cluster
+        .with(Faults {
+            outage: true,
+            ..Faults::default()
+        })
+        .apply(workload("b"), 120);
+    assert_eq!(doubt_of_failure(&cluster), None);
+}
