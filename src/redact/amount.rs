@@ -56,7 +56,7 @@ fn exponent(unit: &str) -> Option<i32> {
     unit.strip_prefix(['e', 'E'])?.parse().ok()
 }
 
-fn is_duration(mut text: &str) -> bool {
+pub fn is_duration(mut text: &str) -> bool {
     let mut is_positive = false;
     while !text.is_empty() {
         let Some((number, rest)) = split_number(text) else {

@@ -2,123 +2,106 @@
 
 use super::{
     Style,
-    given::{Given, NameInLine, is_in_name},
-    names::{self, Secrecy},
+    given::Given,
+    labels::LabelsInText,
+    names,
+    secrecy::Secrecy,
+    separator::{NameInLine, is_in_name},
 };
-use crate::{
-    text::{first_bytes, split_before},
-    words::among,
-};
+use crate::text::{first_bytes, split_before};
 
 /// Reads a text line by line, since a name may stand on the line above its value.
-pub struct Assignments {
+pub struct Assignments<'a> {
     style: Style,
-    /// After `name: DB_PASSWORD`, what that says of the next `value`.
-    labelled: Secrecy,
-    block: Option<Block>,
+    labels: LabelsInText<'a>,
+    block: Option<Block<'a>>,
     /// After a JAAS `LoginModule`, `user_NAME` holds that user's password.
     in_login_module: bool,
 }
 
 /// The lines below a secret's name.
 #[derive(Clone, Copy)]
-enum Block {
+enum Block<'a> {
     /// After `password: |`, they are all one value.
     Value { indentation: usize },
     /// After `secrets:`, each has a value of its own.
-    Collection { indentation: usize },
+    Collection { indentation: usize, name: &'a str },
 }
 
-impl Assignments {
+impl<'a> Assignments<'a> {
     pub fn new(style: Style) -> Self {
         Self {
             style,
-            labelled: Secrecy::Nothing,
+            labels: LabelsInText::default(),
             block: None,
             in_login_module: false,
         }
     }
 
-    pub fn secrets_in<'a>(&mut self, line: &'a str) -> Vec<&'a str> {
+    pub fn secrets_in(&mut self, line: &'a str) -> Vec<&'a str> {
         let mut found = Vec::from_iter(self.in_block(line));
         let mut rest = line;
         // This holds after `"secrets": {`, until the closing brace.
-        let mut in_group = false;
+        let mut group = None;
         while let Some((gap, name)) = next_name(line, rest) {
             rest = name.after;
-            in_group &= !gap.contains('}');
+            group.take_if(|_| gap.contains('}'));
             self.in_login_module |= name.text.ends_with("LoginModule");
-            let Some(secrecy) = self.secrecy_of(name, in_group) else {
+            self.labels.pass(gap, name);
+            if name.before.ends_with("</") {
                 continue;
-            };
+            }
+            let read = self.labels.read(name, self.style);
+            found.extend(read.earlier_secret);
+            let secrecy = self.secrecy_of(name, group).max(read.secrecy);
+            if secrecy == Secrecy::Nothing {
+                continue;
+            }
             let Some(given) = Given::after(name) else {
                 continue;
             };
-            // A label's value may be a secret's name, which is no secret itself.
-            let is_secrets_name =
-                is_label(name) && self.note_label(name, &given) != Secrecy::Nothing;
             if given.opens_collection() {
-                in_group |= names::is_group(name.text);
+                group = Some(name.text)
+                    .filter(|name| names::is_group(name))
+                    .or(group);
             } else if given.continues_below() {
                 let ends_line = name.after.trim().len() <= 4;
                 let opens = secrecy >= Secrecy::Likely && self.style == Style::Code && ends_line;
-                self.block = opens.then(|| Block::below(line, &given));
-            } else if !is_secrets_name {
+                self.block = opens.then(|| Block::below(line, name.text, &given));
+            } else if !read.gives_secrets_name {
                 found.extend(given.secret(secrecy, self.style));
             }
         }
         found
     }
 
-    /// There is none for a name whose value need not be read.
-    fn secrecy_of(&mut self, name: NameInLine<'_>, in_group: bool) -> Option<Secrecy> {
-        if name.before.ends_with("</") {
-            return None;
-        }
-        if name.text.eq_ignore_ascii_case("value") {
-            return Some(std::mem::replace(&mut self.labelled, Secrecy::Nothing));
-        }
+    fn secrecy_of(&self, name: NameInLine<'_>, group: Option<&str>) -> Secrecy {
         // OAuth passes its authorisation code in a query.
         if name.text == "code" && name.before.ends_with(['?', '&']) {
-            return Some(Secrecy::Possible);
+            return Secrecy::Possible;
         }
         if self.in_login_module && name.text.starts_with("user_") {
-            return Some(Secrecy::Certain);
+            return Secrecy::Certain;
         }
-        match names::of_name(name.text) {
-            Secrecy::Nothing if names::is_group(name.text) => Some(Secrecy::Likely),
-            Secrecy::Nothing if in_group && !names::is_about(name.text) => Some(Secrecy::Likely),
-            Secrecy::Nothing if !is_label(name) => None,
-            secrecy => Some(secrecy),
+        let own = names::of_name(name.text);
+        match group {
+            _ if own == Secrecy::Nothing && names::is_group(name.text) => Secrecy::Likely,
+            Some(group) => own.max(names::of_member(group, name.text)),
+            None => own,
         }
     }
 
-    /// Returns what is known of the next `value`. A `type` between the name and the value takes nothing from that.
-    fn note_label(&mut self, label: NameInLine<'_>, given: &Given<'_>) -> Secrecy {
-        if let Some(named) = given.assigned_name() {
-            let secrecy = names::of_name(named);
-            let is_type = label.text.eq_ignore_ascii_case("type");
-            self.labelled = if is_type {
-                secrecy.max(self.labelled)
-            } else {
-                secrecy
-            };
-        }
-        self.labelled
-    }
-
-    fn in_block<'a>(&mut self, line: &'a str) -> Option<&'a str> {
+    fn in_block(&mut self, line: &'a str) -> Option<&'a str> {
         self.block.take_if(|block| block.ends_at(line));
-        let value = self.block?.value_in(line.trim())?;
-        Secrecy::Likely.covers(value).then_some(value)
+        self.block?.secret_in(line.trim())
     }
 }
 
-impl Block {
-    fn below(line: &str, given: &Given<'_>) -> Self {
+impl<'a> Block<'a> {
+    fn below(line: &str, name: &'a str, given: &Given<'_>) -> Self {
         let indentation = indentation_of(line);
         if given.opens_yaml_collection() {
-            Self::Collection { indentation }
+            Self::Collection { indentation, name }
         } else {
             Self::Value { indentation }
         }
@@ -133,20 +116,24 @@ impl Block {
             return true;
         }
         match self {
-            Self::Collection { indentation } => indentation_of(line) <= indentation,
+            Self::Collection { indentation, .. } => indentation_of(line) <= indentation,
             Self::Value { indentation } => {
                 indentation_of(line) <= indentation && text.contains([':', '='])
             }
         }
     }
 
-    fn value_in(self, text: &str) -> Option<&str> {
-        match (self, text.split_once(": ")) {
-            (Self::Collection { .. }, Some((key, _))) if names::is_about(key) => None,
-            (Self::Collection { .. }, Some((_, value))) => Some(value),
-            (Self::Collection { .. }, None) if text.ends_with(':') => None,
-            _ => Some(text.trim_start_matches("- ")),
-        }
+    fn secret_in(self, text: &str) -> Option<&str> {
+        let (secrecy, value) = match (self, text.split_once(": ")) {
+            (Self::Collection { name, .. }, Some((key, value))) => {
+                (names::of_member(name, key), value)
+            }
+            (Self::Collection { .. }, None) if text.ends_with(':') => return None,
+            _ => (Secrecy::Likely, text.trim_start_matches("- ")),
+        };
+        secrecy
+            .covers(value.trim_matches(['"', '\'']))
+            .then_some(value)
     }
 }
 
@@ -163,11 +150,6 @@ fn next_name<'a>(line: &'a str, rest: &'a str) -> Option<(&'a str, NameInLine<'a
             after,
         },
     ))
-}
-
-/// Whether its value says what a `value` nearby is.
-fn is_label(name: NameInLine<'_>) -> bool {
-    among(name.text, &["name", "key", "type"])
 }
 
 fn indentation_of(line: &str) -> usize {

@@ -1,85 +1,12 @@
 //! The value that follows a name, and whether it is that name's secret.
 
-use super::{Style, names::Secrecy, shapes};
+use super::{
+    Style, ordinary, references,
+    secrecy::Secrecy,
+    sentences,
+    separator::{NameInLine, QUOTES, Separator, is_in_name},
+};
 use crate::words::listed;
-
-const QUOTES: [char; 3] = ['"', '\'', '`'];
-/// Where one begins another, the longer comes first.
-const OPERATORS: [&str; 7] = ["=>", ":=", ":-", "==", "!=", "=", ":"];
-
-/// A word that may be a name, with the rest of its line.
-#[derive(Clone, Copy)]
-pub struct NameInLine<'a> {
-    pub before: &'a str,
-    pub text: &'a str,
-    pub after: &'a str,
-}
-
-pub fn is_in_name(c: char) -> bool {
-    c.is_alphanumeric() || "_-.".contains(c)
-}
-
-/// What stands between a name and its value.
-#[derive(Clone, Copy, PartialEq)]
-enum Separator {
-    Space,
-    /// `name=value`, `name => value` and the like.
-    Operator,
-    /// `name: value`, as in a sentence or a YAML file.
-    Colon,
-    /// `<name>value`
-    Tag,
-    /// `define("name", "value")`
-    Comma,
-    /// `setName("value")`
-    Call,
-}
-
-impl<'a> NameInLine<'a> {
-    /// The separator, and all that is left of the line from the value on.
-    fn separator(self) -> Option<(Separator, &'a str)> {
-        let rest = self
-            .after
-            .trim_start_matches(['\\', '"', '\'', ']', ')'])
-            .trim_start();
-        let (separator, tail) = if let Some(tail) = rest.strip_prefix(": ") {
-            (Separator::Colon, tail)
-        } else if let Some(tail) = OPERATORS
-            .iter()
-            .find_map(|operator| rest.strip_prefix(operator))
-        {
-            (Separator::Operator, tail)
-        } else if let Some(tail) = rest.strip_prefix('>')
-            && self.before.contains('<')
-        {
-            (Separator::Tag, tail)
-        } else if let Some(tail) = rest.strip_prefix(',')
-            && self.is_quoted()
-            && tail.trim_start().starts_with(['"', '\'', '<'])
-        {
-            (Separator::Comma, tail)
-        } else if let Some(tail) = self.after.strip_prefix('(')
-            && tail.starts_with(QUOTES)
-            && self.text.contains("set")
-        {
-            (Separator::Call, tail)
-        } else if !rest.is_empty() && self.after.starts_with([' ', '\t']) {
-            return Some((Separator::Space, self.after.trim_start()));
-        } else {
-            return None;
-        };
-        let tail = tail.trim_start().trim_start_matches("<<");
-        Some((separator, tail.trim_start_matches('\\')))
-    }
-
-    fn is_quoted(self) -> bool {
-        self.before.ends_with(QUOTES) || self.before.ends_with('{')
-    }
-
-    fn is_first_on_line(self) -> bool {
-        self.before.trim_start_matches([' ', '\t', '-']).is_empty()
-    }
-}
 
 /// What follows a name.
 pub struct Given<'a> {
@@ -107,8 +34,8 @@ impl<'a> Given<'a> {
         let in_quotes = quoted(tail);
         let value = match in_quotes {
             Some(value) => value.trim_end_matches('\\'),
-            None if separator == Separator::Tag => tail.split('<').next()?.trim(),
-            None => bare_value(tail),
+            None if separator == Separator::Tag => in_element(tail),
+            None => placeholder(tail).unwrap_or_else(|| bare_value(tail)),
         };
         // In `"type": "password", "value": "x"`, the comma leads to the next key.
         let after_quotes = tail.get(value.len() + 2..).unwrap_or_default();
@@ -124,7 +51,7 @@ impl<'a> Given<'a> {
         })
     }
 
-    fn is_assigned(&self) -> bool {
+    pub fn is_assigned(&self) -> bool {
         self.separator != Separator::Space
     }
 
@@ -135,7 +62,9 @@ impl<'a> Given<'a> {
     }
 
     pub fn opens_collection(&self) -> bool {
-        !self.is_quoted && self.value.starts_with(['{', '['])
+        // ODBC quotes a value with braces.
+        let is_braced = self.value.ends_with('}') && !self.value.contains([':', '=', '\'', ',']);
+        !self.is_quoted && self.value.starts_with(['{', '[']) && !is_braced
     }
 
     pub fn continues_below(&self) -> bool {
@@ -150,23 +79,24 @@ impl<'a> Given<'a> {
 
     pub fn secret(&self, secrecy: Secrecy, style: Style) -> Option<&'a str> {
         let value = self.without_scheme();
-        if self.is_expression() || value.starts_with('-') {
+        if self.is_expression() || value.starts_with('-') || sentences::is_parser_term(self.name) {
             return None;
         }
         let has_scheme = value != self.value;
         if style == Style::Code && self.is_yaml_scalar() && !has_scheme {
             // Such a value runs to the end of the line, spaces and all.
             let uncommented = self.tail.split(" #").next().unwrap_or(self.tail);
-            return secrecy.covers(value).then(|| uncommented.trim_end());
+            let scalar = uncommented.trim_end();
+            return (secrecy.covers(value) && secrecy.covers(scalar)).then_some(scalar);
         }
         let is_surely_value = match style {
             Style::Code => self.is_value_in_code(secrecy),
             Style::Prose => self.is_value_in_prose(has_scheme),
         };
-        if is_surely_value {
+        if is_surely_value && !self.reads_as_sentence(style) {
             return secrecy.covers(value).then_some(value);
         }
-        self.in_sentence(secrecy)
+        sentences::secret_after(self.name, self.tail, secrecy)
     }
 
     /// The credentials alone, of a value such as `Bearer x`.
@@ -199,7 +129,7 @@ impl<'a> Given<'a> {
         let Some((callee, _)) = self.value.split_once(['(', '[']) else {
             return false;
         };
-        !self.is_quoted && self.value.starts_with(char::is_alphabetic) && shapes::is_plain(callee)
+        !self.is_quoted && self.value.starts_with(char::is_alphabetic) && ordinary::is_plain(callee)
     }
 
     fn is_yaml_scalar(&self) -> bool {
@@ -225,41 +155,65 @@ impl<'a> Given<'a> {
         }
     }
 
-    /// Here a word is the secret only if it could be nothing else.
-    fn in_sentence(&self, secrecy: Secrecy) -> Option<&'a str> {
-        let rest = without_linking_words(self.tail);
-        let is_odd = |text: &str| text.len() >= 6 && !shapes::is_plain(text);
-        if let Some(value) = quoted(rest) {
-            let is_password = secrecy == Secrecy::Certain && !listed(self.name.text, "secret");
-            return (secrecy.covers(value) && (is_password || is_odd(value))).then_some(value);
+    /// Whether the name is only mentioned, as in `API_TOKEN is not set`, `bad token: expired` or `acl is_secret src`.
+    fn reads_as_sentence(&self, style: Style) -> bool {
+        const DECLARING: &str =
+            "acl backend frontend listen upstream server location use_backend if unless";
+        let name = self.name;
+        if self.is_quoted {
+            let (_, rest) = self
+                .tail
+                .split_at_checked(self.value.len() + 2)
+                .unwrap_or_default();
+            return self.separator == Separator::Space
+                && listed(name.text, "secret")
+                && rest.starts_with(" not found");
         }
-        let word = bare_value(rest).trim_end_matches(['.', '!', '?', ':']);
-        let is_pin =
-            listed(self.name.text, "pin") && word.bytes().all(|byte| byte.is_ascii_digit());
-        let is_literal = word.contains(char::is_alphanumeric) && !word.contains(['=', '(', '$']);
-        (secrecy.covers(word) && (is_pin || (is_literal && is_odd(word)))).then_some(word)
+        let is_common = sentences::is_common_word(self.value);
+        let ends_path = name.before.ends_with('/');
+        match self.separator {
+            Separator::Space => {
+                let is_sign = self.value.len() <= 2 && !self.value.contains(char::is_alphanumeric);
+                let is_read = name.before.ends_with('$') && !name.word_before().contains("set");
+                let is_directive = name.text.starts_with('-')
+                    || (name.is_first_on_line()
+                        && self.is_last_on_line()
+                        && !name.text.contains(char::is_uppercase));
+                ((is_common || is_sign) && !is_directive)
+                    || ends_path
+                    || is_read
+                    || listed(name.word_before(), DECLARING)
+            }
+            Separator::Colon => is_common || (ends_path && style == Style::Prose),
+            _ => false,
+        }
     }
 }
 
-/// `x`, of `has been reset to x`.
-fn without_linking_words(mut text: &str) -> &str {
-    const LINKING: &str = "is was are were to now been has changed set reset";
-    while let Some((word, rest)) = text.split_once(' ')
-        && listed(word.trim_start_matches('('), LINKING)
-    {
-        text = rest;
-    }
-    text
+/// The text of an XML element.
+fn in_element(text: &str) -> &str {
+    let content = match text.strip_prefix("<![CDATA[") {
+        Some(data) => data.split("]]>").next(),
+        None => text.split('<').next(),
+    };
+    content.unwrap_or_default().trim()
+}
+
+/// A placeholder that stands alone. It may have spaces in it, as `<your password>` has.
+fn placeholder(text: &str) -> Option<&str> {
+    let rest = references::after_placeholder(text)?;
+    let stands_alone = rest.is_empty() || rest.starts_with([' ', '"', '\'', '`', '\r']);
+    text.strip_suffix(rest).filter(|_| stands_alone)
 }
 
 /// If the text opens a quote, what is in it. One that is never closed runs to the end.
-fn quoted(text: &str) -> Option<&str> {
+pub fn quoted(text: &str) -> Option<&str> {
     let quote = text.chars().next().filter(|c| QUOTES.contains(c))?;
     text.strip_prefix(quote)?.split(quote).next()
 }
 
 /// A value with no quotes ends at a space, or where the next name begins, as in a query or a connection string.
-fn bare_value(text: &str) -> &str {
+pub fn bare_value(text: &str) -> &str {
     let word = text.split([' ', '\t', '\r', '"']).next().unwrap_or(text);
     let before_next_name = |(at, separator): (usize, &str)| {
         let (value, rest) = word.split_at_checked(at)?;
@@ -271,7 +225,7 @@ fn bare_value(text: &str) -> &str {
         .take(32)
         .find_map(before_next_name)
         .unwrap_or(word);
-    let value = value.trim_end_matches([';', ',', '\'']);
+    let value = value.trim_end_matches([';', ',', '\'', '`']);
     if value.contains(['(', '{']) {
         value
     } else {

@@ -1,17 +1,28 @@
 //! Tells secrets from settings, by name, by shape and by place. A false alarm costs one match, and a miss leaks.
 
+mod about;
 mod amount;
 mod assignments;
 mod given;
+mod labels;
+mod links;
+mod logins;
 mod names;
+mod ordinary;
+mod password_files;
 mod programs;
+mod references;
+mod secrecy;
+mod sentences;
+mod separator;
 mod shapes;
 
 use std::{borrow::Cow, ops::Range};
 
 use assignments::Assignments;
-use names::Secrecy;
-pub(super) use shapes::is_plain;
+pub(super) use labels::{Label, Labels};
+pub(super) use ordinary::is_plain;
+use secrecy::Secrecy;
 
 use crate::text::{clipped, first_bytes};
 
@@ -130,12 +141,14 @@ fn spans(text: &str, style: Style) -> Vec<Range<usize>> {
     for line in text.split('\n').flat_map(pieces) {
         found.extend(private_key.part_in(line));
         found.extend(assignments.secrets_in(line));
-        let words: Vec<&str> = line.split_whitespace().map(without_punctuation).collect();
+        let written: Vec<&str> = line.split_whitespace().collect();
+        let words: Vec<&str> = written.iter().copied().map(without_punctuation).collect();
         for word in words.iter().filter(|word| shapes::may_hold_secret(word)) {
             found.extend(shapes::secrets_in(word));
         }
-        found.extend(programs::secrets_in(&words));
-        found.extend(programs::in_user_list(line));
+        found.extend(programs::secrets_in(&written, &words, style));
+        found.extend(password_files::in_words(&words));
+        found.extend(password_files::in_user_list(line));
     }
     found.retain(|secret| !secret.is_empty() && *secret != REDACTED);
     let mut spans: Vec<_> = found

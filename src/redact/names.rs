@@ -1,39 +1,34 @@
 //! What a name says of its value. The noun at its end decides: `DB_PASSWORD` is one, and `PASSWORD_TTL` is about one.
 
-use super::{amount, shapes};
+use super::{about, secrecy::Secrecy};
 use crate::{words, words::listed};
 
-/// How strongly a name says that its value is secret, from least to most.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Secrecy {
-    Nothing,
-    /// As `CACHE_KEY` or `AUTH`: a secret, unless the value is made of plain words and numbers.
-    Possible,
-    /// As `API_KEY` or `TOKEN`: a secret, unless the value is a small number or a well-known choice.
-    Likely,
-    /// As `PASSWORD`: a secret, unless the value only says where to find one.
-    Certain,
-}
-
 /// These also count at the end of a longer word: `PGPASSWORD`, `clientsecret`.
-const CERTAIN: &str =
-    "password passwords passwd passphrase secret pwd pw pin mnemonic requirepass masterauth";
+const CERTAIN: &str = "password passwords passwd passwort pswd psw passphrase secret pwd pw pin mnemonic requirepass masterauth";
 const LIKELY: &str = "token tokens secrets credential credentials creds apikey apikeys accesskey secretkey privatekey \
     masterkey authkey authorization salt pepper psk passcode hmac community";
-const POSSIBLE: &str = "key keys auth cookie bearer jwt pat signature sig seed otp headers";
+const POSSIBLE: &str = "key keys cookie bearer jwt pat signature sig seed otp headers license";
 /// A key of these kinds unlocks something.
 const UNLOCKING: &str = "api access secret private master auth encryption signing license account shared preshared \
     session unseal client app service subscription write sec";
+/// A code or a phrase of these kinds does too.
+const ADMITTING: &str = "access activation auth invite recovery unlock seed pass secret";
+/// A `pin` after one of these holds something in place, or is on a circuit board.
+const PINNED: &str = "cpu core numa node gpio led version image tag";
+/// A `secret` after one of these is the name of a Kubernetes Secret.
+const MOUNTED: &str = "tls ssl cert certs certificate ca pull from";
+/// So is a `Secret` after one of these, in the camel case of a chart.
+const MOUNTED_IN_CHART: &str =
+    "password credentials creds config env account file files keystore truststore";
+/// A name that starts so is a switch, as `ALLOW_EMPTY_PASSWORD` is.
+const SWITCHES: &str = "allow enable disable skip hide mask generate rotate is has";
+/// Tokens and secrets after one of these are counted.
+const COUNTING: &str = "max min num total";
 /// A `pass` after one of these is a verb, or a round of work.
 const PASSING: &str = "proxy fastcgi uwsgi scgi grpc memcached by com first second single multi two one low high band";
 /// These follow the noun, and leave it what it is.
 const QUALIFIERS: &str = "old new current previous prod production staging dev test primary secondary base base64 b64 \
     data hash hex sha plain value string info user";
-/// A name that ends so says something about a secret, and does not hold one.
-const ABOUT: &str = "name names username namespace ref arn id file path dir location url uri endpoint host port ttl \
-    timeout expiry expiration expire lifetime age interval duration seconds minutes hours days ms length size count \
-    limit retries rounds enabled required type mode method provider issuer audience algorithm policy version domain \
-    backend strategy header prefix encoder encryption store plugin fields reset rate";
 
 /// `setting` is spelt as in a record, or is any name from a line of text.
 pub fn of_setting(setting: &str) -> Secrecy {
@@ -48,14 +43,31 @@ pub fn of_setting(setting: &str) -> Secrecy {
         .filter(|part| !part.is_empty() && *part != "value");
     let leaf = parts.next().unwrap_or(name);
     let own = of_name(name);
-    if own < Secrecy::Likely && !is_about(leaf) && (parts.any(is_group) || is_file_of_secrets(file))
-    {
-        return Secrecy::Likely;
+    match parts.chain(file.split('.')).find(|part| is_group(part)) {
+        Some(group) => own.max(of_member(group, leaf)),
+        None if is_list_of_users(file) => own.max(of_member("passwords", leaf)),
+        None => own,
     }
-    own
 }
 
-/// Everything under such a key in a file is secret.
+/// What a key gains by lying under `group`. Such a key names either the owner of a secret, or a setting of the group.
+pub fn of_member(group: &str, key: &str) -> Secrecy {
+    let word = about::last_word(key);
+    if about::is_property(word) {
+        return Secrecy::Nothing;
+    }
+    let is_setting =
+        || words::words(key).any(|word| about::is_topic(word) || about::is_property(word));
+    if listed(group, "credentials") && about::is_part_of_login(word) {
+        Secrecy::Auth
+    } else if listed(group, "credentials secrets tokens") && is_setting() {
+        Secrecy::Possible
+    } else {
+        Secrecy::Likely
+    }
+}
+
+/// Such a key, or a file of such a name, holds several secrets.
 pub fn is_group(name: &str) -> bool {
     const GROUPS: &[&str] = &[
         "secrets",
@@ -71,45 +83,73 @@ pub fn is_group(name: &str) -> bool {
     words::among(name, GROUPS)
 }
 
-/// As `secrets.yaml`, or the lists of users and passwords that Java servers read.
-fn is_file_of_secrets(file: &str) -> bool {
-    file.split('.').any(is_group)
-        || file.ends_with("realm.properties")
-        || file.ends_with("users.properties")
-}
-
-pub fn is_about(name: &str) -> bool {
-    words::words(name)
-        .last()
-        .is_some_and(|last| listed(last, ABOUT))
+/// Java servers read their users and passwords from these.
+fn is_list_of_users(file: &str) -> bool {
+    file.ends_with("realm.properties") || file.ends_with("users.properties")
 }
 
 pub fn of_name(name: &str) -> Secrecy {
     if !may_name_secret(name) {
         return Secrecy::Nothing;
     }
+    let of_last = match about::last_word(name) {
+        word if listed(word, "login logins logon userid") => Secrecy::Login,
+        word if listed(word, "user users userinfo account accounts admin") => Secrecy::Account,
+        _ => Secrecy::Nothing,
+    };
+    match by_nouns(name) {
+        Secrecy::Possible if of_last == Secrecy::Login => Secrecy::Auth,
+        secrecy => secrecy.max(of_last),
+    }
+}
+
+fn by_nouns(name: &str) -> Secrecy {
     let words = without_qualifiers(name);
-    let Some((head, earlier)) = words.split_last() else {
+    let Some((&head, earlier)) = words.split_last() else {
         return Secrecy::Nothing;
     };
     // In a chart, `existingSecret` is the name of one.
-    if words
-        .iter()
-        .any(|word| word.eq_ignore_ascii_case("existing"))
-    {
+    if words.iter().any(|word| listed(word, "existing")) {
         return Secrecy::Nothing;
     }
+    // `user` qualifies a password, and is one half of a login.
+    if listed(head, "auth credentials creds") && listed(about::last_word(name), "user") {
+        return Secrecy::Login;
+    }
     let of_head = of_noun(head, earlier.last().copied());
-    if of_head != Secrecy::Nothing || listed(head, ABOUT) {
-        return of_head;
+    if of_head != Secrecy::Nothing {
+        return of_head.min(most_for(name, head));
+    }
+    let strongest = strongest_noun(earlier);
+    // `TOKEN_HEADER` names a header, and `TOKEN_HEADER_VALUE` is what is sent in it.
+    if listed(head, "header") && listed(about::last_word(name), "value") {
+        return strongest.min(Secrecy::Possible);
     }
     // The noun may come first, as in `TOKEN_GITLAB`, and then says less.
-    match strongest_noun(earlier) {
-        Secrecy::Certain if earlier.len() == 1 && name.starts_with(char::is_uppercase) => {
-            Secrecy::Likely
-        }
-        Secrecy::Likely | Secrecy::Certain => Secrecy::Possible,
-        Secrecy::Possible | Secrecy::Nothing => Secrecy::Nothing,
+    let names_owner =
+        earlier.len() == 1 && name.starts_with(char::is_uppercase) && !about::is_topic(head);
+    match strongest {
+        _ if strongest < Secrecy::Likely || about::is_property(head) => Secrecy::Nothing,
+        Secrecy::Certain if names_owner => Secrecy::Likely,
+        _ => Secrecy::Possible,
+    }
+}
+
+/// A count, a switch or the Secret of a certificate says less than its noun does.
+fn most_for(name: &str, head: &str) -> Secrecy {
+    let own = words::leaf(name);
+    let is_counted =
+        listed(head, "tokens secrets keys") && words::words(own).any(|word| listed(word, COUNTING));
+    let is_certificate = head == "Secret" && name.split('.').any(|part| listed(part, "tls certs"));
+    if is_counted || is_certificate {
+        Secrecy::Possible
+    } else if words::words(own)
+        .next()
+        .is_some_and(|first| listed(first, SWITCHES))
+    {
+        Secrecy::Likely
+    } else {
+        Secrecy::Certain
     }
 }
 
@@ -137,31 +177,18 @@ fn strongest_noun(words: &[&str]) -> Secrecy {
 
 /// Nearly every name fails this, which is far quicker than taking it apart.
 fn may_name_secret(name: &str) -> bool {
-    name.as_bytes().array_windows().any(|[first, second]| {
-        let pair = [first.to_ascii_lowercase(), second.to_ascii_lowercase()];
-        matches!(
-            &pair,
-            b"pa"
-                | b"pw"
-                | b"cr"
-                | b"ke"
-                | b"au"
-                | b"lt"
-                | b"pp"
-                | b"sk"
-                | b"pi"
-                | b"hm"
-                | b"mn"
-                | b"mm"
-                | b"ki"
-                | b"jw"
-                | b"ig"
-                | b"ee"
-                | b"be"
-                | b"ot"
-                | b"rs"
-        )
-    })
+    const IN_NOUNS: [&[u8; 3]; 29] = [
+        b"pas", b"psw", b"sec", b"pin", b"mne", b"tok", b"cre", b"key", b"aut", b"sal", b"pep",
+        b"psk", b"hma", b"mmu", b"coo", b"bea", b"jwt", b"pat", b"sig", b"see", b"otp", b"hea",
+        b"phr", b"cod", b"lic", b"use", b"log", b"acc", b"adm",
+    ];
+    let is_in_noun =
+        |letters: &[u8; 3]| IN_NOUNS.contains(&&letters.map(|letter| letter.to_ascii_lowercase()));
+    let bytes = name.as_bytes();
+    bytes.array_windows().any(is_in_noun)
+        || bytes
+            .windows(2)
+            .any(|pair| pair.eq_ignore_ascii_case(b"pw"))
 }
 
 fn of_noun(word: &str, before: Option<&str>) -> Secrecy {
@@ -174,15 +201,23 @@ fn of_noun(word: &str, before: Option<&str>) -> Secrecy {
             _ => Secrecy::Certain,
         };
     }
+    let is_only_named = (listed(word, "secret secrets") && is_after(MOUNTED))
+        || (word == "Secret" && is_after(MOUNTED_IN_CHART));
+    if is_only_named || (listed(word, "pin") && is_after(PINNED)) {
+        return Secrecy::Possible;
+    }
     if ends_in(word, CERTAIN) || stem(word, "pw").is_some() || stem(word, "pwd").is_some() {
         return Secrecy::Certain;
     }
-    let unlocks = listed(word, "key keys") && is_after(UNLOCKING);
-    let is_basic_auth = listed(word, "auth") && is_after("basic");
+    let unlocks = (listed(word, "key keys") && is_after(UNLOCKING))
+        || stem(word, "key").is_some_and(|kind| listed(kind, UNLOCKING))
+        || (listed(word, "code phrase") && is_after(ADMITTING));
+    let is_basic_auth = listed(word, "basicauth") || (listed(word, "auth") && is_after("basic"));
     if ends_in(word, LIKELY) || unlocks || is_basic_auth {
-        return Secrecy::Likely;
-    }
-    if listed(word, POSSIBLE) {
+        Secrecy::Likely
+    } else if listed(word, "auth") {
+        Secrecy::Auth
+    } else if listed(word, POSSIBLE) {
         Secrecy::Possible
     } else {
         Secrecy::Nothing
@@ -200,19 +235,4 @@ fn ends_in(word: &str, nouns: &str) -> bool {
     nouns
         .split_ascii_whitespace()
         .any(|noun| stem(word, noun).is_some_and(|stem| stem.is_empty() || noun.len() > 4))
-}
-
-impl Secrecy {
-    /// Whether a value under such a name is a secret.
-    pub fn covers(self, value: &str) -> bool {
-        const CHOICES: &str = "basic bearer digest oidc oauth oauth2 ldap jwt token password vault redis memory file env \
-            default disabled enabled required optional prod";
-        match self {
-            Self::Nothing => false,
-            _ if shapes::is_reference(value) => false,
-            Self::Possible => !shapes::is_plain(value),
-            Self::Likely => !listed(value, CHOICES) && !amount::is_short_amount(value),
-            Self::Certain => true,
-        }
-    }
 }

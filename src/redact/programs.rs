@@ -1,6 +1,8 @@
 //! The places in which particular programs take a password, with no name beside it that says so.
 
-use super::shapes;
+use super::{
+    Style, names, ordinary, references::is_reference, secrecy::Secrecy, sentences, shapes,
+};
 use crate::words::listed;
 
 /// A word that is in the line, and the flag after it that takes a password.
@@ -14,11 +16,14 @@ const FLAGS: [(&str, &str); 5] = [
     ("ldapsearch ldapadd ldapmodify ldapwhoami", "-w"),
     ("zip unzip", "-P"),
 ];
-/// Words in a row, and how many others stand between them and the password.
-const PHRASES: [(&[&str], usize); 10] = [
+/// Words in a row, and how many others stand between them and the password. In English they mean something else.
+const SQL_PHRASES: [(&[&str], usize); 3] = [
     (&["set", "password", "for"], 2),
     (&["identified", "by"], 0),
     (&["password", "by"], 0),
+];
+/// The same, for words that only a program's user would write.
+const PHRASES: [(&[&str], usize); 7] = [
     (&["mysql_native_password", "by"], 0),
     (&["caching_sha2_password", "by"], 0),
     (&["sentinel", "auth-pass"], 1),
@@ -31,11 +36,11 @@ const PHRASES: [(&[&str], usize); 10] = [
 /// No command has more words, and a line may be a whole file.
 const LONGEST_COMMAND: usize = 24;
 
-/// `words` are those of one line, without their quotes.
-pub fn secrets_in<'a>(words: &[&'a str]) -> Vec<&'a str> {
+/// `written` are the words of one line, and `words` are the same without their quotes.
+pub fn secrets_in<'a>(written: &[&str], words: &[&'a str], style: Style) -> Vec<&'a str> {
     let mut found = Vec::new();
     let mut start = 0;
-    for (at, &word) in words.iter().enumerate() {
+    for (at, (&word, written)) in words.iter().zip(written).enumerate() {
         let first = start.max(at.saturating_sub(LONGEST_COMMAND));
         let command = words.get(first..at).unwrap_or_default();
         found.extend(
@@ -44,6 +49,8 @@ pub fn secrets_in<'a>(words: &[&'a str]) -> Vec<&'a str> {
                 at,
                 command,
                 word,
+                written,
+                style,
             }
             .password(),
         );
@@ -51,8 +58,7 @@ pub fn secrets_in<'a>(words: &[&'a str]) -> Vec<&'a str> {
             start = at + 1;
         }
     }
-    found.extend(in_password_file(words));
-    found.retain(|secret| !shapes::is_reference(secret));
+    found.retain(|secret| !is_reference(secret));
     found
 }
 
@@ -64,6 +70,9 @@ struct Argument<'w, 'a> {
     /// The words of the same command that come before it.
     command: &'w [&'a str],
     word: &'a str,
+    /// The word with its quotes.
+    written: &'w str,
+    style: Style,
 }
 
 impl<'a> Argument<'_, 'a> {
@@ -72,11 +81,19 @@ impl<'a> Argument<'_, 'a> {
         if word.starts_with('-') {
             return self.attached_to_flag();
         }
-        if self.follows_password_flag() || self.ends_phrase() {
+        if self.follows_password_flag()
+            || self.is_in_sql()
+            || self.is_in_subcommand()
+            || self.is_basic_credentials()
+            || self.is_compared_with_header()
+        {
             return Some(word);
         }
         if self.is_piped_to_login() {
             return Some(after(word, ':').unwrap_or(word));
+        }
+        if self.follows("auth") && self.runs("stats") {
+            return after(word, ':');
         }
         if self.follows_user_flag() {
             return match password_in_login(word) {
@@ -87,12 +104,15 @@ impl<'a> Argument<'_, 'a> {
         if self.command.len() == 4 && self.runs("htpasswd") {
             return Some(word);
         }
-        if word.contains('/') && self.runs("sqlplus") {
+        if word.contains('/') && self.runs("sqlplus sqlldr expdp impdp rman") {
             return after(word, '/')?.split('@').next();
         }
-        let is_redis_acl = self.line.first() == Some(&"user");
+        let is_redis_acl = self.line.first() == Some(&"user") || self.runs("setuser");
         if is_redis_acl {
-            word.strip_prefix(['>', '#'])
+            let digest = word
+                .strip_prefix('#')
+                .filter(|digest| shapes::is_hex(digest) && digest.len() >= 6);
+            word.strip_prefix('>').or(digest)
         } else {
             None
         }
@@ -141,10 +161,12 @@ impl<'a> Argument<'_, 'a> {
         };
         // Short flags may be bundled, as in `curl -su`.
         let ends_bundle = flag.starts_with('-') && !flag.starts_with("--") && flag.ends_with('u');
-        matches!(flag, "-u" | "--user" | "-U" | "auth") || (ends_bundle && self.runs("curl"))
+        let is_directive =
+            flag == "auth" && (self.style == Style::Code || !ordinary::is_plain(self.word));
+        matches!(flag, "-u" | "--user" | "-U") || is_directive || (ends_bundle && self.runs("curl"))
     }
 
-    fn ends_phrase(&self) -> bool {
+    fn ends_phrase(&self, phrases: &[(&[&str], usize)]) -> bool {
         let follows_phrase = |(phrase, skipped): &(&[&str], usize)| {
             let mut earlier = self.command.iter().rev().skip(*skipped);
             phrase.iter().rev().all(|wanted| {
@@ -153,7 +175,53 @@ impl<'a> Argument<'_, 'a> {
                     .is_some_and(|word| word.eq_ignore_ascii_case(wanted))
             })
         };
-        PHRASES.iter().any(follows_phrase) && !self.word.eq_ignore_ascii_case("password")
+        phrases.iter().any(follows_phrase) && !self.word.eq_ignore_ascii_case("password")
+    }
+
+    /// "The leak was identified by comparing" has no statement, no capitals and no quotes.
+    fn is_in_sql(&self) -> bool {
+        if !self.ends_phrase(&SQL_PHRASES) {
+            return false;
+        }
+        let opens_statement = |[verb, noun]: &[&str; 2]| {
+            (listed(verb, "create alter") && listed(noun, "user role"))
+                || (listed(verb, "grant")
+                    && listed(noun, "all select insert usage connect create replication"))
+        };
+        let continues_statement =
+            self.style == Style::Code && (self.at == 2 || self.written.ends_with(';'));
+        self.command.array_windows().any(opens_statement)
+            || self.follows("BY")
+            || self.follows("=")
+            || continues_statement
+            || self.written.starts_with('\'')
+            || (self.style == Style::Code && self.written.starts_with('"'))
+            || shapes::is_like_password(self.word.trim_end_matches('.'))
+    }
+
+    fn is_in_subcommand(&self) -> bool {
+        self.ends_phrase(&PHRASES) && !sentences::is_common_word(self.word)
+    }
+
+    /// As in HAProxy's `hdr(X-Api-Key) -m str x`.
+    fn is_compared_with_header(&self) -> bool {
+        let [.., fetch, "-m", "str"] = self.command else {
+            return false;
+        };
+        fetch.split_once("hdr(").is_some_and(|(_, header)| {
+            let secrecy = names::of_name(header);
+            secrecy >= Secrecy::Likely && secrecy.covers(self.word)
+        })
+    }
+
+    /// As in a header's value, `Basic dXNlcjpwdw==`.
+    fn is_basic_credentials(&self) -> bool {
+        let is_base64 = |c: char| c.is_ascii_alphanumeric() || "+/=".contains(c);
+        self.follows("Basic")
+            && self.word.len() >= 8
+            && self.word.len().is_multiple_of(4)
+            && self.word.chars().all(is_base64)
+            && shapes::is_jumbled(self.word)
     }
 
     fn is_piped_to_login(&self) -> bool {
@@ -173,36 +241,7 @@ fn is_small_number(text: &str) -> bool {
 
 /// `user:password`, but not `uid:gid`.
 fn password_in_login(login: &str) -> Option<&str> {
-    let (_, password) = login.split_once([':', '%'])?;
-    (!is_small_number(password)).then_some(password)
-}
-
-/// A line of `userlist.txt`, which is `"user" "password"`.
-pub fn in_user_list(line: &str) -> Option<&str> {
-    let inner = line.trim().strip_prefix('"')?.strip_suffix('"')?;
-    let (user, password) = inner.split_once("\" \"")?;
-    let is_name = user
-        .chars()
-        .all(|c| c.is_alphanumeric() || "_.@".contains(c));
-    (is_name && !password.contains('"') && !shapes::is_reference(password)).then_some(password)
-}
-
-fn in_password_file<'a>(words: &[&'a str]) -> Option<&'a str> {
-    match words {
-        [line] if line.contains(':') => in_pgpass(line),
-        // Postfix has `[host]:port user:password`.
-        [host, login] if host.starts_with('[') && host.contains(']') => after(login, ':'),
-        _ => None,
-    }
-}
-
-/// A line of `.pgpass`, which is `host:port:database:user:password`.
-fn in_pgpass(line: &str) -> Option<&str> {
-    let fields: Vec<_> = line.splitn(5, ':').collect();
-    let &[host, port, _, user, password] = fields.as_slice() else {
-        return None;
-    };
-    let is_port = port == "*" || is_small_number(port);
-    let is_user = !user.is_empty() && !is_small_number(user);
-    (is_port && is_user && !host.starts_with('[')).then_some(password)
+    let (user, password) = login.split_once([':', '%'])?;
+    // `date -u` takes a format.
+    (!user.starts_with('+') && !is_small_number(password)).then_some(password)
 }

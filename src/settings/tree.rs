@@ -7,7 +7,7 @@ use crate::{
     api::Text,
     json::scalar_text,
     model::{Amount, Path, path},
-    redact,
+    redact::{self, Label, Labels},
     text::split_before,
 };
 
@@ -26,7 +26,7 @@ pub fn settings(file: &Path, tree: &Json, text: &str) -> Option<Settings> {
         settings: Settings::default(),
         quoted,
     };
-    walk.flatten(tree, "")?;
+    walk.flatten(tree, "", Label::default())?;
     Some(walk.settings)
 }
 
@@ -58,15 +58,20 @@ struct Walk<'a> {
 }
 
 impl Walk<'_> {
-    /// `place` is where the nearest named item above stands in its list.
-    fn flatten(&mut self, tree: &Json, place: &str) -> Option<()> {
+    /// `place` is where the nearest named item above stands in its list, and `label` is what a key beside this one says.
+    fn flatten(&mut self, tree: &Json, place: &str, label: Label) -> Option<()> {
         let length = self.path.len();
         if length > LONGEST_PATH {
             return None;
         }
         match tree {
             Json::Object(map) if !map.is_empty() => {
+                let labels = Labels::among(map.iter().filter_map(|(key, value)| match value {
+                    Json::Bool(true) => Some((key.as_str(), "true")),
+                    _ => Some((key.as_str(), value.as_str()?)),
+                }));
                 for (key, value) in map {
+                    let label = labels.of(key, label);
                     // A key is stored in the setting's name, so it is screened as a value is.
                     let key = if redact::holds_secret(key) {
                         redact::REDACTED
@@ -74,7 +79,7 @@ impl Walk<'_> {
                         key
                     };
                     path::push_key(&mut self.path, key);
-                    self.flatten(value, place)?;
+                    self.flatten(value, place, label)?;
                     self.path.truncate(length);
                 }
             }
@@ -89,12 +94,15 @@ impl Walk<'_> {
                     self.flatten(
                         item,
                         &next.map_or_else(|| place.into(), |next| format!("before {next}")),
+                        label,
                     )?;
                     self.path.truncate(length);
                 }
             }
-            Json::Array(items) => self.put(self.list(items).written("in a list").written(place)),
-            _ => self.put(self.scalar(tree).written(place)),
+            Json::Array(items) => {
+                self.put(self.list(items, label).written("in a list").written(place))
+            }
+            _ => self.put(self.scalar(tree, label).written(place)),
         }
         Some(())
     }
@@ -108,22 +116,30 @@ impl Walk<'_> {
             .insert(None, self.path.trim_end_matches(':'), entry);
     }
 
-    fn list(&self, items: &[Json]) -> Entry {
+    fn list(&self, items: &[Json], label: Label) -> Entry {
         let texts: Vec<Text> = items.iter().filter_map(scalar_text).collect();
         let mut sorted = texts.clone();
         sorted.sort_unstable();
         let list = format!("[{}]", sorted.join(", "));
         // Screened in their own order, in which a flag comes before its value.
         let is_command = texts.iter().any(|text| text.starts_with('-'));
-        if is_command && redact::holds_secret(&texts.join(" ")) {
+        let is_pair =
+            matches!(texts.as_slice(), [name, value] if Label::is_secret_pair(name, value));
+        if is_pair
+            || texts.iter().any(|text| label.covers(text))
+            || (is_command && redact::holds_secret(&texts.join(" ")))
+        {
             return Entry::secret(&list);
         }
         Entry::screened(self.name(), &list).listing(texts.iter().map(Text::as_str))
     }
 
-    fn scalar(&self, scalar: &Json) -> Entry {
+    fn scalar(&self, scalar: &Json, label: Label) -> Entry {
         let text = scalar_text(scalar).unwrap_or_else(|| scalar.to_string().into());
         let trimmed = text.trim_end_matches([' ', '\t']);
+        if label.covers(trimmed) {
+            return Entry::secret(trimmed);
+        }
         Entry::screened(self.name(), trimmed)
             .written_if(trimmed != text, "with a space at its end")
             .written_if(!scalar.is_string(), "bare")

@@ -1,3 +1,5 @@
+mod kinds;
+
 use super::*;
 use crate::api::Digest;
 
@@ -26,6 +28,7 @@ fn stored(line: &str) -> (String, String) {
     let plain = text.replace(['«', '»'], "");
     let stored = match place {
         "prose" => scrub(&plain),
+        "error" => scrub(&mask(&plain)),
         "line" | "command" => mask(&plain).into(),
         setting if is_secret(setting, &plain) => REDACTED.into(),
         _ => plain,
@@ -59,18 +62,19 @@ fn shares(corpus: &str, is_right: impl Fn(&str, &str) -> bool) -> [usize; 2] {
     })
 }
 
+fn is_gone(text: &str, stored: &str) -> bool {
+    let secret = text.split(['«', '»']).nth(1).unwrap();
+    let around = text.replace(&format!("«{secret}»"), "");
+    secret.split(' ').all(|part| {
+        stored.matches(part).count()
+            <= around.matches(part).count() + usize::from(REDACTED.contains(part))
+    })
+}
+
 #[test]
 fn nearly_every_secret_is_masked() {
-    let is_gone = |text: &str, stored: &str| {
-        let secret = text.split(['«', '»']).nth(1).unwrap();
-        let around = text.replace(&format!("«{secret}»"), "");
-        secret.split(' ').all(|part| {
-            stored.matches(part).count()
-                <= around.matches(part).count() + usize::from(REDACTED.contains(part))
-        })
-    };
     let [tuned, reported] = shares(
-        include_str!("../../tests/fixtures/secrets/secrets.txt"),
+        include_str!("../../../tests/fixtures/secrets/secrets.txt"),
         is_gone,
     );
     assert!(tuned >= 98 && reported >= 98, "{tuned}% and {reported}%");
@@ -79,7 +83,7 @@ fn nearly_every_secret_is_masked() {
 #[test]
 fn nearly_every_ordinary_setting_and_sentence_is_kept() {
     let [tuned, reported] = shares(
-        include_str!("../../tests/fixtures/secrets/ordinary.txt"),
+        include_str!("../../../tests/fixtures/secrets/ordinary.txt"),
         |text, stored| text == stored,
     );
     assert!(tuned >= 95 && reported >= 95, "{tuned}% and {reported}%");
