@@ -7,7 +7,7 @@ const PROPERTIES: [&str; 6] = [
     // What it is called, and where it is.
     "name names username usernames namespace namespaces ref refs arn id ids file files filename path paths dir \
     directory folder location url urls uri uris endpoint endpoints host hosts hostname port ports addr address \
-    domain domains region regions zone mount mountpoint header prefix suffix label labels annotation annotations \
+    domain domains region regions zone mount mountpoint header prefix prefixes suffix realm label labels annotation annotations \
     selector tag description title",
     // When.
     "ttl timeout expiry expiration expire expires lifetime lifespan validity age maxage interval duration period \
@@ -25,22 +25,28 @@ const PROPERTIES: [&str; 6] = [
     // What it grants.
     "issuer issuers audience audiences scope scopes claim claims fields field attribute column",
 ];
-/// Usually settings, but a secret may be named after one, as in `PASSWORD_CACHE`.
-const TOPICS: &str = "source sources engine profile role roles project tenant realm bucket cluster environment \
-    env stage context chain helper manager storage cache refresh reload renew rotate sync watch cleanup validation \
-    verification check hashing cipher generator rules history lookup transport owner team group email \
+/// Usually settings, but a secret may be named after one, as in `TOKEN_SYNC`.
+const TOPICS: &str = "source sources engine profile role roles project tenant bucket environment \
+    env stage context chain helper refresh reload renew rotate sync watch cleanup validation \
+    verification check hashing cipher generator rules history lookup transport owner group \
     organization org subject alias table schema topic template message image repository cron rotation renewal window \
-    grace min max minimum maximum capacity quota cost replicas driver class level second minute hour day";
+    grace min max minimum maximum capacity quota cost replicas driver class level second minute hour day time \
+    partition kms fallback parallelism injection target command";
 /// What a login has beside its password.
-const PARTS_OF_LOGIN: &str = "user login account database server";
+const PARTS_OF_LOGIN: &str = "user login account database server service";
 
 /// Whether a name that ends in this word says something about a secret, and does not hold one.
 pub fn is_property(word: &str) -> bool {
     PROPERTIES.iter().any(|list| listed(word, list))
 }
 
+/// Words are also run together, as in `sslmode`.
 pub fn is_topic(word: &str) -> bool {
+    let lower = word.to_ascii_lowercase();
     listed(word, TOPICS)
+        || ["mode", "name", "type", "path", "url"]
+            .iter()
+            .any(|ending| lower.ends_with(ending))
 }
 
 pub fn is_part_of_login(word: &str) -> bool {

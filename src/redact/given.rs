@@ -157,36 +157,33 @@ impl<'a> Given<'a> {
 
     /// Whether the name is only mentioned, as in `API_TOKEN is not set`, `bad token: expired` or `acl is_secret src`.
     fn reads_as_sentence(&self, style: Style) -> bool {
-        const DECLARING: &str =
-            "acl backend frontend listen upstream server location use_backend if unless";
-        let name = self.name;
-        if self.is_quoted {
-            let (_, rest) = self
-                .tail
-                .split_at_checked(self.value.len() + 2)
-                .unwrap_or_default();
-            return self.separator == Separator::Space
-                && listed(name.text, "secret")
-                && rest.starts_with(" not found");
-        }
-        let is_common = sentences::is_common_word(self.value);
-        let ends_path = name.before.ends_with('/');
         match self.separator {
-            Separator::Space => {
-                let is_sign = self.value.len() <= 2 && !self.value.contains(char::is_alphanumeric);
-                let is_read = name.before.ends_with('$') && !name.word_before().contains("set");
-                let is_directive = name.text.starts_with('-')
-                    || (name.is_first_on_line()
-                        && self.is_last_on_line()
-                        && !name.text.contains(char::is_uppercase));
-                ((is_common || is_sign) && !is_directive)
-                    || ends_path
-                    || is_read
-                    || listed(name.word_before(), DECLARING)
+            Separator::Space if self.is_directive() => false,
+            Separator::Space => self.is_remark() || (!self.is_quoted && self.name.takes_no_value()),
+            Separator::Colon if self.is_quoted => false,
+            Separator::Colon => {
+                let ends_path = style == Style::Prose && self.name.before.ends_with('/');
+                ends_path || sentences::is_common_word(self.value)
             }
-            Separator::Colon => is_common || (ends_path && style == Style::Prose),
             _ => false,
         }
+    }
+
+    /// A flag, or a name that has a line to itself and its value.
+    fn is_directive(&self) -> bool {
+        let is_alone = self.name.is_first_on_line() && (self.is_quoted || self.is_last_on_line());
+        let is_lower = !self.name.text.contains(char::is_uppercase);
+        self.name.text.starts_with('-') || (is_alone && is_lower && self.name.text != "secret")
+    }
+
+    /// As in `token }`, `TOKEN is empty` or `secret "db" not found`.
+    fn is_remark(&self) -> bool {
+        let is_sign = self.value.len() <= 2 && !self.value.contains(char::is_alphanumeric);
+        if !self.is_quoted {
+            return is_sign || sentences::is_common_word(self.value);
+        }
+        let rest = self.tail.get(self.value.len() + 2..).unwrap_or_default();
+        listed(self.name.text, "secret token") && (is_sign || rest.starts_with(" not "))
     }
 }
 

@@ -5,11 +5,18 @@ use super::{
     references::is_reference,
     shapes,
 };
-use crate::{text::split_before, words::listed};
+use crate::{
+    text::{first_bytes, split_before},
+    words::listed,
+};
 
 /// Before a colon, these say what kind of thing follows, and are no users.
 const KINDS: &str =
     "mailto sip sips xmpp acct npm serviceaccount group system arn urn file env unix classpath";
+
+/// Only the start of a list is read, so that the work stays in step with a line's length.
+const LONGEST_LIST: usize = 256;
+const MOST_PAIRS: usize = 4;
 
 /// A list of addresses is also read one by one, since the first may have only a placeholder.
 pub fn passwords_in(word: &str) -> impl Iterator<Item = &str> {
@@ -34,7 +41,7 @@ fn password_in_address(word: &str) -> Option<&str> {
 }
 
 fn password_in_user_info(user_info: &str) -> Option<&str> {
-    match user_info.split_once(':') {
+    match split_login(user_info) {
         // The address has reached its path, so the `@` is in that.
         Some((user, _)) if user.contains('/') => None,
         Some(_) => after_user(user_info),
@@ -43,9 +50,24 @@ fn password_in_user_info(user_info: &str) -> Option<&str> {
 }
 
 fn after_user(login: &str) -> Option<&str> {
-    let (user, password) = login.split_once(':')?;
+    let (user, password) = split_login(login)?;
     let is_kind = listed(user, KINDS) && user != "system" && is_plain(password);
     (!is_kind && !is_port_and_more(password)).then_some(password)
+}
+
+/// At the first colon that is not a variable's own, as that in `${USER:-app}` is.
+fn split_login(login: &str) -> Option<(&str, &str)> {
+    let (user, rest) = login.split_once(':')?;
+    let is_in_variable = user
+        .rsplit_once("${")
+        .is_some_and(|(_, name)| !name.contains('}'));
+    if !is_in_variable {
+        return Some((user, rest));
+    }
+    match rest.split_once("}:") {
+        Some((default, password)) if !default.contains(':') => Some((user, password)),
+        _ => rest.split_once(':'),
+    }
 }
 
 /// As in `host:8080/a@b` or `host:9093,2@other`, where the `@` belongs to something else.
@@ -66,7 +88,9 @@ fn in_oracle_login<'a>(login: &'a str, host: &str) -> Option<&'a str> {
     }
     let (name, rest) = split_before(host, |c| matches!(c, ':' | '/'));
     let has_port = rest.strip_prefix(':').is_some_and(starts_with_port);
-    if has_port || host.starts_with("//") || host.starts_with('(') {
+    let has_service = name.contains('.') && rest.starts_with('/') && !is_version(name);
+    let is_database = has_port || has_service || listed(name, "localhost orcl xe");
+    if is_database || host.starts_with("//") || host.starts_with('(') {
         return Some(password);
     }
     let is_realm = name.contains('.')
@@ -101,19 +125,31 @@ pub fn has_pair(value: &str) -> bool {
 
 /// As [`has_pair`], where `user:group` and `domain/user` are likelier.
 pub fn has_odd_pair(value: &str) -> bool {
+    let is_mixed = |password: &str| {
+        password.contains(char::is_uppercase)
+            && password.contains(char::is_lowercase)
+            && shapes::is_like_password(password)
+    };
     passwords_after(':', value).any(|password| !ordinary::is_ordinary(password))
+        || passwords_after('/', value).any(is_mixed)
 }
 
 fn passwords_after(separator: char, value: &str) -> impl Iterator<Item = &str> {
-    value.split([',', ';', ' ']).filter_map(move |pair| {
-        let mut fields = pair.trim_matches(['[', ']']).split(separator);
-        let (user, password) = (fields.next()?, fields.next()?);
-        let is_kind = listed(user, KINDS) && is_plain(password);
-        let is_user = !user.is_empty() && !user.contains(['/', ':', '{']) && !is_kind;
-        let is_setting = password.starts_with('/')
-            || password.parse::<u16>().is_ok()
-            || is_port_and_more(password)
-            || (ordinary::is_choice(user) && user != "default" && is_plain(password));
-        (is_user && !is_setting && !is_reference(password)).then_some(password)
-    })
+    first_bytes(value, LONGEST_LIST)
+        .split([',', ';', ' '])
+        .take(MOST_PAIRS)
+        .filter_map(move |pair| {
+            let mut fields = pair.trim_matches(['[', ']']).split(separator);
+            let (user, password) = (fields.next()?, fields.next()?);
+            let is_kind = listed(user, KINDS) && is_plain(password);
+            let is_user = !user.is_empty() && !user.contains(['/', ':', '{']) && !is_kind;
+            // In `$PASSWORD@host:port`, the pair is a host and its port.
+            let is_host = user.contains('@') && is_reference(user);
+            let is_setting = is_host
+                || password.starts_with('/')
+                || password.parse::<u16>().is_ok()
+                || is_port_and_more(password)
+                || (ordinary::is_choice(user) && user != "default" && is_plain(password));
+            (is_user && !is_setting && !is_reference(password)).then_some(password)
+        })
 }

@@ -60,7 +60,7 @@ pub fn of_member(group: &str, key: &str) -> Secrecy {
         || words::words(key).any(|word| about::is_topic(word) || about::is_property(word));
     if listed(group, "credentials") && about::is_part_of_login(word) {
         Secrecy::Auth
-    } else if listed(group, "credentials secrets tokens") && is_setting() {
+    } else if !listed(group, "passwords stringData secureJsonData") && is_setting() {
         Secrecy::Possible
     } else {
         Secrecy::Likely
@@ -94,7 +94,14 @@ pub fn of_name(name: &str) -> Secrecy {
     }
     let of_last = match about::last_word(name) {
         word if listed(word, "login logins logon userid") => Secrecy::Login,
-        word if listed(word, "user users userinfo account accounts admin") => Secrecy::Account,
+        word if listed(word, "user users userinfo account accounts admin connect") => {
+            Secrecy::Account
+        }
+        word if !about::is_property(word)
+            && words::words(words::leaf(name)).any(|word| listed(word, "auth login")) =>
+        {
+            Secrecy::Account
+        }
         _ => Secrecy::Nothing,
     };
     match by_nouns(name) {
@@ -121,8 +128,8 @@ fn by_nouns(name: &str) -> Secrecy {
         return of_head.min(most_for(name, head));
     }
     let strongest = strongest_noun(earlier);
-    // `TOKEN_HEADER` names a header, and `TOKEN_HEADER_VALUE` is what is sent in it.
-    if listed(head, "header") && listed(about::last_word(name), "value") {
+    // `AUTH_HEADER` may be a header's name, or what is sent in it.
+    if listed(head, "header") {
         return strongest.min(Secrecy::Possible);
     }
     // The noun may come first, as in `TOKEN_GITLAB`, and then says less.
@@ -135,7 +142,7 @@ fn by_nouns(name: &str) -> Secrecy {
     }
 }
 
-/// A count, a switch or the Secret of a certificate says less than its noun does.
+/// A count, a switch, a kind of hash or the Secret of a certificate says less than its noun does.
 fn most_for(name: &str, head: &str) -> Secrecy {
     let own = words::leaf(name);
     let is_counted =
@@ -143,9 +150,10 @@ fn most_for(name: &str, head: &str) -> Secrecy {
     let is_certificate = head == "Secret" && name.split('.').any(|part| listed(part, "tls certs"));
     if is_counted || is_certificate {
         Secrecy::Possible
-    } else if words::words(own)
-        .next()
-        .is_some_and(|first| listed(first, SWITCHES))
+    } else if listed(about::last_word(own), "hash")
+        || words::words(own)
+            .next()
+            .is_some_and(|first| listed(first, SWITCHES))
     {
         Secrecy::Likely
     } else {
@@ -177,14 +185,14 @@ fn strongest_noun(words: &[&str]) -> Secrecy {
 
 /// Nearly every name fails this, which is far quicker than taking it apart.
 fn may_name_secret(name: &str) -> bool {
-    const IN_NOUNS: [&[u8; 3]; 29] = [
-        b"pas", b"psw", b"sec", b"pin", b"mne", b"tok", b"cre", b"key", b"aut", b"sal", b"pep",
-        b"psk", b"hma", b"mmu", b"coo", b"bea", b"jwt", b"pat", b"sig", b"see", b"otp", b"hea",
-        b"phr", b"cod", b"lic", b"use", b"log", b"acc", b"adm",
+    const IN_NOUNS: [[u8; 3]; 30] = [
+        *b"pas", *b"psw", *b"sec", *b"pin", *b"mne", *b"tok", *b"cre", *b"key", *b"aut", *b"sal",
+        *b"pep", *b"psk", *b"hma", *b"mmu", *b"coo", *b"bea", *b"jwt", *b"pat", *b"sig", *b"see",
+        *b"otp", *b"hea", *b"phr", *b"cod", *b"lic", *b"use", *b"log", *b"acc", *b"adm", *b"nne",
     ];
-    let is_in_noun =
-        |letters: &[u8; 3]| IN_NOUNS.contains(&&letters.map(|letter| letter.to_ascii_lowercase()));
     let bytes = name.as_bytes();
+    let is_in_noun =
+        |letters: &[u8; 3]| IN_NOUNS.contains(&letters.map(|letter| letter.to_ascii_lowercase()));
     bytes.array_windows().any(is_in_noun)
         || bytes
             .windows(2)
@@ -208,6 +216,9 @@ fn of_noun(word: &str, before: Option<&str>) -> Secrecy {
     }
     if ends_in(word, CERTAIN) || stem(word, "pw").is_some() || stem(word, "pwd").is_some() {
         return Secrecy::Certain;
+    }
+    if listed(word, "key keys") && is_after("public") {
+        return Secrecy::Nothing;
     }
     let unlocks = (listed(word, "key keys") && is_after(UNLOCKING))
         || stem(word, "key").is_some_and(|kind| listed(kind, UNLOCKING))

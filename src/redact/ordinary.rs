@@ -5,8 +5,8 @@ use crate::{text::split_before, words::listed};
 
 const CHOICES: &str = "basic bearer digest oidc oauth oauth2 ldap jwt token password vault redis memory file env \
     default disabled enabled required optional prod 0 -1 auto manual always never strict lax include omit \
-    same-origin unlimited hourly daily weekly monthly yearly kubernetes iam irsa saml mtls anonymous aws gcp azure local static \
-    fail ignore warn debug info error";
+    same-origin unlimited hourly daily weekly monthly yearly kubernetes iam irsa approle lru saml mtls anonymous aws gcp azure local static \
+    fail ignore deny warn debug info error bcrypt scrypt argon2 argon2id pbkdf2 sha256 sha512 @timestamp";
 
 /// Whether it is made of words and numbers, as a name, a path or a choice is, and a password seldom is.
 pub fn is_plain(value: &str) -> bool {
@@ -31,6 +31,8 @@ pub fn is_word_or_number(part: &str) -> bool {
 pub fn is_ordinary(value: &str) -> bool {
     is_plain(value)
         || is_surely_setting(value)
+        || is_time(value)
+        || is_list_of_measures(value)
         || is_email(value)
         || is_plain_address(value)
         || is_plain_template(value)
@@ -39,7 +41,11 @@ pub fn is_ordinary(value: &str) -> bool {
 
 /// Whether nobody would take it for a token, whatever its name.
 pub fn is_surely_setting(value: &str) -> bool {
-    is_choice(value) || is_measure(value) || is_file_name(value) || is_host(value)
+    is_choice(value)
+        || is_measure(value)
+        || is_file_name(value)
+        || is_host(value)
+        || is_bare_address(value)
 }
 
 pub fn is_choice(value: &str) -> bool {
@@ -52,6 +58,23 @@ fn is_measure(value: &str) -> bool {
         || is_iso_duration(value)
         || is_rate(value)
         || is_schedule(value)
+}
+
+/// As `04:00+02:00`.
+fn is_time(value: &str) -> bool {
+    value.contains(':')
+        && value
+            .chars()
+            .all(|c| c.is_ascii_digit() || ":+-.TZ–→".contains(c))
+}
+
+/// As `free=100/m,pro=1000/m`.
+fn is_list_of_measures(value: &str) -> bool {
+    value.contains([',', ';'])
+        && value.split([',', ';']).all(|item| {
+            let (name, measure) = item.split_once('=').unwrap_or(("", item));
+            is_plain(name) && is_measure(measure.trim())
+        })
 }
 
 /// As `P30D` or `PT1H30M`.
@@ -127,6 +150,17 @@ pub fn is_email(value: &str) -> bool {
     is_domain && !user.contains([':', '/']) && is_plain(user) && is_plain(host)
 }
 
+/// With no login and no path, an address has no room for a secret but its host, which may be a random name.
+fn is_bare_address(value: &str) -> bool {
+    value.split_once("://").is_some_and(|(scheme, host)| {
+        let is_name = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || ".-:".contains(c);
+        let host = host.trim_end_matches('/');
+        listed(scheme, "http https")
+            && host.chars().all(is_name)
+            && host.split(['.', '-']).all(|part| part.len() < 16)
+    })
+}
+
 /// A host's name may be anything, since it is no secret.
 fn is_plain_address(value: &str) -> bool {
     let Some((scheme, rest)) = value.split_once("://") else {
@@ -147,15 +181,15 @@ fn is_plain_template(value: &str) -> bool {
         if marked.is_empty() {
             return true;
         }
-        match after_mark(marked) {
+        rest = match after_mark(marked) {
             Some(after)
                 if !text.ends_with(char::is_alphanumeric)
                     && !after.starts_with(char::is_alphanumeric) =>
             {
-                rest = after
+                after
             }
             _ => return false,
-        }
+        };
     }
 }
 

@@ -81,7 +81,7 @@ impl<'a> Argument<'_, 'a> {
         if word.starts_with('-') {
             return self.attached_to_flag();
         }
-        if self.follows_password_flag()
+        if (self.follows_password_flag() && !self.is_only_mentioned())
             || self.is_in_sql()
             || self.is_in_subcommand()
             || self.is_basic_credentials()
@@ -107,15 +107,15 @@ impl<'a> Argument<'_, 'a> {
         if word.contains('/') && self.runs("sqlplus sqlldr expdp impdp rman") {
             return after(word, '/')?.split('@').next();
         }
-        let is_redis_acl = self.line.first() == Some(&"user") || self.runs("setuser");
-        if is_redis_acl {
-            let digest = word
-                .strip_prefix('#')
-                .filter(|digest| shapes::is_hex(digest) && digest.len() >= 6);
-            word.strip_prefix('>').or(digest)
-        } else {
-            None
-        }
+        self.in_redis_acl()
+    }
+
+    /// As in `user app on >SECRET`, or with a digest after `#`.
+    fn in_redis_acl(&self) -> Option<&'a str> {
+        let is_digest = |digest: &&str| digest.len() >= 6 && shapes::is_hex(digest);
+        let digest = self.word.strip_prefix('#').filter(is_digest);
+        let password = self.word.strip_prefix('>').or(digest)?;
+        (self.line.first() == Some(&"user") || self.runs("setuser")).then_some(password)
     }
 
     /// As in `mysql -pSECRET` and `curl -uNAME:SECRET`.
@@ -194,16 +194,21 @@ impl<'a> Argument<'_, 'a> {
             || self.follows("BY")
             || self.follows("=")
             || continues_statement
-            || self.written.starts_with('\'')
-            || (self.style == Style::Code && self.written.starts_with('"'))
-            || shapes::is_like_password(self.word.trim_end_matches('.'))
+            || (self.written.starts_with('\'') && self.written.matches('\'').count() == 2)
+            || (self.style == Style::Code && self.written.starts_with(['"', '\'']))
+            || (!self.word.contains(['-', '/', '’', '\''])
+                && shapes::is_like_password(self.word.trim_end_matches('.')))
+    }
+
+    fn is_only_mentioned(&self) -> bool {
+        self.style == Style::Prose && sentences::is_common_word(self.word)
     }
 
     fn is_in_subcommand(&self) -> bool {
         self.ends_phrase(&PHRASES) && !sentences::is_common_word(self.word)
     }
 
-    /// As in HAProxy's `hdr(X-Api-Key) -m str x`.
+    /// As in a proxy's rule, `hdr(X-Api-Key) -m str x`.
     fn is_compared_with_header(&self) -> bool {
         let [.., fetch, "-m", "str"] = self.command else {
             return false;

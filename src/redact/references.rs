@@ -1,6 +1,6 @@
 //! Values that only stand for a secret: variables, placeholders and paths.
 
-use super::{ordinary::is_plain, shapes};
+use super::{names, ordinary::is_plain, secrecy::Secrecy, separator::is_in_name, shapes};
 use crate::{text::first_bytes, words::listed};
 
 /// The end of a placeholder is looked for no further, so that the work stays in step with a text's length.
@@ -23,7 +23,8 @@ const FENCES: [&str; 4] = ["%%", "%", "@", "__"];
 
 /// Whether it holds nothing, or only says where a value is to be found.
 pub fn is_reference(value: &str) -> bool {
-    const NOTHING: &str = "true false yes no on off none null nil {} [] | |- > >- { [ redacted";
+    const NOTHING: &str =
+        "true false yes no on off none null nil {} [] | |- > >- { [ redacted $1 $2 $3 %1$s %2$s";
     const LOOK_UPS: [&str; 9] = [
         "{{",
         "%(",
@@ -38,10 +39,26 @@ pub fn is_reference(value: &str) -> bool {
     value.is_empty()
         || listed(value, NOTHING)
         || value.bytes().all(|byte| byte == b'*')
+        || is_secrets_name_in_brackets(value)
         || LOOK_UPS.iter().any(|start| value.starts_with(start))
         || is_variable(value)
         || is_placeholder(value)
         || is_place(value)
+}
+
+/// As `[YOUR-PASSWORD]` or `<db2_password>`.
+fn is_secrets_name_in_brackets(value: &str) -> bool {
+    let inner = value
+        .strip_prefix(['[', '<', '{'])
+        .and_then(|rest| rest.strip_suffix([']', '>', '}']));
+    inner.is_some_and(|name| {
+        let is_one_case = !name.contains(char::is_lowercase) || !name.contains(char::is_uppercase);
+        let is_spelt_out = name.contains(['_', '-']) || name.chars().all(char::is_alphabetic);
+        is_one_case
+            && is_spelt_out
+            && name.chars().all(is_in_name)
+            && names::of_name(name) == Secrecy::Certain
+    })
 }
 
 /// In an address, the host follows the placeholder.
@@ -118,6 +135,12 @@ fn is_variable(value: &str) -> bool {
     let is_mixed = name.contains(char::is_lowercase)
         && name.contains(|c: char| c.is_uppercase() || c.is_ascii_digit());
     !is_mixed && name.starts_with(|c: char| c.is_alphabetic() || c == '_')
+}
+
+/// The default of a value that is one variable, or else the value.
+pub fn or_default(value: &str) -> &str {
+    let default = value.strip_prefix('$').and_then(default_in);
+    default.map_or(value, |default| default.trim_matches(['"', '\'']))
 }
 
 /// The default in a shell's `{NAME:-default}` or Spring's `{NAME:default}`. `{env:NAME}` has none.

@@ -30,8 +30,8 @@ impl Secrecy {
             Self::Login => logins::has_pair(value),
             Self::Auth => logins::has_pair(value) || Self::Possible.covers(value),
             _ if references::is_reference(value) => false,
-            Self::Possible => !ordinary::is_ordinary(value),
-            Self::Likely => !ordinary::is_surely_setting(value),
+            Self::Possible => !ordinary::is_ordinary(references::or_default(value)),
+            Self::Likely => !ordinary::is_surely_setting(references::or_default(value)),
             Self::Certain => true,
         }
     }

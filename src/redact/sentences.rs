@@ -18,7 +18,7 @@ pub fn is_common_word(word: &str) -> bool {
         missing required invalid expired empty unset undefined unknown wrong incorrect malformed mismatch \
         failed fails failure error errors denied refused rejected revoked rotated renewed unchanged unaffected \
         provided given found detected succeeded timed timeout unauthorized forbidden permission connection \
-        context unable unexpected signature environment variable";
+        context unable unexpected signature environment variable unbound parameter flag option length";
     let word = word.trim_end_matches(['.', ':']);
     listed(word, COMMON) || listed(word, LINKING)
 }
@@ -29,7 +29,7 @@ pub fn is_parser_term(name: NameInLine<'_>) -> bool {
         "token" => listed(name.word_before(), "unexpected"),
         "key" => listed(
             name.word_before(),
-            "missing unknown unexpected duplicate unrecognized undefined",
+            "missing unknown unexpected duplicate unrecognized undefined find mapping",
         ),
         _ => false,
     };
@@ -42,15 +42,21 @@ pub fn secret_after<'a>(name: NameInLine<'_>, tail: &'a str, secrecy: Secrecy) -
     let is_linked = rest.len() < tail.len();
     let word = first_word(rest);
     if listed(name.text, "pin") {
+        if is_verb(name, tail) {
+            return None;
+        }
         if word.len() >= 4 && word.bytes().all(|byte| byte.is_ascii_digit()) {
             return Some(word);
         }
-        // Otherwise it is the verb, as in "pin `openssl` to 3.0".
-        if name.text != "PIN" && !tail.starts_with("is ") && !tail.starts_with("was ") {
-            return None;
-        }
     }
     if let Some(value) = quoted(rest) {
+        // In "username and password to `a` and `b`", the password is the second.
+        let second = rest
+            .get(value.len() + 2..)
+            .and_then(|later| quoted(later.strip_prefix(" and ")?));
+        let value = second
+            .filter(|_| name.word_before() == "and")
+            .unwrap_or(value);
         let is_variable = value.contains('_')
             && !value.contains(char::is_lowercase)
             && names::of_name(value) >= Secrecy::Likely;
@@ -65,6 +71,18 @@ pub fn secret_after<'a>(name: NameInLine<'_>, tail: &'a str, secrecy: Secrecy) -
     };
     let is_literal = !word.contains(['=', '(', '$']);
     (is_literal && shapes::is_like_password(word) && secrecy.covers(word)).then_some(word)
+}
+
+/// As in "pin `openssl` to 3.0" or "we pin 1200 pods".
+fn is_verb(pin: NameInLine<'_>, tail: &str) -> bool {
+    let is_noun = pin.text == "PIN"
+        || listed(
+            pin.word_before(),
+            "the a my its our with new old sim card admin user",
+        )
+        || listed(first_word(tail), "is was")
+        || (tail.starts_with(|c: char| c.is_ascii_digit()) && !tail.trim_end().contains(' '));
+    !is_noun
 }
 
 fn first_word(text: &str) -> &str {

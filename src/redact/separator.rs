@@ -1,6 +1,6 @@
 //! A name in a line of text, and what parts it from its value.
 
-use crate::text::split_before;
+use crate::{text::split_before, words::listed};
 
 pub const QUOTES: [char; 3] = ['"', '\'', '`'];
 /// Where one begins another, the longer comes first.
@@ -88,7 +88,10 @@ impl<'a> NameInLine<'a> {
         ["}}", "%>", "%}", "| "]
             .iter()
             .any(|end| rest.starts_with(end))
+            || (rest.starts_with('}') && self.before.trim_end().ends_with('{'))
             || (self.before.ends_with("$(") && self.after.starts_with(')'))
+            || (self.before.ends_with('$')
+                && (self.after.starts_with(":$") || self.after.starts_with(":@")))
     }
 
     /// As in `http://vault-secrets:8200/v1`.
@@ -110,6 +113,15 @@ impl<'a> NameInLine<'a> {
         self.text == "secret"
             && earlier.next() == Some("")
             && earlier.nth(2) == Some("secretsmanager")
+    }
+
+    /// Whether it is the end of a path, a variable that is read, or what a proxy's rule or a Secret is called.
+    pub fn takes_no_value(self) -> bool {
+        const DECLARING: &str =
+            "acl backend frontend listen upstream server location use_backend if unless";
+        let is_read = self.before.ends_with('$') && !self.word_before().contains("set");
+        let is_kind = self.text == "Secret" && listed(self.word_before(), "in from the");
+        is_read || is_kind || self.before.ends_with('/') || listed(self.word_before(), DECLARING)
     }
 
     /// The word before it, if only white space and quotes lie between them.

@@ -100,7 +100,7 @@ impl Walk<'_> {
                 }
             }
             Json::Array(items) => {
-                self.put(self.list(items, label).written("in a list").written(place))
+                self.put(self.list(items, label).written("in a list").written(place));
             }
             _ => self.put(self.scalar(tree, label).written(place)),
         }
