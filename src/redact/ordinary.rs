@@ -5,7 +5,8 @@ use crate::{text::split_before, words::listed};
 
 const CHOICES: &str = "basic bearer digest oidc oauth oauth2 ldap jwt token password vault redis memory file env \
     default disabled enabled required optional prod 0 -1 auto manual always never strict lax include omit \
-    same-origin unlimited hourly daily weekly monthly yearly kubernetes iam irsa approle lru saml mtls anonymous aws gcp azure local static \
+    same-origin unlimited hourly daily weekly monthly yearly kubernetes iam irsa approle lru \
+    saml mtls anonymous aws gcp azure local static \
     fail ignore deny warn debug info error bcrypt scrypt argon2 argon2id pbkdf2 sha256 sha512 @timestamp";
 
 /// Whether it is made of words and numbers, as a name, a path or a choice is, and a password seldom is.
