@@ -203,7 +203,7 @@ fn a_change_says_what_really_changed() {
         &[file("a: 1\nb: 2\nc: [\n")],
     );
     assert!(
-        matches!(&broken[..], [format, line] if format.ends_with("(not read as YAML)") && line.ends_with("-> c: [")),
+        matches!(&broken[..], [format, line] if format.ends_with("(not read as YAML)") && line.ends_with("gains c: [")),
         "{broken:?}"
     );
 

@@ -102,7 +102,7 @@ fn is_automatic(attempt: &Record, failure: &Record) -> bool {
             .all(|change| puts_back(change, failure))
 }
 
-fn puts_back(change: &Change, failure: &Record) -> bool {
+pub(super) fn puts_back(change: &Change, failure: &Record) -> bool {
     let mut failed = failure.spec.changes.iter();
     failed.any(|failed| failed.same_setting(change) && failed.began_at(change.to.as_ref()))
 }

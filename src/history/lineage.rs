@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Context, Draft, KnownBy, MOST_CHANGES};
+use super::{Context, Draft, KnownBy, MOST_CHANGES, fixes::puts_back};
 use crate::{
     api::{Change, OutcomeResult, Record, Symptom, Trigger},
     blame::{
@@ -57,7 +57,11 @@ impl Draft {
             record.spec.outcome.undone_at.is_none() && is_reverse(transition, record)
         });
 
-        if self.is_retry(transition, context) {
+        let has_recovered = self.failure_to_mend(transition, context).is_none();
+        let undoes_rollback = reversed
+            .iter()
+            .any(|record| self.is_part_of_rollback(record));
+        if has_recovered && (undoes_rollback || self.is_retry(transition)) {
             reversed.retain(|record| record.is_undo());
         } else if reversed.is_empty()
             && recent
@@ -73,8 +77,25 @@ impl Draft {
         reversed
     }
 
-    /// Whether a workload that has been mended is given what it failed with once more. That says nothing against the fix.
-    fn is_retry(&self, transition: &Transition, context: Context<'_>) -> bool {
+    /// Whether the record only took back some of a failed change, as the first object of a `helm rollback` does.
+    fn is_part_of_rollback(&self, record: &Record) -> bool {
+        let mended = record
+            .rollout()
+            .and_then(|rollout| self.get(rollout.mends.as_ref()?));
+        let Some(failure) = mended.filter(|failure| failure.has_failed_pods() && !record.is_undo())
+        else {
+            return false;
+        };
+        !record.passed_soak()
+            && record
+                .spec
+                .changes
+                .iter()
+                .all(|change| puts_back(change, failure))
+    }
+
+    /// Whether the workload is given what it failed with once more. That says nothing against the fix.
+    fn is_retry(&self, transition: &Transition) -> bool {
         let (Some(before), after) = (&transition.before, &transition.after) else {
             return false;
         };
@@ -92,7 +113,6 @@ impl Draft {
         };
         self.rollouts().take(RECENT).any(comes_back)
             && !self.rollouts().take(RECENT).any(soaked_there)
-            && self.failure_to_mend(transition, context).is_none()
     }
 }
 

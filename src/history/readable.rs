@@ -297,9 +297,9 @@ mod tests {
                 script("serve --port 81\nsleep 5")
             ),
             [
-                "config.run.sh serve --port 80 -> serve --port 81",
                 "config.run.sh gains sleep 5",
                 "config.run.sh loses migrate --all",
+                "config.run.sh serve --port 80 -> serve --port 81",
             ]
         );
         let saves = |text: &str| json!({"redis.conf": format!("save 900 1\n{text}\n")});

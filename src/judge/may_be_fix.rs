@@ -173,9 +173,7 @@ fn respells_config(case: Case<'_>, repeat: &Comparison<'_>) -> bool {
 fn other_secret(case: Case<'_>, repeat: &Comparison<'_>) -> Option<Caveat> {
     let (failure, template) = (repeat.record, case.transition.after.template.as_ref()?);
     let is_as_then = |then: &MovedChecksum| {
-        let now = template
-            .checksum(&then.name)
-            .map(Digest::sixteen_bits);
+        let now = template.checksum(&then.name).map(Digest::sixteen_bits);
         repeat.is_here() && now.is_some() && now == then.bits
     };
     let mut differing = circumstances(failure);

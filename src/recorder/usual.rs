@@ -92,7 +92,9 @@ impl Recording<'_> {
         let remembered =
             self.remembered(|usage| usage.exits_after.filter(|_| usage.container == *container));
         match remembered {
-            Some(usual) if !may_be_killed || record.passed_soak() => usual.checked_div(TOLERANCE).unwrap_or(usual),
+            Some(usual) if !may_be_killed || record.passed_soak() => {
+                usual.checked_div(TOLERANCE).unwrap_or(usual)
+            }
             _ if is_first_state => until_killed.unwrap_or(SHORT_RUN),
             _ => LONG_RUN.max(until_killed.unwrap_or_default()),
         }

@@ -258,8 +258,8 @@ mod tests {
                 "redis.conf",
                 "port 6379\r\nmaxmemory 1gb\r\n",
                 "1gb",
-                "1 gb",
-                ":maxmemory 1gb -> 1 gb",
+                "1 xb",
+                ":maxmemory 1gb -> 1 xb",
             ),
             (
                 "redis.conf",

@@ -315,3 +315,22 @@ fn a_failure_that_was_written_down_today_is_the_present_one_until_a_fix_works() 
     assert_eq!(names("incident", "failing"), ["payments-7c1d9e02"]);
     assert_eq!(names("incident payments", "similar"), ["payments-2f6b41aa"]);
 }
+
+#[test]
+fn whatever_was_not_judged_makes_the_verdict_unknown() {
+    let shell = example("timeout");
+    let check = "precedent check -f old.yaml -f more.yaml --old old.yaml --history history.yaml";
+    shell
+        .ok(&check.replace(" -f more.yaml", ""))
+        .says("Verdict: Proceed");
+    for kind in ["Ingress", "Secret", "Deploymnet"] {
+        shell.write(
+            "more.yaml",
+            format!("{{kind: {kind}, metadata: {{name: a}}}}"),
+        );
+        shell
+            .ok(check)
+            .says(&format!("Not judged: {kind}/a."))
+            .says("Verdict: Unknown");
+    }
+}

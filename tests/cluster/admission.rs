@@ -327,3 +327,23 @@ fn planted_secrets_reach_no_record_event_message_log_or_metric() {
         .never_says("planted")
         .never_says("payments");
 }
+
+#[test]
+fn openshifts_own_namespaces_are_neither_judged_nor_recorded() {
+    let space = space("openshift-console");
+    let known = failure("env.GATEWAY_TIMEOUT_MS", "30000", "20000");
+    space.apply(&[space.app(), known]).is_silent();
+    await_witness();
+    space.run(REPEAT).is_silent();
+    space.expect("Failed/Reported");
+}
+
+#[test]
+fn doctor_says_that_the_rollback_label_does_nothing_without_the_charts_value() {
+    let space = space("hopeful");
+    space.ok("kubectl label namespace hopeful precedent.dev/rollback=auto");
+    space
+        .until("precedent doctor | grep -A1 'does nothing without'")
+        .says("namespace hopeful")
+        .says("--set rollback.enabled=true");
+}

@@ -48,17 +48,17 @@ fn two_errors_pin_a_setting_under_any_image_and_beside_any_change() {
 
 #[test]
 fn one_error_only_puts_it_first_in_the_warning() {
-    let with = |value| {
+    let with = |flag, mode| {
         app()
-            .env("A_FLAG", value)
-            .env("CACHE_MODE", value)
-            .env("B_FLAG", value)
+            .env("A_FLAG", flag)
+            .env("CACHE_MODE", mode)
+            .env("B_FLAG", flag)
     };
     let mut story = Story::new()
-        .broke(CrashLoop, with("lru"), with("lfu"))
+        .broke(CrashLoop, with("off", "lru"), with("on", "lfu"))
         .saying(ERROR);
     let warned = story
-        .ask([with("lfu").tag("3")])
+        .ask([with("on", "lfu").tag("3")])
         .is(Canary, "a newer image");
     assert_eq!(
         warned.decisive().unwrap().matches[0].now.setting,

@@ -186,7 +186,7 @@ fn a_closing_brace_is_no_evidence_and_a_missing_one_is() {
         .is(Hold, "failed before");
     story
         .ask([file("Corefile", &format!("{unclosed}}}\n"))])
-        .is(Canary, "part of a change that failed");
+        .is(Unknown, "nothing relevant");
 }
 
 #[test]

@@ -116,5 +116,5 @@ fn after_precedents_own_rollback_it_holds_only_for_the_rollback_window() {
     cluster
         .wait(25 * 3600)
         .ask(checkout("new"))
-        .is(Canary, "only Precedent rolled it back");
+        .is(Canary, "no person rolled it back");
 }
