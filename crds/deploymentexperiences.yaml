@@ -173,6 +173,22 @@ spec:
                       description: The container that it belongs to. Without one, it matches any container.
                       nullable: true
                       type: string
+                    excerpt:
+                      description: The part that differs, where a value is too long to be kept whole.
+                      nullable: true
+                      properties:
+                        from:
+                          description: Of the value before.
+                          maxLength: 1024
+                          type: string
+                        to:
+                          description: Of the value after.
+                          maxLength: 1024
+                          type: string
+                      required:
+                      - from
+                      - to
+                      type: object
                     from:
                       description: The value before. An addition has none.
                       maxLength: 1024
@@ -238,6 +254,22 @@ spec:
                           description: The container that it belongs to. Without one, it matches any container.
                           nullable: true
                           type: string
+                        excerpt:
+                          description: The part that differs, where a value is too long to be kept whole.
+                          nullable: true
+                          properties:
+                            from:
+                              description: Of the value before.
+                              maxLength: 1024
+                              type: string
+                            to:
+                              description: Of the value after.
+                              maxLength: 1024
+                              type: string
+                          required:
+                          - from
+                          - to
+                          type: object
                         from:
                           description: The value before. An addition has none.
                           maxLength: 1024
@@ -459,6 +491,7 @@ spec:
                     - FewPodsFailed
                     - AlertIsAmbiguous
                     - ConfigMapDenied
+                    - InitContainerFailed
                     - null
                     nullable: true
                     type: string
@@ -471,7 +504,7 @@ spec:
                     pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+$
                     type: string
                   logs:
-                    description: The few lines that say why it died, with secrets masked. They decide no verdict.
+                    description: The few lines that say why it died, with secrets masked.
                     items:
                       type: string
                     maxItems: 10
@@ -480,6 +513,23 @@ spec:
                     description: The limit of the container that ran out of memory.
                     nullable: true
                     type: string
+                  named:
+                    description: >-
+                      The changed settings that those lines name. A copy of a record has this in
+                      place of the lines.
+                    items:
+                      properties:
+                        container:
+                          description: The container that it belongs to.
+                          nullable: true
+                          type: string
+                        setting:
+                          description: The setting's name.
+                          type: string
+                      required:
+                      - setting
+                      type: object
+                    type: array
                   result:
                     description: |-
                       Pending: nothing is known yet. Succeeded: its pods stayed healthy for the soak. Failed: see the symptom.
@@ -609,6 +659,7 @@ spec:
                         enum:
                         - V1
                         - V2
+                        - V3
                         type: string
                       settings:
                         description: Of all that the pods get.
@@ -623,6 +674,11 @@ spec:
                         type: string
                       template:
                         description: Of the workload's own part.
+                        nullable: true
+                        pattern: ^[0-9a-f]{16}$
+                        type: string
+                      text:
+                        description: Of that, and of the comments and blank lines in its files.
                         nullable: true
                         pattern: ^[0-9a-f]{16}$
                         type: string
@@ -649,6 +705,7 @@ spec:
                         enum:
                         - V1
                         - V2
+                        - V3
                         type: string
                       settings:
                         description: Of all that the pods get.
@@ -666,9 +723,40 @@ spec:
                         nullable: true
                         pattern: ^[0-9a-f]{16}$
                         type: string
+                      text:
+                        description: Of that, and of the comments and blank lines in its files.
+                        nullable: true
+                        pattern: ^[0-9a-f]{16}$
+                        type: string
                     required:
                     - settings
                     type: object
+                  checksums:
+                    description: The checksums on the template that moved with the change.
+                    items:
+                      description: A checksum that moved, which shows that a ConfigMap or a Secret did.
+                      properties:
+                        alwaysMoves:
+                          description: It moved in each of the three good releases before, and so says nothing.
+                          type: boolean
+                        bits:
+                          description: >-
+                            Only 16 bits of its new value, since that may be a password's hash. Exports
+                            leave them out.
+                          format: uint16
+                          maximum: 65535.0
+                          minimum: 0.0
+                          nullable: true
+                          type: integer
+                        name:
+                          description: >-
+                            Its annotation or variable, or secret/NAME for a Secret that has its hash in
+                            its name.
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    type: array
                   earlier:
                     description: The states of a found workload's old revisions, newest first.
                     items:
@@ -685,6 +773,7 @@ spec:
                           enum:
                           - V1
                           - V2
+                          - V3
                           type: string
                         settings:
                           description: Of all that the pods get.
@@ -699,6 +788,11 @@ spec:
                           type: string
                         template:
                           description: Of the workload's own part.
+                          nullable: true
+                          pattern: ^[0-9a-f]{16}$
+                          type: string
+                        text:
+                          description: Of that, and of the comments and blank lines in its files.
                           nullable: true
                           pattern: ^[0-9a-f]{16}$
                           type: string
@@ -812,6 +906,22 @@ spec:
                           description: The container that it belongs to. Without one, it matches any container.
                           nullable: true
                           type: string
+                        excerpt:
+                          description: The part that differs, where a value is too long to be kept whole.
+                          nullable: true
+                          properties:
+                            from:
+                              description: Of the value before.
+                              maxLength: 1024
+                              type: string
+                            to:
+                              description: Of the value after.
+                              maxLength: 1024
+                              type: string
+                          required:
+                          - from
+                          - to
+                          type: object
                         from:
                           description: The value before. An addition has none.
                           maxLength: 1024
@@ -933,6 +1043,14 @@ spec:
                   properties:
                     container:
                       description: The container's name.
+                      type: string
+                    exitsAfter:
+                      description: >-
+                        How long it ran before it exited with status 0, as a worker that recycles
+                        itself does.
+                      maxLength: 40
+                      nullable: true
+                      pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+$
                       type: string
                     memory:
                       description: The highest working set that metrics.k8s.io showed.

@@ -315,6 +315,22 @@ spec:
                       description: The container that it belongs to. Without one, it matches any container.
                       nullable: true
                       type: string
+                    excerpt:
+                      description: The part that differs, where a value is too long to be kept whole.
+                      nullable: true
+                      properties:
+                        from:
+                          description: Of the value before.
+                          maxLength: 1024
+                          type: string
+                        to:
+                          description: Of the value after.
+                          maxLength: 1024
+                          type: string
+                      required:
+                      - from
+                      - to
+                      type: object
                     from:
                       description: The value before. An addition has none.
                       maxLength: 1024
@@ -380,6 +396,22 @@ spec:
                           description: The container that it belongs to. Without one, it matches any container.
                           nullable: true
                           type: string
+                        excerpt:
+                          description: The part that differs, where a value is too long to be kept whole.
+                          nullable: true
+                          properties:
+                            from:
+                              description: Of the value before.
+                              maxLength: 1024
+                              type: string
+                            to:
+                              description: Of the value after.
+                              maxLength: 1024
+                              type: string
+                          required:
+                          - from
+                          - to
+                          type: object
                         from:
                           description: The value before. An addition has none.
                           maxLength: 1024
@@ -601,6 +633,7 @@ spec:
                     - FewPodsFailed
                     - AlertIsAmbiguous
                     - ConfigMapDenied
+                    - InitContainerFailed
                     - null
                     nullable: true
                     type: string
@@ -613,7 +646,7 @@ spec:
                     pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+$
                     type: string
                   logs:
-                    description: The few lines that say why it died, with secrets masked. They decide no verdict.
+                    description: The few lines that say why it died, with secrets masked.
                     items:
                       type: string
                     maxItems: 10
@@ -622,6 +655,23 @@ spec:
                     description: The limit of the container that ran out of memory.
                     nullable: true
                     type: string
+                  named:
+                    description: >-
+                      The changed settings that those lines name. A copy of a record has this in
+                      place of the lines.
+                    items:
+                      properties:
+                        container:
+                          description: The container that it belongs to.
+                          nullable: true
+                          type: string
+                        setting:
+                          description: The setting's name.
+                          type: string
+                      required:
+                      - setting
+                      type: object
+                    type: array
                   result:
                     description: |-
                       Pending: nothing is known yet. Succeeded: its pods stayed healthy for the soak. Failed: see the symptom.
@@ -751,6 +801,7 @@ spec:
                         enum:
                         - V1
                         - V2
+                        - V3
                         type: string
                       settings:
                         description: Of all that the pods get.
@@ -765,6 +816,11 @@ spec:
                         type: string
                       template:
                         description: Of the workload's own part.
+                        nullable: true
+                        pattern: ^[0-9a-f]{16}$
+                        type: string
+                      text:
+                        description: Of that, and of the comments and blank lines in its files.
                         nullable: true
                         pattern: ^[0-9a-f]{16}$
                         type: string
@@ -791,6 +847,7 @@ spec:
                         enum:
                         - V1
                         - V2
+                        - V3
                         type: string
                       settings:
                         description: Of all that the pods get.
@@ -808,9 +865,40 @@ spec:
                         nullable: true
                         pattern: ^[0-9a-f]{16}$
                         type: string
+                      text:
+                        description: Of that, and of the comments and blank lines in its files.
+                        nullable: true
+                        pattern: ^[0-9a-f]{16}$
+                        type: string
                     required:
                     - settings
                     type: object
+                  checksums:
+                    description: The checksums on the template that moved with the change.
+                    items:
+                      description: A checksum that moved, which shows that a ConfigMap or a Secret did.
+                      properties:
+                        alwaysMoves:
+                          description: It moved in each of the three good releases before, and so says nothing.
+                          type: boolean
+                        bits:
+                          description: >-
+                            Only 16 bits of its new value, since that may be a password's hash. Exports
+                            leave them out.
+                          format: uint16
+                          maximum: 65535.0
+                          minimum: 0.0
+                          nullable: true
+                          type: integer
+                        name:
+                          description: >-
+                            Its annotation or variable, or secret/NAME for a Secret that has its hash in
+                            its name.
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    type: array
                   earlier:
                     description: The states of a found workload's old revisions, newest first.
                     items:
@@ -827,6 +915,7 @@ spec:
                           enum:
                           - V1
                           - V2
+                          - V3
                           type: string
                         settings:
                           description: Of all that the pods get.
@@ -841,6 +930,11 @@ spec:
                           type: string
                         template:
                           description: Of the workload's own part.
+                          nullable: true
+                          pattern: ^[0-9a-f]{16}$
+                          type: string
+                        text:
+                          description: Of that, and of the comments and blank lines in its files.
                           nullable: true
                           pattern: ^[0-9a-f]{16}$
                           type: string
@@ -954,6 +1048,22 @@ spec:
                           description: The container that it belongs to. Without one, it matches any container.
                           nullable: true
                           type: string
+                        excerpt:
+                          description: The part that differs, where a value is too long to be kept whole.
+                          nullable: true
+                          properties:
+                            from:
+                              description: Of the value before.
+                              maxLength: 1024
+                              type: string
+                            to:
+                              description: Of the value after.
+                              maxLength: 1024
+                              type: string
+                          required:
+                          - from
+                          - to
+                          type: object
                         from:
                           description: The value before. An addition has none.
                           maxLength: 1024
@@ -1075,6 +1185,14 @@ spec:
                   properties:
                     container:
                       description: The container's name.
+                      type: string
+                    exitsAfter:
+                      description: >-
+                        How long it ran before it exited with status 0, as a worker that recycles
+                        itself does.
+                      maxLength: 40
+                      nullable: true
+                      pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+$
                       type: string
                     memory:
                       description: The highest working set that metrics.k8s.io showed.
@@ -1330,6 +1448,7 @@ metadata:
     precedent.dev/default-environment: ""
     precedent.dev/excluded-namespaces: ""
     precedent.dev/kinds: "CronJob,DaemonSet,Deployment,StatefulSet"
+    precedent.dev/rollback-enabled: "false"
     precedent.dev/share-logs: "false"
     precedent.dev/signals: "false"
     precedent.dev/trusted-clusters: ""
@@ -1504,8 +1623,11 @@ webhooks:
         - key: precedent.dev/mode
           operator: NotIn
           values: ["off"]
-    # Leader election, scaling and relabelling never reach the gate.
     matchConditions:
+      # A selector cannot match a prefix.
+      - name: is-not-openshifts
+        expression: "!request.namespace.startsWith('openshift-')"
+      # Leader election, scaling and relabelling never reach the gate.
       - name: changes-a-setting-or-an-override
         expression: >-
           request.operation != 'UPDATE'
