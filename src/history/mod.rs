@@ -19,6 +19,7 @@ pub mod prose;
 mod prune;
 mod readable;
 mod recall;
+mod renamed_files;
 mod scope;
 mod screen;
 mod settle;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Case, Finding, Rule};
 use crate::{
     api::{Cleared, Record, Rollout, Symptom, Trigger, Verdict},
-    blame::net,
+    blame::{net, rotates_secret},
     history::Relation,
 };
 
@@ -80,5 +80,11 @@ fn shows_fault(record: &Record) -> bool {
             .is_some_and(|rollout| rollout.mends.is_some())
             && net::is_back_where_it_ran(record)
     };
-    is_of_program && !is_disputed && record.trigger() != Some(Trigger::Restarted) && !is_rollback()
+    // No digest covers a secret, so the state before such a failure, and its undo, look just like it.
+    let is_of_secrets = !spec.changes.is_empty() && spec.changes.iter().all(rotates_secret);
+    is_of_program
+        && !is_disputed
+        && !is_of_secrets
+        && record.trigger() != Some(Trigger::Restarted)
+        && !is_rollback()
 }

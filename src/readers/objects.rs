@@ -13,6 +13,7 @@ use crate::{
     change::{GivenSecrets, State},
     cluster::{Cluster, Installation},
     gate::Gate,
+    history::in_words,
     objects::{ConfigMap, Object},
 };
 
@@ -46,6 +47,7 @@ fn compare(read: impl Fn() -> Option<State>, other: &State) {
     assert!(state.changes_to(&again).is_empty());
     let changes = other.changes_to(&state);
     assert_eq!(state.changes_to(other).is_empty(), changes.is_empty());
+    assert_eq!(in_words(&changes, 2).is_empty(), changes.is_empty());
     // What another release stored is looked for in the same text, by other ways.
     let first_release = Fingerprint::default();
     assert_eq!(

@@ -16,7 +16,8 @@ use super::{
 };
 use crate::{
     Map,
-    model::{Path, Value, path},
+    api::Digest,
+    model::{Path, path},
     redact,
     words::listed,
 };
@@ -49,10 +50,16 @@ pub fn settings(file: &Path, text: &str) -> Option<Settings> {
     if !reader.open.is_empty() {
         return None;
     }
-    let lines: Vec<&str> = text.split('\n').collect();
+    let secret_of =
+        |(line, masked): (&str, &str)| (line != masked).then(|| Digest::of([line.trim()]));
+    let secrets: Vec<_> = text
+        .split('\n')
+        .zip(masked.split('\n'))
+        .map(secret_of)
+        .collect();
     let mut settings = Settings::default();
     for (name, directives) in reader.directives {
-        settings.insert(None, name, entry(&directives, &lines));
+        settings.insert(None, name, entry(&directives, &secrets));
     }
     Some(settings)
 }
@@ -152,23 +159,18 @@ fn is_subject(word: &str) -> bool {
         && !redact::is_masked(name)
 }
 
-/// The setting of one directive, or a list if it is repeated. `lines` are the file's, with their secrets.
-fn entry(directives: &[Statement], lines: &[&str]) -> Entry {
+/// The setting of one directive, or a list if it is repeated. `secrets` has a digest for each line that was masked.
+fn entry(directives: &[Statement], secrets: &[Option<Digest>]) -> Entry {
     let values = || directives.iter().map(|directive| directive.value.as_str());
     let mut sorted: Vec<_> = values().collect();
     sorted.sort_unstable();
     let text = sorted.join(", ");
-    if redact::is_masked(&text) {
-        let sources = directives
-            .iter()
-            .filter_map(|directive| lines.get(directive.lines.clone()));
-        let source: Vec<_> = sources.flatten().map(|line| line.trim()).collect();
-        let source = source.join("\n");
-        if !redact::is_masked(&source) || redact::holds_secret(&source) {
-            let mut secret = Entry::secret(&source);
-            secret.value = Value::masked(Entry::public(&text).value.text());
-            return secret;
-        }
+    let of_lines = directives
+        .iter()
+        .filter_map(|directive| secrets.get(directive.lines.clone()));
+    let hidden: Vec<Digest> = of_lines.flatten().flatten().copied().collect();
+    if !hidden.is_empty() && redact::is_masked(&text) {
+        return Entry::masked(&Digest::of_set(hidden).to_string(), &text);
     }
     let mut entry = Entry::public(&text);
     for quirk in directives.iter().filter_map(|directive| directive.quirk) {

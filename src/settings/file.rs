@@ -4,7 +4,11 @@ use std::sync::{Arc, OnceLock, Weak};
 
 use parking_lot::Mutex;
 
-use super::{Entry, Settings, directives, formats, lines, quirks, tree};
+use super::{
+    Entry, Settings,
+    cut::{self, Cut, has_lines, without_mark},
+    formats, lines,
+};
 use crate::{
     api::{Change, Digest, Text},
     model::{Path, Value},
@@ -12,16 +16,6 @@ use crate::{
 };
 
 const KEYSTORES: [&str; 5] = [".jks", ".p12", ".pfx", ".keytab", ".der"];
-
-/// How a file is cut into settings.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-enum Cut {
-    ByKey,
-    ByDirective,
-    ByLine,
-    #[default]
-    Whole,
-}
 
 #[derive(Debug, Default)]
 pub struct File {
@@ -39,6 +33,7 @@ pub struct File {
     digest: OnceLock<Digest>,
     spelling: OnceLock<Digest>,
     text_digest: OnceLock<Digest>,
+    has_secret: OnceLock<bool>,
     compared: Mutex<Option<Compared>>,
 }
 
@@ -53,13 +48,7 @@ impl File {
     /// Its settings are `config.KEY`, or `config.KEY:path` for each value in it.
     pub fn new(key: &str, whole: &Text, source: Text) -> Self {
         let name = Path::file(key);
-        let text = without_mark(whole);
-        let by_key = formats::parse(key, text).and_then(|tree| tree::settings(&name, &tree, text));
-        let (cut, mut settings) = match by_key {
-            Some(settings) => (Cut::ByKey, settings),
-            None => by_directive(key, &name, text).unwrap_or_else(|| without_keys(&name, text)),
-        };
-        note_quirks(&name, whole, cut, &mut settings);
+        let (cut, settings) = cut::finest(key, &name, whole);
         Self {
             name,
             source,
@@ -126,11 +115,9 @@ impl File {
         match self.cut {
             Cut::ByLine | Cut::Whole => &self.settings,
             Cut::ByKey => self.lines.get_or_init(|| lines::settings(&self.name, text)),
-            Cut::ByDirective => self.lines.get_or_init(|| {
-                let (cut, mut settings) = without_keys(&self.name, text);
-                note_quirks(&self.name, &self.text, cut, &mut settings);
-                settings
-            }),
+            Cut::ByDirective => self
+                .lines
+                .get_or_init(|| cut::plainest(&self.name, &self.text)),
         }
     }
 
@@ -197,7 +184,10 @@ impl File {
 
     /// A digest of such a file's text could be used to guess the secret.
     fn has_secret(&self) -> bool {
-        self.settings.iter().any(|(_, entry)| entry.is_secret()) || redact::holds_secret(&self.text)
+        *self.has_secret.get_or_init(|| {
+            self.settings.iter().any(|(_, entry)| entry.is_secret())
+                || redact::holds_secret(&self.text)
+        })
     }
 
     /// What differs from the version before, if there was one.
@@ -244,65 +234,10 @@ impl File {
     }
 }
 
-/// Without a byte order mark.
-fn without_mark(text: &str) -> &str {
-    text.trim_start_matches('\u{feff}')
-}
-
 /// The key with its indentation, if the line plainly has one.
 fn key_of_line(line: &str) -> Option<&str> {
     let (key, _) = line.split_once(": ").or_else(|| line.split_once(" = "))?;
     (!key.trim().contains(' ') && key.len() <= 40).then_some(key)
-}
-
-fn has_lines(text: &str) -> bool {
-    text.trim().contains('\n')
-}
-
-/// Whether all of a file with no keys is a secret.
-fn is_secret(name: &Path, text: &str) -> bool {
-    text.contains("PRIVATE KEY") || (has_lines(text) && redact::names_secret(name.as_str()))
-}
-
-fn by_directive(key: &str, name: &Path, text: &str) -> Option<(Cut, Settings)> {
-    // A key such as LOG_CONFIG, with one word in it, is a value.
-    let is_value =
-        !has_lines(text) && (!key.contains('.') || redact::is_secret(name.as_str(), text.trim()));
-    if !directives::are_promised_by(key) || is_value || is_secret(name, text) {
-        return None;
-    }
-    Some((Cut::ByDirective, directives::settings(name, text)?))
-}
-
-/// Notes on each setting what is particular about the whole file, and adds what is plainly wrong with it.
-fn note_quirks(name: &Path, whole: &str, cut: Cut, settings: &mut Settings) {
-    let is_keyless =
-        matches!(cut, Cut::ByLine | Cut::ByDirective) && settings.iter().next().is_some();
-    for quirk in quirks::of(name.as_str(), whole, is_keyless) {
-        for (_, entry) in settings.iter_mut() {
-            entry.note(quirk);
-        }
-    }
-    if is_keyless
-        && cut == Cut::ByLine
-        && let Some(fault) = quirks::fault(name.below_field(), without_mark(whole))
-    {
-        settings.insert(None, name.clone(), fault.into());
-    }
-}
-
-fn without_keys(name: &Path, text: &str) -> (Cut, Settings) {
-    let entry = if is_secret(name, text) {
-        Entry::secret(text)
-    } else if has_lines(text) && !text.contains("BEGIN CERTIFICATE") {
-        return (Cut::ByLine, lines::settings(name, text));
-    } else {
-        Entry::screened(name.as_str(), text.trim())
-            .written_if(text != text.trim(), "with white space around it")
-    };
-    let mut settings = Settings::default();
-    settings.insert(None, name.clone(), entry);
-    (Cut::Whole, settings)
 }
 
 #[cfg(test)]

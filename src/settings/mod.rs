@@ -5,6 +5,7 @@
 
 pub mod arguments;
 pub mod command;
+mod cut;
 pub mod defaults;
 mod diff;
 pub mod directives;

@@ -65,16 +65,19 @@ fn numbered(text: &str) -> impl Iterator<Item = (usize, &str)> {
     lines.filter(|(_, line)| !line.is_empty() && !line.starts_with('#'))
 }
 
-/// A `#` after a quotation mark may be within a value, and is left there.
+/// A comment begins at a `#` that follows white space, outside quotation marks.
 fn without_comment(line: &str) -> &str {
-    let comment = line.match_indices('#').find_map(|(at, _)| {
-        let before = line.get(..at)?;
-        let is_quoted = ['"', '\'']
-            .iter()
-            .any(|quote| before.matches(*quote).count() % 2 == 1);
-        (before.ends_with([' ', '\t']) && !is_quoted).then_some(before)
-    });
-    comment.map_or(line, str::trim_end)
+    let (mut quote, mut follows_space) = (None, false);
+    for (at, c) in line.char_indices() {
+        match (c, quote) {
+            ('#', None) if follows_space => return line.get(..at).unwrap_or(line).trim_end(),
+            ('"' | '\'', None) => quote = Some(c),
+            _ if quote == Some(c) => quote = None,
+            _ => {}
+        }
+        follows_space = c.is_whitespace();
+    }
+    line
 }
 
 fn by_line(text: &str) -> Vec<Statement> {

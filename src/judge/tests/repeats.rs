@@ -183,3 +183,13 @@ fn a_token_survives_a_hotfix_admits_nothing_else_and_lapses_on_failure() {
         token
     );
 }
+
+#[test]
+fn the_undo_of_a_secret_is_not_called_a_state_that_failed() {
+    let password = |value| app().env("DB_PASSWORD", value);
+    let story = Story::new().ran([password("a")]);
+    story
+        .failed(CrashLoop, [password("b")])
+        .ask([password("a")])
+        .is(Unknown, "nothing relevant");
+}
