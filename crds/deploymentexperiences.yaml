@@ -492,6 +492,7 @@ spec:
                     - AlertIsAmbiguous
                     - ConfigMapDenied
                     - InitContainerFailed
+                    - DependencyRefused
                     - null
                     nullable: true
                     type: string

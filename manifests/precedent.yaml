@@ -634,6 +634,7 @@ spec:
                     - AlertIsAmbiguous
                     - ConfigMapDenied
                     - InitContainerFailed
+                    - DependencyRefused
                     - null
                     nullable: true
                     type: string

@@ -202,6 +202,7 @@ pub enum Doubt {
     AlertIsAmbiguous,
     ConfigMapDenied,
     InitContainerFailed,
+    DependencyRefused,
     #[serde(other)]
     #[schemars(skip)]
     Other,
@@ -247,6 +248,9 @@ impl Doubt {
             }
             Self::InitContainerFailed => {
                 "its pods never got past an init container that it had not touched"
+            }
+            Self::DependencyRefused => {
+                "its error was about a connection or a login, which points at a dependency or a Secret"
             }
             Self::Other => "the record doubts that the change was the cause",
         }

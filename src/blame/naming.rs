@@ -17,11 +17,9 @@ pub fn named_in_error(record: &Record) -> Vec<&Change> {
     if outcome.logs.is_empty() && outcome.named.is_empty() {
         return Vec::new();
     }
-    let lines = error_lines(&outcome.logs);
-    let is_named = |change: &&Change| {
-        outcome.named.contains(&change.setting_ref())
-            || lines.iter().any(|line| names(line, change))
-    };
+    let error = LastError::of(record);
+    let is_named =
+        |change: &&Change| outcome.named.contains(&change.setting_ref()) || error.names(change);
     record.spec.changes.iter().filter(is_named).collect()
 }
 
@@ -34,16 +32,44 @@ pub fn is_named_by_person(record: &Record) -> bool {
         .is_some_and(Blame::is_by_person)
 }
 
-fn names(line: &str, change: &Change) -> bool {
-    let setting = &change.setting;
-    if !setting.field().is_read_by_program() {
-        return false;
+/// The lines in which a failed container said what was wrong.
+pub struct LastError(Vec<String>);
+
+impl LastError {
+    pub fn of(record: &Record) -> Self {
+        // A logger escapes the quotation marks within a message.
+        let lines = error_lines(&record.spec.outcome.logs).into_iter();
+        Self(lines.map(|line| line.replace('\\', "")).collect())
     }
-    let has_value = match &change.to {
-        Some(Value::Plain(value)) => has_distinctive_value(line, setting, value),
-        _ => false,
-    };
-    has_value || (setting.own_name().is_some() && has_name(line, setting.leaf()))
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    fn names(&self, change: &Change) -> bool {
+        change.setting.field().is_read_by_program()
+            && (self.has_name_of(&change.setting) || self.has_value_of(change))
+    }
+
+    /// More loosely than by naming it: `scrape timeout` speaks of `scrape_timeout`.
+    pub fn speaks_of(&self, change: &Change) -> bool {
+        let phrase = words(change.setting.leaf()).collect::<Vec<_>>().join(" ");
+        let has_phrase = || self.0.iter().any(|line| has_name(line, &phrase));
+        self.names(change) || (change.setting.own_name().is_some() && has_phrase())
+    }
+
+    pub fn has_name_of(&self, setting: &Path) -> bool {
+        setting.own_name().is_some() && self.0.iter().any(|line| has_name(line, setting.leaf()))
+    }
+
+    pub fn has_value_of(&self, change: &Change) -> bool {
+        let Some(Value::Plain(value)) = &change.to else {
+            return false;
+        };
+        self.0
+            .iter()
+            .any(|line| has_distinctive_value(line, &change.setting, value))
+    }
 }
 
 /// Programs print a flag with any number of dashes, and a name of several words in any letter case.
@@ -165,7 +191,11 @@ mod tests {
                 to: Some(value.into()),
                 ..Change::default()
             };
-            assert_eq!(names(line, &change), is_named, "{line}");
+            assert_eq!(
+                LastError(vec![line.into()]).names(&change),
+                is_named,
+                "{line}"
+            );
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Which part of a change a bad outcome is laid on.
 
-use super::{is_named_by_person, net, symptom};
+use super::{is_named_by_person, named_in_error, net, symptom};
 use crate::api::{Change, Doubt, OutcomeResult, Record};
 
 /// The settings that a failure or a rollback blames. Anything else blames none.
@@ -16,7 +16,7 @@ pub fn blamed(record: &Record) -> Vec<&Change> {
     } else if is_excused(record) {
         return Vec::new();
     } else {
-        symptom::suspects(record.symptom(), changes)
+        without_bystanding_secrets(record, symptom::suspects(record.symptom(), changes))
     };
     match blame {
         Some(blame) => symptom::narrowed_if_any_fit(suspects, |change| {
@@ -24,6 +24,22 @@ pub fn blamed(record: &Record) -> Vec<&Change> {
         }),
         None => suspects,
     }
+}
+
+/// A secret matches nothing, so its share of the blame would keep any repeat from being known. It has none where the
+/// error misses a setting that was removed. An error that names any other, such as a user, may be about its password.
+fn without_bystanding_secrets<'a>(
+    record: &Record,
+    mut suspects: Vec<&'a Change>,
+) -> Vec<&'a Change> {
+    if suspects.iter().any(|change| change.is_masked()) {
+        let named = named_in_error(record);
+        let is_missed = |change: &&Change| change.to.is_none() && suspects.contains(change);
+        if !named.is_empty() && named.iter().all(is_missed) {
+            suspects.retain(|change| !change.is_masked());
+        }
+    }
+    suspects
 }
 
 impl Record {

@@ -8,7 +8,8 @@ use crate::{
     model::{Value, image},
 };
 
-const WIDTH: usize = 72;
+const WIDTH: usize = 80;
+const LONGEST_NAME: usize = 50;
 
 pub fn summarise(changes: &[Change]) -> Text {
     summarise_in(changes, 1)
@@ -42,12 +43,19 @@ fn leading_with(changes: &[Change], containers: usize, leads: impl Fn(&Change) -
     }
 }
 
-/// The same change, with a new tag of the same image shown as the tags alone.
+/// The same change, with a new tag of the same image shown as the tags alone, and a long name without its middle.
 pub fn brief(change: &Change) -> Change {
     let mut brief = change.clone();
     if let Some((old, new)) = tags(change) {
         brief.from = Some(Value::plain(old));
         brief.to = Some(Value::plain(new));
+    }
+    let setting = &change.setting;
+    if setting.as_str().len() > LONGEST_NAME
+        && setting.within_file().is_some()
+        && !setting.is_line()
+    {
+        brief.setting = format_smolstr!("{}:…{}", setting.origin(), setting.leaf()).into();
     }
     brief
 }

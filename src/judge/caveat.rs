@@ -17,6 +17,8 @@ pub enum Caveat {
     ListHasShifted,
     ReleaseMayBeGoingBack,
     FixMayFollow,
+    AnswersError,
+    FileMayExist,
 
     // It is the one that failed, and may bring its own fix. A pin overrides these.
     MoreMemory,
@@ -68,6 +70,10 @@ impl fmt::Display for Caveat {
             }
             Self::MayComeFromElsewhere => {
                 "it may now come from a Secret, or from a ConfigMap that has yet to arrive"
+            }
+            Self::AnswersError => "what its error speaks of is not as it was, which may be the fix",
+            Self::FileMayExist => {
+                "the file that its error names may exist by the time that pods start"
             }
             Self::ProbeIsGone => "the whole probe is gone now",
             Self::ListHasShifted => "that may have been another item of the list",

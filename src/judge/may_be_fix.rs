@@ -7,12 +7,12 @@
 
 use std::cmp::Ordering;
 
-use super::{Case, Caveat, Comparison, other_reading};
+use super::{Case, Caveat, Comparison, differences};
 use crate::{
     api::{Change, Digest, MovedChecksum, Record, Symptom, Text},
     blame::{
-        Position, RECENT, circumstances, config_maps_of, container_for, direction,
-        newer_image_may_fix, unaccounted,
+        RECENT, circumstances, config_maps_of, direction, named_in_error, newer_image_may_fix,
+        unaccounted,
     },
     model::{Amount, Field, Path, Value, image},
 };
@@ -90,18 +90,19 @@ fn images_known_at<'a>(case: Case<'a>, failure: &'a Record) -> Vec<&'a str> {
 }
 
 fn other_change(case: Case<'_>, repeat: &Comparison<'_>) -> Option<Caveat> {
-    let (failure, stored) = (repeat.record, case.stored_edits());
-    let mut changes = case.transition.changes.iter().chain(&stored);
+    let failure = repeat.record;
     let bears_on_it = |change: &Change| repeat.blamed().any(|blamed| relieves(change, blamed));
-    // What a person saw go wrong is not put right by newer code alone.
-    let may_mend = |change: &Change| failure.has_failed_pods() || !change.setting.is_image();
-    let takes_any_fix = takes_any_fix(repeat);
-
-    let may_be_fix = changes.any(|change| {
-        ((takes_any_fix && may_mend(change)) || bears_on_it(change)) && is_new(case, repeat, change)
-    }) || changes_since(case, failure)
-        .any(|change| bears_on_it(change) && is_new(case, repeat, change))
-        || (takes_any_fix && respells_config(case, repeat));
+    let was_refused = !named_in_error(failure).is_empty();
+    let may_mend = |change: &Change| match change.setting.field() {
+        // What a person saw go wrong is not put right by newer code alone.
+        Field::Image => failure.has_failed_pods(),
+        // A program that has refused a setting sees nothing of these.
+        Field::Label | Field::Resources | Field::Strategy | Field::Probe(_) => !was_refused,
+        _ => true,
+    };
+    let may_be_fix = differences::any_by_now(case, repeat, bears_on_it)
+        || (takes_any_fix(repeat)
+            && (differences::any_with_it(case, repeat, may_mend) || respells_config(case, repeat)));
     may_be_fix.then_some(Caveat::OtherChange)
 }
 
@@ -124,33 +125,6 @@ fn relieves(change: &Change, blamed: &Change) -> bool {
         }
         _ => false,
     }
-}
-
-/// The workload's changes after the failure that are still in effect.
-fn changes_since<'a>(case: Case<'a>, failure: &'a Record) -> impl Iterator<Item = &'a Change> {
-    let later = case
-        .rollouts()
-        .take_while(|record| record.spec.changed_at > failure.spec.changed_at);
-    let changes = later.flat_map(|record| &record.spec.changes);
-    changes.filter(move |change| {
-        !failure.touches(change) && case.transition.after.value_of(change) == change.to.as_ref()
-    })
-}
-
-/// Whether the failure lacked this change, and any that it goes beyond. Two removals must be of the same item.
-fn is_new(case: Case<'_>, repeat: &Comparison<'_>, change: &Change) -> bool {
-    let failure = repeat.record;
-    let is_same = |failed: &Change| {
-        failed.setting == change.setting
-            && change
-                .setting_ref()
-                .is_in(container_for(failure, failed, &case.transition.after))
-            && (change.to.is_some() || failed.item() == change.item())
-            && Position::of(failure, failed, change.to.as_ref()).is_reached()
-    };
-    let renamed = repeat.parts.iter().filter_map(|part| part.renamed.as_ref());
-    !failure.spec.changes.iter().chain(renamed).any(is_same)
-        && !other_reading::is_recorded_otherwise(case.transition, failure, change)
 }
 
 /// Newer code may be stricter about how its files are written, such as about a last line break.

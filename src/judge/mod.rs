@@ -8,7 +8,7 @@
 //! | 1. Going back always works | [`going_back`], [`exemption`] |
 //! | 2. A repeat is held | [`repeat`], [`stored`], [`pins`] |
 //! | 3. Success clears | [`clearing`] |
-//! | 4. Weak or stale evidence only warns | `blame::weakness`, [`may_differ`], [`may_be_fix`] |
+//! | 4. Weak or stale evidence only warns | `blame::weakness`, [`may_differ`], [`by_error`], [`may_be_fix`] |
 //! | 5. A full cluster is nobody's fault | `blame::blamed`, `blame::weakness` |
 //! | 6. Resemblance warns | [`resemblance`], [`failed_state`] |
 //! | 7. What a consumer needs | [`losses`] |
@@ -18,11 +18,13 @@
 
 mod advice;
 mod assessment;
+mod by_error;
 mod case;
 mod caveat;
 mod clearing;
 mod comparison;
 pub mod consumers;
+mod differences;
 mod exemption;
 mod failed_state;
 mod finding;

@@ -1,7 +1,7 @@
 //! Rule 2: a repeat is held here, and in production when the service was seen to fail in a real environment.
 
 use super::{
-    Case, Caveat, Comparison, Finding, Rule,
+    Case, Caveat, Comparison, Finding, Rule, by_error,
     clearing::{
         Standing, {self},
     },
@@ -34,7 +34,9 @@ pub fn find(case: Case<'_>, repeat: &Comparison<'_>) -> Finding {
 
 fn benefit_of_doubt(case: Case<'_>, repeat: &Comparison<'_>) -> Option<Caveat> {
     let weak = weakness(repeat.record, case.now).map(Caveat::Weak);
-    let caveat = weak.or_else(|| may_differ::find(case, repeat));
+    let caveat = weak
+        .or_else(|| may_differ::find(case, repeat))
+        .or_else(|| by_error::find(case, repeat));
     match repeat.pinned {
         Some(_) => caveat,
         None => caveat.or_else(|| may_be_fix::find(case, repeat)),

@@ -8,7 +8,7 @@ use super::{
     comparison::Part,
 };
 use crate::{
-    api::{Change, Record, Trigger, Verdict},
+    api::{Change, Kind, Record, Trigger, Verdict},
     blame::{Position, RECENT},
     history::Relation,
 };
@@ -22,7 +22,7 @@ pub fn find(case: Case<'_>, comparison: &Comparison<'_>) -> Option<Finding> {
         return None;
     }
     let headline = match comparison.relation {
-        Relation::OtherService => across_services(comparison)?,
+        Relation::OtherService => across_services(case, comparison)?,
         Relation::SameWorkload | Relation::SameService => within_service(case, comparison)?,
     };
     match clearing::standing(case, comparison) {
@@ -33,7 +33,16 @@ pub fn find(case: Case<'_>, comparison: &Comparison<'_>) -> Option<Finding> {
     }
 }
 
-fn across_services(comparison: &Comparison<'_>) -> Option<&'static str> {
+fn across_services(case: Case<'_>, comparison: &Comparison<'_>) -> Option<&'static str> {
+    // A ConfigMap is no other service than the workload that failed on it.
+    let target = &case.transition.target;
+    let is_its_own = |blamed: &Change| blamed.config_map.as_ref() == Some(&target.name);
+    if target.kind == Kind::ConfigMap
+        && comparison.record.namespace == target.namespace
+        && comparison.blamed().any(is_its_own)
+    {
+        return None;
+    }
     let is_shared_risk = |part: &&Part<'_>| {
         part.is_brought_in() && part.blamed.setting.is_distinctive() && part.blamed.to.is_some()
     };

@@ -81,6 +81,13 @@ impl Value {
         matches!(self, Self::Masked(_))
     }
 
+    pub fn as_absolute_path(&self) -> Option<&std::path::Path> {
+        match self {
+            Self::Plain(text) if text.starts_with('/') => Some(text.as_str().as_ref()),
+            _ => None,
+        }
+    }
+
     /// Whether the reader made it of a user's text, so that another release may have made something else.
     pub fn is_derived(&self) -> bool {
         matches!(self, Self::Masked(_) | Self::Unparsed(_) | Self::Unbalanced)

@@ -11,6 +11,8 @@ use crate::api::Text;
 pub struct ContainerStatus {
     pub name: Text,
     pub ready: bool,
+    /// Whether it has passed its startup probe, if it has one.
+    pub started: Option<bool>,
     pub restart_count: u32,
     pub state: ContainerState,
     last_state: ContainerState,

@@ -137,6 +137,24 @@ pub fn error_lines(kept: &[Text]) -> Vec<&str> {
         .collect()
 }
 
+/// Whether the last of those lines says that something else turned the program away.
+pub fn was_turned_away(kept: &[Text]) -> bool {
+    const PHRASES: [&str; 10] = [
+        "connection refused",
+        "econnrefused",
+        "connection timed out",
+        "could not connect",
+        "no route to host",
+        "authentication failed",
+        "access denied for user",
+        "invalid credentials",
+        "wrongpass",
+        "401 unauthorized",
+    ];
+    let last = error_lines(kept).last().map(|line| line.to_lowercase());
+    last.is_some_and(|line| PHRASES.iter().any(|phrase| line.contains(phrase)))
+}
+
 /// The secrets that it was given go first. Once masked in part or clipped, one could no longer be found.
 fn shown(line: &Line, secrets: &GivenSecrets) -> Text {
     let without_given = secrets.mask(&text::line(&line.text), line.cut);

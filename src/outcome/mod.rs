@@ -24,7 +24,7 @@ mod trouble;
 pub use health::Health;
 use jiff::{SignedDuration, Timestamp};
 pub use jobs::Job;
-pub use last_words::{error_lines, last_words};
+pub use last_words::{error_lines, last_words, was_turned_away};
 pub use log_tail::LogTail;
 pub use observation::Observation;
 pub use pod::{Exits, Pod};

@@ -224,6 +224,9 @@ fn of_unready(seen: &Observation<'_>, pod: &Pod, began: Timestamp) -> Option<Tro
         let started = container.last_start().unwrap_or(since).max(since);
         let trouble = Trouble {
             is_running: true,
+            is_starting: container.started != Some(true),
+            // A probe that keeps killing a container leaves it running for most of the time.
+            is_evident: pod.exits_since(container, seen.exits_before) >= 2,
             after: since.duration_since(began),
             ..Trouble::new(Symptom::NotReady, detail, started, seen.patience)
         };

@@ -380,3 +380,20 @@ fn a_failed_job_is_not_pinned_on_a_sidecar_that_was_stopped_with_it() {
     let trouble = symptoms::of_failed_job(&observation, &[&never_ran], at(5));
     assert_eq!(trouble.container.unwrap(), "first");
 }
+
+#[test]
+fn a_container_that_has_twice_restarted_and_is_still_not_ready_is_visibly_failing() {
+    for (restarts, is_evident) in [(1, false), (2, true)] {
+        let exit =
+            json!({"terminated": {"exitCode": 0, "startedAt": at(10), "finishedAt": at(30)}});
+        let trouble = trouble_of(pod(
+            0,
+            false,
+            json!({"restartCount": restarts, "lastState": exit}),
+        ));
+        assert_eq!(
+            (trouble.symptom, trouble.is_evident),
+            (Symptom::NotReady, is_evident)
+        );
+    }
+}

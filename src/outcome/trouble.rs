@@ -24,6 +24,8 @@ pub struct Trouble {
     pub is_evident: bool,
     /// The container is running, and may yet be fine.
     pub is_running: bool,
+    /// Its startup probe has not passed yet.
+    pub is_starting: bool,
     pub after: SignedDuration,
     pub memory_limit: Option<Text>,
     pub spread: Spread,
@@ -78,6 +80,7 @@ impl Trouble {
             certain_at,
             is_evident,
             is_running: false,
+            is_starting: false,
             after: SignedDuration::ZERO,
             memory_limit: None,
             spread: Spread::default(),

@@ -42,14 +42,17 @@ impl Recording<'_> {
     /// Concludes the latest record on what its pods last showed, since the transition is about to replace them.
     fn end_latest(&mut self, transition: &Transition, context: Context<'_>) {
         let Some(latest) = self.latest() else { return };
-        let pods = &self.memory.pods;
-        let at = context.now;
+        let reversed = self.draft.reversed_by(transition, context);
+        let is_undone = reversed.iter().any(|record| record.name == latest.name);
+        // One failed Job may be chance, unless someone takes the change back for it.
+        if is_undone && let Some(trouble) = self.memory.pods.failed_job.take() {
+            self.memory.pods.health = Health::Troubled(trouble);
+        }
+        let (pods, at) = (&self.memory.pods, context.now);
         self.draft
             .conclude(&latest.name, Evidence::LastLook(&pods.health), at);
 
         // `helm upgrade --atomic` undoes a change whose pods never became ready.
-        let reversed = self.draft.reversed_by(transition, context);
-        let is_undone = reversed.iter().any(|record| record.name == latest.name);
         if is_undone && !pods.was_ready {
             let given_up = Evidence::GivenUp {
                 health: &pods.health,
@@ -63,10 +66,13 @@ impl Recording<'_> {
 
     /// How long the pods that the transition replaces had a right to, before not being ready said anything.
     fn patience_before_undo(&self, undo: &Transition) -> SignedDuration {
-        let by_state = undo.before.as_ref().map(|state| self.least_patience(state));
-        by_state
-            .unwrap_or_default()
-            .max(self.memory.usual_startup.saturating_mul(3))
+        let usual = self.memory.usual_startup.saturating_mul(3);
+        let is_starting =
+            matches!(&self.memory.pods.health, Health::Troubled(trouble) if trouble.is_starting);
+        match &undo.before {
+            Some(state) if is_starting => usual.max(self.least_patience(state)),
+            _ => usual,
+        }
     }
 
     /// To take a ConfigMap's edit out before any pod has started with it is no evidence against the edit.

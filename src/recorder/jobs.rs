@@ -55,6 +55,8 @@ impl Recording<'_> {
             .pods
             .needed
             .note(live, pods.filter(|pod| pod.counts()));
+        self.memory.pods.failed_job =
+            first_failure.filter(|_| ran_before && health == Health::Unproven);
         self.memory.pods.health = health;
     }
 

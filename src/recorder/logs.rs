@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use super::Recording;
 use crate::{
-    api::{Symptom, Text},
+    api::{Doubt, Symptom, Text},
+    blame::blamed,
     change::{State, Transition},
-    outcome::Health,
+    outcome::{Health, was_turned_away},
 };
 
 /// The container whose log a failure's record lacks.
@@ -55,13 +56,21 @@ impl Recording<'_> {
 
     /// Writes the lines on their record, unless its symptom has changed since they were asked for.
     pub(super) fn keep_logs(&mut self, source: &LogSource, lines: &[Text]) {
-        let symptom = self
+        let Some(record) = self
             .draft
             .get(&source.record)
-            .and_then(|record| record.symptom());
-        if symptom == Some(source.symptom) {
-            self.draft
-                .update(&source.record, |spec| spec.outcome.logs = lines.into());
-        }
+            .filter(|record| record.symptom() == Some(source.symptom))
+        else {
+            return;
+        };
+        // A setting can have the wrong address or login in it. New code with the old ones seldom has.
+        let blamed = blamed(record);
+        let is_only_images =
+            !blamed.is_empty() && blamed.iter().all(|change| change.setting.is_image());
+        let doubt = (is_only_images && was_turned_away(lines)).then_some(Doubt::DependencyRefused);
+        self.draft.update(&source.record, |spec| {
+            spec.outcome.logs = lines.into();
+            spec.outcome.doubt = spec.outcome.doubt.or(doubt);
+        });
     }
 }

@@ -10,7 +10,7 @@ use crate::{
     api::{Record, Symptom, Target, Text},
     change::{Snapshot, State},
     history::History,
-    outcome::{Exits, Health, OUTAGE_SPREAD, Pod, Timing},
+    outcome::{Exits, Health, OUTAGE_SPREAD, Pod, Timing, Trouble},
 };
 
 /// What is remembered of one workload.
@@ -48,6 +48,8 @@ pub(super) struct PodsSinceChange {
     pub exits_before: Option<Vec<Exits>>,
     /// How often containers had exited, when each last did so as usual.
     pub usual_exits: Vec<Exits>,
+    /// How a CronJob's first Job failed, while that alone is not yet a failure of the change.
+    pub failed_job: Option<Trouble>,
 }
 
 impl PodsSinceChange {

@@ -11,7 +11,7 @@ use super::{
 use crate::{
     api::{Change, Elapsed, Record, Text, Trigger, Usage},
     change::State,
-    model::{Field, Probe},
+    model::{Field, Probe, ProbeTiming},
     outcome::Pod,
 };
 
@@ -19,8 +19,6 @@ use crate::{
 const LONG_RUN: SignedDuration = SignedDuration::from_mins(5);
 /// One that exits sooner has had no time to do any work.
 const SHORT_RUN: SignedDuration = SignedDuration::from_secs(10);
-/// A server may take this long to stop, with status 0, after a probe has given up on it.
-const TIME_TO_STOP: SignedDuration = SignedDuration::from_secs(30);
 /// A run or a start that differs from the remembered one by this factor is unusual.
 const TOLERANCE: i32 = 3;
 const GOOD_STATES_READ: usize = 3;
@@ -65,38 +63,35 @@ impl Recording<'_> {
             .clean_exits()
             .map(|(container, ran)| (container.clone(), ran));
         exits
-            .filter(|(container, ran)| *ran >= self.shortest_usual_run(record, state, container))
+            .filter(|(container, ran)| self.is_usual_run(*ran, record, state, container))
             .collect()
     }
 
-    fn shortest_usual_run(
+    fn is_usual_run(
         &self,
+        ran: SignedDuration,
         record: &Record,
         state: &State,
         container: &Text,
-    ) -> SignedDuration {
+    ) -> bool {
         // A workload that has not been changed has no earlier pods to be compared with.
         let is_first_state = matches!(
             record.trigger(),
             Some(Trigger::Created | Trigger::Found | Trigger::Restarted)
         );
-        let may_be_killed = record
-            .spec
-            .changes
-            .iter()
-            .chain(record.untested())
-            .any(moves_deadline);
-        let until_killed = state
-            .deadline(Some(container))
-            .map(|(_, deadline)| deadline.saturating_add(TIME_TO_STOP));
+        let has_new_deadline = !record.passed_soak()
+            && record
+                .spec
+                .changes
+                .iter()
+                .chain(record.untested())
+                .any(moves_deadline);
         let remembered =
             self.remembered(|usage| usage.exits_after.filter(|_| usage.container == *container));
         match remembered {
-            Some(usual) if !may_be_killed || record.passed_soak() => {
-                usual.checked_div(TOLERANCE).unwrap_or(usual)
-            }
-            _ if is_first_state => until_killed.unwrap_or(SHORT_RUN),
-            _ => LONG_RUN.max(until_killed.unwrap_or_default()),
+            Some(usual) if !has_new_deadline => ran.saturating_mul(TOLERANCE) >= usual,
+            _ if looks_killed(ran, state, container) => false,
+            _ => ran >= if is_first_state { SHORT_RUN } else { LONG_RUN },
         }
     }
 
@@ -126,6 +121,17 @@ impl Recording<'_> {
                 .max()
         })
     }
+}
+
+/// A server that a probe gives up on stops with status 0 too, within the probe's last period.
+fn looks_killed(ran: SignedDuration, state: &State, container: &Text) -> bool {
+    let Some((probe, deadline)) = state.deadline(Some(container)) else {
+        return false;
+    };
+    let period = state
+        .probe(Some(container), probe, ProbeTiming::Period)
+        .unwrap_or_default();
+    (deadline.as_secs() - period..=deadline.as_secs() + 1).contains(&ran.as_secs())
 }
 
 fn moves_deadline(change: &Change) -> bool {

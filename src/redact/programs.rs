@@ -23,10 +23,11 @@ const SQL_PHRASES: [(&[&str], usize); 3] = [
     (&["password", "by"], 0),
 ];
 /// The same, for words that only a program's user would write.
-const PHRASES: [(&[&str], usize); 7] = [
+const PHRASES: [(&[&str], usize); 8] = [
     (&["mysql_native_password", "by"], 0),
     (&["caching_sha2_password", "by"], 0),
     (&["sentinel", "auth-pass"], 1),
+    (&["stats", "auth"], 1),
     (&["add_user"], 1),
     (&["change_password"], 1),
     (&["vault", "login"], 0),

@@ -44,7 +44,12 @@ pub fn settings(file: &Path, text: &str) -> Option<Settings> {
         path: format!("{file}:"),
         ..Reader::default()
     };
-    for statement in statements::of(&masked)? {
+    let mut statements = statements::of(&masked)?.into_iter().peekable();
+    while let Some(mut statement) = statements.next() {
+        statement.next = statements
+            .peek()
+            .map(|next| next.name.clone())
+            .unwrap_or_default();
         reader.read(statement)?;
     }
     if !reader.open.is_empty() {
@@ -59,7 +64,9 @@ pub fn settings(file: &Path, text: &str) -> Option<Settings> {
         .collect();
     let mut settings = Settings::default();
     for (name, directives) in reader.directives {
-        settings.insert(None, name, entry(&directives, &secrets));
+        let name = Path::from(name);
+        let entry = entry(&name, &directives, &secrets);
+        settings.insert(None, name, entry);
     }
     Some(settings)
 }
@@ -160,7 +167,7 @@ fn is_subject(word: &str) -> bool {
 }
 
 /// The setting of one directive, or a list if it is repeated. `secrets` has a digest for each line that was masked.
-fn entry(directives: &[Statement], secrets: &[Option<Digest>]) -> Entry {
+fn entry(name: &Path, directives: &[Statement], secrets: &[Option<Digest>]) -> Entry {
     let values = || directives.iter().map(|directive| directive.value.as_str());
     let mut sorted: Vec<_> = values().collect();
     sorted.sort_unstable();
@@ -175,6 +182,13 @@ fn entry(directives: &[Statement], secrets: &[Option<Digest>]) -> Entry {
     let mut entry = Entry::public(&text);
     for quirk in directives.iter().filter_map(|directive| directive.quirk) {
         entry.note(quirk);
+    }
+    // One directive may need another to come first, which seldom has anything to do with an amount.
+    if let Some(last) = directives.last()
+        && !last.next.is_empty()
+        && entry.value.amount(name).is_none()
+    {
+        entry.note(&format!("before {}", last.next));
     }
     match directives {
         [_] => entry,
@@ -326,6 +340,11 @@ mod tests {
         assert_eq!(
             edit("redis.conf", &with("hunter2x"), &with("swordf1sh")),
             [":requirepass redacted -> redacted"]
+        );
+        let misspelt = HAPROXY.replace("web\n", "web\n  stats auth ops gullMarble35\n");
+        assert_eq!(
+            edit("haproxy.cfg", HAPROXY, &misspelt),
+            [":backend[web].stats[auth] (unset) -> ops redacted"]
         );
     }
 }

@@ -27,6 +27,8 @@ pub struct Statement {
     pub lines: Range<usize>,
     /// What a program may refuse in how it is written.
     pub quirk: Option<&'static str>,
+    /// The name of the statement after it in its block, once that is known.
+    pub next: String,
 }
 
 impl Statement {
@@ -38,6 +40,7 @@ impl Statement {
             value: words.collect::<Vec<_>>().join(" "),
             lines,
             quirk: None,
+            next: String::new(),
         }
     }
 

@@ -136,6 +136,22 @@ impl Template {
             .spec
     }
 
+    /// Whether a container has the file's folder from a volume whose contents are no settings, such as a Secret.
+    pub fn mounts_unseen(&self, file: &std::path::Path) -> bool {
+        let Some(pod) = self.pod() else { return false };
+        let is_unseen = |name: &String| {
+            let mut volumes = pod.volumes.iter().flatten();
+            volumes.any(|volume| {
+                volume.name == *name && volume.config_map.is_none() && volume.empty_dir.is_none()
+            })
+        };
+        let mut mounts = pod
+            .containers
+            .iter()
+            .flat_map(|container| container.volume_mounts.iter().flatten());
+        mounts.any(|mount| file.starts_with(&mount.mount_path) && is_unseen(&mount.name))
+    }
+
     pub fn checksum(&self, name: &str) -> Option<Digest> {
         let (_, value) = self.checksums.iter().find(|(known, _)| known == name)?;
         Some(*value)

@@ -19,8 +19,14 @@ fn a_directive_is_held_at_its_amount_and_beyond_and_its_right_spelling_is_not() 
 }
 
 #[test]
-fn a_semicolon_or_a_trailing_comment_may_be_the_fix() {
+fn a_semicolon_a_trailing_comment_or_another_order_may_be_the_fix() {
     for (name, good, bad, fixed) in [
+        (
+            "a.conf",
+            "x 1;\ny 1;\n",
+            "x 1;\nlog /a short;\nformat short a;\ny 1;\n",
+            "x 1;\nformat short a;\nlog /a short;\ny 1;\n",
+        ),
         (
             "a.conf",
             "a {\n x 1;\n}\n",

@@ -1,6 +1,7 @@
 //! Each rule, as a short history and the verdicts that follow from it.
 
 mod blame;
+mod by_error;
 mod circumstances;
 mod clearing;
 mod consumers;

@@ -117,3 +117,43 @@ fn old_pods_that_fail_on_the_new_config_map_point_at_no_outage() {
         .apply(workload("b"), 120);
     assert_eq!(doubt_of_failure(&cluster), None);
 }
+
+#[test]
+fn a_first_states_exit_is_usual_unless_it_comes_when_a_probe_would_kill_it() {
+    for (failures, expected) in [(1, "Succeeded"), (3, "Failed/CrashLoop")] {
+        let probe =
+            json!({"tcpSocket": {"port": 80}, "periodSeconds": 10, "failureThreshold": failures});
+        Cluster::with_nodes(1)
+            .soak(mode("recycle").container(json!({"livenessProbe": probe})))
+            .has(expected);
+    }
+}
+
+#[test]
+fn one_failed_job_is_a_failure_only_if_the_change_is_undone_for_it() {
+    let release = |tag| app().tag(tag).of_kind(Kind::CronJob);
+    for (next, expected) in [
+        ("1", "Succeeded Failed/JobFailed Succeeded"),
+        ("2", "Succeeded Superseded Succeeded"),
+    ] {
+        let mut cluster = Cluster::with_nodes(1);
+        cluster
+            .soak(release("1"))
+            .apply(release("bad"), 14)
+            .has("Succeeded Pending");
+        cluster.soak(release(next)).has(expected);
+    }
+}
+
+#[test]
+fn an_image_whose_error_is_about_a_connection_only_warns() {
+    for (tag, verdict, reason) in [
+        ("bad-offline", Canary, "a connection or a login"),
+        ("bad", Hold, "failed before"),
+    ] {
+        let mut cluster = Cluster::with_nodes(1);
+        cluster.has_logs = true;
+        cluster.soak(app()).apply(app().tag(tag), 120).soak(app());
+        cluster.ask(app().tag(tag)).is(verdict, reason);
+    }
+}

@@ -102,6 +102,8 @@ impl Program {
     pub fn last_words(&self) -> &'static str {
         if self.mode == "crash" {
             "FATAL invalid MODE"
+        } else if self.image.contains("offline") {
+            "FATAL connection refused"
         } else {
             "FATAL cannot start"
         }
