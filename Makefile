@@ -19,7 +19,7 @@ test-services: ## The tests with the real Hindsight, llama.cpp and Chromium, and
 	@scripts/lint types
 	@scripts/test services --test-threads 1
 
-test-long: ## The slow faults, and two clusters.
+test-long: ## Every seed of the simulations, the slow faults, and two clusters.
 	@scripts/test long
 
 lint: ## Formatting, clippy, the chart, the scripts, the workflows and the generated files.

@@ -12,6 +12,14 @@ use crate::{
     recorder::replay::{Replay, Step},
 };
 
+/// How many of a slow test's seeds to try: a fifth, unless `ALL_SEEDS` is set.
+pub fn seeds_to_try(all: u32) -> u32 {
+    match std::env::var_os("ALL_SEEDS") {
+        Some(_) => all,
+        None => all / 5,
+    }
+}
+
 /// Random choices that follow from a seed.
 pub struct Dice(Digest);
 

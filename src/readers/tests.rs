@@ -5,6 +5,7 @@ use proptest::{
 };
 
 use super::{READERS, Reader, WORDS};
+use crate::testing::seeds_to_try;
 
 /// Arbitrary Unicode, among the words that the readers look for.
 fn noise(most: usize) -> impl Strategy<Value = String> {
@@ -40,7 +41,7 @@ fn every_reader_takes_any_text() {
     let try_reader = |reader: &Reader| {
         let text = prop_oneof![1 => noise(30), 1 => edits(), 3 => damaged_example(reader)];
         let config = Config {
-            cases: 400,
+            cases: seeds_to_try(400),
             rng_seed: RngSeed::Fixed(1),
             failure_persistence: None,
             ..Config::default()

@@ -10,7 +10,7 @@ use crate::{
     api::{Kind, OutcomeResult, Verdict},
     judge::Assessment,
     objects::Object,
-    testing::{Dice, app, config_map},
+    testing::{Dice, app, config_map, seeds_to_try},
 };
 
 /// The values that `payments` is given.
@@ -107,9 +107,9 @@ enum Variables {
 /// How often the stories came to each thing that they check, so that none of it passes for want of trying.
 #[derive(Debug, Default)]
 struct Tally {
-    holds: usize,
-    holds_of_edits: usize,
-    rollbacks: usize,
+    holds: u32,
+    holds_of_edits: u32,
+    rollbacks: u32,
 }
 
 struct Story<'a> {
@@ -466,7 +466,7 @@ impl<'a> Story<'a> {
         self.require(answer.verdict >= due, &complaint);
         if due == Verdict::Hold {
             self.tally.holds += 1;
-            self.tally.holds_of_edits += usize::from(
+            self.tally.holds_of_edits += u32::from(
                 self.variables == Variables::InConfigMap && bad.has_template_of(self.good()),
             );
         }
@@ -499,7 +499,7 @@ impl<'a> Story<'a> {
                 &format!("a rollback lands on {program:?}, which never ran well"),
             );
         }
-        self.tally.rollbacks += undone.len();
+        self.tally.rollbacks += u32::try_from(undone.len()).unwrap();
     }
 
     /// How many of the records after the first `earlier` have this result.
@@ -523,18 +523,23 @@ impl<'a> Story<'a> {
 }
 
 #[test]
-fn each_repeat_is_held_and_no_innocent_change_is_in_a_thousand_stories() {
+fn each_repeat_is_held_and_no_innocent_change_is() {
     let mut tally = Tally::default();
-    for seed in 0..1000 {
+    let stories = seeds_to_try(1000);
+    for seed in 0..stories {
         Story::new(seed, &mut tally).tell();
     }
-    assert!(tally.holds > 500 && tally.holds_of_edits > 100, "{tally:?}");
+    assert!(
+        tally.holds > stories / 2 && tally.holds_of_edits > stories / 10,
+        "{tally:?}"
+    );
 }
 
 #[test]
 fn an_automatic_rollback_only_ever_lands_on_a_good_state_and_never_loops() {
     let mut tally = Tally::default();
-    for seed in 1000..2000 {
+    let stories = seeds_to_try(1000);
+    for seed in 1000..1000 + stories {
         let mut story = Story::new(seed, &mut tally);
         let labels = json!({"precedent.dev/rollback": "auto"});
         let namespace =
@@ -543,5 +548,5 @@ fn an_automatic_rollback_only_ever_lands_on_a_good_state_and_never_loops() {
         story.tell();
         story.require_sound_rollbacks();
     }
-    assert!(tally.rollbacks > 100, "{tally:?}");
+    assert!(tally.rollbacks > stories / 10, "{tally:?}");
 }

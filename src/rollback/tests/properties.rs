@@ -7,10 +7,9 @@ use serde_json::{Value as Json, json};
 use super::{PERSON, Scenario, Stored, WITH_OLD_SECRETS};
 use crate::{
     rollback::{Requester, RollbackPlan},
-    testing::{Dice, app, config_map},
+    testing::{Dice, app, config_map, seeds_to_try},
 };
 
-const STORIES: u32 = 2000;
 const KEYS: [&str; 14] = [
     "MODE",
     "TIMEOUT",
@@ -496,7 +495,8 @@ impl Drop for Trying<'_> {
 #[test]
 fn a_plan_writes_only_what_was_there_and_is_whole_only_if_it_arrives() {
     let mut refused: BTreeMap<&str, u32> = BTreeMap::new();
-    for seed in 0..STORIES {
+    let stories = seeds_to_try(2000);
+    for seed in 0..stories {
         let (story, mut namespace) = RollbackStory::tell(seed);
         for (how, requester, has_copies) in [
             ("with copies and old secrets", WITH_OLD_SECRETS, true),
@@ -526,11 +526,11 @@ fn a_plan_writes_only_what_was_there_and_is_whole_only_if_it_arrives() {
             *refused.entry(how).or_default() += u32::from(!plan.is_whole());
         }
     }
-    println!("Refused, of {STORIES} plans each: {refused:?}");
+    println!("Refused, of {stories} plans each: {refused:?}");
     assert!(
         refused
             .values()
-            .all(|count| (1..STORIES * 3 / 4).contains(count)),
+            .all(|count| (1..stories * 3 / 4).contains(count)),
         "{refused:?}"
     );
 }
