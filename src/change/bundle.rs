@@ -73,6 +73,8 @@ pub struct Bundle<'a> {
     pub neighbours: BTreeMap<NeighbourKey, Option<NeighbourSpec>>,
     /// Stored ConfigMaps that are newer than the inventory's. They are no part of the change.
     pub fresh: Vec<Arc<ConfigMap>>,
+    /// The same for workloads. One that is gone has `None`.
+    pub fresh_workloads: BTreeMap<Target, Option<Arc<Workload>>>,
     /// What the author says of the whole change.
     pub description: Option<Text>,
     pub intent: Intent,
@@ -95,6 +97,7 @@ impl<'a> Bundle<'a> {
             services: BTreeMap::new(),
             dependencies: BTreeMap::new(),
             fresh: Vec::new(),
+            fresh_workloads: BTreeMap::new(),
             recalled: Map::default(),
             neighbours: BTreeMap::new(),
             readers: OnceLock::new(),
@@ -222,8 +225,18 @@ impl<'a> Bundle<'a> {
             .into_iter()
             .flatten();
         stored
-            .filter(|workload| !self.workloads.contains_key(&workload.target()))
+            .filter_map(|workload| self.unedited(workload))
             .chain(edited)
+    }
+
+    /// The newest stored version of one of the inventory's workloads, unless the bundle edits it.
+    fn unedited<'b>(&'b self, workload: &'b Arc<Workload>) -> Option<&'b Arc<Workload>> {
+        let target = workload.target();
+        if self.workloads.contains_key(&target) {
+            return None;
+        }
+        let fresh = self.fresh_workloads.get(&target);
+        fresh.map_or(Some(workload), Option::as_ref)
     }
 
     fn readers(&self) -> &Readers {
@@ -267,7 +280,7 @@ impl<'a> Bundle<'a> {
         let stored = self
             .inventory
             .workloads(namespace)
-            .filter(|workload| !self.workloads.contains_key(&workload.target()));
+            .filter_map(|workload| self.unedited(workload));
         stored.chain(self.edited_in(namespace))
     }
 

@@ -68,6 +68,15 @@ fn merge(object: &mut Json, patch: &Json) {
     }
 }
 
+fn key_of(object: &Json) -> Key {
+    let text = |field: &Json| field.as_str().unwrap_or_default().to_owned();
+    (
+        text(&object["kind"]).to_lowercase() + "s",
+        text(&object["metadata"]["namespace"]),
+        text(&object["metadata"]["name"]),
+    )
+}
+
 /// One line of a watch. The client needs the type before the object.
 fn event(kind: &str, object: &Json) -> String {
     format!("{{\"type\": \"{kind}\", \"object\": {object}}}\n")
@@ -109,14 +118,9 @@ impl ApiServer {
     /// Creates or replaces an object, as someone to whom no policy applies.
     pub fn put(&self, object: impl Into<Json>) -> Json {
         let mut object = object.into();
-        let text = |field: &Json| field.as_str().unwrap_or_default().to_owned();
-        let resource = text(&object["kind"]).to_lowercase() + "s";
+        let key = key_of(&object);
+        let resource = key.0.clone();
         let metadata = &mut object["metadata"];
-        let key = (
-            resource.clone(),
-            text(&metadata["namespace"]),
-            text(&metadata["name"]),
-        );
         let mut store = self.store.lock();
         metadata["resourceVersion"] = (store.events.len() + 1).to_string().into();
         if metadata["creationTimestamp"].is_null() {
@@ -127,6 +131,15 @@ impl ApiServer {
         store.objects.insert(key, object.clone());
         self.changed.send_replace(());
         object
+    }
+
+    /// Replaces an object, or removes it, as if every watch had yet to show that.
+    pub fn put_unseen(&self, old: &Json, new: Option<Json>) {
+        let mut store = self.store.lock();
+        match new {
+            Some(new) => store.objects.insert(key_of(old), new),
+            None => store.objects.remove(&key_of(old)),
+        };
     }
 
     pub fn delete(&self, resource: &str, namespace: &str, name: &str) -> Option<Json> {
@@ -235,7 +248,7 @@ async fn serve(State(server): State<ApiServer>, method: Method, uri: Uri, body: 
     let path = uri
         .path()
         .split('/')
-        .skip_while(|part| !part.starts_with("v1"))
+        .skip_while(|part| !part.starts_with("v1") && *part != "v2")
         .skip(1)
         .map(String::from);
     let key: Key = match path.collect::<Vec<_>>().as_slice() {

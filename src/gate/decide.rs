@@ -25,8 +25,8 @@ use crate::{
 
 pub enum Decided {
     Answer(Answer),
-    /// A warning would call these missing.
-    LookUp(BTreeSet<NeighbourKey>),
+    /// A warning or a hold would rest on these, which the watches may not show as they are now.
+    LookUp(Vec<NeighbourKey>),
 }
 
 impl Gate {
@@ -54,10 +54,10 @@ impl Gate {
         let Some(assessment) = assessments.find(|assessment| assessment.object == object) else {
             return Decided::Answer(admit());
         };
-        if !fresh.is_final && assessment.verdict.is_risky() {
-            let lacking = called_missing(&assessment);
-            if !lacking.is_empty() {
-                return Decided::LookUp(lacking);
+        if assessment.verdict.is_risky() {
+            let objects = fresh.still_to_look_up(rested_on(&assessment));
+            if !objects.is_empty() {
+                return Decided::LookUp(objects);
             }
         }
 
@@ -175,11 +175,11 @@ fn add_edit(bundle: &mut Bundle<'_>, objects: &Objects) -> Option<Target> {
     bundle.targets().next().cloned()
 }
 
-fn called_missing(assessment: &Assessment) -> BTreeSet<NeighbourKey> {
+fn rested_on(assessment: &Assessment) -> BTreeSet<NeighbourKey> {
     let findings = assessment.findings();
     findings
         .iter()
-        .filter_map(|finding| finding.lacks.clone())
+        .flat_map(|finding| finding.rests_on.clone())
         .collect()
 }
 

@@ -3,8 +3,8 @@
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use futures::future::{join_all, try_join_all};
-use serde::de::IgnoredAny;
-use tokio::time::timeout;
+use serde_json::Value as Json;
+use tokio::time::{Instant, timeout_at};
 
 use super::{
     Gate,
@@ -12,49 +12,79 @@ use super::{
     unjudged::Unjudged,
 };
 use crate::{
-    api::{Text, is_name},
+    api::{Kind, Target, Text, is_name},
     change::{Bundle, Edit},
     cluster::kinds,
-    objects::{ConfigMap, NeighbourKey, NeighbourKind, NeighbourSpec, Service},
+    objects::{
+        ConfigMap, NeighbourKey, NeighbourKind, NeighbourSpec, Service, Workload, WorkloadKind,
+    },
 };
 
-/// Of the ConfigMaps that one review fetches.
+/// Of the ConfigMaps that one review fetches beforehand, and of the objects that it looks up afterwards.
 const MOST_FETCHED: usize = 16;
-/// A warning is not worth more of the review's time.
-const PATIENCE: Duration = Duration::from_millis(700);
+/// For all of a review's look-ups together. A warning is not worth more of its time.
+pub const PATIENCE: Duration = Duration::from_millis(700);
 
 /// What is newer than the watches.
 #[derive(Default)]
 pub struct Fresh {
     pub config_maps: Vec<Arc<ConfigMap>>,
-    services: Vec<Arc<Service>>,
-    /// The neighbours that were found, and those about which the API server did not answer.
-    not_missing: Vec<NeighbourKey>,
-    /// The look-ups are done, so whatever is still missing really is.
-    pub is_final: bool,
+    /// What each look-up found.
+    found: Vec<(NeighbourKey, Found)>,
+}
+
+/// An object as the API server has it now, or `None` if it has none.
+enum Found {
+    ConfigMap(Option<Arc<ConfigMap>>),
+    Service(Option<Arc<Service>>),
+    Workload(Kind, Option<Arc<Workload>>),
+    Neighbour(Option<NeighbourSpec>),
+    NoAnswer,
 }
 
 impl Fresh {
+    /// Those of the objects that have yet to be looked up, as far as the limit allows.
+    pub fn still_to_look_up(&self, mut objects: BTreeSet<NeighbourKey>) -> Vec<NeighbourKey> {
+        for (known, _) in &self.found {
+            objects.remove(known);
+        }
+        let room = MOST_FETCHED.saturating_sub(self.found.len());
+        objects.into_iter().take(room).collect()
+    }
+
     pub fn add_to(&self, bundle: &mut Bundle<'_>) {
         bundle.fresh.clone_from(&self.config_maps);
-        bundle.neighbours.extend(
-            self.not_missing
-                .iter()
-                .map(|key| (key.clone(), Some(NeighbourSpec::Exists))),
-        );
-        for service in &self.services {
-            bundle.services.entry(service.target()).or_insert(Edit {
-                before: Some(service.clone()),
-                after: Some(service.clone()),
-            });
+        for (key, found) in &self.found {
+            let (namespace, _, name) = key;
+            let target = |kind| Target::new(kind, namespace.clone(), name.clone());
+            match found {
+                Found::ConfigMap(None) => {}
+                Found::ConfigMap(Some(config_map)) => bundle.fresh.insert(0, config_map.clone()),
+                Found::Service(service) => {
+                    let unedited = Edit {
+                        before: service.clone(),
+                        after: service.clone(),
+                    };
+                    let services = &mut bundle.services;
+                    services.entry(target(Kind::Service)).or_insert(unedited);
+                }
+                Found::Workload(kind, workload) => {
+                    bundle
+                        .fresh_workloads
+                        .insert(target(*kind), workload.clone());
+                }
+                Found::Neighbour(spec) => {
+                    bundle.neighbours.insert(key.clone(), spec.clone());
+                }
+                // It must not be called missing.
+                Found::NoAnswer => {
+                    bundle
+                        .neighbours
+                        .insert(key.clone(), Some(NeighbourSpec::Exists));
+                }
+            }
         }
     }
-}
-
-enum Found {
-    ConfigMap(Arc<ConfigMap>),
-    Service(Arc<Service>),
-    Neighbour,
 }
 
 impl Gate {
@@ -90,37 +120,49 @@ impl Gate {
         })
     }
 
-    /// Looks up what a warning is about to call missing. A failed look-up concludes nothing.
-    pub(super) async fn look_up(&self, lacking: BTreeSet<NeighbourKey>, fresh: &mut Fresh) {
-        let look_ups = lacking.iter().map(|key| timeout(PATIENCE, self.find(key)));
-        let answers = join_all(look_ups).await;
-        for (key, answer) in lacking.into_iter().zip(answers) {
-            match answer {
-                Ok(Ok(None)) => {}
-                Ok(Ok(Some(Found::ConfigMap(found)))) => fresh.config_maps.insert(0, found),
-                Ok(Ok(Some(Found::Service(found)))) => fresh.services.push(found),
-                _ => fresh.not_missing.push(key),
-            }
-        }
-        fresh.is_final = true;
+    /// Looks up the objects that a warning or a hold rests on. A tool writes one object of a release within
+    /// milliseconds of the last, which is sooner than a busy watch shows it.
+    pub(super) async fn look_up(
+        &self,
+        objects: Vec<NeighbourKey>,
+        deadline: Instant,
+        fresh: &mut Fresh,
+    ) {
+        let look_ups = objects
+            .iter()
+            .map(|key| timeout_at(deadline, self.find(key)));
+        let answers = join_all(look_ups).await.into_iter();
+        let found = answers.map(|answer| match answer {
+            Ok(Ok(found)) => found,
+            _ => Found::NoAnswer,
+        });
+        fresh.found.extend(objects.into_iter().zip(found));
     }
 
-    async fn find(&self, (namespace, kind, name): &NeighbourKey) -> kube::Result<Option<Found>> {
-        let client = &self.client;
-        // The name comes from the object under review, and is about to be part of a URL.
+    async fn find(&self, (namespace, kind, name): &NeighbourKey) -> kube::Result<Found> {
+        if let Some(kind) = WorkloadKind::named(kind) {
+            let manifest =
+                kinds::get_manifest(&self.client, kind.resource, namespace, name).await?;
+            let workload = manifest.and_then(|manifest| kind.read(manifest).ok());
+            return Ok(Found::Workload(kind.kind, workload.map(Arc::new)));
+        }
+        // The name may come from the object under review, and is about to be part of a URL.
         if !is_name(name) {
-            return Ok(None);
+            return Ok(Found::Neighbour(None));
         }
         if let Some(kind) = NeighbourKind::named(kind) {
-            let namespace = kind.is_namespaced.then_some(namespace.as_str());
-            let api = kinds::api::<IgnoredAny>(client, namespace, &kind.into());
-            return Ok(api.get_opt(name).await?.map(|_| Found::Neighbour));
+            let within = kind.is_namespaced.then_some(namespace.as_str());
+            let api = kinds::api::<Json>(&self.client, within, &kind.into());
+            let stored = api.get_opt(name).await?;
+            let manifest = stored.map(|stored| stored.body.unwrap_or_default());
+            let spec = manifest.map(|manifest| kind.read(namespace, name, manifest).spec);
+            return Ok(Found::Neighbour(spec));
         }
         if *kind == "Service" {
-            let service = kinds::get(client, namespace, name).await?;
-            return Ok(service.map(Arc::new).map(Found::Service));
+            let service = kinds::get(&self.client, namespace, name).await?;
+            return Ok(Found::Service(service.map(Arc::new)));
         }
-        let config_map = kinds::get(client, namespace, name).await?;
-        Ok(config_map.map(Arc::new).map(Found::ConfigMap))
+        let config_map = kinds::get(&self.client, namespace, name).await?;
+        Ok(Found::ConfigMap(config_map.map(Arc::new)))
     }
 }

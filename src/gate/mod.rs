@@ -3,7 +3,7 @@
 //! ```text
 //! body --> Review --> verdict --> Action --> Answer
 //!                        |           +-----> notes for the recorder
-//!                  look-ups, if it would call something missing
+//!                  look-ups, of the other objects that a warning or a hold rests on
 //! ```
 
 mod action;
@@ -65,6 +65,7 @@ pub struct Gate {
     /// Accounts whose dry runs are warned and not denied.
     lenient_dry_runs: Vec<Text>,
     time_limit: Duration,
+    look_up_time: Duration,
     bodies: body::Budget,
     /// Held while a large review is judged.
     large: Arc<Semaphore>,
@@ -80,6 +81,7 @@ impl Gate {
             metrics: cluster.metrics.clone(),
             lenient_dry_runs,
             time_limit: TIME_LIMIT,
+            look_up_time: lookup::PATIENCE,
             bodies: body::Budget::default(),
             large: Arc::new(Semaphore::new(1)),
         }
@@ -145,11 +147,12 @@ impl Gate {
         let review = Review::parse(body)?;
         let mut fresh = self.fetch_fresh(&review).await?;
         parse_files(&review, &fresh);
-        // This goes round twice at most, since a look-up is final.
+        let deadline = Instant::now() + self.look_up_time;
+        // This ends, since each object is looked up once, and only so many are.
         loop {
             match self.decide(&review, &fresh, Timestamp::now()) {
                 Decided::Answer(answer) => return Ok(answer),
-                Decided::LookUp(lacking) => self.look_up(lacking, &mut fresh).await,
+                Decided::LookUp(objects) => self.look_up(objects, deadline, &mut fresh).await,
             }
         }
     }

@@ -7,7 +7,7 @@ use smol_str::format_smolstr;
 use crate::{
     api::{DependencySpec, Kind, Target, Text},
     model::Path,
-    objects::{Inventory, Meta, Port, Service, Workload},
+    objects::{Inventory, NeighbourKey, Port, Service, Workload},
     settings::{ReadAs, Reference, base_name},
 };
 
@@ -25,6 +25,9 @@ pub struct Consumer {
     /// It is declared, or is certain to break and belongs to another release.
     #[serde(skip)]
     pub(super) holds: bool,
+    /// The object in which the need was found.
+    #[serde(skip)]
+    pub(super) found_in: Option<NeighbourKey>,
     /// What `needs` says in words.
     #[serde(skip)]
     need: Need,
@@ -78,26 +81,30 @@ impl Consumer {
             declared: true,
             contact: spec.contact.clone(),
             holds: true,
+            found_in: None,
             need,
         }
     }
 
     pub(super) fn of_workload(workload: &Workload, config_map: &Target, need: Need) -> Self {
-        Self::found(workload.target().kind, &workload.meta, config_map, need)
+        Self::found(workload.kind.kind, workload.key(), config_map, need)
     }
 
     pub(super) fn of_service(service: &Service, workload: &Workload, need: Need) -> Self {
-        Self::found(Kind::Service, &service.meta, &workload.target(), need)
+        let key = service.meta.key("Service");
+        Self::found(Kind::Service, key, &workload.target(), need)
     }
 
-    fn found(kind: Kind, consumer: &Meta, object: &Target, need: Need) -> Self {
+    fn found(kind: Kind, consumer: NeighbourKey, object: &Target, need: Need) -> Self {
+        let (.., name) = &consumer;
         Self {
-            name: format_smolstr!("{}/{}", kind.short(), consumer.name),
+            name: format_smolstr!("{}/{name}", kind.short()),
             object: object.clone(),
             needs: need.words(),
             declared: false,
             contact: None,
             holds: false,
+            found_in: Some(consumer),
             need,
         }
     }

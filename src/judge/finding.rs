@@ -47,8 +47,8 @@ pub struct Finding {
     /// How to take those edits out again.
     pub restore: Vec<String>,
     pub foreseen: Option<Foreseen>,
-    /// It stands only if this object really is missing, or as the inventory has it.
-    pub lacks: Option<NeighbourKey>,
+    /// It stands only if these other objects really are as the inventory has them, or really are missing.
+    pub rests_on: Vec<NeighbourKey>,
 }
 
 /// A setting of this change, beside the same setting in the record.
@@ -95,7 +95,7 @@ impl Finding {
             stored: Vec::new(),
             restore: Vec::new(),
             foreseen: None,
-            lacks: None,
+            rests_on: Vec::new(),
         }
     }
 

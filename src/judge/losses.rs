@@ -36,8 +36,10 @@ pub fn finding(consumers: &[Consumer], may_hold: bool) -> Option<Finding> {
         (true, false) => (Verdict::Canary, 70),
         (false, _) => (Verdict::Canary, 60),
     };
+    let found_in = |consumer: &Consumer| consumer.found_in.clone();
     Some(Finding {
         score,
+        rests_on: consumers.iter().filter_map(found_in).collect(),
         ..Finding::new(Rule::Consumer, verdict, headline)
     })
 }

@@ -40,13 +40,7 @@ fn complete(case: Case<'_>, finding: &mut Finding) {
         .stored
         .first()
         .and_then(|edit| source_of(case, edit));
-    finding.lacks = source.map(|source| {
-        (
-            source.meta.namespace.clone(),
-            "ConfigMap",
-            source.meta.name.clone(),
-        )
-    });
+    finding.rests_on = Vec::from_iter(source.map(|source| source.meta.key("ConfigMap")));
     if finding.verdict == Verdict::Hold
         && let Some(caveat) = only_warns(case)
     {

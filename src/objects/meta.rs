@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use serde::Deserialize;
 
+use super::NeighbourKey;
 use crate::{
     api::Text,
     json::{or_default, scalar_text},
@@ -109,6 +110,10 @@ pub enum Tool {
 }
 
 impl Meta {
+    pub fn key(&self, kind: &'static str) -> NeighbourKey {
+        (self.namespace.clone(), kind, self.name.clone())
+    }
+
     pub fn release(&self) -> Option<Release> {
         let release = |tool, name: &str| Release {
             tool,

@@ -14,7 +14,7 @@ rules:
   {{- range include "precedent.kinds" . | fromYaml }}
   - apiGroups: [{{ .group }}]
     resources: [{{ .resource }}]
-    verbs: [list, watch{{ if $.Values.annotateWorkloads }}, patch{{ end }}{{ if ($.Values.rollback).enabled }}, get, update{{ end }}]
+    verbs: [get, list, watch{{ if $.Values.annotateWorkloads }}, patch{{ end }}{{ if ($.Values.rollback).enabled }}, update{{ end }}]
   - apiGroups: [{{ .group }}]
     resources: [{{ .revisions }}]
     verbs: [get, list, watch]
@@ -28,10 +28,10 @@ rules:
     verbs: [get]
   {{- end }}
   - apiGroups: [""]
-    resources: [pods, services]
+    resources: [pods, services, resourcequotas, limitranges]
     verbs: [get, list, watch]
   - apiGroups: [""]
-    resources: [namespaces, nodes, resourcequotas, limitranges]
+    resources: [namespaces, nodes]
     verbs: [list, watch]
   # These show a failure before it happens. Without one of them, only its own check is off.
   - apiGroups: [""]
@@ -45,7 +45,7 @@ rules:
     verbs: [get, list, watch]
   - apiGroups: [autoscaling]
     resources: [horizontalpodautoscalers]
-    verbs: [list, watch]
+    verbs: [get, list, watch]
   - apiGroups: [metrics.k8s.io]
     resources: [pods]
     verbs: [list]

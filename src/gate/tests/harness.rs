@@ -41,6 +41,7 @@ impl Harness {
         let mut gate = Gate::new(&cluster, Vec::new());
         // A busy machine must not cost a review its verdict.
         gate.time_limit = Duration::from_mins(1);
+        gate.look_up_time = Duration::from_mins(1);
         configure(&mut gate);
         Self {
             server,

@@ -5,6 +5,7 @@
 
 mod exemptions;
 pub mod harness;
+mod lagging;
 mod limits;
 mod modes;
 mod overrides;

@@ -95,7 +95,7 @@ fn lost_by(
         described(&lost, bundle, namespace)?
     );
     let sentence = format!("{fact}: its calls will fail, unless this release brings it too");
-    Some(Hazard::new(setting.as_str(), sentence).lacking(service))
+    Some(Hazard::new(setting.as_str(), sentence).resting_on(service))
 }
 
 /// What an address that reaches nothing names, as seen from `namespace`.

@@ -23,10 +23,12 @@ pub fn without_request(new: &WorkloadView<'_>, old: Option<&WorkloadView<'_>>) -
         if let NeighbourSpec::Autoscaler(spec) = spec
             && scales(spec, new.workload)
         {
+            let autoscaler = new.neighbour("HorizontalPodAutoscaler", name);
             hazards.extend(
                 divisors(spec)
                     .iter()
-                    .filter_map(|divisor| divisor.lacking(name, &needs.containers)),
+                    .filter_map(|divisor| divisor.lacking(name, &needs.containers))
+                    .map(|hazard| hazard.resting_on(autoscaler.clone())),
             );
         }
     }

@@ -11,16 +11,19 @@ use crate::objects::{Quantities, Quantity};
 pub const UNLESS: &str = "its pods will be refused, unless this release changes that too";
 
 pub fn exceeded(view: &WorkloadView<'_>, needs: &PodNeeds<'_>) -> Vec<Hazard> {
+    let check = |name, range, whose: &str, needs| {
+        let hazard = Bounds::new(name, range).check(whose, needs)?;
+        Some(hazard.resting_on(view.neighbour("LimitRange", name)))
+    };
     let mut hazards = Vec::new();
     for (name, range) in view.limit_ranges("Container") {
-        let bounds = Bounds::new(name, range);
         for container in &needs.containers {
             let whose = format!("container {}", container.name);
-            hazards.extend(bounds.check(&whose, &container.resources));
+            hazards.extend(check(name, range, &whose, &container.resources));
         }
     }
     for (name, range) in view.limit_ranges("Pod") {
-        hazards.extend(Bounds::new(name, range).check("a pod", &needs.total));
+        hazards.extend(check(name, range, "a pod", &needs.total));
     }
     hazards
 }

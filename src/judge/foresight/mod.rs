@@ -211,7 +211,7 @@ fn warnings(
         .take(MOST_OF_ONE_CHECK)
         .map(move |hazard| Finding {
             foreseen: Some(kind),
-            lacks: hazard.lacks,
+            rests_on: hazard.rests_on,
             ..Finding::new(Rule::LiveObjects, Verdict::Canary, hazard.sentence)
         })
 }

@@ -62,7 +62,7 @@ impl PortEdit<'_> {
         };
         let about = format!("Service {} sends to port {port}", service.meta.name);
         let sentence = format!("{about}, {why}: {effect}, unless this release updates it too");
-        Some(Hazard::new(about, sentence))
+        Some(Hazard::new(about, sentence).resting_on(service.meta.key("Service")))
     }
 
     /// There is a reason only if the port is surely not served.

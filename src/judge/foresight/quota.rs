@@ -30,7 +30,9 @@ pub fn refused(new: &WorkloadView<'_>, old: Option<&WorkloadView<'_>>) -> Vec<Ha
         if let NeighbourSpec::Quota(quota) = quota
             && let Some(spec) = &quota.spec
         {
-            hazards.extend(demand.over_quota(name, spec));
+            let key = new.neighbour("ResourceQuota", name);
+            let found = demand.over_quota(name, spec).into_iter();
+            hazards.extend(found.map(|hazard| hazard.resting_on(key.clone())));
         }
     }
     hazards
@@ -93,7 +95,7 @@ impl Demand<'_> {
 
     /// A quota in a file has no status, so the live one says what is used.
     fn used(&self, quota: &Text) -> Quantities {
-        let key = (self.new.namespace().clone(), "ResourceQuota", quota.clone());
+        let key = self.new.neighbour("ResourceQuota", quota);
         let Some(NeighbourSpec::Quota(live)) = self.new.bundle.inventory.neighbour(&key) else {
             return Quantities::new();
         };

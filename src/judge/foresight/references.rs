@@ -64,7 +64,7 @@ fn missing_object(view: &WorkloadView<'_>, kind: &'static str, name: &Text) -> O
     }
     let hint = nearest(name, existing.into_keys());
     let sentence = format!("{kind} {name} does not exist{hint}: {UNLESS}");
-    Some(Hazard::new(format!("{kind} {name}"), sentence).lacking(key))
+    Some(Hazard::new(format!("{kind} {name}"), sentence).resting_on(key))
 }
 
 fn missing_config(view: &WorkloadView<'_>, reference: &Reference) -> Option<Hazard> {
@@ -78,14 +78,14 @@ fn missing_config(view: &WorkloadView<'_>, reference: &Reference) -> Option<Haza
         let existing = view.bundle.neighbours_in(namespace, "ConfigMap");
         let hint = nearest(name, existing.into_keys().filter(|other| *other != name));
         let sentence = format!("ConfigMap {name} does not exist{hint}: {UNLESS}");
-        return Some(Hazard::new(format!("ConfigMap {name}"), sentence).lacking(object));
+        return Some(Hazard::new(format!("ConfigMap {name}"), sentence).resting_on(object));
     };
     let key = required_keys(reference)
         .iter()
         .find(|key| !config_map.has(key))?;
     let hint = nearest(key, config_map.keys());
     let sentence = format!("ConfigMap {name} has no key {key}{hint}: {UNLESS}");
-    Some(Hazard::new(format!("ConfigMap {name} {key}"), sentence).lacking(object))
+    Some(Hazard::new(format!("ConfigMap {name} {key}"), sentence).resting_on(object))
 }
 
 fn required_keys(reference: &Reference) -> &[Text] {

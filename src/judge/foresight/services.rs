@@ -44,10 +44,8 @@ pub fn selects_nothing(bundle: &Bundle<'_>, before: &Service, after: &Service) -
         "Service {} selects {key}={wanted}, and {target} {has}",
         after.meta.name
     );
-    Some(Hazard::new(
-        key.as_str(),
-        format!("{fact}: it will have no endpoints, {UNLESS}"),
-    ))
+    let sentence = format!("{fact}: it will have no endpoints, {UNLESS}");
+    Some(Hazard::new(key.as_str(), sentence).resting_on(workload.key()))
 }
 
 /// A label of the Service's selector that the workload's pods will not have.
@@ -91,10 +89,8 @@ pub fn sends_nowhere(bundle: &Bundle<'_>, before: &Service, after: &Service) -> 
         first.template.ports.join(", "),
     );
     let fact = format!("Service {name} sends to port {port}, and {target} has only {declared}");
-    Some(Hazard::new(
-        port.text().as_str(),
-        format!("{fact}: its calls will fail, {UNLESS}"),
-    ))
+    let sentence = format!("{fact}: its calls will fail, {UNLESS}");
+    Some(Hazard::new(port.text().as_str(), sentence).resting_on(first.key()))
 }
 
 fn was_reached(bundle: &Bundle<'_>, service: &Service, port: &Port) -> bool {
@@ -170,5 +166,10 @@ fn lost_call(bundle: &Bundle<'_>, caller: &Workload, service: &Target) -> Option
     let (target, name) = (caller.target(), &service.name);
     let fact = format!("{target}{place} names {port}Service {name} in {setting}");
     let sentence = format!("{fact}: its calls will fail, unless this release updates it too");
-    Some(Hazard::new(setting.as_str(), sentence))
+    let config_maps = caller.template.config_maps().into_iter();
+    let config_maps = config_maps.map(|name| (namespace.clone(), "ConfigMap", name.clone()));
+    Some(Hazard {
+        rests_on: config_maps.chain([caller.key()]).collect(),
+        ..Hazard::new(setting.as_str(), sentence)
+    })
 }

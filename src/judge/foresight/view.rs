@@ -31,6 +31,11 @@ impl<'a> WorkloadView<'a> {
         &self.workload.meta.namespace
     }
 
+    /// Another object of the workload's namespace.
+    pub fn neighbour(&self, kind: &'static str, name: &str) -> NeighbourKey {
+        (self.namespace().clone(), kind, name.into())
+    }
+
     /// Whether every object of this kind is known, so that one that is absent is missing.
     pub fn knows_every(&self, kind: &str) -> bool {
         self.bundle.inventory.listed.contains(kind)
@@ -49,8 +54,8 @@ pub struct Hazard {
     /// Tells it from the other hazards that its check can find.
     pub about: String,
     pub sentence: String,
-    /// It is a hazard only if this object really is missing.
-    pub lacks: Option<NeighbourKey>,
+    /// It is a hazard only if these other objects really are as the inventory has them, or really are missing.
+    pub rests_on: Vec<NeighbourKey>,
 }
 
 impl Hazard {
@@ -58,15 +63,13 @@ impl Hazard {
         Self {
             about: about.into(),
             sentence,
-            lacks: None,
+            rests_on: Vec::new(),
         }
     }
 
-    pub fn lacking(self, object: NeighbourKey) -> Self {
-        Self {
-            lacks: Some(object),
-            ..self
-        }
+    pub fn resting_on(mut self, object: NeighbourKey) -> Self {
+        self.rests_on.push(object);
+        self
     }
 }
 

@@ -16,7 +16,7 @@ pub use revision::{JobEnd, TemplateHash, Version};
 use serde::Deserialize;
 use serde_json::{Value as Json, value::RawValue};
 
-use super::{Meta, Owner, Port};
+use super::{Meta, NeighbourKey, Owner, Port};
 use crate::{
     api::{Kind, Target, Text},
     settings::{Template, template::Strategy},
@@ -215,6 +215,10 @@ impl Workload {
             self.meta.namespace.clone(),
             self.meta.name.clone(),
         )
+    }
+
+    pub fn key(&self) -> NeighbourKey {
+        self.meta.key(self.kind.resource.kind)
     }
 
     pub fn pod(&self) -> Option<k8s_openapi::api::core::v1::PodSpec> {
