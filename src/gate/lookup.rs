@@ -39,6 +39,8 @@ enum Found {
     Service(Option<Arc<Service>>),
     Workload(Kind, Option<Arc<Workload>>),
     Neighbour(Option<NeighbourSpec>),
+    /// No object can have that name, so the inventory is right to have none.
+    InvalidName,
     NoAnswer,
 }
 
@@ -58,7 +60,7 @@ impl Fresh {
             let (namespace, _, name) = key;
             let target = |kind| Target::new(kind, namespace.clone(), name.clone());
             match found {
-                Found::ConfigMap(None) => {}
+                Found::ConfigMap(None) | Found::InvalidName => {}
                 Found::ConfigMap(Some(config_map)) => bundle.fresh.insert(0, config_map.clone()),
                 Found::Service(service) => {
                     let unedited = Edit {
@@ -140,15 +142,15 @@ impl Gate {
     }
 
     async fn find(&self, (namespace, kind, name): &NeighbourKey) -> kube::Result<Found> {
+        // The name may come from the object under review, and is about to be part of a URL.
+        if !is_name(name) {
+            return Ok(Found::InvalidName);
+        }
         if let Some(kind) = WorkloadKind::named(kind) {
             let manifest =
                 kinds::get_manifest(&self.client, kind.resource, namespace, name).await?;
             let workload = manifest.and_then(|manifest| kind.read(manifest).ok());
             return Ok(Found::Workload(kind.kind, workload.map(Arc::new)));
-        }
-        // The name may come from the object under review, and is about to be part of a URL.
-        if !is_name(name) {
-            return Ok(Found::Neighbour(None));
         }
         if let Some(kind) = NeighbourKind::named(kind) {
             let within = kind.is_namespaced.then_some(namespace.as_str());

@@ -142,3 +142,11 @@ async fn an_autoscaler_that_was_just_deleted_needs_no_request() {
     let autoscaler = object("autoscaling/v2", "HorizontalPodAutoscaler", "stock", spec);
     is_mended(review, "it will stop scaling", [autoscaler, Json::Null]).await;
 }
+
+#[tokio::test]
+async fn a_name_that_no_object_can_have_is_missing_with_no_look_up() {
+    let review = Review::update(reader("api", "urls"), reader("api", "URLS"));
+    let gate = Harness::start([review.old_object(), config_map("urls", "none")]).await;
+    let reply = gate.review(&review).await;
+    reply.is_warned("ConfigMap URLS does not exist");
+}
