@@ -3,6 +3,7 @@
 use serde_json::{Value as Json, json};
 
 use super::harness::{Harness, Review};
+use crate::testing::{self, app};
 
 fn object(api_version: &str, kind: &str, name: &str, mut fields: Json) -> Json {
     fields["apiVersion"] = api_version.into();
@@ -11,22 +12,12 @@ fn object(api_version: &str, kind: &str, name: &str, mut fields: Json) -> Json {
     fields
 }
 
-/// Its container has these further fields.
-fn deployment(name: &str, label: &str, mut container: Json) -> Json {
-    container["name"] = "app".into();
-    container["image"] = "registry.example/app:1".into();
-    let pod = json!({"metadata": {"labels": {"app": label}}, "spec": {"containers": [container]}});
-    let spec = json!({"spec": {"replicas": 1, "template": pod}});
-    object("apps/v1", "Deployment", name, spec)
-}
-
 fn config_map(name: &str, url: &str) -> Json {
-    object("v1", "ConfigMap", name, json!({"data": {"URL": url}}))
+    testing::config_map(name, json!({"URL": url}))
 }
 
 fn reader(name: &str, config_map: &str) -> Json {
-    let from = json!({"envFrom": [{"configMapRef": {"name": config_map}}]});
-    deployment(name, name, from)
+    app().named(name).env_from(config_map).json()
 }
 
 fn service(label: &str, port: &str) -> Json {
@@ -36,11 +27,16 @@ fn service(label: &str, port: &str) -> Json {
 
 fn stock(label: &str, port: &str) -> Json {
     let ports = json!({"ports": [{"name": port, "containerPort": 8080}]});
-    deployment("stock", label, ports)
+    let mut stock = app().named("stock").container(ports).json();
+    stock["spec"]["template"]["metadata"]["labels"]["app"] = label.into();
+    stock
 }
 
 fn sized(resources: &Json) -> Json {
-    deployment("stock", "stock", json!({"resources": resources}))
+    app()
+        .named("stock")
+        .container(json!({"resources": resources}))
+        .json()
 }
 
 fn deletion(object: Json) -> Review {
@@ -76,8 +72,7 @@ async fn the_warning_names_the_reader_that_is_left() {
 
 #[tokio::test]
 async fn a_service_may_go_once_each_caller_names_another() {
-    let caller =
-        |name, url| deployment(name, name, json!({"env": [{"name": "URL", "value": url}]}));
+    let caller = |name, url| app().named(name).env("URL", url).json();
     let (old, new) = ("http://stock", "http://depot");
     let stock = service("stock", "http");
     let gate = Harness::start([

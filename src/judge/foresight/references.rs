@@ -69,7 +69,7 @@ fn missing_object(view: &WorkloadView<'_>, kind: &'static str, name: &Text) -> O
 
 fn missing_config(view: &WorkloadView<'_>, reference: &Reference) -> Option<Hazard> {
     let (namespace, name) = (view.namespace(), &reference.config_map);
-    let object = (namespace.clone(), "ConfigMap", name.clone());
+    let object = view.neighbour("ConfigMap", name);
     // A look-up that failed leaves only this mark, and then nothing is concluded.
     if view.bundle.neighbours.contains_key(&object) {
         return None;
