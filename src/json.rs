@@ -33,6 +33,25 @@ impl Nested for Json {
     }
 }
 
+/// The JSON merge patch that turns one object into another.
+pub fn merge_patch(before: &Json, after: &Json) -> Map<String, Json> {
+    let mut patch = Map::new();
+    let objects = [before, after].into_iter().filter_map(Json::as_object);
+    for field in objects.flat_map(Map::keys) {
+        let (old, new) = (before.at(&[field]), after.at(&[field]));
+        if old == new || patch.contains_key(field) {
+            continue;
+        }
+        let value = if old.is_object() && new.is_object() {
+            merge_patch(old, new).into()
+        } else {
+            new.clone()
+        };
+        patch.insert(field.clone(), value);
+    }
+    patch
+}
+
 /// Manifests say `null` wherever a template left a block empty.
 pub fn or_default<'de, D, T>(input: D) -> Result<T, D::Error>
 where

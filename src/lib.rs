@@ -30,6 +30,7 @@ mod integrations;
 mod json;
 mod judge;
 mod model;
+mod neighbours;
 mod objects;
 mod operator;
 mod outcome;

@@ -1,5 +1,7 @@
 //! Builders of synthetic manifests and histories, for tests.
 
+use std::sync::Arc;
+
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value as Json, json};
 
@@ -8,7 +10,7 @@ use crate::{
     history::History,
     judge::Assessment,
     model::Value,
-    objects::{Object, WorkloadKind},
+    objects::{Object, OtherObject, WorkloadKind},
     recorder::replay::{Replay, Step},
 };
 
@@ -60,6 +62,28 @@ pub fn config_map(name: &str, data: Json) -> Json {
     let mut manifest = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name, "namespace": "prod"}});
     manifest["data"] = data;
     manifest
+}
+
+/// One in `prod` whose pods have the label `app: NAME`.
+pub fn workload(name: &str) -> App {
+    let labels = json!({"labels": {"app": name}});
+    app().named(name).merge("/spec/template/metadata", labels)
+}
+
+/// The Service that selects that workload.
+pub fn service(name: &str) -> Json {
+    let spec = json!({"selector": {"app": name}, "ports": [{"port": 8080}]});
+    json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": name, "namespace": "prod"}, "spec": spec})
+}
+
+/// As one of the chart's `objects`.
+pub fn other(manifest: &Json) -> Arc<OtherObject> {
+    let text = |field: &Json| field.as_str().unwrap().to_owned();
+    let api_version = text(&manifest["apiVersion"]);
+    let group = api_version.split_once('/').map_or("", |(group, _)| group);
+    let kind = Kind::of(group, &text(&manifest["kind"]));
+    let namespace = text(&manifest["metadata"]["namespace"]).into();
+    Arc::new(OtherObject::read(kind, &namespace, manifest.clone()).unwrap())
 }
 
 pub fn object(manifest: &Json) -> Object {

@@ -18,6 +18,15 @@ clusterName: ""
 help: ""
 # The kinds of workload to judge and record. Precedent has no rights over any that you leave out.
 kinds: [Deployment, StatefulSet, DaemonSet, CronJob]
+# Other namespaced kinds whose edits and deletions are recorded, custom ones too. Each line gives Precedent the right to
+# read that resource in every namespace. Secrets are refused. See docs/neighbours.md.
+objects:
+  - {group: "", resource: services}
+  - {group: networking.k8s.io, resource: ingresses}
+  - {group: networking.k8s.io, resource: networkpolicies}
+  - {group: autoscaling, resource: horizontalpodautoscalers}
+  - {group: rbac.authorization.k8s.io, resource: roles}
+  - {group: rbac.authorization.k8s.io, resource: rolebindings}
 # Neither judged nor recorded. kube-system, openshift-* and Precedent's own namespace never are.
 excludeNamespaces: []
 
@@ -58,7 +67,7 @@ notify:
   urlSecret: ""
   # slack or json.
   format: slack
-  events: [failure, hold, warning, override, rollback]
+  events: [failure, concern, hold, warning, override, rollback]
 
 rollback:
   # Keep copies of ConfigMaps for `precedent rollback`, and roll back with no person involved where a namespace or a

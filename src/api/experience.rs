@@ -4,8 +4,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    AssessmentSummary, Blame, Change, Cleared, Decision, ExperienceStatus, Fix, Origin, Outcome,
-    Rollback, Rollout, TargetRef, Text, Usage, is_false,
+    Affects, AssessmentSummary, Blame, Change, Circumstance, Cleared, Concern, Decision,
+    ExperienceStatus, Fix, Harm, Origin, Outcome, Rollback, Rollout, TargetRef, Text, Usage,
+    is_false,
 };
 
 /// One change, and what came of it.
@@ -18,13 +19,14 @@ use super::{
     category = "precedent",
     namespaced,
     status = "ExperienceStatus",
-    doc = "What one change to a workload or ConfigMap did. Precedent judges later changes by these records.",
+    doc = "What one change to a workload, a ConfigMap or another object did. Precedent judges later changes by these records.",
     selectable = ".spec.targetRef.name",
     selectable = ".spec.outcome.result",
     printcolumn = r#"{"name": "Target", "type": "string", "jsonPath": ".spec.targetRef.name"}"#,
     printcolumn = r#"{"name": "Change", "type": "string", "jsonPath": ".spec.summary"}"#,
     printcolumn = r#"{"name": "Result", "type": "string", "jsonPath": ".spec.outcome.result"}"#,
     printcolumn = r#"{"name": "Symptom", "type": "string", "jsonPath": ".spec.outcome.symptom"}"#,
+    printcolumn = r#"{"name": "Concern", "type": "string", "jsonPath": ".spec.concerns[0].dependent.name"}"#,
     printcolumn = r#"{"name": "Age", "type": "date", "jsonPath": ".spec.changedAt"}"#,
     printcolumn = r#"{"name": "Kind", "type": "string", "jsonPath": ".spec.targetRef.kind", "priority": 1}"#,
     printcolumn = r#"{"name": "Verdict", "type": "string", "jsonPath": ".spec.assessment.verdict", "priority": 1}"#,
@@ -33,7 +35,7 @@ use super::{
 )]
 #[serde(rename_all = "camelCase")]
 pub struct ExperienceSpec {
-    /// The workload that was changed. An edit of a ConfigMap is a change to each workload that reads it.
+    /// The object that was changed. An edit of a ConfigMap is a change to each workload that reads it.
     pub target_ref: TargetRef,
     /// When it was changed.
     pub changed_at: Timestamp,
@@ -56,6 +58,18 @@ pub struct ExperienceSpec {
         "message": "only a Failed outcome has a symptom",
     }]))]
     pub outcome: Outcome,
+    /// The workloads that failed soon after this change, and depend on what it changed.
+    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
+    #[schemars(length(max = 20))]
+    pub concerns: Box<[Concern]>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub harm: Option<Box<Harm>>,
+    /// What the workload depends on, and was failing or had changed when it failed.
+    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
+    #[schemars(length(max = 20))]
+    pub circumstances: Box<[Circumstance]>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub affects: Option<Box<Affects>>,
     /// How bad the failure was.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub severity: Option<Severity>,
@@ -138,6 +152,20 @@ impl ExperienceSpec {
         self.rollout
             .as_ref()
             .is_some_and(|rollout| rollout.after.is_read_as_today())
+    }
+
+    /// The log lines of its own failure, or else of a dependent's.
+    pub fn last_words(&self) -> &[Text] {
+        let of_dependents = self.concerns.iter().map(|concern| &concern.logs);
+        let mut all = [&self.outcome.logs].into_iter().chain(of_dependents);
+        all.find(|logs| !logs.is_empty()).map_or(&[], |logs| logs)
+    }
+
+    pub fn forget_logs(&mut self) {
+        self.outcome.logs = Box::default();
+        for concern in &mut self.concerns {
+            concern.logs = Box::default();
+        }
     }
 
     /// Takes out what it keeps of its checksums' values, which stays in the cluster.

@@ -11,7 +11,8 @@ use super::{Change, Symptom, Text, is_false};
 #[serde(rename_all = "camelCase")]
 pub struct Rollout {
     /// Created: a new workload. Updated: a new pod template. ConfigEdit: a ConfigMap edited in place.
-    /// Found: the workload was already running. Restarted: pods failed with settings that had passed their soak.
+    /// Found: the workload was already running. Restarted: pods failed with settings that had run well, or recovered.
+    /// Added and Deleted: an object that has no pods came or went.
     #[expect(
         clippy::doc_markdown,
         reason = "kubectl explain shows this as plain text"
@@ -46,7 +47,8 @@ pub struct Rollout {
     /// The workload had not yet run well, in any state.
     #[serde(default, skip_serializing_if = "is_false")]
     pub never_ran: bool,
-    /// Pods have been healthy with this edit of a ConfigMap, so it is no longer only stored.
+    /// Pods have been healthy with this edit of a ConfigMap, so it is no longer only stored. Of a new template: they
+    /// had been healthy for a while when a dependent was failing, or it was undone.
     #[serde(default, skip_serializing_if = "is_false")]
     pub has_reached_pods: bool,
     /// The workload's revision, as `kubectl rollout history` numbers it. For a success, the last that passed a soak.
@@ -61,6 +63,11 @@ pub struct Rollout {
     /// The checksums on the template that moved with the change.
     #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
     pub checksums: Box<[MovedChecksum]>,
+    /// For an object that is no workload, the JSON merge patch that puts back exactly what it had. There is none if
+    /// that would be long, or would hold a secret.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 2048))]
+    pub undo_patch: Option<Text>,
 }
 
 /// A checksum that moved, which shows that a ConfigMap or a Secret did.
@@ -127,6 +134,8 @@ pub enum Trigger {
     ConfigEdit,
     Found,
     Restarted,
+    Added,
+    Deleted,
     #[serde(other)]
     #[schemars(skip)]
     Other,

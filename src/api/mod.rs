@@ -7,8 +7,10 @@ mod elapsed;
 mod experience;
 mod fingerprint;
 mod foresight;
+mod kind;
 mod learnt;
 pub mod names;
+mod neighbours;
 mod origin;
 mod outcome;
 mod record;
@@ -26,13 +28,18 @@ pub use fingerprint::{
     Digest, Digester, EditedKey, Fingerprint, MovedChecksum, Reading, Rollout, Trigger,
 };
 pub use foresight::{Foreseen, Usage};
+pub use kind::Kind;
 pub use learnt::{Blame, Cleared, Effect, Fix};
+pub use neighbours::{
+    Affected, Affects, Circumstance, Concern, ConcernPhase, Harm, PossibleCause, RecordRef,
+    Suspicion, Tie, Was,
+};
 pub use origin::Origin;
 pub use outcome::{Doubt, Outcome, Result as OutcomeResult, SignalPoints, Symptom};
 pub use record::Record;
 pub use rollback::{Rollback, RollbackPhase};
 pub use status::ExperienceStatus;
-pub use target::{Kind, Target, TargetRef, is_name};
+pub use target::{Target, TargetRef, is_name};
 pub use verdict::{Action, AssessmentSummary, Decision, Verdict};
 
 pub use crate::model::Text;

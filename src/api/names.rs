@@ -30,6 +30,7 @@ pub const SHARE_LOGS: &str = "precedent.dev/share-logs";
 pub const SIGNALS: &str = "precedent.dev/signals";
 pub const EXCLUDED_NAMESPACES: &str = "precedent.dev/excluded-namespaces";
 pub const KINDS: &str = "precedent.dev/kinds";
+pub const OBJECTS: &str = "precedent.dev/objects";
 /// An export also puts this on the operator's namespace.
 pub const TRUSTED_CLUSTERS: &str = "precedent.dev/trusted-clusters";
 pub const ROLLBACK: &str = "precedent.dev/rollback";

@@ -134,6 +134,7 @@ pub enum Symptom {
     Unschedulable,
     QuotaExceeded,
     JobFailed,
+    BrokeDependent,
     Degraded,
     Alerted,
     Reported,
@@ -143,11 +144,11 @@ pub enum Symptom {
 }
 
 impl Symptom {
-    /// Whether pods showed it, so that healthy pods can also disprove it.
+    /// Whether its own pods showed it, so that healthy pods can also disprove it.
     pub fn is_from_pods(self) -> bool {
         !matches!(
             self,
-            Self::Degraded | Self::Alerted | Self::Reported | Self::Other
+            Self::BrokeDependent | Self::Degraded | Self::Alerted | Self::Reported | Self::Other
         )
     }
 
@@ -160,6 +161,14 @@ impl Symptom {
                 | Self::ConfigError
                 | Self::NotReady
                 | Self::JobFailed
+        )
+    }
+
+    /// Whether something that the workload calls could be the cause. Nothing there explains a memory kill or a bad spec.
+    pub fn may_come_from_dependency(self) -> bool {
+        matches!(
+            self,
+            Self::CrashLoop | Self::NotReady | Self::JobFailed | Self::Degraded | Self::Alerted
         )
     }
 
@@ -178,6 +187,7 @@ impl Symptom {
             Self::Unschedulable => "could not be scheduled",
             Self::QuotaExceeded => "exceeded a quota",
             Self::JobFailed => "failed its Jobs",
+            Self::BrokeDependent => "broke a dependent",
             Self::Degraded => "made its metrics worse",
             Self::Alerted => "set off an alert",
             Self::Reported => "was reported as failed",

@@ -8,8 +8,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{
-    Change, DeploymentExperience, Digest, ExperienceSpec, ExperienceStatus, MovedChecksum, Origin,
-    OutcomeResult, Rollout, Source, Symptom, Target, Text, Trigger,
+    Change, ConcernPhase, DeploymentExperience, Digest, ExperienceSpec, ExperienceStatus,
+    MovedChecksum, Origin, OutcomeResult, RecordRef, Rollout, Source, Symptom, Target, Text,
+    Trigger,
 };
 
 /// A `DeploymentExperience` without the metadata that no verdict depends on.
@@ -54,6 +55,13 @@ impl Record {
         smol_str::format_smolstr!("{}/{}", self.namespace, self.name)
     }
 
+    pub fn reference(&self) -> RecordRef {
+        RecordRef {
+            target: self.target(),
+            record: self.name.clone(),
+        }
+    }
+
     /// The shortest name that finds it from `namespace`.
     pub fn name_in(&self, namespace: &str) -> Text {
         if self.namespace == namespace {
@@ -65,8 +73,8 @@ impl Record {
 
     pub fn without_logs(self: &Arc<Self>) -> Arc<Self> {
         let mut record = self.clone();
-        if !record.spec.outcome.logs.is_empty() {
-            Arc::make_mut(&mut record).spec.outcome.logs = Box::default();
+        if !record.spec.last_words().is_empty() {
+            Arc::make_mut(&mut record).spec.forget_logs();
         }
         record
     }
@@ -84,6 +92,7 @@ impl Record {
     pub fn is_unmeasured(&self) -> bool {
         self.result() == OutcomeResult::Succeeded
             && self.spec.source == Source::Observed
+            && self.spec.target_ref.kind.is_workload()
             && self.spec.outcome.detail.is_none()
     }
 
@@ -133,6 +142,23 @@ impl Record {
     /// Whether it is a failure that pods showed, so that healthy pods can also disprove it.
     pub fn has_failed_pods(&self) -> bool {
         self.symptom().is_some_and(Symptom::is_from_pods)
+    }
+
+    /// Whether pods failed with the change: its own, or a dependent's.
+    pub fn has_broken_pods(&self) -> bool {
+        self.has_failed_pods() || self.symptom() == Some(Symptom::BrokeDependent)
+    }
+
+    /// Whether a dependent that failed after the change is failing still.
+    pub fn has_open_concern(&self) -> bool {
+        let mut concerns = self.spec.concerns.iter();
+        concerns.any(|concern| concern.phase == ConcernPhase::Open)
+    }
+
+    /// The changes to other objects that may have made its workload fail, likeliest first.
+    pub fn possible_causes(&self) -> impl Iterator<Item = &RecordRef> {
+        let causes = self.spec.harm.iter().flat_map(|harm| &harm.causes);
+        causes.map(|cause| &cause.change)
     }
 
     /// The earlier changes that no healthy pod had run when this one was made.
@@ -191,6 +217,7 @@ impl Record {
     pub fn past_tense(&self) -> &'static str {
         match self.result() {
             OutcomeResult::Failed => self.symptom().map_or("failed", Symptom::past_tense),
+            OutcomeResult::Succeeded if !self.spec.concerns.is_empty() => "raised a concern",
             OutcomeResult::Succeeded => "ran well",
             OutcomeResult::RolledBack => "was rolled back",
             OutcomeResult::Pending => "was applied, with no outcome yet,",

@@ -3,100 +3,34 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Digest, Text};
-
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    Serialize,
-    Deserialize,
-    JsonSchema,
-)]
-pub enum Kind {
-    #[default]
-    Deployment,
-    StatefulSet,
-    DaemonSet,
-    CronJob,
-    ConfigMap,
-    /// It is only ever warned about, and has no records.
-    #[schemars(skip)]
-    Service,
-    #[serde(other)]
-    #[schemars(skip)]
-    Other,
-}
-
-impl Kind {
-    pub const WORKLOADS: [Self; 4] = [
-        Self::Deployment,
-        Self::StatefulSet,
-        Self::DaemonSet,
-        Self::CronJob,
-    ];
-
-    pub fn is_workload(self) -> bool {
-        Self::WORKLOADS.contains(&self)
-    }
-
-    /// The spelling that kubectl users type.
-    pub fn short(self) -> &'static str {
-        match self {
-            Self::Deployment => "deploy",
-            Self::StatefulSet => "sts",
-            Self::DaemonSet => "ds",
-            Self::CronJob => "cronjob",
-            Self::ConfigMap => "configmap",
-            Self::Service => "service",
-            Self::Other => "object",
-        }
-    }
-}
-
-/// In any of kubectl's spellings.
-impl std::str::FromStr for Kind {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        Ok(
-            match text
-                .to_ascii_lowercase()
-                .trim_end_matches(".apps")
-                .trim_end_matches(".batch")
-            {
-                "deploy" | "deployment" | "deployments" => Self::Deployment,
-                "sts" | "statefulset" | "statefulsets" => Self::StatefulSet,
-                "ds" | "daemonset" | "daemonsets" => Self::DaemonSet,
-                "cj" | "cronjob" | "cronjobs" => Self::CronJob,
-                "cm" | "configmap" | "configmaps" => Self::ConfigMap,
-                _ => return Err("the kind is one of deploy, sts, ds, cronjob and configmap"),
-            },
-        )
-    }
-}
+use super::{Digest, Kind, Text, kind::GroupKind};
 
 /// An object in the same namespace as the resource that names it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(extend("x-kubernetes-validations" = [{
+    "rule": "has(self.apiGroup) || self.kind in ['Deployment', 'StatefulSet', 'DaemonSet', 'CronJob', 'ConfigMap', 'Service']",
+    "message": "the kind is Deployment, StatefulSet, DaemonSet, CronJob, ConfigMap or Service, or has an apiGroup",
+}]))]
 pub struct TargetRef {
-    /// The object's kind.
+    #[serde(flatten)]
+    #[schemars(with = "GroupKind")]
     pub kind: Kind,
     /// The object's name.
     #[schemars(length(min = 1, max = 253))]
     pub name: Text,
 }
 
-/// A workload or ConfigMap anywhere in the cluster.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, JsonSchema)]
+/// An object anywhere in the cluster.
+#[derive(
+    Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
 pub struct Target {
+    /// The object's namespace.
     pub namespace: Text,
+    #[serde(flatten)]
+    #[schemars(with = "GroupKind")]
     pub kind: Kind,
+    /// The object's name.
     pub name: Text,
 }
 
@@ -111,15 +45,30 @@ impl Target {
 
     /// The name of a resource about this object, as in `payments-7c1d9e02`.
     pub fn resource_name(&self, identity: Digest) -> Text {
+        // A Role's name may have nearly any character, in any place.
+        let keeps_dots = is_name(&self.name);
         let plain = |c: char| {
-            if c.is_ascii_alphanumeric() || c == '.' {
+            if c.is_ascii_alphanumeric() || (c == '.' && keeps_dots) {
                 c.to_ascii_lowercase()
             } else {
                 '-'
             }
         };
         let stem: String = self.name.chars().take(240).map(plain).collect();
-        smol_str::format_smolstr!("{}-{}", stem.trim_end_matches(['.', '-']), identity.short())
+        let stem = match stem.trim_matches(['.', '-']) {
+            "" => "object",
+            stem => stem,
+        };
+        smol_str::format_smolstr!("{stem}-{}", identity.short())
+    }
+
+    /// As in "deploy/db", with its namespace if that is not the reader's.
+    pub fn as_seen_from(&self, namespace: &str) -> String {
+        if self.namespace == namespace {
+            self.to_string()
+        } else {
+            format!("{self} in {}", self.namespace)
+        }
     }
 
     pub fn reference(&self) -> TargetRef {
@@ -150,8 +99,9 @@ impl std::str::FromStr for TargetRef {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let (kind, name) = text.split_once('/').unwrap_or(("deploy", text));
-        let kind = kind.parse()?;
-        is_name(name)
+        let kind: Kind = kind.parse()?;
+        let is_rbacs = kind.group().starts_with("rbac.") && !name.is_empty() && !name.contains('/');
+        (is_name(name) || is_rbacs)
             .then(|| Self {
                 kind,
                 name: name.into(),

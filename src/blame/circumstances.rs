@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 
 use super::{is_named_by_person, named_in_error};
 use crate::{
-    api::{Change, MovedChecksum, Record, Symptom},
+    api::{Change, Circumstance, MovedChecksum, Record, Symptom},
     settings::{base_name, stamp::ChecksumOf},
 };
 
@@ -28,7 +28,16 @@ pub fn circumstances(failure: &Record) -> Vec<&MovedChecksum> {
     moved
 }
 
-/// No Secret explains a memory kill, a spec that Kubernetes refuses, or an error that names a changed setting.
+/// What its workload depends on, and could explain the failure as well as its settings do.
+pub fn dependencies_in_doubt(failure: &Record) -> &[Circumstance] {
+    let kept = &failure.spec.circumstances;
+    if kept.is_empty() || speaks_for_itself(failure) {
+        return &[];
+    }
+    kept
+}
+
+/// Nothing outside explains a memory kill, a spec that Kubernetes refuses, or an error that names a changed setting.
 fn speaks_for_itself(failure: &Record) -> bool {
     matches!(
         failure.symptom(),

@@ -16,7 +16,7 @@
 //! |---|---|
 //! | Which settings does this failure blame? | [`blamed`] |
 //! | Which of them does its error name? | [`named_in_error`] |
-//! | What else had moved, and may be the cause? | [`circumstances()`] |
+//! | What else had moved, and may be the cause? | [`circumstances()`], [`dependencies_in_doubt`] |
 //! | Can it hold a change, and if not, why? | [`strength`] |
 //! | Does this value repeat the one that failed? | [`Position`] |
 //! | Which states can the workload go back to? | [`last_good`], [`invalidates_good_state`] |
@@ -35,17 +35,19 @@ mod undo;
 mod values_run;
 mod weakness;
 
-pub use circumstances::{circumstances, config_maps_of, unaccounted};
+pub use circumstances::{circumstances, config_maps_of, dependencies_in_doubt, unaccounted};
 pub use good_state::{GOOD_STATES, Success, invalidates_good_state, last_good, successes};
 pub use naming::{LastError, is_named_by_person, named_in_error};
 pub use past_state::PastState;
 pub use position::{Position, container_for, direction, is_respelt, value_in};
-pub use suspects::{blamed, blames_only_secrets, is_excused, own_changes, rotates_secret};
+pub use suspects::{
+    blamed, blames_only_secrets, is_excused, own_changes, rotates_secret, shares_blame,
+};
 pub use undo::is_reverse;
 pub use values_run::{canonical, has_run, values_run};
 pub use weakness::{
     FAILURES_HOLD_FOR, Gap, ROLLBACKS_WARN_FOR, Strength, Weakness, can_hold, newer_image_may_fix,
-    strength, weakness,
+    standing_concern, strength, weakness,
 };
 
 /// How far back along one workload's records a rule looks, unless it is after a good state or has an index.

@@ -1,7 +1,7 @@
 //! Which part of a change a bad outcome is laid on.
 
 use super::{is_named_by_person, named_in_error, net, symptom};
-use crate::api::{Change, Doubt, OutcomeResult, Record};
+use crate::api::{Change, Doubt, OutcomeResult, Record, Symptom};
 
 /// The settings that a failure or a rollback blames. Anything else blames none.
 pub fn blamed(record: &Record) -> Vec<&Change> {
@@ -79,10 +79,19 @@ pub fn is_excused(record: &Record) -> bool {
     net::cancels_out(record)
 }
 
+/// Whether the earlier changes that had not yet run well are blamed too. Those that outlast the harm to a dependent are not.
+pub fn shares_blame(record: &Record) -> bool {
+    let symptom = record.symptom();
+    symptom.is_some_and(|symptom| symptom != Symptom::BrokeDependent) && !is_excused(record)
+}
+
 /// What the record's own rollout changed. A failure also lists the earlier changes that share its blame.
 pub fn own_changes(record: &Record) -> impl Iterator<Item = &Change> {
-    let shares_blame = record.symptom().is_some() && !is_excused(record);
-    let earlier = if shares_blame { record.untested() } else { &[] };
+    let earlier = if shares_blame(record) {
+        record.untested()
+    } else {
+        &[]
+    };
     let is_earlier = |change: &Change| earlier.iter().any(|other| other.same_setting(change));
     record
         .spec

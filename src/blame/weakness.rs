@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::{blamed, direction};
 use crate::{
-    api::{Change, Doubt, Effect, Record, Symptom},
+    api::{Change, Concern, Doubt, Effect, Record, Symptom},
     model::image,
 };
 
@@ -38,6 +38,8 @@ pub enum Weakness {
     Lacked(Symptom),
     /// The record cannot tell a repeat from another change.
     Unrecognisable(Gap),
+    /// The object has no pods, and no person has reported the failure.
+    NoPods,
     OverAYearOld,
 }
 
@@ -66,6 +68,7 @@ impl fmt::Display for Weakness {
             Self::Unrecognisable(Gap::Truncated) => "its record has only part of that change",
             Self::Unrecognisable(Gap::MovingTag) => "its tag may name other code now",
             Self::Unrecognisable(Gap::Secret) => "a secret matches nothing",
+            Self::NoPods => "only a person's report holds a change to such an object",
             Self::OverAYearOld => "that was over a year ago",
         })
     }
@@ -91,6 +94,16 @@ pub fn strength(record: &Record, now: Timestamp) -> Strength {
     }
 }
 
+/// The first of its concerns that still warns. Like a rollback, a concern is a hint, and lasts as long.
+pub fn standing_concern(record: &Record, now: Timestamp) -> Option<&Concern> {
+    let spec = &record.spec;
+    if spec.dismissed.is_some() || spec.cleared.is_some() {
+        return None;
+    }
+    let mut concerns = spec.concerns.iter();
+    concerns.find(|concern| now.duration_since(concern.since) <= ROLLBACKS_WARN_FOR)
+}
+
 /// Whether there is any change, in any namespace, that the record could hold.
 pub fn can_hold(record: &Record, now: Timestamp) -> bool {
     matches!(
@@ -107,6 +120,9 @@ pub fn weakness(record: &Record, now: Timestamp) -> Option<Weakness> {
     else {
         return Some(Weakness::Unconfirmed(record.symptom()));
     };
+    if record.spec.target_ref.kind.is_other_object() && symptom != Symptom::Reported {
+        return Some(Weakness::NoPods);
+    }
     let never_ran = record.rollout().is_some_and(|rollout| rollout.never_ran);
     if let Some(doubt) = record
         .spec
@@ -182,7 +198,7 @@ fn gap(record: &Record, blamed: &[&Change]) -> Option<Gap> {
 
 /// Whether pods failed on something that newer code might accept: a new flag, a removed key, another mode.
 pub fn newer_image_may_fix(record: &Record) -> bool {
-    record.has_failed_pods() && blamed(record).into_iter().any(needs_understanding)
+    record.has_broken_pods() && blamed(record).into_iter().any(needs_understanding)
 }
 
 /// More or less of something fails in the same way under any image. Anything else depends on what the program knows.

@@ -10,8 +10,8 @@ use crate::{
     Map,
     api::{DependencySpec, Kind, Record, Target, Text},
     objects::{
-        ConfigMap, Inventory, Meta, NeighbourKey, NeighbourKind, NeighbourSpec, Object, Service,
-        Workload, WorkloadKind,
+        ConfigMap, Inventory, Meta, NeighbourKey, NeighbourKind, NeighbourSpec, Object,
+        OtherObject, Service, Workload, WorkloadKind,
     },
     settings::base_name,
 };
@@ -69,6 +69,8 @@ pub struct Bundle<'a> {
     pub workloads: BTreeMap<Target, Edit<Workload>>,
     pub config_maps: BTreeMap<Target, Edit<ConfigMap>>,
     pub services: BTreeMap<Target, Edit<Service>>,
+    /// Of the kinds in the chart's `objects`. A Service may be both here and above.
+    pub others: BTreeMap<Target, Edit<OtherObject>>,
     /// Those that come or go with the edits, or that a look-up has just found.
     pub neighbours: BTreeMap<NeighbourKey, Option<NeighbourSpec>>,
     /// Stored ConfigMaps that are newer than the inventory's. They are no part of the change.
@@ -95,6 +97,7 @@ impl<'a> Bundle<'a> {
             workloads: BTreeMap::new(),
             config_maps: BTreeMap::new(),
             services: BTreeMap::new(),
+            others: BTreeMap::new(),
             dependencies: BTreeMap::new(),
             fresh: Vec::new(),
             fresh_workloads: BTreeMap::new(),
@@ -113,6 +116,12 @@ impl<'a> Bundle<'a> {
             Object::Workload(new) => self.edit_workload(new.target(), Some(new.clone())),
             Object::ConfigMap(new) => self.edit_config_map(new.target(), Some(new.clone())),
             Object::Service(new) => self.edit_service(new.target(), Some(new.clone())),
+            Object::Listed(new) => {
+                let before = self.inventory.other(&new.target).cloned();
+                let after = Some(new.clone());
+                self.others
+                    .insert(new.target.clone(), Edit { before, after });
+            }
             Object::Neighbour(new) => {
                 self.neighbours
                     .insert(new.key.clone(), Some(new.spec.clone()));
@@ -171,15 +180,15 @@ impl<'a> Bundle<'a> {
         self.services.insert(target, Edit { before, after });
     }
 
-    /// The objects to judge. Only the live objects can say anything of a Service.
+    /// The objects to judge. A Service that is not among the chart's `objects` can be judged only by the live objects.
     pub fn targets(&self) -> impl Iterator<Item = &Target> {
-        let services = self
-            .services
-            .keys()
-            .filter(|_| self.inventory.listed.contains("Service"));
+        let services = self.services.keys().filter(|service| {
+            self.inventory.listed.contains("Service") && !self.others.contains_key(service)
+        });
         self.config_maps
             .keys()
             .chain(self.workloads.keys())
+            .chain(self.others.keys())
             .chain(services)
     }
 
@@ -189,6 +198,8 @@ impl<'a> Bundle<'a> {
             edit.both(|workload| &workload.meta)
         } else if let Some(edit) = self.services.get(target) {
             edit.both(|service| &service.meta)
+        } else if let Some(edit) = self.others.get(target) {
+            edit.both(|object| &object.meta)
         } else if let Some(edit) = self.config_maps.get(target) {
             edit.both(|config_map| &config_map.meta)
         } else {

@@ -51,6 +51,9 @@ impl Identity {
         if let (Some(ours), Some(theirs)) = (&self.service, &record.service) {
             return ours == theirs;
         }
+        if self.kind.is_other_object() {
+            return record.target_ref.kind == self.kind && record.target_ref.name == self.name;
+        }
         // A server and its nightly job often share a name and an image, and what breaks one need not break the other.
         if !self.kind.is_workload() || record.target_ref.kind != self.kind {
             return false;

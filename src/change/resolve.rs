@@ -6,7 +6,7 @@ use super::State;
 use crate::{
     api::{Digest, Fingerprint, Kind, Reading, Target, Text},
     model::{Path, Value},
-    objects::{ConfigMap, Inventory},
+    objects::{ConfigMap, Inventory, OtherObject},
     redact,
     settings::{Entry, File, ReadAs, Reference, Template, base_name, variables},
 };
@@ -87,11 +87,26 @@ impl State {
         }
     }
 
+    /// An object that has no pods. One that does not exist has no settings.
+    pub fn of_other(object: Option<&OtherObject>) -> Self {
+        let settings = object.map(OtherObject::settings).unwrap_or_default();
+        Self {
+            digests: Fingerprint {
+                settings: settings.additive_digest(),
+                reading: Reading::CURRENT,
+                ..Fingerprint::default()
+            },
+            settings,
+            ..Self::default()
+        }
+    }
+
     /// The object's own settings, if it exists.
     pub fn of_live(inventory: &Inventory, target: &Target) -> Option<Self> {
         let config_map = |name: &Text| inventory.config_map(&target.namespace, name).cloned();
         Some(match target.kind {
             Kind::ConfigMap => Self::of_config_map(&config_map(&target.name)?),
+            Kind::Service | Kind::Other(_) => Self::of_other(Some(inventory.other(target)?)),
             _ => Self::resolve(&inventory.workload(target)?.template, config_map),
         })
     }

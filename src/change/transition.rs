@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Identity, State};
 use crate::{
     api::{Change, MovedChecksum, Record, Target, Text},
-    objects::{Meta, Release, Workload},
+    objects::{Meta, OtherObject, Release, Workload},
     redact,
     text::first_bytes,
 };
@@ -30,6 +30,8 @@ pub struct Transition {
     pub is_failing: bool,
     /// Another resource manages the object that is edited, so nobody could read a denial or write an override.
     pub is_owned: bool,
+    /// The object goes altogether, perhaps with its namespace.
+    pub is_deletion: bool,
     /// Records that a search by meaning found for it.
     pub recalled: Vec<Arc<Record>>,
 }
@@ -74,6 +76,7 @@ impl Transition {
             intent: Intent::Apply,
             is_failing: false,
             is_owned: meta.controller().is_some(),
+            is_deletion: false,
             recalled: Vec::new(),
             target,
             before,
@@ -95,6 +98,17 @@ impl Transition {
         transition.is_failing = old.is_some_and(|old| old.progress.is_stuck);
         transition.describe(old.map(|old| &old.meta), &now.meta);
         transition
+    }
+
+    /// Of an object that has no pods. Its creation and its deletion are moves from and to no settings.
+    pub fn of_other(before: Option<&OtherObject>, after: Option<&OtherObject>) -> Option<Self> {
+        let object = after.or(before)?;
+        let [old, new] = [before, after].map(|side| Arc::new(State::of_other(side)));
+        let mut transition = Self::new(object.target.clone(), &object.meta, Some(old), new);
+        transition.describe(before.map(|old| &old.meta), &object.meta);
+        transition.causes.push(object.target.clone());
+        transition.is_deletion = after.is_none();
+        Some(transition)
     }
 
     pub fn changes_template(&self) -> bool {

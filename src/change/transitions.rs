@@ -13,7 +13,7 @@ use crate::{
 type Successors<'a> = BTreeMap<Target, &'a Arc<ConfigMap>>;
 
 impl Bundle<'_> {
-    /// A transition for each workload that is edited or reads an edited ConfigMap, and for each ConfigMap itself.
+    /// A transition for each workload that is edited or reads an edited ConfigMap, and for each other object.
     pub fn transitions(&self) -> Vec<Transition> {
         let edited = self
             .workloads
@@ -43,6 +43,9 @@ impl Bundle<'_> {
             if !transition.causes.is_empty() {
                 transitions.push(transition);
             }
+        }
+        for Edit { before, after } in self.others.values() {
+            transitions.extend(Transition::of_other(before.as_deref(), after.as_deref()));
         }
         for transition in &mut transitions {
             if self.description.is_some() {

@@ -13,6 +13,7 @@ use crate::{
     judge::consumers::{
         Consumer, {self},
     },
+    neighbours::Neighbours,
     text,
 };
 
@@ -42,10 +43,10 @@ pub struct DependArgs {
 
 #[derive(Debug, clap::Args)]
 #[command(
-    after_help = "Examples:\n  precedent consumers configmap/course-api\n  precedent consumers configmap/settings --setting DATABASE_HOST"
+    after_help = "Examples:\n  precedent consumers deploy/redis\n  precedent consumers configmap/course-api\n  precedent consumers configmap/settings --setting DATABASE_HOST"
 )]
 pub struct ListArgs {
-    /// A ConfigMap or workload, such as configmap/NAME or sts/NAME
+    /// Any object, such as configmap/NAME, sts/NAME or service/NAME
     target: TargetRef,
     /// Only those that need this setting or key
     #[arg(long)]
@@ -116,30 +117,50 @@ pub async fn depend(
 pub async fn list(global: &Global, ListArgs { target, setting }: ListArgs) -> Result<()> {
     let backend = global.backend().await?;
     let only = (!global.looks_everywhere()).then_some(&backend.namespace);
-    let inventory = load(
-        &backend,
-        &Wanted {
-            objects_in: vec![only.cloned()],
-            ..Wanted::records()
-        },
-    )
-    .await?
-    .inventory;
+    let reading = |namespace: Option<&Text>| Wanted {
+        objects_in: vec![namespace.cloned()],
+        other_kinds: vec![target.kind],
+        ..Wanted::records()
+    };
+    // A caller may be in any namespace. Whoever may not read them all sees those in their own.
+    let world = match (load(&backend, &reading(None)).await, only) {
+        (Err(_), Some(only)) => {
+            let world = load(&backend, &reading(Some(only))).await?;
+            print::note(&format!(
+                "you may not read every namespace, so only consumers in {only} are shown"
+            ));
+            world
+        }
+        (world, _) => world?,
+    };
+    let inventory = &world.inventory;
     let namespaces: BTreeSet<_> = inventory
         .namespaces()
         .filter(|namespace| only.is_none_or(|only| only == *namespace))
         .collect();
     let found: Vec<_> = namespaces
         .into_iter()
-        .flat_map(|namespace| consumers::of(&inventory, &target.within(namespace), setting.clone()))
+        .flat_map(|namespace| {
+            consumers::of(
+                Neighbours::of(&world),
+                &target.within(namespace),
+                setting.clone(),
+            )
+        })
         .collect();
     let row = |consumer: &Consumer| {
         vec![
-            consumer.object.namespace.to_string(),
+            consumer
+                .namespace
+                .as_ref()
+                .unwrap_or(&consumer.object.namespace)
+                .to_string(),
             consumer.name.to_string(),
             consumer.needs.to_string(),
             if consumer.declared {
                 "declared"
+            } else if consumer.inferred {
+                "inferred"
             } else {
                 "discovered"
             }

@@ -30,7 +30,7 @@ use crate::{
     after_help = "Examples:\n  precedent history deploy/payments -n prod\n  precedent history -A --failed"
 )]
 pub struct ListArgs {
-    /// A workload or ConfigMap, such as deploy/NAME or sts/NAME [default: every workload]
+    /// An object, such as deploy/NAME, configmap/NAME or service/NAME [default: every object, in one timeline]
     target: Option<TargetRef>,
     /// Only what failed
     #[arg(long)]
@@ -57,7 +57,7 @@ pub struct ListArgs {
     after_help = "Examples:\n  precedent explain deploy/payments\n  precedent explain payments-7c1d9e02"
 )]
 pub struct ExplainArgs {
-    /// A record, or deploy/NAME for its newest warning or hold
+    /// A record, or deploy/NAME for its newest warning, hold or concern
     subject: Subject,
 }
 
@@ -142,6 +142,7 @@ pub fn table(backend: &Backend, records: &[&Arc<Record>]) -> String {
         &[
             "WHEN (UTC)",
             "RECORD",
+            "KIND",
             "CHANGE",
             "RESULT",
             "VERDICT",
@@ -157,6 +158,7 @@ fn row(record: &Record, name: Text) -> Vec<String> {
     let standing = match (&spec.dismissed, &spec.cleared) {
         (Some(_), _) => " (dismissed)",
         (None, Some(_)) => " (cleared)",
+        (None, None) if record.symptom().is_none() && !spec.concerns.is_empty() => " (concern)",
         (None, None) => "",
     };
     let verdict = match &spec.assessment {
@@ -168,6 +170,7 @@ fn row(record: &Record, name: Text) -> Vec<String> {
     vec![
         spec.changed_at.strftime("%Y-%m-%d %H:%M").to_string(),
         name.into(),
+        record.spec.target_ref.kind.name().into(),
         text::clipped(&record.title(), 90),
         format!("{}{standing}", spec.outcome),
         verdict,
@@ -197,11 +200,9 @@ fn how_it_got_in(record: &Record) -> &'static str {
 pub async fn explain(global: &Global, args: ExplainArgs) -> Result<()> {
     let (backend, world) = global.records().await?;
     let is_risky = |record: &Record| {
-        record
-            .spec
-            .assessment
-            .as_ref()
-            .is_some_and(|assessment| assessment.verdict.is_risky())
+        let assessment = record.spec.assessment.as_ref();
+        assessment.is_some_and(|assessment| assessment.verdict.is_risky())
+            || !record.spec.concerns.is_empty()
     };
     let namespace = global.namespace_of(&backend, &world.history, &args.subject);
     let record = args.subject.find(&world.history, &namespace, |records| {

@@ -19,7 +19,8 @@ pub fn notes(record: &Record) -> Vec<String> {
             notes.push(format!("{label}: {written}"));
         }
     }
-    notes.extend(spec.outcome.logs.iter().map(|line| format!("log: {line}")));
+    notes.extend(of_neighbours(record));
+    notes.extend(spec.last_words().iter().map(|line| format!("log: {line}")));
     notes.extend(spec.rollback.iter().map(|rollback| rollback.sentence()));
     notes.extend(spec.usage.iter().map(|usage| format!("usage: {usage}")));
     notes.extend(
@@ -28,4 +29,28 @@ pub fn notes(record: &Record) -> Vec<String> {
             .map(|fix| format!("fix: {}", fix.sentence())),
     );
     notes.iter().map(|note| text::clipped(note, 400)).collect()
+}
+
+/// Whom it harmed, and what may have harmed it.
+fn of_neighbours(record: &Record) -> Vec<String> {
+    let (spec, namespace) = (&record.spec, &record.namespace);
+    let mut lines = Vec::new();
+    for concern in &spec.concerns {
+        lines.push(format!(
+            "concern: {} ({})",
+            concern.sentence(namespace),
+            concern.record
+        ));
+    }
+    for cause in record.possible_causes() {
+        lines.push(format!(
+            "after: a change to {} ({})",
+            cause.target.as_seen_from(namespace),
+            cause.record
+        ));
+    }
+    for circumstance in &spec.circumstances {
+        lines.push(format!("meanwhile: {}", circumstance.sentence(namespace)));
+    }
+    lines
 }

@@ -15,13 +15,14 @@ use super::{
 use crate::{
     api::TargetRef,
     commands::{
-        Backend, Subject, Wanted, ask,
+        Backend, Subject, ask,
         incident::{Incident, Lately, investigate, lately, namesakes, require_known},
         postmortem, recall,
     },
     history::prose::Corpus,
     import::read_text,
     integrations::{hindsight, llm},
+    neighbours::Neighbours,
     text,
 };
 
@@ -84,11 +85,10 @@ pub async fn incident(global: &Global, args: IncidentArgs) -> Result<()> {
         [only] if global.looks_everywhere() => only.clone(),
         _ => target,
     };
-    if world.history.timeline(&target).is_empty() {
-        world.inventory = backend
-            .load(&Wanted::objects(&target.namespace), &mut Vec::new())
-            .await?
-            .inventory;
+    let mut notes = Vec::new();
+    world.inventory = backend.around(&target, &world, &mut notes).await;
+    for note in notes {
+        print::note(&note);
     }
     require_known(&world.history, &world.inventory, &target)?;
     let text = args
@@ -105,7 +105,7 @@ pub async fn incident(global: &Global, args: IncidentArgs) -> Result<()> {
     )
     .await?;
     let answer = investigate(
-        &world.history,
+        Neighbours::of(&world),
         &Corpus::of(world.history.newest_first()),
         &target,
         &text,
@@ -182,7 +182,11 @@ fn incident_text(incident: &Incident) -> String {
     };
     let suspects = incident.suspects.iter().map(|suspect| {
         vec![
-            suspect.record.name.to_string(),
+            suspect
+                .record
+                .name_in(&incident.target.namespace)
+                .to_string(),
+            suspect.record.target().to_string(),
             text::clipped(&suspect.record.title(), 90),
             suspect.reasons.join("; "),
         ]
@@ -193,7 +197,7 @@ fn incident_text(incident: &Incident) -> String {
     ));
     section(
         "Suspects, likeliest first",
-        &["RECORD", "CHANGE", "WHY"],
+        &["RECORD", "OBJECT", "CHANGE", "WHY"],
         suspects.collect(),
         &none,
     );
@@ -233,18 +237,34 @@ fn incident_text(incident: &Incident) -> String {
         fixes.collect(),
         "No fix is on record.",
     );
-    let died = incident
-        .suspects
-        .iter()
-        .map(|suspect| &suspect.record)
-        .chain(&incident.similar)
-        .find(|record| !record.spec.outcome.logs.is_empty());
-    if let Some(record) = died {
+    tell_failure(&mut page, incident);
+    page.heading(&text::line(&incident.next_step));
+    page.finish()
+}
+
+/// The present failure, or else the last words of a suspect or a similar incident.
+fn tell_failure(page: &mut Page, incident: &Incident) {
+    if let Some(failure) = &incident.failure {
+        let outcome = &failure.spec.outcome;
+        let title = format!(
+            "{} {} ({})",
+            incident.target,
+            failure.past_tense(),
+            failure.name
+        );
+        page.heading(&print::bold(&title));
+        page.lines("seen", &outcome.detail);
+        page.lines("log", &outcome.logs);
+        if !outcome.logs.is_empty() {
+            return;
+        }
+    }
+    let suspects = incident.suspects.iter().map(|suspect| &suspect.record);
+    let mut records = suspects.chain(&incident.similar);
+    if let Some(record) = records.find(|record| !record.spec.outcome.logs.is_empty()) {
         page.heading(&print::bold(&format!("Why {} died", record.name)));
         page.lines("log", &record.spec.outcome.logs);
     }
-    page.heading(&text::line(&incident.next_step));
-    page.finish()
 }
 
 pub async fn ask(global: &Global, args: AskArgs) -> Result<()> {

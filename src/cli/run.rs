@@ -18,6 +18,7 @@ use crate::{
         },
         notify, prometheus,
     },
+    objects::ObjectResource,
     operator::{
         certificates, {self},
     },
@@ -45,6 +46,9 @@ pub struct Args {
     /// The kinds of workload to judge and record [default: all that it may list]
     #[arg(long, value_delimiter = ',', value_name = "KIND")]
     kinds: Vec<Kind>,
+    /// The other resources whose edits and deletions are recorded, such as services or widgets.example.com
+    #[arg(long, value_delimiter = ',', value_name = "RESOURCE")]
+    objects: Vec<ObjectResource>,
     /// A namespace to neither judge nor record
     #[arg(long, value_name = "NAMESPACE")]
     exclude: Vec<Text>,
@@ -146,6 +150,7 @@ impl Args {
                 excluded: self.exclude,
                 help: self.denial_help,
                 kinds: self.kinds,
+                objects: self.objects,
             },
             scopes,
             controller,

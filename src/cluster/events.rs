@@ -15,6 +15,7 @@ use super::{
 };
 use crate::{
     api::{Digest, Target, Text, names},
+    objects::OtherObject,
     text,
 };
 
@@ -27,16 +28,34 @@ pub async fn warn(
     occasion: &str,
     message: &str,
 ) {
-    let resource = resource_of(target.kind);
+    publish(client, reference(target, uid), reason, occasion, message).await;
+}
+
+/// As [`warn`], for an object whose own manifest says which version of its kind is served.
+pub async fn warn_of_other(
+    client: &Client,
+    object: &OtherObject,
+    reason: &str,
+    occasion: &str,
+    message: &str,
+) {
     let object = ObjectReference {
+        api_version: Some(object.api_version.to_string()),
+        ..reference(&object.target, object.meta.uid.as_ref())
+    };
+    publish(client, object, reason, occasion, message).await;
+}
+
+fn reference(target: &Target, uid: Option<&Text>) -> ObjectReference {
+    let resource = resource_of(target.kind);
+    ObjectReference {
         api_version: Some(resource.api_version),
         kind: Some(resource.kind),
         namespace: Some(target.namespace.to_string()),
         name: Some(target.name.to_string()),
         uid: uid.map(ToString::to_string),
         ..ObjectReference::default()
-    };
-    publish(client, object, reason, occasion, message).await;
+    }
 }
 
 pub(super) async fn unreadable(

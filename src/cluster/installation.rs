@@ -3,7 +3,7 @@
 use crate::{
     api::{Kind, Text, names},
     history::{Mode, World},
-    objects::{WorkloadKind, workload},
+    objects::{ObjectResource, WorkloadKind, workload},
 };
 
 #[derive(Clone, Debug, Default)]
@@ -19,6 +19,8 @@ pub struct Installation {
     pub help: Option<Text>,
     /// The kinds of workload in use.
     pub kinds: Vec<Kind>,
+    /// The other resources whose edits are recorded.
+    pub objects: Vec<ObjectResource>,
 }
 
 impl Installation {

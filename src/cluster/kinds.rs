@@ -20,8 +20,9 @@ use crate::{
         Target, Text, names,
     },
     history::correct_date,
+    json::Nested,
     objects::{
-        ConfigMap, Namespace, NeighbourKind, Node, Object, Service, WorkloadKind,
+        ConfigMap, Namespace, NeighbourKind, Node, Object, OtherObject, Service, WorkloadKind,
         workload::{
             Manifest, {self},
         },
@@ -64,9 +65,12 @@ impl From<NeighbourKind> for ApiResource {
     }
 }
 
-/// The resource of a kind of workload, or else that of ConfigMaps.
+/// The version and the plural of a custom kind are only guessed. Precedent writes to none.
 pub fn resource_of(kind: Kind) -> ApiResource {
-    WorkloadKind::of(kind).map_or_else(ConfigMap::resource, |workload| workload.resource.into())
+    match WorkloadKind::of(kind) {
+        Some(workload) => workload.resource.into(),
+        None => ApiResource::from_gvk(&GroupVersionKind::gvk(kind.group(), "v1", kind.name())),
+    }
 }
 
 #[derive(Debug, Deserialize)]
@@ -136,6 +140,24 @@ impl Reader<serde_json::Value> {
         };
         Self {
             resource: kind.into(),
+            read: Box::new(read),
+        }
+    }
+
+    /// For a kind in the chart's `objects`.
+    pub fn of_listed(resource: ApiResource) -> Self {
+        let kind = Kind::of(&resource.group, &resource.kind);
+        let api_version = resource.api_version.clone();
+        let read = move |mut manifest: serde_json::Value, meta: &ObjectMeta| {
+            // The items of a list may leave it out.
+            manifest.put(&["apiVersion"], api_version.as_str());
+            let (namespace, _) = key(meta);
+            Ok(Object::Listed(
+                OtherObject::read(kind, &namespace, manifest)?.into(),
+            ))
+        };
+        Self {
+            resource,
             read: Box::new(read),
         }
     }

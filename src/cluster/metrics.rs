@@ -170,6 +170,11 @@ impl Metrics {
         }
     }
 
+    /// For a kind that is no longer served, whose watch would otherwise seem to be down.
+    pub fn forget_watch(&self, kind: &str) {
+        self.watch_up.remove(&[("kind", kind.to_owned())]);
+    }
+
     pub fn encode(&self) -> String {
         let mut text = String::new();
         // Writing to a string cannot fail.

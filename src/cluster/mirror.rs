@@ -16,6 +16,7 @@ use super::{
     config_maps,
     kinds::{Dependency, Experience, Reader, is_served},
     latch::Latch,
+    others,
     requests::Reason,
     rescue::Rescue,
     watch::{Listing, Taken, WatchEvent, Watcher},
@@ -56,6 +57,10 @@ pub async fn load(cluster: &Cluster, spawn: Spawn<'_>) {
         .opened()
         .await;
 
+    for wanted in &cluster.installation.objects {
+        let watch = others::follow(cluster.clone(), wanted.clone());
+        spawn(&format!("the watch of {wanted}"), watch.boxed());
+    }
     // Which ConfigMaps are worth keeping follows from these.
     let mut first_lists = Vec::new();
     for kind in cluster.installation.workload_kinds() {
@@ -157,6 +162,7 @@ impl Mirror {
                     .history
                     .outliving(&namespace.meta.name, Timestamp::now());
                 self.rescue.add(copies);
+                self.cluster.edits.set_closing(&namespace.meta.name, true);
             }
             object => cache.world_mut().store(object),
         }
@@ -199,6 +205,10 @@ impl Mirror {
             &config_map,
         );
 
+        if config_maps::is_wanted(&cache.world().inventory, &config_map) {
+            // It keeps these, which spares reading it for the graph under the lock that reviews wait on.
+            config_map.named_services();
+        }
         let inventory = &mut cache.world_mut().inventory;
         if !config_map.is_copy() {
             inventory.insert(Object::Neighbour(Neighbour::config_map(namespace, name)));
@@ -232,6 +242,9 @@ impl Mirror {
         let workload = WorkloadKind::named(kind)
             .and_then(|known| world.inventory.workload(&target(known.kind)).cloned());
         world.forget(kind, namespace, name);
+        if kind == "Namespace" {
+            self.cluster.edits.set_closing(name, false);
+        }
         if kind == "ConfigMap" {
             copies.forget(&target(Kind::ConfigMap));
         }

@@ -25,6 +25,7 @@ pub mod logs;
 pub mod metrics;
 pub mod mirror;
 pub mod notes;
+pub mod others;
 mod permanence;
 pub mod pods;
 pub mod records;
@@ -50,6 +51,7 @@ use self::{
     leadership::Leadership,
     metrics::Metrics,
     notes::Notes,
+    others::RecentEdits,
     records::Records,
     requests::{Request, Requests},
 };
@@ -65,6 +67,7 @@ pub struct Cluster {
     pub requests: Requests,
     pub cache: Arc<Cache>,
     pub notes: Arc<Notes>,
+    pub edits: Arc<RecentEdits>,
     pub chores: Arc<Chores>,
     pub records: Records,
     pub copies: Arc<Copies>,
@@ -100,6 +103,7 @@ impl Cluster {
             requests,
             cache,
             notes: Arc::new(notes),
+            edits: Arc::default(),
             chores,
             records,
             copies: Arc::new(copies),

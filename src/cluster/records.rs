@@ -20,7 +20,7 @@ use super::{
 use crate::{
     api::{DeploymentExperience, Record, Text},
     history::Write,
-    json::Nested,
+    json::merge_patch,
     panics::Panicked,
 };
 
@@ -127,30 +127,11 @@ async fn patch(client: &Client, old: &Record, new: &Record) -> kube::Result<Opti
 
 /// The fields of a record's spec that differ.
 fn changed_fields(before: &Record, after: &Record) -> Map<String, Json> {
-    difference(&json!(before.spec), &json!(after.spec))
+    merge_patch(&json!(before.spec), &json!(after.spec))
 }
 
 fn overlap(ours: &Map<String, Json>, theirs: &Map<String, Json>) -> bool {
     ours.keys().any(|field| theirs.contains_key(field))
-}
-
-/// The JSON merge patch that turns one object into another.
-fn difference(before: &Json, after: &Json) -> Map<String, Json> {
-    let mut patch = Map::new();
-    let objects = [before, after].into_iter().filter_map(Json::as_object);
-    for field in objects.flat_map(Map::keys) {
-        let (old, new) = (before.at(&[field]), after.at(&[field]));
-        if old == new || patch.contains_key(field) {
-            continue;
-        }
-        let value = if old.is_object() && new.is_object() {
-            difference(old, new).into()
-        } else {
-            new.clone()
-        };
-        patch.insert(field.clone(), value);
-    }
-    patch
 }
 
 /// The operator's writer of records.
@@ -296,7 +277,7 @@ mod tests {
             json!({"outcome": {"result": "Pending", "doubt": "Other"}, "blame": {}, "lesson": "x"});
         let after = json!({"outcome": {"result": "Failed", "doubt": "Other"}, "lesson": "x"});
         assert_eq!(
-            Json::from(difference(&before, &after)),
+            Json::from(merge_patch(&before, &after)),
             json!({"outcome": {"result": "Failed"}, "blame": null})
         );
     }

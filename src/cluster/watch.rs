@@ -77,6 +77,8 @@ pub struct Watcher {
     client: kube::Client,
     chores: Arc<Chores>,
     metrics: Arc<Metrics>,
+    /// What the metrics call the watch, if not by its kind.
+    name: Option<String>,
 }
 
 impl Watcher {
@@ -85,7 +87,13 @@ impl Watcher {
             client: cluster.client.clone(),
             chores: cluster.chores.clone(),
             metrics: cluster.metrics.clone(),
+            name: None,
         }
+    }
+
+    pub fn named(self, name: String) -> Self {
+        let name = Some(name);
+        Self { name, ..self }
     }
 
     /// Runs for ever.
@@ -96,7 +104,9 @@ impl Watcher {
         on_listing: impl Fn(Listing),
         apply: impl FnMut(WatchEvent<T>) -> Taken + Send,
     ) {
-        let health = self.metrics.watch(&resource.kind);
+        let health = self
+            .metrics
+            .watch(self.name.as_ref().unwrap_or(&resource.kind));
         let mut events = pin!(watcher(api::<T>(&self.client, None, resource), config));
         let mut intake = Intake {
             watcher: self,

@@ -9,6 +9,7 @@ use kube::{
 use crate::{
     api::{Kind, Text, names},
     cluster::kinds,
+    objects::ObjectResource,
 };
 
 /// What the chart says on the operator's Service.
@@ -21,6 +22,7 @@ pub struct Installation {
     pub trusted_clusters: Vec<Text>,
     pub excluded_namespaces: Vec<Text>,
     pub kinds: Vec<Kind>,
+    pub objects: Vec<ObjectResource>,
     pub shares_logs: bool,
     pub has_signals: bool,
     pub may_roll_back: bool,
@@ -60,6 +62,11 @@ impl Installation {
             kinds: value(names::KINDS)?
                 .split(',')
                 .filter_map(|kind| kind.parse().ok())
+                .collect(),
+            objects: value(names::OBJECTS)
+                .unwrap_or_default()
+                .split(',')
+                .filter_map(|resource| resource.parse().ok())
                 .collect(),
             shares_logs: value(names::SHARE_LOGS) == Some("true"),
             has_signals: value(names::SIGNALS) == Some("true"),

@@ -70,6 +70,8 @@ pub struct Review {
     pub recovered: usize,
     pub median_recovery: Option<Elapsed>,
     pub longest_recovery: Option<Elapsed>,
+    /// The changes after which a dependent failed, each with the first such harm as its reason.
+    pub concerns: Vec<Entry>,
     pub failures_without_lesson: Vec<Entry>,
     /// Workloads of which some records are missing, as after pruning. The counts may be too low.
     pub incomplete: Vec<Target>,
@@ -101,7 +103,7 @@ pub struct Entry {
     pub change: Text,
     pub result: String,
     pub by: Option<Text>,
-    /// Of an override.
+    /// Of an override or a concern.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<Text>,
 }
@@ -220,6 +222,12 @@ impl Review {
         self.rollbacks +=
             usize::from(is_automatic || (spec.outcome.undone_at.is_some() && !record.is_undo()));
         self.automatic_rollbacks += usize::from(is_automatic);
+        if let Some(concern) = spec.concerns.first().filter(|_| spec.dismissed.is_none()) {
+            self.concerns.push(Entry {
+                reason: Some(concern.sentence(&record.namespace).into()),
+                ..Entry::of(record)
+            });
+        }
         if record.symptom().is_some() && spec.lesson.is_none() && spec.dismissed.is_none() {
             self.failures_without_lesson.push(Entry::of(record));
         }
@@ -267,6 +275,10 @@ impl Review {
                 unexplained,
             ),
         ];
+        if !self.concerns.is_empty() {
+            let heading = counted(self.concerns.len(), "change") + " raised a concern";
+            sections.push(listed(heading, &self.concerns));
+        }
         if !self.not_reviewed.is_empty() {
             let heading = counted(self.not_reviewed.len(), "repeat")
                 + " of a failure that the gate did not review";

@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use crate::{
     api::{Change, Record, Target, Verdict},
     blame::{
-        Strength, blamed, circumstances, direction, is_named_by_person, newer_image_may_fix,
-        strength,
+        Strength, blamed, circumstances, dependencies_in_doubt, direction, is_named_by_person,
+        newer_image_may_fix, standing_concern, strength,
     },
     change::{State, Transition},
     history::{History, Relation, brief},
@@ -63,7 +63,7 @@ pub fn today(
                 .into()
         };
         let after = before.supposing(&changes).into();
-        let judgement = judge(transition(before, after), Vec::new(), history, now);
+        let judgement = judge(transition(before, after), None, history, now);
         if !judgement.verdict.is_risky() {
             return None;
         }
@@ -119,6 +119,9 @@ pub fn of(record: &Record, now: Timestamp) -> String {
     let (values, target) = (blamed_values(record), record.target());
     let subject = format!("A change to {target} that brings {values}");
     match strength(record, now) {
+        Strength::Nothing if standing_concern(record, now).is_some() => {
+            format!("A repeat of this change to {target} gets a warning, for its concern.")
+        }
         Strength::Nothing => "This record holds nothing.".into(),
         Strength::Warns(weakness) => format!("{subject} gets only a warning, because {weakness}."),
         Strength::HoldsElsewhere => format!(
@@ -130,6 +133,10 @@ pub fn of(record: &Record, now: Timestamp) -> String {
         Strength::Holds if let [checksum, ..] = circumstances(record).as_slice() => format!(
             "{subject} is held only while {} is as it was then. If the change was the cause, name the setting with --blame.",
             checksum.name
+        ),
+        Strength::Holds if let [first, ..] = dependencies_in_doubt(record) => format!(
+            "{subject} may get only a warning, because {} at the time. If the change was the cause, name the setting with --blame.",
+            first.sentence(&record.namespace)
         ),
         Strength::Holds if blamed(record).len() > 1 => {
             format!(

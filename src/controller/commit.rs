@@ -20,21 +20,34 @@ impl Controller {
     ) -> Result<(), WriteError> {
         self.cluster.records.commit(writes, Sender::Leader).await?;
         let uid = workload.and_then(|workload| workload.meta.uid.as_ref());
+        let other = self.cluster.cache.world().inventory.other(target).cloned();
+        let client = &self.cluster.client;
         for write in writes {
-            for (reason, message) in events_about(write) {
-                events::warn(
-                    &self.cluster.client,
-                    target,
-                    uid,
-                    reason,
-                    &write.new.name,
-                    &message,
-                )
-                .await;
+            let name = &write.new.name;
+            for (reason, message) in events_about(write).into_iter().chain(new_concern(write)) {
+                match &other {
+                    Some(other) => {
+                        events::warn_of_other(client, other, reason, name, &message).await
+                    }
+                    None => events::warn(client, target, uid, reason, name, &message).await,
+                }
             }
         }
         Ok(())
     }
+}
+
+/// One Event tells of a change's first concern.
+fn new_concern(Write { old, new }: &Write) -> Option<(&'static str, String)> {
+    let concern = new.spec.concerns.first()?;
+    let is_first = old.as_ref().is_none_or(|old| old.spec.concerns.is_empty());
+    let (change, harm) = (new.title(), concern.sentence(&new.namespace));
+    is_first.then(|| {
+        (
+            "ChangeConcern",
+            format!("{change}: {harm}. See {}.", new.name),
+        )
+    })
 }
 
 /// The reason and the message of each Event that a write calls for.

@@ -110,7 +110,8 @@ impl Controller {
         }
         let Some(meta) = meta else { return Ok(()) };
         self.announce(object, &meta, risky.as_ref()).await;
-        if self.config.annotates {
+        // Precedent has no right to write to the chart's `objects`.
+        if self.config.annotates && !object.kind.is_other_object() {
             self.annotate(object, &meta, risky.as_ref()).await?;
         }
         Ok(())
@@ -189,6 +190,7 @@ fn cached_meta(world: &World, object: &Target) -> Option<Meta> {
     let inventory = &world.inventory;
     let meta = match object.kind {
         Kind::ConfigMap => &inventory.config_map(&object.namespace, &object.name)?.meta,
+        Kind::Service | Kind::Other(_) => &inventory.other(object)?.meta,
         _ => &inventory.workload(object)?.meta,
     };
     Some(meta.clone())

@@ -151,15 +151,19 @@ impl Controller {
         target: &Target,
         pods: Option<&Pods>,
     ) -> Option<Duration> {
-        if !self.cluster.installation.kinds.contains(&target.kind) {
+        let Cluster {
+            chores,
+            installation,
+            ..
+        } = &self.cluster;
+        let looked = if installation.kinds.contains(&target.kind) {
+            chores.attempt(chore, self.reconcile(target, pods)).await
+        } else if !target.kind.is_workload() && pods.is_some() {
+            chores.attempt(chore, self.reconcile_object(target)).await
+        } else {
             return None;
-        }
-        match self
-            .cluster
-            .chores
-            .attempt(chore, self.reconcile(target, pods))
-            .await
-        {
+        };
+        match looked {
             Ok(due) => due.map(time_until),
             Err(stalled) => Some(stalled.ask_again),
         }
@@ -209,7 +213,7 @@ impl Controller {
         }
     }
 
-    /// Asks for a look at every workload, including those that were deleted with a record still pending.
+    /// Asks for a look at every workload, and at each other object whose records the last leader may have left unfinished.
     fn enqueue_all(&self) {
         let world = self.cluster.cache.world();
         for namespace in world.inventory.namespaces() {
@@ -221,6 +225,13 @@ impl Controller {
             if record.result() == OutcomeResult::Pending {
                 self.cluster.requests.enqueue(record.target());
             }
+            for cause in record.possible_causes() {
+                self.cluster.requests.enqueue(cause.target.clone());
+            }
+        }
+        drop(world);
+        for object in self.cluster.edits.objects() {
+            self.cluster.requests.enqueue(object);
         }
     }
 }

@@ -8,7 +8,7 @@ use super::{Controller, look::Look};
 use crate::{
     api::Target,
     change::{Snapshot, Transition},
-    cluster::{config_maps, kinds, pods::Pods, records::WriteError},
+    cluster::{Cluster, config_maps, kinds, pods::Pods, records::WriteError},
     objects::Workload,
     panics,
     recorder::{
@@ -47,6 +47,20 @@ impl Controller {
         let world = self.cluster.cache.world();
         recorder.follow(&world.history, target, Some((snapshot, &transition.after)));
         Ok(None)
+    }
+
+    /// The leader's look at an object that has no pods.
+    pub(super) async fn reconcile_object(&self, target: &Target) -> Result<NextLook, WriteError> {
+        let Cluster { cache, edits, .. } = &self.cluster;
+        let began = Timestamp::now();
+        let output = self.step(target, Input::Object(&edits.of(target)));
+        // At the cap, the objects that have records keep theirs up to date, and no other gets any.
+        let has_room = !cache.is_full() || cache.world().history.latest(target).is_some();
+        if has_room {
+            self.commit(target, &output.writes, None).await?;
+        }
+        edits.acknowledge(target, began);
+        Ok(output.look_again)
     }
 
     fn live_workload(&self, target: &Target) -> Option<Arc<Workload>> {

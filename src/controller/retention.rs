@@ -21,6 +21,7 @@ impl Controller {
         loop {
             self.prune().await;
             self.cluster.chores.count_stalls();
+            self.cluster.edits.forget_old(Timestamp::now());
             tokio::time::sleep(PERIOD).await;
         }
     }
@@ -70,7 +71,8 @@ impl Controller {
         let now = Timestamp::now();
         let exists = |target: &Target| match target.kind {
             Kind::ConfigMap => inventory.has_config_map(target),
-            // Nothing says whether a workload is gone if its kind is not watched.
+            kind if inventory.other_kinds.contains(&kind) => inventory.other(target).is_some(),
+            // Nothing says whether an object is gone if its kind is not watched.
             kind if !self.cluster.installation.kinds.contains(&kind) => true,
             _ => inventory.workload(target).is_some(),
         };

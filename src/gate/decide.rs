@@ -20,6 +20,7 @@ use crate::{
     change::{Bundle, Intent},
     history::Mode,
     judge::{Assessment, Override, assess},
+    neighbours::Neighbours,
     objects::{Meta, NeighbourKey, Tool},
 };
 
@@ -129,6 +130,7 @@ impl Gate {
             review,
             assessment,
             bundle,
+            world,
             ..
         } = admission;
         let (live, _) = bundle.meta(&assessment.object);
@@ -138,7 +140,13 @@ impl Gate {
         } else {
             OverrideForm::Manifest
         };
-        let mut denial = message::denial(assessment, form, self.installation.help.as_deref());
+        let dependents = assessment.dependents(Neighbours::of(world));
+        let mut denial = message::denial(
+            assessment,
+            &dependents,
+            form,
+            self.installation.help.as_deref(),
+        );
         if review.is_dry_run && review.tool() == Some(Tool::Flux) {
             denial.push_str(message::OF_FLUX_DRY_RUN);
         }
@@ -165,10 +173,17 @@ fn add_edit(bundle: &mut Bundle<'_>, objects: &Objects) -> Option<Target> {
             }
             bundle.config_maps.insert(target, edit.clone());
         }
-        Objects::Service(edit) => {
+        Objects::Service(edit, listed) => {
+            let target = edit.either()?.target();
             bundle
-                .services
-                .insert(edit.either()?.target(), edit.clone());
+                .others
+                .extend(listed.clone().map(|listed| (target.clone(), listed)));
+            bundle.services.insert(target, edit.clone());
+        }
+        Objects::Listed(edit) => {
+            bundle
+                .others
+                .insert(edit.either()?.target.clone(), edit.clone());
         }
         Objects::Other => return None,
     }

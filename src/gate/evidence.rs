@@ -95,16 +95,18 @@ fn comparisons(cited: &[&Finding], namespace: &str) -> Vec<Line> {
 /// The lines that quote the records' own text.
 fn quotations(records: &[&Record], namespace: &str) -> Vec<Line> {
     let mut lines = Vec::new();
-    if let Some(figures) = records.iter().find_map(|record| worsened_metric(record)) {
+    if let Some(figures) = records.iter().find_map(|record| seen_outside_pods(record)) {
         lines.push(("seen", figures.to_string()));
     }
     // Another namespace's logs are not for this one's users to read.
-    let has_own_logs =
-        |record: &Record| record.namespace == namespace && !record.spec.outcome.logs.is_empty();
-    if let Some(record) = records.iter().find(|record| has_own_logs(record)) {
-        for line in record.spec.outcome.logs.iter().take(MOST_LOG_LINES) {
-            lines.push(("log", line.to_string()));
-        }
+    let own = records
+        .iter()
+        .filter(|record| record.namespace == namespace);
+    let logs = own
+        .map(|record| record.spec.last_words())
+        .find(|logs| !logs.is_empty());
+    for line in logs.unwrap_or_default().iter().take(MOST_LOG_LINES) {
+        lines.push(("log", line.to_string()));
     }
     let fixes = tried_fixes(records);
     if !fixes.is_empty() {
@@ -119,9 +121,12 @@ fn quotations(records: &[&Record], namespace: &str) -> Vec<Line> {
     lines
 }
 
-fn worsened_metric(record: &Record) -> Option<&Text> {
+fn seen_outside_pods(record: &Record) -> Option<&Text> {
     let outcome = &record.spec.outcome;
-    if outcome.symptom == Some(Symptom::Degraded) {
+    if matches!(
+        outcome.symptom,
+        Some(Symptom::Degraded | Symptom::BrokeDependent)
+    ) {
         outcome.detail.as_ref()
     } else {
         None

@@ -7,10 +7,12 @@ use super::evidence::{Comparison, Line, WIDTH};
 use crate::{
     api::{Target, Verdict, names},
     judge::{Assessment, Finding, Override, Rule, consumers::Consumer, safe_step, shared_suspect},
+    neighbours::Link,
     redact, text,
 };
 
 const MOST_CONSUMERS: usize = 3;
+const MOST_DEPENDENTS: usize = 5;
 const MOST_FORESEEN: usize = 4;
 
 /// The Kustomization's status is the only place where a Flux user will see the denial.
@@ -29,9 +31,17 @@ pub enum OverrideForm {
 }
 
 /// The safe step comes first, and the way round last. `help` is the chart's own line.
-pub fn denial(assessment: &Assessment, form: OverrideForm, help: Option<&str>) -> String {
+pub fn denial(
+    assessment: &Assessment,
+    dependents: &[Link],
+    form: OverrideForm,
+    help: Option<&str>,
+) -> String {
     let object = &assessment.object;
     let mut lines = evidence(assessment);
+    if let Some(names) = named_dependents(dependents, &object.namespace) {
+        lines.push(("affects", text::clipped(&names, WIDTH)));
+    }
     if let Some(finding) = assessment.decisive() {
         lines.extend(stored_edits(finding));
     }
@@ -50,6 +60,17 @@ pub fn denial(assessment: &Assessment, form: OverrideForm, help: Option<&str>) -
     }
     let token = assessment.token.as_deref().unwrap_or_default();
     format!("{message}\n  {}", way_round(object, token, form))
+}
+
+/// As in "deploy/api, deploy/web (through deploy/api) and 3 more".
+pub fn named_dependents(dependents: &[Link], namespace: &str) -> Option<String> {
+    let named = dependents.iter().take(MOST_DEPENDENTS);
+    let names: Vec<_> = named.map(|link| link.as_seen_from(namespace)).collect();
+    match (names.join(", "), dependents.len() - names.len()) {
+        (names, _) if names.is_empty() => None,
+        (names, 0) => Some(names),
+        (names, more) => Some(format!("{names} and {more} more")),
+    }
 }
 
 /// The part of the failed change that a ConfigMap has already brought, and how to take it out again.

@@ -15,11 +15,8 @@ use crate::{
     history::{World, describe, summarise_by},
     judge::{Assessment, HIGHEST_WARNING, Override},
     objects::Meta,
-    recorder::{Author, DENIAL_PRECISION, Note, held_name, held_record},
+    recorder::{Author, DENIAL_PRECISION, MOST_EDITS_AN_HOUR, Note, held_name, held_record},
 };
-
-/// Nobody deploys more often than this.
-const MOST_EDITS_AN_HOUR: usize = 10;
 
 /// A review that has been judged, and what the gate does with it.
 pub struct Admission<'a> {
@@ -34,8 +31,9 @@ pub struct Admission<'a> {
 impl Admission<'_> {
     pub fn leave_notes(&self, notes: &Notes, cache: &Cache) {
         let object = &self.assessment.object;
-        let (live, Some(proposed)) = self.bundle.meta(object) else {
-            return;
+        let (live, proposed) = self.bundle.meta(object);
+        let Some(proposed) = proposed else {
+            return self.leave_author_of_other(notes);
         };
         if self.action == Action::Deny {
             if !cache.is_full()
@@ -53,10 +51,34 @@ impl Admission<'_> {
             let user = self.review.user.clone();
             notes.leave(object, Note::Overrode { given, user });
         }
+        if object.kind.is_other_object() {
+            return self.leave_author_of_other(notes);
+        }
         for judgement in &self.assessment.judgements {
             if let Some(note) = self.change_note(&judgement.transition, cache) {
                 notes.leave(&judgement.transition.target, note);
             }
+        }
+    }
+
+    /// Says who edited or deleted one of the chart's `objects`. Its record comes from the watch.
+    fn leave_author_of_other(&self, notes: &Notes) {
+        let Assessment {
+            object,
+            own_transition,
+            ..
+        } = &self.assessment;
+        if let Some(transition) = own_transition
+            && let Some(first) = transition.changes.first()
+            && object.kind.is_other_object()
+            && !transition.is_owned
+        {
+            let note = Note::Changed {
+                after: transition.after.digest(),
+                first: Some(Box::new(first.clone())),
+                author: self.author(),
+            };
+            notes.leave(object, note);
         }
     }
 

@@ -7,14 +7,16 @@ use serde_json::value::RawValue;
 
 use super::unjudged::Unjudged;
 use crate::{
-    api::Text,
+    api::{Kind, Text},
     change::Edit,
     json::or_default,
-    objects::{ConfigMap, Meta, Service, Tool, Workload, WorkloadKind, workload::Manifest},
+    objects::{
+        ConfigMap, Meta, OtherObject, Service, Tool, Workload, WorkloadKind, workload::Manifest,
+    },
 };
 
 /// A template is read into a tree that may be a hundred times its size.
-const LARGEST_WORKLOAD: usize = 1 << 20;
+const LARGEST_OBJECT: usize = 1 << 20;
 
 pub struct Review {
     pub uid: Text,
@@ -28,7 +30,9 @@ pub struct Review {
 pub enum Objects {
     Workload(Edit<Workload>),
     ConfigMap(Edit<ConfigMap>),
-    Service(Edit<Service>),
+    /// A Service is also read as one of the chart's `objects`, if it is among them.
+    Service(Edit<Service>, Option<Edit<OtherObject>>),
+    Listed(Edit<OtherObject>),
     Other,
 }
 
@@ -55,10 +59,11 @@ struct Request<T> {
     old_object: Option<T>,
 }
 
-/// The one field that is read from each of `kind`, `userInfo` and `options`.
+/// The few fields that are read from `kind`, `userInfo` and `options`.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Fields {
+    group: Text,
     kind: Text,
     username: Text,
     field_manager: Text,
@@ -69,13 +74,16 @@ fn read<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T, Unjudged> {
 }
 
 impl<T> Request<T> {
-    /// The kind of the object that is written. A write to a subresource, such as `scale` or `status`, has none.
-    fn written_kind(&self) -> Option<&str> {
-        self.sub_resource.is_empty().then_some(&self.kind.kind)
+    /// The group and the kind of the object that is written. A write to a subresource, such as `scale`, has none.
+    fn written_kind(&self) -> Option<(&str, &str)> {
+        self.sub_resource
+            .is_empty()
+            .then_some((&self.kind.group, &self.kind.kind))
     }
 
     fn workload_kind(&self) -> Option<&'static WorkloadKind> {
-        WorkloadKind::named(self.written_kind()?)
+        let (group, kind) = self.written_kind()?;
+        WorkloadKind::named(kind).filter(|known| group.is_empty() || group == known.resource.group)
     }
 
     /// Reads the old and the new object, and puts each in the request's namespace.
@@ -110,7 +118,24 @@ impl<T> Request<T> {
 }
 
 impl Request<&RawValue> {
-    fn take_objects(&mut self) -> Result<Objects, Unjudged> {
+    fn listed_edit(&self, kind: Kind) -> Result<Edit<OtherObject>, Unjudged> {
+        let read_one = |raw: &RawValue| {
+            if raw.get().len() > LARGEST_OBJECT {
+                return Err(Unjudged::LargeObject { kind: kind.name() });
+            }
+            let object = OtherObject::read(kind, &self.namespace, read(raw.get())?);
+            object.map(Arc::new).map_err(Unjudged::Malformed)
+        };
+        Ok(Edit {
+            before: self.old_object.map(read_one).transpose()?,
+            after: self.object.map(read_one).transpose()?,
+        })
+    }
+
+    fn take_objects(
+        &mut self,
+        listed: impl Fn(&str, &str) -> Option<Kind>,
+    ) -> Result<Objects, Unjudged> {
         if let Some(kind) = self.workload_kind() {
             let edit = self.take_edit(
                 |raw| read_large_workload(kind, raw),
@@ -118,20 +143,24 @@ impl Request<&RawValue> {
             );
             return edit.map(Objects::Workload);
         }
+        let kind = self
+            .written_kind()
+            .and_then(|(group, kind)| listed(group, kind));
+        let other = kind.map(|kind| self.listed_edit(kind)).transpose()?;
         match self.written_kind() {
-            Some("ConfigMap") => self
+            Some(("", "ConfigMap")) => self
                 .take_edit(
                     |raw| read::<ConfigMap>(raw.get()),
                     |config_map| &mut config_map.meta,
                 )
                 .map(Objects::ConfigMap),
-            Some("Service") => self
+            Some(("", "Service")) => self
                 .take_edit(
                     |raw| read::<Service>(raw.get()),
                     |service| &mut service.meta,
                 )
-                .map(Objects::Service),
-            _ => Ok(Objects::Other),
+                .map(|edit| Objects::Service(edit, other)),
+            _ => Ok(other.map_or(Objects::Other, Objects::Listed)),
         }
     }
 }
@@ -142,8 +171,8 @@ fn read_workload(kind: &'static WorkloadKind, manifest: Manifest) -> Result<Work
 }
 
 fn read_large_workload(kind: &'static WorkloadKind, raw: &RawValue) -> Result<Workload, Unjudged> {
-    if raw.get().len() > LARGEST_WORKLOAD {
-        return Err(Unjudged::LargeWorkload {
+    if raw.get().len() > LARGEST_OBJECT {
+        return Err(Unjudged::LargeObject {
             kind: kind.resource.kind,
         });
     }
@@ -151,10 +180,14 @@ fn read_large_workload(kind: &'static WorkloadKind, raw: &RawValue) -> Result<Wo
 }
 
 impl Review {
-    pub fn parse(body: &[u8]) -> Result<Self, Unjudged> {
+    /// `listed` gives the kind of a group and a name, if it is among the chart's `objects`.
+    pub fn parse(
+        body: &[u8],
+        listed: impl Fn(&str, &str) -> Option<Kind>,
+    ) -> Result<Self, Unjudged> {
         let json = str::from_utf8(body).map_err(|_| Unjudged::NotUtf8)?;
         // Most reviews are of workloads, and most of their bytes are `managedFields`. One pass skips those only once.
-        if json.len() <= LARGEST_WORKLOAD
+        if json.len() <= LARGEST_OBJECT
             && let Ok(Envelope::<Manifest> { mut request }) = read(json)
             && let Some(kind) = request.workload_kind()
         {
@@ -165,7 +198,7 @@ impl Review {
             return Ok(request.into_review(Objects::Workload(edit)));
         }
         let Envelope::<&RawValue> { mut request } = read(json)?;
-        let objects = request.take_objects()?;
+        let objects = request.take_objects(listed)?;
         Ok(request.into_review(objects))
     }
 

@@ -20,7 +20,7 @@ pub enum Unjudged {
     #[error("it has no object")]
     NoObject,
     #[error("the {kind} is larger than 1 MiB")]
-    LargeWorkload { kind: &'static str },
+    LargeObject { kind: &'static str },
     #[error("its ConfigMaps could not be read")]
     ConfigMapsUnread,
     #[error("it took too long")]

@@ -97,7 +97,9 @@ impl Draft {
         rollout.checksums = self.checksums(untested_checksums, transition);
         if let Some(failure) = mended {
             rollout.mends = Some(failure.name.clone());
-            rollout.inherits = lineage::inherited(failure, transition);
+            // Pods that passed their soak with a fault, and are well with it now, can also start with it.
+            let is_dormant = context.was_well && failure.passed_soak() && failure.has_failed_pods();
+            rollout.inherits = lineage::inherited(failure, transition).filter(|_| !is_dormant);
         }
         let reversed = self.reversed_by(transition, context);
         rollout.reverses = reversed.iter().map(|record| record.name.clone()).collect();
@@ -158,6 +160,23 @@ impl Draft {
             rollout,
             unchanged(transition, summary, scopes, now),
         ))
+    }
+
+    /// Begins the record of a workload that is well again, after a failure that keeps its own record.
+    pub fn recovery(
+        &mut self,
+        transition: &Transition,
+        scopes: &Scopes,
+        at: Timestamp,
+    ) -> Option<Arc<Record>> {
+        let rollout = Rollout {
+            trigger: Trigger::Restarted,
+            before: Some(self.latest()?.rollout()?.after.clone()),
+            after: transition.after.fingerprint(),
+            ..Rollout::default()
+        };
+        let spec = unchanged(transition, "recovered", scopes, at);
+        Some(self.append(transition, rollout, spec))
     }
 
     /// The name follows from the record before and the new state, so two writers of one rollout make one record.

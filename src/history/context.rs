@@ -12,6 +12,8 @@ pub struct Context<'a> {
     pub scopes: &'a Scopes,
     /// How the pods were failing before the change, though no record says so.
     pub failing_with: Option<Symptom>,
+    /// The pods had been healthy for a while when the change was made, whatever their record says.
+    pub was_well: bool,
     pub known_by: &'a dyn Fn(&Record) -> KnownBy,
 }
 

@@ -8,7 +8,7 @@ use std::{
 
 use super::{Slot, prose};
 use crate::{
-    api::{Change, Record, Text},
+    api::{Change, Record, Target, Text},
     blame::{blamed, canonical, direction, values_run},
     model::{Path, image},
 };
@@ -58,6 +58,17 @@ pub enum Term<'a> {
     /// Blames something in this file, variable or command line, and may spell it otherwise than today's reader.
     BlamedOrigin(Reach<'a>, Path),
     RanWell(Reach<'a>, &'a Path, Option<Text>),
+    /// Brought the setting to this value, and has a concern.
+    Concern(Reach<'a>, &'a Path, Option<Text>),
+    AnyConcern,
+    /// Is a failure that a change to this object may have caused.
+    HarmedBy(&'a Target),
+    /// Is of a change to another object, which reaches this workload.
+    Affects(&'a Target),
+    /// The same, for every workload in this namespace.
+    AffectsAll(&'a str),
+    /// Is in this namespace.
+    In(&'a str),
     /// Has this stem in its prose.
     Word(&'a str),
     /// Has any prose.
@@ -103,6 +114,7 @@ impl Index {
         let mut terms = Vec::new();
         add_blame(record, &mut terms);
         add_success(record, &mut terms);
+        add_neighbours(record, &mut terms);
         add_prose(record, &mut terms);
         let millisecond = Reverse(record.spec.changed_at.as_millisecond());
         let tie = u32::try_from(hash((&record.namespace, &record.name)) >> 32).unwrap_or_default();
@@ -180,6 +192,36 @@ fn add_success(record: &Record, terms: &mut Vec<u64>) {
     for ran in values_run(record) {
         for reach in Reach::of_record(record) {
             terms.push(hash(Term::RanWell(reach, &ran.setting, canonical(&ran))));
+        }
+    }
+}
+
+fn add_neighbours(record: &Record, terms: &mut Vec<u64>) {
+    let spec = &record.spec;
+    terms.push(hash(Term::In(&record.namespace)));
+    if !spec.concerns.is_empty() {
+        terms.push(hash(Term::AnyConcern));
+        for change in &spec.changes {
+            for reach in Reach::of_record(record) {
+                terms.push(hash(Term::Concern(
+                    reach,
+                    &change.setting,
+                    canonical(change),
+                )));
+            }
+        }
+    }
+    // Another cluster's objects have the same names as this one's.
+    if !record.is_rollout() {
+        return;
+    }
+    let causes = record.possible_causes();
+    terms.extend(causes.map(|cause| hash(Term::HarmedBy(&cause.target))));
+    if let Some(affects) = &spec.affects {
+        let workloads = affects.workloads.iter();
+        terms.extend(workloads.map(|affected| hash(Term::Affects(&affected.workload))));
+        if affects.whole_namespace {
+            terms.push(hash(Term::AffectsAll(&record.namespace)));
         }
     }
 }

@@ -15,6 +15,7 @@ mod draft;
 mod fixes;
 mod index;
 mod lineage;
+mod neighbours;
 pub mod prose;
 mod prune;
 mod readable;
@@ -35,7 +36,6 @@ pub use begin::describe;
 pub use context::{Context, KnownBy};
 pub use dating::correct_date;
 pub use draft::{Draft, Write};
-use jiff::Timestamp;
 pub use prune::{Retention, Surplus};
 pub use readable::{as_edits, in_words, rank, readable, sort_by_weight, with_container};
 pub use recall::Relation;
@@ -151,22 +151,6 @@ impl History {
         let mut records: Vec<_> = self.records().collect();
         records.sort_unstable_by(|a, b| (order(b), &b.namespace).cmp(&(order(a), &a.namespace)));
         records
-    }
-
-    /// The newest few records of each workload in a namespace, back to a time.
-    pub fn since<'a>(
-        &'a self,
-        namespace: &'a Text,
-        time: Timestamp,
-    ) -> impl Iterator<Item = &'a Arc<Record>> {
-        let timelines = self
-            .timelines
-            .iter()
-            .filter(move |(target, _)| target.namespace == *namespace);
-        timelines.flat_map(move |(_, timeline)| {
-            let newest = timeline.iter().rev().take(20);
-            newest.take_while(move |record| record.spec.changed_at >= time)
-        })
     }
 
     /// All of a workload's records, oldest first.

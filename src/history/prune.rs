@@ -226,6 +226,7 @@ fn is_written_by_person(record: &Record) -> bool {
 
 fn worth(record: &Record, now: Timestamp) -> Worth {
     match record.result() {
+        _ if !record.spec.concerns.is_empty() => Worth::Failure,
         OutcomeResult::Failed => Worth::Failure,
         OutcomeResult::RolledBack if record.age(now) <= ROLLBACKS_WARN_FOR => Worth::Recent,
         OutcomeResult::Held | OutcomeResult::Pending if record.age(now) < A_DAY => Worth::Recent,

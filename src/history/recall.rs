@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// The newest records read from one list. An exact value has a list of its own, so a flood of near ones cannot hide it.
-const MOST_RECALLED: usize = 32;
+pub(super) const MOST_RECALLED: usize = 32;
 /// Other services only warn, and one warning is enough.
 const MOST_FROM_OTHERS: usize = 8;
 
@@ -42,7 +42,7 @@ impl History {
     }
 
     /// The records under a term that may be used in `namespace`, newest first.
-    fn listed<'a>(
+    pub(super) fn listed<'a>(
         &'a self,
         namespace: &'a str,
         term: &Term<'_>,
@@ -126,7 +126,7 @@ impl History {
     }
 }
 
-fn service_of(transition: &Transition) -> impl Iterator<Item = Reach<'_>> + Clone {
+pub(super) fn service_of(transition: &Transition) -> impl Iterator<Item = Reach<'_>> + Clone {
     let Identity { service, app, .. } = &transition.identity;
     Reach::of_service(&transition.target.name, service.as_deref(), app.as_deref())
 }

@@ -33,7 +33,10 @@ pub fn exported(record: &Record) -> Record {
 /// A record as it may go to an outside service. One that was written with kubectl has passed no screen until now.
 pub fn screened(record: &Record) -> ExperienceSpec {
     let mut spec = exported(record).spec;
-    spec.outcome.logs = Box::default();
+    spec.forget_logs();
+    if let Some(rollout) = &mut spec.rollout {
+        rollout.undo_patch = None;
+    }
     spec.notified = Box::default();
     let written = [
         &mut spec.description,

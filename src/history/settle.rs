@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::{Context, Draft, KnownBy, MOST_CHANGES, readable::most_telling, summary::summarise_in};
 use crate::{
     api::{Doubt, Fix, Outcome, OutcomeResult, Record, Symptom, Text},
-    blame::{RECENT, is_excused, net},
+    blame::{RECENT, net, shares_blame},
     outcome::{Conclusion, Evidence, decide},
 };
 
@@ -91,7 +91,7 @@ impl Draft {
         }
     }
 
-    /// What a success taught no longer stands once that change itself has turned out to have failed.
+    /// What a success taught no longer stands once that change itself has turned out to have failed, or to do harm.
     fn withdraw_lessons(&mut self) {
         let is_taught =
             |record: &&Arc<Record>| record.spec.blame.is_some() || record.spec.cleared.is_some();
@@ -123,9 +123,8 @@ impl Draft {
 
     fn has_surely_failed(&self, name: &Text) -> bool {
         self.get(name).is_some_and(|record| {
-            record.symptom().is_some()
-                && record.spec.outcome.doubt.is_none()
-                && record.spec.dismissed.is_none()
+            let has_failed = record.symptom().is_some() && record.spec.outcome.doubt.is_none();
+            (has_failed || record.has_open_concern()) && record.spec.dismissed.is_none()
         })
     }
 
@@ -175,7 +174,7 @@ impl Draft {
 /// A change that fails by its own fault shares the blame with the earlier ones that had not yet run well.
 pub fn give_outcome(record: &mut Record, outcome: Outcome) {
     record.spec.outcome = outcome;
-    if record.symptom().is_none() || record.untested().is_empty() || is_excused(record) {
+    if !shares_blame(record) || record.untested().is_empty() {
         return;
     }
     let changes = net::changes(record);

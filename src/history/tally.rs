@@ -100,7 +100,10 @@ fn key(tenant: Option<&Text>, shared: impl std::hash::Hash) -> u64 {
 
 /// The features that a record counts towards, and whether it counts as undone.
 fn counted(record: &Record) -> (Vec<Feature>, u32) {
-    if !record.result().was_applied() || record.spec.changes.is_empty() || record.is_undo() {
+    let is_change =
+        record.result().was_applied() && !record.spec.changes.is_empty() && !record.is_undo();
+    // A Service often has its workload's name, and its edits say nothing of that workload's.
+    if !is_change || record.spec.target_ref.kind.is_other_object() {
         return (Vec::new(), 0);
     }
     let went_badly = record.result() == OutcomeResult::RolledBack || !blamed(record).is_empty();

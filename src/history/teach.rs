@@ -23,6 +23,9 @@ impl Draft {
         since: Timestamp,
         now: Timestamp,
     ) -> Option<Timestamp> {
+        if success.has_open_concern() {
+            return None;
+        }
         let failures: Vec<Arc<Record>> = self
             .records()
             .skip_while(|record| record.spec.changed_at >= success.spec.changed_at)

@@ -1,6 +1,6 @@
 //! YAML and JSON manifests, from files, folders, lists and pipes.
 
-use std::path::Path;
+use std::{path::Path, sync::Arc};
 
 use anyhow::{Result, anyhow, bail};
 use serde_json::Value as Json;
@@ -9,9 +9,9 @@ use serde_saphyr::Spanned;
 use super::{Lines, Place, dates, display, extension, files_in, read_text};
 use crate::{
     Map,
-    api::{ExperienceSpec, OutcomeResult, Symptom, Target},
+    api::{ExperienceSpec, Kind, OutcomeResult, Symptom, Target},
     json::Nested,
-    objects::{Object, ObjectError, WorkloadKind},
+    objects::{Object, ObjectError, OtherObject, WorkloadKind},
     redact,
 };
 
@@ -22,6 +22,8 @@ pub struct Manifests {
     pub strays: Vec<Place>,
     /// The workloads and ConfigMaps as they were written.
     pub written: Map<Target, Json>,
+    /// The objects that may be among the chart's `objects`, read as such.
+    pub others: Vec<(Arc<OtherObject>, Place)>,
     /// The files that have nothing in them, as after a command that failed.
     pub blank: Vec<String>,
     /// What a record says that is not understood, and so counts for nothing.
@@ -58,6 +60,9 @@ impl Manifests {
                 .is_some_and(|kind| kind == "ConfigMap" || WorkloadKind::named(kind).is_some());
             let written = is_judged.then(|| manifest.clone());
             let unknown_field = unknown_field(&manifest);
+            let other = as_other(&manifest, namespace);
+            self.others
+                .extend(other.map(|other| (Arc::new(other), place.clone())));
             match read_object(manifest, namespace) {
                 Ok(object) => {
                     let unknown = unknown_field.or_else(|| unknown_word(&object));
@@ -79,6 +84,22 @@ impl Manifests {
         }
         Ok(())
     }
+}
+
+fn as_other(manifest: &Json, namespace: &str) -> Option<OtherObject> {
+    let api_version = manifest.at(&["apiVersion"]).as_str()?;
+    let group = api_version.split_once('/').map_or("", |(group, _)| group);
+    let kind = Kind::of(group, manifest.at(&["kind"]).as_str()?);
+    let is_never_listed =
+        group == "precedent.dev" || matches!(kind.short(), "secret" | "namespace");
+    if !kind.is_other_object() || is_never_listed {
+        return None;
+    }
+    let own = manifest
+        .at(&["metadata", "namespace"])
+        .as_str()
+        .filter(|own| !own.is_empty());
+    OtherObject::read(kind, &own.unwrap_or(namespace).into(), manifest.clone()).ok()
 }
 
 /// A later release may have written it, so it is no error. But more often it is mistyped.

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::{Assessment, Finding, Match, Rule, consumers::Consumer, plans};
 use crate::{
-    api::{Effect, Kind, OutcomeResult, Record, Verdict},
+    api::{Effect, OutcomeResult, Record, Verdict},
     history::{History, Relation, summarise},
     model::Value,
     text::{drop_repeats, shell_word},
@@ -30,7 +30,7 @@ pub fn advise(assessment: &Assessment, history: &History) -> Advice {
     let mut advice = Advice::default();
     let is_harmless_deletion = assessment.is_deletion && assessment.consumers.is_empty();
     if assessment.verdict == Verdict::Proceed
-        || assessment.object.kind == Kind::Service
+        || assessment.object.kind.is_other_object()
         || is_harmless_deletion
     {
         return advice;
@@ -64,6 +64,7 @@ impl Advice {
             ));
         }
         if record.result() == OutcomeResult::Succeeded
+            && spec.concerns.is_empty()
             && spec.lesson.is_none()
             && let Some(how) = &spec.description
         {

@@ -1,6 +1,10 @@
 //! The answer for one object.
 
-use std::{cmp::Reverse, collections::BTreeMap, sync::Arc};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use jiff::Timestamp;
 
@@ -12,10 +16,11 @@ use crate::{
     api::{AssessmentSummary, Change, Kind, Record, Target, Text, Verdict},
     change::{Bundle, Transition},
     history::History,
+    neighbours::{Link, Neighbours},
     objects::{Meta, Release},
 };
 
-/// Of a warning about a Service, which has no history to be scored by.
+/// Of what the live objects show against a Service, which has no odds to be scored by.
 const SERVICE_SCORE: u8 = 70;
 
 #[derive(Debug)]
@@ -44,10 +49,7 @@ pub fn assess(bundle: &Bundle<'_>, history: &History, now: Timestamp) -> Vec<Ass
     };
     let mut by_cause: BTreeMap<Target, Vec<Arc<Judgement>>> = BTreeMap::new();
     for transition in bundle.transitions() {
-        let foreseen = foresight::of_workload(bundle, &transition, &|other| {
-            same_tenant(&transition.target, other)
-        });
-        let judgement = Arc::new(judge(transition, foreseen, history, now));
+        let judgement = Arc::new(judge(transition, Some(bundle), history, now));
         for cause in &judgement.transition.causes {
             by_cause
                 .entry(cause.clone())
@@ -57,17 +59,16 @@ pub fn assess(bundle: &Bundle<'_>, history: &History, now: Timestamp) -> Vec<Ass
     }
     let mut assessments = Vec::new();
     for object in bundle.targets() {
-        assessments.push(if object.kind == Kind::Service {
-            let findings =
-                foresight::of_service(bundle, object, &|other| same_tenant(object, other));
-            Assessment::of_service(bundle, object, findings)
+        let judgements = by_cause.remove(object).unwrap_or_default();
+        assessments.push(if object.kind.is_other_object() {
+            let mut foreseen = Vec::new();
+            if bundle.services.contains_key(object) && bundle.inventory.listed.contains("Service") {
+                foreseen =
+                    foresight::of_service(bundle, object, &|other| same_tenant(object, other));
+            }
+            Assessment::of_other(bundle, history, object, judgements, foreseen)
         } else {
-            Assessment::new(
-                bundle,
-                history,
-                object,
-                by_cause.remove(object).unwrap_or_default(),
-            )
+            Assessment::new(bundle, history, object, judgements)
         });
     }
     assessments
@@ -108,41 +109,76 @@ impl Assessment {
         this.own
             .extend(losses::finding(&this.consumers, may_hold).or_else(|| this.nothing_to_judge()));
 
-        let of_workloads = this
-            .judgements
-            .iter()
-            .map(|judgement| (judgement.verdict, judgement.score));
-        let of_own = this
-            .own
-            .iter()
-            .map(|finding| (finding.verdict, finding.score));
-        (this.verdict, this.score) = of_workloads.chain(of_own).max().unwrap_or_default();
-        if this.verdict == Verdict::Hold {
-            let spent = token::spent(&this.judgements, history);
-            this.token = Some(token::of(object, this.findings(), &this.consumers, &spent));
-        }
-        this
+        this.summed_up(history)
     }
 
-    /// A Service has no history, and is judged by the live objects alone.
-    fn of_service(bundle: &Bundle<'_>, object: &Target, mut own: Vec<Finding>) -> Self {
+    /// An object that has no pods is judged by its own history, and a Service by the live objects too.
+    fn of_other(
+        bundle: &Bundle<'_>,
+        history: &History,
+        object: &Target,
+        mut judgements: Vec<Arc<Judgement>>,
+        mut own: Vec<Finding>,
+    ) -> Self {
         for finding in &mut own {
             finding.score = SERVICE_SCORE;
         }
-        let worst = match own.first() {
-            Some(finding) => finding,
-            None => own.push_mut(Finding::new(
-                Rule::NoChange,
-                Verdict::Proceed,
-                "the live objects show nothing against it",
-            )),
-        };
-        Self {
-            verdict: worst.verdict,
-            score: worst.score,
+        let own_transition = judgements.first().map(|only| only.transition.clone());
+        // The live objects can vouch for a Service of which nothing is remembered.
+        if object.kind == Kind::Service {
+            judgements.retain(|judgement| judgement.verdict != Verdict::Unknown);
+        }
+        if own.is_empty() && judgements.is_empty() {
+            let headline = "the live objects show nothing against it";
+            own.push(Finding::new(Rule::NoChange, Verdict::Proceed, headline));
+        }
+        let this = Self {
+            own_transition,
+            judgements,
             own,
             ..Self::blank(bundle, object)
+        };
+        this.summed_up(history)
+    }
+
+    /// Takes the worst verdict, and gives a hold its token.
+    fn summed_up(mut self, history: &History) -> Self {
+        let of_workloads = self
+            .judgements
+            .iter()
+            .map(|judgement| (judgement.verdict, judgement.score));
+        let of_own = self
+            .own
+            .iter()
+            .map(|finding| (finding.verdict, finding.score));
+        (self.verdict, self.score) = of_workloads.chain(of_own).max().unwrap_or_default();
+        if self.verdict == Verdict::Hold {
+            let spent = token::spent(&self.judgements, history);
+            self.token = Some(token::of(
+                &self.object,
+                self.findings(),
+                &self.consumers,
+                &spent,
+            ));
         }
+        self
+    }
+
+    /// The workloads that depend on what the edit changes, nearest first. It is worked out only for those who ask.
+    pub fn dependents(&self, neighbours: Neighbours<'_>) -> Vec<Link> {
+        let moved = self
+            .judgements
+            .iter()
+            .map(|judgement| &judgement.transition.target);
+        let changed: BTreeSet<_> = moved.chain([&self.object]).collect();
+        let mut links: Vec<_> = changed
+            .iter()
+            .flat_map(|target| neighbours.dependents(target))
+            .collect();
+        links.sort_by_key(|link| link.through.is_some());
+        let mut seen = BTreeSet::new();
+        links.retain(|link| !changed.contains(&link.target) && seen.insert(link.target.clone()));
+        links
     }
 
     fn blank(bundle: &Bundle<'_>, object: &Target) -> Self {

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use crate::{
     api::{Change, Fingerprint, OutcomeResult, Record, Rollout, Trigger},
     blame::{PastState, RECENT, Success, net},
-    change::Transition,
+    change::{Bundle, Transition},
     history::{History, Relation, citable},
 };
 
@@ -15,6 +15,8 @@ use crate::{
 pub struct Case<'a> {
     pub transition: &'a Transition,
     pub history: &'a History,
+    /// The edits that it comes with, and the live objects, where it is proposed and not yet made.
+    pub bundle: Option<&'a Bundle<'a>>,
     pub now: Timestamp,
 }
 

@@ -27,6 +27,10 @@ pub enum Caveat {
     OtherChange,
     /// The names of the checksums that are not as they were.
     OtherSecret(Vec<Text>),
+    /// What the workload depends on, and was failing or had just changed, each with which of the two.
+    OtherCircumstances(Vec<String>),
+    /// The name of a dependent that it broke.
+    DependentChanged(String),
 
     // The failure was in another namespace or cluster.
     OtherLoad,
@@ -43,6 +47,7 @@ pub enum Caveat {
     UndoesToSoakedState,
     PartUndoesLatest,
     Owned,
+    Deletion,
 
     // What repeats is an edit of a ConfigMap that is stored already.
     DryRun,
@@ -85,6 +90,17 @@ impl fmt::Display for Caveat {
                     "a Secret may have been the cause, or may be the fix: see {names}"
                 );
             }
+            Self::OtherCircumstances(facts) => {
+                return write!(
+                    f,
+                    "{} at the time, which may have been the cause",
+                    facts.join(" and ")
+                );
+            }
+            Self::DependentChanged(name) => {
+                return write!(f, "{name}, which it broke, has changed or gone since");
+            }
+            Self::Deletion => "a deletion is never denied",
             Self::NotProduction => "this is not production",
             Self::NotObserved => "Precedent did not see it fail",
             Self::UntrustedCluster => "that cluster is not trusted to hold changes here",

@@ -106,7 +106,10 @@ fn lasting_changes_since<'a>(case: Case<'a>, failure: &Record) -> Vec<&'a Change
     let mut ended = case.now;
     for record in later.filter(|record| record.result().was_applied()) {
         let was_healthy = record.ran_well() || (record.passed_soak() && record.symptom().is_none());
-        if was_healthy && ended.duration_since(record.spec.changed_at) >= failed_after {
+        if was_healthy
+            && record.spec.concerns.is_empty()
+            && ended.duration_since(record.spec.changed_at) >= failed_after
+        {
             lasting.extend(&record.spec.changes);
         }
         ended = record.spec.changed_at;

@@ -5,8 +5,9 @@ use serde::Serialize;
 use smol_str::format_smolstr;
 
 use crate::{
-    api::{DependencySpec, Kind, Target, Text},
+    api::{DependencySpec, Kind, Target, Text, Tie},
     model::Path,
+    neighbours::{Link, Neighbours},
     objects::{Inventory, NeighbourKey, Port, Service, Workload},
     settings::{ReadAs, Reference, base_name},
 };
@@ -22,6 +23,15 @@ pub struct Consumer {
     pub declared: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub contact: Option<Text>,
+    /// The consumer's own namespace, if that is not the object's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<Text>,
+    /// The workload through which it depends on the object, at two steps.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub through: Option<Target>,
+    /// Only a record shows the need: the consumer failed after a change to the object, and recovered on its undo.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub inferred: bool,
     /// It is declared, or is certain to break and belongs to another release.
     #[serde(skip)]
     pub(super) holds: bool,
@@ -80,6 +90,9 @@ impl Consumer {
             needs: need.words(),
             declared: true,
             contact: spec.contact.clone(),
+            namespace: None,
+            through: None,
+            inferred: false,
             holds: true,
             found_in: None,
             need,
@@ -95,6 +108,34 @@ impl Consumer {
         Self::found(Kind::Service, key, &workload.target(), need)
     }
 
+    fn of_dependent(
+        Link {
+            target,
+            tie,
+            through,
+        }: Link,
+        object: &Target,
+    ) -> Self {
+        let key = (
+            target.namespace.clone(),
+            target.kind.name(),
+            target.name.clone(),
+        );
+        let needs = match &through {
+            Some(between) => {
+                format_smolstr!("{} {}", tie.verb(), between.as_seen_from(&target.namespace))
+            }
+            None => format_smolstr!("{} it", tie.verb()),
+        };
+        Self {
+            needs,
+            namespace: (target.namespace != object.namespace).then_some(target.namespace),
+            through,
+            inferred: tie == Tie::Inferred,
+            ..Self::found(target.kind, key, object, Need::Everything)
+        }
+    }
+
     fn found(kind: Kind, consumer: NeighbourKey, object: &Target, need: Need) -> Self {
         let (.., name) = &consumer;
         Self {
@@ -103,6 +144,9 @@ impl Consumer {
             needs: need.words(),
             declared: false,
             contact: None,
+            namespace: None,
+            through: None,
+            inferred: false,
             holds: false,
             found_in: Some(consumer),
             need,
@@ -156,8 +200,8 @@ pub(super) fn named_keys(reference: &Reference) -> &[Text] {
 }
 
 /// Everyone who is known to need `object`, or one setting or key of it.
-pub fn of(inventory: &Inventory, object: &Target, setting: Option<Text>) -> Vec<Consumer> {
-    let mut consumers = within(inventory, &object.namespace);
+pub fn of(neighbours: Neighbours<'_>, object: &Target, setting: Option<Text>) -> Vec<Consumer> {
+    let mut consumers = within(neighbours.inventory, &object.namespace);
     consumers.retain(|consumer| {
         consumer.object.kind == object.kind
             && base_name(&consumer.object.name) == base_name(&object.name)
@@ -165,7 +209,24 @@ pub fn of(inventory: &Inventory, object: &Target, setting: Option<Text>) -> Vec<
     if let Some(setting) = setting {
         let setting = own_spelling(object.kind, setting);
         consumers.retain(|consumer| consumer.need.overlaps(&setting));
+        return consumers;
     }
+    let mut links = neighbours.dependents(object);
+    // A declaration of the object itself is listed already, with what it needs.
+    links.retain(|link| {
+        let name = link.target.to_string();
+        link.tie != Tie::Declared || !consumers.iter().any(|consumer| consumer.name == name)
+    });
+    for inferred in neighbours.inferred_dependents(object) {
+        if links.iter().all(|link| link.target != inferred.target) {
+            links.push(inferred);
+        }
+    }
+    consumers.extend(
+        links
+            .into_iter()
+            .map(|link| Consumer::of_dependent(link, object)),
+    );
     consumers
 }
 

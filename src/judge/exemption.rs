@@ -41,6 +41,8 @@ impl<'a> Exemption<'a> {
             finding.soften(Caveat::PartUndoesLatest);
         } else if self.case.transition.is_owned {
             finding.soften(Caveat::Owned);
+        } else if self.case.transition.is_deletion {
+            finding.soften(Caveat::Deletion);
         }
         finding
     }

@@ -28,6 +28,7 @@ pub enum Rule {
     Prose,
     LiveObjects,
     Usage,
+    Concern,
 }
 
 /// The record is what happened, and the rest is inferred from it.

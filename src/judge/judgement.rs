@@ -5,12 +5,13 @@ use std::{cmp::Reverse, collections::BTreeSet};
 use jiff::Timestamp;
 
 use super::{
-    Case, Comparison, Finding, MOST_CITED, Rule, clearing, exemption::Exemption, failed_state,
-    finding, going_back, lesson, pins, prose, repeat, resemblance, score::Odds, stored, usage,
+    Case, Comparison, Finding, MOST_CITED, Rule, clearing, concerns, exemption::Exemption,
+    failed_state, finding, foresight, going_back, lesson, pins, prose, repeat, resemblance,
+    score::Odds, stored, usage,
 };
 use crate::{
     api::{AssessmentSummary, Change, Verdict},
-    change::Transition,
+    change::{Bundle, Transition},
     history::History,
 };
 
@@ -38,21 +39,31 @@ impl Judgement {
     }
 }
 
-/// `foreseen` is what the live objects show of the change.
+/// With the bundle that the change is a part of, the live objects count too.
 pub fn judge(
     transition: Transition,
-    foreseen: Vec<Finding>,
+    bundle: Option<&Bundle<'_>>,
     history: &History,
     now: Timestamp,
 ) -> Judgement {
     let case = Case {
         transition: &transition,
         history,
+        bundle,
         now,
     };
     let (mut findings, is_going_back) = of_history(case);
+    let concerns = concerns::find(case);
+    if !concerns.is_empty() {
+        // A concern says all that the rollback of the same change does, and outweighs its healthy pods.
+        findings.retain(|finding| {
+            let is_same = concerns.iter().any(|concern| concern.cites_same(finding));
+            finding.verdict != Verdict::Proceed && !is_same
+        });
+        findings.extend(concerns);
+    }
     if !is_going_back {
-        findings.extend(foreseen);
+        findings.extend(foreseen(case));
         findings.extend(usage::find(case));
     }
 
@@ -77,6 +88,17 @@ pub fn judge(
         odds: reasons,
         is_going_back,
     }
+}
+
+fn foreseen(case: Case<'_>) -> Vec<Finding> {
+    let Some(bundle) = case.bundle else {
+        return Vec::new();
+    };
+    let scopes = case.history.scopes();
+    let tenant = scopes.tenant(&case.transition.target.namespace);
+    foresight::of_workload(bundle, case.transition, &|other| {
+        scopes.tenant(other) == tenant
+    })
 }
 
 /// Scores the findings and puts the worst first. Its verdict and score are the change's.

@@ -4,22 +4,30 @@
 //! |---|---|
 //! | Only amounts, since too little stays too little | What bears on that amount: more memory, a smaller heap, another probe |
 //! | Anything else | Also any new setting, newer code, or a Secret |
+//! | One that a neighbour had a part in | That the neighbour is no longer as it was |
 
 use std::cmp::Ordering;
 
-use super::{Case, Caveat, Comparison, differences};
+use super::{Case, Caveat, Comparison, concerns, differences};
 use crate::{
-    api::{Change, Digest, MovedChecksum, Record, Symptom, Text},
+    api::{Change, Circumstance, Digest, MovedChecksum, Record, Symptom, Text, Was},
     blame::{
-        RECENT, circumstances, config_maps_of, direction, named_in_error, newer_image_may_fix,
-        unaccounted,
+        RECENT, circumstances, config_maps_of, dependencies_in_doubt, direction, named_in_error,
+        newer_image_may_fix, unaccounted,
     },
     model::{Amount, Field, Path, Value, image},
 };
 
 /// The first that applies is the one that people are told.
 pub fn find(case: Case<'_>, repeat: &Comparison<'_>) -> Option<Caveat> {
-    let tests = [more_memory, newer_image, other_change, other_secret];
+    let tests = [
+        more_memory,
+        other_circumstances,
+        concerns::dependents_have_changed,
+        newer_image,
+        other_change,
+        other_secret,
+    ];
     tests.iter().find_map(|test| test(case, repeat))
 }
 
@@ -36,6 +44,37 @@ fn more_memory(case: Case<'_>, repeat: &Comparison<'_>) -> Option<Caveat> {
     let has_more =
         limits.is_empty() || (!limits.contains(&then) && limits.iter().any(|limit| *limit > then));
     has_more.then_some(Caveat::MoreMemory)
+}
+
+/// Something that the workload depends on was failing too, or is no longer as it had just become.
+fn other_circumstances(case: Case<'_>, repeat: &Comparison<'_>) -> Option<Caveat> {
+    const MOST_NAMED: usize = 3;
+    let failure = repeat.record;
+    let differs = |then: &&Circumstance| match then.was {
+        Was::Changed => !repeat.is_here() || !is_as_it_was(case, then),
+        Was::ChangedEarlier => was_taken_back(case, then),
+        Was::Failing | Was::Other => true,
+    };
+    let differing = dependencies_in_doubt(failure).iter().filter(differs);
+    let mut facts: Vec<_> = differing
+        .map(|then| then.sentence(&failure.namespace))
+        .collect();
+    facts.dedup();
+    facts.truncate(MOST_NAMED);
+    (!facts.is_empty()).then_some(Caveat::OtherCircumstances(facts))
+}
+
+fn is_as_it_was(case: Case<'_>, then: &Circumstance) -> bool {
+    let latest = case.history.latest(&then.dependency);
+    let settings = latest.and_then(|latest| Some(latest.rollout()?.after.settings));
+    settings == then.settings
+}
+
+fn was_taken_back(case: Case<'_>, then: &Circumstance) -> bool {
+    let mut rollouts = case.history.rollouts(&then.dependency).take(RECENT);
+    let change = rollouts.find(|record| Some(&record.name) == then.record.as_ref());
+    change.is_some_and(|change| change.spec.outcome.undone_at.is_some())
+        && !is_as_it_was(case, then)
 }
 
 /// A release's ConfigMap arrives ahead of its workload, and so of any newer image.
@@ -95,7 +134,7 @@ fn other_change(case: Case<'_>, repeat: &Comparison<'_>) -> Option<Caveat> {
     let was_refused = !named_in_error(failure).is_empty();
     let may_mend = |change: &Change| match change.setting.field() {
         // What a person saw go wrong is not put right by newer code alone.
-        Field::Image => failure.has_failed_pods(),
+        Field::Image => failure.has_broken_pods(),
         // A program that has refused a setting sees nothing of these.
         Field::Label | Field::Resources | Field::Strategy | Field::Probe(_) => !was_refused,
         _ => true,
@@ -110,7 +149,7 @@ fn other_change(case: Case<'_>, repeat: &Comparison<'_>) -> Option<Caveat> {
 fn takes_any_fix(repeat: &Comparison<'_>) -> bool {
     let failure = repeat.record;
     let is_only_amounts = repeat.blamed().all(|blamed| direction(blamed).is_some());
-    let was_seen = failure.has_failed_pods() || failure.symptom() == Some(Symptom::Reported);
+    let was_seen = failure.has_broken_pods() || failure.symptom() == Some(Symptom::Reported);
     was_seen && !is_only_amounts && failure.fix().is_empty()
 }
 

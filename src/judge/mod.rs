@@ -15,6 +15,7 @@
 //! | 8. A match in prose | [`prose`], [`lesson`] |
 //! | 9. What the live objects show will fail | [`foresight`] |
 //! | 10. Taking away what healthy pods needed | [`usage`] |
+//! | 11. A concern warns | [`concerns`] |
 
 mod advice;
 mod assessment;
@@ -23,6 +24,7 @@ mod case;
 mod caveat;
 mod clearing;
 mod comparison;
+mod concerns;
 pub mod consumers;
 mod differences;
 mod exemption;

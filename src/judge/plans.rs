@@ -35,10 +35,13 @@ pub fn canary(assessment: &Assessment) -> String {
         return format!("{start}, and watch restarts, readiness and errors before going on.");
     };
     let outcome = &failure.spec.outcome;
-    let mut sentences = vec![format!(
-        "{start}, and watch for {}.",
-        sign_of(failure.symptom())
-    )];
+    let concern = failure
+        .spec
+        .concerns
+        .first()
+        .map(|_| Symptom::BrokeDependent);
+    let sign = sign_of(failure.symptom().or(concern));
+    let mut sentences = vec![format!("{start}, and watch for {sign}.")];
     if !failure.has_failed_pods()
         && let Some(detail) = outcome.detail.as_ref().or(failure.spec.root_cause.as_ref())
     {
@@ -60,6 +63,7 @@ fn sign_of(symptom: Option<Symptom>) -> &'static str {
         Some(Symptom::ConfigError) => "containers that cannot start",
         Some(Symptom::JobFailed) => "Jobs that fail",
         Some(Symptom::NotReady) => "pods that do not become ready",
+        Some(Symptom::BrokeDependent) => "failures in the workloads that call it",
         Some(Symptom::ImagePull) => "image pull errors",
         Some(Symptom::Unschedulable | Symptom::QuotaExceeded) => {
             "pods that stay pending or are refused by a quota"

@@ -105,7 +105,7 @@ fn within(low: u8, high: u8, share: f64) -> u8 {
 fn closeness(finding: &Finding) -> f64 {
     let likeness = match finding.rule {
         Rule::Repeat | Rule::LiveObjects | Rule::Usage => 1.0,
-        Rule::WeakEvidence => 0.7,
+        Rule::WeakEvidence | Rule::Concern => 0.7,
         Rule::Resemblance => 0.5,
         _ => 0.2,
     };

@@ -2,6 +2,7 @@
 //!
 //! A record stores both as text. That text is taken apart here and nowhere else, so a rule matches on an enum.
 
+pub mod address;
 mod amount;
 mod field;
 pub mod image;

@@ -10,7 +10,7 @@ use super::Meta;
 use crate::{
     api::{Digest, Kind, Target, Text},
     json::{Nested, or_default, text_of},
-    model::Path,
+    model::{Path, address::services_named},
     settings::{Entry, File, base_name, variables},
 };
 
@@ -22,6 +22,7 @@ pub struct ConfigMap {
     entries: BTreeMap<Text, KeyEntry>,
     digest: OnceLock<Digest>,
     variables: OnceLock<Box<[(Path, Entry)]>>,
+    named_services: OnceLock<Box<[(Text, Target)]>>,
 }
 
 const COPY_MARK: &str = ".precedent-";
@@ -206,6 +207,18 @@ impl ConfigMap {
         let of_key = |key: &Text| Some(variables::settings(key, self.variable(key)?));
         self.variables
             .get_or_init(|| self.keys().filter_map(of_key).flatten().collect())
+    }
+
+    /// The Services that its values may name, each with its key.
+    pub fn named_services(&self) -> &[(Text, Target)] {
+        self.named_services.get_or_init(|| {
+            let mut named = Vec::new();
+            for (key, entry) in self.entries.iter().filter(|(_, entry)| !entry.is_binary) {
+                let services = services_named(key, &entry.text, &self.meta.namespace);
+                named.extend(services.into_iter().map(|service| (key.clone(), service)));
+            }
+            named.into()
+        })
     }
 
     fn parse(&self, key: &str, entry: &KeyEntry) -> File {

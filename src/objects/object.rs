@@ -6,7 +6,8 @@ use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value as Json;
 
 use super::{
-    ConfigMap, Meta, Neighbour, NeighbourKind, Node, Service, Workload, WorkloadKind, workload,
+    ConfigMap, Meta, Neighbour, NeighbourKind, Node, OtherObject, Service, Workload, WorkloadKind,
+    workload,
 };
 use crate::{
     api::{DependencySpec, Record, Text},
@@ -33,6 +34,8 @@ pub enum Object {
     Node(Arc<Node>),
     /// It is not judged, and may show that a workload will fail.
     Neighbour(Neighbour),
+    /// Of a kind that the chart's `objects` lists.
+    Listed(Arc<OtherObject>),
     Dependency {
         namespace: Text,
         name: Text,
@@ -155,6 +158,10 @@ impl Object {
                 key: (namespace, kind, name),
                 ..
             }) => (kind, namespace, name),
+            Self::Listed(object) => {
+                let target = &object.target;
+                (target.kind.name(), &target.namespace, &target.name)
+            }
             Self::Dependency {
                 namespace, name, ..
             } => ("ConsumerDependency", namespace, name),

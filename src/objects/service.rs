@@ -19,6 +19,8 @@ pub struct Service {
     pub ports: Vec<Port>,
     /// The ports that it takes calls on. A headless or external Service passes on any, and has no such list.
     pub exposed: Option<Vec<Text>>,
+    /// The host that it is an alias of.
+    pub external_name: Option<Text>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -45,6 +47,8 @@ struct ServiceSpec {
     #[serde(rename = "clusterIP")]
     cluster_ip: Option<Text>,
     r#type: Option<Text>,
+    #[serde(rename = "externalName")]
+    external_name: Option<Text>,
 }
 
 impl From<ServiceManifest> for Service {
@@ -64,6 +68,7 @@ impl From<ServiceManifest> for Service {
             selector: selector.collect(),
             ports: spec.ports.iter().filter_map(target_port).collect(),
             exposed: is_proxied.then(|| exposed.collect()),
+            external_name: spec.external_name,
         }
     }
 }

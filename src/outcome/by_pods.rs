@@ -24,6 +24,10 @@ pub fn conclude(record: &Record, health: &Health, timing: Timing, now: Timestamp
         Some(Symptom::Alerted | Symptom::Degraded)
     );
     match (record.result(), health) {
+        // The record of harm from outside outlasts it, and its recovery has a record of its own.
+        _ if record.spec.harm.is_some() && record.trigger() == Some(Trigger::Restarted) => {
+            Conclusion::default()
+        }
         (Pending, Health::Healthy { since }) => weighing.soak(*since),
         (Pending, Health::Troubled(trouble)) => weighing.fail_once_certain(trouble, None),
         (Succeeded, Health::Troubled(trouble)) => weighing.overturn(trouble),
@@ -77,7 +81,8 @@ impl Weighing<'_> {
         } else {
             trouble.symptom.is_from_containers()
         };
-        if is_stronger && self.is_recent() && !self.is_found() {
+        let is_change = !self.is_found() && self.record.trigger() != Some(Trigger::Restarted);
+        if is_stronger && self.is_recent() && is_change {
             return self.fail_once_certain(trouble, None);
         }
         Conclusion::default()
@@ -87,10 +92,11 @@ impl Weighing<'_> {
     fn recover(&self, healthy_since: Timestamp) -> Conclusion {
         let known = &self.record.spec.outcome;
         let since = healthy_since.max(known.at.unwrap_or(healthy_since));
-        let needed = self
-            .timing
-            .soak
-            .max(known.failed_after.unwrap_or_default().0);
+        // How long it ran before an outage struck says nothing of the change.
+        let lasted = known
+            .failed_after
+            .filter(|_| !known.doubt.is_some_and(Doubt::is_outage));
+        let needed = self.timing.soak.max(lasted.unwrap_or_default().0);
         let detail = format_smolstr!("Recovered unaided after it {}.", self.record.past_tense());
         let success = Outcome {
             detail: Some(detail),

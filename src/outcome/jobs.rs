@@ -18,7 +18,7 @@ pub struct Job<'a> {
 }
 
 impl Job<'_> {
-    fn completed_at(&self) -> Option<Timestamp> {
+    pub fn completed_at(&self) -> Option<Timestamp> {
         match self.version.end {
             Some(JobEnd::Completed(at)) => Some(at),
             Some(JobEnd::Failed(..)) | None => None,
@@ -26,7 +26,7 @@ impl Job<'_> {
     }
 
     /// An eviction or a lost node says nothing about the change.
-    fn has_failed(&self) -> bool {
+    pub fn has_failed(&self) -> bool {
         matches!(self.version.end, Some(JobEnd::Failed(..)))
             && !self.pods.iter().any(|pod| pod.is_disrupted())
     }

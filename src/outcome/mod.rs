@@ -31,7 +31,7 @@ pub use pod::{Exits, Pod};
 use smol_str::format_smolstr;
 pub use trouble::Trouble;
 
-use crate::api::{Doubt, Elapsed, Outcome, OutcomeResult, Record, Symptom, Text};
+use crate::api::{Concern, Doubt, Elapsed, Outcome, OutcomeResult, Record, Symptom, Text};
 
 /// Workloads that fall into trouble this close together share a cause.
 pub const OUTAGE_SPREAD: SignedDuration = SignedDuration::from_mins(10);
@@ -67,6 +67,8 @@ pub enum Evidence<'a> {
         after: SignedDuration,
         doubt: Option<Doubt>,
     },
+    /// Its undo alone ended this harm to a dependent. With `None`, there is no such harm after all.
+    BrokeDependent(Option<&'a Concern>),
     /// A person says that it failed.
     Reported,
     /// A person says that it ran well, or something else does that stands in for its pods.
@@ -151,6 +153,14 @@ fn weigh(record: &Record, evidence: Evidence<'_>, now: Timestamp) -> Conclusion 
             doubt,
             ..failure(Symptom::Alerted, now)
         },
+        (Evidence::BrokeDependent(Some(concern)), RolledBack) => {
+            broke_dependent(record, concern, now)
+        }
+        (Evidence::BrokeDependent(None), Failed)
+            if known.symptom == Some(Symptom::BrokeDependent) =>
+        {
+            Outcome::new(RolledBack, known.undone_at.unwrap_or(now))
+        }
         (Evidence::Reported, _) => reported(record, now),
         (Evidence::RanWell, result) if result != Failed => Outcome::new(Succeeded, now),
         (Evidence::Stated(outcome), _) => outcome,
@@ -167,6 +177,15 @@ fn failure(symptom: Symptom, now: Timestamp) -> Outcome {
     Outcome {
         symptom: Some(symptom),
         ..Outcome::new(OutcomeResult::Failed, now)
+    }
+}
+
+fn broke_dependent(record: &Record, concern: &Concern, now: Timestamp) -> Outcome {
+    let after = concern.since.duration_since(record.spec.changed_at);
+    Outcome {
+        detail: Some(format_smolstr!("{}.", concern.sentence(&record.namespace))),
+        failed_after: Some(Elapsed::whole_seconds(after)),
+        ..failure(Symptom::BrokeDependent, now)
     }
 }
 

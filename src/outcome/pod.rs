@@ -240,7 +240,7 @@ impl Pod {
     }
 
     /// When a container last read its configuration. One that cannot start reads it at every try.
-    pub(super) fn last_start(&self) -> Option<Timestamp> {
+    pub fn last_start(&self) -> Option<Timestamp> {
         if self.containers().any(ContainerStatus::has_config_error) {
             return None;
         }

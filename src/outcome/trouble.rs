@@ -98,7 +98,7 @@ impl Trouble {
         Self { doubt, ..self }
     }
 
-    pub(super) fn is_certain(&self, now: Timestamp) -> bool {
+    pub fn is_certain(&self, now: Timestamp) -> bool {
         self.certain_at.is_some_and(|at| at <= now)
     }
 
@@ -117,7 +117,12 @@ impl Trouble {
 
     /// Whether the workload as a whole is visibly failing, if only just.
     pub fn is_widespread(&self) -> bool {
-        self.is_outright() || (self.is_evident && self.spread.is_half(self.spread.troubled))
+        self.is_outright() || (self.is_evident && self.affects_half())
+    }
+
+    /// Whether the containers of half of its pods are going wrong.
+    pub fn affects_half(&self) -> bool {
+        self.spread.is_half(self.spread.troubled)
     }
 
     pub fn outcome(&self, now: Timestamp) -> Outcome {

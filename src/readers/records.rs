@@ -50,7 +50,7 @@ fn play(replay: &mut Replay, steps: &Json) {
             );
             assert!(
                 assessment.verdict != Verdict::Hold
-                    || !message::denial(&assessment, message::OverrideForm::Command, None)
+                    || !message::denial(&assessment, &[], message::OverrideForm::Command, None)
                         .is_empty()
             );
         }
@@ -129,7 +129,7 @@ fn look_back(mut replay: Replay, now: Timestamp) {
     }
     standing::today(history, inventory, &target, now);
     incident::investigate(
-        history,
+        crate::neighbours::Neighbours { inventory, history },
         &Corpus::of(history.records()),
         &target,
         "retries",

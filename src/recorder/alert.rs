@@ -45,6 +45,7 @@ impl Recording<'_> {
                     doubt,
                 },
             );
+            self.note_circumstances(&record.name);
         }
     }
 

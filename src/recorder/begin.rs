@@ -8,6 +8,7 @@ use crate::{
     change::Transition,
     history::{Context, KnownBy},
     judge::{Override, judge},
+    neighbours::Neighbours,
     objects::Meta,
     outcome::{Evidence, Health},
 };
@@ -27,6 +28,7 @@ impl Recording<'_> {
             context.failing_with = Some(trouble.symptom);
         }
 
+        context.was_well = self.has_been_well();
         let previous = self.latest();
         let Some(record) = self.draft.begin(transition, context) else {
             return;
@@ -34,9 +36,29 @@ impl Recording<'_> {
         if let Some(previous) = previous {
             self.excuse_untried_edit(&previous, &record, at);
         }
+        self.note_callers_cut_off(&record, transition);
         self.add_assessment(&record, transition, meta, at);
         self.settle();
         self.memory.pods = PodsSinceChange::default();
+        if let Some(spell) = &mut self.memory.spell {
+            spell.is_unchanged = false;
+        }
+    }
+
+    /// With new labels, a Service may no longer select the workload. Its callers then no longer seem to depend on it.
+    fn note_callers_cut_off(&mut self, record: &Record, transition: &Transition) {
+        let old = transition
+            .before
+            .as_ref()
+            .and_then(|state| state.template.as_ref());
+        let Some((old, new)) = old.zip(transition.after.template.as_ref()) else {
+            return;
+        };
+        if old.labels != new.labels {
+            let cut_off = Neighbours::of(self.world).cut_off(&self.target.namespace, old, new);
+            self.draft
+                .update(&record.name, |spec| spec.affects = cut_off.map(Box::new));
+        }
     }
 
     /// Concludes the latest record on what its pods last showed, since the transition is about to replace them.
@@ -60,6 +82,10 @@ impl Recording<'_> {
             };
             self.draft.conclude(&latest.name, given_up, at);
         }
+        if is_undone {
+            self.note_pods_are_up(&latest);
+        }
+        self.note_circumstances(&latest.name);
         self.ask_for_logs(&latest.name, transition);
         self.settle();
     }
@@ -89,14 +115,14 @@ impl Recording<'_> {
     }
 
     /// Writes the change's verdict on its record, and the override if that is how a hold got through.
-    fn add_assessment(
+    pub(super) fn add_assessment(
         &mut self,
         record: &Record,
         transition: &Transition,
         meta: &Meta,
         at: Timestamp,
     ) {
-        let assessment = judge(transition.clone(), Vec::new(), &self.world.history, at).summary();
+        let assessment = judge(transition.clone(), None, &self.world.history, at).summary();
         let decision = match assessment.verdict {
             Verdict::Hold => override_in(meta),
             _ => None,

@@ -1,6 +1,6 @@
 //! Reads a CronJob's Jobs, and concludes its latest record.
 
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Timestamp};
 
 use super::{
     Recording,
@@ -50,6 +50,7 @@ impl Recording<'_> {
                 self.now,
             );
         }
+        self.follow_later_jobs(live);
         let pods = with_change.iter().flat_map(|job| job.pods());
         self.memory
             .pods
@@ -58,6 +59,44 @@ impl Recording<'_> {
         self.memory.pods.failed_job =
             first_failure.filter(|_| ran_before && health == Health::Unproven);
         self.memory.pods.health = health;
+    }
+
+    /// A Job that fails after others have completed with the same settings counts as its CronJob failing.
+    fn follow_later_jobs(&mut self, live: &Live<'_>) {
+        let Some(record) = self.latest() else { return };
+        let ended = live
+            .revisions
+            .iter()
+            .filter(|job| job.version.end.is_some());
+        let jobs: Vec<_> = ended
+            .map(|job| Job {
+                version: &job.version,
+                pods: job.pods().collect(),
+                refusal: None,
+            })
+            .collect();
+        let Some(newest) = jobs.last() else { return };
+        if let Some(since) = newest.completed_at() {
+            self.note_spell(&record, &Health::Healthy { since }, false);
+            self.memory.started_well_at = Some(newest.version.created);
+            let last_failed = jobs.iter().rfind(|job| job.has_failed());
+            let failed_at = last_failed.map_or(Timestamp::MIN, |job| job.version.created);
+            return self.end_harm(live, failed_at, since);
+        }
+        let observation = self.observation_without_pods(live, &record);
+        let failure = observation.failure_of_first(std::slice::from_ref(newest));
+        let Some(trouble) = failure.filter(|_| record.result() == OutcomeResult::Succeeded) else {
+            return;
+        };
+        self.note_spell(&record, &Health::Troubled(trouble.clone()), true);
+        let explanation = self.explain(&record, true);
+        if explanation.acquits && trouble.symptom.may_come_from_dependency() {
+            self.record_harm(live, &trouble, explanation);
+            self.memory.pods.health = Health::Troubled(trouble);
+            if let Some(harmed) = self.latest() {
+                self.ask_for_logs(&harmed.name, live.transition);
+            }
+        }
     }
 
     /// How the Jobs that have the record's change are doing, and how the first of them failed, if it did.
@@ -69,7 +108,7 @@ impl Recording<'_> {
         ran_before: bool,
     ) -> (Health, Option<Trouble>) {
         let observation = Observation {
-            suspect_nodes: self.suspect_nodes(jobs.iter().flat_map(|job| job.pods())),
+            suspect_nodes: self.suspect_nodes(record, jobs.iter().flat_map(|job| job.pods())),
             ..self.observation_without_pods(live, record)
         };
         let jobs: Vec<_> = jobs

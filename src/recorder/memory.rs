@@ -4,13 +4,13 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{metrics::Measuring, usage::Needed};
+use super::{metrics::Measuring, outage::Spell, usage::Needed};
 use crate::{
     Map,
     api::{Record, Symptom, Target, Text},
     change::{Snapshot, State},
     history::History,
-    outcome::{Exits, Health, OUTAGE_SPREAD, Pod, Timing, Trouble},
+    outcome::{Exits, Health, Pod, Timing, Trouble},
 };
 
 /// What is remembered of one workload.
@@ -25,7 +25,9 @@ pub struct Memory {
     pub(super) pods: PodsSinceChange,
     /// How long its pods have taken to become ready.
     pub(super) usual_startup: SignedDuration,
-    pub(super) bystander: Option<Bystander>,
+    pub(super) spell: Option<Spell>,
+    /// When a pod last started that then stayed healthy.
+    pub(super) started_well_at: Option<Timestamp>,
     /// The failure and the symptom whose log lines were last asked for.
     pub(super) logs_asked: Option<(Text, Symptom)>,
     /// In a replay, the records with no stated outcome, oldest first, and the state that each made.
@@ -61,13 +63,6 @@ impl PodsSinceChange {
     }
 }
 
-/// A workload that had been running well, and is in trouble with no change. Several of them point at an outage.
-#[derive(Clone, Debug, PartialEq)]
-pub(super) struct Bystander {
-    pub since: Timestamp,
-    pub nodes: BTreeSet<Text>,
-}
-
 /// One replica's settings for recording, and its memory of every workload.
 #[derive(Debug, Default)]
 pub struct Recorder {
@@ -79,7 +74,8 @@ pub struct Recorder {
     /// The failures whose rollback has lately been decided on, though their records may not say so yet.
     pub(super) rollbacks: Vec<(Text, Timestamp)>,
     memories: Map<Target, Memory>,
-    bystanders: Map<Target, Bystander>,
+    /// The workloads with a pod in any trouble, or a spell that has not ended.
+    troubled: BTreeSet<Target>,
 }
 
 impl Recorder {
@@ -102,27 +98,28 @@ impl Recorder {
 
     /// Keeps the memory of a step whose writes have all arrived, and returns the other workloads to look at again.
     pub fn keep(&mut self, target: &Target, memory: Memory) -> Vec<Target> {
-        let was_bystander = self.bystanders.remove(target).is_some();
-        let is_new_bystander = !was_bystander && memory.bystander.is_some();
-        if let Some(bystander) = &memory.bystander {
-            self.bystanders.insert(target.clone(), bystander.clone());
+        let is_bystander = |spell: Option<&Spell>| spell.is_some_and(Spell::is_bystander);
+        let is_new_bystander =
+            is_bystander(memory.spell.as_ref()) && !is_bystander(self.spell(target));
+        let is_failing = memory
+            .spell
+            .as_ref()
+            .is_some_and(|spell| spell.well_since.is_none());
+        self.troubled.remove(target);
+        // Those that failed a moment sooner may turn out to be part of an outage.
+        let mut to_wake = Vec::new();
+        if is_new_bystander {
+            to_wake.extend(self.troubled.iter().cloned());
+        }
+        if is_failing || matches!(memory.pods.health, Health::Troubled(_)) {
+            self.troubled.insert(target.clone());
         }
         if memory.snapshot.is_some() || !memory.unstated.is_empty() {
             self.memories.insert(target.clone(), memory);
         } else {
             self.memories.remove(target);
         }
-        if !is_new_bystander {
-            return Vec::new();
-        }
-        // Those that failed a moment sooner may turn out to be part of an outage.
-        self.memories
-            .iter()
-            .filter(|(other, memory)| {
-                *other != target && matches!(memory.pods.health, Health::Troubled(_))
-            })
-            .map(|(other, _)| other.clone())
-            .collect()
+        to_wake
     }
 
     /// Counts a rollback against the cluster's limit, before any other workload's step can be taken.
@@ -147,7 +144,7 @@ impl Recorder {
     /// A replica that does not lead keeps the last recorded state, so that it can tell what changed while none led.
     /// `live` is nothing for a workload that is gone.
     pub fn follow(&mut self, history: &History, target: &Target, live: Option<(Snapshot, &State)>) {
-        self.bystanders.remove(target);
+        self.troubled.remove(target);
         let Some((snapshot, state)) = live else {
             self.memories.remove(target);
             return;
@@ -161,27 +158,24 @@ impl Recorder {
             self.memories.insert(target.clone(), memory);
         } else if let Some(memory) = self.memories.get_mut(target) {
             memory.is_caught_up = false;
+            memory.spell = None;
         }
     }
 
-    /// The workloads other than `target` that have lately fallen into trouble with no change.
-    pub(super) fn bystanders(
-        &self,
-        target: &Target,
-        now: Timestamp,
-    ) -> impl Iterator<Item = (&Target, &Bystander)> {
-        self.bystanders.iter().filter(move |(other, bystander)| {
-            *other != target && now.duration_since(bystander.since) <= OUTAGE_SPREAD
-        })
+    pub(super) fn spell(&self, target: &Target) -> Option<&Spell> {
+        self.memory(target)?.spell.as_ref()
     }
 
-    /// Whether there is an outage: two bystanders in the namespace, or three and one in twenty across the cluster.
-    pub(super) fn others_fail(&self, target: &Target, now: Timestamp) -> bool {
-        let in_cluster = self.bystanders(target, now).count();
-        let in_namespace = self
-            .bystanders(target, now)
-            .filter(|(other, _)| other.namespace == target.namespace)
-            .count();
-        in_namespace >= 2 || in_cluster >= 3.max(self.memories.len() / 20)
+    /// The workloads that are in a spell of trouble now.
+    pub(super) fn failing(&self) -> impl Iterator<Item = (&Target, &Spell)> {
+        let troubled = self.troubled.iter();
+        troubled
+            .filter_map(|target| Some((target, self.spell(target)?)))
+            .filter(|(_, spell)| spell.well_since.is_none())
+    }
+
+    /// How many workloads the cluster has.
+    pub(super) fn workloads(&self) -> usize {
+        self.memories.len()
     }
 }

@@ -11,6 +11,7 @@
 //!                 +-- undone with no symptom --> RolledBack
 //!                 +-- replaced or deleted -----> Superseded
 //! a denial --> Held
+//! a dependent fails --> a concern on the change --its undo alone ends the harm--> Failed
 //! ```
 //!
 //! All of it happens in [`Recorder::step`], which changes nothing itself:
@@ -26,9 +27,14 @@
 mod alert;
 mod begin;
 mod catch_up;
+mod causes;
+mod circumstances;
+mod concerns;
 mod denial;
+mod edits;
 mod failed_undo;
 mod flagger;
+mod harm;
 mod jobs;
 mod live;
 mod logs;
@@ -36,7 +42,9 @@ mod memory;
 mod metrics;
 mod note;
 pub mod notices;
+mod object;
 mod observation;
+mod outage;
 mod pods;
 mod reconcile;
 pub mod replay;
@@ -50,6 +58,7 @@ use std::sync::Arc;
 
 pub use alert::Alert;
 pub use denial::DENIAL_PRECISION;
+pub use edits::{Edits, MOST_EDITS_AN_HOUR};
 use jiff::Timestamp;
 pub use live::{Live, Refusal, Revision, Sample};
 pub use logs::LogSource;
@@ -77,6 +86,8 @@ pub enum Input<'a> {
     Live(Live<'a>),
     /// The workload is gone. The time is given if that was within [`REPLACEMENT_TIME`].
     Deleted(Option<Timestamp>),
+    /// The target is no workload. These are its recent edits, if its kind is among the chart's `objects`.
+    Object(&'a Edits),
     Alert(&'a Alert),
     /// The lines that [`Output::logs`] asked for.
     Logs(&'a LogSource, &'a [Text]),
@@ -144,8 +155,20 @@ impl Recorder {
             output: Output::default(),
         };
         match input {
-            Input::Live(live) => recording.look_at(&live),
-            Input::Deleted(since) => recording.deleted(since),
+            Input::Live(live) => {
+                recording.look_at(&live);
+                recording.weigh_concerns();
+            }
+            Input::Deleted(since) => {
+                recording.deleted(since);
+                recording.weigh_concerns();
+            }
+            Input::Object(edits) => {
+                if target.kind.is_other_object() {
+                    recording.look_at_object(edits);
+                }
+                recording.weigh_concerns();
+            }
             Input::Alert(alert) => recording.alert(alert),
             Input::Logs(source, lines) => recording.keep_logs(source, lines),
             Input::Planned(undo, plan, mode) => recording.start_rollback(undo, plan, mode),
@@ -208,6 +231,7 @@ impl<'a> Recording<'a> {
             rollback_window: self.recorder.timing.rollback_window,
             scopes: self.world.history.scopes(),
             failing_with: None,
+            was_well: false,
             known_by,
         }
     }

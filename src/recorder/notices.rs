@@ -5,7 +5,7 @@ use std::{cmp::Ordering, sync::Arc};
 use jiff::{SignedDuration, Timestamp};
 
 use crate::{
-    api::{OutcomeResult, Record, RollbackPhase, Source, Text, Trigger},
+    api::{Concern, OutcomeResult, Record, RollbackPhase, Source, Text, Trigger},
     history::History,
     time::Saturating,
 };
@@ -14,6 +14,8 @@ use crate::{
 const SETTLING: SignedDuration = SignedDuration::from_secs(3);
 /// Anything older is no longer news, and so switching notices on sends no backlog.
 pub const NEWS_FOR: SignedDuration = SignedDuration::from_hours(1);
+/// Callers often stumble while what they call restarts.
+const CONCERN_LASTS: SignedDuration = SignedDuration::from_mins(2);
 const MOST_FAILURES_A_MINUTE: usize = 5;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, clap::ValueEnum)]
@@ -23,6 +25,7 @@ pub enum Occasion {
     Hold,
     Override,
     Failure,
+    Concern,
     Rollback,
 }
 
@@ -33,6 +36,7 @@ impl Occasion {
             Self::Hold => "hold",
             Self::Override => "override",
             Self::Failure => "failure",
+            Self::Concern => "concern",
             Self::Rollback => "rollback",
         }
     }
@@ -49,12 +53,25 @@ impl Occasion {
             Self::Hold => (record.result() == OutcomeResult::Held).then_some(spec.changed_at),
             Self::Override => (was_applied && record.is_overridden()).then_some(spec.changed_at),
             Self::Failure => record.symptom().and(spec.outcome.at),
+            Self::Concern => {
+                let concerns = spec.concerns.iter().filter(|concern| !concern.inferred);
+                concerns.filter_map(has_lasted_at).min()
+            }
             Self::Rollback => {
                 let rollback = spec.rollback.as_ref()?;
                 (rollback.phase != RollbackPhase::Started).then_some(rollback.at)
             }
         }
     }
+}
+
+/// When the harm had lasted long enough to be told, or will have.
+fn has_lasted_at(concern: &Concern) -> Option<Timestamp> {
+    let due = concern.since.plus(CONCERN_LASTS);
+    concern
+        .ended_at
+        .is_none_or(|ended| ended >= due)
+        .then_some(due)
 }
 
 #[derive(Debug)]

@@ -52,7 +52,7 @@ impl Recording<'_> {
             stale: stale_span(&self.draft, record, &live.transition.after),
             reaches_running_pods: reaches_running_pods(workload, record),
             refusal: workload.progress.refusal.as_deref().or_else(by_event),
-            suspect_nodes: self.suspect_nodes(current.pods()),
+            suspect_nodes: self.suspect_nodes(record, current.pods()),
             ..self.observation_without_pods(live, record)
         }
     }
@@ -90,7 +90,7 @@ impl Recording<'_> {
             patience: deadline
                 .min(soak.saturating_add(state.startup_allowance()))
                 .max(self.least_patience(state)),
-            others_fail: self.recorder.others_fail(self.target, self.now),
+            others_fail: self.is_outage(&self.bystanders_of(record)),
             ..Observation::default()
         }
     }
@@ -101,7 +101,7 @@ impl Recording<'_> {
             && pod.node().is_some_and(|node| self.is_unhealthy(node))
     }
 
-    fn is_unhealthy(&self, node: &Text) -> bool {
+    pub(super) fn is_unhealthy(&self, node: &Text) -> bool {
         let known = self.world.inventory.nodes().get(node);
         known.is_some_and(|node| !node.is_healthy)
     }
@@ -164,13 +164,16 @@ impl Recording<'_> {
     /// Those of these pods' nodes that are unhealthy, or on which unchanged workloads are failing.
     pub(super) fn suspect_nodes<'b>(
         &self,
+        change: &Record,
         pods: impl Iterator<Item = &'b Pod>,
     ) -> BTreeSet<&'b Text> {
         // Where there is only one node, that other workloads fail on it says nothing about the node.
         let has_several = self.world.inventory.nodes().len() > 1;
+        let bystanders = self.bystanders_of(change);
         let others_fail_on = |node: &Text| {
-            let mut bystanders = self.recorder.bystanders(self.target, self.now);
-            bystanders.any(|(_, bystander)| bystander.nodes.contains(node))
+            bystanders
+                .iter()
+                .any(|(_, spell)| spell.nodes.contains(node))
         };
         pods.filter_map(Pod::node)
             .filter(|node| self.is_unhealthy(node) || (has_several && others_fail_on(node)))

@@ -5,8 +5,8 @@ use smol_str::format_smolstr;
 
 use super::{
     Recording,
+    causes::Explanation,
     live::{Live, Revision},
-    memory::Bystander,
     observation::{EARLY_POD, memory_limit},
 };
 use crate::{
@@ -20,8 +20,6 @@ use crate::{
 /// A crash that is not repeated is over after a few seconds, and no event says so.
 const AFTER_CRASH: SignedDuration = SignedDuration::from_secs(11);
 
-/// Trouble that is over sooner than this is no sign of an outage.
-const BRIEF_TROUBLE: SignedDuration = SignedDuration::from_secs(5);
 /// How long a controller gets to replace a broken pod by itself.
 const TIME_TO_REPLACE: SignedDuration = SignedDuration::from_secs(11);
 
@@ -39,14 +37,22 @@ impl Recording<'_> {
         let health = self.read_pods(live, current, &record);
 
         let awaits_metrics = self.consult_metrics(live, current, &record, &health);
-        if !awaits_metrics && !fails_after_respelling(&record, &live.transition.after, &health) {
+        let is_respelt = fails_after_respelling(&record, &live.transition.after, &health);
+        let explanation = match &health {
+            Health::Troubled(trouble) if !is_respelt => {
+                self.explain_trouble(current, &record, trouble)
+            }
+            _ => Explanation::default(),
+        };
+        if !awaits_metrics && !is_respelt && !explanation.acquits {
             let recheck = self.conclude(&record, Evidence::Pods(&health, self.recorder.timing));
             self.look_again(recheck);
         }
         if let Health::Troubled(trouble) = &health {
             self.watch_trouble(trouble);
             self.note_failed_undo(&record, trouble, current.pods());
-            self.record_relapse(live, trouble, &health);
+            self.reconsider_harm();
+            self.record_relapse(live, &record, trouble, explanation);
         }
         if workload.kind.replacement != Replacement::Surge {
             self.note_blocking_pod(live, current, &record);
@@ -58,6 +64,7 @@ impl Recording<'_> {
         }
         if let Health::Healthy { since } = health {
             self.note_healthy_pods(current, since);
+            self.end_harm_if_steady(live, since);
         }
         self.follow_up_outcome(live, current, &record, &health);
     }
@@ -85,16 +92,17 @@ impl Recording<'_> {
         }
 
         match &mut health {
-            Health::Healthy { .. } => {
-                self.memory.pods.has_run = true;
-                self.memory.bystander = None;
-            }
+            Health::Healthy { .. } => self.memory.pods.has_run = true,
             Health::Troubled(trouble) => {
                 trouble.memory_limit = memory_limit(trouble, &live.transition.after);
-                self.note_bystander(record, trouble);
             }
             Health::Unproven => {}
         }
+        let is_served = live
+            .old_pods(current)
+            .any(|pod| pod.counts() && pod.ready_since().is_some());
+        self.note_spell(record, &health, is_served);
+        self.note_good_starts(live);
         if let Some(slowest) = live.pods().filter_map(Pod::startup).max() {
             self.memory.usual_startup = slowest;
         }
@@ -104,17 +112,15 @@ impl Recording<'_> {
         health
     }
 
-    /// A workload that falls into trouble with no change is a sign of an outage, which other workloads' records heed.
-    fn note_bystander(&mut self, record: &Record, trouble: &Trouble) {
-        let is_unchanged = record.passed_soak() || record.trigger() == Some(Trigger::Restarted);
-        let is_serious = trouble.is_evident || trouble.after > BRIEF_TROUBLE;
-        if is_unchanged && is_serious {
-            let known = self.memory.bystander.as_ref();
-            self.memory.bystander = Some(Bystander {
-                since: known.map_or(self.now, |bystander| bystander.since),
-                nodes: trouble.spread.nodes.clone(),
-            });
-        }
+    fn note_good_starts(&mut self, live: &Live<'_>) {
+        let steady_since = self.now.minus(self.steady());
+        let is_steady = |pod: &&Pod| pod.ready_since().is_some_and(|since| since <= steady_since);
+        let newest = live
+            .pods()
+            .filter(is_steady)
+            .filter_map(Pod::last_start)
+            .max();
+        self.memory.started_well_at = self.memory.started_well_at.max(newest);
     }
 
     /// Asks for a look when the trouble will have become a failure, or may be over.
@@ -126,16 +132,51 @@ impl Recording<'_> {
         }
     }
 
-    /// Pods that fail outright while their record stays a success get a record of their own, which blames no setting.
-    fn record_relapse(&mut self, live: &Live<'_>, trouble: &Trouble, health: &Health) {
-        let is_certain = trouble.certain_at.is_some_and(|at| at <= self.now);
-        let has_succeeded = self.latest_with(OutcomeResult::Succeeded).is_some();
-        if !(trouble.is_outright() && is_certain && has_succeeded) {
+    /// Pods that fail outright while their record does not get a record of their own, which blames no setting.
+    ///
+    /// `before` is the latest record as it was before this look read the pods.
+    fn record_relapse(
+        &mut self,
+        live: &Live<'_>,
+        before: &Record,
+        trouble: &Trouble,
+        explanation: Explanation,
+    ) {
+        let Some(latest) = self.latest() else { return };
+        let has_failed = trouble.is_outright() && trouble.is_certain(self.now);
+        if latest.result() == OutcomeResult::Failed && before.result() != OutcomeResult::Failed {
+            // Its own last change has just been blamed, since no dependency is known to explain it.
+            if !explanation.is_empty() {
+                self.note_harm(&latest, trouble, explanation);
+            }
             return;
         }
+        if !explanation.is_empty() {
+            if has_failed || self.has_lost_readiness(trouble) {
+                self.record_harm(live, trouble, explanation);
+            }
+            return;
+        }
+        // A fault that takes hours to show brings one crash at a time, and is still the failure that is on record.
+        let is_new_failure =
+            self.has_failed_anew(&latest) && self.now.duration_since(self.onset()) >= self.steady();
+        if !has_failed || !(latest.result() == OutcomeResult::Succeeded || is_new_failure) {
+            return;
+        }
+        self.reopen_harm();
         let scopes = self.world.history.scopes();
         if let Some(relapse) = self.draft.relapse(live.transition, scopes, self.now) {
-            self.conclude(&relapse, Evidence::Pods(health, self.recorder.timing));
+            // How long the pods had run says nothing of how long they must run again to be trusted.
+            let after = if relapse.trigger() == Some(Trigger::Restarted) {
+                SignedDuration::ZERO
+            } else {
+                trouble.after
+            };
+            let health = Health::Troubled(Trouble {
+                after,
+                ..trouble.clone()
+            });
+            self.conclude(&relapse, Evidence::Pods(&health, self.recorder.timing));
         }
     }
 

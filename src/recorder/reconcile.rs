@@ -7,7 +7,9 @@ use std::{ops::DerefMut, sync::Arc};
 
 use jiff::Timestamp;
 
-use super::{Input, Live, LogSource, Output, Question, Recorder, Undo, Wanted};
+use super::{
+    Input, Live, LogSource, Output, Question, Recorder, Undo, Wanted, concerns::suspected_in,
+};
 use crate::{
     api::{Record, Target, Text},
     change::Snapshot,
@@ -74,6 +76,7 @@ pub async fn reconcile<D: Driver>(
         // The outcome of Flagger's target follows from its primary's records.
         to_wake.extend(workload.flagger_target());
     }
+    to_wake.extend(suspected_in(&output.writes));
     for other in to_wake {
         driver.enqueue(other);
     }
@@ -117,6 +120,9 @@ async fn record_logs<D: Driver>(
     let written = driver.commit(&writes).await;
     if written.is_err() {
         driver.recorder().ask_for_logs_again(target);
+    }
+    for other in suspected_in(&writes) {
+        driver.enqueue(other);
     }
     written
 }

@@ -60,6 +60,7 @@ impl Recording<'_> {
 
         if let Some(latest) = self.latest() {
             self.memory.pods.has_soaked |= latest.passed_soak();
+            self.note_circumstances(&latest.name);
             self.ask_for_logs(&latest.name, live.transition);
         }
         self.consider_rollback(live);
@@ -107,7 +108,7 @@ impl Recording<'_> {
     pub(super) fn deleted(&mut self, since: Option<Timestamp>) {
         let was_seen = self.memory.snapshot.is_some();
         let PodsSinceChange { health, .. } = std::mem::take(&mut self.memory.pods);
-        self.memory.bystander = None;
+        self.memory.spell = None;
         let forget_at = since
             .map(|since| since.plus(REPLACEMENT_TIME))
             .filter(|at| *at > self.now);

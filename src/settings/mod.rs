@@ -14,6 +14,7 @@ mod file;
 pub mod formats;
 mod kustomize;
 pub mod lines;
+pub mod object;
 mod quirks;
 pub mod shallow_toml;
 pub mod stamp;

@@ -129,6 +129,11 @@ impl Template {
         self.source.template.as_deref()
     }
 
+    /// The pod template as it was written, or null.
+    pub fn json(&self) -> Json {
+        parse(self.source()).unwrap_or_default()
+    }
+
     /// The pod's whole spec, which is read only when a check needs it.
     pub fn pod(&self) -> Option<PodSpec> {
         serde_json::from_str::<PodTemplateSpec>(self.source()?.get())

@@ -30,6 +30,17 @@ pub fn settings(file: &Path, tree: &Json, text: &str) -> Option<Settings> {
     Some(walk.settings)
 }
 
+/// The same for the content of a Kubernetes object, whose paths begin with its own fields.
+pub fn of_object(content: &Json) -> Option<Settings> {
+    let mut walk = Walk {
+        path: String::new(),
+        settings: Settings::default(),
+        quoted: foldhash::HashSet::default(),
+    };
+    walk.flatten(content, "", Label::default())?;
+    Some(walk.settings)
+}
+
 fn is_quoted_in(text: &str, word: &str) -> bool {
     ['"', '\'']
         .iter()

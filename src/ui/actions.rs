@@ -24,6 +24,7 @@ use crate::{
     },
     import::manifests::Manifests,
     judge::consumers::Consumer,
+    neighbours::Neighbours,
     objects::Inventory,
 };
 
@@ -379,16 +380,17 @@ impl App {
     ) -> Result<Incident, Problem> {
         let (text, history) = (limited("text", text)?, &view.world.history);
         let target = self.resolve(view, target)?;
+        let inventory = &self
+            .backend
+            .around(&target, &view.world, &mut Vec::new())
+            .await;
         if history.timeline(&target).is_empty() {
-            let inventory = self
-                .inventory(view, Wanted::objects(&target.namespace))
-                .await?;
-            require_known(history, &inventory, &target)?;
+            require_known(history, inventory, &target)?;
         }
         let recalled =
             recall::for_question(self.hindsight.as_ref(), history, &target.namespace, text).await?;
         Ok(investigate(
-            history,
+            Neighbours { inventory, history },
             view.corpus(),
             &target,
             text,

@@ -45,6 +45,7 @@ use crate::{
     judge::consumers::{
         Consumer, {self},
     },
+    neighbours::Neighbours,
     text,
 };
 
@@ -236,7 +237,11 @@ async fn dependencies(
     let inventory = app
         .inventory(&view, Wanted::objects(&target.namespace))
         .await?;
-    Ok(Json(consumers::of(&inventory, &target, needed.setting)))
+    let neighbours = Neighbours {
+        inventory: &inventory,
+        history: &view.world.history,
+    };
+    Ok(Json(consumers::of(neighbours, &target, needed.setting)))
 }
 
 async fn declare(State(app): Shared, declaration: Body<Declaration>) -> Reply<Declared> {

@@ -16,6 +16,7 @@ mod containment;
 mod foresight;
 mod kinds;
 mod learning;
+mod neighbours;
 mod rollback;
 mod rollouts;
 mod servers;
@@ -29,7 +30,8 @@ fn installed() {
     ONCE.call_once(|| {
         let space = Space::existing("default");
         space.ok("kubectl apply -f $ROOT/manifests/namespace.yaml; kubectl -n precedent-system create secret generic alerts --from-literal=token=test-token");
-        space.install("--set alerts.enabled=true --set alerts.tokenSecret=alerts --set 'warnDryRunsOf={argo}'");
+        space.install("--set alerts.enabled=true --set alerts.tokenSecret=alerts --set 'warnDryRunsOf={argo}' \
+            -f $ROOT/tests/fixtures/objects.yaml");
     });
 }
 

@@ -54,6 +54,30 @@ labels:
 {{- include "precedent.kinds" . | fromYaml | keys | sortAlpha | join "," -}}
 {{- end -}}
 
+{{/* The entries of `objects`, by their names as RESOURCE.GROUP. */}}
+{{- define "precedent.objects" -}}
+{{- $own := list "configmaps" "pods" }}
+{{- range .Files.Get "files/kinds.yaml" | fromYaml }}
+{{- $own = concat $own (list (printf "%s.%s" .resource .group) (printf "%s.%s" .revisions .group)) }}
+{{- end }}
+{{- $entries := dict }}
+{{- range ternary .Values (.Files.Get "files/objects.yaml" | fromYaml) (hasKey .Values "objects") | pluck "objects" | first }}
+{{- $group := .group | default "" }}
+{{- $name := printf "%s.%s" .resource $group | trimSuffix "." }}
+{{- if eq $name "secrets" }}
+{{- fail "objects: Secrets are never read, since even their metadata may hold their data" }}
+{{- else if or (has $name $own) (eq $group "precedent.dev") }}
+{{- fail (printf "objects: Precedent already reads %s in its own way" $name) }}
+{{- end }}
+{{- $_ := set $entries $name (dict "group" $group "resource" .resource) }}
+{{- end }}
+{{- toYaml $entries -}}
+{{- end -}}
+
+{{- define "precedent.objectNames" -}}
+{{- include "precedent.objects" . | fromYaml | keys | sortAlpha | join "," -}}
+{{- end -}}
+
 {{- define "precedent.readsLogs" -}}
 {{- if dig "enabled" true (.Values.logs | default dict) }}true{{ end -}}
 {{- end -}}

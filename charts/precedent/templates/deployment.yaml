@@ -56,6 +56,9 @@ spec:
             - --name={{ include "precedent.name" . }}
             - --mode={{ include "precedent.mode" . }}
             - --kinds={{ include "precedent.kindNames" . }}
+            {{- with include "precedent.objectNames" . }}
+            - --objects={{ . }}
+            {{- end }}
             - --soak={{ .Values.soak }}
             - --rollback-window={{ .Values.rollbackWindow }}
             - --records-per-workload={{ int .Values.retention.perWorkload }}

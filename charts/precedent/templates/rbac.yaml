@@ -46,6 +46,11 @@ rules:
   - apiGroups: [autoscaling]
     resources: [horizontalpodautoscalers]
     verbs: [get, list, watch]
+  {{- range include "precedent.objects" . | fromYaml }}
+  - apiGroups: [{{ .group | quote }}]
+    resources: [{{ .resource | quote }}]
+    verbs: [list, watch]
+  {{- end }}
   - apiGroups: [metrics.k8s.io]
     resources: [pods]
     verbs: [list]

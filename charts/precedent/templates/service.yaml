@@ -8,6 +8,7 @@ metadata:
     precedent.dev/default-environment: {{ .Values.environment | quote }}
     precedent.dev/excluded-namespaces: {{ join "," .Values.excludeNamespaces | quote }}
     precedent.dev/kinds: {{ include "precedent.kindNames" . | quote }}
+    precedent.dev/objects: {{ include "precedent.objectNames" . | quote }}
     precedent.dev/rollback-enabled: {{ (.Values.rollback).enabled | default false | quote }}
     precedent.dev/share-logs: {{ (.Values.logs).share | default false | quote }}
     precedent.dev/signals: {{ not (empty (.Values.prometheus).url) | quote }}

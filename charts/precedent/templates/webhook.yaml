@@ -30,10 +30,21 @@ webhooks:
         apiVersions: [v1]
         resources: [configmaps]
         operations: [CREATE, UPDATE, DELETE]
+      {{- $objects := include "precedent.objects" . | fromYaml }}
+      {{- if not $objects.services }}
+      # The live objects can show that an edit of a Service will fail, whether or not it is recorded.
       - apiGroups: [""]
         apiVersions: [v1]
         resources: [services]
         operations: [UPDATE, DELETE]
+      {{- end }}
+      {{- range $objects }}
+      - apiGroups: [{{ .group | quote }}]
+        apiVersions: ["*"]
+        resources: [{{ .resource | quote }}]
+        operations: [CREATE, UPDATE, DELETE]
+        scope: Namespaced
+      {{- end }}
     namespaceSelector:
       matchExpressions:
         - key: kubernetes.io/metadata.name
@@ -67,6 +78,9 @@ webhooks:
           || (request.kind.kind == 'ConfigMap' && (object.?data.orValue({}) != oldObject.?data.orValue({})
           || object.?binaryData.orValue({}) != oldObject.?binaryData.orValue({})))
           || (request.kind.kind == 'Service' && object.spec != oldObject.spec)
+          {{- range $objects }}
+          || (request.resource.group == '{{ .group }}' && request.resource.resource == '{{ .resource }}')
+          {{- end }}
           {{- range $kind, $entry := include "precedent.kinds" . | fromYaml }}
           {{- range $entry.settings }}
           || (request.kind.kind == '{{ $kind }}' && object.spec.{{ . }} != oldObject.spec.{{ . }})

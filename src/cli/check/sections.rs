@@ -3,6 +3,7 @@
 use crate::{
     cli::notes::notes,
     commands::check::{Judged, Report},
+    gate::message::named_dependents,
     history::in_words,
     text::{clipped, counted},
 };
@@ -29,6 +30,12 @@ pub fn sections(judged: &Judged) -> Vec<(&'static str, Vec<String>)> {
         ("evidence", evidence(judged)),
         ("inferred", inferred(judged)),
         ("consumers", consumers(judged)),
+        (
+            "affects",
+            named_dependents(&judged.dependents, &judged.object.namespace)
+                .into_iter()
+                .collect(),
+        ),
         ("check", advice.checks.clone()),
         ("avoid", advice.avoid.clone()),
         ("canary", advice.canary_plan.iter().cloned().collect()),

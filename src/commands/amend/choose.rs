@@ -25,7 +25,7 @@ impl Amendment {
             Some(Reported::Succeeded) => candidates.first(),
             None => candidates
                 .iter()
-                .find(|record| record.went_badly())
+                .find(|record| record.went_badly() || !record.spec.concerns.is_empty())
                 .or(candidates.first()),
         };
         chosen.copied().or(newest)

@@ -42,7 +42,10 @@ impl Amendment {
         if self.tells_outcome() && !record.result().was_applied() {
             bail!("{name} was never deployed, and not deployed yet is not an outcome");
         }
-        if (self.clear.is_some() || self.dismiss.is_some()) && !has_failed {
+        if (self.clear.is_some() || self.dismiss.is_some())
+            && !has_failed
+            && spec.concerns.is_empty()
+        {
             bail!("{name} did not fail, so there is nothing to clear or dismiss");
         }
         if self.result == Some(Reported::Succeeded) && record.result() == OutcomeResult::Failed {

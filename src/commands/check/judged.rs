@@ -15,6 +15,7 @@ use crate::{
     history::{History, Relation, describe, sort_by_weight},
     import::Place,
     judge::{Advice, Assessment, Finding, Match, Rule, advise, consumers::Consumer},
+    neighbours::{Link, Neighbours},
     text,
 };
 
@@ -42,6 +43,8 @@ pub struct Judged {
     /// "potentially breaking" or "no known impact".
     pub impact: &'static str,
     pub consumers: Vec<Consumer>,
+    /// The workloads that depend on what changes, nearest first.
+    pub dependents: Vec<Link>,
     pub advice: Advice,
     /// The token of `precedent.dev/override: "TOKEN: reason"`.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -90,7 +93,8 @@ impl From<&Finding> for Reason {
 }
 
 impl Judged {
-    pub fn new(assessment: Assessment, history: &History) -> Self {
+    pub fn new(assessment: Assessment, neighbours: Neighbours<'_>) -> Self {
+        let history = neighbours.history;
         let worst = assessment.judgements.first();
         // A ConfigMap's changes are shown as its worst consumer sees them.
         let changes = match worst {
@@ -129,6 +133,7 @@ impl Judged {
                 "potentially breaking"
             },
             consumers: assessment.consumers.clone(),
+            dependents: assessment.dependents(neighbours),
             advice: advise(&assessment, history),
             override_token: assessment.token.clone(),
             overridden: false,

@@ -1,6 +1,6 @@
 //! Puts a proposal to the judge, and turns its assessments into a report.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
@@ -10,6 +10,7 @@ use crate::{
     change::Bundle,
     history::History,
     judge::{Assessment, Override, assess},
+    neighbours::Neighbours,
     objects::{Inventory, Object},
 };
 
@@ -35,10 +36,18 @@ impl Proposal {
             ..Report::default()
         };
         let mut places = BTreeMap::new();
+        let mut listed = BTreeSet::new();
+        for (object, place) in &self.others {
+            let target = &object.target;
+            if bundle.others.contains_key(target) {
+                places.insert(target.clone(), place.clone());
+                listed.insert(format!("{}/{}", target.kind.name(), target.name));
+            }
+        }
         for (object, place) in &self.objects {
             if let Some(target) = judged_as(object, bundle.inventory) {
                 places.insert(target, place.clone());
-            } else {
+            } else if !listed.contains(&object.to_string()) {
                 report.not_judged.push(object.to_string());
             }
         }
@@ -47,7 +56,13 @@ impl Proposal {
                 place: places.get(&assessment.object).cloned(),
                 overridden: assessment.overridden_in(bundle).is_some(),
                 has_placeholder: has_placeholder(bundle, &assessment),
-                ..Judged::new(assessment, history)
+                ..Judged::new(
+                    assessment,
+                    Neighbours {
+                        inventory: bundle.inventory,
+                        history,
+                    },
+                )
             });
         }
         pair_with_consumers(&mut report.objects, |config_map| {

@@ -2,6 +2,8 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
+use serde_json::json;
+
 use crate::{
     api::{Record, Target, Text},
     change::{Bundle, Edit, Intent},
@@ -11,13 +13,15 @@ use crate::{
         Place,
         manifests::{Manifests, clashes},
     },
-    objects::{ConfigMap, Inventory, Meta, Object, Workload, WorkloadKind},
+    objects::{ConfigMap, Inventory, Meta, Object, OtherObject, Workload, WorkloadKind},
     redact, text,
 };
 
 #[derive(Clone, Debug, Default)]
 pub struct Proposal {
     pub objects: Vec<(Object, Place)>,
+    /// Those of them that may be among the chart's `objects`, read as such.
+    pub others: Vec<(Arc<OtherObject>, Place)>,
     /// What the objects replace, in place of what the cluster has.
     pub old: Vec<Object>,
     /// Take what is in `old` and not in `objects` as deleted.
@@ -51,6 +55,7 @@ impl Proposal {
                 )));
             }
             self.objects.extend(manifests.objects);
+            self.others.extend(manifests.others);
             self.manifests.extend(manifests.written);
             self.strays.extend(manifests.strays);
         }
@@ -91,11 +96,17 @@ impl Proposal {
 
     pub(super) fn wanted(&self, records: bool) -> Wanted {
         let namespaces = self.namespaces();
+        let others = self.others.iter().map(|(object, _)| &object.target);
+        let (other_kinds, mut listed): (BTreeSet<_>, BTreeSet<_>) = others
+            .map(|other| (other.kind, other.namespace.clone()))
+            .unzip();
+        listed.extend(namespaces.iter().cloned());
         Wanted {
+            other_kinds: other_kinds.into_iter().collect(),
             records,
             workloads_only: false,
             surroundings: !self.objects.is_empty() || self.prune,
-            objects_in: namespaces.iter().cloned().map(Some).collect(),
+            objects_in: listed.into_iter().map(Some).collect(),
             namespaces: namespaces.into_iter().collect(),
         }
     }
@@ -187,6 +198,11 @@ impl Proposal {
             let labelled = self.with_kept_label(object, live, history);
             bundle.apply(labelled.as_ref().unwrap_or(object));
         }
+        for (object, _) in &self.others {
+            if inventory.other_kinds.contains(&object.target.kind) {
+                bundle.apply(&Object::Listed(object.clone()));
+            }
+        }
         bundle.recalled.clone_from(&self.recalled);
         bundle.description = self
             .description
@@ -227,6 +243,18 @@ fn add_described(bundle: &mut Bundle<'_>, target: &Target, history: &History) {
                 after: Some(workload),
             },
         );
+    } else if target.kind.is_other_object() {
+        let blank = OtherObject::read(
+            target.kind,
+            &target.namespace,
+            json!({"metadata": {"name": target.name}}),
+        );
+        let blank = blank.ok().map(Arc::new);
+        let unedited = Edit {
+            before: blank.clone(),
+            after: blank,
+        };
+        bundle.others.insert(target.clone(), unedited);
     } else {
         let live = bundle
             .inventory

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, bail};
 use kube::Client;
 
-use super::{Wanted, lister::Lister, surroundings};
+use super::{Wanted, lister::Lister, others, surroundings};
 use crate::{
     api::{Kind, Text},
     cluster::kinds::{
@@ -11,7 +11,7 @@ use crate::{
     },
     commands::Installation,
     history::{History, Scopes, World},
-    objects::{ConfigMap, Namespace, Service, workload},
+    objects::{ConfigMap, Namespace, ObjectResource, Service, workload},
 };
 
 /// `own` is the user's namespace, whose records are read if nothing wider may be.
@@ -26,12 +26,13 @@ pub(super) async fn load(
         world: World::default(),
         notes,
     };
+    let mut recorded = Vec::new();
     if wanted.records {
         let fallback = match wanted.namespaces.as_slice() {
             [] => std::slice::from_ref(own),
             namespaces => namespaces,
         };
-        load_history(&mut lister, fallback).await?;
+        recorded = load_history(&mut lister, fallback).await?;
     }
     for namespace in wanted.objects_in.iter().map(Option::as_deref) {
         let place = namespace.unwrap_or("the cluster");
@@ -39,6 +40,7 @@ pub(super) async fn load(
             .await
             .with_context(|| format!("could not read the workloads in {place}"))?;
     }
+    others::load(&mut lister, &recorded, wanted).await;
     if wanted.surroundings {
         surroundings::load(&mut lister, &wanted.namespaces).await;
     }
@@ -49,9 +51,14 @@ fn is_forbidden(error: &kube::Error) -> bool {
     kinds::status(error) == Some(403)
 }
 
-async fn load_history(lister: &mut Lister<'_>, fallback: &[Text]) -> Result<()> {
+/// Returns the chart's `objects`.
+async fn load_history(lister: &mut Lister<'_>, fallback: &[Text]) -> Result<Vec<ObjectResource>> {
+    let mut recorded = Vec::new();
     match Installation::find(lister.client).await {
-        Ok(Some(installation)) => follow(installation, &mut lister.world),
+        Ok(Some(installation)) => {
+            recorded.clone_from(&installation.objects);
+            follow(installation, &mut lister.world);
+        }
         Err(error) if !is_forbidden(&error) => {
             return Err(error).context("could not reach the cluster");
         }
@@ -65,7 +72,9 @@ async fn load_history(lister: &mut Lister<'_>, fallback: &[Text]) -> Result<()> 
         Err(error) if kinds::status(&error) == Some(404) => {
             bail!("Precedent is not installed in this cluster; install it, or pass --history")
         }
-        result => result.context("could not read the records"),
+        result => result
+            .map(|()| recorded)
+            .context("could not read the records"),
     }
 }
 

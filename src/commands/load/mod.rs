@@ -3,14 +3,19 @@
 mod cluster;
 mod files;
 mod lister;
+mod others;
 mod surroundings;
+
+use std::collections::BTreeSet;
 
 use anyhow::Result;
 
 use super::{Backend, Source};
 use crate::{
-    api::Text,
+    api::{Kind, Target, Text},
     history::{History, Scope, World},
+    neighbours::Neighbours,
+    objects::Inventory,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -22,6 +27,8 @@ pub struct Wanted {
     pub workloads_only: bool,
     /// Also read what can show that a change in `namespaces` will fail.
     pub surroundings: bool,
+    /// Also read the objects of these kinds, if they are among the chart's `objects`.
+    pub other_kinds: Vec<Kind>,
     /// Fall back on these when the whole cluster may not be listed.
     pub namespaces: Vec<Text>,
 }
@@ -53,6 +60,46 @@ impl Backend {
         };
         infer_scopes(&mut world.history);
         Ok(world)
+    }
+
+    /// The objects that show what a workload depends on: those of its namespace, and of the ones that it calls into.
+    ///
+    /// Whoever may not read them gets what the records alone say, and a note.
+    pub async fn around(
+        &self,
+        workload: &Target,
+        known: &World,
+        notes: &mut Vec<String>,
+    ) -> Inventory {
+        if self.is_offline() {
+            return known.inventory.clone();
+        }
+        let history = &known.history;
+        let mut inventory = Inventory::default().with_declarations_of(&known.inventory);
+        let mut tried = BTreeSet::new();
+        let mut next = BTreeSet::from([workload.namespace.clone()]);
+        // Each round reads what the last one found an address in. Dependence has two steps, so this soon ends.
+        while let Some(namespace) = next.pop_first() {
+            tried.insert(namespace.clone());
+            match self
+                .load(&Wanted::objects(&namespace), &mut Vec::new())
+                .await
+            {
+                Ok(world) => inventory.absorb(world.inventory),
+                Err(error) => notes.push(format!("{error}, so suspects may be missing")),
+            }
+            let neighbours = Neighbours {
+                inventory: &inventory,
+                history,
+            };
+            for link in neighbours.dependencies(workload) {
+                let namespace = link.target.namespace;
+                if !tried.contains(&namespace) && history.scopes().get(&namespace).is_some() {
+                    next.insert(namespace);
+                }
+            }
+        }
+        inventory
     }
 }
 

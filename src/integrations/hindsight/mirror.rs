@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::document::Metadata;
 use crate::{
     api::{Digest, OutcomeResult, Record, Text},
-    blame::{FAILURES_HOLD_FOR, ROLLBACKS_WARN_FOR, blamed},
+    blame::{FAILURES_HOLD_FOR, ROLLBACKS_WARN_FOR, blamed, standing_concern},
     history::prose,
 };
 
@@ -48,5 +48,6 @@ fn can_warn_or_hold(record: &Record, now: Timestamp) -> bool {
     let is_incident = record.symptom().is_some()
         && record.spec.dismissed.is_none()
         && prose::tells_a_story(record);
-    record.age(now) <= lasts && (is_incident || !blamed(record).is_empty())
+    let is_news = record.age(now) <= lasts && (is_incident || !blamed(record).is_empty());
+    is_news || standing_concern(record, now).is_some()
 }

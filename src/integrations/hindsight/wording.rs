@@ -49,6 +49,9 @@ pub(super) fn prose(spec: &ExperienceSpec, result: &str) -> String {
     ];
     let mut sentences = vec![opening(spec, result)];
     sentences.extend(written.into_iter().flatten().map(ToString::to_string));
+    for concern in &spec.concerns {
+        sentences.push(concern.sentence(&concern.dependent.namespace));
+    }
     sentences.extend(spec.outcome.logs.iter().map(ToString::to_string));
     sentences.extend(spec.document.iter().map(ToString::to_string));
     sentences.extend(spec.fixes.iter().map(Fix::sentence));

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::{Value as Json, json};
 
 use crate::{
-    api::{Record, RollbackPhase, Target, Text},
+    api::{Record, RollbackPhase, Target, Text, Trigger},
     history::{History, citable},
     recorder::notices::{Delivery, Notice, Occasion},
     redact, text,
@@ -46,11 +46,13 @@ impl Message {
         } = notice;
         let target = record.target();
         let failure = failure_behind(notice, history);
-        let summary = format!(
-            "A change to {target} in {} {}",
-            record.namespace,
-            what_happened(notice)
-        );
+        let (place, happened) = (&record.namespace, what_happened(notice));
+        let summary = match record.trigger() {
+            Some(Trigger::Restarted) => {
+                format!("With no change of its own, {target} in {place} {happened}")
+            }
+            _ => format!("A change to {target} in {place} {happened}"),
+        };
         let mut evidence = evidence_of_change(notice);
         let mut logs = Vec::new();
         if let Some(failure) = failure {
@@ -102,8 +104,10 @@ fn without_mentions_or_links(text: &str) -> String {
 /// The notice's own record if that failed, or else the first failure that it cites and its namespace may see.
 fn failure_behind<'a>(notice: &'a Notice, history: &'a History) -> Option<&'a Arc<Record>> {
     let record = &notice.record;
-    if matches!(notice.occasion, Occasion::Failure | Occasion::Rollback) {
-        return Some(record);
+    match notice.occasion {
+        Occasion::Failure | Occasion::Rollback => return Some(record),
+        Occasion::Concern => return None,
+        Occasion::Warning | Occasion::Hold | Occasion::Override => {}
     }
     for id in &record.spec.assessment.as_ref()?.records {
         if let Some(cited) = history.by_id(id)
@@ -124,6 +128,7 @@ fn is_rolled_back(record: &Record) -> bool {
 fn what_happened(notice: &Notice) -> &'static str {
     match notice.occasion {
         Occasion::Failure => notice.record.past_tense(),
+        Occasion::Concern => "raised a concern",
         Occasion::Hold => "was held",
         Occasion::Warning => "was admitted with a warning",
         Occasion::Override => "was admitted by an override",
@@ -151,6 +156,13 @@ fn next_step(notice: &Notice) -> String {
         )
     };
     match notice.occasion {
+        Occasion::Concern if let Some(concern) = record.spec.concerns.first() => {
+            let dependent = &concern.dependent;
+            let [namespace, name] =
+                [dependent.namespace.as_str(), &dependent.to_string()].map(text::shell_word);
+            format!("Run: precedent -n {namespace} incident {name}")
+        }
+        Occasion::Failure if record.spec.harm.is_some() => command("incident", &target.to_string()),
         Occasion::Failure | Occasion::Rollback if is_rolled_back(record) => {
             "Revert or fix the change where it came from, such as in git.".into()
         }
@@ -174,10 +186,25 @@ fn evidence_of_change(notice: &Notice) -> Vec<String> {
     let why = reason.map(|reason| format!("Why: {reason}"));
     match notice.occasion {
         Occasion::Failure => {
+            if let Some(cause) = notice.record.possible_causes().next() {
+                let changed = cause.target.as_seen_from(&notice.record.namespace);
+                lines.push(format!(
+                    "It began after a change to {changed} ({}).",
+                    cause.record
+                ));
+            }
             if let Some(doubt) = spec.outcome.doubt {
                 lines.push(format!(
                     "The change may not be the cause: {}.",
                     doubt.explain()
+                ));
+            }
+        }
+        Occasion::Concern => {
+            for concern in &spec.concerns {
+                lines.push(format!(
+                    "Seen: {}.",
+                    concern.sentence(&notice.record.namespace)
                 ));
             }
         }

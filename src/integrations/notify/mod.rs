@@ -29,7 +29,7 @@ pub struct Options {
         long,
         value_enum,
         value_delimiter = ',',
-        default_value = "failure,hold,warning,override,rollback"
+        default_value = "failure,concern,hold,warning,override,rollback"
     )]
     notify_events: Vec<Occasion>,
 }

@@ -2,9 +2,12 @@
 
 use super::view::{Hazard, nearest};
 use crate::{
-    api::{Change, Kind, Target, Text, is_name},
+    api::{Change, Target, Text},
     change::{Bundle, State, Transition},
-    model::{Path, Value},
+    model::{
+        Path, Value,
+        address::{scheme_and_place, service_at},
+    },
     objects::Service,
 };
 
@@ -144,28 +147,6 @@ pub fn addresses(state: &State, setting: &Path, value: &Value, namespace: &Text)
         .split(|c: char| c.is_whitespace() || ",;=\"'".contains(c))
         .filter_map(address_in)
         .collect()
-}
-
-/// `redis` and `cache:6379`, of `redis://user@cache:6379/0`.
-fn scheme_and_place(word: &str) -> Option<(Option<&str>, &str)> {
-    let (scheme, rest) = match word.rsplit_once("://") {
-        Some((scheme, rest)) => (Some(scheme), rest),
-        None => (None, word),
-    };
-    let authority = rest.split(['/', '?']).next()?;
-    Some((scheme, authority.rsplit('@').next()?))
-}
-
-/// `stock`, `stock.shop` or `stock.shop.svc`, with any cluster's domain after it.
-fn service_at(host: &str, own_namespace: &Text) -> Option<Target> {
-    let mut parts = host.split('.');
-    let name = parts.next()?;
-    let namespace = parts.next().unwrap_or(own_namespace);
-    let is_service = is_name(host)
-        && name != "localhost"
-        && name.starts_with(char::is_alphabetic)
-        && matches!(parts.next(), None | Some("svc"));
-    is_service.then(|| Target::new(Kind::Service, namespace, name))
 }
 
 fn port_beside(state: &State, host: &Path) -> Option<Text> {

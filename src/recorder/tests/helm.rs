@@ -143,6 +143,7 @@ fn the_repeat_is_held_at_its_workload_however_soon_it_comes() {
         }
         let denial = denial(
             &cluster.ask(workload("crash")).is(Hold, "failed before"),
+            &[],
             OverrideForm::Manifest,
             None,
         );

@@ -1,7 +1,9 @@
+mod busy_day;
 mod helm;
 mod kinds;
 mod metrics;
 mod model;
+mod neighbours;
 mod releases;
 mod rollback;
 mod simulation;

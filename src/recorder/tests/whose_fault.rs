@@ -590,7 +590,7 @@ mod releases {
             let held = cluster
                 .ask(image("2").env_from("settings"))
                 .is(Hold, "failed in staging");
-            let denial = denial(&held, OverrideForm::Manifest, None);
+            let denial = denial(&held, &[], OverrideForm::Manifest, None);
             assert!(
                 denial.contains("now      image 1 -> 2, env.MODE a -> crash"),
                 "{denial}"
@@ -615,7 +615,7 @@ mod releases {
             .apply(settings("prod", "crash"), 5)
             .ask(image("2").env_from("settings"))
             .is(Hold, "failed in staging");
-        let denial = denial(&held, OverrideForm::Command, None);
+        let denial = denial(&held, &[], OverrideForm::Command, None);
         assert!(denial.contains(r#"kubectl -n prod patch configmap settings --type=merge -p '{"data":{"MODE":"a"}}'"#), "{denial}");
     }
 

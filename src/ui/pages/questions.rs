@@ -97,6 +97,7 @@ pub async fn incident(State(app): Shared, asked: Asked) -> Page {
 
 fn findings(incident: &Incident, alert: &str) -> Markup {
     html! {
+        @if let Some(failure) = &incident.failure { section.card { h2 { "The present failure" } (cited(std::slice::from_ref(failure), "")) } }
         div.columns {
             section.card {
                 h2 { "Suspects, likeliest first" }

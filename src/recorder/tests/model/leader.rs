@@ -27,6 +27,9 @@ struct LeaderLost;
 impl Cluster {
     /// Gathers what the watches would show of the workload, and reconciles it.
     pub(super) fn look(&mut self, target: &Target) {
+        if !target.kind.is_workload() {
+            return self.look_at_other(target);
+        }
         let inventory = &self.world.inventory;
         let recorded = self.leader.snapshot(target);
         let snapshot = Snapshot::take(

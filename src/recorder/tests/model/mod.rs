@@ -2,10 +2,14 @@
 //! workload controllers, so that faults of nodes and hours of time take milliseconds.
 
 mod leader;
+mod objects;
 mod pods;
 mod workloads;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use jiff::{SignedDuration, Timestamp};
 pub use pods::{Fate, Faults, Program};
@@ -19,8 +23,8 @@ use crate::{
     judge::assess,
     objects::{ConfigMap, Node, Object},
     outcome::{Timing, signal::Measurement},
-    recorder::{Alert, Input, Recorder},
-    testing::{Answer, object},
+    recorder::{Alert, Edits, Input, Recorder},
+    testing::{Answer, object, other},
 };
 
 pub const SOAK: i64 = 600;
@@ -34,6 +38,11 @@ pub struct Cluster {
     pub now: Timestamp,
     pub world: World,
     pub faults: Faults,
+    /// What goes wrong for one workload alone, in place of those.
+    pub own_faults: BTreeMap<Target, Faults>,
+    edits: BTreeMap<Target, Edits>,
+    /// In a large cluster, the only workloads whose pods may move. Whoever gives one a fault adds it here.
+    pub restless: Option<BTreeSet<Target>>,
     /// The leader is lost after this many more writes.
     pub writes_left: Option<usize>,
     /// Whether its successor has been following, or has only just started.
@@ -118,6 +127,9 @@ impl Cluster {
         }
         self.add_version(&target, manifest);
         self.leader.notice_change(&target, self.now);
+        if let Some(restless) = &mut self.restless {
+            restless.insert(target);
+        }
     }
 
     /// Applies the object, and lets it pass its soak if it can.
@@ -179,13 +191,26 @@ impl Cluster {
         self.last_event = self.now;
         let end = self.now + SignedDuration::from_secs(seconds);
         loop {
-            for target in self.workloads.keys().cloned().collect::<Vec<_>>() {
+            for target in self.worth_a_look() {
                 let has_moved = self.control(&target)
                     || self.working_set.is_some()
                     || self.has_unseen_edit(&target);
                 if has_moved || self.due.get(&target).is_none_or(|due| *due <= self.now) {
                     self.look(&target);
+                } else if let Some(restless) = &mut self.restless {
+                    restless.remove(&target);
                 }
+            }
+            let is_due =
+                |object: &&Target| self.due.get(object).is_some_and(|due| *due <= self.now);
+            for object in self
+                .edits
+                .keys()
+                .filter(is_due)
+                .cloned()
+                .collect::<Vec<_>>()
+            {
+                self.look(&object);
             }
             if self.now >= end {
                 return self;
@@ -194,9 +219,25 @@ impl Cluster {
         }
     }
 
+    fn worth_a_look(&self) -> BTreeSet<Target> {
+        let Some(restless) = &self.restless else {
+            return self.workloads.keys().cloned().collect();
+        };
+        let due = self
+            .due
+            .iter()
+            .filter(|(target, at)| **at <= self.now && target.kind.is_workload());
+        restless
+            .iter()
+            .chain(due.map(|(target, _)| target))
+            .cloned()
+            .collect()
+    }
+
     /// Pods move soon after an event, and for longer where they are replaced one by one.
     fn next_moment(&self, end: Timestamp) -> Timestamp {
         let delays: &[i64] = match self.kind {
+            _ if self.restless.is_some() => &[],
             Kind::Deployment => &[5, 20, 50, 105],
             _ => &[5, 10, 20, 35, 50, 105],
         };
@@ -239,8 +280,16 @@ impl Cluster {
     }
 
     pub fn ask(&self, manifest: impl Into<Json>) -> Answer {
+        self.judge(&object(&manifest.into()))
+    }
+
+    pub fn ask_of_other(&self, manifest: &Json) -> Answer {
+        self.judge(&Object::Listed(other(manifest)))
+    }
+
+    fn judge(&self, proposed: &Object) -> Answer {
         let mut bundle = Bundle::new(&self.world.inventory);
-        bundle.apply(&object(&manifest.into()));
+        bundle.apply(proposed);
         Answer(
             assess(&bundle, &self.world.history, self.now)
                 .pop()

@@ -133,6 +133,8 @@ fn variable(
 pub struct Faults {
     /// Every pod crashes.
     pub outage: bool,
+    /// Every pod runs on, and fails its readiness probe.
+    pub unready: bool,
     /// What becomes of the pods that start from now on, as after a Secret is rotated badly.
     pub of_new_pods: Option<Fate>,
     /// The API server's answer to every new pod.
@@ -177,6 +179,7 @@ impl Pod {
             _ if self.own_fate != Fate::Runs => self.own_fate,
             Some(fate) if self.is_new_since_fault => fate,
             _ if faults.outage || faults.sick_node == Some(self.node) => Fate::Crashes,
+            _ if faults.unready => Fate::NeverReady,
             _ => Fate::Runs,
         };
         if fate != self.fate {

@@ -8,7 +8,7 @@ use super::{
     pods::{Fate, Pod, Program},
 };
 use crate::{
-    api::{Kind, Target},
+    api::{Digest, Kind, Target},
     objects::workload::{self, JobEnd, TemplateHash},
     recorder::Revision,
     testing::object,
@@ -129,9 +129,10 @@ impl Cluster {
             self.replace_one_by_one(target);
         }
         let mut is_busy = false;
+        let faults = self.own_faults.get(target).unwrap_or(&self.faults);
         for version in self.workloads.get_mut(target).unwrap() {
             for pod in &mut version.pods {
-                pod.suffer(&self.faults, self.now);
+                pod.suffer(faults, self.now);
                 is_busy |= !pod.is_quiet(self.now);
             }
         }
@@ -240,12 +241,19 @@ impl Cluster {
     /// Pods go to the nodes in turn.
     fn start_pod(&mut self, target: &Target, turn: usize) -> Pod {
         self.pods_made += 1;
-        let node = turn % self.world.inventory.nodes().len();
+        let nodes = self.world.inventory.nodes().len();
+        // In a large cluster, each workload has nodes of its own choosing.
+        let first = if nodes > 5 {
+            usize::from(Digest::of([&target.name]).sixteen_bits())
+        } else {
+            0
+        };
+        let node = (first + turn) % nodes;
         Pod::start(
             self.pods_made,
             node,
             self.program(target).fate(),
-            &self.faults,
+            self.own_faults.get(target).unwrap_or(&self.faults),
             self.now,
         )
     }

@@ -1,13 +1,16 @@
 //! The objects that exist, indexed by who refers to what.
 
+mod links;
+
 use std::{
     collections::{BTreeMap, BTreeSet},
     sync::{Arc, Weak},
 };
 
 use super::{
-    ConfigMap, NeighbourKey, NeighbourKind, NeighbourSpec, Node, Object, Service, Workload,
-    WorkloadKind,
+    ConfigMap, NeighbourKey, NeighbourKind, NeighbourSpec, Node, Object, OtherObject, Service,
+    Workload, WorkloadKind,
+    graph::{Edges, Graph},
 };
 use crate::{
     Map,
@@ -20,6 +23,10 @@ pub struct Inventory {
     namespaces: Map<Text, Namespaced>,
     nodes: BTreeMap<Text, Arc<Node>>,
     neighbours: BTreeMap<NeighbourKey, NeighbourSpec>,
+    others: BTreeMap<Target, Arc<OtherObject>>,
+    graph: Graph,
+    /// The kinds in the chart's `objects` that are known here.
+    pub other_kinds: BTreeSet<Kind>,
     /// The kinds of which every object is known, so that one that is absent here is missing. Files give none.
     pub listed: BTreeSet<Text>,
     /// The API server serves Karpenter's resources.
@@ -97,9 +104,6 @@ impl Namespaced {
             "Service" => {
                 self.services.remove(name);
             }
-            "ConsumerDependency" => {
-                self.dependencies.remove(name);
-            }
             _ => {
                 if let Some(workload) = WorkloadKind::named(kind) {
                     self.remove_workload(&(workload.kind, name.into()));
@@ -112,21 +116,35 @@ impl Namespaced {
 impl Inventory {
     pub fn insert(&mut self, object: Object) {
         match object {
-            Object::Workload(workload) => self
-                .within(&workload.meta.namespace)
-                .insert_workload(workload),
-            Object::ConfigMap(map) => self.within(&map.meta.namespace).insert_config_map(map),
+            Object::Workload(workload) => {
+                let old = self.workload(&workload.target()).cloned();
+                self.within(&workload.meta.namespace)
+                    .insert_workload(workload.clone());
+                // Most versions of a workload differ only in their status, and share one template.
+                if old.is_none_or(|old| !Arc::ptr_eq(&old.template, &workload.template)) {
+                    self.link_workload(&workload);
+                }
+            }
+            Object::ConfigMap(map) => {
+                self.within(&map.meta.namespace)
+                    .insert_config_map(map.clone());
+                self.link_readers(&map);
+            }
             Object::Service(service) => {
+                self.link_service(&service);
                 let services = &mut self.within(&service.meta.namespace).services;
                 services.insert(service.meta.name.clone(), service);
+            }
+            Object::Listed(object) => {
+                self.others.insert(object.target.clone(), object);
             }
             Object::Dependency {
                 namespace,
                 name,
                 spec,
-            } => {
-                self.within(&namespace).dependencies.insert(name, spec);
-            }
+            } => self.edit_declarations(&namespace, |declared| {
+                declared.insert(name, spec);
+            }),
             Object::Neighbour(neighbour) => {
                 self.neighbours.insert(neighbour.key, neighbour.spec);
             }
@@ -147,9 +165,35 @@ impl Inventory {
             self.neighbours
                 .remove(&neighbour.key(&namespace.into(), &name.into()));
         }
+        self.unlink(kind, &namespace.into(), name);
         if let Some(objects) = self.namespaces.get_mut(namespace) {
             objects.remove(kind, name);
         }
+    }
+
+    pub fn remove_other(&mut self, target: &Target) -> Option<Arc<OtherObject>> {
+        self.others.remove(target)
+    }
+
+    /// For a kind that is no longer served.
+    pub fn remove_others_of(&mut self, kind: Kind) {
+        self.other_kinds.remove(&kind);
+        self.others.retain(|target, _| target.kind != kind);
+    }
+
+    pub fn other(&self, target: &Target) -> Option<&Arc<OtherObject>> {
+        self.others.get(target)
+    }
+
+    pub fn others(&self, kind: Kind, namespace: &Text) -> impl Iterator<Item = &Arc<OtherObject>> {
+        let first = Target::new(kind, namespace.clone(), "");
+        let rest = self.others.range(first..);
+        rest.take_while(move |(target, _)| target.kind == kind && target.namespace == *namespace)
+            .map(|(_, object)| object)
+    }
+
+    pub fn graph(&self) -> &Graph {
+        &self.graph
     }
 
     /// Drops its contents, and keeps its name.
@@ -206,6 +250,7 @@ impl Inventory {
     }
 
     pub fn remove_namespace(&mut self, namespace: &str) {
+        self.unlink_namespace(&namespace.into());
         self.namespaces.remove(namespace);
     }
 
@@ -279,11 +324,23 @@ impl Inventory {
             .filter_map(move |name| objects?.workloads.get(name))
     }
 
+    /// Adds another's workloads, ConfigMaps and Services.
+    pub fn absorb(&mut self, other: Self) {
+        for objects in other.namespaces.into_values() {
+            let config_maps = objects.config_maps.into_values().map(Object::ConfigMap);
+            let workloads = objects.workloads.into_values().map(Object::Workload);
+            let services = objects.services.into_values().map(Object::Service);
+            for object in config_maps.chain(workloads).chain(services) {
+                self.insert(object);
+            }
+        }
+    }
+
     pub fn with_declarations_of(mut self, other: &Self) -> Self {
         for (namespace, objects) in &other.namespaces {
-            self.within(namespace)
-                .dependencies
-                .clone_from(&objects.dependencies);
+            self.edit_declarations(namespace, |declared| {
+                declared.clone_from(&objects.dependencies);
+            });
         }
         self
     }
@@ -292,6 +349,7 @@ impl Inventory {
         for objects in self.namespaces.values_mut() {
             objects.dependencies.clear();
         }
+        self.graph.declares = Edges::default();
         self
     }
 }

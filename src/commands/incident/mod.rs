@@ -1,14 +1,18 @@
 //! During an incident: what changed, what this is like, and what helped then.
 
+mod suspects;
+mod undo;
+
 use std::{collections::BTreeSet, sync::Arc};
 
 use jiff::{SignedDuration, Timestamp};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use self::suspects::{Inquiry, Suspect};
 use super::{Refusal, ask};
 use crate::{
-    api::{Effect, Elapsed, OutcomeResult, Record, Target, Text, Trigger},
+    api::{Effect, Elapsed, Record, Target, Text, Trigger},
     change::State,
     history::{
         History,
@@ -16,18 +20,19 @@ use crate::{
             Corpus, {self},
         },
     },
+    neighbours::Neighbours,
     text::{counted, shell_word},
-    time::Saturating,
 };
 
-const OWN_CHANGES_WITHIN: SignedDuration = SignedDuration::from_hours(14 * 24);
-const NEIGHBOURS_WITHIN: SignedDuration = SignedDuration::from_hours(24);
-const MOST_SUSPECTS: usize = 5;
+const A_DAY: SignedDuration = SignedDuration::from_hours(24);
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Incident {
     pub target: Target,
-    /// Recent changes, likeliest first.
+    /// The record of the failure that it has not come out of, with its log lines.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failure: Option<Arc<Record>>,
+    /// Recent changes, to it or to any other object, likeliest first.
     pub suspects: Vec<Suspect>,
     /// Past incidents that this is like.
     pub similar: Vec<Arc<Record>>,
@@ -65,7 +70,7 @@ pub fn lately(history: &History, is_wanted: impl Fn(&Record) -> bool, now: Times
         {
             lately.failing.push(record.clone());
         }
-        if now.duration_since(spec.changed_at) <= NEIGHBOURS_WITHIN && !spec.changes.is_empty() {
+        if now.duration_since(spec.changed_at) <= A_DAY && !spec.changes.is_empty() {
             lately.changes.push(record.clone());
         }
     }
@@ -97,7 +102,7 @@ fn present_failure<'a>(
     let is_written_and_unmended = |record: &&Arc<Record>| {
         record.rollout().is_none()
             && record.symptom().is_some()
-            && record.age(now) <= NEIGHBOURS_WITHIN
+            && record.age(now) <= A_DAY
             && record
                 .spec
                 .fixes
@@ -144,6 +149,20 @@ fn next_step(
     good: Option<&Arc<Record>>,
     suspect: Option<&Suspect>,
 ) -> String {
+    if let Some(suspect) =
+        suspect.filter(|suspect| suspect.is_nearby && suspect.record.target() != *target)
+    {
+        let name = suspect.record.name_in(&target.namespace);
+        let changed = suspect.record.target().as_seen_from(&target.namespace);
+        let lead = format!("The likeliest cause is {name}, a change to {changed}");
+        return match (&suspect.undo, suspect.record.spec.outcome.undone_at) {
+            (Some(command), _) => format!("{lead}. To undo it, run: {command}"),
+            (None, Some(_)) => {
+                format!("{lead}, which has been undone. Pods may take five minutes to start again.")
+            }
+            (None, None) => format!("{lead}. To undo it, apply that object as it was."),
+        };
+    }
     let Some(good) = good else {
         return "No good state is on record, so Precedent cannot say what to go back to.".into();
     };
@@ -169,14 +188,6 @@ fn next_step(
         );
     }
     format!("{state}, which it is in now.")
-}
-
-#[derive(Debug, Serialize, JsonSchema)]
-pub struct Suspect {
-    pub record: Arc<Record>,
-    pub reasons: Vec<String>,
-    #[serde(skip)]
-    weight: f64,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -207,18 +218,28 @@ impl KnownFix {
 
 /// `text` is any alert or log text, and `recalled` what a search by meaning has found for it.
 pub fn investigate(
-    history: &History,
+    neighbours: Neighbours<'_>,
     corpus: &Corpus,
     target: &Target,
     text: &str,
     recalled: &[Arc<Record>],
     now: Timestamp,
 ) -> Incident {
-    let suspects = suspects(history, target, text, now);
+    let history = neighbours.history;
+    let failure = present_failure(history, target, now);
+    let inquiry = Inquiry {
+        neighbours,
+        target,
+        failure,
+        words: prose::stems(text),
+        now,
+    };
+    let suspects = inquiry.suspects();
     let similar = similar(history, corpus, target, text, recalled, now);
     let good = history.last_good(target);
     Incident {
         target: target.clone(),
+        failure: failure.cloned(),
         next_step: next_step(history, target, good, suspects.first()),
         suspects,
         fixes: known_fixes(&similar),
@@ -230,24 +251,6 @@ pub fn investigate(
 /// Whether the record had happened by now, and the target's tenant may see it.
 fn is_known(history: &History, target: &Target, record: &Record, now: Timestamp) -> bool {
     was_applied_by(record, now) && history.scopes().shares(&target.namespace, record)
-}
-
-/// Likeliest first.
-fn suspects(history: &History, target: &Target, text: &str, now: Timestamp) -> Vec<Suspect> {
-    let words = prose::stems(text);
-    let recent = history
-        .since(&target.namespace, now.minus(OWN_CHANGES_WITHIN))
-        .filter(|record| is_known(history, target, record, now));
-    let mut suspects: Vec<_> = recent
-        .filter_map(|record| suspect(record, target, &words, now))
-        .collect();
-    suspects.sort_by(|a, b| {
-        b.weight
-            .total_cmp(&a.weight)
-            .then_with(|| a.record.name.cmp(&b.record.name))
-    });
-    suspects.truncate(MOST_SUSPECTS);
-    suspects
 }
 
 /// The past incidents that this one is like. The present failure is not among them.
@@ -308,70 +311,6 @@ fn similar(
         .collect()
 }
 
-fn suspect(
-    record: &Arc<Record>,
-    target: &Target,
-    words: &[Text],
-    now: Timestamp,
-) -> Option<Suspect> {
-    let spec = &record.spec;
-    let is_own = record.target() == *target;
-    let age = now.duration_since(spec.changed_at);
-    let within = if is_own {
-        OWN_CHANGES_WITHIN
-    } else {
-        NEIGHBOURS_WITHIN
-    };
-    if age > within || spec.changes.is_empty() || spec.dismissed.is_some() {
-        return None;
-    }
-    let mut own_words = prose::stems_of(record);
-    own_words.extend(spec.outcome.logs.iter().flat_map(|line| prose::stems(line)));
-    let is_clean_start =
-        record.trigger() == Some(Trigger::Created) && record.result() == OutcomeResult::Succeeded;
-    // A creation names every setting, and an undo those of the change that it undid.
-    let shares_words =
-        !is_clean_start && !record.is_undo() && words.iter().any(|word| own_words.contains(word));
-    let mut suspect = Suspect {
-        record: record.clone(),
-        reasons: vec![format!("{} ago", Elapsed(age).roughly())],
-        weight: 1.0,
-    };
-    let mut weigh = |factor: f64, reason: &str| {
-        suspect.weight *= factor;
-        suspect.reasons.push(reason.into());
-    };
-    if !is_own {
-        weigh(0.2, &format!("it is to a neighbour, {}", record.target()));
-    }
-    if record.symptom().is_some() {
-        weigh(4.0, &format!("it {}", record.past_tense()));
-    }
-    if record.result() == OutcomeResult::Pending {
-        weigh(1.5, "it has not yet run well");
-    }
-    if let Some(assessment) = &spec.assessment
-        && assessment.verdict.is_risky()
-    {
-        weigh(3.0, &format!("it was judged {}", assessment.verdict));
-    }
-    if shares_words {
-        weigh(4.0, "it shares words with the alert");
-    }
-    if spec.outcome.undone_at.is_some() {
-        weigh(0.05, "it has been undone");
-    }
-    if record.is_undo() {
-        weigh(0.3, "it is a rollback");
-    }
-    if is_clean_start {
-        weigh(0.3, "it ran well");
-    }
-    // A change of six hours ago counts half as much as one just made.
-    suspect.weight /= 1.0 + age.as_secs_f64() / 21_600.0;
-    Some(suspect)
-}
-
 fn known_fixes(incidents: &[Arc<Record>]) -> Vec<KnownFix> {
     let mut known: Vec<KnownFix> = Vec::new();
     for record in incidents {
@@ -413,10 +352,10 @@ mod tests {
     #[test]
     fn a_failure_is_a_likelier_suspect_than_its_undo_or_the_creation() {
         let timeout = |ms: u32| app().env("GATEWAY_TIMEOUT_MS", ms);
-        let mut story = Story::new().broke(Symptom::CrashLoop, timeout(30), timeout(8));
+        let story = Story::new().broke(Symptom::CrashLoop, timeout(30), timeout(8));
         let (target, now) = (Target::new(Kind::Deployment, "prod", "payments"), story.now);
         let incident = investigate(
-            story.history(),
+            Neighbours::of(story.world()),
             &Corpus::default(),
             &target,
             "gateway timeouts",

@@ -1,0 +1,282 @@
+//! Which recent change made a workload fail: ranked by the graph, by time, and by what the records already say.
+
+use std::sync::Arc;
+
+use jiff::{SignedDuration, Timestamp};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{is_known, undo::how_to_undo};
+use crate::{
+    api::{
+        Concern, ConcernPhase, Elapsed, OutcomeResult, Record, Suspicion, Target, Text, Tie,
+        Trigger,
+    },
+    history::prose,
+    neighbours::{Link, Neighbours},
+    text::counted,
+    time::Saturating,
+};
+
+const OWN_CHANGES_WITHIN: SignedDuration = SignedDuration::from_hours(14 * 24);
+const OTHERS_WITHIN: SignedDuration = SignedDuration::from_hours(24);
+/// An operator passes an edit of its resource on to its workloads within this time.
+const PASSED_ON_WITHIN: SignedDuration = SignedDuration::from_mins(2);
+const MOST_SUSPECTS: usize = 5;
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Suspect {
+    pub record: Arc<Record>,
+    pub reasons: Vec<String>,
+    /// The command that takes the change back, if one can do that exactly.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub undo: Option<String>,
+    /// Something ties it to the workload, beyond their namespace.
+    #[serde(skip)]
+    pub(super) is_nearby: bool,
+    #[serde(skip)]
+    weight: f64,
+}
+
+impl Suspect {
+    fn weigh(&mut self, factor: f64, reason: impl Into<String>) {
+        self.weight *= factor;
+        self.reasons.push(reason.into());
+    }
+}
+
+/// One workload's trouble, as far as it is known.
+pub(super) struct Inquiry<'a> {
+    pub neighbours: Neighbours<'a>,
+    pub target: &'a Target,
+    pub failure: Option<&'a Arc<Record>>,
+    /// The stems of the alert's words.
+    pub words: Vec<Text>,
+    pub now: Timestamp,
+}
+
+/// A change, and the way from the workload to its object, if that is another and there is one.
+type Candidate<'a> = (&'a Arc<Record>, Option<Link>);
+
+impl<'a> Inquiry<'a> {
+    /// Likeliest first.
+    pub fn suspects(&self) -> Vec<Suspect> {
+        let candidates = self.candidates().into_iter();
+        let mut suspects: Vec<_> = candidates
+            .map(|(record, link)| self.suspect(record, link.as_ref()))
+            .collect();
+        suspects.sort_by(|one, other| {
+            let by_weight = other.weight.total_cmp(&one.weight);
+            by_weight.then_with(|| one.record.name.cmp(&other.record.name))
+        });
+        suspects.truncate(MOST_SUSPECTS);
+        for suspect in &mut suspects {
+            suspect.undo = how_to_undo(self.neighbours.history, &suspect.record);
+        }
+        suspects
+    }
+
+    /// Each once, by the closest tie that it has.
+    fn candidates(&self) -> Vec<Candidate<'a>> {
+        let (history, target) = (self.neighbours.history, self.target);
+        let since = self.onset().unwrap_or(self.now).minus(OTHERS_WITHIN);
+        let own = history.timeline(target).iter().rev();
+        let own = own.take_while(|record| {
+            self.now.duration_since(record.spec.changed_at) <= OWN_CHANGES_WITHIN
+        });
+        let mut all: Vec<Candidate<'a>> = own.map(|record| (record, None)).collect();
+        let nearby = self.neighbours.changes_around(target, since).into_iter();
+        all.extend(nearby.map(|change| (change.record, Some(change.link))));
+        for object in self.neighbours.inferred_dependencies(target) {
+            let link = Link::direct(object, Tie::Inferred);
+            let recent = history
+                .rollouts(object)
+                .take_while(|record| record.spec.changed_at >= since);
+            all.extend(recent.map(|record| (record, Some(link.clone()))));
+        }
+        // The records name suspects too, which counts where the live objects could not be read.
+        for failure in self.failure.into_iter().chain(self.failing_dependencies()) {
+            all.extend(
+                failure
+                    .possible_causes()
+                    .filter_map(|cause| history.find(cause))
+                    .map(|record| (record, None)),
+            );
+        }
+        all.extend(
+            history
+                .since(&target.namespace, since)
+                .map(|record| (record, None)),
+        );
+
+        let mut seen = foldhash::HashSet::default();
+        all.retain(|(record, _)| {
+            let is_change = !record.spec.changes.is_empty() && record.spec.dismissed.is_none();
+            is_change
+                && is_known(history, target, record, self.now)
+                && seen.insert(Arc::as_ptr(record))
+        });
+        all
+    }
+
+    /// When the trouble began, if its pods showed it.
+    fn onset(&self) -> Option<Timestamp> {
+        let failure = self.failure.filter(|failure| failure.has_failed_pods())?;
+        let harm = failure.spec.harm.as_ref();
+        harm.map(|harm| harm.since).or(failure.spec.outcome.at)
+    }
+
+    fn failing_dependencies(&self) -> impl Iterator<Item = &'a Arc<Record>> + use<'a> {
+        let history = self.neighbours.history;
+        let dependencies = self.neighbours.dependencies(self.target).into_iter();
+        dependencies.filter_map(move |link| history.open_failure(&link.target))
+    }
+
+    fn suspect(&self, record: &Arc<Record>, link: Option<&Link>) -> Suspect {
+        let mut suspect = Suspect {
+            record: record.as_seen_from(&self.target.namespace),
+            reasons: Vec::new(),
+            undo: None,
+            is_nearby: link.is_some(),
+            weight: 1.0,
+        };
+        self.weigh_time(&mut suspect);
+        self.weigh_tie(&mut suspect, link);
+        self.weigh_harm(&mut suspect);
+        self.weigh_record(&mut suspect);
+        suspect
+    }
+
+    fn weigh_time(&self, suspect: &mut Suspect) {
+        let changed_at = suspect.record.spec.changed_at;
+        let age = self.now.duration_since(changed_at);
+        let ago = format!("{} ago", Elapsed(age).roughly());
+        let Some(onset) = self.onset() else {
+            // A change of six hours ago counts half as much as one just made.
+            return suspect.weigh(1.0 / (1.0 + age.as_secs_f64() / 21_600.0), ago);
+        };
+        let lead = onset.duration_since(changed_at);
+        if lead.as_secs() < -1 {
+            suspect.weigh(0.01, format!("{ago}, when it was failing already"));
+        } else {
+            // Where the start is known, a change of ten minutes before counts half as much as one just before.
+            suspect.weigh(1.0 / (1.0 + lead.as_secs_f64().max(0.0) / 600.0), ago);
+        }
+    }
+
+    fn weigh_tie(&self, suspect: &mut Suspect, link: Option<&Link>) {
+        let (target, namespace) = (self.target, &self.target.namespace);
+        let changed = suspect.record.target();
+        if changed == *target {
+            return;
+        }
+        let object = changed.as_seen_from(namespace);
+        let Some(Link { tie, through, .. }) = link else {
+            return suspect.weigh(0.05, format!("it is to a neighbour, {object}"));
+        };
+        let verb = tie.verb();
+        match through {
+            Some(between) => {
+                let between = between.as_seen_from(namespace);
+                suspect.weigh(
+                    0.3,
+                    format!("{target} depends on {between}, which {verb} {object}"),
+                );
+            }
+            None => suspect.weigh(0.6, format!("{target} {verb} {object}")),
+        }
+        let edited_at = suspect.record.spec.changed_at;
+        let is_passed_on = |own: &Arc<Record>| {
+            (edited_at.minus(SignedDuration::from_secs(2))..=edited_at.plus(PASSED_ON_WITHIN))
+                .contains(&own.spec.changed_at)
+        };
+        if *tie == Tie::Owned && through.is_none() && self.failure.is_some_and(is_passed_on) {
+            suspect.weigh(20.0, "its controller then made the change that failed");
+        }
+    }
+
+    /// What the recorder concluded while it watched the trouble begin.
+    fn weigh_harm(&self, suspect: &mut Suspect) {
+        let change = suspect.record.reference();
+        let suspicion_in =
+            |failure: &Arc<Record>| failure.spec.harm.as_ref()?.suspicion_of(&change);
+        let is_cause_upstream = || {
+            let mut failures = self.failing_dependencies();
+            failures.any(|failure| suspicion_in(failure) == Some(Suspicion::Likeliest))
+        };
+        let before = suspect.reasons.len();
+        match self.failure.and_then(suspicion_in) {
+            Some(Suspicion::Likeliest) => suspect.weigh(30.0, "the failure began just after it"),
+            Some(Suspicion::Inferred) => {
+                suspect.weigh(30.0, "it was the only change before the failure")
+            }
+            _ if is_cause_upstream() => {
+                suspect.weigh(30.0, "a dependency began to fail just after it")
+            }
+            Some(_) => suspect.weigh(3.0, "the failure began after it"),
+            None => {}
+        }
+        suspect.is_nearby |= suspect.reasons.len() > before;
+        let concerns = suspect.record.spec.concerns.iter();
+        let is_another = |concern: &&Concern| {
+            concern.phase == ConcernPhase::Open && concern.dependent != *self.target
+        };
+        let others = concerns.filter(is_another).count();
+        if others > 0 {
+            let factor = 1.0 + f64::from(u8::try_from(others).unwrap_or(u8::MAX));
+            suspect.weigh(
+                factor,
+                format!("{} failed after it too", counted(others, "other workload")),
+            );
+        }
+    }
+
+    fn weigh_record(&self, suspect: &mut Suspect) {
+        let record = suspect.record.clone();
+        let spec = &record.spec;
+        let is_clean_start = record.trigger() == Some(Trigger::Created)
+            && record.result() == OutcomeResult::Succeeded;
+        // A change that had passed its soak is marked as failed for want of a better cause, which there may be.
+        let is_by_default = record.passed_soak() && record.possible_causes().next().is_some();
+        if record.symptom().is_some() && !is_by_default {
+            suspect.weigh(4.0, format!("it {}", record.past_tense()));
+        }
+        if record.result() == OutcomeResult::Pending {
+            suspect.weigh(1.5, "it has not yet run well");
+        }
+        if let Some(assessment) = &spec.assessment
+            && assessment.verdict.is_risky()
+        {
+            suspect.weigh(3.0, format!("it was judged {}", assessment.verdict));
+        }
+        // A creation names every setting, and an undo those of the change that it undid.
+        if !is_clean_start && !record.is_undo() && self.shares_words(&record) {
+            suspect.weigh(4.0, "it shares words with the alert");
+        }
+        if spec.outcome.undone_at.is_some() {
+            suspect.weigh(0.05, "it has been undone");
+        }
+        if record.is_undo() {
+            suspect.weigh(0.3, "it is a rollback");
+        }
+        if is_clean_start {
+            suspect.weigh(0.3, "it ran well");
+        }
+    }
+
+    fn shares_words(&self, record: &Record) -> bool {
+        if self.words.is_empty() {
+            return false;
+        }
+        let mut own = prose::stems_of(record);
+        own.extend(
+            record
+                .spec
+                .outcome
+                .logs
+                .iter()
+                .flat_map(|line| prose::stems(line)),
+        );
+        self.words.iter().any(|word| own.contains(word))
+    }
+}

@@ -1,0 +1,134 @@
+//! What the harm to a dependent says of a change.
+//!
+//! | Then | The concern |
+//! |---|---|
+//! | The harm lasts | is `Open` |
+//! | It ends with no undo and no other change, or outlasts the undo | is dropped |
+//! | It ends on the undo of this change alone | is `Confirmed`, or `Unconfirmed` where that proves too little |
+//! | It ends on the undo of another earlier change, and not of this | is dropped |
+//! | It ends after any other change | is `Fixed` by that change |
+
+use std::sync::Arc;
+
+use jiff::{SignedDuration, Timestamp};
+
+use crate::{
+    api::{Concern, ConcernPhase, Harm, Kind, Record, RecordRef, Suspicion, Target, Trigger},
+    history::History,
+    time::Saturating,
+};
+
+/// The kubelet's longest back-off is five minutes, and the container then needs a moment to start.
+pub const HARM_ENDS_WITHIN: SignedDuration = SignedDuration::from_mins(6);
+
+/// The concern that `change` has on account of the harm on `harmed`, if it has one.
+pub fn concern_for(
+    change: &Record,
+    harmed: &Record,
+    history: &History,
+    now: Timestamp,
+) -> Option<Concern> {
+    let harm = harmed.spec.harm.as_deref()?;
+    let suspicion = harm.suspicion_of(&change.reference())?;
+    if harmed.spec.dismissed.is_some() {
+        return None;
+    }
+    let (phase, fix) = match harm.ended_at {
+        None if suspicion != Suspicion::Likeliest || outlasts_undo(change, harmed, now) => {
+            return None;
+        }
+        None => (ConcernPhase::Open, None),
+        Some(_) => ending(change, &harmed.target(), harm, suspicion, history)?,
+    };
+    let is_near = harmed.namespace == change.namespace;
+    let logs = &harmed.spec.outcome.logs;
+    Some(Concern {
+        dependent: harmed.target(),
+        record: harmed.name.clone(),
+        symptom: harm.symptom,
+        since: harm.since,
+        ended_at: harm.ended_at,
+        phase,
+        fix,
+        inferred: suspicion == Suspicion::Inferred,
+        logs: if is_near {
+            logs.clone()
+        } else {
+            Box::default()
+        },
+    })
+}
+
+/// A CronJob can show nothing before its next Job.
+fn outlasts_undo(change: &Record, harmed: &Record, now: Timestamp) -> bool {
+    let undone_at = change.spec.outcome.undone_at;
+    harmed.spec.target_ref.kind != Kind::CronJob
+        && undone_at.is_some_and(|at| now >= at.plus(HARM_ENDS_WITHIN))
+}
+
+fn ending(
+    change: &Record,
+    dependent: &Target,
+    harm: &Harm,
+    suspicion: Suspicion,
+    history: &History,
+) -> Option<(ConcernPhase, Option<RecordRef>)> {
+    if ended_on_undo_of(change, harm, history) {
+        let is_proof = suspicion != Suspicion::Inferred && can_be_confirmed(change);
+        let phase = if is_proof {
+            ConcernPhase::Confirmed
+        } else {
+            ConcernPhase::Unconfirmed
+        };
+        return Some((phase, None));
+    }
+    let is_undone = harm
+        .ended_after
+        .iter()
+        .any(|later| undoes(later, change, history));
+    let mut undone = harm
+        .ended_after
+        .iter()
+        .filter_map(|later| undone_by(later, history));
+    // The dependent's own rollback may be how it made do with the change.
+    let is_anothers =
+        undone.any(|other| other.spec.changed_at <= harm.since && other.target() != *dependent);
+    if suspicion != Suspicion::Likeliest || (is_anothers && !is_undone) {
+        return None;
+    }
+    let mut changes = harm.ended_after.iter();
+    let fix = changes.find(|later| !undoes(later, change, history))?;
+    Some((ConcernPhase::Fixed, Some(fix.clone())))
+}
+
+fn undone_by<'a>(undo: &RecordRef, history: &'a History) -> Option<&'a Arc<Record>> {
+    let name = history.find(undo)?.rollout()?.undoes.as_ref()?;
+    history.get(&undo.target.namespace, name)
+}
+
+fn ended_on_undo_of(change: &Record, harm: &Harm, history: &History) -> bool {
+    let mut changes = harm.ended_after.iter();
+    !harm.ended_after.is_empty() && changes.all(|later| undoes(later, change, history))
+}
+
+/// Whether `later` is the undo of `change`, or a part of it, and brings nothing else.
+fn undoes(later: &RecordRef, change: &Record, history: &History) -> bool {
+    let (Some(later), Some(undone_at)) = (history.find(later), change.spec.outcome.undone_at)
+    else {
+        return false;
+    };
+    later.target() == change.target()
+        && later.spec.changed_at <= undone_at
+        && later.spec.changes.iter().all(|moved| change.touches(moved))
+}
+
+/// A rollback is never held. And callers that failed while no pod was up yet show only that a restart takes time.
+fn can_be_confirmed(change: &Record) -> bool {
+    let replaced_pods =
+        change.spec.target_ref.kind.is_workload() && change.trigger() == Some(Trigger::Updated);
+    let was_up = change.passed_soak()
+        || change
+            .rollout()
+            .is_some_and(|rollout| rollout.has_reached_pods);
+    !change.is_undo() && (was_up || !replaced_pods)
+}

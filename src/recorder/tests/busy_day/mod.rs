@@ -1,0 +1,63 @@
+//! A seeded simulation of 200 services that call each other, on a busy day. It knows the true cause of every failure.
+//!
+//! `docs/figures.md` has the method and the figures. `FIRST_SEED=n ALL_SEEDS=1` tries five seeds from `n`.
+
+mod day;
+mod services;
+
+use day::Day;
+
+use crate::testing::seeds_to_try;
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Share {
+    hits: usize,
+    all: usize,
+}
+
+impl Share {
+    fn count(&mut self, is_hit: bool) {
+        self.hits += usize::from(is_hit);
+        self.all += 1;
+    }
+
+    fn is_at_least(self, percent: usize) -> bool {
+        self.all > 0 && self.hits * 100 >= self.all * percent
+    }
+}
+
+#[derive(Debug, Default)]
+struct Figures {
+    /// Of the incidents that a change caused: where the guilty one is among the suspects of a workload that failed.
+    first_suspect: Share,
+    among_three: Share,
+    /// The same, of only those in which that workload is not the one that was changed.
+    first_suspect_of_victim: Share,
+    /// Whether the guilty change was the latest before the failure, in the cluster and in the workload's namespace.
+    latest_in_cluster: Share,
+    latest_in_namespace: Share,
+    /// Of the harmless changes, at the end of the day.
+    keep_concern: Share,
+    /// Of the harmless changes that were undone. Chance is a failure that nothing visible tells from the change's own.
+    innocent_held: Share,
+    innocent_held_by_chance: Share,
+    /// Of the changes that crashed their own pods, or crashed a caller with a visible address and were undone alone.
+    repeat_held: Share,
+    /// The same, where nothing else could have been the cause.
+    evident_repeat_held: Share,
+}
+
+#[test]
+fn the_guilty_change_is_found_and_held_and_the_innocent_are_let_be() {
+    let first = std::env::var("FIRST_SEED").map_or(0, |seed| seed.parse().unwrap());
+    let mut figures = Figures::default();
+    for seed in first..first + seeds_to_try(5) {
+        Day::new(seed).run(&mut figures);
+    }
+    println!("{figures:?}");
+    assert!(figures.first_suspect.is_at_least(85));
+    assert!(figures.among_three.is_at_least(96));
+    assert!(figures.keep_concern.hits * 100 <= figures.keep_concern.all);
+    assert!(figures.innocent_held.all > 0 && figures.innocent_held.hits == 0);
+    assert!(figures.evident_repeat_held.is_at_least(90));
+}

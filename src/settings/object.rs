@@ -1,0 +1,109 @@
+//! The settings of an object that has no pods: the paths of its content, without the server's defaults.
+
+use serde_json::Value as Json;
+
+use super::{Entry, Settings, stamp::is_stamp, tree};
+use crate::{
+    api::{Digest, Kind},
+    json::merge_patch,
+    words::{listed, words},
+};
+
+const LONGEST_PATCH: usize = 2048;
+
+/// The tools whose annotations only say who applied an object, or what they made of it.
+const BOOKKEEPERS: [&str; 10] = [
+    "kubectl.kubernetes.io",
+    "helm.sh",
+    "argocd.argoproj.io",
+    "toolkit.fluxcd.io",
+    "kapp.k14s.io",
+    "cattle.io",
+    "config.kubernetes.io",
+    "autoscaling.alpha.kubernetes.io",
+    "pv.kubernetes.io",
+    "precedent.dev",
+];
+
+/// Whether an annotation of the object sets something, as an Ingress's do.
+pub fn is_setting(key: &str, value: &str) -> bool {
+    let (domain, name) = key.rsplit_once('/').unwrap_or(("", key));
+    let is_bookkeeping = BOOKKEEPERS.iter().any(|tool| domain.ends_with(tool))
+        || words(name).any(|word| listed(word, "status applied"));
+    !is_bookkeeping && !is_stamp(key, value)
+}
+
+/// There are none if the content is nested too deeply.
+pub fn settings(kind: Kind, mut content: Json) -> Option<Settings> {
+    forget_defaults(kind, &mut content);
+    match content.as_object() {
+        Some(fields) if fields.is_empty() => Some(Settings::default()),
+        _ => tree::of_object(&content),
+    }
+}
+
+/// For content of which only this digest can be compared.
+pub fn opaque(digest: Digest) -> Settings {
+    let mut settings = Settings::default();
+    settings.insert(None, "content", Entry::public(&format!("({digest})")));
+    settings
+}
+
+/// The merge patch that turns `now` back into exactly what it `was`, if that is short and has no secret in it.
+pub fn undo_patch(was: &Json, now: &Json) -> Option<String> {
+    let mut patch = merge_patch(now, was);
+    // A null here would also take away all the metadata that is no setting.
+    if patch.get("metadata").is_some_and(Json::is_null) {
+        let none = serde_json::json!({"annotations": {}});
+        let annotations = merge_patch(now.get("metadata")?, &none);
+        patch.insert("metadata".into(), annotations.into());
+    }
+    let patch = Json::Object(patch);
+    // A key beside a value may be all that shows it to be a secret, so the patch is not screened by itself.
+    let has_secret = |content: &Json| {
+        let read = tree::of_object(content);
+        read.is_none_or(|settings| {
+            settings.iter().any(|(key, entry)| {
+                entry.is_secret() || key.setting.as_str().contains(crate::redact::REDACTED)
+            })
+        })
+    };
+    let text = patch.to_string();
+    (text.len() <= LONGEST_PATCH && !has_secret(was) && !has_secret(now)).then_some(text)
+}
+
+fn forget_defaults(kind: Kind, content: &mut Json) {
+    match content {
+        Json::Object(fields) => {
+            if kind == Kind::Service && fields.get("targetPort") == fields.get("port") {
+                fields.remove("targetPort");
+            }
+            fields.retain(|field, value| !is_default(kind, field, value));
+            for value in fields.values_mut() {
+                forget_defaults(kind, value);
+            }
+        }
+        Json::Array(items) => {
+            for item in items {
+                forget_defaults(kind, item);
+            }
+        }
+        _ => {}
+    }
+}
+
+/// A custom kind's defaults are on both sides of every edit, and so are no change either.
+fn is_default(kind: Kind, field: &str, value: &Json) -> bool {
+    match (kind.short(), field) {
+        ("service" | "networkpolicy", "protocol") => value == "TCP",
+        ("service", "type") => value == "ClusterIP",
+        ("service", "clusterIP") => value != "None",
+        ("service", "clusterIPs" | "ipFamilies" | "healthCheckNodePort")
+        | ("rolebinding", "apiGroup") => true,
+        ("service", "ipFamilyPolicy") => value == "SingleStack",
+        ("service", "sessionAffinity") => value == "None",
+        ("service", "internalTrafficPolicy" | "externalTrafficPolicy") => value == "Cluster",
+        ("service", "allocateLoadBalancerNodePorts") => value == true,
+        _ => value.is_null(),
+    }
+}
