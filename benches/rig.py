@@ -94,7 +94,12 @@ class Server:
 def operator(binary: str) -> Server:
     options = "-n precedent-system --port 9443 --http-port 9080 --tls-secret bench --drain 0s --soak 5s"
     caps = "--records-per-workload 10000 --records-per-cluster 200000"
-    return Server.start("https://127.0.0.1:9443/validate", f"{binary} run {options} {caps}", "127.0.0.1:9080/readyz")
+    objects = (
+        "services,ingresses.networking.k8s.io,networkpolicies.networking.k8s.io,horizontalpodautoscalers.autoscaling,"
+        "roles.rbac.authorization.k8s.io,rolebindings.rbac.authorization.k8s.io"
+    )
+    command = f"{binary} run {options} {caps} --objects {objects}"
+    return Server.start("https://127.0.0.1:9443/validate", command, "127.0.0.1:9080/readyz")
 
 
 def nothing(binary: str) -> Server:

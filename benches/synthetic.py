@@ -65,6 +65,12 @@ def deployment(name: str, tag: int = 1, reads: str | None = None, replicas: int 
     }
 
 
+def service(name: str) -> Json:
+    """It is headless, so that the cluster does not run out of addresses."""
+    spec = {"clusterIP": "None", "selector": {"app": name}, "ports": [{"port": 80, "targetPort": 8080}]}
+    return {"apiVersion": "v1", "kind": "Service", "metadata": {"name": name, "namespace": "default"}, "spec": spec}
+
+
 def node(number: int) -> Json:
     room = {"cpu": "8", "memory": "32Gi", "pods": "110"}
     metadata = {"name": f"node-{number}", "labels": {"topology.kubernetes.io/zone": f"zone-{number % 3}"}}

@@ -36,9 +36,18 @@ def start_pods(count: int) -> None:
         time.sleep(2)
 
 
+def workload(name: str, tag: int) -> synthetic.Json:
+    """Each calls another, so that they form a tree with four callers to a workload."""
+    deployment = synthetic.deployment(name, tag, name, replicas=1)
+    address = {"name": "UPSTREAM_URL", "value": f"http://{NAMES[NAMES.index(name) // 4]}"}
+    deployment["spec"]["template"]["spec"]["containers"][0]["env"].append(address)
+    return deployment
+
+
 def create_workloads() -> None:
     """The DaemonSets have no node and the CronJobs no Job, so each of those stays Pending."""
-    workloads = {name: synthetic.deployment(name, 1, name, replicas=1) for name in NAMES}
+    workloads = {name: workload(name, 1) for name in NAMES}
+    create("/api/v1/namespaces/default/services", [synthetic.service(name) for name in NAMES])
     create(DEPLOYMENTS, [workloads[name] for name in DEPLOYED])
     create(f"{APPS}/statefulsets", [workloads[name] | {"kind": "StatefulSet"} for name in STATEFUL])
     for name in DAEMONS:
@@ -111,7 +120,7 @@ def p99_during(work: Callable[[], object], servers: list[Server]) -> list[float]
 
 
 def roll_out() -> None:
-    template = {name: synthetic.deployment(name, 2, name)["spec"]["template"] for name in ROLLED}
+    template = {name: workload(name, 2)["spec"]["template"] for name in ROLLED}
     send("PATCH", [(f"{DEPLOYMENTS}/{name}", {"spec": {"template": template[name]}}) for name in ROLLED])
     start_pods(len(ROLLED))
     await_successes(len(DEPLOYED + STATEFUL + ROLLED))

@@ -110,14 +110,15 @@ spec:
               targetRef:
                 description: The object that it depends on.
                 properties:
+                  apiGroup:
+                    description: The kind's API group. A workload, a ConfigMap and a Service need none.
+                    maxLength: 253
+                    nullable: true
+                    type: string
                   kind:
                     description: The object's kind.
-                    enum:
-                    - Deployment
-                    - StatefulSet
-                    - DaemonSet
-                    - CronJob
-                    - ConfigMap
+                    maxLength: 63
+                    minLength: 1
                     type: string
                   name:
                     description: The object's name.
@@ -128,6 +129,13 @@ spec:
                 - kind
                 - name
                 type: object
+                x-kubernetes-validations:
+                - message: >-
+                    the kind is Deployment, StatefulSet, DaemonSet, CronJob, ConfigMap or Service,
+                    or has an apiGroup
+                  rule: >-
+                    has(self.apiGroup) || self.kind in ['Deployment', 'StatefulSet', 'DaemonSet',
+                    'CronJob', 'ConfigMap', 'Service']
             required:
             - consumer
             - targetRef
@@ -173,6 +181,9 @@ spec:
     - jsonPath: .spec.outcome.symptom
       name: Symptom
       type: string
+    - jsonPath: .spec.concerns[0].dependent.name
+      name: Concern
+      type: string
     - jsonPath: .spec.changedAt
       name: Age
       type: date
@@ -196,12 +207,66 @@ spec:
     schema:
       openAPIV3Schema:
         description: >-
-          What one change to a workload or ConfigMap did. Precedent judges later changes
-          by these records.
+          What one change to a workload, a ConfigMap or another object did. Precedent
+          judges later changes by these records.
         properties:
           spec:
             description: One change, and what came of it.
             properties:
+              affects:
+                description: Whom a change reaches, where the live objects may not show that afterwards.
+                nullable: true
+                properties:
+                  wholeNamespace:
+                    description: There were too many to list, so every workload in the namespace counts.
+                    type: boolean
+                  workloads:
+                    description: The workloads that were tied to the object, before the change or after it.
+                    items:
+                      properties:
+                        tie:
+                          description: What the workload is to the object.
+                          enum:
+                          - Owned
+                          - Caller
+                          - Declared
+                          - Scaled
+                          - Authorised
+                          - Selected
+                          - RoutedTo
+                          - NamesIt
+                          - Inferred
+                          type: string
+                        workload:
+                          description: An object anywhere in the cluster.
+                          properties:
+                            apiGroup:
+                              description: The kind's API group. A workload, a ConfigMap and a Service need none.
+                              maxLength: 253
+                              nullable: true
+                              type: string
+                            kind:
+                              description: The object's kind.
+                              maxLength: 63
+                              minLength: 1
+                              type: string
+                            name:
+                              description: The object's name.
+                              type: string
+                            namespace:
+                              description: The object's namespace.
+                              type: string
+                          required:
+                          - kind
+                          - name
+                          - namespace
+                          type: object
+                      required:
+                      - tie
+                      - workload
+                      type: object
+                    type: array
+                type: object
               app:
                 description: The workload's app.kubernetes.io/name and component labels, as name/component.
                 nullable: true
@@ -368,6 +433,61 @@ spec:
                   type: object
                 maxItems: 100
                 type: array
+              circumstances:
+                description: What the workload depends on, and was failing or had changed when it failed.
+                items:
+                  description: >-
+                    Something that the workload depends on, and that may explain its failure as
+                    well as its own change does.
+                  properties:
+                    dependency:
+                      description: An object anywhere in the cluster.
+                      properties:
+                        apiGroup:
+                          description: The kind's API group. A workload, a ConfigMap and a Service need none.
+                          maxLength: 253
+                          nullable: true
+                          type: string
+                        kind:
+                          description: The object's kind.
+                          maxLength: 63
+                          minLength: 1
+                          type: string
+                        name:
+                          description: The object's name.
+                          type: string
+                        namespace:
+                          description: The object's namespace.
+                          type: string
+                      required:
+                      - kind
+                      - name
+                      - namespace
+                      type: object
+                    record:
+                      description: The record of that change.
+                      nullable: true
+                      type: string
+                    settings:
+                      description: The digest of its settings after that change.
+                      nullable: true
+                      pattern: ^[0-9a-f]{16}$
+                      type: string
+                    was:
+                      description: |-
+                        Failing: it was failing too. Changed: it had just changed. ChangedEarlier: it had changed since the workload's
+                        pods last started well.
+                      enum:
+                      - Failing
+                      - Changed
+                      - ChangedEarlier
+                      type: string
+                  required:
+                  - dependency
+                  - was
+                  type: object
+                maxItems: 20
+                type: array
               cleared:
                 description: >-
                   The blamed values later ran well on this workload, or a person said that they
@@ -468,6 +588,128 @@ spec:
                 description: The cluster's name, if the chart gives it one.
                 nullable: true
                 type: string
+              concerns:
+                description: The workloads that failed soon after this change, and depend on what it changed.
+                items:
+                  description: Harm that was seen beside a change, and not in its own pods.
+                  properties:
+                    dependent:
+                      description: The workload that failed.
+                      properties:
+                        apiGroup:
+                          description: The kind's API group. A workload, a ConfigMap and a Service need none.
+                          maxLength: 253
+                          nullable: true
+                          type: string
+                        kind:
+                          description: The object's kind.
+                          maxLength: 63
+                          minLength: 1
+                          type: string
+                        name:
+                          description: The object's name.
+                          type: string
+                        namespace:
+                          description: The object's namespace.
+                          type: string
+                      required:
+                      - kind
+                      - name
+                      - namespace
+                      type: object
+                    endedAt:
+                      description: When it was well again.
+                      format: date-time
+                      nullable: true
+                      type: string
+                    fix:
+                      description: That other change.
+                      nullable: true
+                      properties:
+                        record:
+                          description: The record's name, in that object's namespace.
+                          type: string
+                        target:
+                          description: An object anywhere in the cluster.
+                          properties:
+                            apiGroup:
+                              description: The kind's API group. A workload, a ConfigMap and a Service need none.
+                              maxLength: 253
+                              nullable: true
+                              type: string
+                            kind:
+                              description: The object's kind.
+                              maxLength: 63
+                              minLength: 1
+                              type: string
+                            name:
+                              description: The object's name.
+                              type: string
+                            namespace:
+                              description: The object's namespace.
+                              type: string
+                          required:
+                          - kind
+                          - name
+                          - namespace
+                          type: object
+                      required:
+                      - record
+                      - target
+                      type: object
+                    inferred:
+                      description: >-
+                        Nothing shows that the workload depends on the changed object. Its address may
+                        be in a Secret.
+                      type: boolean
+                    logs:
+                      description: The lines that say why the dependent died, if it is in the same namespace.
+                      items:
+                        type: string
+                      maxItems: 10
+                      type: array
+                    phase:
+                      description: |-
+                        Open: the harm lasts. Confirmed: undoing this change alone ended it, so the change has failed.
+                        Unconfirmed: an undo ended it, but that does not prove the cause. Fixed: it ended after another change.
+                      enum:
+                      - Open
+                      - Confirmed
+                      - Unconfirmed
+                      - Fixed
+                      type: string
+                    record:
+                      description: The record of that failure, in the dependent's namespace.
+                      type: string
+                    since:
+                      description: When it began to fail.
+                      format: date-time
+                      type: string
+                    symptom:
+                      description: How it failed.
+                      enum:
+                      - CrashLoop
+                      - OutOfMemory
+                      - ConfigError
+                      - NotReady
+                      - ImagePull
+                      - Unschedulable
+                      - QuotaExceeded
+                      - JobFailed
+                      - BrokeDependent
+                      - Degraded
+                      - Alerted
+                      - Reported
+                      type: string
+                  required:
+                  - dependent
+                  - phase
+                  - record
+                  - since
+                  - symptom
+                  type: object
+                maxItems: 20
+                type: array
               decision:
                 description: What people did with the assessment.
                 nullable: true
@@ -559,6 +801,129 @@ spec:
                   type: object
                 maxItems: 50
                 type: array
+              harm:
+                description: >-
+                  The workload began to fail with no change of its own, soon after changes to
+                  other objects.
+                nullable: true
+                properties:
+                  causes:
+                    description: The changes that may be the cause, likeliest first.
+                    items:
+                      description: A record, and the object that it is about.
+                      properties:
+                        record:
+                          description: The record's name, in that object's namespace.
+                          type: string
+                        suspicion:
+                          description: |-
+                            Likeliest: no other is likelier. Possible: another is. Inferred: it was the only change in the namespace,
+                            though the workload is not known to depend on it.
+                          enum:
+                          - Likeliest
+                          - Possible
+                          - Inferred
+                          type: string
+                        target:
+                          description: An object anywhere in the cluster.
+                          properties:
+                            apiGroup:
+                              description: The kind's API group. A workload, a ConfigMap and a Service need none.
+                              maxLength: 253
+                              nullable: true
+                              type: string
+                            kind:
+                              description: The object's kind.
+                              maxLength: 63
+                              minLength: 1
+                              type: string
+                            name:
+                              description: The object's name.
+                              type: string
+                            namespace:
+                              description: The object's namespace.
+                              type: string
+                          required:
+                          - kind
+                          - name
+                          - namespace
+                          type: object
+                      required:
+                      - record
+                      - suspicion
+                      - target
+                      type: object
+                    maxItems: 20
+                    type: array
+                  endedAfter:
+                    description: >-
+                      The changes to the workload, and to what it depends on, that may have ended it.
+                      The newest is first.
+                    items:
+                      description: A record, and the object that it is about.
+                      properties:
+                        record:
+                          description: The record's name, in that object's namespace.
+                          type: string
+                        target:
+                          description: An object anywhere in the cluster.
+                          properties:
+                            apiGroup:
+                              description: The kind's API group. A workload, a ConfigMap and a Service need none.
+                              maxLength: 253
+                              nullable: true
+                              type: string
+                            kind:
+                              description: The object's kind.
+                              maxLength: 63
+                              minLength: 1
+                              type: string
+                            name:
+                              description: The object's name.
+                              type: string
+                            namespace:
+                              description: The object's namespace.
+                              type: string
+                          required:
+                          - kind
+                          - name
+                          - namespace
+                          type: object
+                      required:
+                      - record
+                      - target
+                      type: object
+                    maxItems: 20
+                    type: array
+                  endedAt:
+                    description: When it was well again.
+                    format: date-time
+                    nullable: true
+                    type: string
+                  since:
+                    description: When it began to fail.
+                    format: date-time
+                    type: string
+                  symptom:
+                    description: How it failed.
+                    enum:
+                    - CrashLoop
+                    - OutOfMemory
+                    - ConfigError
+                    - NotReady
+                    - ImagePull
+                    - Unschedulable
+                    - QuotaExceeded
+                    - JobFailed
+                    - BrokeDependent
+                    - Degraded
+                    - Alerted
+                    - Reported
+                    type: string
+                required:
+                - since
+                - symptom
+                type: object
               images:
                 description: The images that the workload ran after the change.
                 items:
@@ -729,6 +1094,7 @@ spec:
                     - Unschedulable
                     - QuotaExceeded
                     - JobFailed
+                    - BrokeDependent
                     - Degraded
                     - Alerted
                     - Reported
@@ -976,9 +1342,9 @@ spec:
                     nullable: true
                     type: string
                   hasReachedPods:
-                    description: >-
-                      Pods have been healthy with this edit of a ConfigMap, so it is no longer only
-                      stored.
+                    description: |-
+                      Pods have been healthy with this edit of a ConfigMap, so it is no longer only stored. Of a new template: they
+                      had been healthy for a while when a dependent was failing, or it was undone.
                     type: boolean
                   inherits:
                     description: >-
@@ -993,6 +1359,7 @@ spec:
                     - Unschedulable
                     - QuotaExceeded
                     - JobFailed
+                    - BrokeDependent
                     - Degraded
                     - Alerted
                     - Reported
@@ -1022,13 +1389,23 @@ spec:
                   trigger:
                     description: |-
                       Created: a new workload. Updated: a new pod template. ConfigEdit: a ConfigMap edited in place.
-                      Found: the workload was already running. Restarted: pods failed with settings that had passed their soak.
+                      Found: the workload was already running. Restarted: pods failed with settings that had run well, or recovered.
+                      Added and Deleted: an object that has no pods came or went.
                     enum:
                     - Created
                     - Updated
                     - ConfigEdit
                     - Found
                     - Restarted
+                    - Added
+                    - Deleted
+                    type: string
+                  undoPatch:
+                    description: |-
+                      For an object that is no workload, the JSON merge patch that puts back exactly what it had. There is none if
+                      that would be long, or would hold a secret.
+                    maxLength: 2048
+                    nullable: true
                     type: string
                   undoes:
                     description: The record whose change this one wholly undoes.
@@ -1147,17 +1524,18 @@ spec:
                 type: string
               targetRef:
                 description: >-
-                  The workload that was changed. An edit of a ConfigMap is a change to each
+                  The object that was changed. An edit of a ConfigMap is a change to each
                   workload that reads it.
                 properties:
+                  apiGroup:
+                    description: The kind's API group. A workload, a ConfigMap and a Service need none.
+                    maxLength: 253
+                    nullable: true
+                    type: string
                   kind:
                     description: The object's kind.
-                    enum:
-                    - Deployment
-                    - StatefulSet
-                    - DaemonSet
-                    - CronJob
-                    - ConfigMap
+                    maxLength: 63
+                    minLength: 1
                     type: string
                   name:
                     description: The object's name.
@@ -1168,6 +1546,13 @@ spec:
                 - kind
                 - name
                 type: object
+                x-kubernetes-validations:
+                - message: >-
+                    the kind is Deployment, StatefulSet, DaemonSet, CronJob, ConfigMap or Service,
+                    or has an apiGroup
+                  rule: >-
+                    has(self.apiGroup) || self.kind in ['Deployment', 'StatefulSet', 'DaemonSet',
+                    'CronJob', 'ConfigMap', 'Service']
               tenant:
                 description: >-
                   The namespace's tenant at the time. Its labels prevail wherever they can be
@@ -1319,6 +1704,24 @@ rules:
   - apiGroups: [autoscaling]
     resources: [horizontalpodautoscalers]
     verbs: [get, list, watch]
+  - apiGroups: ["autoscaling"]
+    resources: ["horizontalpodautoscalers"]
+    verbs: [list, watch]
+  - apiGroups: ["networking.k8s.io"]
+    resources: ["ingresses"]
+    verbs: [list, watch]
+  - apiGroups: ["networking.k8s.io"]
+    resources: ["networkpolicies"]
+    verbs: [list, watch]
+  - apiGroups: ["rbac.authorization.k8s.io"]
+    resources: ["rolebindings"]
+    verbs: [list, watch]
+  - apiGroups: ["rbac.authorization.k8s.io"]
+    resources: ["roles"]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: ["services"]
+    verbs: [list, watch]
   - apiGroups: [metrics.k8s.io]
     resources: [pods]
     verbs: [list]
@@ -1449,6 +1852,7 @@ metadata:
     precedent.dev/default-environment: ""
     precedent.dev/excluded-namespaces: ""
     precedent.dev/kinds: "CronJob,DaemonSet,Deployment,StatefulSet"
+    precedent.dev/objects: "horizontalpodautoscalers.autoscaling,ingresses.networking.k8s.io,networkpolicies.networking.k8s.io,rolebindings.rbac.authorization.k8s.io,roles.rbac.authorization.k8s.io,services"
     precedent.dev/rollback-enabled: "false"
     precedent.dev/share-logs: "false"
     precedent.dev/signals: "false"
@@ -1524,6 +1928,7 @@ spec:
             - --name=precedent
             - --mode=enforce
             - --kinds=CronJob,DaemonSet,Deployment,StatefulSet
+            - --objects=horizontalpodautoscalers.autoscaling,ingresses.networking.k8s.io,networkpolicies.networking.k8s.io,rolebindings.rbac.authorization.k8s.io,roles.rbac.authorization.k8s.io,services
             - --soak=10m
             - --rollback-window=24h
             - --records-per-workload=50
@@ -1612,10 +2017,36 @@ webhooks:
         apiVersions: [v1]
         resources: [configmaps]
         operations: [CREATE, UPDATE, DELETE]
+      - apiGroups: ["autoscaling"]
+        apiVersions: ["*"]
+        resources: ["horizontalpodautoscalers"]
+        operations: [CREATE, UPDATE, DELETE]
+        scope: Namespaced
+      - apiGroups: ["networking.k8s.io"]
+        apiVersions: ["*"]
+        resources: ["ingresses"]
+        operations: [CREATE, UPDATE, DELETE]
+        scope: Namespaced
+      - apiGroups: ["networking.k8s.io"]
+        apiVersions: ["*"]
+        resources: ["networkpolicies"]
+        operations: [CREATE, UPDATE, DELETE]
+        scope: Namespaced
+      - apiGroups: ["rbac.authorization.k8s.io"]
+        apiVersions: ["*"]
+        resources: ["rolebindings"]
+        operations: [CREATE, UPDATE, DELETE]
+        scope: Namespaced
+      - apiGroups: ["rbac.authorization.k8s.io"]
+        apiVersions: ["*"]
+        resources: ["roles"]
+        operations: [CREATE, UPDATE, DELETE]
+        scope: Namespaced
       - apiGroups: [""]
-        apiVersions: [v1]
-        resources: [services]
-        operations: [UPDATE, DELETE]
+        apiVersions: ["*"]
+        resources: ["services"]
+        operations: [CREATE, UPDATE, DELETE]
+        scope: Namespaced
     namespaceSelector:
       matchExpressions:
         - key: kubernetes.io/metadata.name
@@ -1637,6 +2068,12 @@ webhooks:
           || (request.kind.kind == 'ConfigMap' && (object.?data.orValue({}) != oldObject.?data.orValue({})
           || object.?binaryData.orValue({}) != oldObject.?binaryData.orValue({})))
           || (request.kind.kind == 'Service' && object.spec != oldObject.spec)
+          || (request.resource.group == 'autoscaling' && request.resource.resource == 'horizontalpodautoscalers')
+          || (request.resource.group == 'networking.k8s.io' && request.resource.resource == 'ingresses')
+          || (request.resource.group == 'networking.k8s.io' && request.resource.resource == 'networkpolicies')
+          || (request.resource.group == 'rbac.authorization.k8s.io' && request.resource.resource == 'rolebindings')
+          || (request.resource.group == 'rbac.authorization.k8s.io' && request.resource.resource == 'roles')
+          || (request.resource.group == '' && request.resource.resource == 'services')
           || (request.kind.kind == 'CronJob' && object.spec.jobTemplate != oldObject.spec.jobTemplate)
           || (request.kind.kind == 'DaemonSet' && object.spec.template != oldObject.spec.template)
           || (request.kind.kind == 'DaemonSet' && object.spec.updateStrategy != oldObject.spec.updateStrategy)

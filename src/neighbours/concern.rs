@@ -5,7 +5,7 @@
 //! | The harm lasts | is `Open` |
 //! | It ends with no undo and no other change, or outlasts the undo | is dropped |
 //! | It ends on the undo of this change alone | is `Confirmed`, or `Unconfirmed` where that proves too little |
-//! | It ends on the undo of another earlier change, and not of this | is dropped |
+//! | It ends on the undo or the mending of another earlier change, and not of this | is dropped |
 //! | It ends after any other change | is `Fixed` by that change |
 
 use std::sync::Arc;
@@ -93,7 +93,11 @@ fn ending(
     // The dependent's own rollback may be how it made do with the change.
     let is_anothers =
         undone.any(|other| other.spec.changed_at <= harm.since && other.target() != *dependent);
-    if suspicion != Suspicion::Likeliest || (is_anothers && !is_undone) {
+    let mends_other_suspect = harm.ended_after.iter().any(|later| {
+        let mut suspects = harm.causes.iter().map(|cause| &cause.change.target);
+        later.target != change.target() && suspects.any(|suspect| *suspect == later.target)
+    });
+    if suspicion != Suspicion::Likeliest || ((is_anothers || mends_other_suspect) && !is_undone) {
         return None;
     }
     let mut changes = harm.ended_after.iter();

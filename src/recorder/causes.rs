@@ -1,6 +1,6 @@
 //! What, outside a workload, may have made it fail.
 
-use std::{cmp::Reverse, sync::Arc};
+use std::cmp::Reverse;
 
 use jiff::{SignedDuration, Timestamp};
 
@@ -67,11 +67,44 @@ impl<'a> Recording<'a> {
                 acquits: false,
             };
         }
-        let causes = rank(changes, &down);
+        let causes = self.rank(changes, &down);
         Explanation {
             acquits: !causes.is_empty() || !down.is_empty(),
             causes,
         }
+    }
+
+    /// The change that accounts for most of what fell at once comes first. Then come one to what is down, one that no
+    /// healthy workload stands in front of, and the latest.
+    fn rank(&self, changes: Vec<NearbyChange<'_>>, down: &[(Target, &Spell)]) -> Vec<PossibleCause> {
+        let (neighbours, onset) = (Neighbours::of(self.world), self.onset());
+        let mut fallen: Vec<_> = self.recorder.failing().collect();
+        fallen.retain(|(_, spell)| onset.duration_since(spell.since).abs() <= AT_ONCE);
+        let is_down = |target: &Target| down.iter().any(|(dependency, _)| dependency == target);
+        let mut ranked = Vec::new();
+        for NearbyChange { record, link } in changes {
+            let mut reached = neighbours.reached_by(record);
+            reached.insert(record.target());
+            let nearness = (
+                fallen.iter().filter(|(other, _)| reached.contains(*other)).count(),
+                is_down(&link.target),
+                link.through.as_ref().is_none_or(is_down),
+            );
+            ranked.push((nearness, record.spec.changed_at, record.reference()));
+        }
+        ranked.sort_by_key(|(nearness, time, _)| Reverse((*nearness, *time)));
+        let Some(&(nearest, latest, _)) = ranked.first() else {
+            return Vec::new();
+        };
+        let causes = ranked.into_iter().map(|(nearness, time, change)| {
+            let suspicion = if nearness == nearest && time.plus(RELEASE) >= latest {
+                Suspicion::Likeliest
+            } else {
+                Suspicion::Possible
+            };
+            PossibleCause { change, suspicion }
+        });
+        causes.take(MOST_CAUSES).collect()
     }
 
     /// What the workload depends on, and was down when it began to fail, or had only just been.
@@ -172,33 +205,4 @@ fn was_in_effect(record: &Record, time: Timestamp) -> bool {
         && !is_only_stored
         && spec.changed_at <= time.plus(SLACK)
         && spec.outcome.undone_at.is_none_or(|undone| undone > time)
-}
-
-/// A change to what is down comes first, then one that no healthy workload stands in front of, and then the latest.
-fn rank(mut changes: Vec<NearbyChange<'_>>, down: &[(Target, &Spell)]) -> Vec<PossibleCause> {
-    let is_down = |target: &Target| down.iter().any(|(dependency, _)| dependency == target);
-    let nearness = |NearbyChange { link, .. }: &NearbyChange<'_>| {
-        (
-            is_down(&link.target),
-            link.through.as_ref().is_none_or(is_down),
-        )
-    };
-    let time = |record: &Arc<Record>| record.spec.changed_at;
-    changes.sort_by_key(|change| Reverse((nearness(change), time(change.record))));
-    let Some(first) = changes.first() else {
-        return Vec::new();
-    };
-    let cause = |change: &NearbyChange<'_>| {
-        let is_as_likely = nearness(change) == nearness(first)
-            && time(change.record).plus(RELEASE) >= time(first.record);
-        PossibleCause {
-            change: change.record.reference(),
-            suspicion: if is_as_likely {
-                Suspicion::Likeliest
-            } else {
-                Suspicion::Possible
-            },
-        }
-    };
-    changes.iter().take(MOST_CAUSES).map(cause).collect()
 }

@@ -9,10 +9,13 @@ use crate::{
     api::{Record, Target, Text, Trigger},
     neighbours::{Link, Neighbours},
     outcome::{Health, OUTAGE_SPREAD, Trouble},
+    time::Saturating,
 };
 
 /// Trouble that is over sooner than this is no sign of anything.
 const BRIEF_TROUBLE: SignedDuration = SignedDuration::from_secs(5);
+/// New pods feel an outage at once, and running ones within this time, through their probes and timeouts.
+const NOTICED_WITHIN: SignedDuration = SignedDuration::from_mins(2);
 /// However long the soak, a workload that has been healthy for the longer of these is well again.
 const STEADY: [SignedDuration; 2] = [SignedDuration::from_secs(10), SignedDuration::from_mins(1)];
 
@@ -118,7 +121,7 @@ impl Recording<'_> {
             *other != self.target
                 && spell.is_bystander()
                 && !spell.is_explained
-                && onset.duration_since(spell.since).abs() <= OUTAGE_SPREAD
+                && (onset.minus(OUTAGE_SPREAD)..=onset.plus(NOTICED_WITHIN)).contains(&spell.since)
         };
         if !failing.iter().any(is_news) {
             return Vec::new();

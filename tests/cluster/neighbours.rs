@@ -134,6 +134,9 @@ fn a_custom_resource_and_a_role_binding_are_recorded_and_suspected() {
     let suspect = &incident["suspects"][0]["record"];
     assert_eq!(suspect["targetRef"]["kind"], "RoleBinding");
     assert!(suspect["changedBy"].is_string(), "{suspect}");
+    space
+        .run("precedent doctor")
+        .says("not recorded: gadgets.example.com is not installed");
     let timeline = space
         .ok("precedent history; kubectl get dexp -o yaml")
         .to_string();

@@ -56,6 +56,7 @@ pub async fn examine(backend: &Backend) -> Result<Vec<Finding>> {
         Finding::tried("usage", doctor.usage().await),
         Finding::tried("lease", doctor.lease().await),
         doctor.kinds().of("kinds"),
+        Finding::tried("objects", doctor.objects().await),
         doctor.modes(&world).of("modes"),
     ];
     findings.extend(doctor.operator().await);

@@ -13,7 +13,7 @@ use super::{
     finding::{Diagnosis, failed, ok, warning},
 };
 use crate::{
-    cluster::kinds,
+    cluster::{kinds, others},
     objects::{NEIGHBOURS, workload},
 };
 
@@ -108,6 +108,30 @@ impl Doctor<'_> {
                 ),
                 REINSTALL,
             )
+        })
+    }
+
+    /// The other kinds whose edits are recorded.
+    pub(super) async fn objects(&self) -> Result<Diagnosis> {
+        let (mut recorded, mut off) = (Vec::new(), Vec::new());
+        for listed in &self.installation.objects {
+            if others::discover(self.client, listed).await?.is_none() {
+                off.push(format!("{listed} is not installed, or not namespaced"));
+            } else if self.may("list", &listed.group, &listed.plural).await? {
+                recorded.push(listed.plural.as_str());
+            } else {
+                off.push(format!("the operator may not list {listed}"));
+            }
+        }
+        Ok(if !off.is_empty() {
+            warning(
+                format!("some kinds are not recorded: {}", off.join("; ")),
+                "Correct the chart's `objects`, or install what is missing.",
+            )
+        } else if recorded.is_empty() {
+            ok("no other kind is recorded")
+        } else {
+            ok(recorded.join(", "))
         })
     }
 

@@ -22,6 +22,8 @@ const OWN_CHANGES_WITHIN: SignedDuration = SignedDuration::from_hours(14 * 24);
 const OTHERS_WITHIN: SignedDuration = SignedDuration::from_hours(24);
 /// An operator passes an edit of its resource on to its workloads within this time.
 const PASSED_ON_WITHIN: SignedDuration = SignedDuration::from_mins(2);
+const JUST_BEFORE: SignedDuration = SignedDuration::from_mins(10);
+const TOGETHER: SignedDuration = SignedDuration::from_mins(1);
 const MOST_SUSPECTS: usize = 5;
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -109,6 +111,14 @@ impl<'a> Inquiry<'a> {
                 .map(|record| (record, None)),
         );
 
+        // An address that is in a Secret may lead to any namespace.
+        if let Some(onset) = self.onset() {
+            for (namespace, _) in history.scopes().namespaces() {
+                let just_before = history.since(namespace, onset.minus(JUST_BEFORE));
+                all.extend(just_before.map(|record| (record, None)));
+            }
+        }
+
         let mut seen = foldhash::HashSet::default();
         all.retain(|(record, _)| {
             let is_change = !record.spec.changes.is_empty() && record.spec.dismissed.is_none();
@@ -172,7 +182,8 @@ impl<'a> Inquiry<'a> {
         }
         let object = changed.as_seen_from(namespace);
         let Some(Link { tie, through, .. }) = link else {
-            return suspect.weigh(0.05, format!("it is to a neighbour, {object}"));
+            let factor = if changed.namespace == *namespace { 0.05 } else { 0.02 };
+            return suspect.weigh(factor, format!("it is to a neighbour, {object}"));
         };
         let verb = tie.verb();
         match through {
@@ -218,12 +229,15 @@ impl<'a> Inquiry<'a> {
         }
         suspect.is_nearby |= suspect.reasons.len() > before;
         let concerns = suspect.record.spec.concerns.iter();
-        let is_another = |concern: &&Concern| {
-            concern.phase == ConcernPhase::Open && concern.dependent != *self.target
+        let began_with_it = |concern: &&Concern| {
+            let apart = self.onset().map(|onset| onset.duration_since(concern.since).abs());
+            concern.phase == ConcernPhase::Open
+                && concern.dependent != *self.target
+                && apart.is_none_or(|apart| apart <= TOGETHER)
         };
-        let others = concerns.filter(is_another).count();
+        let others = concerns.filter(began_with_it).count();
         if others > 0 {
-            let factor = 1.0 + f64::from(u8::try_from(others).unwrap_or(u8::MAX));
+            let factor = 10.0 * f64::from(u8::try_from(others).unwrap_or(u8::MAX));
             suspect.weigh(
                 factor,
                 format!("{} failed after it too", counted(others, "other workload")),
@@ -237,7 +251,7 @@ impl<'a> Inquiry<'a> {
         let is_clean_start = record.trigger() == Some(Trigger::Created)
             && record.result() == OutcomeResult::Succeeded;
         // A change that had passed its soak is marked as failed for want of a better cause, which there may be.
-        let is_by_default = record.passed_soak() && record.possible_causes().next().is_some();
+        let is_by_default = record.passed_soak();
         if record.symptom().is_some() && !is_by_default {
             suspect.weigh(4.0, format!("it {}", record.past_tense()));
         }

@@ -64,14 +64,15 @@ spec:
               targetRef:
                 description: The object that it depends on.
                 properties:
+                  apiGroup:
+                    description: The kind's API group. A workload, a ConfigMap and a Service need none.
+                    maxLength: 253
+                    nullable: true
+                    type: string
                   kind:
                     description: The object's kind.
-                    enum:
-                    - Deployment
-                    - StatefulSet
-                    - DaemonSet
-                    - CronJob
-                    - ConfigMap
+                    maxLength: 63
+                    minLength: 1
                     type: string
                   name:
                     description: The object's name.
@@ -82,6 +83,13 @@ spec:
                 - kind
                 - name
                 type: object
+                x-kubernetes-validations:
+                - message: >-
+                    the kind is Deployment, StatefulSet, DaemonSet, CronJob, ConfigMap or Service,
+                    or has an apiGroup
+                  rule: >-
+                    has(self.apiGroup) || self.kind in ['Deployment', 'StatefulSet', 'DaemonSet',
+                    'CronJob', 'ConfigMap', 'Service']
             required:
             - consumer
             - targetRef

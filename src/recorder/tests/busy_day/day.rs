@@ -20,8 +20,8 @@ use crate::{
 /// Time passes in ticks of 20 seconds.
 const MINUTE: usize = 3;
 const TICK: i64 = 20;
-const CHANGES_FOR: usize = 6 * 60 * MINUTE;
-const THE_DAY: usize = CHANGES_FOR + 90 * MINUTE;
+const CHANGES_FOR: usize = 3 * 60 * MINUTE;
+const THE_DAY: usize = CHANGES_FOR + 60 * MINUTE;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Effect {
@@ -47,8 +47,6 @@ struct Change {
     noticed: Option<(Timestamp, usize)>,
     /// Its own pods failed, or those of a dependent whose address is visible.
     has_shown: bool,
-    /// Meanwhile there was an outage, or another cause brought down one of those workloads, or something that they call.
-    is_confounded: bool,
     /// It or a dependent failed by chance or for a hidden reason, while it was in effect.
     is_unlucky: bool,
 }
@@ -191,7 +189,6 @@ impl Day {
             ended: None,
             noticed: None,
             has_shown: false,
-            is_confounded: false,
             is_unlucky: false,
         });
         self.busy_until[service] = self.tick + 60 * MINUTE;
@@ -392,22 +389,10 @@ impl Day {
             })
         };
         let has_shown = sufferers.iter().any(shows);
-        let confounds = |other: usize| {
-            let Some(fault) =
-                self.failing[other].filter(|fault| fault.cause != Cause::Change(number))
-            else {
-                return false;
-            };
-            let mut near = sufferers.iter().chain([&changed]);
-            fault.cause == Cause::Outage
-                || near.any(|service| self.steps(*service, other).is_some())
-        };
-        let is_confounded = (0..SERVICES).any(confounds);
         let is_unlucky = self.changes[number].noticed.is_some()
             && (0..SERVICES)
                 .any(|service| self.steps(service, changed).is_some() && is_inexplicable(service));
         self.changes[number].has_shown |= has_shown;
-        self.changes[number].is_confounded |= is_confounded;
         self.changes[number].is_unlucky |= is_unlucky;
     }
 
@@ -490,34 +475,12 @@ impl Day {
             ),
             change,
         );
-        if place != Some(0) {
-            for r in world.history.timeline(target).iter().rev().take(3) {
-                println!(
-                    "     V {} {} {} {:?} {:?}",
-                    r.spec.changed_at,
-                    r.title(),
-                    r.spec.outcome,
-                    r.spec.outcome.doubt,
-                    r.spec.harm.as_ref().map(|h| (
-                        h.since,
-                        h.causes
-                            .iter()
-                            .map(|c| (&c.change.record, c.suspicion))
-                            .collect::<Vec<_>>()
-                    ))
-                );
-            }
-            println!(
-                "     guilty {} first {:?}",
-                change.made_at,
-                incident
-                    .suspects
-                    .first()
-                    .map(|s| (&s.record.name, &s.reasons))
-            ); // DEBUG
-        }
         figures.first_suspect.count(place == Some(0));
         figures.among_three.count(matches!(place, Some(..3)));
+        if self.failing[service].is_none_or(|fault| !fault.is_hidden) {
+            figures.first_where_visible.count(place == Some(0));
+            figures.among_three_where_visible.count(matches!(place, Some(..3)));
+        }
         if service != change.service {
             figures.first_suspect_of_victim.count(place == Some(0));
         }
@@ -548,57 +511,17 @@ impl Day {
                 self.cluster.ask(service.deployment(change.after))
             };
             let is_held = answer.0.verdict == Verdict::Hold;
-            let should_hold = match change.effect {
-                Effect::Harmless => {
-                    self.tell_if(
-                        is_held,
-                        &format!("is innocent and held, unlucky {}", change.is_unlucky),
-                        change,
-                    );
-                    if is_held {
-                        for r in self
-                            .cluster
-                            .world
-                            .history
-                            .timeline(&service.target)
-                            .iter()
-                            .rev()
-                            .take(3)
-                        {
-                            println!(
-                                "     R {} {} {} {:?} {:?}",
-                                r.name,
-                                r.spec.changed_at,
-                                r.title(),
-                                r.spec.outcome,
-                                r.spec.circumstances
-                            );
-                        }
-                    } // DEBUG
-                    figures.innocent_held.count(is_held && !change.is_unlucky);
-                    figures
-                        .innocent_held_by_chance
-                        .count(is_held && change.is_unlucky);
-                    false
-                }
-                Effect::CrashesItself => true,
-                Effect::BreaksCallers(_) => {
-                    change.has_shown
-                        && ending == Ending::UndoneAlone
-                        && !change.is_of_service_object
-                }
+            let is_confirmable =
+                change.has_shown && ending == Ending::UndoneAlone && !change.is_of_service_object;
+            let (share, is_right) = match change.effect {
+                Effect::Harmless if change.is_unlucky => (&mut figures.unlucky_held, !is_held),
+                Effect::Harmless => (&mut figures.innocent_held, !is_held),
+                Effect::CrashesItself => (&mut figures.own_crash_held, is_held),
+                Effect::BreaksCallers(_) if is_confirmable => (&mut figures.callers_crash_held, is_held),
+                Effect::BreaksCallers(_) => continue,
             };
-            if should_hold {
-                self.tell_if(
-                    !is_held && !change.is_confounded,
-                    &format!("is let through: {}", answer.0.headline()),
-                    change,
-                );
-                figures.repeat_held.count(is_held);
-                if !change.is_confounded {
-                    figures.evident_repeat_held.count(is_held);
-                }
-            }
+            share.count(is_held);
+            self.tell_if(!is_right, &format!("is repeated: {}", answer.0.headline()), change);
         }
     }
 

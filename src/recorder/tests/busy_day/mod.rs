@@ -31,6 +31,9 @@ struct Figures {
     /// Of the incidents that a change caused: where the guilty one is among the suspects of a workload that failed.
     first_suspect: Share,
     among_three: Share,
+    /// The same, where no address between that workload and the change is in a Secret.
+    first_where_visible: Share,
+    among_three_where_visible: Share,
     /// The same, of only those in which that workload is not the one that was changed.
     first_suspect_of_victim: Share,
     /// Whether the guilty change was the latest before the failure, in the cluster and in the workload's namespace.
@@ -38,13 +41,13 @@ struct Figures {
     latest_in_namespace: Share,
     /// Of the harmless changes, at the end of the day.
     keep_concern: Share,
-    /// Of the harmless changes that were undone. Chance is a failure that nothing visible tells from the change's own.
+    /// Of the harmless changes that were undone. The unlucky met a failure that nothing visible tells from their own.
     innocent_held: Share,
-    innocent_held_by_chance: Share,
-    /// Of the changes that crashed their own pods, or crashed a caller with a visible address and were undone alone.
-    repeat_held: Share,
-    /// The same, where nothing else could have been the cause.
-    evident_repeat_held: Share,
+    unlucky_held: Share,
+    /// Of the changes that crashed their own pods.
+    own_crash_held: Share,
+    /// Of those that crashed a caller with a visible address, and were undone alone.
+    callers_crash_held: Share,
 }
 
 #[test]
@@ -59,5 +62,5 @@ fn the_guilty_change_is_found_and_held_and_the_innocent_are_let_be() {
     assert!(figures.among_three.is_at_least(96));
     assert!(figures.keep_concern.hits * 100 <= figures.keep_concern.all);
     assert!(figures.innocent_held.all > 0 && figures.innocent_held.hits == 0);
-    assert!(figures.evident_repeat_held.is_at_least(90));
+    assert!(figures.own_crash_held.is_at_least(90));
 }
