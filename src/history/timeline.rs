@@ -30,7 +30,9 @@ pub fn open_failure<'a>(
         rollouts.find(|record| record.name == *name)
     };
     match latest.result() {
-        OutcomeResult::Failed if is_excused(latest) && !latest.passed_soak() => mended().or(Some(latest)),
+        OutcomeResult::Failed if is_excused(latest) && !latest.passed_soak() => {
+            mended().or(Some(latest))
+        }
         OutcomeResult::Failed => Some(latest),
         OutcomeResult::Pending => mended(),
         _ => None,

@@ -76,7 +76,11 @@ impl<'a> Recording<'a> {
 
     /// The change that accounts for most of what fell at once comes first. Then come one to what is down, one that no
     /// healthy workload stands in front of, and the latest.
-    fn rank(&self, changes: Vec<NearbyChange<'_>>, down: &[(Target, &Spell)]) -> Vec<PossibleCause> {
+    fn rank(
+        &self,
+        changes: Vec<NearbyChange<'_>>,
+        down: &[(Target, &Spell)],
+    ) -> Vec<PossibleCause> {
         let (neighbours, onset) = (Neighbours::of(self.world), self.onset());
         let mut fallen: Vec<_> = self.recorder.failing().collect();
         fallen.retain(|(_, spell)| onset.duration_since(spell.since).abs() <= AT_ONCE);
@@ -86,7 +90,10 @@ impl<'a> Recording<'a> {
             let mut reached = neighbours.reached_by(record);
             reached.insert(record.target());
             let nearness = (
-                fallen.iter().filter(|(other, _)| reached.contains(*other)).count(),
+                fallen
+                    .iter()
+                    .filter(|(other, _)| reached.contains(*other))
+                    .count(),
                 is_down(&link.target),
                 link.through.as_ref().is_none_or(is_down),
             );

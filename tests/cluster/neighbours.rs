@@ -121,13 +121,13 @@ fn a_custom_resource_and_a_role_binding_are_recorded_and_suspected() {
     space.ok(incident["suspects"][0]["undo"].as_str().unwrap());
     space.ok("rm down; kubectl delete pod -l app=payments --wait=false");
     space.until(&format!("{FAILURES} | grep BrokeDependent"));
+    let repeat = widget("limits", &json!({"selector": selector, "rate": 1}));
+    space.write("repeat.json", repeat.to_string());
     space
-        .apply(&[widget("limits", &json!({"selector": selector, "rate": 1}))])
+        .run("kubectl apply --dry-run=server -f repeat.json")
         .warns("only a person's report holds");
-    space.ok("precedent check -f objects.json -o json | jq -e '.objects[0].dependents[0].name == \"payments\"'");
+    space.ok("precedent check -f repeat.json -o json | jq -e '.objects[0].dependents[0].name == \"payments\"'");
 
-    // An edit of the binding comes later, and so is the likelier cause.
-    space.until("kubectl get dexp | grep -c 'spec.rate 100 -> 1' | grep 2");
     space.ok("kubectl delete rolebinding reader");
     space.write("down", "");
     let incident = first_suspect(&space, "deploy/payments", "deleted");

@@ -182,7 +182,11 @@ impl<'a> Inquiry<'a> {
         }
         let object = changed.as_seen_from(namespace);
         let Some(Link { tie, through, .. }) = link else {
-            let factor = if changed.namespace == *namespace { 0.05 } else { 0.02 };
+            let factor = if changed.namespace == *namespace {
+                0.05
+            } else {
+                0.02
+            };
             return suspect.weigh(factor, format!("it is to a neighbour, {object}"));
         };
         let verb = tie.verb();
@@ -230,7 +234,9 @@ impl<'a> Inquiry<'a> {
         suspect.is_nearby |= suspect.reasons.len() > before;
         let concerns = suspect.record.spec.concerns.iter();
         let began_with_it = |concern: &&Concern| {
-            let apart = self.onset().map(|onset| onset.duration_since(concern.since).abs());
+            let apart = self
+                .onset()
+                .map(|onset| onset.duration_since(concern.since).abs());
             concern.phase == ConcernPhase::Open
                 && concern.dependent != *self.target
                 && apart.is_none_or(|apart| apart <= TOGETHER)

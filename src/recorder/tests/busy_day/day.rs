@@ -479,7 +479,9 @@ impl Day {
         figures.among_three.count(matches!(place, Some(..3)));
         if self.failing[service].is_none_or(|fault| !fault.is_hidden) {
             figures.first_where_visible.count(place == Some(0));
-            figures.among_three_where_visible.count(matches!(place, Some(..3)));
+            figures
+                .among_three_where_visible
+                .count(matches!(place, Some(..3)));
         }
         if service != change.service {
             figures.first_suspect_of_victim.count(place == Some(0));
@@ -517,11 +519,17 @@ impl Day {
                 Effect::Harmless if change.is_unlucky => (&mut figures.unlucky_held, !is_held),
                 Effect::Harmless => (&mut figures.innocent_held, !is_held),
                 Effect::CrashesItself => (&mut figures.own_crash_held, is_held),
-                Effect::BreaksCallers(_) if is_confirmable => (&mut figures.callers_crash_held, is_held),
+                Effect::BreaksCallers(_) if is_confirmable => {
+                    (&mut figures.callers_crash_held, is_held)
+                }
                 Effect::BreaksCallers(_) => continue,
             };
             share.count(is_held);
-            self.tell_if(!is_right, &format!("is repeated: {}", answer.0.headline()), change);
+            self.tell_if(
+                !is_right,
+                &format!("is repeated: {}", answer.0.headline()),
+                change,
+            );
         }
     }
 
