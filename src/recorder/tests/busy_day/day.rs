@@ -49,6 +49,8 @@ struct Change {
     has_shown: bool,
     /// It or a dependent failed by chance or for a hidden reason, while it was in effect.
     is_unlucky: bool,
+    /// While it was in effect there was an outage, or something that it calls was failing.
+    is_confounded: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -190,6 +192,7 @@ impl Day {
             noticed: None,
             has_shown: false,
             is_unlucky: false,
+            is_confounded: false,
         });
         self.busy_until[service] = self.tick + 60 * MINUTE;
         self.deploy(service, after);
@@ -392,6 +395,11 @@ impl Day {
         let is_unlucky = self.changes[number].noticed.is_some()
             && (0..SERVICES)
                 .any(|service| self.steps(service, changed).is_some() && is_inexplicable(service));
+        let confounds = |other: usize| {
+            let is_called = matches!(self.steps(changed, other), Some(1..));
+            self.failing[other].is_some_and(|fault| is_called || fault.cause == Cause::Outage)
+        };
+        self.changes[number].is_confounded |= (0..SERVICES).any(confounds);
         self.changes[number].has_shown |= has_shown;
         self.changes[number].is_unlucky |= is_unlucky;
     }
@@ -518,6 +526,9 @@ impl Day {
             let (share, is_right) = match change.effect {
                 Effect::Harmless if change.is_unlucky => (&mut figures.unlucky_held, !is_held),
                 Effect::Harmless => (&mut figures.innocent_held, !is_held),
+                Effect::CrashesItself if change.is_confounded => {
+                    (&mut figures.confounded_crash_held, true)
+                }
                 Effect::CrashesItself => (&mut figures.own_crash_held, is_held),
                 Effect::BreaksCallers(_) if is_confirmable => {
                     (&mut figures.callers_crash_held, is_held)

@@ -44,8 +44,9 @@ struct Figures {
     /// Of the harmless changes that were undone. The unlucky met a failure that nothing visible tells from their own.
     innocent_held: Share,
     unlucky_held: Share,
-    /// Of the changes that crashed their own pods.
+    /// Of the changes that crashed their own pods. The confounded did so in an outage, or while a dependency was failing.
     own_crash_held: Share,
+    confounded_crash_held: Share,
     /// Of those that crashed a caller with a visible address, and were undone alone.
     callers_crash_held: Share,
 }
