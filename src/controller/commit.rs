@@ -27,7 +27,7 @@ impl Controller {
             for (reason, message) in events_about(write).into_iter().chain(new_concern(write)) {
                 match &other {
                     Some(other) => {
-                        events::warn_of_other(client, other, reason, name, &message).await
+                        events::warn_of_other(client, other, reason, name, &message).await;
                     }
                     None => events::warn(client, target, uid, reason, name, &message).await,
                 }

@@ -64,8 +64,8 @@ pub fn denial(
 
 /// As in "deploy/api, deploy/web (through deploy/api) and 3 more".
 pub fn named_dependents(dependents: &[Link], namespace: &str) -> Option<String> {
-    let named = dependents.iter().take(MOST_DEPENDENTS);
-    let names: Vec<_> = named.map(|link| link.as_seen_from(namespace)).collect();
+    let first_few = dependents.iter().take(MOST_DEPENDENTS);
+    let names: Vec<_> = first_few.map(|link| link.as_seen_from(namespace)).collect();
     match (names.join(", "), dependents.len() - names.len()) {
         (names, _) if names.is_empty() => None,
         (names, 0) => Some(names),

@@ -121,12 +121,11 @@ impl Consumer {
             target.kind.name(),
             target.name.clone(),
         );
-        let needs = match &through {
-            Some(between) => {
-                format_smolstr!("{} {}", tie.verb(), between.as_seen_from(&target.namespace))
-            }
-            None => format_smolstr!("{} it", tie.verb()),
-        };
+        let needed = through.as_ref().map_or_else(
+            || "it".into(),
+            |between| between.as_seen_from(&target.namespace),
+        );
+        let needs = format_smolstr!("{} {needed}", tie.verb());
         Self {
             needs,
             namespace: (target.namespace != object.namespace).then_some(target.namespace),

@@ -73,10 +73,9 @@ fn host_in(word: &str, before: &str) -> Option<Text> {
     let (scheme, place) = scheme_and_place(word)?;
     let host = match place.split_once(':') {
         Some((host, port)) if scheme.is_some() || port.parse::<u16>().is_ok() => host,
-        Some(_) => return None,
         None if scheme.is_some() || place.contains(".svc") => place,
         None if Path::from(before.trim_end_matches(':')).is_host_name() => place,
-        None => return None,
+        _ => return None,
     };
     Some(host.into())
 }

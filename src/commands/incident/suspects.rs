@@ -223,10 +223,10 @@ impl<'a> Inquiry<'a> {
         match self.failure.and_then(suspicion_in) {
             Some(Suspicion::Likeliest) => suspect.weigh(30.0, "the failure began just after it"),
             Some(Suspicion::Inferred) => {
-                suspect.weigh(30.0, "it was the only change before the failure")
+                suspect.weigh(30.0, "it was the only change before the failure");
             }
             _ if is_cause_upstream() => {
-                suspect.weigh(30.0, "a dependency began to fail just after it")
+                suspect.weigh(30.0, "a dependency began to fail just after it");
             }
             Some(_) => suspect.weigh(3.0, "the failure began after it"),
             None => {}

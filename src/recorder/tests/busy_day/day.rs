@@ -1,30 +1,27 @@
-//! The changes, the faults and the people of one day, and what Precedent makes of them.
+//! The changes, the faults and the people of one day.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::collections::BTreeSet;
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
 use super::{
     Figures,
+    scoring::Evidence,
     services::{self, Cause, Fault, NAMESPACES, SERVICES, Service, Version},
 };
 use crate::{
-    api::{Kind, Record, Target, Verdict},
-    commands::incident::investigate,
-    history::prose::Corpus,
-    neighbours::Neighbours,
     recorder::tests::model::{Cluster, Faults},
     testing::Dice,
 };
 
 /// Time passes in ticks of 20 seconds.
-const MINUTE: usize = 3;
+pub const MINUTE: usize = 3;
 const TICK: i64 = 20;
 const CHANGES_FOR: usize = 3 * 60 * MINUTE;
 const THE_DAY: usize = CHANGES_FOR + 60 * MINUTE;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Effect {
+pub enum Effect {
     Harmless,
     CrashesItself,
     /// Its pods stay ready, and stop answering after this many ticks.
@@ -32,44 +29,39 @@ enum Effect {
 }
 
 #[derive(Debug)]
-struct Change {
-    service: usize,
-    is_of_service_object: bool,
+pub struct Change {
+    pub service: usize,
+    pub is_of_service_object: bool,
     before: Version,
-    after: Version,
-    effect: Effect,
+    pub after: Version,
+    pub effect: Effect,
     /// The changes of one release have the number of its first.
     release: usize,
     made: usize,
-    made_at: Timestamp,
-    ended: Option<(usize, Ending)>,
+    pub made_at: Timestamp,
+    pub ended: Option<(usize, Ending)>,
     /// Since when something has been failing because of it, and when people will act on that.
-    noticed: Option<(Timestamp, usize)>,
-    /// Its own pods failed, or those of a dependent whose address is visible.
-    has_shown: bool,
-    /// It or a dependent failed by chance or for a hidden reason, while it was in effect.
-    is_unlucky: bool,
-    /// While it was in effect there was an outage, or something that it calls was failing.
-    is_confounded: bool,
+    pub noticed: Option<(Timestamp, usize)>,
+    pub evidence: Evidence,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Ending {
+pub enum Ending {
     UndoneAlone,
     UndoneWithRelease,
     FixedForward,
 }
 
 pub struct Day {
-    seed: u32,
+    pub seed: u32,
     dice: Dice,
-    cluster: Cluster,
-    services: Vec<Service>,
-    changes: Vec<Change>,
-    tick: usize,
+    pub cluster: Cluster,
+    pub services: Vec<Service>,
+    pub changes: Vec<Change>,
+    pub tick: usize,
     /// For each service: what makes it fail by itself and until when, and why its pods are failing now.
     struck: Vec<Option<(Cause, usize)>>,
-    failing: Vec<Option<Fault>>,
+    pub failing: Vec<Option<Fault>>,
     /// Until when each service's pods wait in their back-off, once the cause has gone.
     backing_off: Vec<Option<usize>>,
     /// Nobody else changes a service while its last change is being dealt with.
@@ -117,15 +109,7 @@ impl Day {
             self.respond(figures);
             self.try_repeats(figures);
         }
-        for change in self
-            .changes
-            .iter()
-            .filter(|change| change.effect == Effect::Harmless)
-        {
-            let keeps_one = !self.record_of(change).spec.concerns.is_empty();
-            self.tell_if(keeps_one, "keeps a concern", change);
-            figures.keep_concern.count(keeps_one);
-        }
+        self.count_concerns(figures);
     }
 
     fn minutes(&mut self, least: usize, most: usize) -> usize {
@@ -190,9 +174,7 @@ impl Day {
             made_at: self.cluster.now,
             ended: None,
             noticed: None,
-            has_shown: false,
-            is_unlucky: false,
-            is_confounded: false,
+            evidence: Evidence::default(),
         });
         self.busy_until[service] = self.tick + 60 * MINUTE;
         self.deploy(service, after);
@@ -356,7 +338,7 @@ impl Day {
     }
 
     /// How many visible calls lead from one service to another, up to two.
-    fn steps(&self, from: usize, to: usize) -> Option<usize> {
+    pub(super) fn steps(&self, from: usize, to: usize) -> Option<usize> {
         let callees = |service: usize| {
             let calls = self.services[service].calls.iter();
             calls.filter(|call| !call.is_hidden).map(|call| call.callee)
@@ -371,37 +353,6 @@ impl Day {
                 .any(|callee| callee == to)
                 .then_some(2)
         }
-    }
-
-    fn note_evidence(&mut self, number: usize, sufferers: &[usize]) {
-        let changed = self.changes[number].service;
-        let shows = |service: &usize| {
-            let fault = self.failing[*service];
-            *service == changed || fault.is_some_and(|fault| !fault.is_hidden && fault.steps <= 2)
-        };
-        // Nothing shows why a service fails by chance, or for want of one that is hidden or far away, and looks well.
-        let is_inexplicable = |service: usize| {
-            self.failing[service].is_some_and(|fault| {
-                let mut near =
-                    (0..SERVICES).filter(|other| matches!(self.steps(service, *other), Some(1..)));
-                let has_visible_cause = near.any(|other| self.failing[other].is_some())
-                    || matches!(fault.cause, Cause::Change(_))
-                        && !fault.is_hidden
-                        && fault.steps <= 2;
-                fault.cause != Cause::Outage && !has_visible_cause
-            })
-        };
-        let has_shown = sufferers.iter().any(shows);
-        let is_unlucky = self.changes[number].noticed.is_some()
-            && (0..SERVICES)
-                .any(|service| self.steps(service, changed).is_some() && is_inexplicable(service));
-        let confounds = |other: usize| {
-            let is_called = matches!(self.steps(changed, other), Some(1..));
-            self.failing[other].is_some_and(|fault| is_called || fault.cause == Cause::Outage)
-        };
-        self.changes[number].is_confounded |= (0..SERVICES).any(confounds);
-        self.changes[number].has_shown |= has_shown;
-        self.changes[number].is_unlucky |= is_unlucky;
     }
 
     fn end(&mut self, number: usize) {
@@ -459,115 +410,6 @@ impl Day {
             let (service, before) = (change.service, change.before);
             self.busy_until[service] = self.tick + 16 * MINUTE;
             self.deploy(service, before);
-        }
-    }
-
-    fn ask_about(&self, service: usize, guilty: usize, onset: Timestamp, figures: &mut Figures) {
-        let (world, change) = (&self.cluster.world, &self.changes[guilty]);
-        let (target, record) = (&self.services[service].target, self.record_of(change));
-        let incident = investigate(
-            Neighbours::of(world),
-            &Corpus::default(),
-            target,
-            "",
-            &[],
-            self.cluster.now,
-        );
-        let mut suspects = incident.suspects.iter();
-        let place = suspects.position(|suspect| suspect.record.id() == record.id());
-        self.tell_if(
-            place != Some(0),
-            &format!(
-                "is suspect {place:?} for {target}, {:?}",
-                self.failing[service]
-            ),
-            change,
-        );
-        figures.first_suspect.count(place == Some(0));
-        figures.among_three.count(matches!(place, Some(..3)));
-        if self.failing[service].is_none_or(|fault| !fault.is_hidden) {
-            figures.first_where_visible.count(place == Some(0));
-            figures
-                .among_three_where_visible
-                .count(matches!(place, Some(..3)));
-        }
-        if service != change.service {
-            figures.first_suspect_of_victim.count(place == Some(0));
-        }
-        let mut earlier = world.history.newest_first();
-        earlier.retain(|record| !record.spec.changes.is_empty() && record.spec.changed_at < onset);
-        figures
-            .latest_in_cluster
-            .count(earlier[0].id() == record.id());
-        earlier.retain(|record| record.namespace == target.namespace);
-        figures
-            .latest_in_namespace
-            .count(earlier[0].id() == record.id());
-    }
-
-    /// A quarter of an hour after a change is undone, someone tries it again.
-    fn try_repeats(&self, figures: &mut Figures) {
-        for change in &self.changes {
-            let Some((ended, ending)) = change.ended else {
-                continue;
-            };
-            if ending == Ending::FixedForward || self.tick != ended + 15 * MINUTE {
-                continue;
-            }
-            let service = &self.services[change.service];
-            let answer = if change.is_of_service_object {
-                self.cluster.ask_of_other(&service.service(change.after))
-            } else {
-                self.cluster.ask(service.deployment(change.after))
-            };
-            let is_held = answer.0.verdict == Verdict::Hold;
-            let is_confirmable =
-                change.has_shown && ending == Ending::UndoneAlone && !change.is_of_service_object;
-            let (share, is_right) = match change.effect {
-                Effect::Harmless if change.is_unlucky => (&mut figures.unlucky_held, !is_held),
-                Effect::Harmless => (&mut figures.innocent_held, !is_held),
-                Effect::CrashesItself if change.is_confounded => {
-                    (&mut figures.confounded_crash_held, true)
-                }
-                Effect::CrashesItself => (&mut figures.own_crash_held, is_held),
-                Effect::BreaksCallers(_) if is_confirmable => {
-                    (&mut figures.callers_crash_held, is_held)
-                }
-                Effect::BreaksCallers(_) => continue,
-            };
-            share.count(is_held);
-            self.tell_if(
-                !is_right,
-                &format!("is repeated: {}", answer.0.headline()),
-                change,
-            );
-        }
-    }
-
-    fn record_of(&self, change: &Change) -> &Arc<Record> {
-        let mut target: Target = self.services[change.service].target.clone();
-        if change.is_of_service_object {
-            target.kind = Kind::Service;
-        }
-        let since = change.made_at - SignedDuration::from_secs(1);
-        let mut records = self.cluster.world.history.timeline(&target).iter();
-        let own = records
-            .find(|record| record.spec.changed_at >= since && !record.spec.changes.is_empty());
-        own.unwrap()
-    }
-
-    /// For whoever looks into the figures with `--nocapture`.
-    fn tell_if(&self, is_wrong: bool, what: &str, change: &Change) {
-        if is_wrong {
-            let record = self.record_of(change);
-            let (outcome, concerns) = (&record.spec.outcome, record.spec.concerns.iter());
-            let concerns: Vec<_> = concerns
-                .map(|concern| concern.sentence(&record.namespace))
-                .collect();
-            println!(
-                "seed {}: {} ({:?}, {outcome}) {what} {concerns:?}",
-                self.seed, record.name, change.effect
-            );
         }
     }
 }

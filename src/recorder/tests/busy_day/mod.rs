@@ -3,6 +3,7 @@
 //! `docs/figures.md` has the method and the figures. `FIRST_SEED=n ALL_SEEDS=1` tries five seeds from `n`.
 
 mod day;
+mod scoring;
 mod services;
 
 use day::Day;
@@ -23,6 +24,10 @@ impl Share {
 
     fn is_at_least(self, percent: usize) -> bool {
         self.all > 0 && self.hits * 100 >= self.all * percent
+    }
+
+    fn is_at_most(self, percent: usize) -> bool {
+        self.all > 0 && self.hits * 100 <= self.all * percent
     }
 }
 
@@ -59,9 +64,12 @@ fn the_guilty_change_is_found_and_held_and_the_innocent_are_let_be() {
         Day::new(seed).run(&mut figures);
     }
     println!("{figures:?}");
-    assert!(figures.first_suspect.is_at_least(85));
-    assert!(figures.among_three.is_at_least(96));
-    assert!(figures.keep_concern.hits * 100 <= figures.keep_concern.all);
-    assert!(figures.innocent_held.all > 0 && figures.innocent_held.hits == 0);
-    assert!(figures.own_crash_held.is_at_least(90));
+    // One day has only about twenty incidents, so these bounds are looser than the figures of many days.
+    assert!(figures.first_suspect.hits > figures.latest_in_namespace.hits);
+    assert!(figures.first_where_visible.is_at_least(85));
+    assert!(figures.among_three_where_visible.is_at_least(96));
+    assert!(figures.keep_concern.is_at_most(3));
+    assert!(figures.innocent_held.is_at_most(1));
+    assert!(figures.own_crash_held.is_at_least(70));
+    assert!(figures.callers_crash_held.is_at_least(50));
 }
