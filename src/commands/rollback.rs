@@ -85,7 +85,7 @@ impl Rollback {
             .workload(target)
             .ok_or_else(|| super::no_such_workload(inventory, target))?;
         let good = history
-            .last_good(target)
+            .way_back(target)
             .and_then(|good| GoodState::new(good, history.rollouts(target)))
             .with_context(|| {
                 format!("no good state of {target} is on record, so there is nothing to go back to")

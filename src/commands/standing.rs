@@ -5,7 +5,7 @@ use std::{cmp::Ordering, collections::BTreeSet, sync::Arc};
 use jiff::Timestamp;
 
 use crate::{
-    api::{Change, Record, Target, Verdict},
+    api::{Change, Record, Target, Trigger, Verdict},
     blame::{
         Strength, blamed, circumstances, dependencies_in_doubt, direction, is_named_by_person,
         newer_image_may_fix, standing_concern, strength,
@@ -124,6 +124,9 @@ pub fn of(record: &Record, now: Timestamp) -> String {
         }
         Strength::Nothing => "This record holds nothing.".into(),
         Strength::Warns(weakness) => format!("{subject} gets only a warning, because {weakness}."),
+        _ if record.trigger() == Some(Trigger::Deleted) => {
+            format!("Deleting {target} again gets a warning. A deletion is never denied.")
+        }
         Strength::HoldsElsewhere => format!(
             "This record holds nothing here. Elsewhere, a change that brings {values} without its fix may be held."
         ),

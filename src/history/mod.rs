@@ -183,9 +183,19 @@ impl History {
         blame::successes(self.rollouts(target))
     }
 
-    /// The state that a rollback of the workload goes to.
+    /// The state that an automatic rollback of the workload goes to.
     pub fn last_good(&self, target: &Target) -> Option<&Arc<Record>> {
         blame::last_good(self.timeline(target).iter().rev())
+    }
+
+    /// The state that a person's rollback goes to. It passes over the latest change while a dependent is failing after it.
+    pub fn way_back(&self, target: &Target) -> Option<&Arc<Record>> {
+        let latest = self.changes(target).next();
+        let Some(suspect) = latest.filter(|latest| latest.has_open_concern()) else {
+            return self.last_good(target);
+        };
+        let records = self.timeline(target).iter().rev();
+        blame::last_good(records.filter(|record| record.spec.changed_at < suspect.spec.changed_at))
     }
 
     pub fn scopes(&self) -> &Scopes {

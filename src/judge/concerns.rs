@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Case, Caveat, Comparison, Finding, MOST_CITED, Match, Rule};
 use crate::{
-    api::{Change, Concern, ConcernPhase, Record, Symptom, Verdict},
+    api::{Change, Concern, ConcernPhase, Record, Symptom, Trigger, Verdict},
     blame::{canonical, standing_concern},
     history::Relation,
 };
@@ -30,6 +30,10 @@ fn warn(case: Case<'_>, record: &Arc<Record>) -> Option<Finding> {
     let relation = case.relation(record);
     // A failure speaks for itself, by the ordinary rules.
     if relation == Relation::OtherService || record.symptom().is_some() {
+        return None;
+    }
+    // A deletion takes every setting away, and repeats no edit that happened to remove one.
+    if case.transition.is_deletion && record.trigger() != Some(Trigger::Deleted) {
         return None;
     }
     let concern = standing_concern(record, case.now)?;

@@ -5,7 +5,7 @@
 //! | The harm lasts | is `Open` |
 //! | It ends with no undo and no other change, or outlasts the undo | is dropped |
 //! | It ends on the undo of this change alone | is `Confirmed`, or `Unconfirmed` where that proves too little |
-//! | It ends on the undo or the mending of another earlier change, and not of this | is dropped |
+//! | It ends on the undo or the mending of another earlier change, with this one's object left alone | is dropped |
 //! | It ends after any other change | is `Fixed` by that change |
 
 use std::sync::Arc;
@@ -82,10 +82,11 @@ fn ending(
         };
         return Some((phase, None));
     }
-    let is_undone = harm
+    let is_to_its_object = |later: &&RecordRef| later.target == change.target();
+    let was_touched = harm
         .ended_after
         .iter()
-        .any(|later| undoes(later, change, history));
+        .any(|later| is_to_its_object(&later));
     let mut undone = harm
         .ended_after
         .iter()
@@ -97,11 +98,12 @@ fn ending(
         let mut suspects = harm.causes.iter().map(|cause| &cause.change.target);
         later.target != change.target() && suspects.any(|suspect| *suspect == later.target)
     });
-    if suspicion != Suspicion::Likeliest || ((is_anothers || mends_other_suspect) && !is_undone) {
+    if suspicion != Suspicion::Likeliest || ((is_anothers || mends_other_suspect) && !was_touched) {
         return None;
     }
-    let mut changes = harm.ended_after.iter();
-    let fix = changes.find(|later| !undoes(later, change, history))?;
+    let changes = harm.ended_after.iter();
+    let mut others = changes.filter(|later| !undoes(later, change, history));
+    let fix = others.clone().find(is_to_its_object).or(others.next())?;
     Some((ConcernPhase::Fixed, Some(fix.clone())))
 }
 

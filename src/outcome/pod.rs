@@ -239,6 +239,13 @@ impl Pod {
         container.exits().saturating_sub(count_before)
     }
 
+    /// When a container last began a run that ended in a crash.
+    pub fn last_failed_start(&self) -> Option<Timestamp> {
+        self.containers()
+            .filter_map(|container| container.last_crash()?.started_at)
+            .max()
+    }
+
     /// When a container last read its configuration. One that cannot start reads it at every try.
     pub fn last_start(&self) -> Option<Timestamp> {
         if self.containers().any(ContainerStatus::has_config_error) {

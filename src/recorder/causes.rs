@@ -42,6 +42,12 @@ impl<'a> Recording<'a> {
     ///
     /// `is_at_start` says that it is failing to start, which shows changes that its running pods had never noticed.
     pub(super) fn explain(&self, own: &Record, is_at_start: bool) -> Explanation {
+        if !self.dependencies_stopped().is_empty() {
+            return Explanation {
+                causes: Vec::new(),
+                acquits: true,
+            };
+        }
         let onset = self.onset();
         // What came with its own change, before that had passed its soak, is no likelier than it is.
         let since = if own.passed_soak() {
@@ -138,6 +144,25 @@ impl<'a> Recording<'a> {
             }
         }
         down
+    }
+
+    /// What the workload depends on, and was scaled to zero shortly before it began to fail.
+    pub(super) fn dependencies_stopped(&self) -> Vec<Target> {
+        let shortly_before = self.onset().minus(HARM_WINDOW)..=self.onset().plus(AT_ONCE);
+        let has_stopped = |dependency: &Target| {
+            let stopped_at = self
+                .recorder
+                .memory(dependency)
+                .and_then(|memory| memory.stopped_at);
+            stopped_at.is_some_and(|at| shortly_before.contains(&at))
+        };
+        let dependencies = Neighbours::of(self.world)
+            .dependencies(self.target)
+            .into_iter();
+        dependencies
+            .map(|link| link.target)
+            .filter(has_stopped)
+            .collect()
     }
 
     /// Whether the change is within its soak or ten minutes, whichever is longer.

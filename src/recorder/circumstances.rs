@@ -30,12 +30,15 @@ impl Recording<'_> {
             return;
         }
         let down = self.dependencies_down().into_iter();
-        let failing = down.map(|(dependency, _)| Circumstance {
-            dependency,
-            was: Was::Failing,
-            record: None,
-            settings: None,
-        });
+        let down = down.map(|(dependency, _)| dependency);
+        let failing = down
+            .chain(self.dependencies_stopped())
+            .map(|dependency| Circumstance {
+                dependency,
+                was: Was::Failing,
+                record: None,
+                settings: None,
+            });
         let mut all = spec.circumstances.to_vec();
         for new in failing.chain(self.changes_before(&failure)) {
             if !all.contains(&new) && all.len() < MOST_CIRCUMSTANCES {

@@ -12,13 +12,13 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::{
     Recording,
-    causes::{Explanation, HARM_WINDOW, SLACK},
+    causes::{Explanation, HARM_WINDOW},
     live::{Live, Revision},
     memory::PodsSinceChange,
 };
 use crate::{
-    api::{Doubt, Harm, Outcome, OutcomeResult, Record, RecordRef, Suspicion, Symptom, Trigger},
-    neighbours::{HARM_ENDS_WITHIN, Neighbours},
+    api::{Doubt, Harm, Outcome, OutcomeResult, Record, Suspicion, Symptom, Trigger},
+    neighbours::HARM_ENDS_WITHIN,
     outcome::{Evidence, Trouble},
     time::Saturating,
 };
@@ -28,8 +28,7 @@ const START_UP: SignedDuration = SignedDuration::from_mins(2);
 /// For this long, others that turn out to be failing too may still show that it was an outage.
 const SECOND_THOUGHTS: SignedDuration = SignedDuration::from_mins(3);
 /// A workload's attempts to mend its harm seldom number more.
-const RECENT_RECORDS: usize = 10;
-const MOST_FIXES: usize = 20;
+pub(super) const RECENT_RECORDS: usize = 10;
 
 impl Recording<'_> {
     /// What outside the workload explains its pods' trouble, if it had been running well as `record` left it.
@@ -157,7 +156,8 @@ impl Recording<'_> {
         {
             return self.record_recovery(live);
         }
-        let steady_at = healthy_since.plus(self.steady());
+        // A new leader first records the changes that were made while none led.
+        let steady_at = healthy_since.max(self.recorder.started).plus(self.steady());
         if self.now < steady_at {
             return self.look_again(steady_at);
         }
@@ -177,37 +177,6 @@ impl Recording<'_> {
             });
         }
         self.record_recovery(live);
-    }
-
-    /// The changes to the workload, to what it depends on and to its suspects, newest first.
-    fn changes_between(&self, harm: &Harm, since: Timestamp, until: Timestamp) -> Vec<RecordRef> {
-        let history = &self.world.history;
-        let neighbours = Neighbours::of(self.world);
-        let nearby = neighbours.changes_around(self.target, since);
-        let mut changes: Vec<_> = nearby.into_iter().map(|change| change.record).collect();
-        let suspects = harm.causes.iter().map(|cause| &cause.change.target);
-        for target in suspects.chain([self.target]) {
-            let rollouts = history.rollouts(target);
-            changes.extend(rollouts.take_while(|record| record.spec.changed_at >= since));
-        }
-        // What brought a dependency back may be further off than this workload can see.
-        for dependency in neighbours.dependencies(self.target) {
-            let recent = history.rollouts(&dependency.target).take(RECENT_RECORDS);
-            let mut harms = recent.filter_map(|record| harm_of(record));
-            let ended = harms.find(|harm| harm.ended_at.is_some_and(|at| at >= since));
-            let fixes = ended.into_iter().flat_map(|harm| &harm.ended_after);
-            changes.extend(fixes.filter_map(|fix| history.find(fix)));
-        }
-        changes.retain(|record| {
-            let is_cause = harm.suspicion_of(&record.reference()).is_some();
-            !record.spec.changes.is_empty()
-                && record.spec.changed_at <= until.plus(SLACK)
-                && !is_cause
-        });
-        changes.sort_by_key(|record| (std::cmp::Reverse(record.spec.changed_at), record.id()));
-        changes.dedup_by(|one, other| Arc::ptr_eq(one, other));
-        let newest = changes.iter().take(MOST_FIXES);
-        newest.map(|record| record.reference()).collect()
     }
 
     /// The failure stays as it is, so a record after it says that the workload is well again.
@@ -282,6 +251,6 @@ impl Recording<'_> {
     }
 }
 
-fn harm_of(record: &Record) -> Option<&Harm> {
+pub(super) fn harm_of(record: &Record) -> Option<&Harm> {
     record.spec.harm.as_deref()
 }

@@ -28,6 +28,10 @@ pub struct Memory {
     pub(super) spell: Option<Spell>,
     /// When a pod last started that then stayed healthy.
     pub(super) started_well_at: Option<Timestamp>,
+    /// When a container last started that then crashed.
+    pub(super) started_badly_at: Option<Timestamp>,
+    /// When it was scaled to zero, unless it has been healthy since.
+    pub(super) stopped_at: Option<Timestamp>,
     /// The failure and the symptom whose log lines were last asked for.
     pub(super) logs_asked: Option<(Text, Symptom)>,
     /// In a replay, the records with no stated outcome, oldest first, and the state that each made.
@@ -164,6 +168,13 @@ impl Recorder {
 
     pub(super) fn spell(&self, target: &Target) -> Option<&Spell> {
         self.memory(target)?.spell.as_ref()
+    }
+
+    pub(super) fn healthy_since(&self, target: &Target) -> Option<Timestamp> {
+        match self.memory(target)?.pods.health {
+            Health::Healthy { since } => Some(since),
+            _ => None,
+        }
     }
 
     /// The workloads that are in a spell of trouble now.

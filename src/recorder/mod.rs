@@ -47,6 +47,7 @@ mod observation;
 mod outage;
 mod pods;
 mod reconcile;
+mod remedies;
 pub mod replay;
 mod replayed;
 mod rollback;

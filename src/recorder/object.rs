@@ -70,7 +70,13 @@ impl Recording<'_> {
             (_, None) => (Trigger::Deleted, Some("deleted".into())),
             _ => (Trigger::Updated, record.spec.summary.clone()),
         };
-        let patch = || undo_patch(&before?.content()?, &after?.content()?).map(Text::from);
+        let patch = || {
+            // People replace an object to change the fields that no patch may change.
+            let (before, after) = before
+                .zip(after)
+                .filter(|(old, new)| old.meta.uid == new.meta.uid)?;
+            undo_patch(&before.content()?, &after.content()?).map(Text::from)
+        };
         self.update_rollout(&record, |rollout| {
             rollout.trigger = trigger;
             rollout.undo_patch = patch();

@@ -102,7 +102,8 @@ impl Recording<'_> {
             .old_pods(current)
             .any(|pod| pod.counts() && pod.ready_since().is_some());
         self.note_spell(record, &health, is_served);
-        self.note_good_starts(live);
+        self.note_starts(live);
+        self.note_stop(live, &health);
         if let Some(slowest) = live.pods().filter_map(Pod::startup).max() {
             self.memory.usual_startup = slowest;
         }
@@ -112,7 +113,7 @@ impl Recording<'_> {
         health
     }
 
-    fn note_good_starts(&mut self, live: &Live<'_>) {
+    fn note_starts(&mut self, live: &Live<'_>) {
         let steady_since = self.now.minus(self.steady());
         let is_steady = |pod: &&Pod| pod.ready_since().is_some_and(|since| since <= steady_since);
         let newest = live
@@ -121,6 +122,19 @@ impl Recording<'_> {
             .filter_map(Pod::last_start)
             .max();
         self.memory.started_well_at = self.memory.started_well_at.max(newest);
+        let failed = live.pods().filter_map(Pod::last_failed_start).max();
+        self.memory.started_badly_at = self.memory.started_badly_at.max(failed);
+    }
+
+    /// A count of replicas is no setting, so no record shows that a workload's callers have lost it.
+    fn note_stop(&mut self, live: &Live<'_>, health: &Health) {
+        if live.snapshot.workload.progress.replicas == 0 {
+            if self.memory.pods.has_run {
+                self.memory.stopped_at.get_or_insert(self.now);
+            }
+        } else if matches!(health, Health::Healthy { .. }) {
+            self.memory.stopped_at = None;
+        }
     }
 
     /// Asks for a look when the trouble will have become a failure, or may be over.

@@ -107,3 +107,26 @@ fn is_default(kind: Kind, field: &str, value: &Json) -> bool {
         _ => value.is_null(),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_secret_is_known_by_the_key_above_it_as_in_a_file() {
+        let spec = json!({
+            "credentials": {"stripe": "zq8AALx72mK", "region": "north"},
+            "secretData": {"db": "aHVudGVyQUF0d28="},
+            "secrets": {"smtp": "p4SsAAw9X"},
+            "tls": {"secretName": "shop-tls"},
+        });
+        let content = json!({"spec": spec});
+        let read = settings(Kind::of("example.com", "Widget"), content.clone()).unwrap();
+        let kept = read.iter().filter(|(_, entry)| !entry.is_secret());
+        let kept: Vec<_> = kept.map(|(key, _)| key.setting.as_str()).collect();
+        assert_eq!(kept, ["spec.credentials.region", "spec.tls.secretName"]);
+        assert_eq!(undo_patch(&content, &json!({"spec": {}})), None);
+    }
+}

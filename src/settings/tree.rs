@@ -23,6 +23,7 @@ pub fn settings(file: &Path, tree: &Json, text: &str) -> Option<Settings> {
         .collect();
     let mut walk = Walk {
         path: format!("{file}:"),
+        unstored: "",
         settings: Settings::default(),
         quoted,
     };
@@ -32,8 +33,11 @@ pub fn settings(file: &Path, tree: &Json, text: &str) -> Option<Settings> {
 
 /// The same for the content of a Kubernetes object, whose paths begin with its own fields.
 pub fn of_object(content: &Json) -> Option<Settings> {
+    // Its keys are the user's own, so they are screened as a file's are.
+    const AS_FILE: &str = "config.object:";
     let mut walk = Walk {
-        path: String::new(),
+        path: AS_FILE.into(),
+        unstored: AS_FILE,
         settings: Settings::default(),
         quoted: foldhash::HashSet::default(),
     };
@@ -63,6 +67,8 @@ fn tellingly_quoted(line: &str) -> Option<&str> {
 
 struct Walk<'a> {
     path: String,
+    /// The start of the path that is no part of a setting's name.
+    unstored: &'static str,
     settings: Settings,
     /// The values whose quotes may matter.
     quoted: foldhash::HashSet<&'a str>,
@@ -123,8 +129,9 @@ impl Walk<'_> {
     }
 
     fn put(&mut self, entry: Entry) {
+        let name = self.path.strip_prefix(self.unstored).unwrap_or(&self.path);
         self.settings
-            .insert(None, self.path.trim_end_matches(':'), entry);
+            .insert(None, name.trim_end_matches(':'), entry);
     }
 
     fn list(&self, items: &[Json], label: Label) -> Entry {

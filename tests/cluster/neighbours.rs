@@ -52,8 +52,9 @@ fn a_change_that_breaks_its_caller_is_named_undone_and_held() {
         .says("concern: deploy/payments crash-looped after it");
 
     // New pods have no back-off to wait for.
-    space.ok(incident["suspects"][0]["undo"].as_str().unwrap());
-    space.ok("rm down; kubectl delete pod -l app=payments --wait=false");
+    let undo = incident["suspects"][0]["undo"].as_str().unwrap();
+    space.ok(&format!("rm down; {undo} --yes"));
+    space.ok("kubectl delete pod -l app=payments --wait=false");
     let repeat = "kubectl set env deploy/db MODE=strict";
     space.until_held(repeat);
     space

@@ -106,7 +106,7 @@ fn inferred(judged: &Judged) -> Vec<String> {
 fn consumers(judged: &Judged) -> Vec<String> {
     let removes =
         judged.assessment.is_deletion || judged.changes.iter().any(|change| change.to.is_none());
-    if removes && judged.consumers.is_empty() {
+    if removes && judged.consumers.is_empty() && judged.dependents.is_empty() {
         return vec![judged.impact.into()];
     }
     judged

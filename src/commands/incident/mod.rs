@@ -1,5 +1,6 @@
 //! During an incident: what changed, what this is like, and what helped then.
 
+mod next_step;
 mod suspects;
 mod undo;
 
@@ -9,10 +10,13 @@ use jiff::{SignedDuration, Timestamp};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use self::suspects::{Inquiry, Suspect};
+use self::{
+    next_step::next_step,
+    suspects::{Inquiry, Suspect},
+};
 use super::{Refusal, ask};
 use crate::{
-    api::{Effect, Elapsed, Record, Target, Text, Trigger},
+    api::{Effect, Elapsed, Record, Target, Text},
     change::State,
     history::{
         History,
@@ -21,7 +25,7 @@ use crate::{
         },
     },
     neighbours::Neighbours,
-    text::{counted, shell_word},
+    text::counted,
 };
 
 const A_DAY: SignedDuration = SignedDuration::from_hours(24);
@@ -143,53 +147,6 @@ pub fn require_known(
     }
 }
 
-fn next_step(
-    history: &History,
-    target: &Target,
-    good: Option<&Arc<Record>>,
-    suspect: Option<&Suspect>,
-) -> String {
-    if let Some(suspect) =
-        suspect.filter(|suspect| suspect.is_nearby && suspect.record.target() != *target)
-    {
-        let name = suspect.record.name_in(&target.namespace);
-        let changed = suspect.record.target().as_seen_from(&target.namespace);
-        let lead = format!("The likeliest cause is {name}, a change to {changed}");
-        return match (&suspect.undo, suspect.record.spec.outcome.undone_at) {
-            (Some(command), _) => format!("{lead}. To undo it, run: {command}"),
-            (None, Some(_)) => {
-                format!("{lead}, which has been undone. Pods may take five minutes to start again.")
-            }
-            (None, None) => format!("{lead}. To undo it, apply that object as it was."),
-        };
-    }
-    let Some(good) = good else {
-        return "No good state is on record, so Precedent cannot say what to go back to.".into();
-    };
-    let command = |words: String| format!("precedent -n {} {words}", shell_word(&target.namespace));
-    let back = command(format!("rollback {}", shell_word(&target.to_string())));
-    let state = format!("The last good state is {} of {}", good.name, good.date());
-    if history
-        .latest(target)
-        .is_none_or(|latest| latest.name != good.name)
-    {
-        return format!("{state}. To return to it, run: {back}");
-    }
-    if let Some(Suspect { record, .. }) = suspect
-        && record.target() == *target
-        && record.trigger() != Some(Trigger::Created)
-        && !record.is_undo()
-        && record.ran_well()
-    {
-        let name = &record.name;
-        let report = command(format!("outcome {} --result failed", shell_word(name)));
-        return format!(
-            "{state}, which it is in now. If {name} is the cause, run: {report} && {back}"
-        );
-    }
-    format!("{state}, which it is in now.")
-}
-
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct KnownFix {
     pub action: Text,
@@ -240,7 +197,7 @@ pub fn investigate(
     Incident {
         target: target.clone(),
         failure: failure.cloned(),
-        next_step: next_step(history, target, good, suspects.first()),
+        next_step: next_step(&inquiry, suspects.first()),
         suspects,
         fixes: known_fixes(&similar),
         similar,

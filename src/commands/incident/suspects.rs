@@ -36,6 +36,9 @@ pub struct Suspect {
     /// Something ties it to the workload, beyond their namespace.
     #[serde(skip)]
     pub(super) is_nearby: bool,
+    /// The workload that its object owns, on the way to the one that is failing.
+    #[serde(skip)]
+    owns: Option<Target>,
     #[serde(skip)]
     weight: f64,
 }
@@ -67,13 +70,14 @@ impl<'a> Inquiry<'a> {
         let mut suspects: Vec<_> = candidates
             .map(|(record, link)| self.suspect(record, link.as_ref()))
             .collect();
+        put_owners_first(&mut suspects);
         suspects.sort_by(|one, other| {
             let by_weight = other.weight.total_cmp(&one.weight);
             by_weight.then_with(|| one.record.name.cmp(&other.record.name))
         });
         suspects.truncate(MOST_SUSPECTS);
         for suspect in &mut suspects {
-            suspect.undo = how_to_undo(self.neighbours.history, &suspect.record);
+            suspect.undo = how_to_undo(self.neighbours, &suspect.record);
         }
         suspects
     }
@@ -148,6 +152,7 @@ impl<'a> Inquiry<'a> {
             reasons: Vec::new(),
             undo: None,
             is_nearby: link.is_some(),
+            owns: None,
             weight: 1.0,
         };
         self.weigh_time(&mut suspect);
@@ -200,13 +205,8 @@ impl<'a> Inquiry<'a> {
             }
             None => suspect.weigh(0.6, format!("{target} {verb} {object}")),
         }
-        let edited_at = suspect.record.spec.changed_at;
-        let is_passed_on = |own: &Arc<Record>| {
-            (edited_at.minus(SignedDuration::from_secs(2))..=edited_at.plus(PASSED_ON_WITHIN))
-                .contains(&own.spec.changed_at)
-        };
-        if *tie == Tie::Owned && through.is_none() && self.failure.is_some_and(is_passed_on) {
-            suspect.weigh(20.0, "its controller then made the change that failed");
+        if *tie == Tie::Owned {
+            suspect.owns = Some(through.as_ref().unwrap_or(target).clone());
         }
     }
 
@@ -298,5 +298,28 @@ impl<'a> Inquiry<'a> {
                 .flat_map(|line| prose::stems(line)),
         );
         self.words.iter().any(|word| own.contains(word))
+    }
+}
+
+/// A change that an operator made to a workload is the doing of the edit that it passed on.
+fn put_owners_first(suspects: &mut [Suspect]) {
+    let all = suspects.iter();
+    let changes: Vec<_> = all
+        .map(|suspect| (suspect.record.clone(), suspect.weight))
+        .collect();
+    for owner in suspects {
+        let edited_at = owner.record.spec.changed_at;
+        let soon_after =
+            edited_at.minus(SignedDuration::from_secs(2))..=edited_at.plus(PASSED_ON_WITHIN);
+        let passed_on = changes.iter().find(|(change, _)| {
+            owner.owns == Some(change.target()) && soon_after.contains(&change.spec.changed_at)
+        });
+        if let Some((change, weight)) = passed_on {
+            owner.weight = owner.weight.max(*weight);
+            owner.weigh(
+                2.0,
+                format!("its controller then made the change {}", change.name),
+            );
+        }
     }
 }

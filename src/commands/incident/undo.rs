@@ -2,15 +2,17 @@
 
 use crate::{
     api::{Kind, Record, Trigger},
-    history::History,
+    neighbours::Neighbours,
     text::shell_word,
 };
 
-/// There is none for a change that has been undone, or that another has followed.
-pub(super) fn how_to_undo(history: &History, change: &Record) -> Option<String> {
-    let target = change.target();
+/// There is none for a change that has been undone, that another has followed, or that a controller would make again.
+pub(super) fn how_to_undo(neighbours: Neighbours<'_>, change: &Record) -> Option<String> {
+    let (history, target) = (neighbours.history, change.target());
+    let workload = neighbours.inventory.workload(&target);
+    let is_owned = workload.is_some_and(|workload| workload.meta.controller().is_some());
     let is_latest = history.changes(&target).next()?.name == change.name;
-    if !is_latest || change.spec.outcome.undone_at.is_some() {
+    if !is_latest || is_owned || change.spec.outcome.undone_at.is_some() {
         return None;
     }
     let (namespace, object) = (
@@ -21,7 +23,10 @@ pub(super) fn how_to_undo(history: &History, change: &Record) -> Option<String> 
     if target.kind.is_other_object() {
         let kubectl = format!("kubectl -n {namespace}");
         return match (rollout.trigger, &rollout.undo_patch) {
-            (Trigger::Added, _) => Some(format!("{kubectl} delete {object}")),
+            // What was made again had a forerunner, which no command can bring back.
+            (Trigger::Added, _) if history.changes(&target).nth(1).is_none() => {
+                Some(format!("{kubectl} delete {object}"))
+            }
             (_, Some(patch)) => Some(format!(
                 "{kubectl} patch {object} --type=merge -p {}",
                 shell_word(patch)
@@ -32,7 +37,7 @@ pub(super) fn how_to_undo(history: &History, change: &Record) -> Option<String> 
     if target.kind == Kind::ConfigMap || rollout.trigger == Trigger::Created {
         return None;
     }
-    let good = history.last_good(&target)?.rollout()?;
+    let good = history.way_back(&target)?.rollout()?;
     if !good.after.is_same(&rollout.after) {
         return Some(format!("precedent -n {namespace} rollback {object}"));
     }
@@ -43,13 +48,7 @@ pub(super) fn how_to_undo(history: &History, change: &Record) -> Option<String> 
         .iter()
         .any(|moved| moved.config_map.is_some());
     if edits_config_map || target.kind == Kind::CronJob {
-        let (precedent, name) = (
-            format!("precedent -n {namespace}"),
-            shell_word(&change.name),
-        );
-        return Some(format!(
-            "{precedent} outcome {name} --result failed && {precedent} rollback {object}"
-        ));
+        return None;
     }
     let before = history.changes(&target).nth(1)?.rollout()?.revision?;
     Some(format!(

@@ -115,8 +115,10 @@ fn a_change_that_breaks_its_caller_has_a_concern_and_is_the_first_suspect() {
         *incident.failure.unwrap().spec.outcome.logs,
         ["FATAL cannot start"]
     );
-    let undo = "kubectl -n prod rollout undo deploy/db --to-revision=1";
+    let undo = "run: precedent -n prod rollback deploy/db";
     assert!(incident.next_step.ends_with(undo), "{}", incident.next_step);
+    let way_back = cluster.world.history.way_back(&deploy("db"));
+    assert_eq!(way_back.unwrap().title(), "created");
 }
 
 #[test]
@@ -140,7 +142,7 @@ fn a_leader_that_is_lost_at_any_write_still_confirms_it() {
     for writes in 0..14 {
         let mut cluster = running([caller("api")]);
         cluster.writes_left = Some(writes);
-        cluster.break_and_undo();
+        cluster.break_and_undo().wait(60);
         let phases = cluster.phases();
         assert_eq!(phases, [ConcernPhase::Confirmed], "after {writes} writes");
     }
@@ -222,6 +224,98 @@ fn of_two_changes_in_one_release_the_one_whose_undo_helps_is_blamed() {
     cluster.apply(db("good"), 30).crashing(&[], 120);
     assert_eq!(cluster.phases(), [ConcernPhase::Confirmed]);
     assert!(cluster.nth(&deploy("cache"), 1).spec.concerns.is_empty());
+}
+
+#[test]
+fn an_undo_that_the_caller_crashed_in_spite_of_confirms_nothing() {
+    let mut cluster = running([caller("api")]);
+    cluster.apply(db("strict"), 30).crashing(&["api"], 60);
+    assert_eq!(cluster.phases(), [ConcernPhase::Open]);
+    cluster.apply(db("good"), 150).crashing(&[], 120);
+    assert_eq!(cluster.phases(), []);
+}
+
+#[test]
+fn the_change_that_is_mended_keeps_its_concern_and_the_one_undone_in_vain_does_not() {
+    let cache = |mode| workload("cache").env("MODE", mode);
+    let mut cluster = running([caller("api").env("CACHE_HOST", "cache"), cache("a")]);
+    cluster.list_other(&service("cache"));
+    cluster.apply(db("strict"), 10).apply(cache("b"), 20);
+    cluster.crashing(&["api"], 60).apply(cache("a"), 150);
+    cluster.apply(db("lenient"), 30).crashing(&[], 120);
+    assert_eq!(cluster.phases(), [ConcernPhase::Fixed]);
+    assert!(cluster.nth(&deploy("cache"), 1).spec.concerns.is_empty());
+}
+
+#[test]
+fn one_undo_of_two_changes_leaves_each_its_concern() {
+    let mut cluster = running([caller("api")]);
+    cluster.apply(db("strict"), 15);
+    cluster.apply(db("strict").env("COLOUR", "red"), 15);
+    cluster.crashing(&["api"], 200).apply(db("good"), 30);
+    cluster.crashing(&[], 120);
+    assert_eq!(cluster.phases(), [ConcernPhase::Fixed]);
+}
+
+#[test]
+fn a_dependency_that_is_scaled_to_zero_blames_no_change() {
+    let mut cluster = running([caller("api")]);
+    let stopped = |mode| db(mode).spec(json!({"replicas": 0}));
+    cluster.apply(db("strict"), 90).apply(stopped("strict"), 10);
+    let incident = cluster.crashing(&["api"], 200).incident("api");
+    assert!(
+        incident
+            .next_step
+            .contains("deploy/db, which is scaled to zero")
+    );
+    assert_eq!(cluster.phases(), []);
+    cluster.apply(stopped("good"), 20).apply(db("good"), 20);
+    cluster.crashing(&[], 120);
+    assert_eq!(cluster.phases(), []);
+    cluster.outcomes(&deploy("api"), "Succeeded Failed/CrashLoop Succeeded");
+}
+
+#[test]
+fn an_edit_that_an_operator_passes_on_comes_before_the_change_that_it_made() {
+    let cache = |mode| {
+        let metadata = json!({"name": "db", "namespace": "prod", "uid": "1", "managedFields": [{"manager": "kubectl"}]});
+        json!({"apiVersion": "example.com/v1", "kind": "Cache", "metadata": metadata, "spec": {"mode": mode}})
+    };
+    let owned = |mode| {
+        let mut manifest = db(mode).json();
+        let owner = json!({"apiVersion": "example.com/v1", "kind": "Cache", "name": "db", "uid": "1", "controller": true});
+        manifest["metadata"]["ownerReferences"] = json!([owner]);
+        manifest
+    };
+    let mut cluster = running([caller("api")]);
+    cluster.list_other(&cache("good")).apply(owned("good"), 60);
+    cluster
+        .write_other(&cache("strict"), 1)
+        .apply(owned("strict"), 30);
+    let suspects = cluster.crashing(&["api"], 200).incident("api").suspects;
+    assert_eq!(suspects[0].record.title(), "spec.mode good -> strict");
+    assert!(
+        suspects[0]
+            .undo
+            .as_ref()
+            .unwrap()
+            .contains("patch cache.example.com/db")
+    );
+    assert_eq!(suspects[1].record.target(), deploy("db"));
+    assert_eq!(suspects[1].undo, None);
+}
+
+#[test]
+fn an_object_that_was_replaced_has_no_patch_to_undo_that() {
+    let mut cluster = running([caller("api")]);
+    let mut replacement = edited_by("kubectl", "bd");
+    replacement["metadata"]["uid"] = "another".into();
+    cluster
+        .write_other(&replacement, 10)
+        .crashing(&["api"], 200);
+    let incident = cluster.incident("api");
+    assert_eq!(incident.suspects[0].undo, None);
+    assert!(incident.next_step.contains("apply the earlier manifest"));
 }
 
 #[test]

@@ -62,8 +62,6 @@ pub struct Day {
     /// For each service: what makes it fail by itself and until when, and why its pods are failing now.
     struck: Vec<Option<(Cause, usize)>>,
     pub failing: Vec<Option<Fault>>,
-    /// Until when each service's pods wait in their back-off, once the cause has gone.
-    backing_off: Vec<Option<usize>>,
     /// Nobody else changes a service while its last change is being dealt with.
     busy_until: Vec<usize>,
     /// The services that a release has yet to reach, each with its tick and the release's number.
@@ -91,7 +89,6 @@ impl Day {
             tick: 0,
             struck: vec![None; SERVICES],
             failing: vec![None; SERVICES],
-            backing_off: vec![None; SERVICES],
             busy_until: vec![0; SERVICES],
             queued: Vec::new(),
         }
@@ -251,15 +248,15 @@ impl Day {
         }
     }
 
-    /// Pods that have been crashing wait up to four minutes before they next try.
+    /// Pods that have been crashing recover only when they next try to start.
     fn set_failing(&mut self, service: usize, fault: Option<Fault>) {
-        if fault.is_some() {
-            self.backing_off[service] = None;
-        } else if self.failing[service].is_some() {
-            let wait = self.minutes(0, 4);
-            if *self.backing_off[service].get_or_insert(self.tick + wait) > self.tick {
-                return;
-            }
+        let is_over = fault.is_none() && self.failing[service].is_some();
+        if is_over
+            && self
+                .cluster
+                .is_backing_off(&self.services[service].target, TICK + 2)
+        {
+            return;
         }
         // A failure keeps the cause that it began with.
         if self.failing[service].is_some() == fault.is_some() {

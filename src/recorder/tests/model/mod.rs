@@ -219,6 +219,15 @@ impl Cluster {
         }
     }
 
+    /// Whether every crashing pod of the workload waits in its back-off for this much longer.
+    pub fn is_backing_off(&self, target: &Target, seconds: i64) -> bool {
+        let later = self.now + SignedDuration::from_secs(seconds);
+        let mut pods = self.workloads[target]
+            .iter()
+            .flat_map(|version| &version.pods);
+        !pods.any(|pod| pod.restarts_between(self.now, later))
+    }
+
     fn worth_a_look(&self) -> BTreeSet<Target> {
         let Some(restless) = &self.restless else {
             return self.workloads.keys().cloned().collect();

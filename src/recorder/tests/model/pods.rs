@@ -155,6 +155,8 @@ pub struct Pod {
     pub fate: Fate,
     since: Timestamp,
     earlier_exits: usize,
+    /// When the last of those came.
+    earlier_exit_at: Timestamp,
 }
 
 impl Pod {
@@ -168,6 +170,7 @@ impl Pod {
             fate: own_fate,
             since: now,
             earlier_exits: 0,
+            earlier_exit_at: now,
         };
         pod.suffer(faults, now);
         pod
@@ -183,6 +186,7 @@ impl Pod {
             _ => Fate::Runs,
         };
         if fate != self.fate {
+            self.earlier_exit_at = self.last_exit_at(now);
             self.earlier_exits += self.exits(now).len();
             self.fate = fate;
             self.since = now;
@@ -208,6 +212,15 @@ impl Pod {
     /// Whether its status has stopped changing.
     pub fn is_quiet(&self, now: Timestamp) -> bool {
         self.fate == Fate::Runs && self.seconds_in_fate(now) > 5
+    }
+
+    pub fn restarts_between(&self, now: Timestamp, later: Timestamp) -> bool {
+        self.exits(later).len() > self.exits(now).len()
+    }
+
+    fn last_exit_at(&self, now: Timestamp) -> Timestamp {
+        let last = self.exits(now).pop();
+        last.map_or(self.earlier_exit_at, |at| self.after(at))
     }
 
     fn seconds_in_fate(&self, now: Timestamp) -> i64 {
@@ -282,13 +295,13 @@ impl Pod {
             _ => json!({"running": {"startedAt": self.since}}),
         };
         if !exits.is_empty() || self.earlier_exits > 0 {
-            let last = exits.last().copied().unwrap_or(0);
+            let last = self.last_exit_at(now);
             let reason = if self.fate == Fate::RunsOutOfMemory {
                 "OOMKilled"
             } else {
                 "Error"
             };
-            status["lastState"]["terminated"] = json!({"reason": reason, "exitCode": 1, "startedAt": self.after(last - 1), "finishedAt": self.after(last)});
+            status["lastState"]["terminated"] = json!({"reason": reason, "exitCode": 1, "startedAt": last - SignedDuration::from_secs(1), "finishedAt": last});
         }
         status
     }

@@ -1,0 +1,91 @@
+//! The sentence that `incident` ends with.
+
+use super::suspects::{Inquiry, Suspect};
+use crate::{
+    api::{Kind, Target, Trigger},
+    history::History,
+    text::shell_word,
+};
+
+pub(super) fn next_step(inquiry: &Inquiry<'_>, suspect: Option<&Suspect>) -> String {
+    let (history, target) = (inquiry.neighbours.history, inquiry.target);
+    if let Some(stopped) = stopped_dependency(inquiry) {
+        let stopped = stopped.as_seen_from(&target.namespace);
+        return format!("It depends on {stopped}, which is scaled to zero. Look at that first.");
+    }
+    let is_beyond_rollback = |suspect: &&Suspect| {
+        let is_anothers = suspect.is_nearby && suspect.record.target() != *target;
+        is_anothers || target.kind.is_other_object() || suspect.record.has_open_concern()
+    };
+    match suspect.filter(is_beyond_rollback) {
+        Some(suspect) => undo(inquiry, suspect),
+        None => go_back(history, target, suspect),
+    }
+}
+
+fn stopped_dependency(inquiry: &Inquiry<'_>) -> Option<Target> {
+    let neighbours = inquiry.neighbours;
+    let is_stopped = |dependency: &Target| {
+        let workload = neighbours.inventory.workload(dependency);
+        matches!(dependency.kind, Kind::Deployment | Kind::StatefulSet)
+            && workload.is_some_and(|workload| workload.progress.replicas == 0)
+    };
+    // The recorder names no cause where a dependency had just been stopped.
+    let harm = inquiry.failure?.spec.harm.as_ref();
+    harm.filter(|harm| harm.causes.is_empty())?;
+    let dependencies = neighbours.dependencies(inquiry.target).into_iter();
+    dependencies.map(|link| link.target).find(is_stopped)
+}
+
+fn undo(inquiry: &Inquiry<'_>, suspect: &Suspect) -> String {
+    let (record, namespace) = (&suspect.record, &inquiry.target.namespace);
+    let (name, changed) = (
+        record.name_in(namespace),
+        record.target().as_seen_from(namespace),
+    );
+    let lead = match inquiry.failure {
+        Some(_) => format!("The likeliest cause is {name}, a change to {changed}"),
+        None => {
+            format!("No failure is on record. The first suspect is {name}, a change to {changed}")
+        }
+    };
+    match (&suspect.undo, record.spec.outcome.undone_at) {
+        (Some(command), _) => format!("{lead}. To undo it, run: {command}"),
+        (None, Some(_)) => {
+            format!("{lead}, which has been undone. Pods may take five minutes to start again.")
+        }
+        (None, None) => format!(
+            "{lead}. No command undoes exactly that, so apply the earlier manifest. To see the old values, run: precedent -n {} explain {}",
+            shell_word(&record.namespace),
+            shell_word(&record.name)
+        ),
+    }
+}
+
+fn go_back(history: &History, target: &Target, suspect: Option<&Suspect>) -> String {
+    let Some(good) = history.last_good(target) else {
+        return "No good state is on record, so Precedent cannot say what to go back to.".into();
+    };
+    let command = |words: String| format!("precedent -n {} {words}", shell_word(&target.namespace));
+    let back = command(format!("rollback {}", shell_word(&target.to_string())));
+    let state = format!("The last good state is {} of {}", good.name, good.date());
+    if history
+        .latest(target)
+        .is_none_or(|latest| latest.name != good.name)
+    {
+        return format!("{state}. To return to it, run: {back}");
+    }
+    if let Some(Suspect { record, .. }) = suspect
+        && record.target() == *target
+        && record.trigger() != Some(Trigger::Created)
+        && !record.is_undo()
+        && record.ran_well()
+    {
+        let name = &record.name;
+        let report = command(format!("outcome {} --result failed", shell_word(name)));
+        return format!(
+            "{state}, which it is in now. If {name} is the cause, run: {report} && {back}"
+        );
+    }
+    format!("{state}, which it is in now.")
+}
