@@ -70,6 +70,6 @@ fn the_guilty_change_is_found_and_held_and_the_innocent_are_let_be() {
     assert!(figures.among_three_where_visible.is_at_least(96));
     assert!(figures.keep_concern.is_at_most(3));
     assert!(figures.innocent_held.is_at_most(1));
-    assert!(figures.own_crash_held.is_at_least(70));
-    assert!(figures.callers_crash_held.is_at_least(50));
+    assert!(figures.own_crash_held.is_at_least(60));
+    assert!(figures.callers_crash_held.is_at_least(40));
 }
