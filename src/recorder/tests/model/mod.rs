@@ -198,7 +198,9 @@ impl Cluster {
                 if has_moved || self.due.get(&target).is_none_or(|due| *due <= self.now) {
                     self.look(&target);
                 } else if let Some(restless) = &mut self.restless {
+                    // Its pods have settled since the last look, which a watch would show.
                     restless.remove(&target);
+                    self.look(&target);
                 }
             }
             let is_due =
