@@ -1964,7 +1964,7 @@ spec:
               memory: 256Mi
             requests:
               cpu: 50m
-              memory: 104Mi
+              memory: 128Mi
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

@@ -163,7 +163,7 @@ logFilter: warn,precedent=info,kube_client=off
 resources:
   requests:
     cpu: 50m
-    memory: 104Mi
+    memory: 128Mi
   limits:
     memory: 256Mi
 
