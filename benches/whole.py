@@ -135,6 +135,8 @@ def main(binary: str, floor_binary: str) -> None:
     seconds = timed(lambda: await_successes(len(DEPLOYED + STATEFUL)))
     print(f"2,000 workloads recorded in {seconds:.0f} s and {gate.cpu_seconds():.1f} s of CPU; {gate.mebibytes()} MiB")
 
+    # The first records of the workloads that stay Pending may still be on their way.
+    time.sleep(10)
     before, cpu = writes(), gate.cpu_seconds()
     time.sleep(30)
     print(
