@@ -31,8 +31,10 @@ impl<'a> Role<'a> {
         let start = unnumbered
             .strip_suffix(word)?
             .trim_end_matches(['_', '-', '.']);
-        // `headerValue` goes with `header`, `headerName` and `name` alike.
-        let is_general = listed(start, NAMING) || listed(start, HOLDING);
+        // `headerValue` goes with `header`, `httpHeaderName` and `name` alike.
+        let is_general = listed(start, NAMING)
+            || listed(start, HOLDING)
+            || start.eq_ignore_ascii_case("httpHeader");
         let stem = Stem(
             if is_general { "" } else { start },
             key.strip_prefix(unnumbered)?,

@@ -120,6 +120,7 @@ mod tests {
             "credentials": {"stripe": "zq8AALx72mK", "region": "north"},
             "secretData": {"db": "aHVudGVyQUF0d28="},
             "secrets": {"smtp": "p4SsAAw9X"},
+            "conditions": r#"[{"field":"http-header","httpHeaderConfig":{"httpHeaderName":"X-Api-Key","values":["OldPwMMM111"]}}]"#,
             "tls": {"secretName": "shop-tls"},
         });
         let content = json!({"spec": spec});

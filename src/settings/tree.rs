@@ -155,7 +155,8 @@ impl Walk<'_> {
     fn scalar(&self, scalar: &Json, label: Label) -> Entry {
         let text = scalar_text(scalar).unwrap_or_else(|| scalar.to_string().into());
         let trimmed = text.trim_end_matches([' ', '\t']);
-        if label.covers(trimmed) {
+        let is_of_object = !self.unstored.is_empty();
+        if label.covers(trimmed) || (is_of_object && is_json_with_secret(trimmed)) {
             return Entry::secret(trimmed);
         }
         Entry::screened(self.name(), trimmed)
@@ -163,6 +164,16 @@ impl Walk<'_> {
             .written_if(!scalar.is_string(), "bare")
             .written_if(self.quoted.contains(trimmed), "in quotes")
     }
+}
+
+/// An annotation can only be text, so controllers take whole structures as JSON in one.
+fn is_json_with_secret(text: &str) -> bool {
+    if !text.starts_with(['{', '[']) {
+        return false;
+    }
+    let tree = serde_json::from_str(text).ok();
+    let settings = tree.as_ref().and_then(of_object);
+    settings.is_some_and(|settings| settings.iter().any(|(_, entry)| entry.is_secret()))
 }
 
 /// The field that names every item, each differently.
