@@ -149,6 +149,14 @@ impl Record {
         self.has_failed_pods() || self.symptom() == Some(Symptom::BrokeDependent)
     }
 
+    /// Whether pods have been healthy with the change, for its soak or for less.
+    pub fn has_reached_pods(&self) -> bool {
+        self.passed_soak()
+            || self
+                .rollout()
+                .is_some_and(|rollout| rollout.has_reached_pods)
+    }
+
     /// Whether a dependent that failed after the change is failing still.
     pub fn has_open_concern(&self) -> bool {
         let mut concerns = self.spec.concerns.iter();

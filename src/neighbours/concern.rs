@@ -132,9 +132,5 @@ fn undoes(later: &RecordRef, change: &Record, history: &History) -> bool {
 fn can_be_confirmed(change: &Record) -> bool {
     let replaced_pods =
         change.spec.target_ref.kind.is_workload() && change.trigger() == Some(Trigger::Updated);
-    let was_up = change.passed_soak()
-        || change
-            .rollout()
-            .is_some_and(|rollout| rollout.has_reached_pods);
-    !change.is_undo() && (was_up || !replaced_pods)
+    !change.is_undo() && (change.has_reached_pods() || !replaced_pods)
 }

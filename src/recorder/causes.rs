@@ -73,10 +73,9 @@ impl<'a> Recording<'a> {
                 acquits: false,
             };
         }
-        let causes = self.rank(changes, &down);
         Explanation {
-            acquits: !causes.is_empty() || !down.is_empty(),
-            causes,
+            causes: self.rank(changes, &down),
+            acquits: true,
         }
     }
 
@@ -177,7 +176,7 @@ impl<'a> Recording<'a> {
                 .is_some_and(|at| at >= onset),
         };
         // An edit of a ConfigMap may wait for days until pods start with it, and its soak begins then.
-        let has_waited = change.trigger() == Some(Trigger::ConfigEdit) && has_reached_pods(change);
+        let has_waited = change.trigger() == Some(Trigger::ConfigEdit) && change.has_reached_pods();
         age <= self.recorder.timing.soak.max(HARM_WINDOW)
             || (was_soaking && (age <= LONGEST_ROLLOUT || has_waited))
     }
@@ -217,19 +216,12 @@ impl<'a> Recording<'a> {
     }
 }
 
-fn has_reached_pods(record: &Record) -> bool {
-    record.passed_soak()
-        || record
-            .rollout()
-            .is_some_and(|rollout| rollout.has_reached_pods)
-}
-
 /// Whether the record is of a change that anything could have felt at this time.
 fn was_in_effect(record: &Record, time: Timestamp) -> bool {
     let spec = &record.spec;
     let is_only_stored = spec.target_ref.kind.is_workload()
         && record.trigger() == Some(Trigger::ConfigEdit)
-        && !has_reached_pods(record)
+        && !record.has_reached_pods()
         && !record.has_failed_pods()
         && file_changes(record).next().is_none();
     !spec.changes.is_empty()

@@ -66,9 +66,10 @@ type Candidate<'a> = (&'a Arc<Record>, Option<Link>);
 impl<'a> Inquiry<'a> {
     /// Likeliest first.
     pub fn suspects(&self) -> Vec<Suspect> {
-        let candidates = self.candidates().into_iter();
+        let upstream: Vec<_> = self.failing_dependencies().collect();
+        let candidates = self.candidates(&upstream).into_iter();
         let mut suspects: Vec<_> = candidates
-            .map(|(record, link)| self.suspect(record, link.as_ref()))
+            .map(|(record, link)| self.suspect(record, link.as_ref(), &upstream))
             .collect();
         put_owners_first(&mut suspects);
         suspects.sort_by(|one, other| {
@@ -83,7 +84,7 @@ impl<'a> Inquiry<'a> {
     }
 
     /// Each once, by the closest tie that it has.
-    fn candidates(&self) -> Vec<Candidate<'a>> {
+    fn candidates(&self, upstream: &[&'a Arc<Record>]) -> Vec<Candidate<'a>> {
         let (history, target) = (self.neighbours.history, self.target);
         let since = self.onset().unwrap_or(self.now).minus(OTHERS_WITHIN);
         let own = history.timeline(target).iter().rev();
@@ -101,7 +102,7 @@ impl<'a> Inquiry<'a> {
             all.extend(recent.map(|record| (record, Some(link.clone()))));
         }
         // The records name suspects too, which counts where the live objects could not be read.
-        for failure in self.failure.into_iter().chain(self.failing_dependencies()) {
+        for failure in self.failure.into_iter().chain(upstream.iter().copied()) {
             all.extend(
                 failure
                     .possible_causes()
@@ -146,7 +147,12 @@ impl<'a> Inquiry<'a> {
         dependencies.filter_map(move |link| history.open_failure(&link.target))
     }
 
-    fn suspect(&self, record: &Arc<Record>, link: Option<&Link>) -> Suspect {
+    fn suspect(
+        &self,
+        record: &Arc<Record>,
+        link: Option<&Link>,
+        upstream: &[&Arc<Record>],
+    ) -> Suspect {
         let mut suspect = Suspect {
             record: record.as_seen_from(&self.target.namespace),
             reasons: Vec::new(),
@@ -157,7 +163,7 @@ impl<'a> Inquiry<'a> {
         };
         self.weigh_time(&mut suspect);
         self.weigh_tie(&mut suspect, link);
-        self.weigh_harm(&mut suspect);
+        self.weigh_harm(&mut suspect, upstream);
         self.weigh_record(&mut suspect);
         suspect
     }
@@ -210,13 +216,13 @@ impl<'a> Inquiry<'a> {
         }
     }
 
-    /// What the recorder concluded while it watched the trouble begin.
-    fn weigh_harm(&self, suspect: &mut Suspect) {
+    /// What the recorder concluded while it watched the trouble begin. `upstream` has its dependencies' failures.
+    fn weigh_harm(&self, suspect: &mut Suspect, upstream: &[&Arc<Record>]) {
         let change = suspect.record.reference();
         let suspicion_in =
             |failure: &Arc<Record>| failure.spec.harm.as_ref()?.suspicion_of(&change);
         let is_cause_upstream = || {
-            let mut failures = self.failing_dependencies();
+            let mut failures = upstream.iter();
             failures.any(|failure| suspicion_in(failure) == Some(Suspicion::Likeliest))
         };
         let before = suspect.reasons.len();
@@ -307,7 +313,7 @@ fn put_owners_first(suspects: &mut [Suspect]) {
     let changes: Vec<_> = all
         .map(|suspect| (suspect.record.clone(), suspect.weight))
         .collect();
-    for owner in suspects {
+    for owner in suspects.iter_mut().filter(|suspect| suspect.owns.is_some()) {
         let edited_at = owner.record.spec.changed_at;
         let soon_after =
             edited_at.minus(SignedDuration::from_secs(2))..=edited_at.plus(PASSED_ON_WITHIN);
