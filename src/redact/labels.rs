@@ -34,7 +34,7 @@ impl<'a> Role<'a> {
         // `headerValue` goes with `header`, `httpHeaderName` and `name` alike.
         let is_general = listed(start, NAMING)
             || listed(start, HOLDING)
-            || start.eq_ignore_ascii_case("httpHeader");
+            || listed(about::last_word(start), "header");
         let stem = Stem(
             if is_general { "" } else { start },
             key.strip_prefix(unnumbered)?,

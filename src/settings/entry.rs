@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use smol_str::format_smolstr;
 
-use super::arguments::Flag;
+use super::{arguments::Flag, tree};
 use crate::{
     api::{Digest, Excerpt, Text},
     model::{Path, Value, same_value},
@@ -45,7 +45,7 @@ impl Entry {
     /// A user's value enters through this or [`Entry::masked`], which is where secrets stop.
     pub fn screened(setting: &str, written: &str) -> Self {
         let text = written.trim_end_matches(['\r', '\n']);
-        let entry = if redact::is_secret(setting, text) {
+        let entry = if redact::is_secret(setting, text) || tree::is_json_with_secret(text) {
             Self::secret(text)
         } else {
             Self::public(text)
@@ -192,4 +192,22 @@ pub(super) fn shortened(text: &str, most: usize) -> Text {
         return text.into();
     }
     format_smolstr!("{}… ({})", first_bytes(text, most - 40), Digest::of([text]))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn json_in_a_value_is_screened_as_a_file_is() {
+        let rule = |header: &str| {
+            format!(r#"[{{"config":{{"httpHeaderName":"{header}","values":["OldPwMMM111"]}}}}]"#)
+        };
+        let is_secret = |text: &str| Entry::screened("env.RULES", text).is_secret();
+        assert!(is_secret(&rule("X-Api-Key")));
+        assert!(!is_secret(&rule("X-Region")));
+        for harmless in ["{}", "[]", "[1, 2]", r#"{"a":{}}"#, r#"["\"a\"", "{}"]"#] {
+            assert!(!is_secret(harmless), "{harmless}");
+        }
+    }
 }

@@ -155,8 +155,7 @@ impl Walk<'_> {
     fn scalar(&self, scalar: &Json, label: Label) -> Entry {
         let text = scalar_text(scalar).unwrap_or_else(|| scalar.to_string().into());
         let trimmed = text.trim_end_matches([' ', '\t']);
-        let is_of_object = !self.unstored.is_empty();
-        if label.covers(trimmed) || (is_of_object && is_json_with_secret(trimmed)) {
+        if label.covers(trimmed) {
             return Entry::secret(trimmed);
         }
         Entry::screened(self.name(), trimmed)
@@ -166,9 +165,10 @@ impl Walk<'_> {
     }
 }
 
-/// An annotation can only be text, so controllers take whole structures as JSON in one.
-fn is_json_with_secret(text: &str) -> bool {
-    if !text.starts_with(['{', '[']) {
+/// A variable or an annotation can only be text, so programs take whole structures as JSON in one.
+pub(super) fn is_json_with_secret(text: &str) -> bool {
+    // Its values are screened in turn. Each reading takes off a layer of quotes, which is what ends that.
+    if !text.trim_start().starts_with(['{', '[']) || !text.contains('"') {
         return false;
     }
     let tree = serde_json::from_str(text).ok();
