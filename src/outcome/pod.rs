@@ -60,6 +60,8 @@ struct PodLabels {
 #[serde(default, rename_all = "camelCase")]
 struct PodStatus {
     phase: Text,
+    /// When the kubelet first reported on it, which on a busy node is long after it was made.
+    start_time: Option<Timestamp>,
     conditions: Box<[PodCondition]>,
     init_container_statuses: Box<[ContainerStatus]>,
     container_statuses: Box<[ContainerStatus]>,
@@ -198,6 +200,14 @@ impl Pod {
         self.condition("Ready")?.last_transition_time
     }
 
+    /// When it stopped being ready. A pod that never was has had that condition since the kubelet's first report.
+    pub(super) fn lost_readiness_at(&self) -> Option<Timestamp> {
+        let first_report = self.status.start_time.unwrap_or(self.created());
+        let is_loss = |at: &Timestamp| *at > first_report.plus(SECOND.saturating_mul(2));
+        self.readiness_changed_at()
+            .filter(|at| self.ready_since().is_none() && is_loss(at))
+    }
+
     pub fn ready_since(&self) -> Option<Timestamp> {
         let ready = self
             .condition("Ready")
@@ -268,9 +278,7 @@ impl Pod {
             return false;
         }
         let has_crashed = self.last_crash().is_some_and(|at| at.plus(SECOND) >= time);
-        // A pod that has never been ready has had that condition from the start.
-        let start = self.created().plus(SECOND.saturating_mul(2));
-        let lost_readiness = self.readiness_changed_at().is_some_and(|at| at > start);
+        let lost_readiness = self.lost_readiness_at().is_some();
         has_crashed || (lost_readiness && self.containers().any(ContainerStatus::is_running))
     }
 }

@@ -222,12 +222,13 @@ fn of_unready(seen: &Observation<'_>, pod: &Pod, began: Timestamp) -> Option<Tro
         let detail = format_smolstr!("Container {} was not ready after {waited}.", container.name);
         // The wait for a pull or a back-off is not the container's.
         let started = container.last_start().unwrap_or(since).max(since);
+        let well_until = pod.lost_readiness_at().unwrap_or(began).max(began);
         let trouble = Trouble {
             is_running: true,
             is_starting: container.started != Some(true),
             // A probe that keeps killing a container leaves it running for most of the time.
             is_evident: pod.exits_since(container, seen.exits_before) >= 2,
-            after: since.duration_since(began),
+            after: well_until.duration_since(began),
             ..Trouble::new(Symptom::NotReady, detail, started, seen.patience)
         };
         return Some(in_container(seen, pod, container, trouble));

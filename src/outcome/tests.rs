@@ -80,6 +80,20 @@ fn result(outcome: Outcome, health: &Health, now: i64) -> Option<String> {
 }
 
 #[test]
+fn a_pod_that_a_busy_node_took_up_late_has_not_lost_its_readiness() {
+    let ran_well_for = |first_report: i64| {
+        let mut unready = pod(20, false, json!({}));
+        unready["metadata"]["creationTimestamp"] = json!(at(0));
+        unready["status"]["startTime"] = json!(at(first_report));
+        match health(&[unready]) {
+            Health::Troubled(trouble) => trouble.after.as_secs(),
+            other => panic!("{other:?}"),
+        }
+    };
+    assert_eq!([ran_well_for(21), ran_well_for(1)], [0, 21]);
+}
+
+#[test]
 fn two_crashes_are_not_yet_a_loop_and_three_are() {
     assert_eq!(
         result(

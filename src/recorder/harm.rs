@@ -19,7 +19,7 @@ use super::{
 use crate::{
     api::{Doubt, Harm, Outcome, OutcomeResult, Record, Suspicion, Symptom, Trigger},
     neighbours::HARM_ENDS_WITHIN,
-    outcome::{Evidence, Trouble},
+    outcome::{Evidence, Pod, Trouble},
     time::Saturating,
 };
 
@@ -50,24 +50,23 @@ impl Recording<'_> {
         if !was_well || has_other_cause || !trouble.symptom.may_come_from_dependency() {
             return Explanation::default();
         }
-        let mut troubled = current
-            .pods()
-            .filter(|pod| trouble.pod.as_ref() == Some(pod.name()));
-        let is_at_start = troubled.any(|pod| pod.created().plus(START_UP) >= self.onset());
+        let is_at_start = troubled_pod(current.pods(), trouble)
+            .is_some_and(|pod| pod.created().plus(START_UP) >= self.onset());
         self.explain(record, is_at_start)
     }
 
     /// Whether pods that were ready have not been for a while. A dependent's readiness probe may be all that fails,
     /// and people undo a change long before a new pod would be given up on.
-    pub(super) fn has_lost_readiness(&mut self, trouble: &Trouble) -> bool {
+    pub(super) fn has_lost_readiness(&mut self, live: &Live<'_>, trouble: &Trouble) -> bool {
         let spell = self.memory.spell.as_ref();
         let is_down = spell.is_some_and(|spell| spell.well_since.is_none());
         if trouble.symptom != Symptom::NotReady || !trouble.affects_half() || !is_down {
             return false;
         }
-        let due = self
-            .onset()
-            .plus(self.steady().max(SignedDuration::from_secs(30)));
+        // A container in a crash loop is not ready between its crashes either, so each start begins the wait again.
+        let last_start = troubled_pod(live.pods(), trouble).and_then(Pod::last_start);
+        let since = self.onset().max(last_start.unwrap_or_default());
+        let due = since.plus(self.steady().max(SignedDuration::from_secs(30)));
         self.look_again(Some(due).filter(|due| *due > self.now));
         due <= self.now
     }
@@ -219,7 +218,7 @@ impl Recording<'_> {
             health: self.memory.pods.health.clone(),
             has_run: true,
             was_ready: true,
-            exits_before: Some(live.pods().flat_map(crate::outcome::Pod::exits).collect()),
+            exits_before: Some(live.pods().flat_map(Pod::exits).collect()),
             ..PodsSinceChange::default()
         };
     }
@@ -249,6 +248,10 @@ impl Recording<'_> {
             }
         });
     }
+}
+
+fn troubled_pod<'a>(mut pods: impl Iterator<Item = &'a Pod>, trouble: &Trouble) -> Option<&'a Pod> {
+    pods.find(|pod| trouble.pod.as_ref() == Some(pod.name()))
 }
 
 pub(super) fn harm_of(record: &Record) -> Option<&Harm> {

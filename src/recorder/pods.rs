@@ -166,7 +166,7 @@ impl Recording<'_> {
             return;
         }
         if !explanation.is_empty() {
-            if has_failed || self.has_lost_readiness(trouble) {
+            if has_failed || self.has_lost_readiness(live, trouble) {
                 self.record_harm(live, trouble, explanation);
             }
             return;

@@ -117,7 +117,7 @@ fn a_change_that_breaks_its_caller_has_a_concern_and_is_the_first_suspect() {
     );
     let undo = "run: precedent -n prod rollback deploy/db";
     assert!(incident.next_step.ends_with(undo), "{}", incident.next_step);
-    let way_back = cluster.world.history.way_back(&deploy("db"));
+    let way_back = cluster.incident("db").last_good;
     assert_eq!(way_back.unwrap().title(), "created");
 }
 
@@ -426,17 +426,25 @@ fn pods_that_next_start_hours_later_still_show_the_harm() {
 }
 
 #[test]
-fn a_caller_that_only_loses_its_readiness_counts() {
-    let mut cluster = running([caller("api")]);
-    cluster.apply(db("strict"), 30);
-    let unready = Faults {
-        unready: true,
-        ..Faults::default()
-    };
-    cluster.own_faults.insert(deploy("api"), unready);
-    cluster.wait(120).apply(db("good"), 30).crashing(&[], 120);
-    cluster.outcomes(&deploy("api"), "Succeeded Failed/NotReady Succeeded");
-    assert_eq!(cluster.phases(), [ConcernPhase::Confirmed]);
+fn a_caller_that_only_loses_its_readiness_counts_and_is_told_from_one_that_crashes_slowly() {
+    for (fate, outcomes) in [
+        (Fate::NeverReady, "Succeeded Failed/NotReady Succeeded"),
+        (
+            Fate::CrashesAfter(25),
+            "Succeeded Failed/CrashLoop Succeeded",
+        ),
+    ] {
+        let mut cluster = running([caller("api")]);
+        cluster.apply(db("strict"), 30);
+        let faults = Faults {
+            of_all_pods: Some(fate),
+            ..Faults::default()
+        };
+        cluster.own_faults.insert(deploy("api"), faults);
+        cluster.wait(120).apply(db("good"), 30).crashing(&[], 120);
+        cluster.outcomes(&deploy("api"), outcomes);
+        assert_eq!(cluster.phases(), [ConcernPhase::Confirmed]);
+    }
 }
 
 #[test]

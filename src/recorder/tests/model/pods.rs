@@ -10,7 +10,7 @@ use crate::outcome;
 /// When a container that keeps crashing exits, in seconds. After these it does so every five minutes.
 const EXITS: [i64; 5] = [3, 18, 45, 100, 200];
 
-/// The seconds between a container's exit with status 0 and its next start.
+/// The seconds between the exit of a container that runs for a while and its next start.
 const REST: i64 = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -21,6 +21,8 @@ pub enum Fate {
     /// It exits with status 0 whenever it has run for this many seconds.
     ExitsAfter(i64),
     Crashes,
+    /// It crashes whenever it has tried to start for this many seconds.
+    CrashesAfter(i64),
     RunsOutOfMemory,
     NeverReady,
     Unpulled,
@@ -133,8 +135,8 @@ fn variable(
 pub struct Faults {
     /// Every pod crashes.
     pub outage: bool,
-    /// Every pod runs on, and fails its readiness probe.
-    pub unready: bool,
+    /// What becomes of every pod otherwise.
+    pub of_all_pods: Option<Fate>,
     /// What becomes of the pods that start from now on, as after a Secret is rotated badly.
     pub of_new_pods: Option<Fate>,
     /// The API server's answer to every new pod.
@@ -182,8 +184,7 @@ impl Pod {
             _ if self.own_fate != Fate::Runs => self.own_fate,
             Some(fate) if self.is_new_since_fault => fate,
             _ if faults.outage || faults.sick_node == Some(self.node) => Fate::Crashes,
-            _ if faults.unready => Fate::NeverReady,
-            _ => Fate::Runs,
+            _ => faults.of_all_pods.unwrap_or(Fate::Runs),
         };
         if fate != self.fate {
             self.earlier_exit_at = self.last_exit_at(now);
@@ -260,10 +261,11 @@ impl Pod {
         Arc::new(serde_json::from_value(pod).unwrap())
     }
 
-    fn status_of_recycler(&self, run: i64, now: Timestamp) -> Json {
+    fn status_between_exits(&self, run: i64, code: i32, now: Timestamp) -> Json {
         let age = self.seconds_in_fate(now);
         let (restarts, started) = (age / (run + REST), age - age % (run + REST));
-        let exit = |started: i64| json!({"terminated": {"reason": "Completed", "exitCode": 0, "startedAt": self.after(started), "finishedAt": self.after(started + run)}});
+        let reason = if code == 0 { "Completed" } else { "Error" };
+        let exit = |started: i64| json!({"terminated": {"reason": reason, "exitCode": code, "startedAt": self.after(started), "finishedAt": self.after(started + run)}});
         let mut status =
             json!({"name": "app", "ready": self.is_ready(now), "restartCount": restarts});
         if age >= started + run {
@@ -279,8 +281,10 @@ impl Pod {
     }
 
     fn container_status(&self, now: Timestamp) -> Json {
-        if let Fate::ExitsAfter(run) = self.fate {
-            return self.status_of_recycler(run, now);
+        match self.fate {
+            Fate::ExitsAfter(run) => return self.status_between_exits(run, 0, now),
+            Fate::CrashesAfter(run) => return self.status_between_exits(run, 1, now),
+            _ => {}
         }
         let exits = self.exits(now);
         let restarts = self.earlier_exits + exits.len().saturating_sub(1);
