@@ -148,6 +148,16 @@ pub struct Records {
 impl Records {
     /// Sends the writes in order, until one fails, and shows each to the gate at once.
     pub async fn commit(&self, writes: &[Write], sender: Sender) -> Result<(), WriteError> {
+        self.commit_counting(writes, sender, &mut 0).await
+    }
+
+    /// As [`Records::commit`]. `sent` says how many of them went through, whether or not all did.
+    pub async fn commit_counting(
+        &self,
+        writes: &[Write],
+        sender: Sender,
+        sent: &mut usize,
+    ) -> Result<(), WriteError> {
         let mut written = BTreeMap::new();
         for mut write in writes.iter().cloned() {
             if sender == Sender::Leader && !self.leadership.is_held() {
@@ -164,6 +174,7 @@ impl Records {
                 written.insert(stored.name.clone(), stored.clone());
                 self.cache.store_record(stored, Arrival::Changed);
             }
+            *sent += 1;
         }
         Ok(())
     }

@@ -18,11 +18,15 @@ impl Controller {
         writes: &[Write],
         workload: Option<&Workload>,
     ) -> Result<(), WriteError> {
-        self.cluster.records.commit(writes, Sender::Leader).await?;
+        let (records, mut sent) = (&self.cluster.records, 0);
+        let result = records
+            .commit_counting(writes, Sender::Leader, &mut sent)
+            .await;
         let uid = workload.and_then(|workload| workload.meta.uid.as_ref());
         let other = self.cluster.cache.world().inventory.other(target).cloned();
         let client = &self.cluster.client;
-        for write in writes {
+        // The next try will not repeat a write that went through, so its Event cannot wait for the rest.
+        for write in writes.iter().take(sent) {
             let name = &write.new.name;
             for (reason, message) in events_about(write).into_iter().chain(new_concern(write)) {
                 match &other {
@@ -33,7 +37,7 @@ impl Controller {
                 }
             }
         }
-        Ok(())
+        result
     }
 }
 

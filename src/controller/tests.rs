@@ -557,3 +557,27 @@ async fn one_refused_rescue_holds_up_no_other_and_is_made_later() {
     operator.server.allow_all();
     until("both are kept", || operator.server.all(RECORDS).len() == 4).await;
 }
+
+#[tokio::test]
+async fn a_write_has_its_event_though_a_later_one_is_refused() {
+    let operator = Operator::start(None).await;
+    let writes = ["stored", "refused"].map(|name| {
+        let spec = failure("prod", name, &json!({}))["spec"].take();
+        let record = crate::api::Record {
+            namespace: "prod".into(),
+            name: name.into(),
+            version: None,
+            spec: serde_json::from_value(spec).unwrap(),
+        };
+        crate::history::Write {
+            old: None,
+            new: record.into(),
+        }
+    });
+    operator.server.refuse("prod/refused", 500);
+    let result = operator.controller.commit(&payments(), &writes, None).await;
+    assert!(result.is_err());
+    let events = operator.server.all("events");
+    let messages: Vec<_> = events.iter().map(|event| &event["message"]).collect();
+    assert_eq!(messages, ["Recorded as Failed/CrashLoop in stored."]);
+}
