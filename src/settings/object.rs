@@ -1,11 +1,11 @@
 //! The settings of an object that has no pods: the paths of its content, without the server's defaults.
 
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 
 use super::{Entry, Settings, stamp::is_stamp, tree};
 use crate::{
     api::{Digest, Kind},
-    json::merge_patch,
+    json::{Nested, merge_patch},
     words::{listed, words},
 };
 
@@ -36,6 +36,9 @@ pub fn is_setting(key: &str, value: &str) -> bool {
 /// There are none if the content is nested too deeply.
 pub fn settings(kind: Kind, mut content: Json) -> Option<Settings> {
     forget_defaults(kind, &mut content);
+    if kind.short() == "hpa" {
+        forget_default_behavior(&mut content);
+    }
     match content.as_object() {
         Some(fields) if fields.is_empty() => Some(Settings::default()),
         _ => tree::of_object(&content),
@@ -54,7 +57,7 @@ pub fn undo_patch(was: &Json, now: &Json) -> Option<String> {
     let mut patch = merge_patch(now, was);
     // A null here would also take away all the metadata that is no setting.
     if patch.get("metadata").is_some_and(Json::is_null) {
-        let none = serde_json::json!({"annotations": {}});
+        let none = json!({"annotations": {}});
         let annotations = merge_patch(now.get("metadata")?, &none);
         patch.insert("metadata".into(), annotations.into());
     }
@@ -75,8 +78,11 @@ pub fn undo_patch(was: &Json, now: &Json) -> Option<String> {
 fn forget_defaults(kind: Kind, content: &mut Json) {
     match content {
         Json::Object(fields) => {
-            if kind == Kind::Service && fields.get("targetPort") == fields.get("port") {
-                fields.remove("targetPort");
+            // Spelt out, so that an edit reads `8080 -> 9090`.
+            if kind == Kind::Service
+                && let Some(port) = fields.get("port").cloned()
+            {
+                fields.entry("targetPort").or_insert(port);
             }
             fields.retain(|field, value| !is_default(kind, field, value));
             for value in fields.values_mut() {
@@ -90,6 +96,28 @@ fn forget_defaults(kind: Kind, content: &mut Json) {
         }
         _ => {}
     }
+}
+
+/// The server fills in all of an autoscaler's `behavior` once any of it is set.
+fn forget_default_behavior(content: &mut Json) -> Option<()> {
+    let spec = content.get_mut("spec")?.as_object_mut()?;
+    let behavior = spec.get_mut("behavior")?.as_object_mut()?;
+    let every_15s = |unit, value| json!({"type": unit, "value": value, "periodSeconds": 15});
+    let (four_pods, all) = (every_15s("Pods", 4), every_15s("Percent", 100));
+    let defaults = json!({
+        "scaleUp": {"selectPolicy": "Max", "policies": [four_pods, all], "stabilizationWindowSeconds": 0},
+        "scaleDown": {"selectPolicy": "Max", "policies": [all]},
+    });
+    behavior.retain(|direction, rules| {
+        rules.as_object_mut().is_some_and(|rules| {
+            rules.retain(|field, value| value != defaults.at(&[direction, field]));
+            !rules.is_empty()
+        })
+    });
+    if behavior.is_empty() {
+        spec.remove("behavior");
+    }
+    Some(())
 }
 
 /// A custom kind's defaults are on both sides of every edit, and so are no change either.
@@ -110,9 +138,44 @@ fn is_default(kind: Kind, field: &str, value: &Json) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
+
+    fn read(kind: Kind, spec: &Json) -> Vec<String> {
+        let read = settings(kind, json!({"spec": spec})).unwrap();
+        let pairs = read.iter();
+        pairs
+            .map(|(key, entry)| format!("{}={}", key.setting, entry.value))
+            .collect()
+    }
+
+    #[test]
+    fn what_the_server_fills_in_reads_as_what_was_typed() {
+        let typed = json!({"ports": [{"port": 80}]});
+        let stored = json!({"ports": [{"port": 80, "targetPort": 80, "protocol": "TCP"}]});
+        let ports = ["spec.ports[0].port=80", "spec.ports[0].targetPort=80"];
+        assert_eq!(read(Kind::Service, &typed), ports);
+        assert_eq!(read(Kind::Service, &stored), ports);
+
+        let all = json!({"type": "Percent", "value": 100, "periodSeconds": 15});
+        let four = json!({"type": "Pods", "value": 4, "periodSeconds": 15});
+        let stored = json!({"behavior": {
+            "scaleUp": {"policies": [four, all], "selectPolicy": "Max", "stabilizationWindowSeconds": 0},
+            "scaleDown": {"policies": [all], "selectPolicy": "Max", "stabilizationWindowSeconds": 0},
+        }});
+        assert_eq!(
+            read(Kind::of("autoscaling", "HorizontalPodAutoscaler"), &stored),
+            ["spec.behavior.scaleDown.stabilizationWindowSeconds=0"]
+        );
+    }
+
+    #[test]
+    fn an_empty_selector_is_a_setting() {
+        let policy = Kind::of("networking.k8s.io", "NetworkPolicy");
+        assert_eq!(
+            read(policy, &json!({"podSelector": {}})),
+            ["spec.podSelector={}"]
+        );
+    }
 
     #[test]
     fn a_secret_is_known_by_the_key_above_it_as_in_a_file() {
