@@ -193,7 +193,7 @@ pub fn investigate(
     };
     let suspects = inquiry.suspects();
     let similar = similar(history, corpus, target, text, recalled, now);
-    let good = history.last_good(target);
+    let good = history.way_back(target);
     Incident {
         target: target.clone(),
         failure: failure.cloned(),

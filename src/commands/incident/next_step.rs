@@ -63,7 +63,7 @@ fn undo(inquiry: &Inquiry<'_>, suspect: &Suspect) -> String {
 }
 
 fn go_back(history: &History, target: &Target, suspect: Option<&Suspect>) -> String {
-    let Some(good) = history.last_good(target) else {
+    let Some(good) = history.way_back(target) else {
         return "No good state is on record, so Precedent cannot say what to go back to.".into();
     };
     let command = |words: String| format!("precedent -n {} {words}", shell_word(&target.namespace));
