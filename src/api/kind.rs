@@ -54,8 +54,6 @@ struct Names {
     short: Text,
 }
 
-const RBAC: &str = "rbac.authorization.k8s.io";
-
 /// The group and the name of each kind that people spell without its group, and those spellings.
 const WELL_KNOWN: [(&str, &str, &[&str]); 9] = [
     (
@@ -73,8 +71,12 @@ const WELL_KNOWN: [(&str, &str, &[&str]); 9] = [
         "HorizontalPodAutoscaler",
         &["hpa", "horizontalpodautoscaler", "horizontalpodautoscalers"],
     ),
-    (RBAC, "Role", &["role", "roles"]),
-    (RBAC, "RoleBinding", &["rolebinding", "rolebindings"]),
+    (Kind::RBAC_GROUP, "Role", &["role", "roles"]),
+    (
+        Kind::RBAC_GROUP,
+        "RoleBinding",
+        &["rolebinding", "rolebindings"],
+    ),
     (
         "",
         "ServiceAccount",
@@ -94,6 +96,8 @@ const WELL_KNOWN: [(&str, &str, &[&str]); 9] = [
 ];
 
 impl Kind {
+    pub const RBAC_GROUP: &str = "rbac.authorization.k8s.io";
+
     pub const WORKLOADS: [Self; 4] = [
         Self::Deployment,
         Self::StatefulSet,
@@ -259,7 +263,7 @@ mod tests {
     fn what_is_shown_of_a_kind_finds_it_again() {
         for (group, name, short) in [
             ("", "Service", "service"),
-            (RBAC, "RoleBinding", "rolebinding"),
+            (Kind::RBAC_GROUP, "RoleBinding", "rolebinding"),
             ("autoscaling", "HorizontalPodAutoscaler", "hpa"),
             ("example.com", "Widget", "widget.example.com"),
             (

@@ -100,7 +100,7 @@ impl std::str::FromStr for TargetRef {
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let (kind, name) = text.split_once('/').unwrap_or(("deploy", text));
         let kind: Kind = kind.parse()?;
-        let is_rbacs = kind.group().starts_with("rbac.") && !name.is_empty() && !name.contains('/');
+        let is_rbacs = kind.group() == Kind::RBAC_GROUP && !name.is_empty() && !name.contains('/');
         (is_name(name) || is_rbacs)
             .then(|| Self {
                 kind,

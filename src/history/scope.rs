@@ -144,6 +144,11 @@ impl Scopes {
         self.get(namespace)?.tenant.as_ref()
     }
 
+    /// Namespaces with no tenant count as one tenant.
+    pub fn same_tenant(&self, namespace: &str, other: &str) -> bool {
+        namespace == other || self.tenant(namespace) == self.tenant(other)
+    }
+
     pub fn environment(&self, namespace: &str) -> Option<Text> {
         self.get(namespace)
             .and_then(|scope| scope.environment.as_ref())

@@ -45,7 +45,7 @@ pub struct Assessment {
 /// Judges every object of the bundle, together. The gate, `check`, `replay` and the web page all come here.
 pub fn assess(bundle: &Bundle<'_>, history: &History, now: Timestamp) -> Vec<Assessment> {
     let same_tenant = |target: &Target, namespace: &str| {
-        history.scopes().tenant(&target.namespace) == history.scopes().tenant(namespace)
+        history.scopes().same_tenant(&target.namespace, namespace)
     };
     let mut by_cause: BTreeMap<Target, Vec<Arc<Judgement>>> = BTreeMap::new();
     for transition in bundle.transitions() {

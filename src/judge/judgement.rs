@@ -95,9 +95,8 @@ fn foreseen(case: Case<'_>) -> Vec<Finding> {
         return Vec::new();
     };
     let scopes = case.history.scopes();
-    let tenant = scopes.tenant(&case.transition.target.namespace);
     foresight::of_workload(bundle, case.transition, &|other| {
-        scopes.tenant(other) == tenant
+        scopes.same_tenant(&case.transition.target.namespace, other)
     })
 }
 

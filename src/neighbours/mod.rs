@@ -206,8 +206,7 @@ impl<'a> Neighbours<'a> {
 
     fn same_tenant(self, one: &Target, other: &Target) -> bool {
         let scopes = self.history.scopes();
-        one.namespace == other.namespace
-            || scopes.tenant(&one.namespace) == scopes.tenant(&other.namespace)
+        scopes.same_tenant(&one.namespace, &other.namespace)
     }
 }
 

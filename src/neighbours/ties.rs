@@ -200,10 +200,10 @@ fn accounts(inventory: &Inventory, object: &Target, content: &Json) -> Vec<Accou
             .filter_map(|subject| Account::of_subject(subject, &object.namespace))
             .collect()
     };
-    if object.kind != Kind::of(RBAC, "Role") {
+    if object.kind != Kind::of(Kind::RBAC_GROUP, "Role") {
         return of_binding(content);
     }
-    let bindings = inventory.others(Kind::of(RBAC, "RoleBinding"), &object.namespace);
+    let bindings = inventory.others(Kind::of(Kind::RBAC_GROUP, "RoleBinding"), &object.namespace);
     let binds_it = |binding: &Json| {
         let role = binding.at(&["roleRef"]);
         role.at(&["kind"]) == "Role" && role.at(&["name"]) == object.name.as_str()
@@ -215,14 +215,12 @@ fn accounts(inventory: &Inventory, object: &Target, content: &Json) -> Vec<Accou
         .collect()
 }
 
-const RBAC: &str = "rbac.authorization.k8s.io";
-
 /// Whether one of the template's values is the object's name. Pods never name a kind that finds them by itself.
 fn names(workload: &Workload, object: &Target) -> bool {
     let finds_its_own = object.kind == Kind::Service
         || matches!(
             object.kind.group(),
-            RBAC | "networking.k8s.io" | "autoscaling"
+            Kind::RBAC_GROUP | "networking.k8s.io" | "autoscaling"
         );
     let mut settings = workload.template.settings.iter();
     !finds_its_own && settings.any(|(_, entry)| entry.value.text() == object.name)

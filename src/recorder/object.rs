@@ -117,10 +117,9 @@ impl Recording<'_> {
 
     fn within_tenant(&self, mut affected: Affects) -> Affects {
         let scopes = self.world.history.scopes();
-        let own = scopes.tenant(&self.target.namespace);
         affected
             .workloads
-            .retain(|tied| scopes.tenant(&tied.workload.namespace) == own);
+            .retain(|tied| scopes.same_tenant(&self.target.namespace, &tied.workload.namespace));
         affected
     }
 }
