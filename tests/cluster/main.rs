@@ -23,7 +23,7 @@ mod servers;
 #[path = "../support/mod.rs"]
 mod support;
 
-use support::cluster::Space;
+use support::cluster::{Space, named};
 
 fn installed() {
     static ONCE: std::sync::Once = std::sync::Once::new();
@@ -32,7 +32,22 @@ fn installed() {
         space.ok("kubectl apply -f $ROOT/manifests/namespace.yaml; kubectl -n precedent-system create secret generic alerts --from-literal=token=test-token");
         space.install("--set alerts.enabled=true --set alerts.tokenSecret=alerts --set 'warnDryRunsOf={argo}' \
             -f $ROOT/tests/fixtures/objects.yaml");
+        add_crowd();
     });
+}
+
+/// In a small cluster, three workloads that fail at once are an outage, and tests that run together may have as many.
+fn add_crowd() {
+    let crowd = Space::existing("crowd");
+    let idle = (0..60).map(|number| {
+        let mut workload = named(crowd.app(), &format!("idle-{number}"));
+        workload["spec"]["replicas"] = 0.into();
+        workload
+    });
+    crowd.ok(
+        "kubectl create namespace crowd; kubectl label namespace crowd precedent.dev/tenant=crowd",
+    );
+    crowd.apply(&idle.collect::<Vec<_>>()).exits(0);
 }
 
 fn space(name: &str) -> Space {

@@ -28,15 +28,18 @@ pub struct Space {
     is_own: bool,
 }
 
-/// Pods that are left running load the node, and failing ones look like an outage to later tests. A failed test keeps
-/// its pods, to be looked at.
+/// Pods that are left running load the node, and failing ones look like an outage to later tests. A failed test first
+/// prints what it leaves, since the cluster is gone before anyone reads its report.
 impl Drop for Space {
     fn drop(&mut self) {
-        if self.is_own && !std::thread::panicking() {
-            self.run(
-                "kubectl delete deploy,sts,ds,cronjob --all --wait=false --request-timeout=5s",
-            );
+        if !self.is_own {
+            return;
         }
+        if std::thread::panicking() {
+            let left = "kubectl get dexp,pods,events --request-timeout=5s; kubectl get dexp -o json --request-timeout=5s | jq -c '.items[].spec'";
+            println!("{}", self.run(left));
+        }
+        self.run("kubectl delete deploy,sts,ds,cronjob --all --wait=false --request-timeout=5s");
     }
 }
 
