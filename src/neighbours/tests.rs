@@ -244,6 +244,7 @@ fn an_objects_settings_have_no_status_default_bookkeeping_or_secret() {
         r#"metadata.annotations["example.com/timeout"]=5s"#,
         "spec.password=redacted",
         "spec.ports[0].port=80",
+        "spec.ports[0].targetPort=80",
     ];
     assert_eq!(read, expected);
 }
