@@ -49,6 +49,27 @@ impl Recording<'_> {
             .update(name, |spec| spec.circumstances = all.into());
     }
 
+    /// A dependency's change explains nothing once it is undone, and the pods have started again and still crashed.
+    pub(super) fn rule_out_circumstances(&mut self, name: &Text) {
+        let Some(failure) = self.draft.get(name) else {
+            return;
+        };
+        let is_ruled_out = |circumstance: &Circumstance| {
+            let latest = self.world.history.changes(&circumstance.dependency).next();
+            latest.is_some_and(|latest| {
+                let undoes = latest.rollout().and_then(|rollout| rollout.undoes.as_ref());
+                undoes.is_some_and(|undone| circumstance.record.as_ref() == Some(undone))
+                    && self.has_crashed_in_spite_of(latest)
+            })
+        };
+        if failure.spec.circumstances.iter().any(is_ruled_out) {
+            let mut left = failure.spec.circumstances.to_vec();
+            left.retain(|circumstance| !is_ruled_out(circumstance));
+            self.draft
+                .update(name, |spec| spec.circumstances = left.into());
+        }
+    }
+
     /// Newest first.
     fn changes_before(&self, failure: &Record) -> Vec<Circumstance> {
         let began = failure.spec.changed_at;

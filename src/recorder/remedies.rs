@@ -60,7 +60,7 @@ impl Recording<'_> {
     }
 
     /// A container that started with the change in effect, and still crashed, shows that it did not help.
-    fn has_crashed_in_spite_of(&self, change: &Record) -> bool {
+    pub(super) fn has_crashed_in_spite_of(&self, change: &Record) -> bool {
         let in_effect = self.in_effect_since(change);
         in_effect.is_some_and(|since| self.memory.started_badly_at > Some(since))
     }

@@ -61,6 +61,7 @@ impl Recording<'_> {
         if let Some(latest) = self.latest() {
             self.memory.pods.has_soaked |= latest.passed_soak();
             self.note_circumstances(&latest.name);
+            self.rule_out_circumstances(&latest.name);
             self.ask_for_logs(&latest.name, live.transition);
         }
         self.consider_rollback(live);

@@ -399,6 +399,21 @@ fn a_repeat_is_held_only_while_its_dependency_is_as_it_was() {
 }
 
 #[test]
+fn a_crash_that_outlasts_the_undo_of_its_dependency_is_its_own() {
+    let bad = || caller("api").tag("bad");
+    for (seconds_between_undos, verdict, reason) in [
+        (10, Verdict::Canary, "deploy/db had just changed"),
+        (400, Verdict::Hold, "failed before"),
+    ] {
+        let mut cluster = running([caller("api")]);
+        cluster.apply(db("strict"), 60).apply(bad(), 200);
+        cluster.apply(db("good"), seconds_between_undos);
+        cluster.apply(caller("api"), 60);
+        cluster.ask(bad()).is(verdict, reason);
+    }
+}
+
+#[test]
 fn no_dependency_explains_a_memory_kill_or_an_error_that_names_the_setting() {
     for bad in [
         caller("api").memory("16Mi"),
