@@ -118,10 +118,10 @@ impl<'a> Inquiry<'a> {
 
         // An address that is in a Secret may lead to any namespace.
         if let Some(onset) = self.onset() {
-            for (namespace, _) in history.scopes().namespaces() {
-                let just_before = history.since(namespace, onset.minus(JUST_BEFORE));
-                all.extend(just_before.map(|record| (record, None)));
-            }
+            let just_before = onset.minus(JUST_BEFORE)..=onset;
+            let records = history.records();
+            let recent = records.filter(|record| just_before.contains(&record.spec.changed_at));
+            all.extend(recent.map(|record| (record, None)));
         }
 
         let mut seen = foldhash::HashSet::default();

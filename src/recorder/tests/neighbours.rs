@@ -514,6 +514,18 @@ fn a_pair_that_only_a_record_shows_is_learnt_and_never_held() {
 }
 
 #[test]
+fn a_change_in_another_namespace_just_before_the_failure_is_a_suspect_with_no_known_tie() {
+    let mut cluster = running([workload("api"), workload("queue").within("infra")]);
+    cluster.apply(workload("queue").within("infra").tag("2"), 30);
+    let incident = cluster.crashing(&["api"], 200).incident("api");
+    let mut reasons = incident
+        .suspects
+        .iter()
+        .flat_map(|suspect| &suspect.reasons);
+    assert!(reasons.any(|reason| reason == "it is to a neighbour, deploy/queue in infra"));
+}
+
+#[test]
 fn a_concern_copies_no_log_from_another_namespace_and_is_told_after_two_minutes() {
     let far = workload("api")
         .within("staging")
