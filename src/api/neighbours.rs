@@ -62,7 +62,8 @@ impl Concern {
             _ => String::new(),
         };
         let dependent = self.dependent.as_seen_from(namespace);
-        format!("{dependent} {} after it{ending}", self.symptom.past_tense())
+        let harm = self.symptom.past_tense_after_running();
+        format!("{dependent} {harm} after it{ending}")
     }
 }
 

@@ -194,6 +194,14 @@ impl Symptom {
             Self::Other => "failed",
         }
     }
+
+    /// The same, of a workload that had been running well.
+    pub fn past_tense_after_running(self) -> &'static str {
+        match self {
+            Self::NotReady => "stopped being ready",
+            other => other.past_tense(),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -224,6 +224,9 @@ impl Record {
     /// Completes "the change ...".
     pub fn past_tense(&self) -> &'static str {
         match self.result() {
+            OutcomeResult::Failed if self.spec.harm.is_some() => self
+                .symptom()
+                .map_or("failed", Symptom::past_tense_after_running),
             OutcomeResult::Failed => self.symptom().map_or("failed", Symptom::past_tense),
             OutcomeResult::Succeeded if !self.spec.concerns.is_empty() => "raised a concern",
             OutcomeResult::Succeeded => "ran well",

@@ -118,7 +118,8 @@ impl<'a> Bundle<'a> {
             Object::Service(new) => self.edit_service(new.target(), Some(new.clone())),
             Object::Listed(new) => {
                 let before = self.inventory.other(&new.target).cloned();
-                let after = Some(new.clone());
+                let applied = before.as_ref().and_then(|stored| new.applied_over(stored));
+                let after = Some(applied.map_or_else(|| new.clone(), Arc::new));
                 self.others
                     .insert(new.target.clone(), Edit { before, after });
             }

@@ -13,7 +13,7 @@ use super::{
     },
 };
 use crate::{
-    api::{Change, Kind, Record, TargetRef, Text, Verdict},
+    api::{Change, Kind, Record, TargetRef, Text, Trigger, Verdict},
     commands::{
         Backend, Subject,
         report::Since,
@@ -228,13 +228,11 @@ fn tell(page: &mut Page, title: &str, record: &Record) {
         record.date()
     )));
     page.lines("said", &spec.description);
-    page.lines(
-        "change",
-        in_words(&spec.changes, spec.images.len())
-            .iter()
-            .take(12)
-            .map(|line| text::clipped(line, 300)),
-    );
+    let is_deletion = record.trigger() == Some(Trigger::Deleted);
+    let deletion = is_deletion.then(|| "deleted".to_owned());
+    let changes = in_words(&spec.changes, spec.images.len());
+    let changes = changes.iter().take(12).map(|line| text::clipped(line, 300));
+    page.lines("change", deletion.into_iter().chain(changes));
     page.lines(
         "result",
         [format!(

@@ -21,7 +21,7 @@ use super::{
     events,
     kinds::{api, key, status},
     latch::Latch,
-    metrics::Metrics,
+    metrics::{Metrics, WatchHealth},
     stored::{Stored, Unreadable},
 };
 use crate::{api::Text, panics};
@@ -96,6 +96,11 @@ impl Watcher {
         Self { name, ..self }
     }
 
+    fn health(&self, resource: &ApiResource) -> WatchHealth {
+        let name = self.name.as_ref().unwrap_or(&resource.kind);
+        self.metrics.watch(name)
+    }
+
     /// Runs for ever.
     pub async fn watch<T: DeserializeOwned + Debug + Send + 'static>(
         &self,
@@ -104,9 +109,7 @@ impl Watcher {
         on_listing: impl Fn(Listing),
         apply: impl FnMut(WatchEvent<T>) -> Taken + Send,
     ) {
-        let health = self
-            .metrics
-            .watch(self.name.as_ref().unwrap_or(&resource.kind));
+        let health = self.health(resource);
         let mut events = pin!(watcher(api::<T>(&self.client, None, resource), config));
         let mut intake = Intake {
             watcher: self,
@@ -217,7 +220,7 @@ impl<T> Intake<'_, T> {
             Some(Taken::Unreadable(problem)) => {
                 let (kind, (namespace, name)) = (&self.resource.kind, &key);
                 tracing::warn!(%kind, %namespace, %name, problem, "ignoring an object that cannot be read");
-                self.watcher.metrics.watch(kind).unreadable.inc();
+                self.watcher.health(self.resource).unreadable.inc();
                 events::unreadable(&self.watcher.client, self.resource, &meta, &problem).await;
                 self.forget(key);
             }

@@ -76,6 +76,11 @@ impl Rollback {
         allows_old_secrets: bool,
     ) -> Result<Self> {
         let (client, World { inventory, history }) = (backend.client()?, world);
+        if target.kind.is_other_object() {
+            bail!(Refusal::Invalid(format!(
+                "Precedent never writes to {target}; `precedent incident {target}` gives the command that undoes an edit"
+            )));
+        }
         if !target.kind.is_workload() {
             bail!(Refusal::Invalid(
                 "name the workload that reads it; its ConfigMaps go back with it".into()

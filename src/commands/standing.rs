@@ -99,10 +99,13 @@ pub fn blamed_values(record: &Record) -> String {
                 " or more"
             }
         });
-        brief(change).to.map_or_else(
-            || format!("{} removed", change.setting),
-            |to| format!("{} at {to}{way}", change.setting),
-        )
+        let (setting, change) = (&change.setting, brief(change));
+        match (change.from, change.to) {
+            (_, Some(gained)) if change.item => format!("{setting} with {gained}"),
+            (Some(lost), None) if change.item => format!("{setting} without {lost}"),
+            (_, Some(to)) => format!("{setting} at {to}{way}"),
+            (_, None) => format!("{setting} removed"),
+        }
     };
     let settings = blamed(record);
     let more = (settings.len() > MOST).then(|| format!("{} more", settings.len() - MOST));

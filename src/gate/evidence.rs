@@ -1,7 +1,7 @@
 //! The evidence for a verdict, as the labelled lines of a denial.
 
 use crate::{
-    api::{Effect, ExperienceSpec, Fix, Record, Symptom, Text},
+    api::{Effect, ExperienceSpec, Fix, Record, Symptom, Text, Trigger},
     history::{as_edits, brief, with_container},
     judge::{Assessment, Finding},
     redact, text,
@@ -26,6 +26,18 @@ pub struct Comparison {
 
 impl Comparison {
     pub fn of(finding: &Finding) -> Self {
+        let was_deletion =
+            finding.cited().and_then(|record| record.trigger()) == Some(Trigger::Deleted);
+        let removes = finding
+            .matches
+            .first()
+            .is_some_and(|matched| matched.now.to.is_none());
+        if was_deletion && removes {
+            return Self {
+                now: "deleted".into(),
+                before: "its deletion".into(),
+            };
+        }
         let matches = || finding.matches.iter().chain(&finding.stored);
         let now = as_edits(matches().map(|matched| matched.now.clone()).collect());
         let before = as_edits(matches().map(|matched| matched.before.clone()).collect());

@@ -1,6 +1,6 @@
 //! Rule 4: what looks like a repeat only warns where the pods may not get what they failed with.
 
-use super::{Case, Caveat, Comparison, comparison::Part, going_back};
+use super::{Case, Caveat, Comparison, comparison::Part, differences, going_back};
 use crate::{
     api::Change,
     blame::is_respelt,
@@ -56,7 +56,7 @@ fn replaces(change: &Change, removed: &Path) -> Option<Caveat> {
     }
 }
 
-/// An item with no name is known by its position, at which another may stand now.
+/// An item with no name is known by its position. Another may stand there after this change, or one since the failure.
 fn list_has_shifted(case: Case<'_>, repeat: &Comparison<'_>) -> Option<Caveat> {
     let is_untouched_then = |change: &Change| {
         !repeat
@@ -67,13 +67,14 @@ fn list_has_shifted(case: Case<'_>, repeat: &Comparison<'_>) -> Option<Caveat> {
             .any(|failed| failed.setting == change.setting)
     };
     let has_shifted = |list: Path| {
-        case.transition
-            .changes
-            .iter()
-            .any(|change| change.setting.is_within(&list) && is_untouched_then(change))
+        let shifts = |change: &Change| change.setting.is_within(&list) && is_untouched_then(change);
+        case.transition.changes.iter().any(shifts) || differences::any_by_now(case, repeat, shifts)
     };
+    // In a pod template, a number in brackets is a port.
+    let is_of_object = case.transition.target.kind.is_other_object();
     let mut lists = repeat
         .blamed()
+        .filter(|blamed| is_of_object || blamed.setting.field() == Field::File)
         .filter_map(|blamed| blamed.setting.positional_list());
     lists.any(has_shifted).then_some(Caveat::ListHasShifted)
 }

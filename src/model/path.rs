@@ -10,6 +10,9 @@ use smol_str::format_smolstr;
 use super::{Field, Probe, ProbeTiming, Text};
 use crate::words;
 
+/// After a list's name, this makes the setting that holds its order.
+pub const ORDER: &str = "[order]";
+
 /// Such as `image`, `env.NAME`, `args.--flag`, `resources.limits.memory` or `config.app.yaml:database.poolSize`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
@@ -170,11 +173,13 @@ impl Path {
         rest.is_empty() || rest.starts_with(':') || (!ends_in_key && rest.starts_with(['.', '[']))
     }
 
-    /// The outermost list in a file in which the setting is known only by its position.
+    /// The list whose order the setting is.
+    pub fn ordered_list(&self) -> Option<Self> {
+        self.0.strip_suffix(ORDER).map(Self::from)
+    }
+
+    /// The outermost list in which the setting is known only by its position.
     pub fn positional_list(&self) -> Option<Self> {
-        if self.field() != Field::File {
-            return None;
-        }
         self.0.match_indices('[').find_map(|(at, _)| {
             let (list, rest) = self.0.split_at_checked(at)?;
             let (item, _) = rest.strip_prefix('[')?.split_once(']')?;

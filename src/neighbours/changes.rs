@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::{Link, Neighbours};
-use crate::api::{Record, Target, Tie};
+use crate::api::{Change, Record, Target, Tie};
 
 /// No object that people edit has more changes than this that still matter.
 const MOST_OF_ONE: usize = 20;
@@ -14,6 +14,17 @@ pub struct NearbyChange<'a> {
     pub record: &'a Arc<Record>,
     /// From the workload to the changed object.
     pub link: Link,
+}
+
+/// Whether a change that is tied to a workload in this way seldom makes its pods fail.
+///
+/// An autoscaler and a route decide only how much work pods get. An annotation with no prefix is usually a note.
+pub fn is_far_fetched(change: &Record, tie: Tie) -> bool {
+    let is_note = |moved: &Change| {
+        let name = moved.setting.as_str();
+        name.starts_with("metadata.annotations") && !name.contains('/')
+    };
+    matches!(tie, Tie::Scaled | Tie::RoutedTo) || change.spec.changes.iter().all(is_note)
 }
 
 impl<'a> Neighbours<'a> {

@@ -15,7 +15,7 @@ mod ties;
 
 use std::collections::BTreeSet;
 
-pub use changes::NearbyChange;
+pub use changes::{NearbyChange, is_far_fetched};
 pub use concern::{HARM_ENDS_WITHIN, concern_for};
 use schemars::JsonSchema;
 use serde::Serialize;

@@ -16,7 +16,7 @@ use crate::{
 /// Of a larger object, only a digest is kept.
 const LARGEST_CONTENT: usize = 256 << 10;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct OtherObject {
     pub target: Target,
     pub api_version: Text,
@@ -27,7 +27,7 @@ pub struct OtherObject {
 }
 
 /// All that people write of an object. It stays text until an edit needs it, since that is far smaller.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 enum Content {
     Json(Box<str>),
     TooLarge(Digest),
@@ -62,6 +62,16 @@ impl OtherObject {
             Content::Json(text) => serde_json::from_str(text).ok(),
             Content::TooLarge(_) => None,
         }
+    }
+
+    /// What the server would store, if this manifest were applied over that object.
+    pub fn applied_over(&self, stored: &Self) -> Option<Self> {
+        let mut content = self.content()?;
+        object::keep_node_ports(&mut content, &stored.content()?);
+        Some(Self {
+            content: Content::Json(content.to_string().into()),
+            ..self.clone()
+        })
     }
 
     pub fn has_content_of(&self, other: &Self) -> bool {

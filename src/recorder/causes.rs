@@ -7,7 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::{Recording, file_changes, outage::Spell};
 use crate::{
     api::{OutcomeResult, PossibleCause, Record, Suspicion, Target, Trigger},
-    neighbours::{NearbyChange, Neighbours},
+    neighbours::{NearbyChange, Neighbours, is_far_fetched},
     time::Saturating,
 };
 
@@ -79,8 +79,8 @@ impl<'a> Recording<'a> {
         }
     }
 
-    /// The change that accounts for most of what fell at once comes first. Then come one to what is down, one that no
-    /// healthy workload stands in front of, and the latest.
+    /// A far-fetched change comes last. The one that accounts for most of what fell at once comes first, and then one to
+    /// what is down, one that no healthy workload stands in front of, and the latest.
     fn rank(
         &self,
         changes: Vec<NearbyChange<'_>>,
@@ -95,6 +95,7 @@ impl<'a> Recording<'a> {
             let mut reached = neighbours.reached_by(record);
             reached.insert(record.target());
             let nearness = (
+                !is_far_fetched(record, link.tie),
                 fallen
                     .iter()
                     .filter(|(other, _)| reached.contains(*other))

@@ -216,6 +216,8 @@ impl Recording<'_> {
         // The next failure needs three crashes of its own.
         self.memory.pods = PodsSinceChange {
             health: self.memory.pods.health.clone(),
+            // A pod that has only regained its readiness would seem to have taken all that time to start.
+            needed: self.memory.pods.needed.clone(),
             has_run: true,
             was_ready: true,
             exits_before: Some(live.pods().flat_map(Pod::exits).collect()),

@@ -1,5 +1,7 @@
 //! A parsed file as one setting for each value in it.
 
+use std::borrow::Borrow;
+
 use serde_json::Value as Json;
 
 use super::{Entry, Settings};
@@ -15,6 +17,13 @@ use crate::{
 const LONGEST_PATH: usize = 1024;
 /// Older YAML parsers take these for booleans.
 const BOOLEANS: [&str; 4] = ["yes", "no", "on", "off"];
+/// The fields that may name the items of a list.
+const NAMING: [&str; 13] = [
+    "name", "id", "job_name", "alert", "record", "key", "path", "prefix", "match", "pattern",
+    "route", "topic", "queue",
+];
+/// An Ingress's rules and certificates are named by these.
+const NAMING_IN_OBJECTS: [&str; 2] = ["host", "secretName"];
 
 pub fn settings(file: &Path, tree: &Json, text: &str) -> Option<Settings> {
     let booleans = BOOLEANS.into_iter().filter(|word| is_quoted_in(text, word));
@@ -26,13 +35,22 @@ pub fn settings(file: &Path, tree: &Json, text: &str) -> Option<Settings> {
         unstored: "",
         settings: Settings::default(),
         quoted,
+        naming: &NAMING,
+        order: Order::Ignored,
     };
     walk.flatten(tree, "", Label::default())?;
     Some(walk.settings)
 }
 
+/// Whether the order of each list is a setting of its own.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Order {
+    Read,
+    Ignored,
+}
+
 /// The same for the content of a Kubernetes object, whose paths begin with its own fields.
-pub fn of_object(content: &Json) -> Option<Settings> {
+pub fn of_object(content: &Json, order: Order) -> Option<Settings> {
     // Its keys are the user's own, so they are screened as a file's are.
     const AS_FILE: &str = "config.object:";
     let mut walk = Walk {
@@ -40,6 +58,8 @@ pub fn of_object(content: &Json) -> Option<Settings> {
         unstored: AS_FILE,
         settings: Settings::default(),
         quoted: foldhash::HashSet::default(),
+        naming: &[NAMING.as_slice(), &NAMING_IN_OBJECTS].concat(),
+        order,
     };
     walk.flatten(content, "", Label::default())?;
     Some(walk.settings)
@@ -72,6 +92,8 @@ struct Walk<'a> {
     settings: Settings,
     /// The values whose quotes may matter.
     quoted: foldhash::HashSet<&'a str>,
+    naming: &'a [&'a str],
+    order: Order,
 }
 
 impl Walk<'_> {
@@ -101,7 +123,8 @@ impl Walk<'_> {
                 }
             }
             Json::Array(items) if items.iter().any(|item| item.is_object() || item.is_array()) => {
-                let keys = merge_keys(items);
+                let keys = merge_keys(items, self.naming);
+                self.put_order(keys.as_deref().unwrap_or_default(), Entry::public);
                 for (position, item) in items.iter().enumerate() {
                     match keys.as_ref().and_then(|keys| keys.get(position)) {
                         Some(key) => path::push_item(&mut self.path, key),
@@ -117,7 +140,14 @@ impl Walk<'_> {
                 }
             }
             Json::Array(items) => {
-                self.put(self.list(items, label).written("in a list").written(place));
+                let texts: Vec<Text> = items.iter().filter_map(scalar_text).collect();
+                let list = self.list(&texts, label);
+                if list.is_secret() {
+                    self.put_order(&texts, Entry::secret);
+                } else {
+                    self.put_order(&texts, Entry::public);
+                }
+                self.put(list.written("in a list").written(place));
             }
             _ => self.put(self.scalar(tree, label).written(place)),
         }
@@ -134,15 +164,22 @@ impl Walk<'_> {
             .insert(None, name.trim_end_matches(':'), entry);
     }
 
-    fn list(&self, items: &[Json], label: Label) -> Entry {
-        let texts: Vec<Text> = items.iter().filter_map(scalar_text).collect();
-        let mut sorted = texts.clone();
+    fn put_order(&mut self, items: &[impl Borrow<str>], entry: fn(&str) -> Entry) {
+        if self.order == Order::Read && items.len() > 1 {
+            let length = self.path.len();
+            self.path.push_str(path::ORDER);
+            self.put(entry(&items.join(", ")));
+            self.path.truncate(length);
+        }
+    }
+
+    fn list(&self, texts: &[Text], label: Label) -> Entry {
+        let mut sorted = texts.to_vec();
         sorted.sort_unstable();
         let list = format!("[{}]", sorted.join(", "));
         // Screened in their own order, in which a flag comes before its value.
         let is_command = texts.iter().any(|text| text.starts_with('-'));
-        let is_pair =
-            matches!(texts.as_slice(), [name, value] if Label::is_secret_pair(name, value));
+        let is_pair = matches!(texts, [name, value] if Label::is_secret_pair(name, value));
         if is_pair
             || texts.iter().any(|text| label.covers(text))
             || (is_command && redact::holds_secret(&texts.join(" ")))
@@ -172,17 +209,13 @@ pub(super) fn is_json_with_secret(text: &str) -> bool {
         return false;
     }
     let tree = serde_json::from_str(text).ok();
-    let settings = tree.as_ref().and_then(of_object);
+    let settings = tree.and_then(|tree| of_object(&tree, Order::Ignored));
     settings.is_some_and(|settings| settings.iter().any(|(_, entry)| entry.is_secret()))
 }
 
 /// The field that names every item, each differently.
-fn merge_keys(items: &[Json]) -> Option<Vec<&str>> {
-    const NAMING: &[&str] = &[
-        "name", "id", "job_name", "alert", "record", "key", "path", "prefix", "match", "pattern",
-        "route", "topic", "queue",
-    ];
-    NAMING.iter().find_map(|field| {
+fn merge_keys<'a>(items: &'a [Json], naming: &[&str]) -> Option<Vec<&'a str>> {
+    naming.iter().find_map(|field| {
         let keys: Vec<&str> = items
             .iter()
             .map(|item| item.get(field)?.as_str())

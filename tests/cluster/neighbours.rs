@@ -101,6 +101,9 @@ fn a_custom_resource_and_a_role_binding_are_recorded_and_suspected() {
         widget("busy", &json!({"turn": 0})),
     ];
     space.apply(&widgets).is_silent();
+    // It is nested too deeply to be read, which is no fault of the watch.
+    let nest = (0..150).fold(json!(1), |inner, _| json!({"a": inner}));
+    space.apply(&[widget("deep", &nest)]).exits(0);
     space.ok(
         "kubectl create rolebinding reader --clusterrole=view --serviceaccount=objects:default",
     );
@@ -136,7 +139,18 @@ fn a_custom_resource_and_a_role_binding_are_recorded_and_suspected() {
     assert_eq!(suspect["targetRef"]["kind"], "RoleBinding");
     assert!(suspect["changedBy"].is_string(), "{suspect}");
     space
+        .ok("precedent explain rolebinding/reader")
+        .says("change    deleted");
+    space.ok("precedent outcome rolebinding/reader --result failed");
+    space.ok(
+        "kubectl create rolebinding reader --clusterrole=view --serviceaccount=objects:default",
+    );
+    space.until_answered("kubectl delete rolebinding reader", |answer| {
+        answer.contains("now deleted; before, its deletion")
+    });
+    space
         .run("precedent doctor")
+        .never_says("failing for")
         .says("not recorded: gadgets.example.com is not installed");
     let timeline = space
         .ok("precedent history; kubectl get dexp -o yaml")

@@ -142,6 +142,12 @@ pub fn require_known(
         .collect();
     if known.contains(target) || State::of_live(inventory, target).is_some() {
         Ok(())
+    } else if target.kind.is_other_object() {
+        // It may well exist, since only an edit gives it a record.
+        let namespace = &target.namespace;
+        Err(Refusal::NotFound(format!(
+            "no edit of {target} in namespace {namespace} is on record"
+        )))
     } else {
         Err(super::not_among(known.into_iter(), target))
     }

@@ -2,7 +2,7 @@
 
 use super::suspects::{Inquiry, Suspect};
 use crate::{
-    api::{Kind, Target, Trigger},
+    api::{Kind, RecordRef, Suspicion, Target, Trigger},
     history::History,
     text::shell_word,
 };
@@ -12,6 +12,16 @@ pub(super) fn next_step(inquiry: &Inquiry<'_>, suspect: Option<&Suspect>) -> Str
     if let Some(stopped) = stopped_dependency(inquiry) {
         let stopped = stopped.as_seen_from(&target.namespace);
         return format!("It depends on {stopped}, which is scaled to zero. Look at that first.");
+    }
+    if let Some(RecordRef {
+        record,
+        target: changed,
+    }) = unread_cause(inquiry)
+    {
+        let changed = changed.as_seen_from(&target.namespace);
+        return format!(
+            "It began to fail after {record}, a change to {changed}, whose record could not be read. Look at that first."
+        );
     }
     let is_beyond_rollback = |suspect: &&Suspect| {
         let is_anothers = suspect.is_nearby && suspect.record.target() != *target;
@@ -37,17 +47,44 @@ fn stopped_dependency(inquiry: &Inquiry<'_>) -> Option<Target> {
     dependencies.map(|link| link.target).find(is_stopped)
 }
 
+/// The user may have rights in the failing workload's namespace alone.
+fn unread_cause<'a>(inquiry: &Inquiry<'a>) -> Option<&'a RecordRef> {
+    let cause = likeliest_causes(inquiry).next()?;
+    let is_unread = inquiry.neighbours.history.find(cause).is_none();
+    is_unread.then_some(cause)
+}
+
+fn likeliest_causes<'a>(inquiry: &Inquiry<'a>) -> impl Iterator<Item = &'a RecordRef> + use<'a> {
+    let harm = inquiry
+        .failure
+        .and_then(|failure| failure.spec.harm.as_ref());
+    let causes = harm.into_iter().flat_map(|harm| &harm.causes);
+    causes
+        .filter(|cause| cause.suspicion == Suspicion::Likeliest)
+        .map(|cause| &cause.change)
+}
+
 fn undo(inquiry: &Inquiry<'_>, suspect: &Suspect) -> String {
     let (record, namespace) = (&suspect.record, &inquiry.target.namespace);
     let (name, changed) = (
         record.name_in(namespace),
         record.target().as_seen_from(namespace),
     );
-    let lead = match inquiry.failure {
-        Some(_) => format!("The likeliest cause is {name}, a change to {changed}"),
-        None => {
-            format!("No failure is on record. The first suspect is {name}, a change to {changed}")
+    let change = format!("{name}, a change to {changed}");
+    if inquiry.has_just_recovered_from(record) {
+        return format!("It failed after {change}, and recovered when that was undone.");
+    }
+    let rival = likeliest_causes(inquiry).find(|cause| **cause != record.reference());
+    let lead = match (inquiry.failure, rival) {
+        (Some(_), Some(rival)) => {
+            let rival = rival.target.as_seen_from(namespace);
+            format!("The first suspect is {change}, though a change to {rival} came with it")
         }
+        (Some(_), None) => format!("The likeliest cause is {change}"),
+        (None, _) if record.has_open_concern() => {
+            format!("A dependent has been failing since {change}")
+        }
+        (None, _) => format!("No failure is on record. The first suspect is {change}"),
     };
     match (&suspect.undo, record.spec.outcome.undone_at) {
         (Some(command), _) => format!("{lead}. To undo it, run: {command}"),

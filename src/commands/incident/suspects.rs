@@ -13,7 +13,7 @@ use crate::{
         Trigger,
     },
     history::prose,
-    neighbours::{Link, Neighbours},
+    neighbours::{Link, Neighbours, is_far_fetched},
     text::counted,
     time::Saturating,
 };
@@ -23,6 +23,8 @@ const OTHERS_WITHIN: SignedDuration = SignedDuration::from_hours(24);
 /// An operator passes an edit of its resource on to its workloads within this time.
 const PASSED_ON_WITHIN: SignedDuration = SignedDuration::from_mins(2);
 const JUST_BEFORE: SignedDuration = SignedDuration::from_mins(10);
+/// For this long after a recovery, whoever asks is probably asking about that failure.
+const JUST_RECOVERED: SignedDuration = SignedDuration::from_hours(1);
 const TOGETHER: SignedDuration = SignedDuration::from_mins(1);
 const MOST_SUSPECTS: usize = 5;
 
@@ -211,6 +213,9 @@ impl<'a> Inquiry<'a> {
             }
             None => suspect.weigh(0.6, format!("{target} {verb} {object}")),
         }
+        if is_far_fetched(&suspect.record, *tie) {
+            suspect.weight *= 0.3;
+        }
         if *tie == Tie::Owned {
             suspect.owns = Some(through.as_ref().unwrap_or(target).clone());
         }
@@ -247,14 +252,28 @@ impl<'a> Inquiry<'a> {
                 && concern.dependent != *self.target
                 && apart.is_none_or(|apart| apart <= TOGETHER)
         };
-        let others = concerns.filter(began_with_it).count();
-        if others > 0 {
-            let factor = 10.0 * f64::from(u8::try_from(others).unwrap_or(u8::MAX));
-            suspect.weigh(
-                factor,
-                format!("{} failed after it too", counted(others, "other workload")),
-            );
-        }
+        let others: Vec<_> = concerns.filter(began_with_it).collect();
+        let who = match others.as_slice() {
+            [] => return,
+            [only] => only.dependent.as_seen_from(&self.target.namespace),
+            several => counted(several.len(), "workload"),
+        };
+        let factor = 10.0 * f64::from(u8::try_from(others.len()).unwrap_or(u8::MAX));
+        let too = if self.failure.is_some() { " too" } else { "" };
+        suspect.weigh(factor, format!("{who} failed after it{too}"));
+    }
+
+    /// Whether the workload is well, and has been since this change was undone a short while ago.
+    pub fn has_just_recovered_from(&self, change: &Record) -> bool {
+        let ended_on_undo = |concern: &Concern| {
+            concern.dependent == *self.target
+                && matches!(
+                    concern.phase,
+                    ConcernPhase::Confirmed | ConcernPhase::Unconfirmed
+                )
+                && concern.ended_at > Some(self.now.minus(JUST_RECOVERED))
+        };
+        self.failure.is_none() && change.spec.concerns.iter().any(ended_on_undo)
     }
 
     fn weigh_record(&self, suspect: &mut Suspect) {
@@ -279,7 +298,9 @@ impl<'a> Inquiry<'a> {
         if !is_clean_start && !record.is_undo() && self.shares_words(&record) {
             suspect.weigh(4.0, "it shares words with the alert");
         }
-        if spec.outcome.undone_at.is_some() {
+        if self.has_just_recovered_from(&record) {
+            suspect.weigh(2.0, "the failure ended when it was undone");
+        } else if spec.outcome.undone_at.is_some() {
             suspect.weigh(0.05, "it has been undone");
         }
         if record.is_undo() {

@@ -1,18 +1,22 @@
 //! The command that takes one change back.
 
 use crate::{
-    api::{Kind, Record, Trigger},
+    api::{Change, Kind, Record, Trigger},
     neighbours::Neighbours,
+    settings::object::written_by,
     text::shell_word,
 };
 
-/// There is none for a change that has been undone, that another has followed, or that a controller would make again.
+/// There is none for a change that has been undone, that a controller would make again, or that a later one would go with.
 pub(super) fn how_to_undo(neighbours: Neighbours<'_>, change: &Record) -> Option<String> {
     let (history, target) = (neighbours.history, change.target());
     let workload = neighbours.inventory.workload(&target);
     let is_owned = workload.is_some_and(|workload| workload.meta.controller().is_some());
-    let is_latest = history.changes(&target).next()?.name == change.name;
-    if !is_latest || is_owned || change.spec.outcome.undone_at.is_some() {
+    let mut since = history
+        .changes(&target)
+        .take_while(|later| later.name != change.name);
+    let is_alone = since.all(|later| is_spared_by_undo(later, change));
+    if !is_alone || is_owned || change.spec.outcome.undone_at.is_some() {
         return None;
     }
     let (namespace, object) = (
@@ -54,4 +58,22 @@ pub(super) fn how_to_undo(neighbours: Neighbours<'_>, change: &Record) -> Option
     Some(format!(
         "kubectl -n {namespace} rollout undo {object} --to-revision={before}"
     ))
+}
+
+/// A patch leaves an object's other fields as they are.
+fn is_spared_by_undo(later: &Record, change: &Record) -> bool {
+    let patch = change
+        .rollout()
+        .and_then(|rollout| serde_json::from_str(rollout.undo_patch.as_ref()?).ok());
+    let Some(written) = patch.as_ref().map(written_by) else {
+        return false;
+    };
+    let overlaps = |moved: &Change| {
+        let setting = &moved.setting;
+        let mut fields = written.iter();
+        fields.any(|field| setting.is_within(field) || field.is_within(setting))
+    };
+    later.trigger() == Some(Trigger::Updated)
+        && !later.spec.truncated
+        && !later.spec.changes.iter().any(overlaps)
 }

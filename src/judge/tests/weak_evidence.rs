@@ -124,6 +124,16 @@ fn a_nameless_item_is_held_only_while_its_list_keeps_its_shape() {
     story
         .ask([rules("[{for: b, limit: 500}, {for: a, limit: 10}]")])
         .is(Canary, "another item of the list");
+
+    let longer = |limit: u32| {
+        rules(&format!(
+            "[{{for: new, limit: {limit}}}, {{for: a, limit: 10}}, {{for: b, limit: 500}}]"
+        ))
+    };
+    story = story.ran([longer(10)]);
+    story
+        .ask([longer(200)])
+        .is(Canary, "another item of the list");
 }
 
 #[test]

@@ -7,6 +7,7 @@ use crate::{
     api::{ConcernPhase, Doubt, Kind, Record, Target, Verdict},
     commands::incident::{Incident, investigate},
     history::prose::Corpus,
+    json::Nested,
     judge::consumers,
     neighbours::Neighbours,
     recorder::notices::{self, Occasion},
@@ -128,7 +129,14 @@ fn an_undo_that_ends_the_harm_confirms_it_and_the_repeat_is_held() {
     cluster.outcomes(&deploy("db"), "Succeeded Failed/BrokeDependent Pending");
     cluster.outcomes(&deploy("api"), "Succeeded Failed/CrashLoop Succeeded");
     cluster.ask(db("strict")).is(Verdict::Hold, "failed before");
-    assert!(cluster.incident("api").failure.is_none());
+    let (incident, culprit) = (cluster.incident("api"), &cluster.nth(&deploy("db"), 1).name);
+    assert!(incident.failure.is_none());
+    assert_eq!(
+        incident.next_step,
+        format!(
+            "It failed after {culprit}, a change to deploy/db, and recovered when that was undone."
+        )
+    );
 
     cluster.soak(caller("api").tag("2"));
     let reason = "deploy/api, which it broke, has changed or gone since";
@@ -442,10 +450,15 @@ fn pods_that_next_start_hours_later_still_show_the_harm() {
 
 #[test]
 fn a_caller_that_only_loses_its_readiness_counts_and_is_told_from_one_that_crashes_slowly() {
-    for (fate, outcomes) in [
-        (Fate::NeverReady, "Succeeded Failed/NotReady Succeeded"),
+    for (fate, harm, outcomes) in [
+        (
+            Fate::NeverReady,
+            "stopped being ready",
+            "Succeeded Failed/NotReady Succeeded",
+        ),
         (
             Fate::CrashesAfter(25),
+            "crash-looped",
             "Succeeded Failed/CrashLoop Succeeded",
         ),
     ] {
@@ -458,6 +471,11 @@ fn a_caller_that_only_loses_its_readiness_counts_and_is_told_from_one_that_crash
         cluster.own_faults.insert(deploy("api"), faults);
         cluster.wait(120).apply(db("good"), 30).crashing(&[], 120);
         cluster.outcomes(&deploy("api"), outcomes);
+        let told = cluster.nth(&deploy("db"), 1).spec.concerns[0].sentence("prod");
+        assert!(
+            told.starts_with(&format!("deploy/api {harm} after it")),
+            "{told}"
+        );
         assert_eq!(cluster.phases(), [ConcernPhase::Confirmed]);
     }
 }
@@ -601,6 +619,54 @@ fn an_edit_of_a_service_is_a_suspect_with_its_undo_and_its_failure_only_warns() 
     cluster
         .ask_of_other(&typo)
         .is(Verdict::Hold, "failed before");
+}
+
+#[test]
+fn a_later_edit_withholds_the_undo_only_if_it_would_go_too() {
+    for (field, has_undo) in [
+        (["spec", "type"].as_slice(), true),
+        (&["spec", "selector", "app"], false),
+    ] {
+        let mut cluster = running([caller("api")]);
+        let mut edited = edited_by("kubectl-patch", "bd");
+        cluster.write_other(&edited, 10).crashing(&["api"], 200);
+        edited.put(field, "NodePort");
+        let incident = cluster.write_other(&edited, 10).incident("api");
+        let suspect = &incident.suspects[0];
+        assert_eq!(suspect.record.title(), "spec.selector.app db -> bd");
+        assert_eq!(suspect.undo.is_some(), has_undo, "{field:?}");
+    }
+}
+
+#[test]
+fn an_autoscaler_and_a_note_are_less_likely_than_a_change_before_them() {
+    let autoscaler = |most: u32| {
+        let spec =
+            json!({"scaleTargetRef": {"kind": "Deployment", "name": "api"}, "maxReplicas": most});
+        json!({"apiVersion": "autoscaling/v2", "kind": "HorizontalPodAutoscaler", "metadata": {"name": "api", "namespace": "prod"}, "spec": spec})
+    };
+    let mut noted = edited_by("kubectl-annotate", "db");
+    noted["metadata"]["annotations"] = json!({"owner": "storage"});
+    let mut cluster = running([caller("api")]);
+    cluster.list_other(&autoscaler(3)).apply(db("strict"), 90);
+    cluster
+        .write_other(&autoscaler(4), 5)
+        .write_other(&noted, 20);
+    let incident = cluster.crashing(&["api"], 200).incident("api");
+    assert_eq!(incident.suspects[0].record.target(), deploy("db"));
+    assert!(incident.next_step.starts_with("The likeliest cause"));
+    assert_eq!(cluster.phases(), [ConcernPhase::Open]);
+}
+
+#[test]
+fn a_cause_whose_record_cannot_be_read_is_still_named() {
+    let mut cluster = running([caller("api")]);
+    cluster.apply(db("strict"), 30).crashing(&["api"], 200);
+    let cause = cluster.nth(&deploy("db"), 1).name.clone();
+    cluster.world.history.remove(&"prod".into(), &cause);
+    let next_step = cluster.incident("api").next_step;
+    let start = format!("It began to fail after {cause}, a change to deploy/db, whose record");
+    assert!(next_step.starts_with(&start), "{next_step}");
 }
 
 #[test]
