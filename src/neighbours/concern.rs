@@ -13,7 +13,10 @@ use std::sync::Arc;
 use jiff::{SignedDuration, Timestamp};
 
 use crate::{
-    api::{Concern, ConcernPhase, Harm, Kind, Record, RecordRef, Suspicion, Target, Trigger},
+    api::{
+        Concern, ConcernPhase, Harm, Kind, PossibleCause, Record, RecordRef, Suspicion, Target,
+        Trigger,
+    },
     history::History,
     time::Saturating,
 };
@@ -56,6 +59,22 @@ pub fn concern_for(
         } else {
             Box::default()
         },
+    })
+}
+
+/// Whether a workload that `change` may have harmed had a likelier cause, and recovered when that was dealt with.
+///
+/// The undo of `change` then proves nothing, since the other cause may reach further than anyone can see.
+pub fn has_rival(change: &Record, harmed: &Record) -> bool {
+    harmed.spec.harm.as_ref().is_some_and(|harm| {
+        let is_dealt_with = |cause: &PossibleCause| {
+            let mut later = harm.ended_after.iter();
+            cause.suspicion == Suspicion::Likeliest
+                && cause.change.target != change.target()
+                && later.any(|later| later.target == cause.change.target)
+        };
+        harm.suspicion_of(&change.reference()) == Some(Suspicion::Possible)
+            && harm.causes.iter().any(is_dealt_with)
     })
 }
 

@@ -16,7 +16,7 @@ mod ties;
 use std::collections::BTreeSet;
 
 pub use changes::{NearbyChange, is_far_fetched};
-pub use concern::{HARM_ENDS_WITHIN, concern_for};
+pub use concern::{HARM_ENDS_WITHIN, concern_for, has_rival};
 use schemars::JsonSchema;
 use serde::Serialize;
 pub use ties::affects;

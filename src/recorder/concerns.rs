@@ -6,7 +6,7 @@ use super::Recording;
 use crate::{
     api::{Concern, ConcernPhase, Effect, Fix, OutcomeResult, Record, Symptom, Target, Text},
     history::Write,
-    neighbours::{HARM_ENDS_WITHIN, concern_for},
+    neighbours::{HARM_ENDS_WITHIN, concern_for, has_rival},
     outcome::Evidence,
     time::Saturating,
 };
@@ -76,6 +76,7 @@ impl Recording<'_> {
                 None => concerns.push(known.clone()),
             }
         }
+        let is_contested = harmed.iter().any(|record| has_rival(change, record));
         for record in harmed {
             let known = change.spec.concerns.iter();
             let mut settled = known.filter(|known| known.ended_at.is_some());
@@ -87,6 +88,11 @@ impl Recording<'_> {
                     concerns.push(known.clone());
                 }
                 _ => concerns.extend(concern_for(change, record, history, self.now)),
+            }
+        }
+        for concern in &mut concerns {
+            if is_contested && concern.phase == ConcernPhase::Confirmed {
+                concern.phase = ConcernPhase::Unconfirmed;
             }
         }
         concerns.sort_by_key(|concern| {

@@ -266,6 +266,27 @@ fn one_undo_of_two_changes_leaves_each_its_concern() {
 }
 
 #[test]
+fn an_undo_confirms_nothing_while_a_likelier_cause_of_the_same_failure_is_undone_too() {
+    // `api` needs the cache too, at an address that is in a Secret.
+    let also_cached = |name| caller(name).env("CACHE_URL", "http://cache:8080");
+    let cached = workload("search").env("CACHE_URL", "http://cache:8080");
+    let mut cluster = running([workload("cache"), caller("api"), also_cached("web"), cached]);
+    cluster.list_other(&service("cache"));
+    cluster
+        .apply(db("strict"), 100)
+        .apply(workload("cache").tag("2"), 30);
+    cluster.crashing(&["api", "web", "search"], 200);
+    cluster
+        .apply(workload("cache"), 5)
+        .apply(db("good"), 5)
+        .crashing(&[], 120);
+    assert_eq!(cluster.phases(), [ConcernPhase::Unconfirmed]);
+    cluster
+        .ask(db("strict"))
+        .is(Verdict::Canary, "raised a concern");
+}
+
+#[test]
 fn a_dependency_that_is_scaled_to_zero_blames_no_change() {
     let mut cluster = running([caller("api")]);
     let stopped = |mode| db(mode).spec(json!({"replicas": 0}));
