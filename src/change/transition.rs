@@ -7,7 +7,6 @@ use crate::{
     api::{Change, MovedChecksum, Record, Target, Text},
     objects::{Meta, OtherObject, Release, Workload},
     redact,
-    settings::object::without_implied_order,
     text::first_bytes,
 };
 
@@ -106,7 +105,6 @@ impl Transition {
         let object = after.or(before)?;
         let [old, new] = [before, after].map(|side| Arc::new(State::of_other(side)));
         let mut transition = Self::new(object.target.clone(), &object.meta, Some(old), new);
-        transition.changes = without_implied_order(&transition.changes).into();
         transition.describe(before.map(|old| &old.meta), &object.meta);
         transition.causes.push(object.target.clone());
         transition.is_deletion = after.is_none();

@@ -36,6 +36,13 @@ impl Draft {
 
 /// What to say of the attempt now. One that was replaced before it showed anything has no entry.
 fn fix(attempt: &Record, failure: &Record, known: Option<Fix>) -> Option<Fix> {
+    // Only time vouches for an edit of an object with no pods, and the fault is still in it.
+    let keeps_fault = attempt
+        .rollout()
+        .is_some_and(|rollout| rollout.inherits.is_some());
+    if keeps_fault && attempt.spec.target_ref.kind.is_other_object() {
+        return None;
+    }
     let was_said_to_work = known
         .as_ref()
         .is_some_and(|fix| matches!(fix.effect, Effect::Worked | Effect::Temporary));

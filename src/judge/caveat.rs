@@ -13,6 +13,7 @@ pub enum Caveat {
     PartlyFixed,
     Respelt,
     MayComeFromElsewhere,
+    StillAllowed,
     ProbeIsGone,
     ListHasShifted,
     ReleaseMayBeGoingBack,
@@ -81,6 +82,7 @@ impl fmt::Display for Caveat {
                 "the file that its error names may exist by the time that pods start"
             }
             Self::ProbeIsGone => "the whole probe is gone now",
+            Self::StillAllowed => "a wider rule still allows that",
             Self::ListHasShifted => "that may have been another item of the list",
             Self::OtherChange => "this also changes something else, which may be the fix",
             Self::OtherSecret(names) => {

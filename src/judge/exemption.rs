@@ -97,6 +97,16 @@ fn undoes_to_soaked_state(case: Case<'_>) -> bool {
             record.symptom() == Some(Symptom::Reported) && record.spec.cleared.is_none();
         was_rolled_back || is_reported
     };
+    // A state soaks whatever a person or a dependent sees, so one that came after such a failure may have it too.
+    let was_its_undo = |record: &Arc<Record>| {
+        latest.reverses.contains(&record.name)
+            && record.symptom().is_some_and(|symptom| {
+                matches!(symptom, Symptom::Reported | Symptom::BrokeDependent)
+            })
+    };
+    if case.rollouts().any(was_its_undo) {
+        return false;
+    }
     let visits: Vec<_> = case
         .rollouts()
         .filter(|record| case.ends_in_state_of(record))

@@ -4,7 +4,8 @@ use super::{Case, Caveat, Comparison, comparison::Part, differences, going_back}
 use crate::{
     api::Change,
     blame::is_respelt,
-    model::{Field, Path, ProbeTiming},
+    model::{Field, Path, ProbeTiming, Value},
+    settings::object::grants_covering,
 };
 
 /// The first that applies is the one that people are told.
@@ -12,6 +13,7 @@ pub fn find(case: Case<'_>, repeat: &Comparison<'_>) -> Option<Caveat> {
     let tests = [
         respelt,
         removal_is_replaced,
+        is_still_allowed,
         list_has_shifted,
         workload_may_follow,
     ];
@@ -54,6 +56,27 @@ fn replaces(change: &Change, removed: &Path) -> Option<Caveat> {
         }
         _ => None,
     }
+}
+
+/// A Role failed for the loss of a verb, which a wider rule now grants.
+fn is_still_allowed(case: Case<'_>, repeat: &Comparison<'_>) -> Option<Caveat> {
+    let is_granted = |lost: &Change| {
+        let verbs = lost.from.iter().cloned().chain([Value::plain("*")]);
+        let mut settings = grants_covering(&lost.setting).into_iter().flatten();
+        settings.any(|setting| {
+            verbs.clone().any(|verb| {
+                let grant = Change {
+                    setting: setting.clone(),
+                    to: Some(verb),
+                    item: true,
+                    ..Change::default()
+                };
+                case.transition.after.value_of(&grant).is_some()
+            })
+        })
+    };
+    let mut lost = repeat.blamed().filter(|blamed| blamed.to.is_none());
+    lost.any(is_granted).then_some(Caveat::StillAllowed)
 }
 
 /// An item with no name is known by its position. Another may stand there after this change, or one since the failure.

@@ -10,9 +10,6 @@ use smol_str::format_smolstr;
 use super::{Field, Probe, ProbeTiming, Text};
 use crate::words;
 
-/// After a list's name, this makes the setting that holds its order.
-pub const ORDER: &str = "[order]";
-
 /// Such as `image`, `env.NAME`, `args.--flag`, `resources.limits.memory` or `config.app.yaml:database.poolSize`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
@@ -171,11 +168,6 @@ impl Path {
         // A ConfigMap key's own dots are no separators: `config.app` does not hold `config.app.yaml`.
         let ends_in_key = parent.whole_file().is_some();
         rest.is_empty() || rest.starts_with(':') || (!ends_in_key && rest.starts_with(['.', '[']))
-    }
-
-    /// The list whose order the setting is.
-    pub fn ordered_list(&self) -> Option<Self> {
-        self.0.strip_suffix(ORDER).map(Self::from)
     }
 
     /// The outermost list in which the setting is known only by its position.

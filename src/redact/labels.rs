@@ -54,6 +54,8 @@ impl<'a> Role<'a> {
 pub struct Label(Secrecy);
 
 impl Label {
+    pub const SECRET: Self = Self(Secrecy::Certain);
+
     /// Whether a value with this label is a secret.
     pub fn covers(self, value: &str) -> bool {
         self.0.covers(value)

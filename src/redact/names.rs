@@ -6,7 +6,8 @@ use crate::{words, words::listed};
 /// These also count at the end of a longer word: `PGPASSWORD`, `clientsecret`.
 const CERTAIN: &str = "password passwords passwd passwort pswd psw passphrase secret pwd pw pin mnemonic requirepass masterauth";
 /// The same in other scripts, some of which put no spaces between words.
-const CERTAIN_IN_OTHER_SCRIPTS: &str = "пароль парола лозинка 密码 密碼 口令 パスワード 비밀번호 contraseña hasło şifre lösenord jelszó";
+const CERTAIN_IN_OTHER_SCRIPTS: &str = "пароль парола лозинка токен секрет 密码 密碼 口令 密钥 密鑰 令牌 パスワード トークン \
+    비밀번호 סיסמה المرور κωδικος κωδικός contraseña hasło şifre lösenord jelszó";
 const LIKELY: &str = "token tokens secrets credential credentials creds apikey apikeys accesskey secretkey privatekey \
     masterkey authkey authorization salt pepper psk passcode hmac community";
 const POSSIBLE: &str = "key keys cookie bearer jwt pat signature sig seed otp headers license";

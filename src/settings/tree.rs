@@ -7,7 +7,7 @@ use serde_json::Value as Json;
 use super::{Entry, Settings};
 use crate::{
     api::Text,
-    json::scalar_text,
+    json::{self, Nested, scalar_text},
     model::{Amount, Path, path},
     redact::{self, Label, Labels},
     text::split_before,
@@ -110,7 +110,11 @@ impl Walk<'_> {
                     _ => Some((key.as_str(), value.as_str()?)),
                 }));
                 for (key, value) in map {
-                    let label = labels.of(key, label);
+                    let label = if key == "args" && has_secret_in_args(tree) {
+                        Label::SECRET
+                    } else {
+                        labels.of(key, label)
+                    };
                     // A key is stored in the setting's name, so it is screened as a value is.
                     let key = if redact::holds_secret(key) {
                         redact::REDACTED
@@ -123,7 +127,7 @@ impl Walk<'_> {
                 }
             }
             Json::Array(items) if items.iter().any(|item| item.is_object() || item.is_array()) => {
-                let keys = merge_keys(items, self.naming);
+                let keys = self.merge_keys(items);
                 self.put_order(keys.as_deref().unwrap_or_default(), Entry::public);
                 for (position, item) in items.iter().enumerate() {
                     match keys.as_ref().and_then(|keys| keys.get(position)) {
@@ -164,10 +168,26 @@ impl Walk<'_> {
             .insert(None, name.trim_end_matches(':'), entry);
     }
 
+    /// The field that names every item, each differently. A name is stored in the setting's, so none may be a secret.
+    fn merge_keys<'j>(&self, items: &'j [Json]) -> Option<Vec<&'j str>> {
+        self.naming.iter().find_map(|field| {
+            let keys: Vec<&str> = items
+                .iter()
+                .map(|item| item.get(field)?.as_str())
+                .collect::<Option<_>>()?;
+            let setting = format!("{}[0].{field}", self.path);
+            let distinct: foldhash::HashSet<_> = keys
+                .iter()
+                .filter(|key| !redact::is_secret(&setting, key))
+                .collect();
+            (distinct.len() == keys.len()).then_some(keys)
+        })
+    }
+
     fn put_order(&mut self, items: &[impl Borrow<str>], entry: fn(&str) -> Entry) {
         if self.order == Order::Read && items.len() > 1 {
             let length = self.path.len();
-            self.path.push_str(path::ORDER);
+            path::push_item(&mut self.path, "order");
             self.put(entry(&items.join(", ")));
             self.path.truncate(length);
         }
@@ -202,6 +222,20 @@ impl Walk<'_> {
     }
 }
 
+/// What a container's flag means depends on its command, as `-a` does on `redis-cli`.
+fn has_secret_in_args(container: &Json) -> bool {
+    let [command, args] = ["command", "args"].map(|field| {
+        let words: Vec<_> = json::items(container.at(&[field]))
+            .filter_map(scalar_text)
+            .collect();
+        words.join(" ")
+    });
+    let line = format!("{command} {args}");
+    let mut secrets = redact::secrets_in(&line).into_iter();
+    !command.is_empty()
+        && secrets.any(|secret| args.contains(secret) && !redact::holds_secret(&args))
+}
+
 /// A variable or an annotation can only be text, so programs take whole structures as JSON in one.
 pub(super) fn is_json_with_secret(text: &str) -> bool {
     // Its values are screened in turn. Each reading takes off a layer of quotes, which is what ends that.
@@ -211,19 +245,4 @@ pub(super) fn is_json_with_secret(text: &str) -> bool {
     let tree = serde_json::from_str(text).ok();
     let settings = tree.and_then(|tree| of_object(&tree, Order::Ignored));
     settings.is_some_and(|settings| settings.iter().any(|(_, entry)| entry.is_secret()))
-}
-
-/// The field that names every item, each differently.
-fn merge_keys<'a>(items: &'a [Json], naming: &[&str]) -> Option<Vec<&'a str>> {
-    naming.iter().find_map(|field| {
-        let keys: Vec<&str> = items
-            .iter()
-            .map(|item| item.get(field)?.as_str())
-            .collect::<Option<_>>()?;
-        let distinct: foldhash::HashSet<_> = keys
-            .iter()
-            .filter(|key| !redact::holds_secret(key))
-            .collect();
-        (distinct.len() == keys.len()).then_some(keys)
-    })
 }

@@ -39,6 +39,10 @@ fn a_change_that_breaks_its_caller_is_named_undone_and_held() {
         .ok("precedent consumers deploy/db")
         .says("deploy/payments")
         .says("calls it");
+    space
+        .ok("kubectl get service db -o json | jq '.spec.sessionAffinity = \"ClientIP\"' | precedent check -f -")
+        .says("spec.sessionAffinity (unset) -> ClientIP")
+        .says("deploy/payments");
 
     space.ok("kubectl set env deploy/db MODE=strict");
     space.expect("Succeeded Succeeded Succeeded");

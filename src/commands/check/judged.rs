@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::{
     api::{
-        Change, Digest, ExperienceSpec, Outcome, OutcomeResult, Record, Source, Target, Text,
+        Change, Digest, ExperienceSpec, Kind, Outcome, OutcomeResult, Record, Source, Target, Text,
         Verdict,
     },
     gate::message,
@@ -151,7 +151,10 @@ impl Judged {
     }
 
     pub fn is_unchanged(&self) -> bool {
-        self.verdict == Verdict::Proceed && self.score == 0
+        // The live objects can vouch for an edit of a Service, which is still worth showing.
+        let is_service_edit =
+            self.assessment.object.kind == Kind::Service && !self.changes.is_empty();
+        self.verdict == Verdict::Proceed && self.score == 0 && !is_service_edit
     }
 
     /// A hold that its manifest overrides only warns, as at the gate.

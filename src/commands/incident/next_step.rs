@@ -1,10 +1,14 @@
 //! The sentence that `incident` ends with.
 
+use std::sync::Arc;
+
 use super::suspects::{Inquiry, Suspect};
 use crate::{
-    api::{Kind, RecordRef, Suspicion, Target, Trigger},
+    api::{Kind, Record, RecordRef, Suspicion, Target, Text, Trigger},
     history::History,
+    neighbours::HARM_ENDS_WITHIN,
     text::shell_word,
+    time::Saturating,
 };
 
 pub(super) fn next_step(inquiry: &Inquiry<'_>, suspect: Option<&Suspect>) -> String {
@@ -23,9 +27,17 @@ pub(super) fn next_step(inquiry: &Inquiry<'_>, suspect: Option<&Suspect>) -> Str
             "It began to fail after {record}, a change to {changed}, whose record could not be read. Look at that first."
         );
     }
+    if let Some(undone) = just_undone_cause(inquiry) {
+        let change = as_change(undone, &target.namespace);
+        return format!(
+            "It failed after {change}, which has been undone. Pods may take five minutes to start again."
+        );
+    }
     let is_beyond_rollback = |suspect: &&Suspect| {
         let is_anothers = suspect.is_nearby && suspect.record.target() != *target;
-        is_anothers || target.kind.is_other_object() || suspect.record.has_open_concern()
+        let is_mended = inquiry.failure.is_none() && suspect.record.is_undo();
+        !is_mended
+            && (is_anothers || target.kind.is_other_object() || suspect.record.has_open_concern())
     };
     match suspect.filter(is_beyond_rollback) {
         Some(suspect) => undo(inquiry, suspect),
@@ -54,6 +66,18 @@ fn unread_cause<'a>(inquiry: &Inquiry<'a>) -> Option<&'a RecordRef> {
     is_unread.then_some(cause)
 }
 
+fn just_undone_cause<'a>(inquiry: &Inquiry<'a>) -> Option<&'a Arc<Record>> {
+    let history = inquiry.neighbours.history;
+    let mut causes = likeliest_causes(inquiry).filter_map(|cause| history.find(cause));
+    causes.find(|cause| cause.spec.outcome.undone_at > Some(inquiry.now.minus(HARM_ENDS_WITHIN)))
+}
+
+/// As in "db-5e6666a2, a change to deploy/db".
+fn as_change(record: &Record, namespace: &Text) -> String {
+    let changed = record.target().as_seen_from(namespace);
+    format!("{}, a change to {changed}", record.name_in(namespace))
+}
+
 fn likeliest_causes<'a>(inquiry: &Inquiry<'a>) -> impl Iterator<Item = &'a RecordRef> + use<'a> {
     let harm = inquiry
         .failure
@@ -66,11 +90,7 @@ fn likeliest_causes<'a>(inquiry: &Inquiry<'a>) -> impl Iterator<Item = &'a Recor
 
 fn undo(inquiry: &Inquiry<'_>, suspect: &Suspect) -> String {
     let (record, namespace) = (&suspect.record, &inquiry.target.namespace);
-    let (name, changed) = (
-        record.name_in(namespace),
-        record.target().as_seen_from(namespace),
-    );
-    let change = format!("{name}, a change to {changed}");
+    let change = as_change(record, namespace);
     if inquiry.has_just_recovered_from(record) {
         return format!("It failed after {change}, and recovered when that was undone.");
     }
@@ -88,9 +108,7 @@ fn undo(inquiry: &Inquiry<'_>, suspect: &Suspect) -> String {
     };
     match (&suspect.undo, record.spec.outcome.undone_at) {
         (Some(command), _) => format!("{lead}. To undo it, run: {command}"),
-        (None, Some(_)) => {
-            format!("{lead}, which has been undone. Pods may take five minutes to start again.")
-        }
+        (None, Some(_)) => format!("{lead}, which has been undone."),
         (None, None) => format!(
             "{lead}. No command undoes exactly that, so apply the earlier manifest. To see the old values, run: precedent -n {} explain {}",
             shell_word(&record.namespace),

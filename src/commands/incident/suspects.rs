@@ -190,6 +190,9 @@ impl<'a> Inquiry<'a> {
     fn weigh_tie(&self, suspect: &mut Suspect, link: Option<&Link>) {
         let (target, namespace) = (self.target, &self.target.namespace);
         let changed = suspect.record.target();
+        if is_far_fetched(&suspect.record, link.map_or(Tie::Other, |link| link.tie)) {
+            suspect.weight *= 0.3;
+        }
         if changed == *target {
             return;
         }
@@ -212,9 +215,6 @@ impl<'a> Inquiry<'a> {
                 );
             }
             None => suspect.weigh(0.6, format!("{target} {verb} {object}")),
-        }
-        if is_far_fetched(&suspect.record, *tie) {
-            suspect.weight *= 0.3;
         }
         if *tie == Tie::Owned {
             suspect.owns = Some(through.as_ref().unwrap_or(target).clone());

@@ -1,13 +1,15 @@
 //! The command that takes one change back.
 
 use crate::{
-    api::{Change, Kind, Record, Trigger},
+    api::{Change, Kind, Record, Target, Trigger},
+    change::State,
     neighbours::Neighbours,
     settings::object::written_by,
     text::shell_word,
 };
 
-/// There is none for a change that has been undone, that a controller would make again, or that a later one would go with.
+/// There is none for a change that has been undone, that a controller would make again, that a later one would go with,
+/// or that took a failure back.
 pub(super) fn how_to_undo(neighbours: Neighbours<'_>, change: &Record) -> Option<String> {
     let (history, target) = (neighbours.history, change.target());
     let workload = neighbours.inventory.workload(&target);
@@ -24,7 +26,17 @@ pub(super) fn how_to_undo(neighbours: Neighbours<'_>, change: &Record) -> Option
         shell_word(&target.to_string()),
     );
     let rollout = change.rollout()?;
+    let mut undone = rollout
+        .reverses
+        .iter()
+        .filter_map(|name| history.get(&target.namespace, name));
+    if undone.any(|record| record.symptom().is_some()) {
+        return None;
+    }
     if target.kind.is_other_object() {
+        if has_unrecorded_edit(neighbours, &target) {
+            return None;
+        }
         let kubectl = format!("kubectl -n {namespace}");
         return match (rollout.trigger, &rollout.undo_patch) {
             // What was made again had a forerunner, which no command can bring back.
@@ -58,6 +70,18 @@ pub(super) fn how_to_undo(neighbours: Neighbours<'_>, change: &Record) -> Option
     Some(format!(
         "kubectl -n {namespace} rollout undo {object} --to-revision={before}"
     ))
+}
+
+/// Whether the live object, as far as it could be read, has moved on from its latest record.
+fn has_unrecorded_edit(neighbours: Neighbours<'_>, object: &Target) -> bool {
+    let latest = neighbours
+        .history
+        .latest(object)
+        .and_then(|latest| latest.rollout());
+    match State::of_live(neighbours.inventory, object) {
+        Some(live) => latest.is_none_or(|latest| !live.is(&latest.after)),
+        None => neighbours.inventory.other_kinds.contains(&object.kind),
+    }
 }
 
 /// A patch leaves an object's other fields as they are.

@@ -81,10 +81,15 @@ impl Backend {
         // Each round reads what the last one found an address in. Dependence has two steps, so this soon ends.
         while let Some(namespace) = next.pop_first() {
             tried.insert(namespace.clone());
-            match self
-                .load(&Wanted::objects(&namespace), &mut Vec::new())
-                .await
-            {
+            // An undo is given only for an object that is still as its records have it.
+            let edited = history.since(&namespace, jiff::Timestamp::MIN);
+            let kinds = edited.map(|record| record.spec.target_ref.kind);
+            let kinds: BTreeSet<_> = kinds.filter(|kind| kind.is_other_object()).collect();
+            let wanted = Wanted {
+                other_kinds: kinds.into_iter().collect(),
+                ..Wanted::objects(&namespace)
+            };
+            match self.load(&wanted, &mut Vec::new()).await {
                 Ok(world) => inventory.absorb(world.inventory),
                 Err(error) => notes.push(format!("{error}, so suspects may be missing")),
             }

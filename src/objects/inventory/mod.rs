@@ -326,6 +326,8 @@ impl Inventory {
 
     /// Adds another's workloads, ConfigMaps and Services.
     pub fn absorb(&mut self, other: Self) {
+        self.others.extend(other.others);
+        self.other_kinds.extend(other.other_kinds);
         for objects in other.namespaces.into_values() {
             let config_maps = objects.config_maps.into_values().map(Object::ConfigMap);
             let workloads = objects.workloads.into_values().map(Object::Workload);

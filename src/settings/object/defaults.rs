@@ -2,7 +2,7 @@
 //!
 //! A custom kind's defaults are on both sides of every stored edit, and so are no change either.
 
-use serde_json::{Value as Json, json};
+use serde_json::{Map, Value as Json, json};
 
 use crate::{
     api::Kind,
@@ -16,7 +16,10 @@ pub(super) fn even_out(kind: Kind, content: &mut Json) {
     };
     match kind.short() {
         "service" => fill_target_ports(spec),
-        "networkpolicy" => fill_policy_types(spec),
+        "networkpolicy" => {
+            fill(spec, "podSelector", json!({}));
+            fill_policy_types(spec);
+        }
         "hpa" => {
             fill_metrics(spec);
             forget_default_behavior(spec);
@@ -38,6 +41,7 @@ pub fn keep_node_ports(content: &mut Json, stored: &Json) {
         let mut known = items(stored.at(&["spec", "ports"]));
         let same = known.find(|known| known.get("name") == port.get("name"));
         if let Some(number) = same.and_then(|same| same.get("nodePort")) {
+            forget_defaults(Kind::Service, port);
             fill(port, "nodePort", number.clone());
         }
     }
@@ -71,7 +75,15 @@ fn is_default(kind: Kind, field: &str, value: &Json) -> bool {
         ("service", "sessionAffinity") => value == "None",
         ("service", "internalTrafficPolicy" | "externalTrafficPolicy") => value == "Cluster",
         ("service", "allocateLoadBalancerNodePorts") => value == true,
-        ("networkpolicy", "ingress" | "egress") => items(value).next().is_none(),
+        ("service", "nodePort" | "targetPort") => value == 0,
+        ("service", "sessionAffinityConfig") => value.at(&["clientIP", "timeoutSeconds"]) == 10_800,
+        ("networkpolicy", "matchLabels") => value.as_object().is_none_or(Map::is_empty),
+        // Only a custom kind keeps an empty list.
+        ("service" | "networkpolicy" | "ingress" | "hpa" | "rolebinding", _)
+            if value.is_array() =>
+        {
+            items(value).next().is_none()
+        }
         _ => value.is_null(),
     }
 }

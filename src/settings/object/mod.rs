@@ -8,6 +8,7 @@ mod tests;
 
 pub use defaults::keep_node_ports;
 pub use patch::{undo_patch, written_by};
+pub use role::grants_covering;
 use serde_json::Value as Json;
 
 use super::{
@@ -16,7 +17,7 @@ use super::{
     tree::{self, Order},
 };
 use crate::{
-    api::{Change, Digest, Kind},
+    api::{Digest, Kind},
     words::{listed, words},
 };
 
@@ -59,22 +60,6 @@ pub fn settings(kind: Kind, mut content: Json) -> Option<Settings> {
         settings.fill_from(tree::of_object(&content, order)?);
     }
     Some(settings)
-}
-
-/// A list's order is worth telling only where nothing else in the list has changed.
-pub fn without_implied_order(changes: &[Change]) -> Vec<Change> {
-    let is_implied = |change: &Change| {
-        change.setting.ordered_list().is_some_and(|list| {
-            // They are sorted, so those of one list follow its own name.
-            let start = changes.partition_point(|other| other.setting < list);
-            let others = changes.iter().skip(start);
-            others
-                .take_while(|other| other.setting.as_str().starts_with(list.as_str()))
-                .any(|other| other.setting != change.setting && other.setting.is_within(&list))
-        })
-    };
-    let told = changes.iter().filter(|change| !is_implied(change));
-    told.cloned().collect()
 }
 
 /// For content of which only this digest can be compared.

@@ -6,52 +6,77 @@ use serde_json::Value as Json;
 
 use crate::{
     json::{Nested, items},
+    model::Path,
+    redact,
     settings::{Entry, Settings},
 };
 
 /// A rule grants every combination of its groups, resources and names, which may be far more than its text suggests.
 const MOST_GRANTS: usize = 20_000;
 
-/// Such as `rules[jobs.batch].verbs`, or `rules[configmaps (leader)].verbs` for one object.
 pub(super) fn settings(rules: &Json) -> Option<Settings> {
-    let mut allowed: BTreeMap<String, BTreeSet<&str>> = BTreeMap::new();
+    let mut allowed: BTreeMap<Path, BTreeSet<&str>> = BTreeMap::new();
     let mut grants = 0;
     for rule in items(rules) {
-        let verbs = listed(rule, "verbs");
-        for resource in resources(rule) {
-            grants += verbs.len().max(1);
-            if grants > MOST_GRANTS {
-                return None;
-            }
-            allowed.entry(resource).or_default().extend(&verbs);
+        let [groups, resources, names, verbs] =
+            ["apiGroups", "resources", "resourceNames", "verbs"].map(|field| listed(rule, field));
+        let sizes = [&groups, &resources, &names, &verbs].map(|list| list.len().max(1));
+        grants = sizes
+            .into_iter()
+            .fold(1, usize::saturating_mul)
+            .saturating_add(grants);
+        if grants > MOST_GRANTS {
+            return None;
+        }
+        for setting in combinations(&groups, &resources, &names) {
+            allowed.entry(setting).or_default().extend(&verbs);
         }
     }
     let mut settings = Settings::default();
-    for (resource, verbs) in allowed {
+    for (setting, verbs) in allowed {
         let verbs = Vec::from_iter(verbs);
         let entry = Entry::public(&format!("[{}]", verbs.join(", "))).listing(verbs);
-        settings.insert(None, format!("rules[{resource}].verbs"), entry);
+        settings.insert(None, setting, entry);
     }
     Some(settings)
 }
 
-fn resources(rule: &Json) -> impl Iterator<Item = String> {
-    let kinds = listed(rule, "apiGroups").into_iter().flat_map(|group| {
-        let resources = listed(rule, "resources").into_iter();
-        resources.map(move |resource| match group {
-            "" => resource.to_owned(),
-            group => format!("{resource}.{group}"),
-        })
-    });
-    kinds.flat_map(|kind| match listed(rule, "resourceNames").as_slice() {
-        [] => vec![kind],
-        names => names
-            .iter()
-            .map(|name| format!("{kind} ({name})"))
-            .collect(),
-    })
+/// The settings of a Role whose verbs count for this one's resource too, itself among them.
+pub fn grants_covering(setting: &Path) -> Option<Vec<Path>> {
+    let inner = setting
+        .as_str()
+        .strip_prefix("rules[")?
+        .strip_suffix("].verbs")?;
+    let (kind, name) = inner.split_once(" (").unwrap_or((inner, ""));
+    let (resource, group) = kind.split_once('.').unwrap_or((kind, ""));
+    let names = ["", name.trim_end_matches(')')];
+    Some(combinations(&[group, "*"], &[resource, "*"], &names))
+}
+
+/// Such as `rules[jobs.batch].verbs`, or `rules[configmaps (leader)].verbs` for one object.
+fn combinations(groups: &[&str], resources: &[&str], names: &[&str]) -> Vec<Path> {
+    let names = if names.is_empty() { &[""] } else { names };
+    let mut settings = Vec::new();
+    for group in groups {
+        let dot = if group.is_empty() { "" } else { "." };
+        for resource in resources {
+            settings.extend(names.iter().map(|name| match *name {
+                "" => format!("rules[{resource}{dot}{group}].verbs").into(),
+                name => format!("rules[{resource}{dot}{group} ({name})].verbs").into(),
+            }));
+        }
+    }
+    settings
 }
 
 fn listed<'a>(rule: &'a Json, field: &str) -> Vec<&'a str> {
-    items(rule.at(&[field])).filter_map(Json::as_str).collect()
+    let screened = |text| {
+        if redact::holds_secret(text) {
+            redact::REDACTED
+        } else {
+            text
+        }
+    };
+    let texts = items(rule.at(&[field])).filter_map(Json::as_str);
+    texts.map(screened).collect()
 }

@@ -12,7 +12,7 @@ fn kind(name: &str) -> Kind {
 
 fn changes(kind: Kind, before: &Json, after: &Json) -> Vec<String> {
     let [before, after] = [before, after].map(|content| settings(kind, content.clone()).unwrap());
-    let changes = without_implied_order(&before.changes_to(&after));
+    let changes = before.changes_to(&after);
     changes.iter().map(ToString::to_string).collect()
 }
 
@@ -24,12 +24,13 @@ fn what_the_server_fills_in_is_no_change() {
     for (name, typed, stored) in [
         (
             "service",
-            json!({"ports": [{"port": 80}]}),
-            json!({"ports": [{"port": 80, "targetPort": 80, "protocol": "TCP"}]}),
+            json!({"ports": [{"port": 80, "nodePort": 0}], "externalIPs": [], "sessionAffinity": "ClientIP"}),
+            json!({"ports": [{"port": 80, "targetPort": 80, "protocol": "TCP"}], "sessionAffinity": "ClientIP",
+                "sessionAffinityConfig": {"clientIP": {"timeoutSeconds": 10800}}}),
         ),
         (
             "netpol",
-            json!({"podSelector": {}, "ingress": [], "egress": [{}]}),
+            json!({"ingress": [], "egress": [{"to": []}]}),
             json!({"podSelector": {}, "egress": [{}], "policyTypes": ["Ingress", "Egress"]}),
         ),
         (
@@ -84,6 +85,13 @@ fn a_role_changes_only_in_what_it_allows() {
     ];
     assert_eq!(changes(kind("role"), &before, &after), expected);
 
+    let token = format!("ghp_{}", "aB3d".repeat(9));
+    let named = json!({"rules": [{"apiGroups": [""], "resources": ["secrets"], "resourceNames": [token], "verbs": ["get"]}]});
+    assert_eq!(
+        changes(kind("role"), &json!({}), &named),
+        ["rules[secrets (redacted)].verbs gains get"]
+    );
+
     let many: Vec<_> = (0..200).map(|number| number.to_string()).collect();
     let vast = json!({"rules": [{"apiGroups": many, "resources": many, "resourceNames": many}]});
     assert!(settings(kind("role"), vast).is_none());
@@ -101,7 +109,10 @@ fn a_new_host_leaves_the_others_their_names() {
             &ingress(&["a", "b"]),
             &ingress(&["new", "a", "b"])
         ),
-        ["spec.rules[new].host (unset) -> new"]
+        [
+            "spec.rules[new].host (unset) -> new",
+            "spec.rules[order] a, b -> new, a, b"
+        ]
     );
 }
 
@@ -133,6 +144,8 @@ fn a_secret_is_known_by_the_key_above_it_as_in_a_file() {
         "secrets": {"smtp": "p4SsAAw9X"},
         "passwords": ["first-hunter2", "second-hunter2"],
         "args": ["--password", "hunter2-x9"],
+        "apiKeys": [{"key": "hunter2a1"}, {"key": "hunter2a2"}],
+        "job": {"command": ["redis-cli"], "args": ["-a", "hunter2l1"]},
         "пароль": "hunter2-x9",
         "conditions": r#"[{"field":"http-header","httpHeaderConfig":{"httpHeaderName":"X-Api-Key","values":["OldPwMMM111"]}}]"#,
         "tls": {"secretName": "shop-tls"},
@@ -141,7 +154,18 @@ fn a_secret_is_known_by_the_key_above_it_as_in_a_file() {
     let read = settings(widget(), content.clone()).unwrap();
     let kept = read.iter().filter(|(_, entry)| !entry.is_secret());
     let kept: Vec<_> = kept.map(|(key, _)| key.setting.as_str()).collect();
-    assert_eq!(kept, ["spec.credentials.region", "spec.tls.secretName"]);
+    assert_eq!(
+        kept,
+        [
+            "spec.credentials.region",
+            "spec.job.command",
+            "spec.tls.secretName"
+        ]
+    );
+    assert!(
+        read.iter()
+            .all(|(key, _)| !key.setting.as_str().contains("hunter2"))
+    );
     assert_eq!(undo_patch(&content, &json!({"spec": {}})), None);
 }
 

@@ -1,13 +1,14 @@
 //! A change is judged by those who depend on it too.
 
-use serde_json::{Value as Json, json};
+mod objects;
+
+use serde_json::json;
 
 use super::model::{Cluster, Fate, Faults, SOAK};
 use crate::{
     api::{ConcernPhase, Doubt, Kind, Record, Target, Verdict},
     commands::incident::{Incident, investigate},
     history::prose::Corpus,
-    json::Nested,
     judge::consumers,
     neighbours::Neighbours,
     recorder::notices::{self, Occasion},
@@ -597,88 +598,6 @@ fn new_labels_that_leave_the_service_behind_are_still_a_suspect() {
     assert_eq!(cluster.phases(), [ConcernPhase::Open]);
 }
 
-fn edited_by(manager: &str, selector: &str) -> Json {
-    let mut edited = service("db");
-    edited["spec"]["selector"]["app"] = selector.into();
-    edited["metadata"]["managedFields"] = json!([{"manager": manager}]);
-    edited
-}
-
-#[test]
-fn an_edit_of_a_service_is_a_suspect_with_its_undo_and_its_failure_only_warns() {
-    let mut cluster = running([caller("api")]);
-    let (typo, target) = (
-        edited_by("kubectl-patch", "bd"),
-        Target::new(Kind::Service, "prod", "db"),
-    );
-    let incident = cluster
-        .write_other(&typo, 10)
-        .crashing(&["api"], 200)
-        .incident("api");
-    assert_eq!(
-        incident.suspects[0].record.title(),
-        "spec.selector.app db -> bd"
-    );
-    let undo =
-        r#"kubectl -n prod patch service/db --type=merge -p '{"spec":{"selector":{"app":"db"}}}'"#;
-    assert_eq!(incident.suspects[0].undo.as_deref(), Some(undo));
-
-    cluster
-        .ask_of_other(&service("db"))
-        .is(Verdict::Proceed, "undoes the latest change");
-    cluster
-        .write_other(&service("db"), 10)
-        .crashing(&[], SOAK + 60);
-    cluster.outcomes(&target, "Failed/BrokeDependent Succeeded");
-    cluster
-        .ask_of_other(&typo)
-        .is(Verdict::Canary, "only a person's report holds");
-
-    let mut reported = cluster.nth(&target, 0).clone();
-    reported.spec.outcome.symptom = Some(crate::api::Symptom::Reported);
-    cluster.world.history.insert(reported);
-    cluster
-        .ask_of_other(&typo)
-        .is(Verdict::Hold, "failed before");
-}
-
-#[test]
-fn a_later_edit_withholds_the_undo_only_if_it_would_go_too() {
-    for (field, has_undo) in [
-        (["spec", "type"].as_slice(), true),
-        (&["spec", "selector", "app"], false),
-    ] {
-        let mut cluster = running([caller("api")]);
-        let mut edited = edited_by("kubectl-patch", "bd");
-        cluster.write_other(&edited, 10).crashing(&["api"], 200);
-        edited.put(field, "NodePort");
-        let incident = cluster.write_other(&edited, 10).incident("api");
-        let suspect = &incident.suspects[0];
-        assert_eq!(suspect.record.title(), "spec.selector.app db -> bd");
-        assert_eq!(suspect.undo.is_some(), has_undo, "{field:?}");
-    }
-}
-
-#[test]
-fn an_autoscaler_and_a_note_are_less_likely_than_a_change_before_them() {
-    let autoscaler = |most: u32| {
-        let spec =
-            json!({"scaleTargetRef": {"kind": "Deployment", "name": "api"}, "maxReplicas": most});
-        json!({"apiVersion": "autoscaling/v2", "kind": "HorizontalPodAutoscaler", "metadata": {"name": "api", "namespace": "prod"}, "spec": spec})
-    };
-    let mut noted = edited_by("kubectl-annotate", "db");
-    noted["metadata"]["annotations"] = json!({"owner": "storage"});
-    let mut cluster = running([caller("api")]);
-    cluster.list_other(&autoscaler(3)).apply(db("strict"), 90);
-    cluster
-        .write_other(&autoscaler(4), 5)
-        .write_other(&noted, 20);
-    let incident = cluster.crashing(&["api"], 200).incident("api");
-    assert_eq!(incident.suspects[0].record.target(), deploy("db"));
-    assert!(incident.next_step.starts_with("The likeliest cause"));
-    assert_eq!(cluster.phases(), [ConcernPhase::Open]);
-}
-
 #[test]
 fn a_cause_whose_record_cannot_be_read_is_still_named() {
     let mut cluster = running([caller("api")]);
@@ -688,70 +607,4 @@ fn a_cause_whose_record_cannot_be_read_is_still_named() {
     let next_step = cluster.incident("api").next_step;
     let start = format!("It began to fail after {cause}, a change to deploy/db, whose record");
     assert!(next_step.starts_with(&start), "{next_step}");
-}
-
-#[test]
-fn a_deletion_is_recorded_and_to_make_it_again_undoes_that() {
-    let mut cluster = running([caller("api")]);
-    let target = Target::new(Kind::Service, "prod", "db");
-    let incident = cluster
-        .delete_other(&target, 10)
-        .crashing(&["api"], 200)
-        .incident("api");
-    assert_eq!(incident.suspects[0].record.title(), "deleted");
-    cluster.write_other(&service("db"), 10).crashing(&[], 120);
-    cluster.outcomes(&target, "Failed/BrokeDependent Pending");
-}
-
-#[test]
-fn only_a_creation_that_restricts_running_workloads_is_recorded() {
-    let policy = |name: &str, app: &str| {
-        json!({"apiVersion": "networking.k8s.io/v1", "kind": "NetworkPolicy", "metadata": {"name": name, "namespace": "prod"},
-            "spec": {"podSelector": {"matchLabels": {"app": app}}, "policyTypes": ["Ingress"]}})
-    };
-    let mut cluster = running([caller("api")]);
-    let before = cluster.world.history.len();
-    cluster
-        .write_other(&service("api"), 20)
-        .write_other(&policy("idle", "none"), 20);
-    assert_eq!(cluster.world.history.len(), before);
-    let incident = cluster
-        .write_other(&policy("closed", "db"), 20)
-        .crashing(&["api"], 200)
-        .incident("api");
-    assert!(
-        incident
-            .next_step
-            .ends_with("kubectl -n prod delete networkpolicy/closed")
-    );
-}
-
-#[test]
-fn rewrites_by_a_controller_are_no_change_and_a_persons_edit_among_them_is() {
-    let target = Target::new(Kind::Service, "prod", "db");
-    for (manager, seconds, most) in [
-        ("elector", 1, 0),
-        ("kubectl-patch", 1, 0),
-        ("elector", 60, 10),
-    ] {
-        let mut cluster = running([]);
-        for turn in 0..40 {
-            cluster.write_other(&edited_by(manager, &format!("db-{turn}")), seconds);
-        }
-        assert_eq!(
-            cluster.wait(60).world.history.timeline(&target).len(),
-            most,
-            "{manager}"
-        );
-    }
-    let mut cluster = running([]);
-    for turn in 0..40 {
-        let manager = if turn == 20 {
-            "argocd-controller"
-        } else {
-            "elector"
-        };
-        cluster.write_other(&edited_by(manager, &format!("db-{turn}")), 1);
-    }
-    assert_eq!(cluster.wait(60).world.history.timeline(&target).len(), 1);
 }
