@@ -336,19 +336,6 @@ fn an_edit_that_an_operator_passes_on_comes_before_the_change_that_it_made() {
 }
 
 #[test]
-fn an_object_that_was_replaced_has_no_patch_to_undo_that() {
-    let mut cluster = running([caller("api")]);
-    let mut replacement = edited_by("kubectl", "bd");
-    replacement["metadata"]["uid"] = "another".into();
-    cluster
-        .write_other(&replacement, 10)
-        .crashing(&["api"], 200);
-    let incident = cluster.incident("api");
-    assert_eq!(incident.suspects[0].undo, None);
-    assert!(incident.next_step.contains("apply the earlier manifest"));
-}
-
-#[test]
 fn a_rollback_that_does_harm_is_never_held() {
     let mut cluster = running([caller("api")]);
     cluster.soak(db("strict"));

@@ -228,3 +228,16 @@ fn rewrites_by_a_controller_are_no_change_and_a_persons_edit_among_them_is() {
     }
     assert_eq!(cluster.wait(60).world.history.timeline(&target).len(), 1);
 }
+
+#[test]
+fn an_object_that_was_replaced_has_no_patch_to_undo_that() {
+    let mut cluster = running([caller("api")]);
+    let mut replacement = edited_by("kubectl", "bd");
+    replacement["metadata"]["uid"] = "another".into();
+    cluster
+        .write_other(&replacement, 10)
+        .crashing(&["api"], 200);
+    let incident = cluster.incident("api");
+    assert_eq!(incident.suspects[0].undo, None);
+    assert!(incident.next_step.contains("apply the earlier manifest"));
+}
