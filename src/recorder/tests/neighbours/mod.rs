@@ -478,7 +478,11 @@ fn a_caller_that_only_loses_its_readiness_counts_and_is_told_from_one_that_crash
             ..Faults::default()
         };
         cluster.own_faults.insert(deploy("api"), faults);
-        cluster.wait(120).apply(db("good"), 30).crashing(&[], 120);
+        // Each wait ends in a look, so the pod is also seen between its crashes.
+        for _ in 0..24 {
+            cluster.wait(5);
+        }
+        cluster.apply(db("good"), 30).crashing(&[], 120);
         cluster.outcomes(&deploy("api"), outcomes);
         let told = cluster.nth(&deploy("db"), 1).spec.concerns[0].sentence("prod");
         assert!(
