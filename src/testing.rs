@@ -35,12 +35,41 @@ impl Dice {
         usize::from(self.0.bytes()[0]) % limit
     }
 
+    /// From 0 up to 1.
+    pub fn fraction(&mut self) -> f64 {
+        self.0 = Digest::of([self.0.bytes()]);
+        let [bytes @ .., _, _, _, _] = self.0.bytes();
+        f64::from(u32::from_be_bytes(bytes)) / (f64::from(u32::MAX) + 1.0)
+    }
+
     pub fn one_in(&mut self, chances: usize) -> bool {
         self.below(chances) == 0
     }
 
     pub fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
         choices[self.below(choices.len())]
+    }
+}
+
+/// So many of so many.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Share {
+    pub hits: usize,
+    pub all: usize,
+}
+
+impl Share {
+    pub fn count(&mut self, is_hit: bool) {
+        self.hits += usize::from(is_hit);
+        self.all += 1;
+    }
+
+    pub fn is_at_least(self, percent: usize) -> bool {
+        self.all > 0 && self.hits * 100 >= self.all * percent
+    }
+
+    pub fn is_at_most(self, percent: usize) -> bool {
+        self.all > 0 && self.hits * 100 <= self.all * percent
     }
 }
 

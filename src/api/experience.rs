@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Affects, AssessmentSummary, Blame, Change, Circumstance, Cleared, Concern, Decision,
-    ExperienceStatus, Fix, Harm, Origin, Outcome, Rollback, Rollout, TargetRef, Text, Usage,
-    is_false,
+    ExperienceStatus, Fix, Harm, LogSummary, Origin, Outcome, Rollback, Rollout, TargetRef, Text,
+    Usage, is_false,
 };
 
 /// One change, and what came of it.
@@ -58,7 +58,7 @@ pub struct ExperienceSpec {
         "message": "only a Failed outcome has a symptom",
     }]))]
     pub outcome: Outcome,
-    /// The workloads that failed soon after this change, and depend on what it changed.
+    /// Harm that left its own pods healthy: dependents that failed soon after it, and new errors in its log.
     #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
     #[schemars(length(max = 20))]
     pub concerns: Box<[Concern]>,
@@ -128,6 +128,8 @@ pub struct ExperienceSpec {
     /// What each container needed while it was healthy.
     #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
     pub usage: Box<[Usage]>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub log: Option<Box<LogSummary>>,
     /// Who made the change.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub changed_by: Option<Text>,
@@ -154,10 +156,10 @@ impl ExperienceSpec {
             .is_some_and(|rollout| rollout.after.is_read_as_today())
     }
 
-    /// The log lines of its own failure, or else of a dependent's.
+    /// The log lines of its own failure, or else of a concern.
     pub fn last_words(&self) -> &[Text] {
-        let of_dependents = self.concerns.iter().map(|concern| &concern.logs);
-        let mut all = [&self.outcome.logs].into_iter().chain(of_dependents);
+        let of_concerns = self.concerns.iter().map(|concern| &concern.logs);
+        let mut all = [&self.outcome.logs].into_iter().chain(of_concerns);
         all.find(|logs| !logs.is_empty()).map_or(&[], |logs| logs)
     }
 

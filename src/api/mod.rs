@@ -9,6 +9,7 @@ mod fingerprint;
 mod foresight;
 mod kind;
 mod learnt;
+mod log;
 pub mod names;
 mod neighbours;
 mod origin;
@@ -30,6 +31,7 @@ pub use fingerprint::{
 pub use foresight::{Foreseen, Usage};
 pub use kind::Kind;
 pub use learnt::{Blame, Cleared, Effect, Fix};
+pub use log::{ContainerLog, LogCounts, LogFinding, LogPattern, LogSummary, NewErrors};
 pub use neighbours::{
     Affected, Affects, Circumstance, Concern, ConcernPhase, Harm, PossibleCause, RecordRef,
     Suspicion, Tie, Was,

@@ -4,13 +4,13 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Digest, Symptom, Target, Text, is_false};
+use super::{Digest, NewErrors, Symptom, Target, Text, is_false};
 
-/// Harm that was seen beside a change, and not in its own pods.
+/// Harm that was seen beside a change, while its own pods were healthy.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Concern {
-    /// The workload that failed.
+    /// The workload that failed. With new errors, that is the changed workload itself.
     pub dependent: Target,
     /// The record of that failure, in the dependent's namespace.
     pub record: Text,
@@ -30,7 +30,9 @@ pub struct Concern {
     /// Nothing shows that the workload depends on the changed object. Its address may be in a Secret.
     #[serde(default, skip_serializing_if = "is_false")]
     pub inferred: bool,
-    /// The lines that say why the dependent died, if it is in the same namespace.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub errors: Option<Box<NewErrors>>,
+    /// The commonest new errors, or the lines that say why the dependent died if it is in the same namespace.
     #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
     #[schemars(length(max = 10))]
     pub logs: Box<[Text]>,
@@ -50,20 +52,32 @@ pub enum ConcernPhase {
 impl Concern {
     /// As in "deploy/api crash-looped after it, and recovered when it was undone", for a reader in `namespace`.
     pub fn sentence(&self, namespace: &str) -> String {
-        let ending = match (self.phase, &self.fix) {
+        let (harm, ended) = if let Some(errors) = &self.errors {
+            (errors.sentence(), "fell again")
+        } else {
+            let dependent = self.dependent.as_seen_from(namespace);
+            let symptom = self.symptom.past_tense_after_running();
+            (format!("{dependent} {symptom} after it"), "recovered")
+        };
+        match (self.phase, &self.fix) {
             (_, Some(fix)) => format!(
-                ", and recovered after a change to {} ({})",
+                "{harm}, and {ended} after a change to {} ({})",
                 fix.target.as_seen_from(namespace),
                 fix.record
             ),
             (ConcernPhase::Confirmed | ConcernPhase::Unconfirmed, None) => {
-                ", and recovered when it was undone".into()
+                format!("{harm}, and {ended} when it was undone")
             }
-            _ => String::new(),
-        };
-        let dependent = self.dependent.as_seen_from(namespace);
-        let harm = self.symptom.past_tense_after_running();
-        format!("{dependent} {harm} after it{ending}")
+            _ => harm,
+        }
+    }
+
+    /// The symptom of the change, once the concern is confirmed.
+    pub fn as_symptom(&self) -> Symptom {
+        match self.errors {
+            Some(_) => Symptom::Degraded,
+            None => Symptom::BrokeDependent,
+        }
     }
 }
 

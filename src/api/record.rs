@@ -9,8 +9,8 @@ use serde::Serialize;
 
 use super::{
     Change, ConcernPhase, DeploymentExperience, Digest, ExperienceSpec, ExperienceStatus,
-    MovedChecksum, Origin, OutcomeResult, RecordRef, Rollout, Source, Symptom, Target, Text,
-    Trigger,
+    MovedChecksum, NewErrors, Origin, OutcomeResult, RecordRef, Rollout, Source, Symptom, Target,
+    Text, Trigger,
 };
 
 /// A `DeploymentExperience` without the metadata that no verdict depends on.
@@ -88,8 +88,16 @@ impl Record {
         }
     }
 
-    /// Whether it is a success for which only pods vouch, since Prometheus was not asked.
-    pub fn is_unmeasured(&self) -> bool {
+    /// What was looked at beside its pods, and what was not, in sentences.
+    pub fn coverage(&self) -> impl Iterator<Item = &'static str> {
+        let log = self.spec.log.as_ref().map(|log| log.finding.sentence());
+        let metrics = self.is_unmeasured();
+        log.into_iter()
+            .chain(metrics.then_some("Its metrics were not looked at."))
+    }
+
+    /// Whether it is a success about which Prometheus was not asked.
+    fn is_unmeasured(&self) -> bool {
         self.result() == OutcomeResult::Succeeded
             && self.spec.source == Source::Observed
             && self.spec.target_ref.kind.is_workload()
@@ -144,9 +152,21 @@ impl Record {
         self.symptom().is_some_and(Symptom::is_from_pods)
     }
 
-    /// Whether pods failed with the change: its own, or a dependent's.
+    /// Whether it is a failure because an undo confirmed its concern. Its own pods were healthy all along.
+    pub fn has_failed_by_concern(&self) -> bool {
+        let mut concerns = self.spec.concerns.iter();
+        match self.symptom() {
+            Some(Symptom::BrokeDependent) => true,
+            Some(Symptom::Degraded) => concerns.any(|concern| {
+                concern.errors.is_some() && concern.phase == ConcernPhase::Confirmed
+            }),
+            _ => false,
+        }
+    }
+
+    /// Whether a program was seen to go wrong with the change: its pods or a dependent's failed, or it logged errors.
     pub fn has_broken_pods(&self) -> bool {
-        self.has_failed_pods() || self.symptom() == Some(Symptom::BrokeDependent)
+        self.has_failed_pods() || self.has_failed_by_concern()
     }
 
     /// Whether pods have been healthy with the change, for its soak or for less.
@@ -157,10 +177,17 @@ impl Record {
                 .is_some_and(|rollout| rollout.has_reached_pods)
     }
 
-    /// Whether a dependent that failed after the change is failing still.
+    /// Whether harm that began after the change is going on still.
     pub fn has_open_concern(&self) -> bool {
         let mut concerns = self.spec.concerns.iter();
         concerns.any(|concern| concern.phase == ConcernPhase::Open)
+    }
+
+    /// The new errors in its log, unless they have been seen to end.
+    pub fn open_errors(&self) -> Option<&NewErrors> {
+        let concerns = self.spec.concerns.iter();
+        let mut open = concerns.filter(|concern| concern.phase == ConcernPhase::Open);
+        open.find_map(|concern| concern.errors.as_deref())
     }
 
     /// The changes to other objects that may have made its workload fail, likeliest first.
@@ -227,6 +254,11 @@ impl Record {
             OutcomeResult::Failed if self.spec.harm.is_some() => self
                 .symptom()
                 .map_or("failed", Symptom::past_tense_after_running),
+            OutcomeResult::Failed
+                if self.symptom() == Some(Symptom::Degraded) && self.has_failed_by_concern() =>
+            {
+                "logged new errors"
+            }
             OutcomeResult::Failed => self.symptom().map_or("failed", Symptom::past_tense),
             OutcomeResult::Succeeded if !self.spec.concerns.is_empty() => "raised a concern",
             OutcomeResult::Succeeded => "ran well",

@@ -72,8 +72,8 @@ pub fn invalidates_good_state(failure: &Record, success: &Record, position: Posi
         None => false,
         // Healthy pods cannot disprove what a person saw, so it does not matter which came first.
         Some(Symptom::Reported) => position.is_reached(),
-        // Nor do they say anything of its dependents, which a later change may have left just as broken.
-        Some(Symptom::BrokeDependent) => position == Position::At,
+        // Nor do they say anything of a concern's harm, which a later change may have left as it was.
+        Some(_) if failure.has_failed_by_concern() => position == Position::At,
         Some(symptom) => {
             let is_later = failure.spec.changed_at > success.spec.changed_at;
             let is_certain = !symptom.is_full_cluster() && failure.spec.outcome.doubt.is_none();

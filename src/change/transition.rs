@@ -61,6 +61,11 @@ pub enum Intent {
 }
 
 impl Transition {
+    /// The state before, if there is one, and the state after.
+    pub fn states(&self) -> Vec<Arc<State>> {
+        self.before.iter().chain([&self.after]).cloned().collect()
+    }
+
     pub fn new(target: Target, meta: &Meta, before: Option<Arc<State>>, after: Arc<State>) -> Self {
         Self {
             identity: Identity::new(&target, meta, &after),

@@ -245,12 +245,7 @@ fn tell(page: &mut Page, title: &str, record: &Record) {
         )],
     );
     page.lines("notes", notes(record));
-    page.lines(
-        "notes",
-        record
-            .is_unmeasured()
-            .then_some("Its metrics were not looked at."),
-    );
+    page.lines("notes", record.coverage());
 }
 
 fn trail_text(trail: &Trail) -> String {

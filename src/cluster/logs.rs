@@ -1,6 +1,6 @@
 //! Reads what a failed container last said, within bounds of size and time.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use futures::AsyncBufReadExt;
 use k8s_openapi::api::core::v1::{ContainerStatus, Event, Pod};
@@ -12,7 +12,7 @@ use tokio::time::{Instant, timeout_at};
 
 use crate::{
     api::{Symptom, Text},
-    change::GivenSecrets,
+    change::{GivenSecrets, State},
     outcome::{LogTail, last_words},
     recorder::LogSource,
 };
@@ -39,19 +39,21 @@ pub async fn read(client: &Client, namespace: &str, source: &LogSource) -> Box<[
     let probe = probe.ok().flatten();
     let (pod, output) = found.unwrap_or_default();
     let states = source.states.clone();
-    let choose = move || {
-        let mut secrets = GivenSecrets::default();
-        for state in &states {
-            secrets.add_state(state);
-        }
-        // A mutating webhook may have given the pod more than its template has.
-        secrets.add_pod(&serde_json::json!(pod));
-        last_words(probe.as_deref(), &output, &secrets)
-    };
+    let choose = move || last_words(probe.as_deref(), &output, &given_secrets(&states, &pod));
     // Large ConfigMaps take a while to read, and these threads also answer reviews.
     tokio::task::spawn_blocking(choose)
         .await
         .unwrap_or_default()
+}
+
+pub(super) fn given_secrets(states: &[Arc<State>], pod: &Pod) -> GivenSecrets {
+    let mut secrets = GivenSecrets::default();
+    for state in states {
+        secrets.add_state(state);
+    }
+    // A mutating webhook may have given the pod more than its template has.
+    secrets.add_pod(&serde_json::json!(pod));
+    secrets
 }
 
 /// The container's termination message, or else the end of its log.

@@ -21,6 +21,7 @@ pub struct Metrics {
     watch_up: Family<Labels<1>, Gauge>,
     watch_errors: Family<Labels<1>, Counter>,
     unreadable: Family<Labels<1>, Counter>,
+    log_reads: Family<[(&'static str, &'static str); 1], Counter>,
     pub review_seconds: Histogram,
     pub unjudged: Counter,
     pub overrides: Counter,
@@ -83,6 +84,11 @@ impl Metrics {
                 to,
                 "unreadable_objects",
                 "Objects ignored because they could not be read",
+            ),
+            log_reads: add(
+                to,
+                "log_reads",
+                "Reads of a healthy container's log, by whether they were read, failed or were skipped at the cap",
             ),
             failed_writes: add(
                 to,
@@ -159,6 +165,10 @@ impl Metrics {
                 ("symptom", symptom),
             ])
             .inc();
+    }
+
+    pub fn count_log_read(&self, result: &'static str) {
+        self.log_reads.get_or_create(&[("result", result)]).inc();
     }
 
     pub fn watch(&self, kind: &str) -> WatchHealth {

@@ -13,6 +13,7 @@ pub mod chores;
 pub mod config_maps;
 pub mod copies;
 pub mod events;
+pub mod excerpts;
 #[cfg(test)]
 pub mod fake;
 

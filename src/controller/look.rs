@@ -9,7 +9,10 @@ use crate::{
     cluster::{logs, pods::Pods, records::WriteError, restore},
     history::Write,
     outcome::signal::Measurement,
-    recorder::{Driver, Input, Live, LogSource, Output, Question, Recorder, Sample, Undo},
+    recorder::{
+        Driver, Input, Live, LogAnswer, LogRequest, LogSource, Output, Question, Recorder, Sample,
+        Undo,
+    },
 };
 
 pub struct Look<'a> {
@@ -19,6 +22,7 @@ pub struct Look<'a> {
     pub pods: &'a Pods,
     pub samples: Option<&'a Arc<Vec<Sample>>>,
     pub measured: Option<&'a Arc<(Text, Measurement)>>,
+    pub logged: Option<&'a Arc<LogAnswer>>,
 }
 
 impl Driver for Look<'_> {
@@ -49,6 +53,11 @@ impl Driver for Look<'_> {
         }
     }
 
+    fn sample_logs(&mut self, request: LogRequest) {
+        let reader = self.controller.logs.clone();
+        reader.ask(self.target.clone(), request);
+    }
+
     async fn commit(&mut self, writes: &[Write]) -> Result<(), WriteError> {
         let workload = &self.live.snapshot.workload;
         self.controller
@@ -58,6 +67,8 @@ impl Driver for Look<'_> {
 
     fn acknowledge(&mut self) {
         self.pods.samples.acknowledge(self.target, self.samples);
+        let logs = &self.controller.logs;
+        logs.answers.acknowledge(self.target, self.logged);
         if let Some(signals) = &self.controller.signals {
             signals.answers.acknowledge(self.target, self.measured);
         }
@@ -67,12 +78,9 @@ impl Driver for Look<'_> {
         self.controller.cluster.requests.enqueue(other);
     }
 
-    async fn read_logs(&mut self, source: &LogSource) -> Option<Box<[Text]>> {
-        if !self.controller.config.reads_logs {
-            return None;
-        }
+    async fn read_logs(&mut self, source: &LogSource) -> Box<[Text]> {
         let client = &self.controller.cluster.client;
-        Some(logs::read(client, &self.target.namespace, source).await)
+        logs::read(client, &self.target.namespace, source).await
     }
 
     async fn roll_back(&mut self, undo: &Undo) -> Result<(), WriteError> {

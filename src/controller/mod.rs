@@ -6,6 +6,7 @@
 pub mod alerts;
 mod commit;
 pub mod fleet;
+mod log_reader;
 mod look;
 mod marks;
 mod notes;
@@ -25,7 +26,10 @@ use jiff::Timestamp;
 use parking_lot::{Mutex, RwLock};
 use tokio::sync::{mpsc, watch};
 
-use self::queue::{Queue, time_until};
+use self::{
+    log_reader::LogReader,
+    queue::{Queue, time_until},
+};
 use crate::{
     Map,
     api::{OutcomeResult, Target, Text},
@@ -61,6 +65,7 @@ pub struct Controller {
     pods: RwLock<Option<Arc<Pods>>>,
     recorder: Mutex<Recorder>,
     signals: Option<Arc<signals::Signals>>,
+    logs: Arc<LogReader>,
     /// For each object with a recent risky change, the record whose Event has been written.
     announced: Mutex<Map<Target, Text>>,
 }
@@ -75,8 +80,10 @@ impl Controller {
         let mut recorder = Recorder::new(config.timing, started);
         recorder.may_roll_back = config.rolls_back;
         recorder.has_metrics = signals.is_some();
+        recorder.reads_logs = config.reads_logs;
         let recorder = Mutex::new(recorder);
         Self {
+            logs: LogReader::new(cluster.clone()),
             cluster,
             config,
             pods: RwLock::default(),

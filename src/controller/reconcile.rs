@@ -101,6 +101,7 @@ impl Controller {
             .signals
             .as_ref()
             .and_then(|signals| signals.answers.peek(target));
+        let logged = self.logs.answers.peek(target);
         let live = Live {
             snapshot,
             transition,
@@ -108,6 +109,7 @@ impl Controller {
             refusals: &refusals,
             samples: samples.as_deref().map_or(&[], Vec::as_slice),
             measured: measured.as_deref(),
+            logged: logged.as_deref(),
             earlier: None,
             is_at_record_cap: self.cluster.cache.is_full(),
         };
@@ -118,6 +120,7 @@ impl Controller {
             pods,
             samples: samples.as_ref(),
             measured: measured.as_ref(),
+            logged: logged.as_ref(),
         };
         recorder::reconcile(&mut look, live).await
     }
@@ -130,6 +133,7 @@ impl Controller {
         if let Some(signals) = &self.signals {
             signals.answers.forget(target);
         }
+        self.logs.answers.forget(target);
         let mut output = self.step(
             target,
             Input::Deleted(self.cluster.cache.deleted_at(target)),

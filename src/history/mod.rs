@@ -188,7 +188,7 @@ impl History {
         blame::last_good(self.timeline(target).iter().rev())
     }
 
-    /// The state that a person's rollback goes to. It passes over the latest change while a dependent is failing after it.
+    /// The state that a person's rollback goes to. It passes over the latest change while its concern is open.
     pub fn way_back(&self, target: &Target) -> Option<&Arc<Record>> {
         let latest = self.changes(target).next();
         let Some(suspect) = latest.filter(|latest| latest.has_open_concern()) else {

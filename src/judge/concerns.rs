@@ -65,7 +65,7 @@ pub fn dependents_have_changed(case: Case<'_>, repeat: &Comparison<'_>) -> Optio
     }
     let concerns = failure.spec.concerns.iter();
     let broken: Vec<_> = concerns
-        .filter(|concern| concern.phase == ConcernPhase::Confirmed)
+        .filter(|concern| concern.phase == ConcernPhase::Confirmed && concern.errors.is_none())
         .collect();
     let first = broken.first()?.dependent.as_seen_from(&failure.namespace);
     let have_changed = broken

@@ -97,12 +97,10 @@ fn undoes_to_soaked_state(case: Case<'_>) -> bool {
             record.symptom() == Some(Symptom::Reported) && record.spec.cleared.is_none();
         was_rolled_back || is_reported
     };
-    // A state soaks whatever a person or a dependent sees, so one that came after such a failure may have it too.
+    // A state soaks whatever a person, a dependent or its log shows, so one that came after such a failure may have it too.
     let was_its_undo = |record: &Arc<Record>| {
         latest.reverses.contains(&record.name)
-            && record.symptom().is_some_and(|symptom| {
-                matches!(symptom, Symptom::Reported | Symptom::BrokeDependent)
-            })
+            && (record.symptom() == Some(Symptom::Reported) || record.has_failed_by_concern())
     };
     if case.rollouts().any(was_its_undo) {
         return false;

@@ -2,7 +2,7 @@
 
 use super::{Assessment, Finding, Rule, restore::rolling_back};
 use crate::{
-    api::{Kind, Record, Symptom},
+    api::{Concern, Kind, Record, Symptom},
     history::History,
     objects::{WorkloadKind, workload::Replacement},
     text::shell_word,
@@ -35,11 +35,7 @@ pub fn canary(assessment: &Assessment) -> String {
         return format!("{start}, and watch restarts, readiness and errors before going on.");
     };
     let outcome = &failure.spec.outcome;
-    let concern = failure
-        .spec
-        .concerns
-        .first()
-        .map(|_| Symptom::BrokeDependent);
+    let concern = failure.spec.concerns.first().map(Concern::as_symptom);
     let sign = sign_of(failure.symptom().or(concern));
     let mut sentences = vec![format!("{start}, and watch for {sign}.")];
     if !failure.has_failed_pods()

@@ -54,6 +54,7 @@ pub fn concern_for(
         phase,
         fix,
         inferred: suspicion == Suspicion::Inferred,
+        errors: None,
         logs: if is_near {
             logs.clone()
         } else {

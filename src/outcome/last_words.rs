@@ -213,7 +213,7 @@ fn weight(line: &str) -> Weight {
 }
 
 /// As in `ValueError: ...`, `Error [ERR_X]: ...` and `java.net.ConnectException: ...`.
-fn is_thrown(line: &str) -> bool {
+pub(super) fn is_thrown(line: &str) -> bool {
     let (first, _) = text::split_before(line, |c| c == ':' || c == ' ');
     first.ends_with("Error")
         || first.ends_with("Exception")

@@ -14,6 +14,7 @@ mod container;
 mod health;
 mod jobs;
 mod last_words;
+pub mod log;
 mod log_tail;
 mod observation;
 mod pod;
@@ -67,8 +68,8 @@ pub enum Evidence<'a> {
         after: SignedDuration,
         doubt: Option<Doubt>,
     },
-    /// Its undo alone ended this harm to a dependent. With `None`, there is no such harm after all.
-    BrokeDependent(Option<&'a Concern>),
+    /// Its undo alone ended this harm. With `None`, there is no such harm after all.
+    Confirmed(Option<&'a Concern>),
     /// A person says that it failed.
     Reported,
     /// A person says that it ran well, or something else does that stands in for its pods.
@@ -153,12 +154,8 @@ fn weigh(record: &Record, evidence: Evidence<'_>, now: Timestamp) -> Conclusion 
             doubt,
             ..failure(Symptom::Alerted, now)
         },
-        (Evidence::BrokeDependent(Some(concern)), RolledBack) => {
-            broke_dependent(record, concern, now)
-        }
-        (Evidence::BrokeDependent(None), Failed)
-            if known.symptom == Some(Symptom::BrokeDependent) =>
-        {
+        (Evidence::Confirmed(Some(concern)), RolledBack) => by_concern(record, concern, now),
+        (Evidence::Confirmed(None), Failed) if known.symptom == Some(Symptom::BrokeDependent) => {
             Outcome::new(RolledBack, known.undone_at.unwrap_or(now))
         }
         (Evidence::Reported, _) => reported(record, now),
@@ -180,12 +177,12 @@ fn failure(symptom: Symptom, now: Timestamp) -> Outcome {
     }
 }
 
-fn broke_dependent(record: &Record, concern: &Concern, now: Timestamp) -> Outcome {
+fn by_concern(record: &Record, concern: &Concern, now: Timestamp) -> Outcome {
     let after = concern.since.duration_since(record.spec.changed_at);
     Outcome {
         detail: Some(format_smolstr!("{}.", concern.sentence(&record.namespace))),
         failed_after: Some(Elapsed::whole_seconds(after)),
-        ..failure(Symptom::BrokeDependent, now)
+        ..failure(concern.as_symptom(), now)
     }
 }
 

@@ -1,10 +1,11 @@
-//! Brings a change's concerns into line with its dependents' records. It works from the records alone.
+//! Brings a change's concerns into line with its dependents' records, and its outcome with its concerns.
+//! It works from the records alone.
 
 use std::{collections::BTreeSet, sync::Arc};
 
 use super::Recording;
 use crate::{
-    api::{Concern, ConcernPhase, Effect, Fix, OutcomeResult, Record, Symptom, Target, Text},
+    api::{Concern, ConcernPhase, Effect, Fix, OutcomeResult, Record, Target, Text},
     history::Write,
     neighbours::{HARM_ENDS_WITHIN, concern_for, has_rival},
     outcome::Evidence,
@@ -114,15 +115,13 @@ impl Recording<'_> {
         let confirmed = concerns
             .first()
             .filter(|first| first.phase == ConcernPhase::Confirmed);
-        self.conclude(change, Evidence::BrokeDependent(confirmed));
-        let is_failure = |record: &Record| record.symptom() == Some(Symptom::BrokeDependent);
-        let has_failed = self
-            .draft
-            .get(&change.name)
-            .is_some_and(|now| is_failure(now));
-        if has_failed == is_failure(change) {
+        self.conclude(change, Evidence::Confirmed(confirmed));
+        let revised = self.draft.get(&change.name);
+        let has_failed = revised.is_some_and(|revised| revised.has_failed_by_concern());
+        if has_failed == change.has_failed_by_concern() {
             return;
         }
+        self.note_circumstances(&change.name);
         let undo = self.draft.rollouts().find(|record| {
             let rollout = record.rollout();
             rollout.is_some_and(|rollout| rollout.reverses.contains(&change.name))

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 
+use super::LogAnswer;
 use crate::{
     api::Text,
     change::{Snapshot, Transition},
@@ -29,6 +30,8 @@ pub struct Live<'a> {
     pub samples: &'a [Sample],
     /// Prometheus' answer to a step's question, with the name of the record that it is for.
     pub measured: Option<&'a (Text, Measurement)>,
+    /// The answer to a step's request for logs.
+    pub logged: Option<&'a LogAnswer>,
     /// The numbers and objects of the last few revisions, newest first, once a step has asked for them.
     pub earlier: Option<&'a [(u32, Snapshot)]>,
     /// The cluster has all the records that it may have.

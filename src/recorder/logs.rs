@@ -36,7 +36,7 @@ impl Recording<'_> {
             && record.symptom() == Some(trouble.symptom)
             && record.spec.outcome.logs.is_empty();
         let request = Some((name.clone(), trouble.symptom));
-        if !lacks_logs || self.memory.logs_asked == request {
+        if !self.recorder.reads_logs || !lacks_logs || self.memory.logs_asked == request {
             return;
         }
         self.memory.logs_asked = request;
@@ -45,12 +45,7 @@ impl Recording<'_> {
             symptom: trouble.symptom,
             pod: pod.clone(),
             container: container.clone(),
-            states: transition
-                .before
-                .iter()
-                .chain([&transition.after])
-                .cloned()
-                .collect(),
+            states: transition.states(),
         });
     }
 

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{metrics::Measuring, outage::Spell, usage::Needed};
+use super::{log_watch::LogWatch, metrics::Measuring, outage::Spell, usage::Needed};
 use crate::{
     Map,
     api::{Record, Symptom, Target, Text},
@@ -34,6 +34,7 @@ pub struct Memory {
     pub(super) stopped_at: Option<Timestamp>,
     /// The failure and the symptom whose log lines were last asked for.
     pub(super) logs_asked: Option<(Text, Symptom)>,
+    pub(super) log_watch: Option<Box<LogWatch>>,
     /// In a replay, the records with no stated outcome, oldest first, and the state that each made.
     pub(super) unstated: Vec<(Text, Arc<State>)>,
 }
@@ -75,6 +76,7 @@ pub struct Recorder {
     pub(super) started: Timestamp,
     pub may_roll_back: bool,
     pub has_metrics: bool,
+    pub reads_logs: bool,
     /// The failures whose rollback has lately been decided on, though their records may not say so yet.
     pub(super) rollbacks: Vec<(Text, Timestamp)>,
     memories: Map<Target, Memory>,

@@ -11,7 +11,7 @@
 //!                 +-- undone with no symptom --> RolledBack
 //!                 +-- replaced or deleted -----> Superseded
 //! a denial --> Held
-//! a dependent fails --> a concern on the change --its undo alone ends the harm--> Failed
+//! a dependent fails, or the log has new errors --> a concern on the change --its undo alone ends the harm--> Failed
 //! ```
 //!
 //! All of it happens in [`Recorder::step`], which changes nothing itself:
@@ -37,9 +37,11 @@ mod flagger;
 mod harm;
 mod jobs;
 mod live;
+mod log_watch;
 mod logs;
 mod memory;
 mod metrics;
+mod new_errors;
 mod note;
 pub mod notices;
 mod object;
@@ -62,6 +64,7 @@ pub use denial::DENIAL_PRECISION;
 pub use edits::{Edits, MOST_EDITS_AN_HOUR};
 use jiff::Timestamp;
 pub use live::{Live, Refusal, Revision, Sample};
+pub use log_watch::{LogAnswer, LogRequest};
 pub use logs::LogSource;
 pub use memory::{Memory, Recorder};
 pub use metrics::Question;
@@ -116,6 +119,8 @@ pub struct Output {
     pub waits_for: Option<Wanted>,
     /// Once the writes have arrived, fetch these logs, and answer with [`Input::Logs`].
     pub logs: Option<LogSource>,
+    /// Once the memory is kept, read these logs, and answer in [`Live::logged`].
+    pub log_request: Option<LogRequest>,
     /// Once the writes have arrived, plan this rollback, and answer with [`Input::Planned`].
     pub undo: Option<Undo>,
     /// Put this to Prometheus, and answer in [`Live::measured`].

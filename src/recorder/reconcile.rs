@@ -8,7 +8,8 @@ use std::{ops::DerefMut, sync::Arc};
 use jiff::Timestamp;
 
 use super::{
-    Input, Live, LogSource, Output, Question, Recorder, Undo, Wanted, concerns::suspected_in,
+    Input, Live, LogRequest, LogSource, Output, Question, Recorder, Undo, Wanted,
+    concerns::suspected_in,
 };
 use crate::{
     api::{Record, Target, Text},
@@ -35,17 +36,19 @@ pub trait Driver {
     /// The answer comes to a later look, as [`Live::measured`].
     fn ask_prometheus(&mut self, question: Question);
 
+    /// The answer comes to a later look, as [`Live::logged`].
+    fn sample_logs(&mut self, request: LogRequest);
+
     /// Sends the writes in order.
     async fn commit(&mut self, writes: &[Write]) -> Result<(), Self::Error>;
 
-    /// The samples and the measurement have been used, and need not be shown again.
+    /// The samples, the measurement and the logs have been used, and need not be shown again.
     fn acknowledge(&mut self);
 
     /// Asks for a look at another workload.
     fn enqueue(&mut self, other: Target);
 
-    /// Returns nothing if logs are not to be read.
-    async fn read_logs(&mut self, source: &LogSource) -> Option<Box<[Text]>>;
+    async fn read_logs(&mut self, source: &LogSource) -> Box<[Text]>;
 
     async fn roll_back(&mut self, undo: &Undo) -> Result<(), Self::Error>;
 
@@ -81,6 +84,9 @@ pub async fn reconcile<D: Driver>(
         driver.enqueue(other);
     }
     driver.acknowledge();
+    if let Some(request) = output.log_request {
+        driver.sample_logs(request);
+    }
 
     if let Some(source) = &output.logs {
         record_logs(driver, &target, source).await?;
@@ -113,9 +119,7 @@ async fn record_logs<D: Driver>(
     target: &Target,
     source: &LogSource,
 ) -> Result<(), D::Error> {
-    let Some(lines) = driver.read_logs(source).await else {
-        return Ok(());
-    };
+    let lines = driver.read_logs(source).await;
     let writes = driver.step(Input::Logs(source, &lines)).writes;
     let written = driver.commit(&writes).await;
     if written.is_err() {

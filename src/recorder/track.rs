@@ -50,9 +50,12 @@ impl Recording<'_> {
         if live.snapshot.workload.kind.replacement == Replacement::NextJob {
             self.observe_jobs(live);
         } else {
+            self.begin_log_watch(&live.transition.after);
             let calm = self.without_usual_exits(live);
             let revisions = calm.as_deref().unwrap_or(live.revisions);
-            self.observe_pods(&Live { revisions, ..*live });
+            let live = Live { revisions, ..*live };
+            self.observe_pods(&live);
+            self.watch_log(&live);
         }
         self.record_usage(&live.transition.after);
         // A new outcome may undo, clear or cast doubt on the records before it.
@@ -110,6 +113,7 @@ impl Recording<'_> {
         let was_seen = self.memory.snapshot.is_some();
         let PodsSinceChange { health, .. } = std::mem::take(&mut self.memory.pods);
         self.memory.spell = None;
+        self.memory.log_watch = None;
         let forget_at = since
             .map(|since| since.plus(REPLACEMENT_TIME))
             .filter(|at| *at > self.now);

@@ -101,6 +101,9 @@ fn undo(inquiry: &Inquiry<'_>, suspect: &Suspect) -> String {
             format!("The first suspect is {change}, though a change to {rival} came with it")
         }
         (Some(_), None) => format!("The likeliest cause is {change}"),
+        (None, _) if record.open_errors().is_some() => {
+            format!("Its log has had new errors since {change}")
+        }
         (None, _) if record.has_open_concern() => {
             format!("A dependent has been failing since {change}")
         }

@@ -243,12 +243,21 @@ impl<'a> Inquiry<'a> {
             None => {}
         }
         suspect.is_nearby |= suspect.reasons.len() > before;
+        if suspect.record.open_errors().is_some() {
+            let factor = if change.target == *self.target {
+                30.0
+            } else {
+                10.0
+            };
+            suspect.weigh(factor, "new errors have been logged since");
+        }
         let concerns = suspect.record.spec.concerns.iter();
         let began_with_it = |concern: &&Concern| {
             let apart = self
                 .onset()
                 .map(|onset| onset.duration_since(concern.since).abs());
             concern.phase == ConcernPhase::Open
+                && concern.errors.is_none()
                 && concern.dependent != *self.target
                 && apart.is_none_or(|apart| apart <= TOGETHER)
         };

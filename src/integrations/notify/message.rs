@@ -57,9 +57,10 @@ impl Message {
         let mut logs = Vec::new();
         if let Some(failure) = failure {
             evidence.extend(evidence_of_failure(&citable(failure), record));
-            if history.scopes().shares_logs && failure.namespace == record.namespace {
-                logs.extend(failure.spec.outcome.logs.iter().map(|line| plain(line)));
-            }
+        }
+        let source = failure.unwrap_or(record);
+        if history.scopes().shares_logs && source.namespace == record.namespace {
+            logs.extend(source.spec.last_words().iter().map(|line| plain(line)));
         }
         Self {
             id: format!("{}/{}", record.id(), occasion.name()),

@@ -1,6 +1,7 @@
 mod busy_day;
 mod helm;
 mod kinds;
+mod logs;
 mod metrics;
 mod model;
 mod neighbours;

@@ -121,7 +121,7 @@ async fn render(
             (part::notes(record))
             @if let Some(points) = &spec.outcome.signal { (crate::ui::plots::signal(points)) }
             @if let Some(text) = &spec.document { details { summary { "The whole text" } pre { (text) } } }
-            @if record.is_unmeasured() { p { small { "Its metrics were not looked at." } } }
+            @for sentence in record.coverage() { p { small { (sentence) } } }
         }
         section.card { h2 { "What Precedent said" } (assessment(&view.world.history, record)) @if record.symptom().is_some() { p { (standing::of(record, app.backend.now())) } } }
         (neighbours(&view.world.history, record))

@@ -8,28 +8,7 @@ mod services;
 
 use day::Day;
 
-use crate::testing::seeds_to_try;
-
-#[derive(Clone, Copy, Debug, Default)]
-struct Share {
-    hits: usize,
-    all: usize,
-}
-
-impl Share {
-    fn count(&mut self, is_hit: bool) {
-        self.hits += usize::from(is_hit);
-        self.all += 1;
-    }
-
-    fn is_at_least(self, percent: usize) -> bool {
-        self.all > 0 && self.hits * 100 >= self.all * percent
-    }
-
-    fn is_at_most(self, percent: usize) -> bool {
-        self.all > 0 && self.hits * 100 <= self.all * percent
-    }
-}
+use crate::testing::{Share, seeds_to_try};
 
 #[derive(Debug, Default)]
 struct Figures {

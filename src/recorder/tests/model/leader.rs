@@ -13,8 +13,8 @@ use crate::{
     history::{Mode, Write},
     objects::{ConfigMap, Edits, Object, Quantity},
     recorder::{
-        Driver, Input, Live, LogSource, Output, Question, Recorder, Refusal, Revision, Sample,
-        Undo, reconcile,
+        Driver, Input, Live, LogRequest, LogSource, Output, Question, Recorder, Refusal, Revision,
+        Sample, Undo, reconcile,
     },
     rollback::{Requester, RollbackPlan, Sources},
     testing::object,
@@ -42,6 +42,9 @@ impl Cluster {
         let refusal = self.refusal(target);
         let samples = self.samples(&revisions);
         let measured = self.measured.take();
+        let logs = self.logs.as_mut();
+        let logged = logs.and_then(|logs| logs.answers.remove(target));
+        self.leader.reads_logs = self.has_logs || self.logs.is_some();
         let live = Live {
             snapshot: &snapshot,
             transition: &transition,
@@ -49,6 +52,7 @@ impl Cluster {
             refusals: refusal.as_slice(),
             samples: &samples,
             measured: measured.as_ref(),
+            logged: logged.as_ref(),
             earlier: None,
             is_at_record_cap: false,
         };
@@ -232,6 +236,11 @@ impl Driver for Look<'_> {
         }
     }
 
+    fn sample_logs(&mut self, request: LogRequest) {
+        self.cluster.read_logs(self.target, &request);
+        self.cluster.look_by(self.target, self.cluster.now + SECOND);
+    }
+
     async fn commit(&mut self, writes: &[Write]) -> Result<(), LeaderLost> {
         for write in writes {
             self.cluster.spend_write()?;
@@ -260,9 +269,9 @@ impl Driver for Look<'_> {
         self.others.push(other);
     }
 
-    async fn read_logs(&mut self, _: &LogSource) -> Option<Box<[Text]>> {
+    async fn read_logs(&mut self, _: &LogSource) -> Box<[Text]> {
         let last_words = self.cluster.program(self.target).last_words();
-        self.cluster.has_logs.then(|| [last_words.into()].into())
+        [last_words.into()].into()
     }
 
     async fn roll_back(&mut self, undo: &Undo) -> Result<(), LeaderLost> {

@@ -2,6 +2,7 @@
 //! workload controllers, so that faults of nodes and hours of time take milliseconds.
 
 mod leader;
+mod logs;
 mod objects;
 mod pods;
 mod workloads;
@@ -12,6 +13,7 @@ use std::{
 };
 
 use jiff::{SignedDuration, Timestamp};
+pub use logs::{Logs, Writer};
 pub use pods::{Fate, Faults, Program};
 use serde_json::{Value as Json, json};
 use workloads::{Job, Version};
@@ -60,6 +62,8 @@ pub struct Cluster {
     pub passwords: BTreeMap<String, String>,
     /// Whether a container that crashes says why.
     pub has_logs: bool,
+    /// What healthy pods log, if that can be read.
+    pub logs: Option<Logs>,
     pub writes: usize,
     pub copies: BTreeMap<Text, Arc<ConfigMap>>,
     /// Where each automatic rollback ended.

@@ -147,9 +147,9 @@ pub struct Faults {
 
 #[derive(Clone, Debug)]
 pub struct Pod {
-    id: usize,
+    pub id: usize,
     node: usize,
-    created: Timestamp,
+    pub created: Timestamp,
     /// By the settings that it started with.
     pub own_fate: Fate,
     is_new_since_fault: bool,

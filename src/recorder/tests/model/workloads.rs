@@ -108,7 +108,11 @@ impl Cluster {
 
     /// What a pod of the workload would get if it started now.
     pub fn program(&self, target: &Target) -> Program {
-        let template = template_of(&self.current(target).manifest);
+        self.program_of(target, self.current(target))
+    }
+
+    pub(super) fn program_of(&self, target: &Target, version: &Version) -> Program {
+        let template = template_of(&version.manifest);
         Program::of(template, &self.passwords, |name, key| {
             let config_map = self.world.inventory.config_map(&target.namespace, name)?;
             Some(config_map.content(key)?.text.to_string())
