@@ -27,7 +27,9 @@ class Upstream(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         if self.path.startswith("/garbled"):
-            self.wfile.write(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: rot13\r\nContent-Length: many\r\nbad header\r\n\r\n")
+            self.wfile.write(
+                b"HTTP/1.1 200 OK\r\nTransfer-Encoding: rot13\r\nContent-Length: many\r\nbad header\r\n\r\n"
+            )
         elif not self.path.startswith("/reset"):
             self.send_response(200)
             self.send_header("Content-Length", "0")

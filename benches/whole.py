@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Callable
 from datetime import UTC, datetime
 
+import kubelet
 import synthetic
 from rig import CONFIG_MAPS, DEPLOYMENTS, WORK, Server, create, install, nothing, operator, send, shell, timed
 
@@ -41,6 +42,8 @@ def workload(name: str, tag: int) -> synthetic.Json:
     deployment = synthetic.deployment(name, tag, name, replicas=1)
     address = {"name": "UPSTREAM_URL", "value": f"http://{NAMES[NAMES.index(name) // 4]}"}
     deployment["spec"]["template"]["spec"]["containers"][0]["env"].append(address)
+    if name in ROLLED:
+        deployment["spec"]["template"]["spec"] |= {"nodeName": kubelet.NODE, "terminationGracePeriodSeconds": 0}
     return deployment
 
 
@@ -79,6 +82,11 @@ def run_jobs(count: int) -> None:
 def await_successes(count: int) -> None:
     counter = 'precedent_outcomes_total{result="Succeeded"'
     shell(f"until curl -s 127.0.0.1:9080/metrics | grep -F '{counter}' | grep -q ' {count}$'; do sleep 1; done")
+
+
+def await_summaries() -> None:
+    while len(shell("kubectl get dexp -o jsonpath='{.items[*].spec.log.finding}'").split()) < len(ROLLED):
+        time.sleep(20)
 
 
 def writes() -> Counter[str]:
@@ -120,6 +128,7 @@ def p99_during(work: Callable[[], object], servers: list[Server]) -> list[float]
 
 
 def roll_out() -> None:
+    kubelet.old_pods.update(shell("kubectl get pods -o jsonpath='{.items[*].metadata.name}'").split())
     template = {name: workload(name, 2)["spec"]["template"] for name in ROLLED}
     send("PATCH", [(f"{DEPLOYMENTS}/{name}", {"spec": {"template": template[name]}}) for name in ROLLED])
     start_pods(len(ROLLED))
@@ -130,6 +139,7 @@ def main(binary: str, floor_binary: str) -> None:
     install(synthetic.records(range(200)))
     create(CONFIG_MAPS, [synthetic.config_map(name, {f"KEY_{key}": "value" for key in range(10)}) for name in NAMES])
     create(CONFIG_MAPS, [synthetic.config_map(f"unused-{number}", {"a": "a" * 500_000}) for number in range(100)])
+    kubelet.start()
     create_workloads()
     gate, floor = operator(binary), nothing(floor_binary)
     seconds = timed(lambda: await_successes(len(DEPLOYED + STATEFUL)))
@@ -145,10 +155,14 @@ def main(binary: str, floor_binary: str) -> None:
 
     quiet, before = p99_during(lambda: time.sleep(20), [gate, floor]), writes()
     busy = p99_during(roll_out, [gate, floor])
+    await_summaries()
     made = (writes() - before)["deploymentexperiences"]
     print(f"500 rollouts at once: all recorded as Succeeded, with {made / len(ROLLED):.1f} writes each")
     for name, then, now in zip(("the gate's", "nothing's"), quiet, busy):
         print(f"  {name} p99 went from {then:.1f} ms to {now:.1f} ms")
+    findings = Counter(shell("kubectl get dexp -o jsonpath='{.items[*].spec.log.finding}'").split())
+    print(f"  {len(kubelet.reads)} logs read, at most {kubelet.most_reads_a_second()} a second: {dict(findings)}")
+    print(f"  peak {gate.mebibytes('VmHWM')} MiB")
 
     before, memory = writes(), gate.mebibytes()
     run_jobs(2000)

@@ -439,12 +439,12 @@ spec:
                 nullable: true
                 type: string
               concerns:
-                description: The workloads that failed soon after this change, and depend on what it changed.
+                description: "Harm that left its own pods healthy: dependents that failed soon after it, and new errors in its log."
                 items:
-                  description: Harm that was seen beside a change, and not in its own pods.
+                  description: Harm that was seen beside a change, while its own pods were healthy.
                   properties:
                     dependent:
-                      description: The workload that failed.
+                      description: The workload that failed. With new errors, that is the changed workload itself.
                       properties:
                         apiGroup:
                           description: The kind's API group. A workload, a ConfigMap and a Service need none.
@@ -472,6 +472,81 @@ spec:
                       format: date-time
                       nullable: true
                       type: string
+                    errors:
+                      description: >-
+                        Errors became clearly and lastingly more frequent in the log of the changed
+                        workload.
+                      nullable: true
+                      properties:
+                        after:
+                          description: Its log with the change.
+                          properties:
+                            errors:
+                              description: The errors among them.
+                              format: uint32
+                              minimum: 0.0
+                              type: integer
+                            lines:
+                              description: The lines that were read. A stack trace counts as one.
+                              format: uint32
+                              minimum: 0.0
+                              type: integer
+                            plain:
+                              description: Those with neither a level nor a status.
+                              format: uint32
+                              minimum: 0.0
+                              type: integer
+                            seconds:
+                              description: The time in which they were written, added up over the pods.
+                              format: float
+                              type: number
+                          required:
+                          - errors
+                          - lines
+                          - plain
+                          - seconds
+                          type: object
+                        before:
+                          description: Its log in the last good state.
+                          properties:
+                            errors:
+                              description: The errors among them.
+                              format: uint32
+                              minimum: 0.0
+                              type: integer
+                            lines:
+                              description: The lines that were read. A stack trace counts as one.
+                              format: uint32
+                              minimum: 0.0
+                              type: integer
+                            plain:
+                              description: Those with neither a level nor a status.
+                              format: uint32
+                              minimum: 0.0
+                              type: integer
+                            seconds:
+                              description: The time in which they were written, added up over the pods.
+                              format: float
+                              type: number
+                          required:
+                          - errors
+                          - lines
+                          - plain
+                          - seconds
+                          type: object
+                        container:
+                          description: The container that logged them.
+                          type: string
+                        lastSeenAt:
+                          description: When they were last seen to go on.
+                          format: date-time
+                          type: string
+                      required:
+                      - after
+                      - before
+                      - container
+                      - lastSeenAt
+                      type: object
                     fix:
                       description: That other change.
                       nullable: true
@@ -513,7 +588,9 @@ spec:
                         be in a Secret.
                       type: boolean
                     logs:
-                      description: The lines that say why the dependent died, if it is in the same namespace.
+                      description: >-
+                        The commonest new errors, or the lines that say why the dependent died if it is
+                        in the same namespace.
                       items:
                         type: string
                       maxItems: 10
@@ -784,6 +861,89 @@ spec:
                 maxLength: 8192
                 nullable: true
                 type: string
+              log:
+                description: >-
+                  What the change's pods logged during its soak. The next change's log is
+                  compared with it.
+                nullable: true
+                properties:
+                  containers:
+                    description: The containers that were read.
+                    items:
+                      properties:
+                        container:
+                          description: The container's name.
+                          type: string
+                        errors:
+                          description: The errors among them.
+                          format: uint32
+                          minimum: 0.0
+                          type: integer
+                        lines:
+                          description: The lines that were read. A stack trace counts as one.
+                          format: uint32
+                          minimum: 0.0
+                          type: integer
+                        patterns:
+                          description: The commonest errors and warnings.
+                          items:
+                            description: Lines that differ only in their numbers, paths and addresses.
+                            properties:
+                              count:
+                                description: How many there were.
+                                format: uint32
+                                minimum: 0.0
+                                type: integer
+                              digest:
+                                description: Of their first words. It has 16 bits, which is too few to give a word away.
+                                format: uint16
+                                maximum: 65535.0
+                                minimum: 0.0
+                                type: integer
+                              warning:
+                                description: They are warnings, and not errors.
+                                type: boolean
+                            required:
+                            - count
+                            - digest
+                            type: object
+                          maxItems: 50
+                          type: array
+                        plain:
+                          description: Those with neither a level nor a status.
+                          format: uint32
+                          minimum: 0.0
+                          type: integer
+                        seconds:
+                          description: The time in which they were written, added up over the pods.
+                          format: float
+                          type: number
+                      required:
+                      - container
+                      - errors
+                      - lines
+                      - plain
+                      - seconds
+                      type: object
+                    maxItems: 10
+                    type: array
+                  finding:
+                    description: >-
+                      NoNewErrors or NewErrors, if it could be compared. Any other value says why the
+                      log is no evidence.
+                    enum:
+                    - Unread
+                    - Silent
+                    - NothingToCompare
+                    - OtherFormat
+                    - NoNewErrors
+                    - TooBusy
+                    - DependencyFailing
+                    - NewErrors
+                    type: string
+                required:
+                - finding
+                type: object
               notified:
                 description: The notices that have been sent about it, such as failure or rollback.
                 items:

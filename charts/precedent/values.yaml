@@ -41,7 +41,7 @@ annotateWorkloads: true
 warnDryRunsOf: []
 
 logs:
-  # Keep the few log lines that say why a container died. When false, Precedent has no right to read logs.
+  # Look for new errors after a change, and keep the few lines that say why a container died. When false, Precedent has no right to read logs.
   enabled: true
   # Let those lines into notices, Hindsight and pull request comments. Masking can miss personal data in them.
   share: false

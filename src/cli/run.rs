@@ -67,7 +67,7 @@ pub struct Args {
     /// Write no annotations on risky objects
     #[arg(long)]
     no_annotations: bool,
-    /// Keep no log lines on failures
+    /// Read no logs: keep no lines on failures, and look for no new errors
     #[arg(long)]
     no_logs: bool,
     /// Let log lines go to notices and Hindsight

@@ -3,21 +3,12 @@
 use serde_json::{Value as Json, json};
 
 use crate::{
-    space,
+    environments, space,
     support::cluster::{Space, await_witness, settings, timeout, with},
 };
 
 fn image(deployment: Json, tag: u32) -> Json {
     with(deployment, "image", format!("localhost/app:{tag}").into())
-}
-
-fn environments(tenant: &str) -> [Space; 2] {
-    crate::installed();
-    ["staging", "production"].map(|environment| {
-        let labels =
-            json!({"precedent.dev/tenant": tenant, "precedent.dev/environment": environment});
-        Space::existing(&format!("{tenant}-{environment}")).create(&labels)
-    })
 }
 
 #[test]

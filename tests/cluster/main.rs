@@ -54,3 +54,13 @@ fn space(name: &str) -> Space {
     installed();
     Space::new(name)
 }
+
+/// A tenant's staging and production.
+fn environments(tenant: &str) -> [Space; 2] {
+    installed();
+    ["staging", "production"].map(|environment| {
+        let labels =
+            serde_json::json!({"precedent.dev/tenant": tenant, "precedent.dev/environment": environment});
+        Space::existing(&format!("{tenant}-{environment}")).create(&labels)
+    })
+}

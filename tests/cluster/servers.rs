@@ -4,7 +4,15 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use serde_json::{Value as Json, json};
 
-use crate::{space, support::cluster::Space};
+use crate::{environments, space, support::cluster::Space};
+
+const NGINX: &[&str] = &[
+    "/usr/sbin/nginx",
+    "-e",
+    "stderr",
+    "-c",
+    "/config/nginx.conf",
+];
 
 struct Server {
     command: &'static [&'static str],
@@ -86,13 +94,7 @@ impl Server {
 #[test]
 fn a_bad_directive_of_nginx_is_recorded_with_its_line_and_denied_the_second_time() {
     let nginx = Server {
-        command: &[
-            "/usr/sbin/nginx",
-            "-e",
-            "stderr",
-            "-c",
-            "/config/nginx.conf",
-        ],
+        command: NGINX,
         file: "nginx.conf",
         config: "daemon off;\npid /var/lib/nginx/pid;\nevents {}\nhttp {\n  access_log off;\n  client_max_body_size VALUE;\n  \
                  server {\n    listen 8080;\n  }\n}\n",
@@ -103,6 +105,53 @@ fn a_bad_directive_of_nginx_is_recorded_with_its_line_and_denied_the_second_time
         "config.nginx.conf:http.client_max_body_size 1m -> 10mb",
         "\"client_max_body_size\" directive invalid value in /config/nginx.conf:6",
     );
+}
+
+#[test]
+fn nginx_with_a_wrong_upstream_stays_ready_and_is_denied_once_its_undo_has_ended_the_errors() {
+    let nginx = Server {
+        command: NGINX,
+        file: "nginx.conf",
+        config: "daemon off;\npid /var/lib/nginx/pid;\nevents {}\nhttp {\n  access_log /dev/stdout;\n  server {\n    listen 8080;\n    \
+                 location / {\n      proxy_pass http://127.0.0.1:VALUE;\n    }\n  }\n}\n",
+    };
+    let release = |port| {
+        let script = "echo ok >/index.html; httpd -p 8081 -h /; while sleep 0.2; do wget -qO- 127.0.0.1:8080; done &>/dev/null";
+        let shop =
+            json!({"name": "shop", "image": "localhost/app:1", "command": ["sh", "-c", script]});
+        let mut objects = nginx.release(port);
+        let containers = &mut objects[1]["spec"]["template"]["spec"]["containers"];
+        containers.as_array_mut().unwrap().push(shop);
+        objects
+    };
+    let [staging, production] = environments("upstream");
+    let has = |test: &str| format!("kubectl get dexp -o json | jq -e 'any(.items[].spec; {test})'");
+    staging.helm("server", &release("8081")).exits(0);
+    production.helm("server", &release("8081")).exits(0);
+    staging.until(&has(".log.containers[0].lines > 10"));
+
+    staging.helm("server", &release("8082")).exits(0);
+    staging.until(&has(".concerns and .outcome.result == \"Succeeded\""));
+    staging.until(
+        "kubectl events --for deploy/server | grep 'ChangeConcern.*errors in its log rose from 0'",
+    );
+    staging
+        .ok("precedent incident deploy/server")
+        .says("Its log has had new errors since");
+    let [config, _] = release("8082");
+    production.write("config.json", config.to_string());
+    production.until_answered("kubectl replace -f config.json", |answer| {
+        answer.contains("raised a concern in upstream-staging: errors in its log rose")
+    });
+
+    staging.ok("helm rollback server 1");
+    staging.until(&has(".outcome.symptom == \"Degraded\""));
+    staging
+        .helm("server", &release("8082"))
+        .is_held("this change failed before")
+        .says("proxy_pass http://127.0.0.1:8081 -> http://127.0.0.1:8082")
+        .says("connect() failed (111: Connection refused)")
+        .says("HTTP/1.1\" 502");
 }
 
 #[test]

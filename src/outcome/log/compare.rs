@@ -46,6 +46,18 @@ impl Baseline {
         errors.map(|pattern| pattern.digest)
     }
 
+    fn knows_most_of(&self, now: &[LogPattern]) -> bool {
+        let (mut old, mut new) = (0, 0);
+        for pattern in now.iter().filter(|pattern| !pattern.warning) {
+            if self.known().any(|known| known == pattern.digest) {
+                old += pattern.count;
+            } else {
+                new += pattern.count;
+            }
+        }
+        old > new
+    }
+
     /// Its counts, with those of its warnings that are now all logged as errors.
     fn counts_beside(&self, now: &[LogPattern]) -> LogCounts {
         let has = |digest, warning| {
@@ -90,11 +102,13 @@ pub fn compare(baseline: Option<&Baseline>, sample: &Sample<'_>, watched: Watche
     let Some(baseline) = baseline else {
         return NotWorse(LogFinding::NothingToCompare);
     };
-    let (before, after) = (baseline.counts_beside(&sample.patterns()), sample.steady());
+    let patterns = sample.patterns();
+    let (before, after) = (baseline.counts_beside(&patterns), sample.steady());
     if is_mostly_plain(before) == Some(true) && is_mostly_plain(after) == Some(false) {
         return NotWorse(LogFinding::OtherFormat);
     }
-    if is_clearly_worse(after, before) && is_widespread(sample, before, watched) {
+    let is_explained = baseline.knows_most_of(&patterns) && may_be_only_terser(after, before);
+    if is_clearly_worse(after, before) && !is_explained && is_widespread(sample, before, watched) {
         Comparison::Worse(Rise {
             before: before.rounded(),
             after: after.rounded(),
@@ -126,6 +140,14 @@ fn is_clearly_worse(after: LogCounts, before: LogCounts) -> bool {
             && is_beyond_chance(errors, [after.lines, before.lines].map(f64::from))
     };
     rate_has_risen && share_has_risen && after.share() >= LEAST_SHARE
+}
+
+/// A terser log at a busier hour has both a larger share of the usual errors and more of them.
+fn may_be_only_terser(after: LogCounts, before: LogCounts) -> bool {
+    const BUSIEST_HOUR: f64 = 6.0;
+    let routine = |counts: LogCounts| counts.lines_a_minute() - counts.errors_a_minute();
+    routine(after) < routine(before) * 0.7
+        && after.errors_a_minute() < BUSIEST_HOUR * before.errors_a_minute()
 }
 
 fn differ(one: LogCounts, other: LogCounts) -> bool {
