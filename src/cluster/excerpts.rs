@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use futures::AsyncReadExt;
+use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Pod;
 use kube::{Api, api::LogParams};
 use tokio::{task::spawn_blocking, time::timeout};
@@ -17,8 +18,11 @@ const PATIENCE: Duration = Duration::from_secs(5);
 
 /// Returns nothing if the log cannot be read in time. The work is kept off the threads that answer reviews.
 pub async fn read(pods: &Api<Pod>, stream: &Stream, request: &LogRequest) -> Option<Excerpt> {
+    let (mut wanted, known) = (stream.clone(), request.known.clone());
+    if request.is_open_ended {
+        wanted.span.end = Timestamp::now();
+    }
     let log = timeout(PATIENCE, fetch(pods, stream)).await.ok()??;
-    let (wanted, known) = (stream.clone(), request.known.clone());
     let reading = spawn_blocking(move || Reading::of(wanted, &log, &known));
     let reading = reading.await.ok()??;
     if !reading.has_lines() {
@@ -36,7 +40,7 @@ async fn fetch(pods: &Api<Pod>, stream: &Stream) -> Option<Vec<u8>> {
     let params = LogParams {
         container: Some(stream.container.to_string()),
         // The API takes whole seconds, and would otherwise round up.
-        since_time: jiff::Timestamp::from_second(stream.span.start.as_second()).ok(),
+        since_time: Timestamp::from_second(stream.span.start.as_second()).ok(),
         tail_lines: MOST_LINES.try_into().ok(),
         limit_bytes: MOST_BYTES.try_into().ok(),
         timestamps: true,

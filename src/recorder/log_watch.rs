@@ -41,6 +41,8 @@ pub struct LogRequest {
     /// Tells it from the workload's other requests.
     pub asked_at: Timestamp,
     pub streams: Vec<Stream>,
+    /// Their spans go on until they are read. After a wait, a busy log's last lines would all be later than the request.
+    pub is_open_ended: bool,
     /// The patterns of the errors that are not new.
     pub known: Vec<u16>,
     /// The states that the pods may have been started in. Their secrets must be taken out of the lines.
@@ -337,6 +339,7 @@ impl Recording<'_> {
         self.output.log_request = Some(LogRequest {
             asked_at: self.now,
             streams,
+            is_open_ended: span.end == self.now,
             known: self.known_errors(watch),
             states: live.transition.states(),
         });

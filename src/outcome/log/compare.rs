@@ -28,7 +28,7 @@ impl Baseline {
             return stored.cloned().map(Self);
         };
         // Errors that had just begun are not the doing of a change, which may well be meant to end them.
-        let latest = recent.last(1);
+        let [.., latest] = recent.parts();
         if is_clearly_worse(latest, usual.counts) {
             usual.counts = latest;
         } else if let Some(stored) = stored
@@ -169,7 +169,7 @@ fn is_beyond_chance(counts: [f64; 2], exposures: [f64; 2]) -> bool {
     2.0 * statistic >= BEYOND_CHANCE
 }
 
-/// Whether the rise is more than a burst, noise at start-up, or the trouble of one pod.
+/// Whether the rise is more than a burst, noise at start-up, later trouble, or that of one pod.
 fn is_widespread(sample: &Sample<'_>, before: LogCounts, watched: Watched) -> bool {
     let whole = sample.steady();
     let has_rise = |counts: LogCounts| {
@@ -182,12 +182,14 @@ fn is_widespread(sample: &Sample<'_>, before: LogCounts, watched: Watched) -> bo
         Watched::Wholly => PARTS * 2 / 3,
     };
     let calm: LogCounts = parts.into_iter().take(calmest).sum();
-    // A pod that logs little, as one on standby does, speaks neither for the rise nor against it.
-    let would_show_it = |pod: &LogCounts| f64::from(pod.lines) * whole.share() >= 10.0;
+    // A pod on standby, or a time with no traffic, speaks neither for the rise nor against it.
+    let would_show_it = |counts: &LogCounts| f64::from(counts.lines) * whole.share() >= 8.0;
+    let [first, second, last] = sample.thirds();
+    let others = sample.by_pod().chain([first, second]);
     calm.errors >= 2
         && has_rise(calm)
-        && has_rise(sample.last(PARTS / 3))
-        && sample.by_pod().filter(would_show_it).all(has_rise)
+        && has_rise(last)
+        && others.filter(would_show_it).all(has_rise)
 }
 
 /// What has become of new errors.
@@ -210,10 +212,10 @@ pub fn course(errors: &NewErrors, later: &Sample<'_>) -> Course {
             && !is_clearly_worse(counts, before)
             && counts.lines_a_minute() >= usual / 4.0
     };
-    let whole = later.total();
+    let (whole, [.., last]) = (later.total(), later.thirds());
     if has_ended(whole) {
         Course::Ended
-    } else if has_ended(later.last(PARTS / 3)) {
+    } else if has_ended(last) {
         Course::Faded
     } else if is_clearly_worse(whole, before) {
         Course::Lasts

@@ -77,9 +77,9 @@ impl<'a> Sample<'a> {
         parts.filter(|part| !is_burst(part)).sum()
     }
 
-    /// The counts of its last few parts.
-    pub(super) fn last(&self, parts: usize) -> LogCounts {
-        self.parts().into_iter().rev().take(parts).sum()
+    pub(super) fn thirds(&self) -> [LogCounts; 3] {
+        let mut parts = self.parts().into_iter();
+        [(); 3].map(|()| parts.by_ref().take(PARTS / 3).sum())
     }
 
     pub(super) fn by_pod(&self) -> impl Iterator<Item = LogCounts> {

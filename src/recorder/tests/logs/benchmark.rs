@@ -140,7 +140,7 @@ fn with_fixture(seed: u32, is_harmful: bool) -> bool {
 /// Plays a real log in its own order. A harmful change meets it without its errors, and makes every twentieth line one.
 fn with_file(seed: u32, is_harmful: bool, text: &str) -> Option<bool> {
     let is_error = |line: &&str| {
-        let marks = ["ERROR", "FATAL", "[error]", "error: ", " E "];
+        let marks = [" ERROR ", " FATAL ", "[error]", "]: error: ", " E "];
         marks.iter().any(|mark| line.contains(mark))
     };
     let own_errors = text.lines().filter(is_error).map(str::to_owned);

@@ -208,7 +208,20 @@ fn a_dependency_that_is_down_explains_the_errors() {
 #[test]
 fn what_only_looks_like_new_errors_is_nothing() {
     type Log = fn(&Writer, bool) -> String;
-    let cases: [(&str, Log); 7] = [
+    let cases: [(&str, Log); 10] = [
+        ("trouble that comes later", |writer, new| {
+            lines(new && writer.age > 260)
+        }),
+        ("a job that fails now and then", |writer, _| {
+            lines(writer.second % 100 < 10)
+        }),
+        ("a terser log at a busier hour", |_, new| {
+            if new {
+                format!("{ERROR}\n").repeat(3)
+            } else {
+                lines(true)
+            }
+        }),
         ("start-up", |writer, new| lines(new && writer.age < 180)),
         ("a burst", |writer, new| {
             lines(new && (300..400).contains(&writer.age))
