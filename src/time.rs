@@ -30,6 +30,11 @@ impl Saturating for Timestamp {
     }
 }
 
+/// One of so many equal parts.
+pub fn part_of(whole: SignedDuration, parts: u8) -> SignedDuration {
+    whole.checked_div(parts.into()).unwrap_or_default()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

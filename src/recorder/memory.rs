@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{log_watch::LogWatch, metrics::Measuring, outage::Spell, usage::Needed};
+use super::{metrics::Measuring, new_errors::LogWatch, outage::Spell, usage::Needed};
 use crate::{
     Map,
     api::{Record, Symptom, Target, Text},

@@ -1,5 +1,9 @@
 //! Whether errors are clearly and lastingly more frequent than they were, and later whether they still are.
 
+use std::ops::Range;
+
+use jiff::Timestamp;
+
 use super::{excerpt::PARTS, sample::Sample};
 use crate::api::{ContainerLog, LogCounts, LogFinding, LogPattern, NewErrors, Text};
 
@@ -84,6 +88,8 @@ pub enum Comparison {
 pub struct Rise {
     pub before: LogCounts,
     pub after: LogCounts,
+    /// The time that was read.
+    pub span: Range<Timestamp>,
     /// The commonest new errors.
     pub lines: Box<[Text]>,
 }
@@ -93,9 +99,9 @@ pub fn compare(baseline: Option<&Baseline>, sample: &Sample<'_>, watched: Watche
     if sample.was_too_busy {
         return NotWorse(LogFinding::TooBusy);
     }
-    if sample.span().is_none() {
+    let Some(span) = sample.span() else {
         return NotWorse(LogFinding::Unread);
-    }
+    };
     if sample.total().lines < FEWEST_LINES {
         return NotWorse(LogFinding::Silent);
     }
@@ -112,6 +118,7 @@ pub fn compare(baseline: Option<&Baseline>, sample: &Sample<'_>, watched: Watche
         Comparison::Worse(Rise {
             before: before.rounded(),
             after: after.rounded(),
+            span,
             lines: sample.quotes(&baseline.0),
         })
     } else if before.lines < FEWEST_LINES {

@@ -12,6 +12,7 @@ use crate::{
     api::{LogCounts, LogPattern, Text},
     change::GivenSecrets,
     outcome::{LogTail, last_words},
+    time::part_of,
 };
 
 /// What one read asks for: the last lines of its span, up to so many bytes.
@@ -70,7 +71,7 @@ impl Reading {
             (Some((first, _)), Some((last, _))) => *first..*last,
             _ => stream.span.end..stream.span.end,
         };
-        let least = (length(&stream.span) / 100).max(SignedDuration::from_secs(1));
+        let least = part_of(length(&stream.span), 100).max(SignedDuration::from_secs(1));
         let entries = entries(lines.into_iter());
         let patterns = patterns(&entries);
         let lines = lines_to_quote(&patterns, known);

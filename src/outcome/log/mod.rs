@@ -14,6 +14,6 @@ mod sample;
 #[cfg(test)]
 mod tests;
 
-pub use compare::{Baseline, Comparison, Course, Watched, compare, course};
+pub use compare::{Baseline, Comparison, Course, Rise, Watched, compare, course};
 pub use excerpt::{Excerpt, MOST_BYTES, MOST_LINES, Reading, Stream};
 pub use sample::Sample;

@@ -64,7 +64,8 @@ impl Logs {
             .iter()
             .rev()
             .flat_map(|text| text.split_inclusive('\n'));
-        let mut log = String::from_iter(all.skip(lines.saturating_sub(MOST_LINES))).into_bytes();
+        let tail: String = all.skip(lines.saturating_sub(MOST_LINES)).collect();
+        let mut log = tail.into_bytes();
         log.truncate(MOST_BYTES);
         log
     }

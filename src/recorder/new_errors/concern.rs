@@ -9,20 +9,18 @@
 
 use std::sync::Arc;
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
-use super::{Recording, causes::HARM_WINDOW, goes_back, harm::RECENT_RECORDS, log_watch::LogWatch};
+use super::watch::LogWatch;
 use crate::{
     api::{
         Change, Concern, ConcernPhase, LogFinding, LogSummary, NewErrors, Record, Symptom, Text,
     },
     neighbours::Neighbours,
-    outcome::log::{Baseline, Comparison, Course, Excerpt, Sample, Watched, compare, course},
+    outcome::log::{Baseline, Comparison, Course, Excerpt, Rise, Sample, Watched, compare, course},
+    recorder::{Recording, causes::HARM_WINDOW, goes_back, harm::RECENT_RECORDS},
     time::Saturating,
 };
-
-/// However long the soak, errors that have gone on for this long are lasting.
-const LASTING: SignedDuration = SignedDuration::from_mins(2);
 
 impl Recording<'_> {
     /// Compares what the watch has read with what was usual, and gives its record a concern if that is worse.
@@ -37,18 +35,11 @@ impl Recording<'_> {
                 Comparison::Worse(..) if self.has_failing_dependency() => {
                     LogFinding::DependencyFailing
                 }
-                Comparison::Worse(rise) => {
-                    if is_enough && let Some(span) = sample.span() {
-                        let errors = NewErrors {
-                            container: container.clone(),
-                            before: rise.before,
-                            after: rise.after,
-                            last_seen_at: span.end,
-                        };
-                        self.raise_concern(&watch.record, errors, span.start, rise.lines);
-                    }
+                Comparison::Worse(rise) if is_enough => {
+                    self.raise_concern(&watch.record, container, rise);
                     LogFinding::NewErrors
                 }
+                Comparison::Worse(_) => LogFinding::Unread,
                 Comparison::NotWorse(finding) => finding,
             });
             containers.extend(sample.usual());
@@ -64,9 +55,9 @@ impl Recording<'_> {
     }
 
     fn has_lasted(&self, watch: &LogWatch, sample: &Sample<'_>) -> bool {
-        let least = LASTING.min(self.watch_length() / 3);
+        let least = self.schedule().least_to_judge();
         let span = sample.span().unwrap_or_default();
-        watch.reads > 1 && span.end.duration_since(span.start) >= least
+        watch.progress.reads > 1 && span.end.duration_since(span.start) >= least
     }
 
     fn has_failing_dependency(&self) -> bool {
@@ -97,13 +88,7 @@ impl Recording<'_> {
     }
 
     /// A rollback gets none, since it brings back only what had been usual before.
-    fn raise_concern(
-        &mut self,
-        name: &Text,
-        errors: NewErrors,
-        since: Timestamp,
-        logs: Box<[Text]>,
-    ) {
+    fn raise_concern(&mut self, name: &Text, container: &Text, rise: Rise) {
         let Some(record) = self.draft.get(name) else {
             return;
         };
@@ -115,13 +100,18 @@ impl Recording<'_> {
             dependent: self.target.clone(),
             record: name.clone(),
             symptom: Symptom::Degraded,
-            since,
+            since: rise.span.start,
             ended_at: None,
             phase: ConcernPhase::Open,
             fix: None,
             inferred: false,
-            errors: Some(Box::new(errors)),
-            logs,
+            errors: Some(Box::new(NewErrors {
+                container: container.clone(),
+                before: rise.before,
+                after: rise.after,
+                last_seen_at: rise.span.end,
+            })),
+            logs: rise.lines,
         });
         self.draft
             .update(name, |spec| spec.concerns = concerns.into());
@@ -173,7 +163,7 @@ impl Recording<'_> {
 
         // An undo proves little if the errors may have ended unseen before it, or if the log has only fallen silent.
         let was_just_seen = undone_at
-            .is_some_and(|at| at <= last_seen_at.plus(self.watch_length().max(HARM_WINDOW)));
+            .is_some_and(|at| at <= last_seen_at.plus(self.schedule().length.max(HARM_WINDOW)));
         let is_proof = course == Course::Ended && was_just_seen && later.total().lines > 0;
         let changes = self.changes_within(last_seen_at, read_until);
         let last = changes.first()?;
