@@ -79,6 +79,8 @@ pub struct LogCounts {
     pub errors: u32,
     /// Those with neither a level nor a status.
     pub plain: u32,
+    /// Those that tell of a request that did not fail.
+    pub requests: u32,
     /// The time in which they were written, added up over the pods.
     pub seconds: f32,
 }
@@ -113,6 +115,7 @@ impl Sum for LogCounts {
             lines: sum.lines.saturating_add(more.lines),
             errors: sum.errors.saturating_add(more.errors),
             plain: sum.plain.saturating_add(more.plain),
+            requests: sum.requests.saturating_add(more.requests),
             seconds: sum.seconds + more.seconds,
         })
     }
@@ -138,6 +141,9 @@ pub struct NewErrors {
     pub container: Text,
     /// Its log in the last good state.
     pub before: LogCounts,
+    /// The old pods could not be read, and the last good soak was long before. The errors may have begun in between.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub before_is_old: bool,
     /// Its log with the change.
     pub after: LogCounts,
     /// When they were last seen to go on.

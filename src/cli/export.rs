@@ -69,9 +69,9 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
         && world
             .history
             .records()
-            .any(|record| !record.spec.outcome.logs.is_empty() && is_wanted(record))
+            .any(|record| !record.spec.last_words().is_empty() && is_wanted(record))
     {
-        print::note("the log lines of failures are left out; --logs includes them");
+        print::note("the log lines of failures and concerns are left out; --logs includes them");
     }
     print::out(&stream(
         &export::manifests(&world, only, args.logs),

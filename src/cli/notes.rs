@@ -36,11 +36,13 @@ fn of_neighbours(record: &Record) -> Vec<String> {
     let (spec, namespace) = (&record.spec, &record.namespace);
     let mut lines = Vec::new();
     for concern in &spec.concerns {
-        lines.push(format!(
-            "concern: {} ({})",
-            concern.sentence(namespace),
-            concern.record
-        ));
+        let sentence = concern.sentence(namespace);
+        match (&concern.errors, &spec.outcome.detail) {
+            (None, _) => lines.push(format!("concern: {sentence} ({})", concern.record)),
+            // Once it is confirmed, the outcome says the same.
+            (Some(_), Some(detail)) if detail.starts_with(&sentence) => {}
+            (Some(_), _) => lines.push(format!("concern: {sentence}")),
+        }
     }
     for cause in record.possible_causes() {
         lines.push(format!(

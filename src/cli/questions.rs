@@ -261,10 +261,21 @@ fn tell_failure(page: &mut Page, incident: &Incident) {
     }
     let suspects = incident.suspects.iter().map(|suspect| &suspect.record);
     let mut records = suspects.chain(&incident.similar);
-    if let Some(record) = records.find(|record| !record.spec.outcome.logs.is_empty()) {
+    let Some(record) = records.find(|record| !record.spec.last_words().is_empty()) else {
+        return;
+    };
+    let spec = &record.spec;
+    let concern = spec
+        .concerns
+        .iter()
+        .find(|concern| !concern.logs.is_empty());
+    if let Some(concern) = concern {
+        page.heading(&print::bold(&format!("After {}", record.name)));
+        page.lines("seen", [concern.sentence(&record.namespace)]);
+    } else {
         page.heading(&print::bold(&format!("Why {} died", record.name)));
-        page.lines("log", &record.spec.outcome.logs);
     }
+    page.lines("log", spec.last_words());
 }
 
 pub async fn ask(global: &Global, args: AskArgs) -> Result<()> {

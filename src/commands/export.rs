@@ -41,7 +41,7 @@ pub fn manifests(world: &World, only: Option<&Text>, with_logs: bool) -> Vec<Jso
         if is_wanted(&record.namespace) {
             let mut record = exported(record);
             if !with_logs {
-                record.spec.outcome.logs = Box::default();
+                record.spec.forget_logs();
             }
             manifests.push(json!(record.to_resource()));
         }

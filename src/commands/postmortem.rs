@@ -111,6 +111,10 @@ fn timeline(history: &History, record: &Record) -> Vec<(Timestamp, String)> {
             .at
             .map(|at| (at, format!("Recorded as {}.", spec.outcome))),
     );
+    for concern in &spec.concerns {
+        let harm = concern.sentence(&record.namespace);
+        events.push((concern.since, format!("From then on, {harm}.")));
+    }
     for fix in &spec.fixes {
         if let Some(name) = &fix.record
             && let Some(attempt) = history.get(&record.namespace, name)
@@ -119,7 +123,7 @@ fn timeline(history: &History, record: &Record) -> Vec<(Timestamp, String)> {
         }
     }
     if let Some(at) = spec.outcome.at {
-        for line in &spec.outcome.logs {
+        for line in spec.last_words() {
             events.push((at, format!("Its log said: {line}")));
         }
     }

@@ -106,6 +106,8 @@ pub struct Entry {
     /// Of an override or a concern.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<Text>,
+    #[serde(skip)]
+    is_concern: bool,
 }
 
 impl Entry {
@@ -116,6 +118,7 @@ impl Entry {
             result: record.spec.outcome.to_string(),
             by: record.spec.changed_by.clone(),
             reason: None,
+            is_concern: false,
         };
         if let Some(decision) = &record.spec.decision
             && record.is_overridden()
@@ -136,7 +139,13 @@ impl Entry {
         let reason = self
             .reason
             .as_ref()
-            .map(|reason| format!(", because “{reason}”"))
+            .map(|reason| {
+                if self.is_concern {
+                    format!("; {reason}")
+                } else {
+                    format!(", because “{reason}”")
+                }
+            })
             .unwrap_or_default();
         format!(
             "{}: {}{by}{reason} ({})",
@@ -225,6 +234,7 @@ impl Review {
         if let Some(concern) = spec.concerns.first().filter(|_| spec.dismissed.is_none()) {
             self.concerns.push(Entry {
                 reason: Some(concern.sentence(&record.namespace).into()),
+                is_concern: true,
                 ..Entry::of(record)
             });
         }

@@ -188,10 +188,16 @@ impl History {
         blame::last_good(self.timeline(target).iter().rev())
     }
 
-    /// The state that a person's rollback goes to. It passes over the latest change while its concern is open.
+    /// The state that a person's rollback goes to. It passes over the changes whose harm is known to go on.
     pub fn way_back(&self, target: &Target) -> Option<&Arc<Record>> {
         let latest = self.changes(target).next();
-        let Some(suspect) = latest.filter(|latest| latest.has_open_concern()) else {
+        let has_errors_still = |change: &&Arc<Record>| {
+            let seen = change.open_errors().zip(latest);
+            seen.is_some_and(|(errors, latest)| errors.last_seen_at > latest.spec.changed_at)
+        };
+        let recent = self.changes(target).take(blame::RECENT);
+        let earliest = recent.filter(has_errors_still).last();
+        let Some(suspect) = earliest.or(latest.filter(|latest| latest.has_open_concern())) else {
             return self.last_good(target);
         };
         let records = self.timeline(target).iter().rev();

@@ -3,7 +3,7 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use super::Recording;
+use super::{Recording, logs::doubt_from};
 use crate::{
     api::{Concern, ConcernPhase, Effect, Fix, OutcomeResult, Record, Target, Text},
     history::Write,
@@ -121,6 +121,13 @@ impl Recording<'_> {
         if has_failed == change.has_failed_by_concern() {
             return;
         }
+        let own_lines = confirmed.filter(|concern| concern.errors.is_some());
+        let doubt = revised.zip(own_lines).and_then(|(failure, concern)| {
+            concern
+                .logs
+                .chunks(1)
+                .find_map(|line| doubt_from(failure, line))
+        });
         self.note_circumstances(&change.name);
         let undo = self.draft.rollouts().find(|record| {
             let rollout = record.rollout();
@@ -135,6 +142,7 @@ impl Recording<'_> {
         self.draft.update(&change.name, |spec| {
             spec.fixes.retain(Fix::is_by_person);
             spec.fixes.extend(fix);
+            spec.outcome.doubt = spec.outcome.doubt.or(doubt);
         });
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Recording;
 use crate::{
-    api::{Doubt, Symptom, Text},
+    api::{Doubt, Record, Symptom, Text},
     blame::blamed,
     change::{State, Transition},
     outcome::{Health, was_turned_away},
@@ -58,14 +58,18 @@ impl Recording<'_> {
         else {
             return;
         };
-        // A setting can have the wrong address or login in it. New code with the old ones seldom has.
-        let blamed = blamed(record);
-        let is_only_images =
-            !blamed.is_empty() && blamed.iter().all(|change| change.setting.is_image());
-        let doubt = (is_only_images && was_turned_away(lines)).then_some(Doubt::DependencyRefused);
+        let doubt = doubt_from(record, lines);
         self.draft.update(&source.record, |spec| {
             spec.outcome.logs = lines.into();
             spec.outcome.doubt = spec.outcome.doubt.or(doubt);
         });
     }
+}
+
+/// A setting can have the wrong address or login in it. New code with the old ones seldom has.
+pub(super) fn doubt_from(failure: &Record, lines: &[Text]) -> Option<Doubt> {
+    let blamed = blamed(failure);
+    let is_only_images =
+        !blamed.is_empty() && blamed.iter().all(|change| change.setting.is_image());
+    (is_only_images && was_turned_away(lines)).then_some(Doubt::DependencyRefused)
 }

@@ -218,6 +218,9 @@ pub fn notes(record: &Record) -> Markup {
             @for (label, text) in texts { @if let Some(text) = text { dt { (label) } dd.prose { (text) } } }
             @if let Some(severity) = spec.severity { dt { "Severity" } dd { (format!("{severity:?}")) } }
             @if !spec.outcome.logs.is_empty() { dt { "Why it died" } dd { pre { (spec.outcome.logs.join("\n")) } } }
+            @for concern in &spec.concerns {
+                dt { "Concern" } dd { (concern.sentence(&record.namespace)) @if !concern.logs.is_empty() { pre { (concern.logs.join("\n")) } } }
+            }
             @if let Some(rollback) = &spec.rollback { dt { "Rollback" } dd { (rollback.sentence()) } }
             @for usage in &spec.usage { dt { "Usage" } dd { (usage) } }
             @if !spec.fixes.is_empty() { dt { "Tried" } dd { ul { @for fix in &spec.fixes { li { (fix.sentence()) } } } } }

@@ -16,6 +16,7 @@ pub struct Entry<'a> {
     pub level: Option<Level>,
     /// The line of it that says most.
     pub text: &'a str,
+    pub status: Option<u16>,
     message: Cow<'a, str>,
     trace: Trace,
 }
@@ -31,7 +32,7 @@ enum Trace {
     Closed,
 }
 
-/// The part that a line plays in a stack trace of Java, Python, Go, Node.js, Ruby, PHP or .NET.
+/// The part that a line plays in a stack trace of Java, Python, Go, Node.js, Ruby, Rust, PHP or .NET.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Part {
     Heading {
@@ -74,7 +75,7 @@ impl Part {
             || starts(&["Caused by"])
         {
             Self::Continuation
-        } else if is_thrown(text) {
+        } else if is_thrown(text) || (starts(&["thread '"]) && text.contains(" panicked at ")) {
             Self::Exception
         } else {
             return None;
@@ -89,7 +90,11 @@ fn has_place(text: &str) -> bool {
 
 impl<'a> Entry<'a> {
     fn new(at: Timestamp, text: &'a str) -> Self {
-        let Line { level, message } = Line::read(text);
+        let Line {
+            level,
+            message,
+            status,
+        } = Line::read(text);
         // A trace after a routine line was printed by other code. One after a debugging line is only more detail.
         let trace = match level {
             Some(Level::Info) => Trace::Closed,
@@ -99,6 +104,7 @@ impl<'a> Entry<'a> {
             at,
             level,
             text,
+            status,
             message,
             trace,
         }

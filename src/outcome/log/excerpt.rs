@@ -3,6 +3,7 @@
 use std::{cmp::Reverse, collections::BTreeMap, ops::Range};
 
 use jiff::{SignedDuration, Timestamp};
+use smol_str::format_smolstr;
 
 use super::{
     entries::{Entry, entries},
@@ -49,7 +50,13 @@ pub struct Excerpt {
 /// An excerpt whose lines are yet to be masked.
 pub struct Reading {
     excerpt: Excerpt,
-    lines: Vec<(u16, String)>,
+    lines: Vec<Unmasked>,
+}
+
+struct Unmasked {
+    pattern: u16,
+    text: String,
+    status: Option<u16>,
 }
 
 impl Reading {
@@ -91,10 +98,17 @@ impl Reading {
 
     /// With `None`, the secrets that the pod was given are not known, and no line is kept.
     pub fn masked(self, secrets: Option<&GivenSecrets>) -> Excerpt {
-        let mask = |(pattern, line): (u16, String)| {
+        let mask = |line: Unmasked| {
             // The empty line says that this one has its start.
-            let masked = last_words(None, &format!("\n{line}"), secrets?);
-            Some((pattern, masked.into_iter().next()?))
+            let masked = last_words(None, &format!("\n{}", line.text), secrets?);
+            let mut quote = masked.into_iter().next()?;
+            // Of a structured line, only the level and the message are kept.
+            if let Some(status) = line.status
+                && !quote.contains(&status.to_string())
+            {
+                quote = format_smolstr!("{quote} (status {status})");
+            }
+            Some((line.pattern, quote))
         };
         Excerpt {
             quotes: self.lines.into_iter().filter_map(mask).collect(),
@@ -141,14 +155,16 @@ fn count(entries: &[Entry<'_>], read: &Range<Timestamp>) -> [LogCounts; PARTS] {
         if let Some(part) = parts.get_mut(part_at(share)) {
             part.lines += 1;
             part.errors += u32::from(entry.level == Some(Level::Error));
+            let was_served = entry.status.is_some() && entry.level != Some(Level::Error);
+            part.requests += u32::from(was_served);
             part.plain += u32::from(entry.level.is_none());
         }
     }
     parts
 }
 
-/// The commonest errors and warnings, errors first, each with its last line.
-fn patterns<'a>(entries: &[Entry<'a>]) -> Vec<(LogPattern, &'a str)> {
+/// The commonest errors and warnings, errors first, each with its last entry.
+fn patterns<'a>(entries: &'a [Entry<'a>]) -> Vec<(LogPattern, &'a Entry<'a>)> {
     let mut groups = BTreeMap::new();
     let serious = entries
         .iter()
@@ -160,9 +176,9 @@ fn patterns<'a>(entries: &[Entry<'a>]) -> Vec<(LogPattern, &'a str)> {
             count: 0,
             warning,
         };
-        let (pattern, line) = groups.entry((digest, warning)).or_insert((first, ""));
+        let (pattern, last) = groups.entry((digest, warning)).or_insert((first, entry));
         pattern.count += 1;
-        *line = entry.text;
+        *last = entry;
     }
     let mut patterns: Vec<_> = groups.into_values().collect();
     patterns.sort_by_key(|(pattern, _)| (pattern.warning, Reverse(pattern.count)));
@@ -171,12 +187,16 @@ fn patterns<'a>(entries: &[Entry<'a>]) -> Vec<(LogPattern, &'a str)> {
 }
 
 /// The commonest new errors, and the commonest old one, which may be all that has grown.
-fn lines_to_quote(patterns: &[(LogPattern, &str)], known: &[u16]) -> Vec<(u16, String)> {
+fn lines_to_quote(patterns: &[(LogPattern, &Entry<'_>)], known: &[u16]) -> Vec<Unmasked> {
     let errors = patterns.iter().filter(|(pattern, _)| !pattern.warning);
     let (old, new): (Vec<_>, Vec<_>) =
         errors.partition(|(pattern, _)| known.contains(&pattern.digest));
     let chosen = new.iter().take(MOST_QUOTES).chain(old.first());
     chosen
-        .map(|(pattern, line)| (pattern.digest, (*line).to_owned()))
+        .map(|(pattern, entry)| Unmasked {
+            pattern: pattern.digest,
+            text: entry.text.to_owned(),
+            status: entry.status,
+        })
         .collect()
 }

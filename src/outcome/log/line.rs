@@ -10,11 +10,12 @@ use crate::words::listed;
 const WORDS_IN_HEADER: usize = 12;
 const MOST_WORDS: usize = 60;
 
-const LEVEL_KEYS: &str = "level lvl severity loglevel levelname severitytext l s";
-const MESSAGE_KEYS: &str = "msg message event mt m";
+const LEVEL_KEYS: &str = "level lvl severity loglevel levelname severitytext recordlevelname l s";
+const MESSAGE_KEYS: &str = "msg message recordmessage event mt m";
 const TRACE_KEYS: &str = "stack stacktrace exception excinfo errorstacktrace x";
 const METHODS: [&str; 7] = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"];
-const UNITS: &str = "ms msec msecs us µs s b bytes rows items";
+/// Any other word in small letters says what a number counts, as in "512 rows".
+const AFTER_STATUS: &str = "in took from for after";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Level {
@@ -70,12 +71,20 @@ pub struct Line<'a> {
     pub level: Option<Level>,
     /// What is left without the header.
     pub message: Cow<'a, str>,
+    pub status: Option<u16>,
 }
 
 impl<'a> Line<'a> {
     pub fn read(text: &'a str) -> Self {
-        match serde_json::from_str(text) {
-            Ok(entry @ Json::Object(_)) => Self::of_json(&entry),
+        // Some put a time or a name before the entry.
+        let start = text.find('{').filter(|_| text.trim_end().ends_with('}'));
+        let (prefix, json) = start
+            .and_then(|at| text.split_at_checked(at))
+            .unwrap_or((text, ""));
+        match serde_json::from_str(json) {
+            Ok(entry @ Json::Object(_)) if Self::of_text(prefix).level.is_none() => {
+                Self::of_json(&entry)
+            }
             _ => Self::of_text(text),
         }
     }
@@ -117,16 +126,17 @@ impl<'a> Line<'a> {
     }
 
     fn new(level: Option<Level>, message: Cow<'a, str>, status: Option<u16>) -> Self {
-        match status {
-            Some(500..) if level != Some(Level::Error) => Self {
-                level: Some(Level::Error),
-                message: "a request failed".into(),
-            },
-            Some(_) => Self {
-                level: level.or(Some(Level::Info)),
-                message,
-            },
-            None => Self { level, message },
+        let (level, message) = match status {
+            Some(500..) if level != Some(Level::Error) => {
+                (Some(Level::Error), "a request failed".into())
+            }
+            Some(_) => (level.or(Some(Level::Info)), message),
+            None => (level, message),
+        };
+        Self {
+            level,
+            message,
+            status,
         }
     }
 }
@@ -184,28 +194,48 @@ fn flatten<'a>(path: &str, value: &'a Json, fields: &mut Vec<(String, Cow<'a, st
     }
 }
 
-/// The first level in the header, and the word that has it. A field or a quotation ends the header.
+/// The first level in the header, and the word that has it. A quotation, or a field with the level, ends the header.
 fn level_in_header<'a, 'b>(words: &'b [Word<'a>]) -> Option<(Level, &'b Word<'a>)> {
-    let is_header = |word: &&Word| !word.text.contains(['"', '=']) || word.text.starts_with('[');
-    let (mut is_in_sentence, mut has_only_numbers) = (false, true);
-    let header = words.iter().take(WORDS_IN_HEADER).take_while(is_header);
-    for (position, word) in header.enumerate() {
+    let (mut is_in_sentence, mut has_had_words, mut has_only_numbers) = (false, false, true);
+    let mut is_counted = false;
+    for (position, word) in words.iter().take(WORDS_IN_HEADER).enumerate() {
         let text = word.text;
-        let letter = match text.split_at_checked(1) {
-            // As in klog's E0102.
-            Some((letter, date)) if position == 0 && is_number(date, 4) => Some(letter),
-            Some((letter, "" | "!")) if position > 0 && has_only_numbers => Some(letter),
-            _ => None,
+        let key = field(text).map(|(key, _)| key);
+        if text.starts_with('"') || key.as_ref().is_some_and(|key| listed(key, LEVEL_KEYS)) {
+            return None;
+        }
+        let level = if position == 0 {
+            level_of_prefix(text)
+        } else {
+            Level::of_letter(text.trim_end_matches('!')).filter(|_| has_only_numbers)
         };
-        let level = letter.and_then(Level::of_letter);
-        if let Some(level) = level.or_else(|| level_in_word(text, is_in_sentence)) {
+        let may_be_level = key.is_none() && !is_counted && !text.contains('"');
+        let level = level.or_else(|| level_in_word(text, is_in_sentence));
+        if let Some(level) = level.filter(|_| may_be_level) {
             return Some((level, word));
         }
+        let is_prose = text.chars().all(char::is_lowercase);
+        // As in "checks done: 0 FAIL".
+        is_counted = has_had_words && text.bytes().all(|byte| byte.is_ascii_digit());
+        has_had_words |= is_prose;
         has_only_numbers &= text.starts_with(|c: char| c.is_ascii_digit());
-        is_in_sentence =
-            (is_in_sentence || text.chars().all(char::is_lowercase)) && !text.ends_with([':', ']']);
+        is_in_sentence = (is_in_sentence || is_prose) && !text.ends_with([':', ']']);
     }
     None
+}
+
+/// As in klog's `E0102` and syslog's `<3>`.
+fn level_of_prefix(word: &str) -> Option<Level> {
+    if let Some((priority, _)) = word.strip_prefix('<').and_then(|rest| rest.split_once('>')) {
+        return Some(match priority.parse::<u8>().ok()? % 8 {
+            ..=3 => Level::Error,
+            4 => Level::Warning,
+            5 | 6 => Level::Info,
+            _ => Level::Debug,
+        });
+    }
+    let (letter, date) = word.split_at_checked(1)?;
+    Level::of_letter(letter).filter(|_| is_number(date, 4))
 }
 
 /// As in `ERROR`, `[core:error]`, `production.ERROR:`, `ERROR:root:failed`, and `error:` where a message begins.
@@ -233,18 +263,28 @@ fn status_field(key: &str, value: &str) -> Option<u16> {
 
 /// In most access logs the status follows the request. In HAProxy's and Gin's, which have no levels, it comes first.
 fn status_of_request(words: &[Word<'_>], has_level: bool) -> Option<u16> {
-    let is_request = |word: &Word| {
-        let method = word.text.trim_start_matches('"').split(' ').next();
-        method.is_some_and(|method| METHODS.contains(&method))
-    };
-    let (before, after) = words.split_at_checked(words.iter().position(is_request)?)?;
+    let mut methods = words.iter().enumerate();
+    let (request, _) = methods.find(|(_, word)| {
+        let mut parts = word
+            .rest
+            .split_whitespace()
+            .map(|part| part.trim_start_matches('"'));
+        parts.next().is_some_and(|method| METHODS.contains(&method))
+            && parts.next().is_some_and(|path| path.contains('/'))
+    })?;
+    let (before, after) = words.split_at_checked(request)?;
     first_status(after).or_else(|| first_status(before).filter(|_| !has_level))
 }
 
 fn first_status(words: &[Word<'_>]) -> Option<u16> {
     words.iter().enumerate().find_map(|(position, word)| {
         let next = words.get(position + 1);
-        let is_amount = next.is_some_and(|next| listed(&bare(next.text), UNITS));
+        let is_amount = next.is_some_and(|next| {
+            let unit = next.text.trim_end_matches([',', '.', ')']);
+            unit.starts_with(char::is_lowercase)
+                && unit.chars().all(char::is_alphabetic)
+                && !listed(unit, AFTER_STATUS)
+        });
         status(word.text.trim_end_matches([')', ','])).filter(|_| !is_amount)
     })
 }

@@ -4,7 +4,9 @@
 //! text --line--> levels --entries--> one for each trace --excerpt--> counts over time --compare--> a finding
 //! ```
 
+mod baseline;
 mod compare;
+mod counts;
 mod entries;
 mod excerpt;
 #[cfg(test)]
@@ -14,6 +16,7 @@ mod sample;
 #[cfg(test)]
 mod tests;
 
-pub use compare::{Baseline, Comparison, Course, Rise, Watched, compare, course};
+pub use baseline::Baseline;
+pub use compare::{Comparison, Course, Rise, Watched, compare, course};
 pub use excerpt::{Excerpt, MOST_BYTES, MOST_LINES, Reading, Stream};
 pub use sample::Sample;

@@ -64,6 +64,12 @@ INFO:     10.0.0.1:5000 - "POST /a HTTP/1.1" 500 Internal Server Error
 [GIN] 2026/01/05 - 10:00:00 | 500 |  1.2ms | 10.0.0.1 | GET      "/a"
 GET /a 500 12.3 ms - 40
 TypeError: x is undefined
+2026-01-05 10:00:00 UTC [7] user=app,db=shop ERROR:  no such relation
+2026-01-05T10:00:00Z trace_id=abc span_id=def ERROR 1 --- [main] shop.Stock : no stock
+{"text":"no stock","record":{"level":{"name":"ERROR","no":40},"message":"no stock"}}
+app | {"level":"error","msg":"no stock"}
+thread 'main' panicked at src/main.rs:4:5:
+<3>no stock
 ОШИБКА level=error"#;
     for line in log.lines() {
         assert_eq!(errors(line), 1, "{line}");
@@ -84,6 +90,11 @@ INFO 502 orders are waiting for GET requests
 sync finished with no error
 last run had 0 error
 errors: 0
+INFO cache GET users returned 500 entries
+INFO GET /users returned 500 entries
+checks done: 12 PASS, 0 FAIL
+INFO got {"level":"error"}
+level=info state ERROR
 ERROR_COUNT=0
 alert sent to the team
 DEBUG probing
@@ -125,6 +136,13 @@ fn only_the_lines_of_the_span_count_whatever_their_colours_line_breaks_and_bytes
     assert_eq!((total.lines, total.errors, total.seconds), (2, 1, 60.0));
     assert!(excerpt.quotes.is_empty());
     assert!(read(b"unable to retrieve container logs for containerd://1").is_none());
+}
+
+#[test]
+fn a_structured_access_line_is_quoted_with_its_status_and_no_other_field() {
+    let log = br#"1970-01-01T00:00:01Z {"level":"info","msg":"handled","user":"ann","res":{"statusCode":500}}"#;
+    let excerpt = read(log).unwrap().masked(Some(&GivenSecrets::default()));
+    assert_eq!(excerpt.quotes[0].1, "info: handled (status 500)");
 }
 
 #[test]

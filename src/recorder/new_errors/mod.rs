@@ -9,6 +9,7 @@
 //! No outcome waits for a read. The soak's last one is asked for a little early, and counts whenever it arrives.
 
 mod concern;
+mod judgement;
 mod reads;
 mod schedule;
 mod watch;

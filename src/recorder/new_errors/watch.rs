@@ -13,6 +13,8 @@ use crate::{
     recorder::{Live, Recording},
 };
 
+const MOST_UNJUDGED: usize = 3;
+
 /// What has been read for one record.
 #[derive(Clone, Debug, Default)]
 pub struct LogWatch {
@@ -23,6 +25,8 @@ pub struct LogWatch {
     pub pods: Vec<Text>,
     /// What the old pods logged just before the change.
     pub before: Vec<Excerpt>,
+    /// The changes since then that were replaced too soon to be judged, oldest first, with what each had logged.
+    pub unjudged: Vec<(Text, Vec<Excerpt>)>,
     /// What pods have logged with the change.
     pub after: Vec<Excerpt>,
     pub progress: Progress,
@@ -132,8 +136,7 @@ impl Recording<'_> {
             if let Some(mut earlier) = cut_short.take() {
                 earlier.progress.reads += u8::from(!excerpts.is_empty());
                 earlier.after.extend_from_slice(excerpts);
-                self.judge_log(&earlier, Watched::Partly);
-                watch.before = earlier.after;
+                self.take_over(watch, *earlier);
             }
             return watch.enter(Stage::Soak {
                 is_last_read: false,
@@ -148,9 +151,22 @@ impl Recording<'_> {
         }
     }
 
+    /// A change that ran too briefly to be judged must not make its errors the next one's usual ones.
+    fn take_over(&mut self, watch: &mut LogWatch, earlier: LogWatch) {
+        let record = self.draft.get(&earlier.record);
+        let is_first = record.is_some_and(|record| record.trigger() == Some(Trigger::Created));
+        if is_first || self.has_lasted(&earlier) || earlier.unjudged.len() >= MOST_UNJUDGED {
+            self.judge_log(&earlier, Watched::Partly);
+            watch.before = earlier.after;
+        } else {
+            (watch.before, watch.unjudged) = (earlier.before, earlier.unjudged);
+            watch.unjudged.push((earlier.record, earlier.after));
+        }
+    }
+
     fn end_soak(&mut self, watch: &mut LogWatch, watched: Watched) {
         let summary = self.judge_log(watch, watched);
-        watch.before = Vec::new();
+        (watch.before, watch.unjudged) = Default::default();
         watch.enter(Stage::Judged(summary));
     }
 

@@ -5,6 +5,7 @@
 use std::{f64::consts::TAU, rc::Rc};
 
 use crate::{
+    api::Concern,
     outcome::log::fixtures::{PROGRAMS, Recorded},
     recorder::tests::model::{Cluster, Logs, SOAK, Writer},
     testing::{Dice, Share, app},
@@ -108,8 +109,8 @@ fn seconds(count: i64) -> f64 {
     f64::from(i32::try_from(count).unwrap())
 }
 
-/// Whether a change gets a concern at any time, in a workload with this log.
-fn gets_concern(dice: &mut Dice, mut logs: Logs, most_replicas: usize) -> bool {
+/// The concern that a change gets at any time, in a workload with this log.
+fn concern_with(dice: &mut Dice, mut logs: Logs, most_replicas: usize) -> Option<Concern> {
     let replicas = serde_json::json!({"replicas": 1 + dice.below(most_replicas)});
     let version = |mode| app().spec(replicas.clone()).env("MODE", mode);
     logs.loses_old_pods = dice.one_in(3);
@@ -119,7 +120,7 @@ fn gets_concern(dice: &mut Dice, mut logs: Logs, most_replicas: usize) -> bool {
     let minutes = i64::try_from(dice.below(250) * dice.pick(&[1, 16])).unwrap();
     cluster.soak(version("old")).wait(60 * minutes);
     cluster.store(version("new").into());
-    (0..=SOAK / 60).any(|_| !cluster.wait(60).records()[1].spec.concerns.is_empty())
+    (0..=SOAK / 60).find_map(|_| cluster.wait(60).records()[1].spec.concerns.first().cloned())
 }
 
 fn with_fixture(seed: u32, is_harmful: bool) -> bool {
@@ -130,11 +131,11 @@ fn with_fixture(seed: u32, is_harmful: bool) -> bool {
     let recorded = Recorded::of(program);
     let logs =
         Logs::of(move |writer| weather.log(writer, &recorded, lines.into(), errors.map(f64::from)));
-    let has_concern = gets_concern(&mut dice, logs, 3);
-    if has_concern != is_harmful {
-        println!("wrong: {story}");
+    let errors = concern_with(&mut dice, logs, 3).and_then(|concern| concern.errors);
+    if errors.is_some() != is_harmful {
+        println!("wrong: {story}: {errors:?}");
     }
-    has_concern
+    errors.is_some()
 }
 
 /// Plays a real log in its own order. A harmful change meets it without its errors, and makes every twentieth line one.
@@ -164,7 +165,7 @@ fn with_file(seed: u32, is_harmful: bool, text: &str) -> Option<bool> {
         };
         (first..first + pace).map(line).collect()
     });
-    Some(gets_concern(&mut dice, logs, 1))
+    Some(concern_with(&mut dice, logs, 1).is_some())
 }
 
 fn measure(name: &str, trial: impl Fn(u32, bool) -> Option<bool>) -> [Share; 2] {

@@ -159,6 +159,8 @@ fn another_change_that_ends_them_is_their_fix_and_one_that_does_not_is_not_blame
     cluster.soak(shop("new").tag("3"));
     assert_eq!(cluster.phase(), Some(ConcernPhase::Open));
     assert_eq!(cluster.finding(), LogFinding::NoNewErrors);
+    let way_back = cluster.world.history.way_back(&cluster.payments());
+    assert_eq!(way_back, cluster.records().first());
 
     cluster.soak(shop("old").tag("4"));
     assert_eq!(cluster.phase(), Some(ConcernPhase::Fixed));
@@ -173,6 +175,77 @@ fn an_undo_after_an_unrelated_change_confirms_only_the_first() {
     cluster.soak(with_other("new")).soak(with_other("old"));
     cluster.has("Succeeded Failed/Degraded Succeeded Succeeded");
     cluster.ask(with_other("new")).is(Hold, "failed before");
+}
+
+#[test]
+fn an_undo_proves_nothing_if_the_log_before_the_change_is_known_only_from_long_ago() {
+    let mut cluster = started(new_mode_fails);
+    cluster.wait(3600).logs().loses_old_pods = true;
+    cluster.soak(shop("new")).soak(shop("old"));
+    assert_eq!(cluster.phase(), Some(ConcernPhase::Unconfirmed));
+}
+
+#[test]
+fn of_two_changes_in_one_soak_the_one_that_brought_the_errors_is_held() {
+    let with_other = |mode| shop(mode).env("COLOUR", "red");
+    for gap in [20, 100] {
+        let mut cluster = started(new_mode_fails);
+        cluster.apply(shop("new"), gap).soak(with_other("new"));
+        assert_eq!(cluster.phase(), Some(ConcernPhase::Open));
+        cluster.soak(with_other("old"));
+        cluster.has("Succeeded Failed/Degraded Succeeded Succeeded");
+        assert!(cluster.records()[2].spec.concerns.is_empty());
+        cluster.ask(with_other("new")).is(Hold, "failed before");
+
+        let mut cluster = started(new_mode_fails);
+        cluster
+            .apply(with_other("old"), gap)
+            .soak(with_other("new"));
+        assert_eq!(cluster.soak(with_other("old")).phase(), None);
+        cluster.has("Succeeded Superseded Failed/Degraded Succeeded");
+    }
+}
+
+#[test]
+fn a_new_image_that_is_refused_a_login_only_warns() {
+    let mut cluster = started(|_| lines(false));
+    let refused = |_: &Writer| lines(true).replace("card declined", "authentication failed");
+    let since = cluster.now.as_second();
+    cluster.logging(move |writer| {
+        if writer.second - writer.age >= since {
+            refused(writer)
+        } else {
+            lines(false)
+        }
+    });
+    cluster.soak(shop("old").tag("3")).apply(shop("old"), 5);
+    cluster.logging(|_| lines(false)).wait(SOAK);
+    cluster
+        .ask(shop("old").tag("3"))
+        .is(Canary, "a connection or a login");
+}
+
+#[test]
+fn a_dependency_that_is_undone_just_before_the_change_is_the_fix() {
+    let calling = |mode| shop(mode).env("DB_URL", "http://db:8080");
+    let mut cluster = Cluster::with_nodes(1);
+    cluster.logging(new_mode_fails).store(service("db"));
+    cluster.apply(workload("db"), 0).soak(calling("old"));
+    cluster
+        .apply(calling("new"), 10)
+        .soak(workload("db").tag("3"));
+    cluster.apply(workload("db"), 10).soak(calling("old"));
+    assert_eq!(cluster.phase(), Some(ConcernPhase::Fixed));
+}
+
+#[test]
+fn a_concerns_lines_are_exported_only_when_they_are_asked_for() {
+    let cluster = changed(new_mode_fails);
+    for with_logs in [false, true] {
+        let manifests = crate::commands::export::manifests(&cluster.world, None, with_logs);
+        let text = serde_json::to_string(&manifests).unwrap();
+        assert_eq!(text.contains("card declined"), with_logs);
+    }
 }
 
 #[test]
@@ -208,7 +281,22 @@ fn a_dependency_that_is_down_explains_the_errors() {
 #[test]
 fn what_only_looks_like_new_errors_is_nothing() {
     type Log = fn(&Writer, bool) -> String;
-    let cases: [(&str, Log); 10] = [
+    let cases: [(&str, Log); 13] = [
+        ("every version's long warm-up", |writer, _| {
+            lines(writer.age < 700)
+        }),
+        ("an access log that is switched on", |_, new| {
+            let requests = "\n\"GET / HTTP/1.1\" 200 5\n\"GET / HTTP/1.1\" 503 5";
+            lines(false) + if new { requests } else { "" }
+        }),
+        ("levels beside an access log", |_, new| {
+            let error = if new {
+                r#"{"level":"ERROR","msg":"no cache"}"#
+            } else {
+                "no cache"
+            };
+            format!("\"GET / HTTP/1.1\" 200 5\n{error}")
+        }),
         ("trouble that comes later", |writer, new| {
             lines(new && writer.age > 260)
         }),
@@ -245,7 +333,7 @@ fn what_only_looks_like_new_errors_is_nothing() {
     ];
     for (name, log) in cases {
         let mut cluster = started(move |writer| log(writer, writer.mode == "new"));
-        cluster.store(shop("new").into());
+        cluster.wait(3600).store(shop("new").into());
         for _ in 0..12 {
             assert_eq!(cluster.wait(60).phase(), None, "{name}");
         }
