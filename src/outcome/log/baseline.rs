@@ -1,7 +1,7 @@
 //! What a container logged before a change, and how much of what it logs now that explains.
 
 use super::{
-    counts::{FEWEST_LINES, differ, is_clearly_worse},
+    counts::{FEWEST_LINES, LEAST_SHARE, differ, is_clearly_worse},
     sample::Sample,
 };
 use crate::api::{ContainerLog, LogCounts, LogPattern};
@@ -66,8 +66,10 @@ impl Baseline {
         // A terser log at a busier hour has both a larger share of errors and more of them.
         let before = self.usual.counts;
         let routine = |counts: LogCounts| counts.lines_a_minute() - counts.errors_a_minute();
-        let may_be_terser = routine(after) < routine(before) * 0.7
-            && after.errors_a_minute() < BUSIEST_HOUR * before.errors_a_minute();
+        let unremarkable =
+            (BUSIEST_HOUR * before.errors_a_minute()).max(LEAST_SHARE * routine(before));
+        let may_be_terser =
+            routine(after) < routine(before) * 0.7 && after.errors_a_minute() < unremarkable;
         is_usual_in_new_pods || (may_be_terser && has_most_of(&self.usual, now))
     }
 }

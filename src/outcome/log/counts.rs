@@ -5,7 +5,7 @@ use crate::api::LogCounts;
 /// With fewer lines, a log has no share of errors to speak of.
 pub const FEWEST_LINES: u32 = 10;
 /// A rise that stays below this share of the log is not worth a warning.
-const LEAST_SHARE: f64 = 0.01;
+pub const LEAST_SHARE: f64 = 0.01;
 /// The likelihood ratio statistic that chance reaches about once in a thousand times.
 const BEYOND_CHANCE: f64 = 9.5;
 
