@@ -15,8 +15,7 @@ use crate::{
     api::{Target, Text},
     cluster::{Cluster, cache::Cache, inbox::Inbox, requests::Requests},
     history::World,
-    integrations::prometheus::{Prometheus, Subject},
-    objects::{Workload, workload::Replacement},
+    integrations::prometheus::{Prometheus, Subject, takes_traffic},
     outcome::signal::{Measurement, Windows},
     recorder::Question,
 };
@@ -94,8 +93,7 @@ async fn coverage(
     let kind = kind.parse().map_err(|_| StatusCode::NOT_FOUND)?;
     let target = Target::new(kind, namespace, name);
     let subject = Subject::of(&cache.world().inventory, &target).ok_or(StatusCode::NOT_FOUND)?;
-    let now = Timestamp::now();
-    let windows = Windows::new(state.soak, None, now, now, now);
+    let windows = Windows::ending_at(Timestamp::now(), state.soak);
     Ok(Json(prometheus.coverage(&subject, windows).await))
 }
 
@@ -117,10 +115,6 @@ fn unchanged(world: &World, target: &Target, since: Timestamp) -> Vec<Subject> {
         }
     }
     subjects
-}
-
-fn takes_traffic(workload: &Workload) -> bool {
-    workload.progress.replicas > 0 && workload.kind.replacement != Replacement::NextJob
 }
 
 fn has_changed(world: &World, workload: &Target, since: Timestamp) -> bool {

@@ -8,8 +8,7 @@ use crate::api::{Doubt, Elapsed, Outcome, OutcomeResult, Symptom, Text};
 
 pub fn outcome(measurement: &Measurement, soak: SignedDuration, now: Timestamp) -> Outcome {
     let Some((series, shift)) = measurement.worst() else {
-        let detail = "Prometheus gave too little data to compare, so only its pods vouch for it.";
-        return success(detail.into(), now);
+        return success(why_not_compared(measurement), now);
     };
     let signal = Some(Box::new(series.points()));
     if !shift.is_worse {
@@ -39,6 +38,18 @@ fn success(detail: Text, now: Timestamp) -> Outcome {
     Outcome {
         detail: Some(detail),
         ..Outcome::new(OutcomeResult::Succeeded, now)
+    }
+}
+
+fn why_not_compared(measurement: &Measurement) -> Text {
+    let mut all = measurement.series.iter();
+    match all.find(|series| series.windows.is_scraped_too_seldom()) {
+        Some(series) => format_smolstr!(
+            "Prometheus scrapes {} every {}, too seldom to compare within the soak, so only its pods vouch for it.",
+            series.name,
+            Elapsed(series.windows.interval)
+        ),
+        None => "Prometheus gave too little data to compare, so only its pods vouch for it.".into(),
     }
 }
 

@@ -164,5 +164,5 @@ fn a_change_that_fails_requests_is_degraded_and_nothing_else_is() {
         .warns("unchanged workloads failed too");
     bad.run("precedent doctor")
         .exits(2)
-        .says("Mend the query, or the chart's prometheus values");
+        .says("Check that the server is up");
 }

@@ -6,6 +6,7 @@ mod operator;
 mod replicas;
 mod rights;
 mod rollback;
+mod signals;
 mod stalls;
 mod webhook;
 

@@ -1,8 +1,8 @@
 //! What only the running operator knows, asked through the API server.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use k8s_openapi::api::core::v1::{Pod, PodSpec};
 use kube::{Api, api::ListParams};
 
@@ -10,15 +10,7 @@ use super::{
     Doctor,
     finding::{Diagnosis, Finding, failed, ok, warning},
 };
-use crate::{
-    api::Target,
-    history::World,
-    objects::{Inventory, NeighbourKind},
-    text::counted,
-};
-
-/// Each is a query of every signal.
-const MOST_WORKLOADS: usize = 50;
+use crate::objects::NeighbourKind;
 
 impl Doctor<'_> {
     /// What the leader's metrics say.
@@ -94,95 +86,6 @@ impl Doctor<'_> {
         );
         Ok(None)
     }
-
-    /// Which workloads each signal has data for.
-    pub(super) async fn signals(&self, world: &World) -> Vec<Finding> {
-        if !self.installation.has_signals {
-            return Vec::new();
-        }
-        match self.try_signals(&self.sample(&world.inventory)).await {
-            Ok(diagnoses) => diagnoses
-                .into_iter()
-                .map(|diagnosis| diagnosis.of("signals"))
-                .collect(),
-            Err(error) => vec![Finding::unchecked("signals", &error)],
-        }
-    }
-
-    fn sample(&self, inventory: &Inventory) -> Vec<Target> {
-        let mut workloads = Vec::new();
-        for namespace in inventory.namespaces() {
-            if self.is_watched(namespace) {
-                workloads.extend(
-                    inventory
-                        .workloads(namespace)
-                        .map(|workload| workload.target()),
-                );
-            }
-        }
-        workloads.sort();
-        workloads.truncate(MOST_WORKLOADS);
-        workloads
-    }
-
-    /// Has the operator run each signal for each workload.
-    async fn try_signals(&self, workloads: &[Target]) -> Result<Vec<Diagnosis>> {
-        let replicas = self.replica_paths().await?;
-        let replica = replicas.first().context("no replica is running")?;
-        let mut covered: BTreeMap<String, Vec<String>> = BTreeMap::new();
-        for target in workloads {
-            let Target {
-                namespace,
-                kind,
-                name,
-            } = target;
-            let path = format!("{replica}/signals/{namespace}/{}/{name}", kind.short());
-            let answers: BTreeMap<String, Result<bool, String>> =
-                serde_json::from_str(&self.fetch(path, 20).await?)?;
-            for (signal, has_data) in answers {
-                let names = covered.entry(signal.clone()).or_default();
-                match has_data {
-                    Ok(true) => {
-                        names.push(format!("{namespace}/{}", target.reference().shortest()));
-                    }
-                    Ok(false) => {}
-                    Err(problem) => {
-                        let remedy = "Mend the query, or the chart's prometheus values.";
-                        return Ok(vec![failed(format!("{signal}: {problem}"), remedy)]);
-                    }
-                }
-            }
-        }
-        Ok(signal_coverage(covered, workloads.len()))
-    }
-}
-
-/// `covered` has the names of the workloads for which each signal has data.
-fn signal_coverage(covered: BTreeMap<String, Vec<String>>, tried: usize) -> Vec<Diagnosis> {
-    let first = if tried == MOST_WORKLOADS {
-        "the first "
-    } else {
-        ""
-    };
-    let tried = format!("{first}{}", counted(tried, "workload"));
-    if covered.values().all(Vec::is_empty) {
-        let signals = covered.into_keys().collect::<Vec<_>>().join(", ");
-        let remedy = "Add a signal that fits your metrics to prometheus.signals.";
-        return vec![warning(
-            format!("{signals}: no data for any of {tried}"),
-            remedy,
-        )];
-    }
-    let mut diagnoses = Vec::new();
-    for (signal, names) in covered {
-        let detail = format!(
-            "{signal} covers {} of {tried}: {}",
-            names.len(),
-            names.join(", ")
-        );
-        diagnoses.push(ok(detail.trim_end_matches(": ")));
-    }
-    diagnoses
 }
 
 pub(super) fn named_port(pod: &PodSpec, name: &str) -> Option<i32> {

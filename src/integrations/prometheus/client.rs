@@ -35,13 +35,30 @@ struct Answer {
 
 #[derive(Deserialize)]
 struct Data {
-    result: Vec<Series>,
+    result: Vec<Samples>,
 }
 
-#[derive(Deserialize)]
-struct Series {
+#[derive(Debug, Deserialize)]
+pub struct Samples {
+    #[serde(default)]
+    metric: BTreeMap<String, String>,
     #[serde(default)]
     values: Vec<(f64, String)>,
+}
+
+impl Samples {
+    /// As in PromQL, a label that is missing is empty.
+    pub fn label(&self, name: &str) -> &str {
+        self.metric.get(name).map_or("", String::as_str)
+    }
+
+    /// Each time and value. What is not a number is a gap.
+    pub fn numbers(&self) -> impl Iterator<Item = (f64, f64)> {
+        self.values.iter().filter_map(|(time, value)| {
+            let value: f64 = value.parse().ok()?;
+            value.is_finite().then_some((*time, value))
+        })
+    }
 }
 
 impl Client {
@@ -71,7 +88,7 @@ impl Client {
         query: &str,
         (start, end): (Timestamp, Timestamp),
         step: SignedDuration,
-    ) -> Result<Vec<f64>> {
+    ) -> Result<Vec<Samples>> {
         let mut url = self.url.clone();
         let seconds = [
             ("start", start.as_second()),
@@ -89,7 +106,7 @@ impl Client {
             .await
             .map_err(reqwest::Error::without_url)?;
         let status = response.status();
-        values(&http::body(response, LARGEST_ANSWER).await?)
+        read(&http::body(response, LARGEST_ANSWER).await?)
             .with_context(|| format!("Prometheus answered {status}"))
     }
 }
@@ -112,8 +129,7 @@ fn credentials() -> Result<HeaderMap> {
     Ok(headers)
 }
 
-/// One value for each step that has any. Several series are averaged, and what is not a number is a gap.
-fn values(body: &[u8]) -> Result<Vec<f64>> {
+fn read(body: &[u8]) -> Result<Vec<Samples>> {
     let answer: Answer = serde_json::from_slice(body)
         .ok()
         .context("that is not its JSON")?;
@@ -128,19 +144,19 @@ fn values(body: &[u8]) -> Result<Vec<f64>> {
     if answer.is_partial {
         bail!("the answer is partial");
     }
+    Ok(answer.data.map(|data| data.result).unwrap_or_default())
+}
+
+/// One value for each step that has any. Several series are averaged.
+pub fn averaged(series: &[Samples]) -> Vec<f64> {
     let mut steps: BTreeMap<u64, (f64, f64)> = BTreeMap::new();
-    let series = answer.data.map(|data| data.result).unwrap_or_default();
-    for (time, value) in series.into_iter().flat_map(|series| series.values) {
-        if let Ok(value) = value.parse::<f64>()
-            && value.is_finite()
-        {
-            // The bits of positive numbers sort as the numbers do.
-            let (mean, count) = steps.entry(time.to_bits()).or_default();
-            *count += 1.0;
-            *mean += value / *count - *mean / *count;
-        }
+    for (time, value) in series.iter().flat_map(Samples::numbers) {
+        // The bits of positive numbers sort as the numbers do.
+        let (mean, count) = steps.entry(time.to_bits()).or_default();
+        *count += 1.0;
+        *mean += value / *count - *mean / *count;
     }
-    Ok(steps.into_values().map(|(mean, _)| mean).collect())
+    steps.into_values().map(|(mean, _)| mean).collect()
 }
 
 #[cfg(test)]
@@ -157,7 +173,8 @@ mod tests {
             json!({"histograms": []}),
         ];
         let answer = json!({"status": "success", "data": {"result": series}, "infos": ["may not be a counter"]});
-        assert_eq!(values(answer.to_string().as_bytes()).unwrap(), [2.0, 4.0]);
+        let samples = read(answer.to_string().as_bytes()).unwrap();
+        assert_eq!(averaged(&samples), [2.0, 4.0]);
         for (body, problem) in [
             (
                 json!({"data": {"result": series}, "warnings": ["a store is down"]}).to_string(),
@@ -174,7 +191,7 @@ mod tests {
             ("<html>".into(), "not its JSON"),
         ] {
             assert!(
-                values(body.as_bytes())
+                read(body.as_bytes())
                     .unwrap_err()
                     .to_string()
                     .contains(problem)

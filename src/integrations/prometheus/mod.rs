@@ -1,24 +1,32 @@
 //! Fetches signals from Prometheus, or from a server with its API. `outcome::signal` compares them.
 
 mod client;
+mod coverage;
+mod envoy;
+mod intervals;
+mod reading;
+mod selectors;
 mod signals;
+mod sources;
+mod subject;
+mod traefik;
 
 use std::{collections::BTreeMap, path::PathBuf};
 
 use anyhow::Result;
 use client::Client;
+pub use coverage::Coverage;
 use futures::future::join_all;
-use jiff::Timestamp;
+use reading::read;
 use reqwest::Url;
-pub use signals::Subject;
 use signals::{Signal, ready_made};
+pub use subject::{Subject, takes_traffic};
 use tokio::sync::Semaphore;
 
 use crate::{
     api::Text,
     outcome::signal::{Measurement, Series, Windows},
     text,
-    time::Saturating,
 };
 
 const MOST_AT_ONCE: usize = 4;
@@ -35,7 +43,7 @@ pub struct Options {
     /// A signal, as JSON with name, query, worse and leastEffect
     #[arg(long, value_name = "JSON", value_parser = |text: &str| serde_json::from_str::<Signal>(text))]
     signal: Vec<Signal>,
-    /// Leave out the signals for Istio, Linkerd and ingress-nginx
+    /// Leave out the signals for meshes, gateways and OpenTelemetry
     #[arg(long)]
     no_ready_made_signals: bool,
     /// Trust the authorities in this PEM file too
@@ -76,7 +84,7 @@ impl Options {
 }
 
 impl Prometheus {
-    /// Two calls a signal. If one is worse, two more for each of the `unchanged` workloads.
+    /// Four calls a signal, as a rule. If one is worse, four more for each of the `unchanged` workloads.
     pub async fn measure(
         &self,
         subject: &Subject,
@@ -113,10 +121,10 @@ impl Prometheus {
         windows: Windows,
     ) -> usize {
         // A query that names no workload would only find the same series again.
-        let own_query = signal.query_for(subject, windows.rate);
+        let own_query = signal.queries_for(subject);
         let others = others
             .iter()
-            .filter(|other| signal.query_for(other, windows.rate) != own_query);
+            .filter(|other| signal.queries_for(other) != own_query);
         let series = join_all(others.map(|other| self.series(signal, other, windows))).await;
         let comparisons = series.iter().filter_map(Series::compare);
         comparisons.filter(|comparison| comparison.is_worse).count()
@@ -124,38 +132,33 @@ impl Prometheus {
 
     /// One that cannot be fetched is empty, which is no evidence.
     async fn series(&self, signal: &Signal, subject: &Subject, windows: Windows) -> Series {
-        let query = signal.query_for(subject, windows.rate);
-        let [before, after] = [windows.before, windows.after]
-            .map(|span| self.client.range(&query, span, windows.step));
-        let (before, after) = tokio::try_join!(before, after).unwrap_or_else(|error| {
-            tracing::warn!(signal = %signal.name, error = text::causes(&error), "could not read a signal");
-            Default::default()
-        });
-        Series {
-            name: signal.name.clone(),
-            worse: signal.worse,
-            least_effect: signal.least_effect,
-            before,
-            after,
+        match read(&self.client, signal, subject, windows).await {
+            Ok(reading) => {
+                if let Some(error) = &reading.unfitted {
+                    tracing::warn!(signal = %signal.name, error = text::causes(error), "could not find a scrape interval");
+                }
+                reading.series
+            }
+            Err(error) => {
+                tracing::warn!(signal = %signal.name, error = text::causes(&error), "could not read a signal");
+                signal.empty_series(windows)
+            }
         }
     }
 
-    /// For each signal, whether it has data for the workload lately, or why it cannot be read.
+    /// For each signal, whether it could judge a change that had these windows, or why it cannot be read.
     pub async fn coverage(
         &self,
         subject: &Subject,
         windows: Windows,
-    ) -> BTreeMap<Text, Result<bool, String>> {
+    ) -> BTreeMap<Text, Result<Coverage, String>> {
         let _turn = self.turns.acquire().await;
-        let now = Timestamp::now();
-        let lately = (now.minus(windows.rate.saturating_mul(5)), now);
         let covers = async |signal: &Signal| {
-            let query = signal.query_for(subject, windows.rate);
-            let has_data = match self.client.range(&query, lately, windows.rate).await {
-                Ok(values) => Ok(!values.is_empty()),
+            let coverage = match read(&self.client, signal, subject, windows).await {
+                Ok(reading) => Ok(Coverage::of(&reading)),
                 Err(error) => Err(text::causes(&error)),
             };
-            (signal.name.clone(), has_data)
+            (signal.name.clone(), coverage)
         };
         join_all(self.signals.iter().map(covers))
             .await
@@ -163,3 +166,6 @@ impl Prometheus {
             .collect()
     }
 }
+
+#[cfg(test)]
+mod tests;

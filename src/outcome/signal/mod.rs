@@ -6,18 +6,14 @@
 )]
 
 mod rank;
+mod windows;
 
-use jiff::{SignedDuration, Timestamp};
 use rank::mean;
 use serde::Deserialize;
+pub use windows::Windows;
 
-use crate::{
-    api::{SignalPoints, Text},
-    time::Saturating,
-};
+use crate::api::{SignalPoints, Text};
 
-/// Fewer points on either side are no evidence.
-const LEAST_POINTS: usize = 16;
 /// How many standard deviations the rank test must reach.
 const CLEARLY: f64 = 2.15;
 /// How many times as bad the signal must be, unless it states its own least effect.
@@ -34,39 +30,6 @@ pub enum Worse {
     Lower,
 }
 
-/// The times to compare. They scale with the soak.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Windows {
-    pub before: (Timestamp, Timestamp),
-    pub after: (Timestamp, Timestamp),
-    pub step: SignedDuration,
-    /// What a rate is taken over.
-    pub rate: SignedDuration,
-}
-
-impl Windows {
-    /// The baseline ends at `changed_at`, and leaves out the `previous` change. The soak leaves out rollout and warm-up.
-    pub fn new(
-        soak: SignedDuration,
-        previous: Option<Timestamp>,
-        changed_at: Timestamp,
-        rolled_out: Timestamp,
-        now: Timestamp,
-    ) -> Self {
-        let part_of_soak =
-            |parts: i64, least| SignedDuration::from_secs((soak.as_secs() / parts).max(least));
-        let warm_up = soak.checked_div(4).unwrap_or_default();
-        let earliest = changed_at.minus(soak.saturating_mul(3));
-        let start = previous.map_or(earliest, |at| at.plus(warm_up).max(earliest));
-        Self {
-            before: (start.min(changed_at), changed_at),
-            after: (rolled_out.plus(warm_up).max(now.minus(soak)).min(now), now),
-            step: part_of_soak(60, 1),
-            rate: part_of_soak(10, 5),
-        }
-    }
-}
-
 /// One signal's values, in the order of time, with no gap filled and no NaN.
 #[derive(Clone, Debug, Default)]
 pub struct Series {
@@ -74,6 +37,8 @@ pub struct Series {
     pub worse: Worse,
     /// The least difference that matters, in the signal's own unit.
     pub least_effect: Option<f64>,
+    /// Where its points were taken.
+    pub windows: Windows,
     pub before: Vec<f64>,
     pub after: Vec<f64>,
 }
@@ -92,16 +57,17 @@ pub struct Shift {
 impl Series {
     /// There is none with too little data.
     pub fn compare(&self) -> Option<Shift> {
-        if self.before.len().min(self.after.len()) < LEAST_POINTS {
+        if self.before.len().min(self.after.len()) < self.windows.least_points() {
             return None;
         }
         let (before, after) = (usual(&self.before), usual(&self.after));
+        let rise = rank::z(&self.before, &self.after, self.windows.points_per_scrape());
         let z = match self.worse {
-            Worse::Higher => rank::z(&self.before, &self.after),
-            Worse::Lower => -rank::z(&self.before, &self.after),
+            Worse::Higher => rise,
+            Worse::Lower => -rise,
         };
         // A burst or a slow warm-up passes, and what the change did lasts.
-        let (first_half, last_half) = self.after.split_at(self.after.len() / 2);
+        let (first_half, last_half) = self.halves()?;
         let began_worse = self.is_material(before, usual(first_half));
         let is_overwhelming = self.is_material(before, after) && z >= 2.5 * CLEARLY;
         let lasts = self.is_material(before, usual(last_half)) && (began_worse || is_overwhelming);
@@ -111,6 +77,13 @@ impl Series {
             after,
             z,
         })
+    }
+
+    /// Those of the soak. They lie a scrape apart, so that one bad scrape does not count in both.
+    fn halves(&self) -> Option<(&[f64], &[f64])> {
+        let (middle, margin) = (self.after.len() / 2, self.windows.points_per_scrape() / 2);
+        let first = self.after.get(..middle.checked_sub(margin)?)?;
+        Some((first, self.after.get(middle + margin..)?))
     }
 
     /// Whether going from the one value to the other is enough of a worsening to matter.

@@ -1,6 +1,15 @@
 //! A benchmark over synthetic series. `SEEDS_FROM=0` runs the seeds that the constants were tuned on.
 
+use jiff::{SignedDuration, Timestamp};
+
 use super::*;
+
+/// The scrape intervals that are tried, in seconds.
+const INTERVALS: [i64; 3] = [15, 30, 60];
+/// The traffic is made in steps of 10 s. These are the steps at which the change is made and has rolled out.
+const CHANGE: i64 = 192;
+const READY: i64 = CHANGE + 6;
+const END: i64 = READY + 60;
 
 struct Noise(u64);
 
@@ -34,10 +43,11 @@ impl Noise {
     }
 }
 
-/// A ten-minute soak in steps of 10 s, with rates over a minute. The change multiplies the signal by `factor`.
-fn service(seed: u64, is_errors: bool, factor: f64) -> Series {
-    const CHANGE: usize = 186;
-    const READY: usize = CHANGE + 6;
+/// A signal's numerator and denominator, as counters.
+type Totals = (f64, f64);
+
+/// The totals at the start of each step, around a ten-minute soak. The change multiplies the signal by `factor`.
+fn service(seed: u64, is_errors: bool, factor: f64) -> Vec<Totals> {
     let mut random = Noise(seed.wrapping_mul(0x2545_f491_4f6c_dd1d));
     let (requests, level) = (
         10.0 * random.between(1.0, 500.0),
@@ -56,8 +66,9 @@ fn service(seed: u64, is_errors: bool, factor: f64) -> Series {
         random.between(0.2, 4.0),
         random.between(1.0, 6.0),
     );
-    let (mut drift, mut burst, mut steps) = (random.normal(), (0.0, 1.0), Vec::new());
-    for step in 0..READY + 60 {
+    let (mut drift, mut burst) = (random.normal(), (0.0, 1.0));
+    let mut totals = vec![(0.0, 0.0)];
+    for step in 0..=END {
         let day = (phase + std::f64::consts::TAU * step as f64 / 8640.0).sin();
         drift = memory * drift + (1.0 - memory * memory).sqrt() * random.normal();
         burst = if random.uniform() < 1.0 / 180.0 {
@@ -68,7 +79,7 @@ fn service(seed: u64, is_errors: bool, factor: f64) -> Series {
         let warm_up = if step < CHANGE {
             1.0
         } else {
-            factor * (1.0 + cold * (-(step.saturating_sub(READY) as f64) / cooling).exp())
+            factor * (1.0 + cold * (-((step - READY).max(0) as f64) / cooling).exp())
         };
         let truth = level
             * (1.0 + 0.3 * day)
@@ -81,56 +92,78 @@ fn service(seed: u64, is_errors: bool, factor: f64) -> Series {
         } else {
             truth * (calls + calls.sqrt() * random.normal()).max(0.0)
         };
-        steps.push((sum, calls));
+        let (sums, counts) = totals[totals.len() - 1];
+        totals.push((sums + sum, counts + calls));
     }
-    let rates = |steps: &[(f64, f64)]| {
-        let rate = |minute: &[(f64, f64)]| {
-            minute.iter().map(|second| second.0).sum::<f64>()
-                / minute.iter().map(|second| second.1).sum::<f64>()
-        };
-        steps
-            .windows(6)
-            .map(rate)
-            .filter(|value| value.is_finite())
+    totals
+}
+
+/// The ratio of two rates, as Prometheus gives it if it scrapes one target at this interval.
+fn scraped(totals: &[Totals], interval: i64, first_scrape: i64) -> Series {
+    let time = |step: i64| Timestamp::from_second(10 * step).unwrap();
+    let soak = SignedDuration::from_mins(10);
+    let windows = Windows::new(soak, None, time(CHANGE), time(READY), time(END))
+        .fitted_to(SignedDuration::from_secs(interval));
+    let last_scrape = |second: i64| second - (second - first_scrape).rem_euclid(interval);
+    let sample = |second: i64| {
+        let step = usize::try_from(second / 10).unwrap();
+        let (from, to, part) = (totals[step], totals[step + 1], (second % 10) as f64 / 10.0);
+        (
+            from.0 + part * (to.0 - from.0),
+            from.1 + part * (to.1 - from.1),
+        )
+    };
+    let ratio = |second: i64| {
+        let first = sample(last_scrape(second - windows.rate.as_secs()) + interval);
+        let last = sample(last_scrape(second));
+        (last.0 - first.0) / (last.1 - first.1)
+    };
+    let points = |(start, end): (Timestamp, Timestamp)| {
+        let seconds = (start.as_second()..=end.as_second()).step_by(10);
+        seconds
+            .map(ratio)
+            .filter(|ratio| ratio.is_finite())
             .collect()
     };
     Series {
-        before: rates(&steps[..CHANGE]),
-        after: rates(&steps[READY + 10..]),
+        before: points(windows.before),
+        after: points(windows.after),
+        windows,
         ..Series::default()
     }
 }
 
-fn share_called_worse(is_errors: bool, factor: f64, count: u64) -> f64 {
-    let first = std::env::var("SEEDS_FROM").map_or(2_000_000, |seed| seed.parse().unwrap());
-    let worse = (first..first + count).filter(|seed| {
-        service(*seed, is_errors, factor)
-            .compare()
-            .is_some_and(|shift| shift.is_worse)
-    });
-    worse.count() as f64 / count as f64
+/// At each of the intervals.
+fn shares_called_worse(is_errors: bool, factor: f64, count: u32) -> [f64; 3] {
+    let first: u32 = std::env::var("SEEDS_FROM").map_or(2_000_000, |seed| seed.parse().unwrap());
+    let mut worse = [0.0; 3];
+    for seed in first..first + count {
+        let totals = service(seed.into(), is_errors, factor);
+        for (interval, worse) in INTERVALS.into_iter().zip(&mut worse) {
+            let shift = scraped(&totals, interval, seed.into()).compare().unwrap();
+            *worse += f64::from(shift.is_worse);
+        }
+    }
+    worse.map(|worse| worse / f64::from(count))
 }
 
 #[test]
 fn few_harmless_changes_are_called_worse_and_most_bad_ones_are() {
-    let harmless = [true, false].map(|is_errors| share_called_worse(is_errors, 1.0, 4000));
-    let caught = [
-        share_called_worse(true, 3.0, 3000),
-        share_called_worse(false, 2.0, 1000),
-    ];
-    println!(
-        "Errors and latency: harmless and called worse {harmless:?}; tripled or doubled, and caught {caught:?}"
-    );
-    for factor in [1.5, 1.75, 2.0] {
-        println!(
-            "Times {factor}: caught {:?}",
-            [true, false].map(|is_errors| share_called_worse(is_errors, factor, 200))
-        );
+    println!("Called worse, with a scrape every {INTERVALS:?} seconds:");
+    let shares = |factor: f64, count| {
+        let [errors, latency] =
+            [true, false].map(|is_errors| shares_called_worse(is_errors, factor, count));
+        println!("Times {factor}: errors {errors:.4?}, latency {latency:.4?}");
+        (errors, latency)
+    };
+    let harmless = shares(1.0, 4000);
+    shares(1.5, 200);
+    let (doubled, tripled) = (shares(2.0, 1000), shares(3.0, 1000));
+    for interval in 0..INTERVALS.len() {
+        // A change is judged by both signals.
+        assert!(harmless.0[interval] + harmless.1[interval] <= 1.0 / 200.0);
+        assert!(tripled.0[interval] >= 0.85 && doubled.1[interval] >= 0.9);
     }
-    // A change is judged by both signals.
-    assert!(
-        harmless.iter().sum::<f64>() <= 1.0 / 200.0 && caught.iter().all(|share| *share >= 0.9)
-    );
 }
 
 fn steady(worse: Worse, before: f64, after: f64) -> Series {

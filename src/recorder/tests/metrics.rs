@@ -1,11 +1,12 @@
 //! Failures that pods do not show.
 
+use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
 
 use super::model::{Cluster, Fate, SOAK};
 use crate::{
     api::Verdict::*,
-    outcome::signal::{Measurement, Series},
+    outcome::signal::{Measurement, Series, Windows},
     testing::{App, app},
 };
 
@@ -70,6 +71,21 @@ fn a_success_says_whether_metrics_were_looked_at_and_waits_under_a_minute_for_th
                 .contains(detail)
         );
     }
+}
+
+#[test]
+fn a_signal_that_is_scraped_too_seldom_is_no_evidence_and_the_record_says_so() {
+    let mut answer = errors(0.2, 0).unwrap();
+    answer.series[0].windows =
+        Windows::ending_at(Timestamp::UNIX_EPOCH, SignedDuration::from_mins(10))
+            .fitted_to(SignedDuration::from_mins(2));
+    let mut cluster = changed(Some(answer));
+    let records = cluster.has("Succeeded Succeeded").records();
+    let detail = records[1].spec.outcome.detail.as_ref().unwrap();
+    assert!(
+        detail.contains("scrapes errors every 2m, too seldom"),
+        "{detail}"
+    );
 }
 
 #[test]
