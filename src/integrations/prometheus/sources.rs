@@ -172,25 +172,28 @@ impl Source {
             .map(failures)
             .collect::<Vec<_>>()
             .join(" or ");
-        self.query(format!("(sum({failed}) or 0 * sum({all})) / sum({all})"))
+        let ratio = format!("(sum({failed}) or 0 * sum({all})) / sum({all})");
+        self.query(ratio, meter.requests)
     }
 
     pub fn mean_latency(&self) -> Query {
         let Meter { duration, unit, .. } = self.meter;
         let sum = self.rate(&format!("{duration}_sum"), &self.labels);
-        let count = self.rate(&format!("{duration}_count"), &self.labels);
-        self.query(format!("{unit} * sum({sum}) / sum({count})"))
+        let timed = format!("{duration}_count");
+        let count = self.rate(&timed, &self.labels);
+        self.query(format!("{unit} * sum({sum}) / sum({count})"), &timed)
     }
 
     fn rate(&self, metric: &str, labels: &str) -> String {
         format!("(rate({metric}{{{labels}}}[$window]){})", self.join)
     }
 
-    fn query(&self, text: String) -> Query {
-        let (requests, labels, join) = (self.meter.requests, &self.labels, &self.join);
+    /// A signal has series where its `denominator` does. Many scrapes keep the counters and drop the histograms.
+    fn query(&self, text: String, denominator: &str) -> Query {
+        let Self { labels, join, .. } = self;
         Query {
             text,
-            sample_times: vec![format!("timestamp({requests}{{{labels}}}){join}")],
+            sample_times: vec![format!("timestamp({denominator}{{{labels}}}){join}")],
         }
     }
 }

@@ -8,6 +8,7 @@ use super::{
     subject,
 };
 use crate::{
+    integrations::prometheus::Coverage,
     objects::{Inventory, Object},
     outcome::signal::{Series, rounded},
     testing::{object, other, service, workload},
@@ -151,6 +152,9 @@ fn server() -> Server {
     };
     let labels = istio_labels("destination", "meshed");
     ISTIO.serves(&mut backfill, &labels, since_change, |_| FOREIGN);
+    let labels = istio_labels("destination", "untimed");
+    let untimed = format!("{}{{{labels}}}", ISTIO.requests);
+    backfill.counter(&untimed, EVERY_MINUTE, |_| 1.0);
     for (instance, namespace) in [("a", "prod"), ("b", "staging")] {
         let info = format!(
             r#"target_info{{job="team/pushed",instance="{instance}",k8s_namespace_name="{namespace}",k8s_deployment_name="pushed"}}"#
@@ -221,4 +225,10 @@ async fn each_source_gives_a_workloads_own_errors_and_latency() {
     for name in ["eu-cart", "shared", "p.shed", "worker"] {
         assert_eq!(read(name).await, [None, None], "{name}");
     }
+
+    // It has no failure yet, and no histogram.
+    assert_eq!(read("untimed").await, [Some([0.0; 2]), None]);
+    let untimed = subject(&inventory, "untimed");
+    let coverage = prometheus.coverage(&untimed, windows()).await;
+    assert_eq!(coverage["mean-latency-ms"], Ok(Coverage::HasData(false)));
 }
