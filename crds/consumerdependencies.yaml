@@ -65,7 +65,9 @@ spec:
                 description: The object that it depends on.
                 properties:
                   apiGroup:
-                    description: The kind's API group. A workload, a ConfigMap and a Service need none.
+                    description: >-
+                      The kind's API group. Kubernetes' own workloads, a ConfigMap and a Service need
+                      none.
                     maxLength: 253
                     nullable: true
                     type: string

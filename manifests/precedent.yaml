@@ -111,7 +111,9 @@ spec:
                 description: The object that it depends on.
                 properties:
                   apiGroup:
-                    description: The kind's API group. A workload, a ConfigMap and a Service need none.
+                    description: >-
+                      The kind's API group. Kubernetes' own workloads, a ConfigMap and a Service need
+                      none.
                     maxLength: 253
                     nullable: true
                     type: string
@@ -241,7 +243,9 @@ spec:
                           description: An object anywhere in the cluster.
                           properties:
                             apiGroup:
-                              description: The kind's API group. A workload, a ConfigMap and a Service need none.
+                              description: >-
+                                The kind's API group. Kubernetes' own workloads, a ConfigMap and a Service need
+                                none.
                               maxLength: 253
                               nullable: true
                               type: string
@@ -444,7 +448,9 @@ spec:
                       description: An object anywhere in the cluster.
                       properties:
                         apiGroup:
-                          description: The kind's API group. A workload, a ConfigMap and a Service need none.
+                          description: >-
+                            The kind's API group. Kubernetes' own workloads, a ConfigMap and a Service need
+                            none.
                           maxLength: 253
                           nullable: true
                           type: string
@@ -597,7 +603,9 @@ spec:
                       description: The workload that failed.
                       properties:
                         apiGroup:
-                          description: The kind's API group. A workload, a ConfigMap and a Service need none.
+                          description: >-
+                            The kind's API group. Kubernetes' own workloads, a ConfigMap and a Service need
+                            none.
                           maxLength: 253
                           nullable: true
                           type: string
@@ -633,7 +641,9 @@ spec:
                           description: An object anywhere in the cluster.
                           properties:
                             apiGroup:
-                              description: The kind's API group. A workload, a ConfigMap and a Service need none.
+                              description: >-
+                                The kind's API group. Kubernetes' own workloads, a ConfigMap and a Service need
+                                none.
                               maxLength: 253
                               nullable: true
                               type: string
@@ -828,7 +838,9 @@ spec:
                           description: An object anywhere in the cluster.
                           properties:
                             apiGroup:
-                              description: The kind's API group. A workload, a ConfigMap and a Service need none.
+                              description: >-
+                                The kind's API group. Kubernetes' own workloads, a ConfigMap and a Service need
+                                none.
                               maxLength: 253
                               nullable: true
                               type: string
@@ -869,7 +881,9 @@ spec:
                           description: An object anywhere in the cluster.
                           properties:
                             apiGroup:
-                              description: The kind's API group. A workload, a ConfigMap and a Service need none.
+                              description: >-
+                                The kind's API group. Kubernetes' own workloads, a ConfigMap and a Service need
+                                none.
                               maxLength: 253
                               nullable: true
                               type: string
@@ -1528,7 +1542,9 @@ spec:
                   workload that reads it.
                 properties:
                   apiGroup:
-                    description: The kind's API group. A workload, a ConfigMap and a Service need none.
+                    description: >-
+                      The kind's API group. Kubernetes' own workloads, a ConfigMap and a Service need
+                      none.
                     maxLength: 253
                     nullable: true
                     type: string
@@ -1673,12 +1689,21 @@ rules:
   - apiGroups: [apps]
     resources: [replicasets]
     verbs: [get, list, watch]
+  - apiGroups: [argoproj.io]
+    resources: [rollouts]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [apps]
+    resources: [replicasets]
+    verbs: [get, list, watch]
   - apiGroups: [apps]
     resources: [statefulsets]
     verbs: [get, list, watch, patch]
   - apiGroups: [apps]
     resources: [controllerrevisions]
     verbs: [get, list, watch]
+  - apiGroups: [flagger.app]
+    resources: [canaries]
+    verbs: [list, watch]
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [get, list, watch, patch]
@@ -1727,7 +1752,7 @@ rules:
     verbs: [list]
   - apiGroups: [""]
     resources: [events]
-    # Events say why pods are refused, except for a Deployment, and what a failing probe answered.
+    # Events say why pods are refused, except for a Deployment, what a failing probe answered, and why Flagger rolled back.
     verbs: [create, list, watch]
   - apiGroups: [precedent.dev]
     resources: [deploymentexperiences]
@@ -1851,7 +1876,7 @@ metadata:
     precedent.dev/default-mode: "enforce"
     precedent.dev/default-environment: ""
     precedent.dev/excluded-namespaces: ""
-    precedent.dev/kinds: "CronJob,DaemonSet,Deployment,StatefulSet"
+    precedent.dev/kinds: "CronJob,DaemonSet,Deployment,Rollout,StatefulSet"
     precedent.dev/objects: "horizontalpodautoscalers.autoscaling,ingresses.networking.k8s.io,networkpolicies.networking.k8s.io,rolebindings.rbac.authorization.k8s.io,roles.rbac.authorization.k8s.io,services"
     precedent.dev/rollback-enabled: "false"
     precedent.dev/share-logs: "false"
@@ -1927,7 +1952,8 @@ spec:
             - run
             - --name=precedent
             - --mode=enforce
-            - --kinds=CronJob,DaemonSet,Deployment,StatefulSet
+            - --kinds=CronJob,DaemonSet,Deployment,Rollout,StatefulSet
+            - --flagger
             - --objects=horizontalpodautoscalers.autoscaling,ingresses.networking.k8s.io,networkpolicies.networking.k8s.io,rolebindings.rbac.authorization.k8s.io,roles.rbac.authorization.k8s.io,services
             - --soak=10m
             - --rollback-window=24h
@@ -2009,6 +2035,10 @@ webhooks:
         apiVersions: [v1]
         resources: [deployments]
         operations: [CREATE, UPDATE, DELETE]
+      - apiGroups: [argoproj.io]
+        apiVersions: [v1alpha1]
+        resources: [rollouts]
+        operations: [CREATE, UPDATE, DELETE]
       - apiGroups: [apps]
         apiVersions: [v1]
         resources: [statefulsets]
@@ -2074,13 +2104,14 @@ webhooks:
           || (request.resource.group == 'rbac.authorization.k8s.io' && request.resource.resource == 'rolebindings')
           || (request.resource.group == 'rbac.authorization.k8s.io' && request.resource.resource == 'roles')
           || (request.resource.group == '' && request.resource.resource == 'services')
-          || (request.kind.kind == 'CronJob' && object.spec.jobTemplate != oldObject.spec.jobTemplate)
-          || (request.kind.kind == 'DaemonSet' && object.spec.template != oldObject.spec.template)
-          || (request.kind.kind == 'DaemonSet' && object.spec.updateStrategy != oldObject.spec.updateStrategy)
-          || (request.kind.kind == 'Deployment' && object.spec.template != oldObject.spec.template)
-          || (request.kind.kind == 'Deployment' && object.spec.strategy != oldObject.spec.strategy)
-          || (request.kind.kind == 'StatefulSet' && object.spec.template != oldObject.spec.template)
-          || (request.kind.kind == 'StatefulSet' && object.spec.updateStrategy != oldObject.spec.updateStrategy)
+          || (request.kind.kind == 'CronJob' && object.?spec.?jobTemplate.orValue({}) != oldObject.?spec.?jobTemplate.orValue({}))
+          || (request.kind.kind == 'DaemonSet' && object.?spec.?template.orValue({}) != oldObject.?spec.?template.orValue({}))
+          || (request.kind.kind == 'DaemonSet' && object.?spec.?updateStrategy.orValue({}) != oldObject.?spec.?updateStrategy.orValue({}))
+          || (request.kind.kind == 'Deployment' && object.?spec.?template.orValue({}) != oldObject.?spec.?template.orValue({}))
+          || (request.kind.kind == 'Deployment' && object.?spec.?strategy.orValue({}) != oldObject.?spec.?strategy.orValue({}))
+          || (request.kind.kind == 'Rollout' && object.?spec.?template.orValue({}) != oldObject.?spec.?template.orValue({}))
+          || (request.kind.kind == 'StatefulSet' && object.?spec.?template.orValue({}) != oldObject.?spec.?template.orValue({}))
+          || (request.kind.kind == 'StatefulSet' && object.?spec.?updateStrategy.orValue({}) != oldObject.?spec.?updateStrategy.orValue({}))
 
 ---
 # Source: precedent/templates/record-policy.yaml

@@ -175,10 +175,8 @@ impl App {
     /// The same pods under a workload of another kind.
     pub fn of_kind(mut self, kind: Kind) -> Json {
         let resource = WorkloadKind::of(kind).unwrap().resource;
-        (self.0["apiVersion"], self.0["kind"]) = (
-            format!("{}/v1", resource.group).into(),
-            resource.kind.into(),
-        );
+        (self.0["apiVersion"], self.0["kind"]) =
+            (resource.api_version().into(), resource.kind.into());
         if kind == Kind::CronJob {
             let template = self.0["spec"]["template"].take();
             self.0["spec"] =

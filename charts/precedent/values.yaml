@@ -17,7 +17,11 @@ clusterName: ""
 # A line for every denial, such as "Ask in #platform" or a link to your own guide.
 help: ""
 # The kinds of workload to judge and record. Precedent has no rights over any that you leave out.
-kinds: [Deployment, StatefulSet, DaemonSet, CronJob]
+# Rollout is Argo Rollouts' kind, and is watched only while its definition is installed.
+kinds: [Deployment, StatefulSet, DaemonSet, CronJob, Rollout]
+flagger:
+  # Take Flagger's verdicts as evidence, where it is installed. This needs the right to read Canaries and Events.
+  enabled: true
 # Other namespaced kinds whose edits and deletions are recorded, custom ones too. Each line gives Precedent the right to
 # read that resource in every namespace. Secrets are refused. See docs/neighbours.md.
 objects:

@@ -23,6 +23,8 @@ pub enum Kind {
     StatefulSet,
     DaemonSet,
     CronJob,
+    /// Argo Rollouts' kind.
+    Rollout,
     ConfigMap,
     Service,
     /// Any other that the chart's `objects` may list.
@@ -33,7 +35,7 @@ pub enum Kind {
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct GroupKind {
-    /// The kind's API group. A workload, a ConfigMap and a Service need none.
+    /// The kind's API group. Kubernetes' own workloads, a ConfigMap and a Service need none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 253))]
     api_group: Option<Text>,
@@ -98,11 +100,12 @@ const WELL_KNOWN: [(&str, &str, &[&str]); 9] = [
 impl Kind {
     pub const RBAC_GROUP: &str = "rbac.authorization.k8s.io";
 
-    pub const WORKLOADS: [Self; 4] = [
+    pub const WORKLOADS: [Self; 5] = [
         Self::Deployment,
         Self::StatefulSet,
         Self::DaemonSet,
         Self::CronJob,
+        Self::Rollout,
     ];
 
     fn built_in() -> impl Iterator<Item = Self> {
@@ -146,6 +149,7 @@ impl Kind {
         match self {
             Self::Deployment | Self::StatefulSet | Self::DaemonSet => "apps",
             Self::CronJob => "batch",
+            Self::Rollout => "argoproj.io",
             Self::ConfigMap | Self::Service => "",
             Self::Other(other) => &other.0.as_ref().group,
         }
@@ -158,6 +162,7 @@ impl Kind {
             Self::StatefulSet => "StatefulSet",
             Self::DaemonSet => "DaemonSet",
             Self::CronJob => "CronJob",
+            Self::Rollout => "Rollout",
             Self::ConfigMap => "ConfigMap",
             Self::Service => "Service",
             Self::Other(other) => &other.0.as_ref().kind,
@@ -171,6 +176,7 @@ impl Kind {
             Self::StatefulSet => "sts",
             Self::DaemonSet => "ds",
             Self::CronJob => "cronjob",
+            Self::Rollout => "rollout",
             Self::ConfigMap => "configmap",
             Self::Service => "service",
             Self::Other(other) => &other.0.as_ref().short,
@@ -193,13 +199,14 @@ impl FromStr for Kind {
             "sts" | "statefulset" | "statefulsets" => Self::StatefulSet,
             "ds" | "daemonset" | "daemonsets" => Self::DaemonSet,
             "cj" | "cronjob" | "cronjobs" => Self::CronJob,
+            "ro" | "rollout" | "rollouts" | "rollouts.argoproj.io" => Self::Rollout,
             "cm" | "configmap" | "configmaps" => Self::ConfigMap,
             "svc" | "service" | "services" => Self::Service,
             _ => match word.split_once('.') {
                 Some((kind, group)) if is_name(word) => Self::of(group, kind),
                 _ => {
                     return Err(
-                        "the kind is one of deploy, sts, ds, cronjob, configmap and service, \
+                        "the kind is one of deploy, sts, ds, cronjob, rollout, configmap and service, \
                         or has its group, as in widget.example.com",
                     );
                 }
@@ -220,7 +227,7 @@ impl From<GroupKind> for Kind {
 impl From<Kind> for GroupKind {
     fn from(kind: Kind) -> Self {
         Self {
-            api_group: matches!(kind, Kind::Other(_)).then(|| kind.group().into()),
+            api_group: matches!(kind, Kind::Rollout | Kind::Other(_)).then(|| kind.group().into()),
             kind: kind.name().into(),
         }
     }
@@ -265,6 +272,12 @@ mod tests {
             ("", "Service", "service"),
             (Kind::RBAC_GROUP, "RoleBinding", "rolebinding"),
             ("autoscaling", "HorizontalPodAutoscaler", "hpa"),
+            ("argoproj.io", "Rollout", "rollout"),
+            (
+                "rollouts.kruise.io",
+                "Rollout",
+                "rollout.rollouts.kruise.io",
+            ),
             ("example.com", "Widget", "widget.example.com"),
             (
                 "serving.knative.dev",

@@ -112,7 +112,7 @@ impl<'a> Bundle<'a> {
     /// Adds an object that would replace the inventory's.
     pub fn apply(&mut self, object: &Object) {
         match object {
-            Object::Workload(new) if self.inventory.unjudged.contains(&new.kind.kind) => {}
+            Object::Workload(new) if !self.inventory.judges(new) => {}
             Object::Workload(new) => self.edit_workload(new.target(), Some(new.clone())),
             Object::ConfigMap(new) => self.edit_config_map(new.target(), Some(new.clone())),
             Object::Service(new) => self.edit_service(new.target(), Some(new.clone())),

@@ -97,6 +97,8 @@ impl Bundle<'_> {
         let namespace = &target.namespace;
         let edit = self.workloads.get(target);
         let old = edit.map_or(Some(now), |edit| edit.before.as_deref());
+        // A template in place of a borrowed one is the workload's first.
+        let old = old.filter(|old| old.borrowed().is_none());
         let beforehand = |name: &Text| self.config_map(namespace, name, false);
         let afterwards = |name: &Text| {
             let base = Target::new(Kind::ConfigMap, namespace.clone(), base_name(name));

@@ -46,6 +46,9 @@ pub struct Args {
     /// The kinds of workload to judge and record [default: all that it may list]
     #[arg(long, value_delimiter = ',', value_name = "KIND")]
     kinds: Vec<Kind>,
+    /// Read the verdicts of Flagger's Canaries, where it is installed
+    #[arg(long)]
+    flagger: bool,
     /// The other resources whose edits and deletions are recorded, such as services or widgets.example.com
     #[arg(long, value_delimiter = ',', value_name = "RESOURCE")]
     objects: Vec<ObjectResource>,
@@ -150,6 +153,7 @@ impl Args {
                 excluded: self.exclude,
                 help: self.denial_help,
                 kinds: self.kinds,
+                hears_flagger: self.flagger,
                 objects: self.objects,
             },
             scopes,

@@ -19,6 +19,8 @@ pub struct Installation {
     pub help: Option<Text>,
     /// The kinds of workload in use.
     pub kinds: Vec<Kind>,
+    /// Whether Flagger's verdicts are read, where it is installed.
+    pub hears_flagger: bool,
     /// The other resources whose edits are recorded.
     pub objects: Vec<ObjectResource>,
 }

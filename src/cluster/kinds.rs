@@ -53,7 +53,7 @@ pub fn api<T>(client: &Client, namespace: Option<&str>, resource: &ApiResource) 
 
 impl From<workload::Resource> for ApiResource {
     fn from(resource: workload::Resource) -> Self {
-        let kind = GroupVersionKind::gvk(resource.group, "v1", resource.kind);
+        let kind = GroupVersionKind::gvk(resource.group, resource.version, resource.kind);
         Self::from_gvk_with_plural(&kind, resource.plural)
     }
 }
@@ -65,7 +65,7 @@ impl From<NeighbourKind> for ApiResource {
     }
 }
 
-/// The version and the plural of a custom kind are only guessed. Precedent writes to none.
+/// The version and the plural of a kind that is no workload are only guessed. Precedent writes to none.
 pub fn resource_of(kind: Kind) -> ApiResource {
     match WorkloadKind::of(kind) {
         Some(workload) => workload.resource.into(),

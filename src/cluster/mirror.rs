@@ -25,9 +25,13 @@ use crate::{
     api::{Kind, Target, Text},
     objects::{
         ConfigMap, NEIGHBOURS, Namespace, Neighbour, Node, Object, Service, Workload, WorkloadKind,
+        flagger, workload::Resource,
     },
     settings::base_name,
 };
+
+/// A custom resource that cannot be listed must not keep the gate from starting.
+const PATIENCE_FOR_CUSTOM_KIND: Duration = Duration::from_secs(10);
 
 /// Starts a task, by name, that must run for as long as the operator does.
 pub type Spawn<'a> = &'a (dyn Fn(&str, BoxFuture<'static, ()>) + Sync);
@@ -64,7 +68,15 @@ pub async fn load(cluster: &Cluster, spawn: Spawn<'_>) {
     // Which ConfigMaps are worth keeping follows from these.
     let mut first_lists = Vec::new();
     for kind in cluster.installation.workload_kinds() {
-        first_lists.push(mirror.start(spawn, Reader::of_workloads(kind), 200));
+        if kind.resource.is_custom() {
+            let first_list = mirror.start_custom(spawn, kind);
+            let _ = tokio::time::timeout(PATIENCE_FOR_CUSTOM_KIND, first_list).await;
+        } else {
+            first_lists.push(mirror.start(spawn, Reader::of_workloads(kind), 200));
+        }
+    }
+    if cluster.installation.hears_flagger {
+        mirror.keep_looking_for(spawn, flagger::RESOURCE);
     }
     first_lists.push(mirror.start(spawn, Reader::<Dependency>::new(), 500));
     first_lists.push(mirror.start(spawn, Reader::<Experience>::new(), 500));
@@ -109,6 +121,65 @@ impl Mirror {
                 .boxed(),
         );
         first_list
+    }
+
+    fn keep_looking_for(&self, spawn: Spawn<'_>, resource: Resource) {
+        let (definitions, client) = (
+            self.cluster.definitions.clone(),
+            self.cluster.client.clone(),
+        );
+        let search = definitions.keep_looking_for(client, resource);
+        spawn(
+            &format!("the search for {}", resource.plural),
+            search.boxed(),
+        );
+    }
+
+    /// Watches a kind whenever its definition is installed. If it is now, what is returned waits for the first list.
+    fn start_custom(
+        &self,
+        spawn: Spawn<'_>,
+        kind: &'static WorkloadKind,
+    ) -> impl Future<Output = ()> {
+        let first_list = Latch::default();
+        let watch = self.clone().watch_custom(kind, first_list.clone());
+        spawn(
+            &format!("the watch of each {}", kind.resource.kind),
+            watch.boxed(),
+        );
+        self.keep_looking_for(spawn, kind.resource);
+        async move {
+            let Cluster {
+                client,
+                definitions,
+                ..
+            } = &self.cluster;
+            if definitions.look_for(client, kind.resource).await {
+                first_list.opened().await;
+            }
+        }
+    }
+
+    async fn watch_custom(self, kind: &'static WorkloadKind, first_list: Latch) {
+        let Cluster {
+            cache,
+            definitions,
+            metrics,
+            ..
+        } = &self.cluster;
+        loop {
+            // The API server deletes every object before their definition, so the watch has shown them go.
+            let watch = self
+                .clone()
+                .watch(Reader::of_workloads(kind), 200, first_list.clone());
+            definitions.while_installed(kind.resource, watch).await;
+            cache
+                .world_mut()
+                .inventory
+                .listed
+                .remove(kind.resource.kind);
+            metrics.forget_watch(kind.resource.kind);
+        }
     }
 
     async fn watch<T>(self, reader: Reader<T>, page_size: u32, first_list: Latch)

@@ -8,10 +8,12 @@
 //! ```
 
 pub mod cache;
+mod canaries;
 pub mod chore;
 pub mod chores;
 pub mod config_maps;
 pub mod copies;
+pub mod definitions;
 pub mod events;
 #[cfg(test)]
 pub mod fake;
@@ -48,6 +50,7 @@ use self::{
     cache::Cache,
     chores::Chores,
     copies::Copies,
+    definitions::Definitions,
     leadership::Leadership,
     metrics::Metrics,
     notes::Notes,
@@ -66,6 +69,7 @@ pub struct Cluster {
     pub leadership: Leadership,
     pub requests: Requests,
     pub cache: Arc<Cache>,
+    pub definitions: Definitions,
     pub notes: Arc<Notes>,
     pub edits: Arc<RecentEdits>,
     pub chores: Arc<Chores>,
@@ -102,6 +106,7 @@ impl Cluster {
             leadership,
             requests,
             cache,
+            definitions: Definitions::default(),
             notes: Arc::new(notes),
             edits: Arc::default(),
             chores,

@@ -8,6 +8,8 @@ use parking_lot::RwLock;
 
 use super::{
     Cluster, Installation,
+    canaries::Canaries,
+    definitions::Definitions,
     inbox::Inbox,
     kinds::{Projection, key},
     latch::Latch,
@@ -37,6 +39,7 @@ const PAGE_SIZE: u32 = 200;
 pub struct Pods {
     revisions: RwLock<Revisions>,
     refusals: RwLock<Refusals>,
+    pub canaries: Canaries,
     pub samples: Inbox<Vec<Sample>>,
 }
 
@@ -49,6 +52,7 @@ impl Pods {
             watcher: Watcher::new(cluster),
             installation: &cluster.installation,
             requests: &cluster.requests,
+            definitions: &cluster.definitions,
         };
         let mut watches = Vec::new();
         let mut first_lists = Vec::new();
@@ -66,17 +70,14 @@ impl Pods {
                 .run()
                 .boxed(),
         );
+        watches.push(self.canaries.follow(cluster).boxed());
         if kinds
             .iter()
-            .any(|kind| kind.replacement != Replacement::Surge)
+            .any(|kind| !matches!(kind.replacement, Replacement::Surge | Replacement::Steps))
         {
             watches.push(feed.watch_refusals().boxed());
         }
-        let open_when_listed = async {
-            join_all(first_lists.iter().map(Latch::opened)).await;
-            listed.open();
-        };
-        tokio::join!(join_all(watches), open_when_listed);
+        tokio::join!(join_all(watches), open_after(&first_lists, listed));
     }
 
     /// Oldest first.
@@ -93,6 +94,11 @@ impl Pods {
         self.revisions.write().forget_jobs(workload);
         self.samples.forget(workload);
     }
+}
+
+async fn open_after(parts: &[Latch], whole: &Latch) {
+    join_all(parts.iter().map(Latch::opened)).await;
+    whole.open();
 }
 
 /// Kinds of workload that keep their revisions alike, and so share their watches.
@@ -149,6 +155,7 @@ struct Feed<'a> {
     watcher: Watcher,
     installation: &'a Installation,
     requests: &'a Requests,
+    definitions: &'a Definitions,
 }
 
 impl Feed<'_> {
@@ -169,15 +176,35 @@ impl Feed<'_> {
         let pods = async {
             // A pod is kept by its revision, so the revisions come first.
             revisions_listed.opened().await;
-            let config = config()
-                .labels(family.first.pod_label)
-                .fields("status.phase!=Succeeded");
-            let see = |event| self.see_pod(family, event);
-            self.watcher
-                .watch(&Pod::resource(), config, opening(&listed), see)
-                .await;
+            let mut watches = Vec::new();
+            let mut first_lists = Vec::new();
+            for alike in family
+                .all
+                .chunk_by(|one, other| one.pod_label == other.pod_label)
+            {
+                let Some(&kind) = alike.first() else { continue };
+                let first_list = Latch::default();
+                watches.push(self.watch_pods(family, kind, first_list.clone()));
+                if self.definitions.has(kind.resource) {
+                    first_lists.push(first_list);
+                }
+            }
+            tokio::join!(join_all(watches), open_after(&first_lists, &listed));
         };
         tokio::join!(revisions, pods);
+    }
+
+    /// Watches the pods that have this kind's label, once there can be any.
+    async fn watch_pods(&self, family: Family<'_>, kind: &WorkloadKind, listed: Latch) {
+        self.definitions.installed(kind.resource).await;
+        let config = Config::default()
+            .page_size(PAGE_SIZE)
+            .labels(kind.pod_label)
+            .fields("status.phase!=Succeeded");
+        let see = |event| self.see_pod(family, event);
+        self.watcher
+            .watch(&Pod::resource(), config, opening(&listed), see)
+            .await;
     }
 
     /// An object's namespace and name, and the object unless it is gone or its namespace is excluded.

@@ -18,8 +18,8 @@ const MOST_OF_ONE_WORKLOAD: usize = 4;
 #[serde(default, rename_all = "camelCase")]
 pub struct Event {
     pub involved_object: Involved,
-    message: Text,
-    last_timestamp: Option<Timestamp>,
+    pub message: Text,
+    pub last_timestamp: Option<Timestamp>,
 }
 
 #[derive(Debug, Default, Deserialize)]

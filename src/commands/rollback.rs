@@ -22,10 +22,10 @@ use crate::{
             Run, {self},
         },
     },
-    history::World,
+    history::{History, World},
     objects::{
         Inventory, Tool, Workload,
-        workload::{Brake, Manifest, Replacement, Version},
+        workload::{Brake, Manifest, Replacement, Version, has_own_undo, undo_command},
     },
     rollback::{GoodState, Obstacle, Requester, RollbackPlan},
     text::shell_word,
@@ -89,6 +89,22 @@ impl Rollback {
         let workload = inventory
             .workload(target)
             .ok_or_else(|| super::no_such_workload(inventory, target))?;
+        if let Some(lender) = workload.lender() {
+            bail!(Refusal::Invalid(format!(
+                "{target} has its template from {lender}, so name that"
+            )));
+        }
+        if has_own_undo(target.kind)
+            && let Some(good) = history.way_back(target)
+        {
+            bail!(Refusal::Invalid(format!(
+                "Precedent never rolls back a {}. Its last good state is {} of {}. {}",
+                target.kind.name(),
+                good.name,
+                good.date(),
+                way_back_by_hand(history, good)
+            )));
+        }
         let good = history
             .way_back(target)
             .and_then(|good| GoodState::new(good, history.rollouts(target)))
@@ -248,6 +264,22 @@ impl Rollback {
             });
         }
         advice
+    }
+}
+
+/// How a person returns a workload to its good state, where Precedent does not. A revision has no ConfigMap.
+pub(super) fn way_back_by_hand(history: &History, good: &Record) -> String {
+    let target = good.target();
+    let since = history.rollouts(&target);
+    let since = since.take_while(|record| record.name != good.name);
+    let mut changes = since.flat_map(|record| &record.spec.changes);
+    let is_template_alone = changes.all(|change| change.config_map.is_none());
+    match good.rollout().and_then(|rollout| rollout.revision) {
+        Some(revision) if is_template_alone => format!(
+            "To return to it, run: {}",
+            undo_command(&target, Some(revision))
+        ),
+        _ => "To return to it, apply its manifests as they were then.".into(),
     }
 }
 

@@ -12,7 +12,7 @@ use crate::{
     objects::Workload,
     panics,
     recorder::{
-        Input, Live, Output, {self},
+        Borrower, Input, Live, Output, {self},
     },
 };
 
@@ -73,6 +73,21 @@ impl Controller {
             .then(|| workload.clone())
     }
 
+    fn borrower_of(&self, lender: &Target, pods: &Pods) -> Option<Borrower> {
+        let workload = self
+            .cluster
+            .cache
+            .world()
+            .inventory
+            .borrower_of(lender)?
+            .clone();
+        let revisions = pods.revisions(&workload.target());
+        Some(Borrower {
+            workload,
+            revisions,
+        })
+    }
+
     async fn take_snapshot(
         &self,
         workload: Arc<Workload>,
@@ -96,6 +111,8 @@ impl Controller {
         transition.after.spelling();
         let revisions = pods.revisions(target);
         let refusals = pods.refusals(target);
+        let canary = pods.canaries.of(target);
+        let borrower = self.borrower_of(target, pods);
         let samples = pods.samples.peek(target);
         let measured = self
             .signals
@@ -106,6 +123,8 @@ impl Controller {
             transition,
             revisions: &revisions,
             refusals: &refusals,
+            borrower: borrower.as_ref(),
+            canary: canary.as_ref(),
             samples: samples.as_deref().map_or(&[], Vec::as_slice),
             measured: measured.as_deref(),
             earlier: None,

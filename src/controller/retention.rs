@@ -74,6 +74,7 @@ impl Controller {
             kind if inventory.other_kinds.contains(&kind) => inventory.other(target).is_some(),
             // Nothing says whether an object is gone if its kind is not watched.
             kind if !self.cluster.installation.kinds.contains(&kind) => true,
+            kind if !inventory.listed.contains(kind.name()) => true,
             _ => inventory.workload(target).is_some(),
         };
         let spares = history.prunable(retention).filter_map(|target| {

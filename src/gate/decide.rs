@@ -158,9 +158,10 @@ impl Gate {
 fn add_edit(bundle: &mut Bundle<'_>, objects: &Objects) -> Option<Target> {
     match objects {
         Objects::Workload(edit) => {
-            let target = edit.either()?.target();
+            let workload = edit.either()?;
+            let target = workload.target();
             // While the chart's `kinds` is being changed, a replica may be sent a kind that it does not watch.
-            if bundle.inventory.unjudged.contains(&target.kind) {
+            if !bundle.inventory.judges(workload) {
                 return None;
             }
             bundle.workloads.insert(target, edit.clone());

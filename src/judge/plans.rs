@@ -4,7 +4,10 @@ use super::{Assessment, Finding, Rule, restore::rolling_back};
 use crate::{
     api::{Kind, Record, Symptom},
     history::History,
-    objects::{WorkloadKind, workload::Replacement},
+    objects::{
+        WorkloadKind,
+        workload::{Replacement, undo_command},
+    },
     text::shell_word,
 };
 
@@ -18,6 +21,9 @@ pub fn canary(assessment: &Assessment) -> String {
         }
         Some(Replacement::NextJob) => {
             "Try it at once: start one Job with kubectl create job --from"
+        }
+        Some(Replacement::Steps) => {
+            "Stage the rollout: give its strategy a pause or an analysis at a small weight"
         }
         Some(Replacement::Surge) | None => {
             "Stage the rollout: start with one canary replica or a small share of traffic"
@@ -104,16 +110,9 @@ fn undoing_by_hand(assessment: &Assessment, good: Option<&Record>) -> String {
     if object.kind == Kind::ConfigMap {
         return "Apply the ConfigMap as it was, then restart the workloads that read it.".into();
     }
-    let (namespace, name) = (
-        shell_word(&object.namespace),
-        shell_word(&object.to_string()),
-    );
     if replacement(assessment) == Some(Replacement::NextJob) {
-        return format!("Apply {name} as it was.");
+        return format!("Apply {} as it was.", shell_word(&object.to_string()));
     }
-    let undo = format!("Run: kubectl -n {namespace} rollout undo {name}");
-    match good.and_then(|good| good.rollout()?.revision) {
-        Some(revision) => format!("{undo} --to-revision={revision}"),
-        None => undo,
-    }
+    let revision = good.and_then(|good| good.rollout()?.revision);
+    format!("Run: {}", undo_command(object, revision))
 }

@@ -75,7 +75,7 @@ keys!(Labels {
     flux_kustomization: "kustomize.toolkit.fluxcd.io/name",
     flux_release: "helm.toolkit.fluxcd.io/name",
     velero_restore: "velero.io/restore-name",
-    template_hash: "pod-template-hash",
+    rollout_hash: "rollouts-pod-template-hash",
 });
 
 keys!(Annotations {
@@ -87,6 +87,8 @@ keys!(Annotations {
     trusted_clusters: "precedent.dev/trusted-clusters",
     change_cause: "kubernetes.io/change-cause",
     revision: "deployment.kubernetes.io/revision",
+    rollout_revision: "rollout.argoproj.io/revision",
+    ephemeral_metadata: "rollout.argoproj.io/ephemeral-metadata",
     helm_release: "meta.helm.sh/release-name",
     argo_tracking: "argocd.argoproj.io/tracking-id",
 });

@@ -1,6 +1,7 @@
 //! Slim typed copies of Kubernetes objects, the inventory of them, and who depends on whom.
 
 mod config_map;
+pub mod flagger;
 mod graph;
 mod inventory;
 mod meta;
@@ -11,6 +12,7 @@ mod other;
 mod quantity;
 mod service;
 mod status;
+mod trial;
 pub mod workload;
 
 pub use config_map::{ConfigMap, Content, Edits};
@@ -23,4 +25,5 @@ pub use other::{ObjectResource, OtherObject};
 pub use quantity::{Quantities, Quantity};
 pub use service::{Port, Service};
 use status::CommonStatus;
+pub use trial::{Abort, AbortCause, Trial};
 pub use workload::{Workload, WorkloadKind};

@@ -120,14 +120,25 @@ pub struct ObjectResource {
     pub plural: Text,
 }
 
+impl ObjectResource {
+    pub fn is(&self, resource: workload::Resource) -> bool {
+        self.group == resource.group && self.plural == resource.plural
+    }
+}
+
 impl FromStr for ObjectResource {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let (plural, group) = text.split_once('.').unwrap_or((text, ""));
+        let listed = Self {
+            group: group.into(),
+            plural: plural.into(),
+        };
         let is_workloads = |kind: &&WorkloadKind| {
             let mut resources = [kind.resource, kind.revisions].into_iter();
-            resources.any(|resource| resource.group == group && resource.plural == plural)
+            // A custom one may have been listed before it became a workload, and is then passed over.
+            resources.any(|resource| !resource.is_custom() && listed.is(resource))
         };
         if !is_name(text) {
             Err("expected RESOURCE.GROUP, such as ingresses.networking.k8s.io")
@@ -139,10 +150,7 @@ impl FromStr for ObjectResource {
         {
             Err("Precedent already reads this resource in its own way")
         } else {
-            Ok(Self {
-                group: group.into(),
-                plural: plural.into(),
-            })
+            Ok(listed)
         }
     }
 }

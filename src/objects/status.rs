@@ -32,7 +32,15 @@ impl CommonStatus {
     }
 
     pub fn condition(&self, kind: &str, status: &str) -> Option<&StatusCondition> {
-        self.conditions
+        Self::find(&self.conditions, kind, status)
+    }
+
+    pub fn find<'a>(
+        conditions: &'a [StatusCondition],
+        kind: &str,
+        status: &str,
+    ) -> Option<&'a StatusCondition> {
+        conditions
             .iter()
             .find(|condition| condition.r#type == kind && condition.status == status)
     }

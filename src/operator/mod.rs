@@ -48,6 +48,7 @@ use crate::{
     history::{History, Scopes, World},
     http::Token,
     integrations::{hindsight::Hindsight, notify, prometheus::Prometheus},
+    objects::{ObjectResource, workload::KINDS},
     panics,
 };
 
@@ -139,6 +140,8 @@ async fn connect(
         installation.kinds = kinds::listable(&client).await;
     }
     installation.kinds.retain(|kind| kind.is_workload());
+    let is_workload = |listed: &ObjectResource| KINDS.iter().any(|kind| listed.is(kind.resource));
+    installation.objects.retain(|listed| !is_workload(listed));
 
     let mut world = World {
         history: History::new(config.scopes.clone()),

@@ -61,6 +61,14 @@ pub enum Evidence<'a> {
     Blocked(Option<Text>),
     /// Its pods have passed their soak, and this is what Prometheus showed meanwhile.
     Metrics(&'a signal::Measurement, SignedDuration),
+    /// Argo Rollouts or Flagger aborted it at this time, on what an analysis measured.
+    FailedAnalysis {
+        detail: Text,
+        at: Timestamp,
+        doubt: Option<Doubt>,
+    },
+    /// It has been promoted, so what an earlier try of it showed no longer stands.
+    Promoted,
     /// An alert began while it was in effect.
     Alert {
         detail: Text,
@@ -135,6 +143,20 @@ fn weigh(record: &Record, evidence: Evidence<'_>, now: Timestamp) -> Conclusion 
         ) if had_time_to_start(trouble, patience, now) => never_ready(trouble, now),
         (Evidence::Metrics(measurement, soak), Pending) => {
             by_metrics::outcome(measurement, soak, now)
+        }
+        (Evidence::FailedAnalysis { detail, at, doubt }, Pending) => {
+            let after = at.duration_since(record.spec.changed_at);
+            Outcome {
+                detail: Some(detail),
+                failed_after: Some(Elapsed::whole_seconds(after)),
+                doubt,
+                ..failure(Symptom::Degraded, now)
+            }
+        }
+        (Evidence::Promoted, Failed)
+            if record.has_failed_pods() || known.symptom == Some(Symptom::Degraded) =>
+        {
+            Outcome::default()
         }
         (Evidence::Blocked(detail), Pending) => Outcome {
             detail,

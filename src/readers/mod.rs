@@ -66,6 +66,12 @@ pub const READERS: &[Reader] = &[
     reader("arguments", objects::arguments, objects::COMMANDS),
     reader("files", objects::files, objects::FILES),
     reader("templates", objects::templates, objects::EDITS),
+    reader("rollouts", objects::rollouts, objects::EDITS),
+    reader(
+        "canaries",
+        objects::canaries,
+        &["Halt shop.prod advancement success rate 71.20% < 99%"],
+    ),
     reader("reviews", objects::reviews, objects::EDITS),
     reader("replay", records::replay, objects::EDITS),
     reader("records", records::records, objects::EDITS),

@@ -14,7 +14,7 @@ use crate::{
     cluster::{Cluster, Installation},
     gate::Gate,
     history::in_words,
-    objects::{ConfigMap, Object},
+    objects::{ConfigMap, Object, flagger::Remark},
 };
 
 /// As [`edited`] reads them.
@@ -118,6 +118,32 @@ pub fn templates(edits: &str) {
     compare(
         || resolve(edited(deployment("30s"), edits), &settings),
         &plain,
+    );
+}
+
+pub fn rollouts(edits: &str) {
+    let message = "aborted: Metric \"rate\" assessed Failed due to failed (1) > failureLimit (0)";
+    let condition = json!({"type": "Progressing", "status": "False", "reason": "RolloutAborted", "message": message});
+    let status = json!({"observedGeneration": "2", "abort": true, "conditions": [condition]});
+    let mut rollout = deployment("30s");
+    (rollout["apiVersion"], rollout["kind"]) = ("argoproj.io/v1alpha1".into(), "Rollout".into());
+    rollout["status"] = edited(status, edits);
+    // No status is a setting.
+    let settings = read_config_map(&json!({"MODE": "fast"}));
+    if let Some(state) = resolve(rollout.clone(), &settings) {
+        rollout["status"].take();
+        assert_eq!(
+            state.digest(),
+            resolve(rollout, &settings).unwrap().digest()
+        );
+    }
+}
+
+pub fn canaries(message: &str) {
+    let read = |message: &str| Remark::read(message, jiff::Timestamp::UNIX_EPOCH);
+    assert_eq!(
+        read(message),
+        read(&format!("(combined from similar events): {message}"))
     );
 }
 

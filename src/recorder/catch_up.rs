@@ -2,11 +2,16 @@
 
 use jiff::Timestamp;
 
-use super::{Recording, Wanted, is_in_effect, live::Live, memory::PodsSinceChange};
+use super::{
+    Recording, Wanted, is_in_effect,
+    live::{Live, Revision},
+    memory::PodsSinceChange,
+};
 use crate::{
     api::{Fingerprint, Record, Rollout},
     change::{Snapshot, State},
     history::Draft,
+    outcome::Pod,
 };
 
 /// The time between a workload's latest record and the present look.
@@ -74,14 +79,20 @@ impl Gap<'_> {
         if known.is_some_and(|known| known.workload.template == *template) {
             return None;
         }
-        let first = self
-            .live
-            .current()?
-            .pods
-            .iter()
-            .map(|pod| pod.created())
-            .min()?;
+        let current = self.live.current()?;
+        let first_pod = current.pods().map(Pod::created).min();
+        let first = first_pod.or_else(|| self.start_of_trial(current))?;
         self.contains(first).then_some(first)
+    }
+
+    /// An abort leaves no pod to date its change by, and is not believed of a change that seems to come after it.
+    fn start_of_trial(&self, current: &Revision) -> Option<Timestamp> {
+        let live = self.live;
+        let is_tried = live.snapshot.workload.progress.staging.is_some()
+            || live.borrower.is_some()
+            || live.canary.is_some();
+        let made = current.version.created;
+        (is_tried && made.as_second() > self.start).then_some(made)
     }
 
     /// The recorded state's objects, if an old revision has them.

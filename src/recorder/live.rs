@@ -4,11 +4,13 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 
+use super::Borrower;
 use crate::{
     api::Text,
     change::{Snapshot, Transition},
     objects::{
         Quantity,
+        flagger::Canary,
         workload::{Replacement, Version},
     },
     outcome::{Pod, signal::Measurement},
@@ -26,6 +28,10 @@ pub struct Live<'a> {
     /// Oldest first. A CronJob has its Jobs here.
     pub revisions: &'a [Revision],
     pub refusals: &'a [Refusal],
+    /// The workload that runs this one's template, if another does.
+    pub borrower: Option<&'a Borrower>,
+    /// What Flagger says of it, if it is a Canary's target.
+    pub canary: Option<&'a Canary>,
     pub samples: &'a [Sample],
     /// Prometheus' answer to a step's question, with the name of the record that it is for.
     pub measured: Option<&'a (Text, Measurement)>,

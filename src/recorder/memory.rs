@@ -42,6 +42,8 @@ pub struct Memory {
 #[derive(Clone, Debug, Default)]
 pub(super) struct PodsSinceChange {
     pub health: Health,
+    /// The same when they last showed anything, for an abort that is seen only after it has taken them away.
+    pub last_shown: Health,
     /// The whole workload has been healthy.
     pub has_run: bool,
     /// This replica has known the change to have passed its soak, whatever its record says now.

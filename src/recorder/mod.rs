@@ -7,7 +7,7 @@
 //!                          soak passes                 half of the pods crash, or an alert fires
 //! a change --> Pending -----------------> Succeeded ---------------------+
 //!                 |                                                      v
-//!                 +-- pods fail --------------------------------------> Failed --> perhaps an automatic rollback
+//!                 +-- pods fail, or a canary's analysis does ---------> Failed --> perhaps an automatic rollback
 //!                 +-- undone with no symptom --> RolledBack
 //!                 +-- replaced or deleted -----> Superseded
 //! a denial --> Held
@@ -26,6 +26,7 @@
 
 mod alert;
 mod begin;
+mod borrowed;
 mod catch_up;
 mod causes;
 mod circumstances;
@@ -52,12 +53,14 @@ pub mod replay;
 mod replayed;
 mod rollback;
 mod track;
+mod trial;
 mod usage;
 mod usual;
 
 use std::sync::Arc;
 
 pub use alert::Alert;
+pub use borrowed::Borrower;
 pub use denial::DENIAL_PRECISION;
 pub use edits::{Edits, MOST_EDITS_AN_HOUR};
 use jiff::Timestamp;

@@ -12,7 +12,7 @@ use super::{
 use crate::{
     api::{OutcomeResult, Record, Symptom, Trigger},
     change::State,
-    objects::workload::Replacement,
+    objects::{Trial, workload::Replacement},
     outcome::{Evidence, Health, Observation, Pod, Trouble},
     time::Saturating,
 };
@@ -34,7 +34,8 @@ impl Recording<'_> {
         let (Some(current), Some(record)) = (live.current(), self.latest()) else {
             return;
         };
-        let health = self.read_pods(live, current, &record);
+        let trial = self.trial_of(live, &record);
+        let health = self.read_pods(live, current, &record, trial.as_ref());
 
         let awaits_metrics = self.consult_metrics(live, current, &record, &health);
         let is_respelt = fails_after_respelling(&record, &live.transition.after, &health);
@@ -54,13 +55,10 @@ impl Recording<'_> {
             self.reconsider_harm();
             self.record_relapse(live, &record, trouble, explanation);
         }
-        if workload.kind.replacement != Replacement::Surge {
+        if let Some(trial) = &trial {
+            self.hear_verdict(trial);
+        } else if workload.kind.replacement != Replacement::Surge {
             self.note_blocking_pod(live, current, &record);
-        }
-        // Flagger scales its target to nothing once it has promoted the change, so no pod is left to soak.
-        let is_idle = workload.progress.replicas == 0;
-        if is_idle && record.result() == OutcomeResult::Pending && self.is_promoted(&record) {
-            self.conclude(&record, Evidence::RanWell);
         }
         if let Health::Healthy { since } = health {
             self.note_healthy_pods(current, since);
@@ -70,7 +68,13 @@ impl Recording<'_> {
     }
 
     /// Works out how the pods are, and remembers it.
-    fn read_pods(&mut self, live: &Live<'_>, current: &Revision, record: &Record) -> Health {
+    fn read_pods(
+        &mut self,
+        live: &Live<'_>,
+        current: &Revision,
+        record: &Record,
+        trial: Option<&Trial>,
+    ) -> Health {
         let older = current
             .pods()
             .filter(|pod| pod.created().plus(EARLY_POD) < record.spec.changed_at);
@@ -91,7 +95,12 @@ impl Recording<'_> {
             needed.note(live, observation.started());
         }
 
+        let is_on_trial = trial.is_some_and(|trial| *trial != Trial::Promoted);
+        if is_on_trial && health != Health::Unproven {
+            self.memory.pods.last_shown = health.clone();
+        }
         match &mut health {
+            Health::Healthy { .. } if is_on_trial => health = Health::Unproven,
             Health::Healthy { .. } => self.memory.pods.has_run = true,
             Health::Troubled(trouble) => {
                 trouble.memory_limit = memory_limit(trouble, &live.transition.after);
@@ -129,7 +138,7 @@ impl Recording<'_> {
     /// A count of replicas is no setting, so no record shows that a workload's callers have lost it.
     fn note_stop(&mut self, live: &Live<'_>, health: &Health) {
         if live.snapshot.workload.progress.replicas == 0 {
-            if self.memory.pods.has_run {
+            if self.memory.pods.has_run && !self.is_flaggers_target() {
                 self.memory.stopped_at.get_or_insert(self.now);
             }
         } else if matches!(health, Health::Healthy { .. }) {

@@ -64,6 +64,17 @@ pub async fn reconcile<D: Driver>(
     let workload = &live.snapshot.workload;
     let target = workload.target();
 
+    // A workload that borrows its template has no records. Its pods and its status are news of the one that lends it.
+    if workload.borrowed().is_some() {
+        let output = driver.step(Input::Deleted(None));
+        driver.commit(&output.writes).await?;
+        let to_wake = driver.recorder().keep(&target, output.memory);
+        for other in to_wake.into_iter().chain(workload.lender()) {
+            driver.enqueue(other);
+        }
+        return Ok(None);
+    }
+
     let output = step_live(driver, live).await?;
     if let Some(question) = output.question {
         driver.ask_prometheus(question);

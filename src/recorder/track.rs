@@ -49,10 +49,14 @@ impl Recording<'_> {
         self.note_denied_config_map();
         if live.snapshot.workload.kind.replacement == Replacement::NextJob {
             self.observe_jobs(live);
+        } else if let Some((snapshot, revisions)) = &live.with_borrowers_pods() {
+            self.observe_unusual(&Live {
+                snapshot,
+                revisions,
+                ..*live
+            });
         } else {
-            let calm = self.without_usual_exits(live);
-            let revisions = calm.as_deref().unwrap_or(live.revisions);
-            self.observe_pods(&Live { revisions, ..*live });
+            self.observe_unusual(live);
         }
         self.record_usage(&live.transition.after);
         // A new outcome may undo, clear or cast doubt on the records before it.
@@ -65,6 +69,13 @@ impl Recording<'_> {
             self.ask_for_logs(&latest.name, live.transition);
         }
         self.consider_rollback(live);
+    }
+
+    /// Observes the pods without the exits that are usual for them.
+    fn observe_unusual(&mut self, live: &Live<'_>) {
+        let calm = self.without_usual_exits(live);
+        let revisions = calm.as_deref().unwrap_or(live.revisions);
+        self.observe_pods(&Live { revisions, ..*live });
     }
 
     fn standing(&self, transition: &Transition) -> Standing {

@@ -52,10 +52,24 @@ impl Template {
                 "restartPolicy" if value == "Always" => {}
                 "serviceAccount" if spec.get("serviceAccountName").is_some() => {}
                 "serviceAccount" => self.flatten(None, "serviceAccountName", value),
+                "nodeSelector" => self.read_node_selector(value),
                 "volumes" => items(value).for_each(|volume| self.read_volume(volume, &containers)),
                 _ => self.flatten(None, field, value),
             }
         }
+    }
+
+    /// Flagger stops and starts a DaemonSet with a selector that no node has, which is nobody's change.
+    fn read_node_selector(&mut self, selector: &Json) {
+        const SWITCH: &str = "flagger.app/scale-to-zero";
+        let mut selector = selector.clone();
+        if let Some(switch) = selector
+            .as_object_mut()
+            .and_then(|keys| keys.remove(SWITCH))
+        {
+            self.add_stamp(None, "nodeSelector".into(), SWITCH, &text_of(&switch));
+        }
+        self.flatten(None, "nodeSelector", &selector);
     }
 
     /// Init containers run one after another, and before the rest.

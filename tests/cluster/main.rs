@@ -11,6 +11,7 @@
 mod a_week;
 mod admission;
 mod blame;
+mod canaries;
 mod commands;
 mod containment;
 mod foresight;

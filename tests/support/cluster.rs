@@ -267,7 +267,7 @@ pub fn await_witness() -> String {
 }
 
 /// Such as "Succeeded" or "Failed/CrashLoop".
-fn outcome_of(record: &Json) -> String {
+pub fn outcome_of(record: &Json) -> String {
     let outcome = &record["spec"]["outcome"];
     let result = outcome["result"].as_str().unwrap_or_default();
     match outcome["symptom"].as_str() {

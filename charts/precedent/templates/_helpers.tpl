@@ -41,10 +41,12 @@ labels:
 {{- ternary .Values.hostPorts.http .Values.httpPort .Values.hostNetwork -}}
 {{- end -}}
 
-{{/* The entries of files/kinds.yaml that are in use. Values that an earlier release stored have no `kinds`. */}}
+{{/* The entries of files/kinds.yaml that are in use. Values that an earlier release stored have no `flagger`, and
+either no `kinds` or, by default, all four that there were. */}}
 {{- define "precedent.kinds" -}}
+{{- $all := or (not .Values.kinds) (and (not (hasKey .Values "flagger")) (eq (len (without (.Values.kinds | default list) "Rollout")) 4)) }}
 {{- range $kind, $entry := .Files.Get "files/kinds.yaml" | fromYaml }}
-{{- if or (not $.Values.kinds) (has $kind $.Values.kinds) }}
+{{- if or $all (has $kind $.Values.kinds) }}
 {{ $kind }}: {{ toJson $entry }}
 {{- end }}
 {{- end }}
@@ -66,6 +68,9 @@ labels:
 {{- $name := printf "%s.%s" .resource $group | trimSuffix "." }}
 {{- if eq $name "secrets" }}
 {{- fail "objects: Secrets are never read, since even their metadata may hold their data" }}
+{{- else if eq $name "rollouts.argoproj.io" }}
+{{- /* It may have been listed here before it became one of the `kinds`. */}}
+{{- continue }}
 {{- else if or (has $name $own) (eq $group "precedent.dev") }}
 {{- fail (printf "objects: Precedent already reads %s in its own way" $name) }}
 {{- end }}
@@ -76,6 +81,10 @@ labels:
 
 {{- define "precedent.objectNames" -}}
 {{- include "precedent.objects" . | fromYaml | keys | sortAlpha | join "," -}}
+{{- end -}}
+
+{{- define "precedent.hearsFlagger" -}}
+{{- if dig "enabled" true (.Values.flagger | default dict) }}true{{ end -}}
 {{- end -}}
 
 {{- define "precedent.readsLogs" -}}

@@ -56,6 +56,9 @@ spec:
             - --name={{ include "precedent.name" . }}
             - --mode={{ include "precedent.mode" . }}
             - --kinds={{ include "precedent.kindNames" . }}
+            {{- if include "precedent.hearsFlagger" . }}
+            - --flagger
+            {{- end }}
             {{- with include "precedent.objectNames" . }}
             - --objects={{ . }}
             {{- end }}

@@ -14,10 +14,15 @@ rules:
   {{- range include "precedent.kinds" . | fromYaml }}
   - apiGroups: [{{ .group }}]
     resources: [{{ .resource }}]
-    verbs: [get, list, watch{{ if $.Values.annotateWorkloads }}, patch{{ end }}{{ if ($.Values.rollback).enabled }}, update{{ end }}]
-  - apiGroups: [{{ .group }}]
+    verbs: [get, list, watch{{ if $.Values.annotateWorkloads }}, patch{{ end }}{{ if and ($.Values.rollback).enabled (not .neverRolledBack) }}, update{{ end }}]
+  - apiGroups: [{{ .revisionsGroup | default .group }}]
     resources: [{{ .revisions }}]
     verbs: [get, list, watch]
+  {{- end }}
+  {{- if include "precedent.hearsFlagger" . }}
+  - apiGroups: [flagger.app]
+    resources: [canaries]
+    verbs: [list, watch]
   {{- end }}
   - apiGroups: [""]
     resources: [configmaps]
@@ -56,8 +61,8 @@ rules:
     verbs: [list]
   - apiGroups: [""]
     resources: [events]
-    # Events say why pods are refused, except for a Deployment, and what a failing probe answered.
-    verbs: [create{{ if or (include "precedent.readsLogs" .) (ne (include "precedent.kindNames" .) "Deployment") }}, list, watch{{ end }}]
+    # Events say why pods are refused, except for a Deployment, what a failing probe answered, and why Flagger rolled back.
+    verbs: [create{{ if or (include "precedent.readsLogs" .) (include "precedent.hearsFlagger" .) (ne (include "precedent.kindNames" .) "Deployment") }}, list, watch{{ end }}]
   - apiGroups: [precedent.dev]
     resources: [deploymentexperiences]
     verbs: [get, list, watch, create, patch, delete]

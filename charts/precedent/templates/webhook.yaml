@@ -22,7 +22,7 @@ webhooks:
     rules:
       {{- range include "precedent.kinds" . | fromYaml }}
       - apiGroups: [{{ .group }}]
-        apiVersions: [v1]
+        apiVersions: [{{ .version | default "v1" }}]
         resources: [{{ .resource }}]
         operations: [CREATE, UPDATE, DELETE]
       {{- end }}
@@ -83,6 +83,6 @@ webhooks:
           {{- end }}
           {{- range $kind, $entry := include "precedent.kinds" . | fromYaml }}
           {{- range $entry.settings }}
-          || (request.kind.kind == '{{ $kind }}' && object.spec.{{ . }} != oldObject.spec.{{ . }})
+          || (request.kind.kind == '{{ $kind }}' && object.?spec.?{{ . }}.orValue({}) != oldObject.?spec.?{{ . }}.orValue({}))
           {{- end }}
           {{- end }}

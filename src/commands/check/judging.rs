@@ -76,9 +76,7 @@ impl Proposal {
 /// The object's target, unless its kind is not judged here.
 fn judged_as(object: &Object, inventory: &Inventory) -> Option<Target> {
     match object {
-        Object::Workload(workload) if !inventory.unjudged.contains(&workload.kind.kind) => {
-            Some(workload.target())
-        }
+        Object::Workload(workload) if inventory.judges(workload) => Some(workload.target()),
         Object::ConfigMap(config_map) => Some(config_map.target()),
         Object::Service(service) if inventory.listed.contains("Service") => Some(service.target()),
         _ => None,

@@ -17,7 +17,9 @@ use kube::Client;
 use super::{Backend, Installation, Wanted};
 use crate::{
     api::{Text, names},
+    cluster::definitions::is_installed,
     history::{Mode, World},
+    objects::WorkloadKind,
     panics,
     text::counted,
 };
@@ -55,7 +57,7 @@ pub async fn examine(backend: &Backend) -> Result<Vec<Finding>> {
         Finding::tried("foresight", doctor.foresight().await),
         Finding::tried("usage", doctor.usage().await),
         Finding::tried("lease", doctor.lease().await),
-        doctor.kinds().of("kinds"),
+        Finding::tried("kinds", doctor.kinds().await),
         Finding::tried("objects", doctor.objects().await),
         doctor.modes(&world).of("modes"),
     ];
@@ -113,10 +115,16 @@ impl Doctor<'_> {
         format!("kubectl -n {namespace} logs deploy/{name}")
     }
 
-    fn kinds(&self) -> Diagnosis {
+    /// One whose definition is not installed is left out.
+    async fn kinds(&self) -> Result<Diagnosis> {
+        let mut plurals = Vec::new();
         let kinds = self.installation.kinds.iter();
-        let plurals: Vec<_> = kinds.map(|kind| format!("{kind:?}s")).collect();
-        ok(plurals.join(", "))
+        for kind in kinds.filter_map(|kind| WorkloadKind::of(*kind)) {
+            if is_installed(self.client, kind.resource).await? {
+                plurals.push(format!("{}s", kind.resource.kind));
+            }
+        }
+        Ok(ok(plurals.join(", ")))
     }
 
     fn modes(&self, world: &World) -> Diagnosis {

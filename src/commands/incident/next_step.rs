@@ -5,8 +5,10 @@ use std::sync::Arc;
 use super::suspects::{Inquiry, Suspect};
 use crate::{
     api::{Kind, Record, RecordRef, Suspicion, Target, Text, Trigger},
+    commands::rollback::way_back_by_hand,
     history::History,
     neighbours::HARM_ENDS_WITHIN,
+    objects::workload::has_own_undo,
     text::shell_word,
     time::Saturating,
 };
@@ -49,7 +51,10 @@ fn stopped_dependency(inquiry: &Inquiry<'_>) -> Option<Target> {
     let neighbours = inquiry.neighbours;
     let is_stopped = |dependency: &Target| {
         let workload = neighbours.inventory.workload(dependency);
-        matches!(dependency.kind, Kind::Deployment | Kind::StatefulSet)
+        matches!(
+            dependency.kind,
+            Kind::Deployment | Kind::StatefulSet | Kind::Rollout
+        ) && !neighbours.inventory.has_stand_in(dependency)
             && workload.is_some_and(|workload| workload.progress.replicas == 0)
     };
     // The recorder names no cause where a dependency had just been stopped.
@@ -128,6 +133,9 @@ fn go_back(history: &History, target: &Target, suspect: Option<&Suspect>) -> Str
         .latest(target)
         .is_none_or(|latest| latest.name != good.name)
     {
+        if has_own_undo(target.kind) {
+            return format!("{state}. {}", way_back_by_hand(history, good));
+        }
         return format!("{state}. To return to it, run: {back}");
     }
     if let Some(Suspect { record, .. }) = suspect
@@ -138,6 +146,11 @@ fn go_back(history: &History, target: &Target, suspect: Option<&Suspect>) -> Str
     {
         let name = &record.name;
         let report = command(format!("outcome {} --result failed", shell_word(name)));
+        if has_own_undo(target.kind) {
+            return format!(
+                "{state}, which it is in now. If {name} is the cause, apply the manifest before it, and run: {report}"
+            );
+        }
         return format!(
             "{state}, which it is in now. If {name} is the cause, run: {report} && {back}"
         );

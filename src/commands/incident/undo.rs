@@ -4,6 +4,7 @@ use crate::{
     api::{Change, Kind, Record, Target, Trigger},
     change::State,
     neighbours::Neighbours,
+    objects::workload::{has_own_undo, undo_command},
     settings::object::written_by,
     text::shell_word,
 };
@@ -54,10 +55,11 @@ pub(super) fn how_to_undo(neighbours: Neighbours<'_>, change: &Record) -> Option
         return None;
     }
     let good = history.way_back(&target)?.rollout()?;
-    if !good.after.is_same(&rollout.after) {
+    let is_good = good.after.is_same(&rollout.after);
+    if !is_good && !has_own_undo(target.kind) {
         return Some(format!("precedent -n {namespace} rollback {object}"));
     }
-    // Its own pods are well, so its state is a good one, which `rollback` would not leave.
+    // `rollback` would not leave a good state, and does not write to every kind.
     let edits_config_map = change
         .spec
         .changes
@@ -66,10 +68,12 @@ pub(super) fn how_to_undo(neighbours: Neighbours<'_>, change: &Record) -> Option
     if edits_config_map || target.kind == Kind::CronJob {
         return None;
     }
-    let before = history.changes(&target).nth(1)?.rollout()?.revision?;
-    Some(format!(
-        "kubectl -n {namespace} rollout undo {object} --to-revision={before}"
-    ))
+    let revision = if is_good {
+        history.changes(&target).nth(1)?.rollout()?.revision?
+    } else {
+        good.revision?
+    };
+    Some(undo_command(&target, Some(revision)))
 }
 
 /// Whether the live object, as far as it could be read, has moved on from its latest record.

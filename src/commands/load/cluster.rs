@@ -6,8 +6,9 @@ use kube::Client;
 use super::{Wanted, lister::Lister, others, surroundings};
 use crate::{
     api::{Kind, Text},
-    cluster::kinds::{
-        Dependency, Experience, Reader, {self},
+    cluster::{
+        definitions::is_installed,
+        kinds::{self, Dependency, Experience, Reader},
     },
     commands::Installation,
     history::{History, Scopes, World},
@@ -118,7 +119,9 @@ async fn list_objects(
     wanted: &Wanted,
 ) -> kube::Result<()> {
     for workloads in workload::KINDS {
-        if lister.world.inventory.unjudged.contains(&workloads.kind) {
+        if lister.world.inventory.unjudged.contains(&workloads.kind)
+            || !is_installed(lister.client, workloads.resource).await?
+        {
             continue;
         }
         match lister

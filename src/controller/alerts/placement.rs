@@ -1,6 +1,9 @@
 //! Finds the workload that an alert's labels mean.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use crate::{
     api::{Kind, Target, Text, is_name},
@@ -24,8 +27,24 @@ impl Placement {
         }
     }
 
-    /// The most particular label decides: a workload's own, then a Job's or a pod's, and last a service's.
+    /// An alert about a workload that borrows its template is about the one that lends it.
     pub async fn workload(&self, labels: &BTreeMap<Text, Text>) -> kube::Result<Option<Target>> {
+        Ok(self
+            .named_by(labels)
+            .await?
+            .map(|named| self.or_lender(named)))
+    }
+
+    fn or_lender(&self, target: Target) -> Target {
+        let world = self.cache.world();
+        let workload = world.inventory.workload(&target);
+        workload
+            .and_then(|workload| workload.lender())
+            .unwrap_or(target)
+    }
+
+    /// The most particular label decides: a workload's own, then a Job's or a pod's, and last a service's.
+    async fn named_by(&self, labels: &BTreeMap<Text, Text>) -> kube::Result<Option<Target>> {
         let label = |name: &str| labels.get(name);
         let Some(namespace) = label("namespace").filter(|namespace| is_name(namespace)) else {
             return Ok(None);
@@ -60,13 +79,14 @@ impl Placement {
 
     /// A name that two kinds have could mean either.
     fn only_one_named(&self, namespace: &Text, name: &Text) -> Option<Target> {
-        let mut named = Kind::WORKLOADS
-            .into_iter()
-            .filter_map(|kind| self.existing(kind, namespace, name));
-        match (named.next(), named.next()) {
-            (only, None) => only,
-            (_, Some(_)) => None,
+        let mut named = BTreeSet::new();
+        for kind in Kind::WORKLOADS {
+            named.extend(
+                self.existing(kind, namespace, name)
+                    .map(|found| self.or_lender(found)),
+            );
         }
+        named.pop_first().filter(|_| named.is_empty())
     }
 
     /// A pod's name is only a hint, so its owner is looked up. One that is gone is named after its revision.

@@ -9,6 +9,7 @@ use serde_json::{Value as Json, json};
 use crate::{
     api::{Record, RollbackPhase, Target, Text, Trigger},
     history::{History, citable},
+    objects::workload::has_own_undo,
     recorder::notices::{Delivery, Notice, Occasion},
     redact, text,
 };
@@ -166,7 +167,7 @@ fn next_step(notice: &Notice) -> String {
         Occasion::Failure | Occasion::Rollback if is_rolled_back(record) => {
             "Revert or fix the change where it came from, such as in git.".into()
         }
-        Occasion::Failure | Occasion::Rollback if can_roll_back => {
+        Occasion::Failure | Occasion::Rollback if can_roll_back && !has_own_undo(target.kind) => {
             command("rollback", &target.to_string())
         }
         Occasion::Hold | Occasion::Warning if !restore.is_empty() => plain(&restore),

@@ -1,6 +1,7 @@
 //! The objects that exist, indexed by who refers to what.
 
 mod links;
+mod stand_ins;
 
 use std::{
     collections::{BTreeMap, BTreeSet},

@@ -6,6 +6,7 @@ use super::{Manifest, Raw, Resource, TemplateHash, Version, parse};
 
 pub const RESOURCE: Resource = Resource {
     group: "apps",
+    version: "v1",
     kind: "ControllerRevision",
     plural: "controllerrevisions",
 };

@@ -19,6 +19,7 @@ pub static KIND: WorkloadKind = WorkloadKind {
     kind: Kind::CronJob,
     resource: Resource {
         group: "batch",
+        version: "v1",
         kind: "CronJob",
         plural: "cronjobs",
     },
@@ -26,6 +27,7 @@ pub static KIND: WorkloadKind = WorkloadKind {
     replacement: Replacement::NextJob,
     revisions: Resource {
         group: "batch",
+        version: "v1",
         kind: "Job",
         plural: "jobs",
     },

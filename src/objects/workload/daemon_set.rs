@@ -12,6 +12,7 @@ pub static KIND: WorkloadKind = WorkloadKind {
     kind: Kind::DaemonSet,
     resource: Resource {
         group: "apps",
+        version: "v1",
         kind: "DaemonSet",
         plural: "daemonsets",
     },

@@ -5,29 +5,41 @@ use super::{
     Brake, Manifest, Progress, Raw, Replacement, Resource, Strategy, Template, Version,
     WorkloadKind, count, parse,
 };
-use crate::{api::Kind, json::Nested, objects::CommonStatus};
+use crate::{
+    api::{Kind, Text},
+    json::Nested,
+    objects::{CommonStatus, Owner},
+};
 
 pub static KIND: WorkloadKind = WorkloadKind {
     kind: Kind::Deployment,
     resource: Resource {
         group: "apps",
+        version: "v1",
         kind: "Deployment",
         plural: "deployments",
     },
     template: "/spec/template",
     replacement: Replacement::Surge,
-    revisions: Resource {
-        group: "apps",
-        kind: "ReplicaSet",
-        plural: "replicasets",
-    },
+    revisions: REPLICA_SETS,
     pod_label: "pod-template-hash",
     given_labels: &["pod-template-hash"],
     revision_marks: &[("/metadata/labels", "pod-template-hash")],
-    revision_of: |owner, _| (owner.kind == "ReplicaSet").then(|| owner.name.clone()),
+    revision_of: replica_set_of,
     read,
     read_revision,
 };
+
+pub(super) const REPLICA_SETS: Resource = Resource {
+    group: "apps",
+    version: "v1",
+    kind: "ReplicaSet",
+    plural: "replicasets",
+};
+
+pub(super) fn replica_set_of(owner: &Owner, _hash: Option<&Text>) -> Option<Text> {
+    (owner.kind == REPLICA_SETS.kind).then(|| owner.name.clone())
+}
 
 const DEFAULTS: &[(&str, &str)] = &[
     ("strategy.type", "RollingUpdate"),
@@ -90,6 +102,7 @@ fn read(manifest: &Manifest) -> serde_json::Result<(Template, Progress)> {
             .map(|failure| failure.message.clone()),
         is_stuck: is_false("Available") && is_false("Progressing"),
         brake: (spec.paused == Some(true)).then_some(Brake::Paused),
+        staging: None,
     };
     let strategy = Strategy {
         name: "strategy",

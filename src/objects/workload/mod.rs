@@ -8,6 +8,7 @@ mod cron_job;
 mod daemon_set;
 mod deployment;
 mod revision;
+mod rollout;
 mod stateful_set;
 
 use std::sync::Arc;
@@ -16,14 +17,17 @@ pub use revision::{JobEnd, TemplateHash, Version};
 use serde::Deserialize;
 use serde_json::{Value as Json, value::RawValue};
 
-use super::{Meta, NeighbourKey, Owner, Port};
+use super::{Meta, NeighbourKey, Owner, Port, Trial};
 use crate::{
     api::{Kind, Target, Text},
     settings::{Template, template::Strategy},
+    text::shell_word,
 };
 
-pub static KINDS: [&WorkloadKind; 4] = [
+/// Those that keep their revisions alike stand together.
+pub static KINDS: [&WorkloadKind; 5] = [
     &deployment::KIND,
+    &rollout::KIND,
     &stateful_set::KIND,
     &daemon_set::KIND,
     &cron_job::KIND,
@@ -56,6 +60,8 @@ pub struct WorkloadKind {
 pub enum Replacement {
     /// New pods start beside the old ones, and `kubectl rollout undo` goes back.
     Surge,
+    /// The same in steps, which its controller may abort. Going back is left to that controller's own command.
+    Steps,
     /// Each pod is replaced where it stands, so a broken one can outlast the undo.
     InPlace,
     /// The same, with one pod on every node.
@@ -64,12 +70,24 @@ pub enum Replacement {
     NextJob,
 }
 
-/// A kind of version `v1`, as the API server serves it.
+/// A kind as the API server serves it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Resource {
     pub group: &'static str,
+    pub version: &'static str,
     pub kind: &'static str,
     pub plural: &'static str,
+}
+
+impl Resource {
+    /// Whether it exists only where someone has installed its definition.
+    pub fn is_custom(self) -> bool {
+        self.group.contains('.')
+    }
+
+    pub fn api_version(self) -> String {
+        format!("{}/{}", self.group, self.version)
+    }
 }
 
 impl WorkloadKind {
@@ -104,6 +122,28 @@ impl WorkloadKind {
     /// One of its revisions, and that revision's pod template.
     pub fn read_revision(&self, manifest: &Manifest) -> serde_json::Result<(Version, Option<Raw>)> {
         (self.read_revision)(manifest)
+    }
+}
+
+/// Whether the workload goes back only by [`undo_command`]. Its revisions have more than its template had, so no
+/// rollback could write that template exactly.
+pub fn has_own_undo(kind: Kind) -> bool {
+    WorkloadKind::of(kind).is_some_and(|kind| kind.replacement == Replacement::Steps)
+}
+
+/// The command that gives a workload the template of this revision, or else of the one before its present one.
+pub fn undo_command(workload: &Target, revision: Option<u32>) -> String {
+    let namespace = shell_word(&workload.namespace);
+    let undo = if has_own_undo(workload.kind) {
+        let name = shell_word(&workload.name);
+        format!("kubectl argo rollouts undo {name} -n {namespace}")
+    } else {
+        let name = shell_word(&workload.to_string());
+        format!("kubectl -n {namespace} rollout undo {name}")
+    };
+    match revision {
+        Some(revision) => format!("{undo} --to-revision={revision}"),
+        None => undo,
     }
 }
 
@@ -188,6 +228,26 @@ pub struct Progress {
     /// Kubernetes has given up on the rollout, and too few pods are available.
     pub is_stuck: bool,
     pub brake: Option<Brake>,
+    pub staging: Option<Box<Staging>>,
+}
+
+/// What a workload says of itself, if its controller tries each template before promoting it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Staging {
+    pub trial: Trial,
+    /// That of its current revision.
+    current: TemplateHash,
+    borrowed: Option<Borrowed>,
+}
+
+/// The object whose template a workload runs, in place of one of its own.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Borrowed {
+    /// There is none if that object is no workload.
+    kind: Option<Kind>,
+    name: Text,
+    /// The generation of that object which the controller has acted on.
+    pub seen_generation: Option<i64>,
 }
 
 /// What keeps a new template from reaching every pod until a person acts.
@@ -232,14 +292,29 @@ impl Workload {
     /// Tells the revisions that have its present template.
     pub fn is_current(&self) -> impl Fn(&Version) -> bool + use<> {
         let number = self.progress.revision;
-        let hash = match number {
-            Some(_) => None,
-            None => Some(TemplateHash::of(self.template.source())),
+        let hash = match (number, &self.progress.staging) {
+            (Some(_), _) => None,
+            (None, Some(staging)) => Some(staging.current),
+            (None, None) => Some(TemplateHash::of(self.template.source())),
         };
         move |version| match number {
             Some(number) => version.number == number,
             None => version.template == hash,
         }
+    }
+
+    pub fn borrowed(&self) -> Option<&Borrowed> {
+        self.progress.staging.as_ref()?.borrowed.as_ref()
+    }
+
+    /// The workload that people edit, if this one borrows its template.
+    pub fn lender(&self) -> Option<Target> {
+        let Borrowed { kind, name, .. } = self.borrowed()?;
+        Some(Target::new(
+            (*kind)?,
+            self.meta.namespace.clone(),
+            name.clone(),
+        ))
     }
 
     /// The workload that people edit, if this is the primary that Flagger copies it to.

@@ -41,6 +41,11 @@ impl Version {
 pub struct TemplateHash(u64);
 
 impl TemplateHash {
+    /// From the hash that a controller has given the template, where that cannot be worked out again.
+    pub fn given(hash: &str) -> Self {
+        Self(foldhash::quality::FixedState::default().hash_one(hash))
+    }
+
     pub fn of(template: Option<&RawValue>) -> Self {
         let template: Json = super::parse(template).unwrap_or_default();
         let labels = own_entries(template.at(&["metadata", "labels"]));

@@ -15,6 +15,7 @@ pub static KIND: WorkloadKind = WorkloadKind {
     kind: Kind::StatefulSet,
     resource: Resource {
         group: "apps",
+        version: "v1",
         kind: "StatefulSet",
         plural: "statefulsets",
     },

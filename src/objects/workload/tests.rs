@@ -114,3 +114,44 @@ fn a_job_is_current_only_with_its_cron_jobs_very_template() {
     assert!(is_current(&job(app())));
     assert!(!is_current(&job(app().env("DRY_RUN", 1))));
 }
+
+#[test]
+fn a_rollouts_replica_set_has_its_settings_whatever_the_controller_and_the_server_add() {
+    let written = app()
+        .container(json!({"ports": [{"containerPort": 80}], "resources": {"requests": {"cpu": 0.5, "memory": "1024Mi"}}}))
+        .spec(json!({"strategy": {"canary": {"steps": [{"pause": {}}]}}}));
+    let stable = json!({"key": "rollouts-pod-template-hash", "operator": "In", "values": ["5d8f"]});
+    let apart = json!([{"weight": 1, "podAffinityTerm": {"labelSelector": {"matchExpressions": [stable]}}}]);
+    let mut replica_set = app()
+        .container(json!({
+            "ports": [{"containerPort": 80, "protocol": "TCP"}],
+            "resources": {"requests": {"cpu": "500m", "memory": "1Gi"}},
+            "imagePullPolicy": "IfNotPresent",
+        }))
+        .pod(json!({
+            "dnsPolicy": "ClusterFirst",
+            "terminationGracePeriodSeconds": 30,
+            "affinity": {"podAntiAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": apart}},
+        }))
+        .metadata(json!({"annotations": {
+            "rollout.argoproj.io/revision": "7",
+            "rollout.argoproj.io/ephemeral-metadata": r#"{"labels": {"role": "canary"}}"#,
+        }}))
+        .json();
+    replica_set["spec"]["template"]["metadata"]["labels"] =
+        json!({"app": "payments", "role": "canary", "rollouts-pod-template-hash": "6c9b"});
+
+    let manifest = serde_json::from_value(replica_set).unwrap();
+    let (version, pods) = rollout::KIND.read_revision(&manifest).unwrap();
+    let own = workload(written.of_kind(Kind::Rollout)).template.clone();
+    let [own, kept] =
+        [own.clone(), own.with_pods(pods).into()].map(|pods| State::resolve(&pods, |_| None));
+    assert_eq!((version.number, kept.digest()), (7, own.digest()));
+}
+
+#[test]
+fn flagger_stopping_a_daemon_set_is_no_change() {
+    let stopped = app().pod(json!({"nodeSelector": {"flagger.app/scale-to-zero": "true"}}));
+    let [running, stopped] = [app(), stopped].map(|app| app.of_kind(Kind::DaemonSet));
+    assert_eq!(changes(running, stopped), [""; 0]);
+}

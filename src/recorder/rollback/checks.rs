@@ -31,13 +31,17 @@ impl Recording<'_> {
         if workload.kind.replacement == Replacement::NextJob {
             return Err(Objection::CronJob);
         }
+        let is_borrowed = self.world.inventory.borrower_of(self.target).is_some();
+        if workload.kind.replacement == Replacement::Steps || is_borrowed {
+            return Err(Objection::ArgoRollouts);
+        }
         if workload.progress.brake == Some(Brake::Paused) {
             return Err(Objection::Paused);
         }
         if workload.meta.controller().is_some() {
             return Err(Objection::Owned);
         }
-        if self.flagger_primary().is_some() {
+        if self.is_flaggers_target() {
             return Err(Objection::Flagger);
         }
         Ok(())

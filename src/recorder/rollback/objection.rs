@@ -13,6 +13,8 @@ pub enum Objection {
     Owned,
     #[error("Flagger manages it")]
     Flagger,
+    #[error("Argo Rollouts manages it")]
+    ArgoRollouts,
 
     // The failure may not be the change's, or someone wanted the change.
     #[error("{}", .0.explain())]

@@ -1,4 +1,5 @@
 mod busy_day;
+mod canaries;
 mod helm;
 mod kinds;
 mod metrics;

@@ -91,7 +91,9 @@ spec:
                           description: An object anywhere in the cluster.
                           properties:
                             apiGroup:
-                              description: The kind's API group. A workload, a ConfigMap and a Service need none.
+                              description: >-
+                                The kind's API group. Kubernetes' own workloads, a ConfigMap and a Service need
+                                none.
                               maxLength: 253
                               nullable: true
                               type: string
@@ -294,7 +296,9 @@ spec:
                       description: An object anywhere in the cluster.
                       properties:
                         apiGroup:
-                          description: The kind's API group. A workload, a ConfigMap and a Service need none.
+                          description: >-
+                            The kind's API group. Kubernetes' own workloads, a ConfigMap and a Service need
+                            none.
                           maxLength: 253
                           nullable: true
                           type: string
@@ -447,7 +451,9 @@ spec:
                       description: The workload that failed.
                       properties:
                         apiGroup:
-                          description: The kind's API group. A workload, a ConfigMap and a Service need none.
+                          description: >-
+                            The kind's API group. Kubernetes' own workloads, a ConfigMap and a Service need
+                            none.
                           maxLength: 253
                           nullable: true
                           type: string
@@ -483,7 +489,9 @@ spec:
                           description: An object anywhere in the cluster.
                           properties:
                             apiGroup:
-                              description: The kind's API group. A workload, a ConfigMap and a Service need none.
+                              description: >-
+                                The kind's API group. Kubernetes' own workloads, a ConfigMap and a Service need
+                                none.
                               maxLength: 253
                               nullable: true
                               type: string
@@ -678,7 +686,9 @@ spec:
                           description: An object anywhere in the cluster.
                           properties:
                             apiGroup:
-                              description: The kind's API group. A workload, a ConfigMap and a Service need none.
+                              description: >-
+                                The kind's API group. Kubernetes' own workloads, a ConfigMap and a Service need
+                                none.
                               maxLength: 253
                               nullable: true
                               type: string
@@ -719,7 +729,9 @@ spec:
                           description: An object anywhere in the cluster.
                           properties:
                             apiGroup:
-                              description: The kind's API group. A workload, a ConfigMap and a Service need none.
+                              description: >-
+                                The kind's API group. Kubernetes' own workloads, a ConfigMap and a Service need
+                                none.
                               maxLength: 253
                               nullable: true
                               type: string
@@ -1378,7 +1390,9 @@ spec:
                   workload that reads it.
                 properties:
                   apiGroup:
-                    description: The kind's API group. A workload, a ConfigMap and a Service need none.
+                    description: >-
+                      The kind's API group. Kubernetes' own workloads, a ConfigMap and a Service need
+                      none.
                     maxLength: 253
                     nullable: true
                     type: string

@@ -13,8 +13,8 @@ use crate::{
     history::{Mode, Write},
     objects::{ConfigMap, Edits, Object, Quantity},
     recorder::{
-        Driver, Input, Live, LogSource, Output, Question, Recorder, Refusal, Revision, Sample,
-        Undo, reconcile,
+        Borrower, Driver, Input, Live, LogSource, Output, Question, Recorder, Refusal, Revision,
+        Sample, Undo, reconcile,
     },
     rollback::{Requester, RollbackPlan, Sources},
     testing::object,
@@ -40,6 +40,18 @@ impl Cluster {
         let transition = snapshot.transition_from(recorded);
         let revisions = self.revisions(target);
         let refusal = self.refusal(target);
+        let borrower = self
+            .world
+            .inventory
+            .borrower_of(target)
+            .map(|workload| Borrower {
+                workload: workload.clone(),
+                revisions: self.revisions(&workload.target()),
+            });
+        let canary = self
+            .canary
+            .clone()
+            .filter(|canary| canary.target == *target);
         let samples = self.samples(&revisions);
         let measured = self.measured.take();
         let live = Live {
@@ -47,6 +59,8 @@ impl Cluster {
             transition: &transition,
             revisions: &revisions,
             refusals: refusal.as_slice(),
+            borrower: borrower.as_ref(),
+            canary: canary.as_ref(),
             samples: &samples,
             measured: measured.as_ref(),
             earlier: None,

@@ -1,6 +1,7 @@
 //! A model of a cluster, in which the true cause of every failure is known. It stands in for the kubelet and the
 //! workload controllers, so that faults of nodes and hours of time take milliseconds.
 
+mod canaries;
 mod leader;
 mod objects;
 mod pods;
@@ -21,7 +22,7 @@ use crate::{
     change::Bundle,
     history::World,
     judge::assess,
-    objects::{ConfigMap, Node, Object},
+    objects::{ConfigMap, Node, Object, flagger::Canary},
     outcome::{Timing, signal::Measurement},
     recorder::{Alert, Edits, Input, Recorder},
     testing::{Answer, object, other},
@@ -64,6 +65,8 @@ pub struct Cluster {
     pub copies: BTreeMap<Text, Arc<ConfigMap>>,
     /// Where each automatic rollback ended.
     pub rolled_back_to: Vec<Program>,
+    pub argo: canaries::Argo,
+    canary: Option<Canary>,
     jobs: Vec<Job>,
     last_event: Timestamp,
     pub leader: Recorder,
@@ -160,6 +163,16 @@ impl Cluster {
     pub fn measuring(&mut self, answer: Option<Measurement>) -> &mut Self {
         self.leader.has_metrics = true;
         self.prometheus = answer;
+        self
+    }
+
+    /// The operator starts afresh, with only the records and the objects to go by.
+    pub fn restart_leader(&mut self) -> &mut Self {
+        self.leader = Recorder::new(TIMING, self.now);
+        self.due.clear();
+        for target in self.workloads.keys().cloned().collect::<Vec<_>>() {
+            self.control(&target);
+        }
         self
     }
 

@@ -20,11 +20,12 @@ pub struct Version {
     pub number: u32,
     pub manifest: Json,
     hash: TemplateHash,
+    created: Timestamp,
     pub pods: Vec<Pod>,
 }
 
 impl Version {
-    fn replicas(&self) -> usize {
+    pub fn replicas(&self) -> usize {
         let replicas = self.manifest["spec"]["replicas"].as_u64();
         replicas.map_or(1, |count| count.try_into().unwrap())
     }
@@ -33,6 +34,7 @@ impl Version {
         Revision {
             version: workload::Version {
                 number: self.number,
+                created: self.created,
                 template: Some(self.hash),
                 ..workload::Version::default()
             },
@@ -83,20 +85,26 @@ impl Cluster {
     /// Makes the manifest the workload's current revision. A template that it had before keeps its pods.
     pub(super) fn add_version(&mut self, target: &Target, manifest: Json) {
         let template = serde_json::value::to_raw_value(template_of(&manifest)).unwrap();
-        let hash = TemplateHash::of(Some(&template));
+        let hash = match target.kind {
+            Kind::Rollout => TemplateHash::given(self.argo.take_up(template_of(&manifest))),
+            _ => TemplateHash::of(Some(&template)),
+        };
         let versions = self.workloads.entry(target.clone()).or_default();
         let is_same = |version: &Version| template_of(&version.manifest) == template_of(&manifest);
         let number = versions
             .last()
             .map_or(1, |last| last.number + u32::from(!is_same(last)));
-        let pods = match versions.iter().position(is_same) {
-            Some(position) => versions.remove(position).pods,
-            None => Vec::new(),
-        };
+        let known = versions
+            .iter()
+            .position(is_same)
+            .map(|at| versions.remove(at));
+        let (created, pods) =
+            known.map_or((self.now, Vec::new()), |known| (known.created, known.pods));
         versions.push(Version {
             number,
             manifest,
             hash,
+            created,
             pods,
         });
         self.published.remove(target);
@@ -125,6 +133,8 @@ impl Cluster {
         let before = (self.pods_made, count_pods(&self.workloads[target]));
         if target.kind == Kind::Deployment {
             self.replace_all_at_once(target);
+        } else if target.kind == Kind::Rollout {
+            self.run_rollout(target);
         } else {
             self.replace_one_by_one(target);
         }
@@ -159,12 +169,13 @@ impl Cluster {
         manifest["metadata"]["creationTimestamp"] = json!("2026-01-05T00:00:00Z");
         manifest["status"] =
             json!({"conditions": failure.as_slice(), "desiredNumberScheduled": current.replicas()});
+        self.add_argos_status(target, &mut manifest);
         self.world.store(object(&manifest));
         true
     }
 
     /// A Deployment's old pods stay until all of the new ones are ready, unless they are broken or it recreates them.
-    fn replace_all_at_once(&mut self, target: &Target) {
+    pub(super) fn replace_all_at_once(&mut self, target: &Target) {
         let replicas = self.current(target).replicas();
         self.scale_current(target, replicas);
         let (current, old) = self
@@ -220,7 +231,7 @@ impl Cluster {
         self.scale_current(target, wanted);
     }
 
-    fn scale_current(&mut self, target: &Target, replicas: usize) {
+    pub(super) fn scale_current(&mut self, target: &Target, replicas: usize) {
         self.current_pods(target).truncate(replicas);
         while self.current(target).pods.len() < replicas && self.faults.refusal.is_none() {
             let pod = self.start_pod(target, self.current(target).pods.len());
