@@ -108,6 +108,9 @@ fn keep_content(manifest: &mut Json) {
     if let Some(fields) = manifest.as_object_mut() {
         fields.retain(|key, _| !matches!(&**key, "apiVersion" | "kind" | "metadata" | "status"));
     }
+    if let Some(Json::Object(selector)) = manifest.pointer_mut("/spec/selector") {
+        selector.retain(|label, _| !workload::switches_traffic(label));
+    }
     for (key, value) in annotations {
         manifest.put(&["metadata", "annotations", &key], value);
     }

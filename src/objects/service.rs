@@ -3,7 +3,7 @@ use std::{collections::BTreeMap, fmt};
 use serde::Deserialize;
 use serde_json::Value as Json;
 
-use super::Meta;
+use super::{Meta, workload::switches_traffic};
 use crate::{
     api::{Kind, Target, Text},
     json::{or_default, scalar_text},
@@ -62,6 +62,7 @@ impl From<ServiceManifest> for Service {
         let selector = spec
             .selector
             .into_iter()
+            .filter(|(key, _)| !switches_traffic(key))
             .filter_map(|(key, value)| Some((key, scalar_text(&value)?)));
         Self {
             meta: metadata,

@@ -117,6 +117,26 @@ fn a_users_own_certificate_is_served_on_the_host_network() {
 }
 
 #[test]
+fn values_that_an_earlier_release_stored_gain_the_canaries_unless_they_left_kinds_out() {
+    let shell = Space::existing("default");
+    let render = |options: &str| {
+        shell.ok(&format!(
+            "helm template precedent $ROOT/charts/precedent --kube-version 1.34.0 {options}"
+        ))
+    };
+    let four = "--set 'kinds={Deployment,StatefulSet,DaemonSet,CronJob}'";
+    let listed = "--set 'objects[0].group=argoproj.io,objects[0].resource=rollouts'";
+    render(&format!("--set flagger=null {four} {listed}"))
+        .says("--kinds=CronJob,DaemonSet,Deployment,Rollout,StatefulSet")
+        .says("--flagger")
+        .never_says("--objects");
+    render("--set flagger=null --set 'kinds={Deployment}'").never_says("[rollouts]");
+    render(&format!("--set flagger.enabled=false {four}"))
+        .never_says("[rollouts]")
+        .never_says("flagger");
+}
+
+#[test]
 fn two_renders_of_the_chart_are_identical_and_hold_no_key() {
     let render = "helm template precedent $ROOT/charts/precedent --kube-version 1.34.0 --set monitoring.rules=true,monitoring.serviceMonitor=true,monitoring.dashboard=true,networkPolicy.enabled=true";
     let shell = Space::existing("default");

@@ -69,12 +69,12 @@ either no `kinds` or, by default, all four that there were. */}}
 {{- if eq $name "secrets" }}
 {{- fail "objects: Secrets are never read, since even their metadata may hold their data" }}
 {{- else if eq $name "rollouts.argoproj.io" }}
-{{- /* It may have been listed here before it became one of the `kinds`. */}}
-{{- continue }}
+{{- /* It may have been listed here before it became one of the `kinds`, and is passed over. */}}
 {{- else if or (has $name $own) (eq $group "precedent.dev") }}
 {{- fail (printf "objects: Precedent already reads %s in its own way" $name) }}
-{{- end }}
+{{- else }}
 {{- $_ := set $entries $name (dict "group" $group "resource" .resource) }}
+{{- end }}
 {{- end }}
 {{- toYaml $entries -}}
 {{- end -}}

@@ -153,6 +153,13 @@ pub fn is_given_to_pods(label: &str) -> bool {
     endings.any(|ending| label.ends_with(ending))
 }
 
+/// Whether a controller keeps this label in a Service's selector, to send its traffic to one revision after another.
+/// That is nobody's edit, and the Service still selects the workload.
+pub fn switches_traffic(label: &str) -> bool {
+    let mut kinds = KINDS.iter();
+    kinds.any(|kind| kind.replacement == Replacement::Steps && kind.pod_label == label)
+}
+
 /// Turns the pod template of a revision back into that of its workload.
 pub fn remove_revision_marks(template: &mut Json) {
     for (parent, field) in KINDS.iter().flat_map(|kind| kind.revision_marks) {

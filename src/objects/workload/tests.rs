@@ -4,7 +4,7 @@ use super::*;
 use crate::{
     change::State,
     objects::Object,
-    testing::{App, app, object},
+    testing::{App, app, object, other, service},
 };
 
 fn workload(manifest: impl Into<Json>) -> Arc<Workload> {
@@ -147,6 +147,19 @@ fn a_rollouts_replica_set_has_its_settings_whatever_the_controller_and_the_serve
     let [own, kept] =
         [own.clone(), own.with_pods(pods).into()].map(|pods| State::resolve(&pods, |_| None));
     assert_eq!((version.number, kept.digest()), (7, own.digest()));
+}
+
+#[test]
+fn a_service_that_a_rollout_switches_is_not_edited_and_still_selects_it() {
+    let mut switched = service("payments");
+    switched["spec"]["selector"]["rollouts-pod-template-hash"] = "6c9b".into();
+    switched["metadata"]["annotations"] =
+        json!({"argo-rollouts.argoproj.io/managed-by-rollouts": "payments"});
+    assert!(other(&switched).has_content_of(&other(&service("payments"))));
+    let Object::Service(switched) = object(&switched) else {
+        panic!("not a Service")
+    };
+    assert!(switched.selects(&workload(app().of_kind(Kind::Rollout)).template));
 }
 
 #[test]

@@ -22,10 +22,11 @@ use crate::{
 };
 
 /// The tools whose annotations only say who applied an object, or what they made of it.
-const BOOKKEEPERS: [&str; 10] = [
+const BOOKKEEPERS: [&str; 11] = [
     "kubectl.kubernetes.io",
     "helm.sh",
     "argocd.argoproj.io",
+    "argo-rollouts.argoproj.io",
     "toolkit.fluxcd.io",
     "kapp.k14s.io",
     "cattle.io",

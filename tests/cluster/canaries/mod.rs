@@ -12,6 +12,8 @@ use crate::support::{
     eventually,
 };
 
+const FOR_DEPLOYMENT: [&str; 2] = ["rollback deploy/payments", "40000 -> 30000"];
+
 trait Controller {
     /// The object that people edit.
     fn edited(&self) -> &'static str;
@@ -45,11 +47,17 @@ fn space(name: &str) -> Space {
     static ONCE: std::sync::Once = std::sync::Once::new();
     let space = crate::space(name);
     ONCE.call_once(|| {
+        let definitions = "-f $ROOT/tests/fixtures/canaries.yaml";
+        // The tests also run on a cluster that has been given the published definitions.
+        if space.run(&format!("kubectl get {definitions}")).status == 0 {
+            return;
+        }
+        let logs = format!("{OPERATOR} logs -l app.kubernetes.io/name=precedent --tail=-1");
         space
-            .ok(&format!("{OPERATOR} logs -l app.kubernetes.io/name=precedent --tail=-1"))
-            .never_says("\"kind\":\"Rollout\"")
-            .never_says("\"kind\":\"Canary\"");
-        space.ok("crds=$ROOT/tests/fixtures/canaries.yaml; kubectl get -f $crds || kubectl create -f $crds");
+            .ok(&logs)
+            .never_says(r#""kind":"Rollout""#)
+            .never_says(r#""kind":"Canary""#);
+        space.ok(&format!("kubectl create {definitions}"));
         space.until("kubectl get rollouts,canaries");
     });
     space
@@ -68,7 +76,7 @@ impl<'a, C: Controller> Team<'a, C> {
             controller,
             outcomes: Vec::new(),
         };
-        team.change(30_000, "Succeeded");
+        team.change(20_000, "Succeeded");
         team
     }
 
@@ -110,9 +118,13 @@ impl<'a, C: Controller> Team<'a, C> {
         self.apply(ms, "--dry-run=server").is_held("failed before")
     }
 
-    /// A pause, a failed analysis, a crash and a promotion. `way_back` is the command that `incident` gives.
-    fn learns(&mut self, way_back: &str) {
+    /// A promotion, a pause, a failed analysis and a crash. After the abort, `incident` and `rollback` give this advice.
+    fn learns(&mut self, [incident, rollback]: [&str; 2]) {
         let edited = self.controller.edited();
+        self.change(30_000, "Pending");
+        self.controller.promote();
+        self.becomes("Succeeded");
+
         self.change(40_000, "Pending");
         self.space
             .until("kubectl wait --for=condition=Ready pods --all --timeout=2s");
@@ -126,7 +138,10 @@ impl<'a, C: Controller> Team<'a, C> {
             .says("Degraded");
         self.space
             .run(&format!("precedent incident {edited}"))
-            .says(way_back);
+            .says(incident);
+        self.space
+            .run(&format!("precedent rollback {edited} --dry-run"))
+            .says(rollback);
         self.change(30_000, "Succeeded");
         self.repeat(40_000).says("error-rate");
         self.space
@@ -136,9 +151,7 @@ impl<'a, C: Controller> Team<'a, C> {
 
         self.change(8_000, "Failed/CrashLoop");
         self.controller.abort();
-        self.change(25_000, "Pending");
-        self.controller.promote();
-        self.becomes("Succeeded");
+        self.change(30_000, "Succeeded");
         self.repeat(8_000).says("crash-looped");
     }
 }
@@ -146,24 +159,19 @@ impl<'a, C: Controller> Team<'a, C> {
 #[test]
 fn a_rollout_learns() {
     let space = space("argo");
-    let undo = "kubectl argo rollouts undo payments -n argo --to-revision=1";
-    let mut team = Team::running(&space, Argo::with_template(&space));
-    team.learns(undo);
-    space
-        .run("precedent rollback rollout/payments")
-        .exits(2)
-        .says("never rolls back a Rollout");
+    let undo = "kubectl argo rollouts undo payments -n argo --to-revision=2";
+    Team::running(&space, Argo::with_template(&space)).learns([undo; 2]);
     space.ok("precedent doctor").says("Rollouts");
 }
 
 #[test]
 fn a_deployment_that_a_rollout_refers_to_learns() {
     let space = space("argo-ref");
-    Team::running(&space, Argo::with_workload_ref(&space)).learns("rollback deploy/payments");
+    Team::running(&space, Argo::with_workload_ref(&space)).learns(FOR_DEPLOYMENT);
 }
 
 #[test]
 fn flaggers_target_learns() {
     let space = space("flagger");
-    Team::running(&space, Flagger::new(&space)).learns("rollback deploy/payments");
+    Team::running(&space, Flagger::new(&space)).learns(FOR_DEPLOYMENT);
 }
