@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use futures::FutureExt;
 use jiff::{SignedDuration, Timestamp};
 use kube::runtime::watcher::Config;
 use parking_lot::RwLock;
 
 use super::{
     Cluster,
+    definitions::PATIENCE_FOR_FIRST_LIST,
     kinds::{Projection, key},
     latch::Latch,
     refusals::Event,
@@ -50,12 +52,25 @@ impl Canaries {
         Some(canary)
     }
 
-    /// Runs for ever.
-    pub(super) async fn follow(&self, cluster: &Cluster) {
+    /// Runs for ever. `listed` opens at the first list, or when there is none to wait for.
+    pub(super) async fn follow(&self, cluster: &Cluster, listed: Latch) {
+        let give_up_waiting = async {
+            if cluster.definitions.has(flagger::RESOURCE) {
+                tokio::time::sleep(PATIENCE_FOR_FIRST_LIST).await;
+            }
+            listed.open();
+        };
+        tokio::join!(
+            self.watch_while_installed(cluster, &listed),
+            give_up_waiting
+        );
+    }
+
+    async fn watch_while_installed(&self, cluster: &Cluster, listed: &Latch) {
         loop {
             let definitions = &cluster.definitions;
             definitions
-                .while_installed(flagger::RESOURCE, self.watch(cluster))
+                .while_installed(flagger::RESOURCE, self.watch(cluster, listed).boxed())
                 .await;
             *self.0.write() = Known::default();
             cluster.metrics.forget_watch(flagger::RESOURCE.kind);
@@ -63,7 +78,7 @@ impl Canaries {
         }
     }
 
-    async fn watch(&self, cluster: &Cluster) {
+    async fn watch(&self, cluster: &Cluster, listed: &Latch) {
         let config = || Config::default().page_size(PAGE_SIZE);
         let events_listed = Latch::default();
         let events = async {
@@ -79,7 +94,7 @@ impl Canaries {
             events_listed.opened().await;
             let see = |event| self.see_canary(cluster, event);
             Watcher::new(cluster)
-                .watch(&flagger::RESOURCE.into(), config(), |_| (), see)
+                .watch(&flagger::RESOURCE.into(), config(), opening(listed), see)
                 .await;
         };
         tokio::join!(events, canaries);

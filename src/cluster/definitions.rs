@@ -9,6 +9,8 @@ use super::kinds::status;
 use crate::objects::workload::Resource;
 
 const LOOK_AGAIN: Duration = Duration::from_secs(15);
+/// A custom resource that cannot be listed must keep neither the gate nor the recording from starting.
+pub(super) const PATIENCE_FOR_FIRST_LIST: Duration = Duration::from_secs(10);
 
 /// Whether the API server serves the resource. Anyone may ask. Its group alone says nothing: Argo CD shares one.
 pub async fn is_installed(client: &Client, resource: Resource) -> kube::Result<bool> {

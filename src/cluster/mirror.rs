@@ -14,6 +14,7 @@ use super::{
     Cluster,
     cache::{Arrival, Cache},
     config_maps,
+    definitions::PATIENCE_FOR_FIRST_LIST,
     kinds::{Dependency, Experience, Reader, is_served},
     latch::Latch,
     others,
@@ -29,9 +30,6 @@ use crate::{
     },
     settings::base_name,
 };
-
-/// A custom resource that cannot be listed must not keep the gate from starting.
-const PATIENCE_FOR_CUSTOM_KIND: Duration = Duration::from_secs(10);
 
 /// Starts a task, by name, that must run for as long as the operator does.
 pub type Spawn<'a> = &'a (dyn Fn(&str, BoxFuture<'static, ()>) + Sync);
@@ -70,7 +68,7 @@ pub async fn load(cluster: &Cluster, spawn: Spawn<'_>) {
     for kind in cluster.installation.workload_kinds() {
         if kind.resource.is_custom() {
             let first_list = mirror.start_custom(spawn, kind);
-            let _ = tokio::time::timeout(PATIENCE_FOR_CUSTOM_KIND, first_list).await;
+            let _ = tokio::time::timeout(PATIENCE_FOR_FIRST_LIST, first_list).await;
         } else {
             first_lists.push(mirror.start(spawn, Reader::of_workloads(kind), 200));
         }
@@ -172,7 +170,9 @@ impl Mirror {
             let watch = self
                 .clone()
                 .watch(Reader::of_workloads(kind), 200, first_list.clone());
-            definitions.while_installed(kind.resource, watch).await;
+            definitions
+                .while_installed(kind.resource, watch.boxed())
+                .await;
             cache
                 .world_mut()
                 .inventory

@@ -70,7 +70,13 @@ impl Pods {
                 .run()
                 .boxed(),
         );
-        watches.push(self.canaries.follow(cluster).boxed());
+        let canaries_listed = Latch::default();
+        watches.push(
+            self.canaries
+                .follow(cluster, canaries_listed.clone())
+                .boxed(),
+        );
+        first_lists.push(canaries_listed);
         if kinds
             .iter()
             .any(|kind| !matches!(kind.replacement, Replacement::Surge | Replacement::Steps))

@@ -44,8 +44,10 @@ impl Recording<'_> {
             return false;
         }
         let changed_at = record.spec.changed_at;
+        let is_copied_since =
+            copy.spec.changed_at >= changed_at && copy.trigger() != Some(Trigger::Restarted);
         is_first(record)
-            || copy.spec.changed_at >= changed_at
+            || is_copied_since
             || canary.is_some_and(|canary| canary.has_succeeded_since(changed_at))
     }
 

@@ -6,6 +6,7 @@ use serde_json::{Value as Json, json};
 use super::model::{Cluster, SOAK};
 use crate::{
     api::{Kind, RollbackPhase, Target, Verdict::*},
+    history::History,
     judge::advise,
     testing::{Answer, App, app, config_map},
 };
@@ -281,6 +282,17 @@ fn an_abort_that_is_still_in_the_status_says_nothing_of_a_later_edit() {
         team.cluster
             .soak(settings("blue"))
             .has("Succeeded Failed/Degraded Pending");
+    }
+}
+
+#[test]
+fn a_change_that_is_found_aborted_is_not_taken_for_a_good_state() {
+    for way in WAYS {
+        let mut team = Team::running(way, mode("a"));
+        team.try_for(60, mode("b")).abort(FAILED_ANALYSIS);
+        team.cluster.world.history = History::default();
+        team.cluster.restart_leader().wait(2 * SOAK).has("Pending");
+        team.ask(mode("a")).is(Proceed, "returns to a state");
     }
 }
 
