@@ -15,6 +15,7 @@ pub mod config_maps;
 pub mod copies;
 pub mod definitions;
 pub mod events;
+pub mod excerpts;
 #[cfg(test)]
 pub mod fake;
 

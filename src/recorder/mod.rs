@@ -11,7 +11,7 @@
 //!                 +-- undone with no symptom --> RolledBack
 //!                 +-- replaced or deleted -----> Superseded
 //! a denial --> Held
-//! a dependent fails --> a concern on the change --its undo alone ends the harm--> Failed
+//! a dependent fails, or the log has new errors --> a concern on the change --its undo alone ends the harm--> Failed
 //! ```
 //!
 //! All of it happens in [`Recorder::step`], which changes nothing itself:
@@ -41,6 +41,7 @@ mod live;
 mod logs;
 mod memory;
 mod metrics;
+mod new_errors;
 mod note;
 pub mod notices;
 mod object;
@@ -68,6 +69,7 @@ pub use live::{Live, Refusal, Revision, Sample};
 pub use logs::LogSource;
 pub use memory::{Memory, Recorder};
 pub use metrics::Question;
+pub use new_errors::{LogAnswer, LogRequest};
 pub use note::{Author, Note, held_name, held_record};
 pub use reconcile::{Driver, reconcile};
 pub use rollback::Undo;
@@ -119,6 +121,8 @@ pub struct Output {
     pub waits_for: Option<Wanted>,
     /// Once the writes have arrived, fetch these logs, and answer with [`Input::Logs`].
     pub logs: Option<LogSource>,
+    /// Once the memory is kept, read these logs, and answer in [`Live::logged`].
+    pub log_request: Option<LogRequest>,
     /// Once the writes have arrived, plan this rollback, and answer with [`Input::Planned`].
     pub undo: Option<Undo>,
     /// Put this to Prometheus, and answer in [`Live::measured`].

@@ -50,13 +50,13 @@ impl Recording<'_> {
         if live.snapshot.workload.kind.replacement == Replacement::NextJob {
             self.observe_jobs(live);
         } else if let Some((snapshot, revisions)) = &live.with_borrowers_pods() {
-            self.observe_unusual(&Live {
+            self.observe_running(&Live {
                 snapshot,
                 revisions,
                 ..*live
             });
         } else {
-            self.observe_unusual(live);
+            self.observe_running(live);
         }
         self.record_usage(&live.transition.after);
         // A new outcome may undo, clear or cast doubt on the records before it.
@@ -71,11 +71,14 @@ impl Recording<'_> {
         self.consider_rollback(live);
     }
 
-    /// Observes the pods without the exits that are usual for them.
-    fn observe_unusual(&mut self, live: &Live<'_>) {
+    /// Observes the pods and their log, without the exits that are usual for them.
+    fn observe_running(&mut self, live: &Live<'_>) {
+        self.begin_log_watch(&live.transition.after);
         let calm = self.without_usual_exits(live);
         let revisions = calm.as_deref().unwrap_or(live.revisions);
-        self.observe_pods(&Live { revisions, ..*live });
+        let live = Live { revisions, ..*live };
+        self.observe_pods(&live);
+        self.watch_log(&live);
     }
 
     fn standing(&self, transition: &Transition) -> Standing {
@@ -121,6 +124,7 @@ impl Recording<'_> {
         let was_seen = self.memory.snapshot.is_some();
         let PodsSinceChange { health, .. } = std::mem::take(&mut self.memory.pods);
         self.memory.spell = None;
+        self.memory.log_watch = None;
         let forget_at = since
             .map(|since| since.plus(REPLACEMENT_TIME))
             .filter(|at| *at > self.now);

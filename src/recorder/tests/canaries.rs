@@ -3,7 +3,7 @@
 use jiff::SignedDuration;
 use serde_json::{Value as Json, json};
 
-use super::model::{Cluster, SOAK};
+use super::model::{Cluster, Logs, SOAK};
 use crate::{
     api::{Kind, RollbackPhase, Target, Verdict::*},
     history::History,
@@ -293,6 +293,27 @@ fn a_change_that_is_found_aborted_is_not_taken_for_a_good_state() {
         team.cluster.world.history = History::default();
         team.cluster.restart_leader().wait(2 * SOAK).has("Pending");
         team.ask(mode("a")).is(Proceed, "returns to a state");
+    }
+}
+
+#[test]
+fn new_errors_in_the_log_of_a_canary_are_a_concern_and_leave_its_verdict_standing() {
+    for way in WAYS {
+        let mut cluster = Cluster::with_nodes(3);
+        cluster.logs = Some(Logs::of(|writer| {
+            let level = if writer.mode == "b" { "error" } else { "info" };
+            format!("level=info msg=tick\nlevel={level} msg=charged")
+        }));
+        let mut team = Team::running_in(cluster, way, mode("a"));
+        team.try_for(2 * SOAK, mode("b")).has("Succeeded Pending");
+        // Flagger's target has no old pods whose log could be compared.
+        let has_concern = team.cluster.records()[1].has_open_concern();
+        assert_eq!(has_concern, way != Way::Flagger);
+        team.abort(FAILED_ANALYSIS)
+            .go_back(mode("a"))
+            .has("Succeeded Failed/Degraded Succeeded");
+        assert!(team.detail(1).contains("error-rate"));
+        team.ask(mode("b")).is(Hold, "failed before");
     }
 }
 

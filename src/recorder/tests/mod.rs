@@ -2,6 +2,7 @@ mod busy_day;
 mod canaries;
 mod helm;
 mod kinds;
+mod logs;
 mod metrics;
 mod model;
 mod neighbours;

@@ -13,8 +13,8 @@ use crate::{
     history::{Mode, Write},
     objects::{ConfigMap, Edits, Object, Quantity},
     recorder::{
-        Borrower, Driver, Input, Live, LogSource, Output, Question, Recorder, Refusal, Revision,
-        Sample, Undo, reconcile,
+        Borrower, Driver, Input, Live, LogRequest, LogSource, Output, Question, Recorder, Refusal,
+        Revision, Sample, Undo, reconcile,
     },
     rollback::{Requester, RollbackPlan, Sources},
     testing::object,
@@ -54,6 +54,9 @@ impl Cluster {
             .filter(|canary| canary.target == *target);
         let samples = self.samples(&revisions);
         let measured = self.measured.take();
+        let logs = self.logs.as_mut();
+        let logged = logs.and_then(|logs| logs.answers.remove(target));
+        self.leader.reads_logs = self.has_logs || self.logs.is_some();
         let live = Live {
             snapshot: &snapshot,
             transition: &transition,
@@ -63,6 +66,7 @@ impl Cluster {
             canary: canary.as_ref(),
             samples: &samples,
             measured: measured.as_ref(),
+            logged: logged.as_ref(),
             earlier: None,
             is_at_record_cap: false,
         };
@@ -246,6 +250,11 @@ impl Driver for Look<'_> {
         }
     }
 
+    fn sample_logs(&mut self, request: LogRequest) {
+        self.cluster.read_logs(self.target, &request);
+        self.cluster.look_by(self.target, self.cluster.now + SECOND);
+    }
+
     async fn commit(&mut self, writes: &[Write]) -> Result<(), LeaderLost> {
         for write in writes {
             self.cluster.spend_write()?;
@@ -274,9 +283,9 @@ impl Driver for Look<'_> {
         self.others.push(other);
     }
 
-    async fn read_logs(&mut self, _: &LogSource) -> Option<Box<[Text]>> {
+    async fn read_logs(&mut self, _: &LogSource) -> Box<[Text]> {
         let last_words = self.cluster.program(self.target).last_words();
-        self.cluster.has_logs.then(|| [last_words.into()].into())
+        [last_words.into()].into()
     }
 
     async fn roll_back(&mut self, undo: &Undo) -> Result<(), LeaderLost> {
