@@ -108,6 +108,9 @@ fn keep_content(manifest: &mut Json) {
     if let Some(fields) = manifest.as_object_mut() {
         fields.retain(|key, _| !matches!(&**key, "apiVersion" | "kind" | "metadata" | "status"));
     }
+    if let Some(Json::Object(selector)) = manifest.pointer_mut("/spec/selector") {
+        selector.retain(|label, _| !workload::switches_traffic(label));
+    }
     for (key, value) in annotations {
         manifest.put(&["metadata", "annotations", &key], value);
     }
@@ -120,14 +123,25 @@ pub struct ObjectResource {
     pub plural: Text,
 }
 
+impl ObjectResource {
+    pub fn is(&self, resource: workload::Resource) -> bool {
+        self.group == resource.group && self.plural == resource.plural
+    }
+}
+
 impl FromStr for ObjectResource {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let (plural, group) = text.split_once('.').unwrap_or((text, ""));
+        let listed = Self {
+            group: group.into(),
+            plural: plural.into(),
+        };
         let is_workloads = |kind: &&WorkloadKind| {
             let mut resources = [kind.resource, kind.revisions].into_iter();
-            resources.any(|resource| resource.group == group && resource.plural == plural)
+            // A custom one may have been listed before it became a workload, and is then passed over.
+            resources.any(|resource| !resource.is_custom() && listed.is(resource))
         };
         if !is_name(text) {
             Err("expected RESOURCE.GROUP, such as ingresses.networking.k8s.io")
@@ -139,10 +153,7 @@ impl FromStr for ObjectResource {
         {
             Err("Precedent already reads this resource in its own way")
         } else {
-            Ok(Self {
-                group: group.into(),
-                plural: plural.into(),
-            })
+            Ok(listed)
         }
     }
 }

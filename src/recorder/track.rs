@@ -49,13 +49,14 @@ impl Recording<'_> {
         self.note_denied_config_map();
         if live.snapshot.workload.kind.replacement == Replacement::NextJob {
             self.observe_jobs(live);
+        } else if let Some((snapshot, revisions)) = &live.with_borrowers_pods() {
+            self.observe_running(&Live {
+                snapshot,
+                revisions,
+                ..*live
+            });
         } else {
-            self.begin_log_watch(&live.transition.after);
-            let calm = self.without_usual_exits(live);
-            let revisions = calm.as_deref().unwrap_or(live.revisions);
-            let live = Live { revisions, ..*live };
-            self.observe_pods(&live);
-            self.watch_log(&live);
+            self.observe_running(live);
         }
         self.record_usage(&live.transition.after);
         // A new outcome may undo, clear or cast doubt on the records before it.
@@ -68,6 +69,16 @@ impl Recording<'_> {
             self.ask_for_logs(&latest.name, live.transition);
         }
         self.consider_rollback(live);
+    }
+
+    /// Observes the pods and their log, without the exits that are usual for them.
+    fn observe_running(&mut self, live: &Live<'_>) {
+        self.begin_log_watch(&live.transition.after);
+        let calm = self.without_usual_exits(live);
+        let revisions = calm.as_deref().unwrap_or(live.revisions);
+        let live = Live { revisions, ..*live };
+        self.observe_pods(&live);
+        self.watch_log(&live);
     }
 
     fn standing(&self, transition: &Transition) -> Standing {

@@ -91,7 +91,9 @@ spec:
                           description: An object anywhere in the cluster.
                           properties:
                             apiGroup:
-                              description: The kind's API group. A workload, a ConfigMap and a Service need none.
+                              description: >-
+                                The kind's API group. Kubernetes' own workloads, a ConfigMap and a Service need
+                                none.
                               maxLength: 253
                               nullable: true
                               type: string
@@ -294,7 +296,9 @@ spec:
                       description: An object anywhere in the cluster.
                       properties:
                         apiGroup:
-                          description: The kind's API group. A workload, a ConfigMap and a Service need none.
+                          description: >-
+                            The kind's API group. Kubernetes' own workloads, a ConfigMap and a Service need
+                            none.
                           maxLength: 253
                           nullable: true
                           type: string
@@ -447,7 +451,9 @@ spec:
                       description: The workload that failed. With new errors, that is the changed workload itself.
                       properties:
                         apiGroup:
-                          description: The kind's API group. A workload, a ConfigMap and a Service need none.
+                          description: >-
+                            The kind's API group. Kubernetes' own workloads, a ConfigMap and a Service need
+                            none.
                           maxLength: 253
                           nullable: true
                           type: string
@@ -558,7 +564,9 @@ spec:
                           description: An object anywhere in the cluster.
                           properties:
                             apiGroup:
-                              description: The kind's API group. A workload, a ConfigMap and a Service need none.
+                              description: >-
+                                The kind's API group. Kubernetes' own workloads, a ConfigMap and a Service need
+                                none.
                               maxLength: 253
                               nullable: true
                               type: string
@@ -755,7 +763,9 @@ spec:
                           description: An object anywhere in the cluster.
                           properties:
                             apiGroup:
-                              description: The kind's API group. A workload, a ConfigMap and a Service need none.
+                              description: >-
+                                The kind's API group. Kubernetes' own workloads, a ConfigMap and a Service need
+                                none.
                               maxLength: 253
                               nullable: true
                               type: string
@@ -796,7 +806,9 @@ spec:
                           description: An object anywhere in the cluster.
                           properties:
                             apiGroup:
-                              description: The kind's API group. A workload, a ConfigMap and a Service need none.
+                              description: >-
+                                The kind's API group. Kubernetes' own workloads, a ConfigMap and a Service need
+                                none.
                               maxLength: 253
                               nullable: true
                               type: string
@@ -1538,7 +1550,9 @@ spec:
                   workload that reads it.
                 properties:
                   apiGroup:
-                    description: The kind's API group. A workload, a ConfigMap and a Service need none.
+                    description: >-
+                      The kind's API group. Kubernetes' own workloads, a ConfigMap and a Service need
+                      none.
                     maxLength: 253
                     nullable: true
                     type: string

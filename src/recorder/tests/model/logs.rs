@@ -76,10 +76,12 @@ impl Cluster {
         let Some(mut logs) = self.logs.take() else {
             return;
         };
+        let borrower = self.world.inventory.borrower_of(target);
+        let runner = &borrower.map_or(target.clone(), |borrower| borrower.target());
         let mut excerpts = Vec::new();
         for stream in &request.streams {
             logs.reads += 1;
-            let versions = self.workloads[target].iter().rev();
+            let versions = self.workloads[runner].iter().rev();
             let readable = versions.take(if logs.loses_old_pods { 1 } else { usize::MAX });
             for version in readable {
                 let mut pods = version.pods.iter();
@@ -88,7 +90,7 @@ impl Cluster {
                 };
                 let writer = Writer {
                     pod: pod.id,
-                    mode: self.program_of(target, version).mode,
+                    mode: self.program_of(runner, version).mode,
                     second: self.now.as_second() - 1,
                     age: self.now.duration_since(pod.created).as_secs() - 1,
                 };
