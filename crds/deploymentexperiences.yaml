@@ -502,6 +502,11 @@ spec:
                               format: uint32
                               minimum: 0.0
                               type: integer
+                            requests:
+                              description: Those that tell of a request that did not fail.
+                              format: uint32
+                              minimum: 0.0
+                              type: integer
                             seconds:
                               description: The time in which they were written, added up over the pods.
                               format: float
@@ -510,6 +515,7 @@ spec:
                           - errors
                           - lines
                           - plain
+                          - requests
                           - seconds
                           type: object
                         before:
@@ -530,6 +536,11 @@ spec:
                               format: uint32
                               minimum: 0.0
                               type: integer
+                            requests:
+                              description: Those that tell of a request that did not fail.
+                              format: uint32
+                              minimum: 0.0
+                              type: integer
                             seconds:
                               description: The time in which they were written, added up over the pods.
                               format: float
@@ -538,8 +549,14 @@ spec:
                           - errors
                           - lines
                           - plain
+                          - requests
                           - seconds
                           type: object
+                        beforeIsOld:
+                          description: >-
+                            The old pods could not be read, and the last good soak was long before. The
+                            errors may have begun in between.
+                          type: boolean
                         container:
                           description: The container that logged them.
                           type: string
@@ -926,6 +943,11 @@ spec:
                           format: uint32
                           minimum: 0.0
                           type: integer
+                        requests:
+                          description: Those that tell of a request that did not fail.
+                          format: uint32
+                          minimum: 0.0
+                          type: integer
                         seconds:
                           description: The time in which they were written, added up over the pods.
                           format: float
@@ -935,6 +957,7 @@ spec:
                       - errors
                       - lines
                       - plain
+                      - requests
                       - seconds
                       type: object
                     maxItems: 10

@@ -654,6 +654,11 @@ spec:
                               format: uint32
                               minimum: 0.0
                               type: integer
+                            requests:
+                              description: Those that tell of a request that did not fail.
+                              format: uint32
+                              minimum: 0.0
+                              type: integer
                             seconds:
                               description: The time in which they were written, added up over the pods.
                               format: float
@@ -662,6 +667,7 @@ spec:
                           - errors
                           - lines
                           - plain
+                          - requests
                           - seconds
                           type: object
                         before:
@@ -682,6 +688,11 @@ spec:
                               format: uint32
                               minimum: 0.0
                               type: integer
+                            requests:
+                              description: Those that tell of a request that did not fail.
+                              format: uint32
+                              minimum: 0.0
+                              type: integer
                             seconds:
                               description: The time in which they were written, added up over the pods.
                               format: float
@@ -690,8 +701,14 @@ spec:
                           - errors
                           - lines
                           - plain
+                          - requests
                           - seconds
                           type: object
+                        beforeIsOld:
+                          description: >-
+                            The old pods could not be read, and the last good soak was long before. The
+                            errors may have begun in between.
+                          type: boolean
                         container:
                           description: The container that logged them.
                           type: string
@@ -1078,6 +1095,11 @@ spec:
                           format: uint32
                           minimum: 0.0
                           type: integer
+                        requests:
+                          description: Those that tell of a request that did not fail.
+                          format: uint32
+                          minimum: 0.0
+                          type: integer
                         seconds:
                           description: The time in which they were written, added up over the pods.
                           format: float
@@ -1087,6 +1109,7 @@ spec:
                       - errors
                       - lines
                       - plain
+                      - requests
                       - seconds
                       type: object
                     maxItems: 10

@@ -55,7 +55,7 @@ prometheus:
   url: ""
   # Your own signals, each with a name, a query, `worse: higher` or `lower`, and if you like a leastEffect.
   signals: []
-  # Also use the error ratio and the latency of Istio, Linkerd and ingress-nginx, where their series exist.
+  # Also use the error ratio and the latency from meshes, gateways and OpenTelemetry, where their series exist.
   readyMade: true
   # A Secret with a bearer token under the key `token`, or one with the keys `username` and `password`.
   tokenSecret: ""

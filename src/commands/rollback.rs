@@ -349,7 +349,7 @@ fn in_the_way(workload: &Workload) -> Vec<String> {
         .then(|| "Kubernetes does not replace a pod that is broken, so delete any that is.".into());
     let owner = workload.meta.controller().map(|owner| {
         format!(
-            "{} {} owns owner, and may undo this.",
+            "{} {} owns it, and may undo this.",
             owner.kind, owner.name
         )
     });
