@@ -164,9 +164,13 @@ impl Record {
         }
     }
 
-    /// Whether a program was seen to go wrong with the change: its pods or a dependent's failed, or it logged errors.
+    /// Whether a program was seen to go wrong with the change: in its pods or a dependent's, its log, or a canary.
     pub fn has_broken_pods(&self) -> bool {
-        self.has_failed_pods() || self.has_failed_by_concern()
+        // Precedent's own comparison of metrics is the one that leaves a signal.
+        let has_failed_analysis = self.symptom() == Some(Symptom::Degraded)
+            && self.spec.source == Source::Observed
+            && self.spec.outcome.signal.is_none();
+        self.has_failed_pods() || self.has_failed_by_concern() || has_failed_analysis
     }
 
     /// Whether pods have been healthy with the change, for its soak or for less.

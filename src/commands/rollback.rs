@@ -347,11 +347,9 @@ fn in_the_way(workload: &Workload) -> Vec<String> {
     };
     let broken_pods = (workload.kind.replacement == Replacement::InPlace)
         .then(|| "Kubernetes does not replace a pod that is broken, so delete any that is.".into());
-    let owner = workload.meta.controller().map(|owner| {
-        format!(
-            "{} {} owns it, and may undo this.",
-            owner.kind, owner.name
-        )
-    });
+    let owner = workload
+        .meta
+        .controller()
+        .map(|owner| format!("{} {} owns it, and may undo this.", owner.kind, owner.name));
     [brake, broken_pods, owner].into_iter().flatten().collect()
 }

@@ -1,19 +1,34 @@
 //! What a container logged before a change, and how much of what it logs now that explains.
 
 use super::{
-    counts::{FEWEST_LINES, LEAST_SHARE, differ, is_clearly_worse},
+    counts::{FEWEST_LINES, LEAST_SHARE, differ, has_times_the_odds, is_clearly_worse},
     sample::Sample,
 };
 use crate::api::{ContainerLog, LogCounts, LogPattern};
 
-/// How much more traffic one hour of the day may have than another.
-const BUSIEST_HOUR: f64 = 10.0;
+/// How far the usual errors may rise with no change at all.
+#[derive(Clone, Copy, Debug)]
+struct Drift {
+    odds: f64,
+    rate: f64,
+}
+
+const WITHIN_MINUTES: Drift = Drift {
+    odds: 3.0,
+    rate: 5.0,
+};
+/// Both the traffic and its mix follow the hour of the day.
+const WITHIN_DAYS: Drift = Drift {
+    odds: 5.0,
+    rate: 20.0,
+};
 
 #[derive(Debug)]
 pub struct Baseline {
     pub(super) usual: ContainerLog,
     /// The last good state's soak, when its pods were as young as the change's are.
     soak: Option<ContainerLog>,
+    drift: Drift,
 }
 
 impl Baseline {
@@ -22,7 +37,11 @@ impl Baseline {
         let soak = soak.cloned();
         let Some(mut usual) = recent.usual() else {
             let usual = soak.clone()?;
-            return Some(Self { usual, soak });
+            return Some(Self {
+                usual,
+                soak,
+                drift: WITHIN_DAYS,
+            });
         };
         // Errors that had just begun are not the doing of a change, which may well be meant to end them.
         let [.., latest] = recent.parts();
@@ -34,7 +53,11 @@ impl Baseline {
             usual.counts = [usual.counts, soak.counts].into_iter().sum();
             usual.patterns = [&*usual.patterns, &soak.patterns].concat().into();
         }
-        Some(Self { usual, soak })
+        Some(Self {
+            usual,
+            soak,
+            drift: WITHIN_MINUTES,
+        })
     }
 
     /// The patterns of its errors.
@@ -63,14 +86,14 @@ impl Baseline {
             .soak
             .as_ref()
             .is_some_and(|soak| has_most_of(soak, now) && !is_clearly_worse(after, soak.counts));
-        // A terser log at a busier hour has both a larger share of errors and more of them.
-        let before = self.usual.counts;
+        let (before, drift) = (self.usual.counts, self.drift);
+        // In a log that has become terser, the share of errors says nothing.
         let routine = |counts: LogCounts| counts.lines_a_minute() - counts.errors_a_minute();
-        let unremarkable =
-            (BUSIEST_HOUR * before.errors_a_minute()).max(LEAST_SHARE * routine(before));
+        let usual_rate = (drift.rate * before.errors_a_minute()).max(LEAST_SHARE * routine(before));
         let may_be_terser =
-            routine(after) < routine(before) * 0.7 && after.errors_a_minute() < unremarkable;
-        is_usual_in_new_pods || (may_be_terser && has_most_of(&self.usual, now))
+            routine(after) < routine(before) * 0.7 && after.errors_a_minute() < usual_rate;
+        let may_be_drift = may_be_terser || !has_times_the_odds(after, before, drift.odds);
+        is_usual_in_new_pods || (may_be_drift && has_most_of(&self.usual, now))
     }
 }
 

@@ -193,6 +193,7 @@ fn a_failed_analysis_is_degraded_and_undone_and_only_its_repeat_is_held() {
             .has("Succeeded Failed/Degraded Succeeded");
         assert!(team.cluster.records()[2].is_undo());
         team.ask(mode("b")).is(Hold, "failed before");
+        team.ask(mode("b").tag("3")).is(Canary, "image");
     }
 }
 
