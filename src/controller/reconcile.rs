@@ -12,7 +12,7 @@ use crate::{
     objects::Workload,
     panics,
     recorder::{
-        Borrower, Input, Live, Output, {self},
+        Input, Live, Output, StandIn, {self},
     },
 };
 
@@ -73,16 +73,16 @@ impl Controller {
             .then(|| workload.clone())
     }
 
-    fn borrower_of(&self, lender: &Target, pods: &Pods) -> Option<Borrower> {
+    fn stand_in_of(&self, target: &Target, pods: &Pods) -> Option<StandIn> {
         let workload = self
             .cluster
             .cache
             .world()
             .inventory
-            .borrower_of(lender)?
+            .stand_in_of(target)?
             .clone();
         let revisions = pods.revisions(&workload.target());
-        Some(Borrower {
+        Some(StandIn {
             workload,
             revisions,
         })
@@ -112,7 +112,7 @@ impl Controller {
         let revisions = pods.revisions(target);
         let refusals = pods.refusals(target);
         let canary = pods.canaries.of(target);
-        let borrower = self.borrower_of(target, pods);
+        let stand_in = self.stand_in_of(target, pods);
         let samples = pods.samples.peek(target);
         let measured = self
             .signals
@@ -124,7 +124,7 @@ impl Controller {
             transition,
             revisions: &revisions,
             refusals: &refusals,
-            borrower: borrower.as_ref(),
+            stand_in: stand_in.as_ref(),
             canary: canary.as_ref(),
             samples: samples.as_deref().map_or(&[], Vec::as_slice),
             measured: measured.as_deref(),

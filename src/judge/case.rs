@@ -77,10 +77,20 @@ impl<'a> Case<'a> {
             OutcomeResult::Failed => true,
             // An attempt to mend is still part of the failure, unless it went back to where things were well.
             OutcomeResult::Pending => {
-                latest.rollout().is_some_and(Rollout::is_attempt_to_mend) && !self.went_back(latest)
+                latest.rollout().is_some_and(Rollout::is_attempt_to_mend)
+                    && !self.went_back(latest)
+                    && !self.was_aborted_before(latest)
             }
             _ => false,
         }
+    }
+
+    /// Whether a canary's controller had already taken the last failure out of service when this attempt began.
+    fn was_aborted_before(self, attempt: &Record) -> bool {
+        let failure = self.rollouts().find(|record| record.symptom().is_some());
+        let undone_at = failure.and_then(|failure| failure.spec.outcome.undone_at);
+        let is_by_change = |at| self.rollouts().any(|record| record.spec.changed_at == at);
+        undone_at.is_some_and(|at| at < attempt.spec.changed_at && !is_by_change(at))
     }
 
     /// How the setting has moved since the workload last ran well, if its live value has not run well.

@@ -24,13 +24,19 @@ pub const RESOURCE: Resource = Resource {
 pub const EVENTS: &str = "involvedObject.kind=Canary,type=Warning";
 
 /// Flagger's words for a check that could not measure, and for a rollback that no check called for.
-const NO_EVIDENCE: [&str; 11] = [
+const NO_EVIDENCE: [&str; 15] = [
     "no values found",
     "query failed",
     "Metric template",
     "Error building",
     "Error fetching",
+    // Go begins any error of a request that got no answer in this way.
+    "Post \"",
     "dial tcp",
+    // A mesh answered in the webhook's place.
+    "RBAC: access denied",
+    "upstream connect error",
+    "no healthy upstream",
     "context deadline exceeded",
     "Client.Timeout",
     "manual webhook invoked",
@@ -177,7 +183,7 @@ impl Remark {
         let check = message
             .strip_prefix("Halt ")
             .and_then(|halt| halt.split_once("advancement "))
-            .map(|(_, check)| check);
+            .map(|(_, check)| without_answer(check));
         if NO_EVIDENCE.iter().any(|words| message.contains(words)) {
             let lead = "Flagger rolled it back with no failed measurement";
             return Some(Self {
@@ -200,16 +206,31 @@ impl Remark {
     }
 }
 
+fn is_webhooks(check: &str) -> bool {
+    check.starts_with("external check ") || check.starts_with("pre-rollout check ")
+}
+
+/// A webhook's answer may have a test's command and output, which every namespace of the tenant would get to see.
+fn without_answer(check: &str) -> &str {
+    let name = check.split_inclusive(" failed").next();
+    name.filter(|_| is_webhooks(check)).unwrap_or(check)
+}
+
 /// A metric beyond its threshold, or a test that a webhook ran.
 fn is_failed_check(check: &str) -> bool {
-    let is_webhooks =
-        check.starts_with("external check ") || check.starts_with("pre-rollout check ");
-    is_webhooks || check.contains(" < ") || check.contains(" > ")
+    is_webhooks(check) || check.contains(" < ") || check.contains(" > ")
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_webhook_is_named_and_its_answer_is_not_kept() {
+        let message = "Halt shop.prod advancement pre-rollout check smoke failed command curl -H 'Cookie: a=b' failed";
+        let remark = Remark::read(message, Timestamp::UNIX_EPOCH).unwrap();
+        assert!(remark.detail.ends_with(": pre-rollout check smoke failed."));
+    }
 
     #[test]
     fn only_a_check_that_measured_is_evidence() {
@@ -242,6 +263,14 @@ mod tests {
             (
                 other,
                 "Prometheus query failed: running query failed: rate(a[1m]) > 0",
+            ),
+            (
+                other,
+                "Halt shop.prod advancement external check load failed POST u giving up after 1 attempt(s): Post \"u\": EOF",
+            ),
+            (
+                other,
+                "Halt shop.prod advancement external check load failed RBAC: access denied",
             ),
             (other, "Metric template not-found.prod error: not found"),
             (other, "Rolling back shop.prod manual webhook invoked"),

@@ -89,7 +89,7 @@ impl Gap<'_> {
     fn start_of_trial(&self, current: &Revision) -> Option<Timestamp> {
         let live = self.live;
         let is_tried = live.snapshot.workload.progress.staging.is_some()
-            || live.borrower.is_some()
+            || live.stand_in.is_some()
             || live.canary.is_some();
         let made = current.version.created;
         (is_tried && made.as_second() > self.start).then_some(made)

@@ -2,8 +2,10 @@
 
 use super::{Recording, live::Live};
 use crate::{
-    api::{OutcomeResult, Record, Trigger},
-    objects::{Trial, flagger::Canary},
+    api::{Change, Record, Trigger},
+    change::State,
+    model::Field,
+    objects::Trial,
 };
 
 impl Recording<'_> {
@@ -13,42 +15,59 @@ impl Recording<'_> {
 
     /// How the record's change stands, for a workload that is Flagger's target.
     pub(super) fn flaggers_trial(&self, live: &Live<'_>, record: &Record) -> Trial {
-        let is_idle = live.snapshot.workload.progress.replicas == 0;
-        if is_idle && self.has_succeeded_on_primary(live.canary, record) {
-            return Trial::Promoted;
-        }
         match live.canary {
             // What the primary runs already is not on trial, whatever an analysis makes of it.
-            Some(canary) if self.success_returned_to(record).is_none() => {
-                canary.trial_of_change(record.spec.changed_at)
-            }
-            _ => Trial::Running,
+            _ if self.is_on_primary(live, record) => Trial::Promoted,
+            Some(canary) => canary.trial_of_change(record.spec.changed_at),
+            None => Trial::Running,
         }
     }
 
-    fn has_succeeded_on_primary(&self, canary: Option<&Canary>, record: &Record) -> bool {
-        let primary = self.world.inventory.flagger_primary(self.target);
-        let Some(copy) = primary.and_then(|primary| self.world.history.latest(&primary)) else {
+    /// Whether the primary has the record's change. Its own settings show that, unless Flagger rewrites them as it copies.
+    pub(super) fn is_on_primary(&self, live: &Live<'_>, record: &Record) -> bool {
+        let inventory = &self.world.inventory;
+        let Some(primary) = inventory.flagger_primary(self.target) else {
             return false;
         };
-        if copy.result() != OutcomeResult::Succeeded || copy.spec.images != record.spec.images {
+        let Some(state) = State::of_live(inventory, &primary) else {
+            return false;
+        };
+        let own = &live.transition.after;
+        let changes = record.spec.changes.iter().chain(record.untested());
+        let copied: Vec<_> = changes
+            .map(|change| is_copied(change, own, &state))
+            .collect();
+        if copied.contains(&Some(false)) || !state.images().eq(own.images()) {
             return false;
         }
+        let is_shown = !copied.is_empty() && !copied.contains(&None);
+        is_shown
+            || self.was_copied(
+                live,
+                record,
+                self.world.history.latest(&primary).map(AsRef::as_ref),
+            )
+    }
+
+    /// The same by the order of events. `copy` is the primary's latest record.
+    fn was_copied(&self, live: &Live<'_>, record: &Record, copy: Option<&Record>) -> bool {
+        let Some(copy) = copy else { return false };
         // Flagger makes no run for a return to what it last promoted, and leaves its status as it was.
         if let Some(success) = self.success_returned_to(record)
             && (is_first(copy) || Some(copy.spec.changed_at) <= success.spec.outcome.at)
         {
             return true;
         }
-        if canary.is_some_and(Canary::has_failed) {
-            return false;
-        }
         let changed_at = record.spec.changed_at;
         let is_copied_since =
             copy.spec.changed_at >= changed_at && copy.trigger() != Some(Trigger::Restarted);
-        is_first(record)
-            || is_copied_since
-            || canary.is_some_and(|canary| canary.has_succeeded_since(changed_at))
+        match live.canary {
+            // A success stays one through the trial of a restart, which has no record.
+            _ if record.passed_soak() => true,
+            Some(canary) if canary.has_failed() => false,
+            Some(canary) if canary.has_succeeded_since(changed_at) => true,
+            _ => is_first(record) || is_copied_since,
+        }
     }
 
     /// The last success before this record, which is the latest, if both are of one state.
@@ -62,4 +81,15 @@ impl Recording<'_> {
 
 fn is_first(record: &Record) -> bool {
     matches!(record.trigger(), Some(Trigger::Created | Trigger::Found))
+}
+
+/// Whether the primary has the target's value of a changed setting, if that can be told. Flagger adds `-primary` to labels and to the names
+/// of ConfigMaps and Secrets.
+fn is_copied(change: &Change, target: &State, primary: &State) -> Option<bool> {
+    let field = change.setting.field();
+    let is_kept = field.is_read_by_program()
+        || matches!(field, Field::Image | Field::Resources | Field::Probe(_));
+    let value = primary.value_of(change);
+    let is_renamed = value.is_some_and(|value| value.text().contains("-primary"));
+    (is_kept && !is_renamed && !change.is_masked()).then(|| value == target.value_of(change))
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Borrower, LogAnswer};
+use super::{LogAnswer, StandIn};
 use crate::{
     api::Text,
     change::{Snapshot, Transition},
@@ -29,7 +29,7 @@ pub struct Live<'a> {
     pub revisions: &'a [Revision],
     pub refusals: &'a [Refusal],
     /// The workload that runs this one's template, if another does.
-    pub borrower: Option<&'a Borrower>,
+    pub stand_in: Option<&'a StandIn>,
     /// What Flagger says of it, if it is a Canary's target.
     pub canary: Option<&'a Canary>,
     pub samples: &'a [Sample],

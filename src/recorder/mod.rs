@@ -26,7 +26,6 @@
 
 mod alert;
 mod begin;
-mod borrowed;
 mod catch_up;
 mod causes;
 mod circumstances;
@@ -53,6 +52,7 @@ mod remedies;
 pub mod replay;
 mod replayed;
 mod rollback;
+mod stand_in;
 mod track;
 mod trial;
 mod usage;
@@ -61,7 +61,6 @@ mod usual;
 use std::sync::Arc;
 
 pub use alert::Alert;
-pub use borrowed::Borrower;
 pub use denial::DENIAL_PRECISION;
 pub use edits::{Edits, MOST_EDITS_AN_HOUR};
 use jiff::Timestamp;
@@ -73,6 +72,7 @@ pub use new_errors::{LogAnswer, LogRequest};
 pub use note::{Author, Note, held_name, held_record};
 pub use reconcile::{Driver, reconcile};
 pub use rollback::Undo;
+pub use stand_in::StandIn;
 pub use track::REPLACEMENT_TIME;
 
 use crate::{

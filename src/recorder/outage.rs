@@ -88,8 +88,9 @@ impl Recording<'_> {
                     since,
                     well_since: None,
                     nodes: trouble.spread.nodes.clone(),
-                    is_unchanged: record.passed_soak()
-                        || record.trigger() == Some(Trigger::Restarted),
+                    // The pods of Flagger's target are its primary's, and must not count twice towards an outage.
+                    is_unchanged: !self.is_flaggers_target()
+                        && (record.passed_soak() || record.trigger() == Some(Trigger::Restarted)),
                     is_down: trouble.affects_half() && !is_served,
                     is_explained: record
                         .spec
@@ -129,6 +130,9 @@ impl Recording<'_> {
         // A victim's own callers are victims too, however far from the change that takes them.
         let neighbours = Neighbours::of(self.world);
         let mut reached = vec![neighbours.reached_by(change)];
+        if let Some(stand_in) = self.world.inventory.stand_in_of(self.target) {
+            reached.push([stand_in.target()].into());
+        }
         while let Some(dependents) = reached.pop() {
             for (victim, _) in failing.extract_if(.., |(other, _)| dependents.contains(*other)) {
                 let links = neighbours.dependents(victim).into_iter();

@@ -86,10 +86,8 @@ pub async fn reconcile<D: Driver>(
 
     // Only now is the new memory kept. Had a write failed, the next look would work it out again from the old one.
     let mut to_wake = driver.recorder().keep(&target, output.memory);
-    if !output.writes.is_empty() {
-        // The outcome of Flagger's target follows from its primary's records.
-        to_wake.extend(workload.flagger_target());
-    }
+    // The pods of Flagger's primary are news of its target too.
+    to_wake.extend(workload.flagger_target());
     to_wake.extend(suspected_in(&output.writes));
     for other in to_wake {
         driver.enqueue(other);

@@ -49,7 +49,7 @@ impl Recording<'_> {
         self.note_denied_config_map();
         if live.snapshot.workload.kind.replacement == Replacement::NextJob {
             self.observe_jobs(live);
-        } else if let Some((snapshot, revisions)) = &live.with_borrowers_pods() {
+        } else if let Some((snapshot, revisions)) = &self.with_stand_ins_pods(live) {
             self.observe_running(&Live {
                 snapshot,
                 revisions,

@@ -81,18 +81,11 @@ impl Recording<'_> {
     }
 
     fn note_promotion(&mut self, record: &Record) {
-        let has_primary = self.is_flaggers_target();
         let was_aborted = record.spec.outcome.undone_at.is_some();
-        if record.result() == OutcomeResult::Failed && (was_aborted || has_primary) {
+        if record.result() == OutcomeResult::Failed && was_aborted {
             self.reopen(record);
         }
-        if has_primary && self.latest_with(OutcomeResult::Pending).is_some() {
-            // No pod is left to soak, and the primary's have done so.
-            self.conclude(record, Evidence::RanWell);
-            self.memory.spell = None;
-        } else {
-            self.conclude(record, Evidence::Blocked(None));
-        }
+        self.conclude(record, Evidence::Blocked(None));
     }
 
     /// A retry may pass where the first try failed, with no change to the spec.

@@ -176,7 +176,7 @@ fn twins(world: &World, namespaces: &[&Text]) -> Vec<Diagnosis> {
         .iter()
         .flat_map(|name| world.inventory.workloads(name));
     let all: Vec<_> = workloads
-        .filter(|workload| workload.borrowed().is_none())
+        .filter(|workload| workload.borrowed().is_none() && workload.flagger_target().is_none())
         .map(|workload| Known::new(workload, world.history.scopes()))
         .collect();
     let (mut paired, mut alone, mut diagnoses) = (Vec::new(), Vec::new(), Vec::new());

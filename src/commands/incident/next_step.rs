@@ -54,7 +54,7 @@ fn stopped_dependency(inquiry: &Inquiry<'_>) -> Option<Target> {
         matches!(
             dependency.kind,
             Kind::Deployment | Kind::StatefulSet | Kind::Rollout
-        ) && !neighbours.inventory.has_stand_in(dependency)
+        ) && neighbours.inventory.stand_in_of(dependency).is_none()
             && workload.is_some_and(|workload| workload.progress.replicas == 0)
     };
     // The recorder names no cause where a dependency had just been stopped.

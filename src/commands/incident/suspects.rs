@@ -309,7 +309,11 @@ impl<'a> Inquiry<'a> {
         }
         if self.has_just_recovered_from(&record) {
             suspect.weigh(2.0, "the failure ended when it was undone");
-        } else if spec.outcome.undone_at.is_some() {
+        } else if spec.outcome.undone_at.is_some()
+            && self
+                .failure
+                .is_none_or(|failure| failure.name != record.name)
+        {
             suspect.weigh(0.05, "it has been undone");
         }
         if record.is_undo() {

@@ -39,8 +39,10 @@ impl Inventory {
         None
     }
 
-    pub fn has_stand_in(&self, workload: &Target) -> bool {
-        self.borrower_of(workload).is_some() || self.flagger_primary(workload).is_some()
+    /// The workload that runs this one's template, or the one that was last promoted.
+    pub fn stand_in_of(&self, workload: &Target) -> Option<&Arc<Workload>> {
+        self.borrower_of(workload)
+            .or_else(|| self.workload(&self.flagger_primary(workload)?))
     }
 
     /// One that borrows its template has no settings of its own.

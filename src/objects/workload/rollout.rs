@@ -130,7 +130,12 @@ impl RolloutStatus {
         const FAILED: &str = "Argo Rollouts aborted it, because its analysis failed";
         let condition = self.condition("Progressing", "False");
         let aborted = condition.filter(|condition| condition.reason == "RolloutAborted");
-        let message = aborted.map_or(&self.message, |aborted| &aborted.message);
+        // Until the controller has seen a person's abort, its message is still of the pause.
+        let own = Some(&self.message).filter(|message| {
+            message.to_lowercase().contains("abort") || failed_metric(message).is_some()
+        });
+        let message = aborted.map(|aborted| &aborted.message).or(own);
+        let message = message.map_or("", Text::as_str);
         let (cause, detail) = if let Some(run) = self.failed_run() {
             let words = format!("{}: {}", run.name, run.message);
             let detail = quoting(FAILED, words.trim_end_matches([':', ' ']));

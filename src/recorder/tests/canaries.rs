@@ -3,7 +3,7 @@
 use jiff::SignedDuration;
 use serde_json::{Value as Json, json};
 
-use super::model::{Cluster, Logs, SOAK};
+use super::model::{Cluster, Faults, Logs, SOAK};
 use crate::{
     api::{Kind, RollbackPhase, Target, Verdict::*},
     history::History,
@@ -115,18 +115,26 @@ impl Team {
         self.try_for(SOAK + 60, app)
     }
 
+    fn copy_to_primary(&mut self) {
+        let owner = json!({"kind": "Canary", "name": "payments", "controller": true});
+        let names = json!({"name": "payments-primary", "ownerReferences": [owner]});
+        self.cluster.apply(self.applied.clone().metadata(names), 20);
+    }
+
     fn promote(&mut self) -> &mut Self {
+        self.promote_for(SOAK + 60)
+    }
+
+    fn promote_for(&mut self, seconds: i64) -> &mut Self {
         self.cluster.wait(10);
         if self.way == Way::Flagger {
-            let owner = json!({"kind": "Canary", "name": "payments", "controller": true});
-            let names = json!({"name": "payments-primary", "ownerReferences": [owner]});
-            self.cluster.apply(self.applied.clone().metadata(names), 20);
+            self.copy_to_primary();
             self.cluster.store(self.manifest(self.applied.clone()));
             self.cluster.set_canary("Succeeded", 0);
         } else {
             self.cluster.promote_rollout();
         }
-        self.cluster.wait(SOAK + 60);
+        self.cluster.wait(seconds);
         self
     }
 
@@ -300,22 +308,110 @@ fn a_change_that_is_found_aborted_is_not_taken_for_a_good_state() {
 #[test]
 fn new_errors_in_the_log_of_a_canary_are_a_concern_and_leave_its_verdict_standing() {
     for way in WAYS {
-        let mut cluster = Cluster::with_nodes(3);
-        cluster.logs = Some(Logs::of(|writer| {
-            let level = if writer.mode == "b" { "error" } else { "info" };
-            format!("level=info msg=tick\nlevel={level} msg=charged")
-        }));
-        let mut team = Team::running_in(cluster, way, mode("a"));
+        let mut team = Team::running_in(with_errors_in_mode_b(), way, mode("a"));
         team.try_for(2 * SOAK, mode("b")).has("Succeeded Pending");
-        // Flagger's target has no old pods whose log could be compared.
-        let has_concern = team.cluster.records()[1].has_open_concern();
-        assert_eq!(has_concern, way != Way::Flagger);
+        assert!(team.cluster.records()[1].has_open_concern());
         team.abort(FAILED_ANALYSIS)
             .go_back(mode("a"))
             .has("Succeeded Failed/Degraded Succeeded");
         assert!(team.detail(1).contains("error-rate"));
         team.ask(mode("b")).is(Hold, "failed before");
     }
+}
+
+#[test]
+fn a_crash_after_the_promotion_is_the_edited_workloads_and_is_held() {
+    for way in WAYS {
+        let mut team = Team::running(way, mode("a"));
+        team.try_for(60, mode("b")).promote();
+        let outage = Faults {
+            outage: true,
+            ..Faults::default()
+        };
+        team.cluster.with(outage).wait(120);
+        team.has("Succeeded Failed/CrashLoop").store(mode("a"));
+        team.cluster.with(Faults::default());
+        team.promote().has("Succeeded Failed/CrashLoop Succeeded");
+        team.ask(mode("b")).is(Hold, "failed before");
+    }
+}
+
+#[test]
+fn new_errors_in_a_promoted_change_are_held_after_its_undo() {
+    for way in WAYS {
+        let mut team = Team::running_in(with_errors_in_mode_b(), way, mode("a"));
+        team.try_for(60, mode("b")).promote();
+        assert!(team.cluster.records()[1].has_open_concern());
+        team.try_for(60, mode("a")).promote();
+        team.has("Succeeded Failed/Degraded Succeeded");
+        team.ask(mode("b")).is(Hold, "failed before");
+    }
+}
+
+#[test]
+fn a_return_to_what_was_promoted_succeeds_though_its_own_soak_was_cut_short() {
+    for way in WAYS {
+        let mut team = Team::running(way, mode("a"));
+        team.try_for(60, mode("b")).promote_for(30);
+        team.try_for(60, mode("c"))
+            .abort(FAILED_ANALYSIS)
+            .go_back(mode("b"));
+        team.has("Succeeded Superseded Failed/Degraded Succeeded");
+        team.ask(mode("c")).is(Hold, "failed before");
+    }
+}
+
+#[test]
+fn the_success_of_flaggers_earlier_run_says_nothing_of_a_change_made_as_it_ended() {
+    let mut team = Team::running(Way::Flagger, mode("a"));
+    team.try_for(60, mode("b")).promote_for(0);
+    let next = team.manifest(mode("c"));
+    team.cluster.apply(next, 5).set_canary("Succeeded", 0);
+    team.cluster
+        .wait(2 * SOAK)
+        .has("Succeeded Superseded Pending");
+}
+
+#[test]
+fn an_edit_is_promoted_once_flagger_has_copied_its_config_map() {
+    let settings = |name, colour| config_map(name, json!({"COLOUR": colour}));
+    let mut cluster = Cluster::with_nodes(3);
+    cluster.store(settings("settings", "red"));
+    cluster.store(settings("settings-primary", "red"));
+    let reading = |name, stamp| mode("a").env_from(name).annotated("checksum/config", stamp);
+    let mut team = Team::running_in(cluster, Way::Flagger, reading("settings", 1));
+    team.applied = reading("settings-primary", 1);
+    team.copy_to_primary();
+    team.cluster.wait(SOAK).store(settings("settings", "blue"));
+    team.try_for(2 * SOAK, reading("settings", 2))
+        .has("Succeeded Pending");
+    team.cluster.store(settings("settings-primary", "blue"));
+    team.applied = reading("settings-primary", 2);
+    team.copy_to_primary();
+    team.cluster.wait(SOAK + 60).has("Succeeded Succeeded");
+}
+
+#[test]
+fn an_edit_that_the_stable_pods_never_start_with_does_not_excuse_a_repeat() {
+    let settings = |value| config_map("settings", json!({"COLOUR": value}));
+    let reading = |value| mode(value).env_from("settings");
+    let mut cluster = Cluster::with_nodes(3);
+    cluster.store(settings("red"));
+    let mut team = Team::running_in(cluster, Way::Rollout, reading("a"));
+    team.cluster.apply(settings("blue"), 30);
+    team.try_for(60, reading("b"))
+        .abort(FAILED_ANALYSIS)
+        .go_back(reading("a"));
+    team.ask(reading("b")).is(Hold, "failed before");
+}
+
+fn with_errors_in_mode_b() -> Cluster {
+    let mut cluster = Cluster::with_nodes(3);
+    cluster.logs = Some(Logs::of(|writer| {
+        let level = if writer.mode == "b" { "error" } else { "info" };
+        format!("level=info msg=tick\nlevel={level} msg=charged")
+    }));
+    cluster
 }
 
 #[test]

@@ -13,8 +13,8 @@ use crate::{
     history::{Mode, Write},
     objects::{ConfigMap, Edits, Object, Quantity},
     recorder::{
-        Borrower, Driver, Input, Live, LogRequest, LogSource, Output, Question, Recorder, Refusal,
-        Revision, Sample, Undo, reconcile,
+        Driver, Input, Live, LogRequest, LogSource, Output, Question, Recorder, Refusal, Revision,
+        Sample, StandIn, Undo, reconcile,
     },
     rollback::{Requester, RollbackPlan, Sources},
     testing::object,
@@ -40,11 +40,11 @@ impl Cluster {
         let transition = snapshot.transition_from(recorded);
         let revisions = self.revisions(target);
         let refusal = self.refusal(target);
-        let borrower = self
+        let stand_in = self
             .world
             .inventory
-            .borrower_of(target)
-            .map(|workload| Borrower {
+            .stand_in_of(target)
+            .map(|workload| StandIn {
                 workload: workload.clone(),
                 revisions: self.revisions(&workload.target()),
             });
@@ -62,7 +62,7 @@ impl Cluster {
             transition: &transition,
             revisions: &revisions,
             refusals: refusal.as_slice(),
-            borrower: borrower.as_ref(),
+            stand_in: stand_in.as_ref(),
             canary: canary.as_ref(),
             samples: &samples,
             measured: measured.as_ref(),

@@ -76,13 +76,18 @@ impl Cluster {
         let Some(mut logs) = self.logs.take() else {
             return;
         };
-        let borrower = self.world.inventory.borrower_of(target);
-        let runner = &borrower.map_or(target.clone(), |borrower| borrower.target());
+        let stand_in = self.world.inventory.stand_in_of(target);
+        let runners = [
+            Some(target.clone()),
+            stand_in.map(|stand_in| stand_in.target()),
+        ];
         let mut excerpts = Vec::new();
         for stream in &request.streams {
             logs.reads += 1;
-            let versions = self.workloads[runner].iter().rev();
-            let readable = versions.take(if logs.loses_old_pods { 1 } else { usize::MAX });
+            let kept = if logs.loses_old_pods { 1 } else { usize::MAX };
+            let runners = runners.iter().flatten();
+            let readable =
+                runners.flat_map(|runner| self.workloads[runner].iter().rev().take(kept));
             for version in readable {
                 let mut pods = version.pods.iter();
                 let Some(pod) = pods.find(|pod| pod.id.to_string() == stream.pod) else {
@@ -90,7 +95,7 @@ impl Cluster {
                 };
                 let writer = Writer {
                     pod: pod.id,
-                    mode: self.program_of(runner, version).mode,
+                    mode: self.program_of(target, version).mode,
                     second: self.now.as_second() - 1,
                     age: self.now.duration_since(pod.created).as_secs() - 1,
                 };
