@@ -167,7 +167,7 @@ logFilter: warn,precedent=info,kube_client=off
 resources:
   requests:
     cpu: 50m
-    memory: 128Mi
+    memory: 160Mi
   limits:
     memory: 256Mi
 

@@ -63,6 +63,7 @@ pub const READERS: &[Reader] = &[
         &["1. see www.example.com, @team and a_b\u{202e} <b>"],
     ),
     reader("logs", values::logs, values::LOGS),
+    reader("healthy-logs", values::healthy_logs, values::HEALTHY_LOGS),
     reader("arguments", objects::arguments, objects::COMMANDS),
     reader("files", objects::files, objects::FILES),
     reader("templates", objects::templates, objects::EDITS),

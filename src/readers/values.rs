@@ -10,7 +10,10 @@ use crate::{
     judge::Override,
     model::{Amount, Path, Text, Value, image, path},
     objects::Quantity,
-    outcome::{LogTail, last_words},
+    outcome::{
+        LogTail, last_words,
+        log::{Reading, Sample, Stream},
+    },
     redact, text, words,
 };
 
@@ -169,4 +172,24 @@ pub fn logs(text: &str) {
     assert!(lines.len() <= 4 && all.len() <= 1024 && !all.contains(char::is_control));
     // The input may spell the word itself, with escapes between its letters.
     assert!("Zq81".chars().all(|letter| text.contains(letter)) || !all.contains("Zq81"));
+}
+
+pub const HEALTHY_LOGS: &[&str] = &[
+    "level=error msg=\"a \\\"b\"\napp | {\"level\":50,\"res\":{\"status\":502}}\nE0102 x\n<3>y",
+    "[core:error] a\nTraceback (most recent call last):\n  File \"a\", line 1\nKeyError: b\n\"GET / HTTP/1.1\" 502 1",
+];
+
+pub fn healthy_logs(text: &str) {
+    let start = jiff::Timestamp::UNIX_EPOCH;
+    let stream = Stream {
+        pod: "pod".into(),
+        container: "app".into(),
+        span: start..jiff::Timestamp::constant(60, 0),
+    };
+    let lines: Vec<_> = text.lines().map(|line| format!("{start} {line}")).collect();
+    let reading = Reading::of(stream, lines.join("\n").as_bytes(), &[]).unwrap();
+    let excerpt = reading.masked(Some(&GivenSecrets::default()));
+    let counts = Sample::of(&"app".into(), [&excerpt]).total();
+    assert!(counts.errors + counts.plain + counts.requests <= counts.lines);
+    assert!(counts.lines as usize <= lines.len());
 }
