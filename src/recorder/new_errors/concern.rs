@@ -22,7 +22,7 @@ use crate::{
 
 impl Recording<'_> {
     /// The recent changes whose new errors have not been seen to end.
-    fn with_open_errors(&self) -> impl Iterator<Item = &Arc<Record>> {
+    pub(super) fn with_open_errors(&self) -> impl Iterator<Item = &Arc<Record>> {
         let recent = self.draft.rollouts().take(RECENT_RECORDS);
         recent.filter(|record| record.open_errors().is_some())
     }

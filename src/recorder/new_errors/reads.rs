@@ -56,13 +56,28 @@ fn choose<'a>(watch: &LogWatch, mut pods: Vec<&'a Pod>) -> Vec<&'a Pod> {
 impl Recording<'_> {
     pub(super) fn read_old_pods(&mut self, watch: &mut LogWatch, live: &Live<'_>, record: &Record) {
         let changed_at = record.spec.changed_at;
-        let (pods, from) = if let Some(earlier) = watch.cut_short() {
-            let its = live.pods().filter(|pod| earlier.pods.contains(pod.name()));
-            (its.collect(), earlier.read_until())
-        } else {
-            let is_old = |pod: &&Pod| pod.created().plus(EARLY_POD) < changed_at;
-            let old = choose(watch, live.pods().filter(is_old).collect());
-            (old, changed_at.minus(self.schedule().length))
+        let is_old = |pod: &&Pod| pod.created().plus(EARLY_POD) < changed_at;
+        let old = || live.pods().filter(is_old);
+        // A canary's stable pods never had the errors, and so cannot show that they have ended.
+        let suspected_since = self
+            .with_open_errors()
+            .map(|change| change.spec.changed_at)
+            .min();
+        let may_have_errors = |pod: &&Pod| {
+            let started = pod.last_start().zip(suspected_since);
+            started.is_some_and(|(started, since)| started.plus(EARLY_POD) >= since)
+        };
+        let suspected: Vec<_> = old().filter(may_have_errors).collect();
+        watch.pods = suspected.iter().map(|pod| pod.name().clone()).collect();
+
+        let lately = changed_at.minus(self.schedule().length);
+        let (pods, from) = match watch.cut_short() {
+            Some(earlier) => {
+                let its = live.pods().filter(|pod| earlier.pods.contains(pod.name()));
+                (its.collect(), earlier.read_until().max(lately))
+            }
+            None if suspected.is_empty() => (choose(watch, old().collect()), lately),
+            None => (choose(watch, suspected), lately),
         };
         self.ask(watch, live, &pods, from..changed_at);
     }

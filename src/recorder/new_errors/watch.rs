@@ -21,7 +21,7 @@ pub struct LogWatch {
     pub record: Text,
     stage: Stage,
     pub containers: Vec<Text>,
-    /// The pods with the change that are being read.
+    /// The pods with the change that are being read, or before that, the old pods that may have an open concern's errors.
     pub pods: Vec<Text>,
     /// What the old pods logged just before the change.
     pub before: Vec<Excerpt>,
@@ -131,8 +131,10 @@ impl Recording<'_> {
     fn take_in(&mut self, watch: &mut LogWatch, excerpts: &[Excerpt]) {
         watch.progress.reads += 1;
         if let Stage::Before { cut_short } = &mut watch.stage {
-            self.follow_errors(excerpts);
             watch.before = excerpts.to_vec();
+            let (suspected, mut telling) = (std::mem::take(&mut watch.pods), excerpts.to_vec());
+            telling.retain(|excerpt| suspected.contains(&excerpt.stream.pod));
+            self.follow_errors(&telling);
             if let Some(mut earlier) = cut_short.take() {
                 earlier.progress.reads += u8::from(!excerpts.is_empty());
                 earlier.after.extend_from_slice(excerpts);

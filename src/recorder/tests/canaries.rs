@@ -349,6 +349,18 @@ fn new_errors_in_a_promoted_change_are_held_after_its_undo() {
 }
 
 #[test]
+fn a_canary_that_a_person_aborts_for_its_new_errors_is_held_after_its_undo() {
+    for way in [Way::Rollout, Way::WorkloadRef] {
+        let mut team = Team::running_in(with_errors_in_mode_b(), way, mode("a"));
+        team.try_for(SOAK, mode("b"))
+            .abort(BY_HAND)
+            .go_back(mode("a"));
+        team.has("Succeeded Failed/Degraded Succeeded");
+        team.ask(mode("b")).is(Hold, "failed before");
+    }
+}
+
+#[test]
 fn a_return_to_what_was_promoted_succeeds_though_its_own_soak_was_cut_short() {
     for way in WAYS {
         let mut team = Team::running(way, mode("a"));
