@@ -89,17 +89,11 @@ struct Status {
 pub struct Canary {
     /// The workload that people edit.
     pub target: Target,
-    phase: Phase,
+    /// When its latest run was rolled back, if it was.
+    failed_at: Option<Timestamp>,
     /// As many checks failed in its latest run as it allows.
     has_used_up_checks: bool,
     pub last_remark: Option<Remark>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Phase {
-    Undecided,
-    Succeeded(Timestamp),
-    Failed(Timestamp),
 }
 
 /// An Event that says why a check failed, or why the canary is rolled back.
@@ -119,41 +113,26 @@ impl Canary {
     ) -> Option<Self> {
         let kind = WorkloadKind::named(&spec.target_ref.kind)?.kind;
         // While a canary is failed, Flagger moves the status' own time at every interval.
-        let since = |promoted| {
-            let condition = CommonStatus::find(&status.conditions, "Promoted", promoted);
-            let at = condition.and_then(|condition| condition.last_transition_time);
-            at.or(status.last_transition_time).unwrap_or_default()
-        };
-        let phase = match status.phase.as_str() {
-            "Succeeded" => Phase::Succeeded(since("True")),
-            "Failed" => Phase::Failed(since("False")),
-            _ => Phase::Undecided,
-        };
+        let condition = CommonStatus::find(&status.conditions, "Promoted", "False");
+        let since = condition.and_then(|condition| condition.last_transition_time);
+        let since = since.or(status.last_transition_time).unwrap_or_default();
+        let failed_at = (status.phase == "Failed").then_some(since);
         // Flagger sets the count back to zero as it rolls back.
-        let had_used_up_checks = matches!(phase, Phase::Failed(_))
-            && earlier.is_some_and(|earlier| earlier.has_used_up_checks);
+        let had_used_up_checks =
+            failed_at.is_some() && earlier.is_some_and(|earlier| earlier.has_used_up_checks);
         Some(Self {
             target: Target::new(kind, namespace.clone(), spec.target_ref.name),
-            phase,
+            failed_at,
             has_used_up_checks: had_used_up_checks
                 || status.failed_checks >= spec.analysis.threshold.max(1.0),
             last_remark: None,
         })
     }
 
-    pub fn has_failed(&self) -> bool {
-        matches!(self.phase, Phase::Failed(_))
-    }
-
-    pub fn has_succeeded_since(&self, time: Timestamp) -> bool {
-        matches!(self.phase, Phase::Succeeded(at) if at > time)
-    }
-
     /// How a change that was made at this time stands, as long as it is not promoted.
     pub fn trial_of_change(&self, changed_at: Timestamp) -> Trial {
-        let at = match self.phase {
-            Phase::Failed(at) if at > changed_at => at,
-            _ => return Trial::Running,
+        let Some(at) = self.failed_at.filter(|at| *at > changed_at) else {
+            return Trial::Running;
         };
         let (cause, detail) = match &self.last_remark {
             Some(remark) if remark.at.as_second() >= changed_at.as_second() => {

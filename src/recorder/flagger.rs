@@ -1,12 +1,17 @@
 //! Flagger copies the workload that people edit, its target, to a primary. The target rests at no replicas.
 
+use std::collections::BTreeSet;
+
 use super::{Recording, live::Live};
 use crate::{
     api::{Change, Record, Trigger},
-    change::State,
-    model::Field,
-    objects::Trial,
+    change::{State, Transition},
+    model::Value,
+    objects::{Meta, Trial},
 };
+
+/// Flagger adds this to the primary's labels, and to the names of the ConfigMaps and Secrets that it copies.
+const SUFFIX: &str = "-primary";
 
 impl Recording<'_> {
     pub(super) fn is_flaggers_target(&self) -> bool {
@@ -23,73 +28,52 @@ impl Recording<'_> {
         }
     }
 
-    /// Whether the primary has the record's change. Its own settings show that, unless Flagger rewrites them as it copies.
+    /// Whether the primary has the record's change. Flagger's status does not say which change it is about.
     pub(super) fn is_on_primary(&self, live: &Live<'_>, record: &Record) -> bool {
-        let inventory = &self.world.inventory;
-        let Some(primary) = inventory.flagger_primary(self.target) else {
+        let (inventory, own) = (&self.world.inventory, &live.transition.after);
+        let primary = inventory.flagger_primary(self.target);
+        let Some(copy) = primary.and_then(|primary| State::of_live(inventory, &primary)) else {
             return false;
         };
-        let Some(state) = State::of_live(inventory, &primary) else {
-            return false;
-        };
-        let own = &live.transition.after;
-        let changes = record.spec.changes.iter().chain(record.untested());
-        let copied: Vec<_> = changes
-            .map(|change| is_copied(change, own, &state))
-            .collect();
-        if copied.contains(&Some(false)) || !state.images().eq(own.images()) {
+        if !copy.images().eq(own.images()) {
             return false;
         }
-        let is_shown = !copied.is_empty() && !copied.contains(&None);
-        is_shown
-            || self.was_copied(
-                live,
-                record,
-                self.world.history.latest(&primary).map(AsRef::as_ref),
-            )
-    }
-
-    /// The same by the order of events. `copy` is the primary's latest record.
-    fn was_copied(&self, live: &Live<'_>, record: &Record, copy: Option<&Record>) -> bool {
-        let Some(copy) = copy else { return false };
-        // Flagger makes no run for a return to what it last promoted, and leaves its status as it was.
-        if let Some(success) = self.success_returned_to(record)
-            && (is_first(copy) || Some(copy.spec.changed_at) <= success.spec.outcome.at)
-        {
+        // Flagger makes the primary from the first state, with no trial.
+        if record.trigger() == Some(Trigger::Created) {
             return true;
         }
-        let changed_at = record.spec.changed_at;
-        let is_copied_since =
-            copy.spec.changed_at >= changed_at && copy.trigger() != Some(Trigger::Restarted);
-        match live.canary {
-            // A success stays one through the trial of a restart, which has no record.
-            _ if record.passed_soak() => true,
-            Some(canary) if canary.has_failed() => false,
-            Some(canary) if canary.has_succeeded_since(changed_at) => true,
-            _ => is_first(record) || is_copied_since,
+        let (target, meta) = (self.target.clone(), Meta::default());
+        let to_copy = Transition::new(target, &meta, Some(copy.into()), own.clone());
+        if record.trigger() == Some(Trigger::Found) {
+            // Nothing says what was last changed, and a primary has labels and annotations of its own.
+            let differences = to_copy.changes.iter();
+            let mut of_program =
+                differences.filter(|change| change.setting.field().is_read_by_program());
+            return of_program.all(|change| is_copied(change, &to_copy.changes));
         }
-    }
-
-    /// The last success before this record, which is the latest, if both are of one state.
-    fn success_returned_to(&self, record: &Record) -> Option<&Record> {
-        let mut earlier = self.draft.rollouts().skip(1);
-        let success = earlier.find(|earlier| earlier.passed_soak())?;
-        let is_same = success.rollout()?.after.is_same(&record.rollout()?.after);
-        is_same.then_some(success)
+        let mut changes = record.spec.changes.iter().chain(record.untested());
+        changes.all(|change| is_copied(change, &to_copy.changes))
     }
 }
 
-fn is_first(record: &Record) -> bool {
-    matches!(record.trigger(), Some(Trigger::Created | Trigger::Found))
-}
-
-/// Whether the primary has the target's value of a changed setting, if that can be told. Flagger adds `-primary` to labels and to the names
-/// of ConfigMaps and Secrets.
-fn is_copied(change: &Change, target: &State, primary: &State) -> Option<bool> {
-    let field = change.setting.field();
-    let is_kept = field.is_read_by_program()
-        || matches!(field, Field::Image | Field::Resources | Field::Probe(_));
-    let value = primary.value_of(change);
-    let is_renamed = value.is_some_and(|value| value.text().contains("-primary"));
-    (is_kept && !is_renamed && !change.is_masked()).then(|| value == target.value_of(change))
+/// Whether the changed setting is the same on the primary, but for its renaming. `to_copy` has all that differs there.
+fn is_copied(change: &Change, to_copy: &[Change]) -> bool {
+    let setting = change.setting.as_str().replace(SUFFIX, "");
+    let (mut on_primary, mut on_target) = (BTreeSet::new(), BTreeSet::new());
+    for difference in to_copy {
+        let name = difference.setting.as_str();
+        if difference.container != change.container || name.replace(SUFFIX, "") != setting {
+            continue;
+        }
+        // One secret reads like another, and a program's own values are never renamed.
+        let is_own_value = difference.setting.field().is_read_by_program()
+            && matches!(difference.to, Some(Value::Plain(_)));
+        if difference.from == difference.to || is_own_value {
+            return false;
+        }
+        let unrenamed = |value: &Value| value.text().replace(SUFFIX, "");
+        on_primary.extend(difference.from.as_ref().map(unrenamed));
+        on_target.extend(difference.to.as_ref().map(unrenamed));
+    }
+    on_primary == on_target
 }

@@ -385,6 +385,43 @@ fn the_success_of_flaggers_earlier_run_says_nothing_of_a_change_made_as_it_ended
 }
 
 #[test]
+fn only_the_primarys_own_settings_show_that_flagger_has_promoted_a_change() {
+    type Version = fn(&str, &str) -> App;
+    let versions: [Version; 5] = [
+        |value, _| mode("a").env("API_TOKEN", format!("{value}1x9Kq2")),
+        |value, _| mode("a").env("DB_HOST", ["pg", "pg-primary"][usize::from(value == "new")]),
+        |value, suffix| {
+            let source = json!({"secretRef": {"name": format!("{value}{suffix}")}});
+            mode("a").container(json!({"envFrom": [source]}))
+        },
+        |value, suffix| {
+            let secret = json!({"name": format!("{value}{suffix}"), "key": "login"});
+            mode("a").variable(json!({"name": "LOGIN", "valueFrom": {"secretKeyRef": secret}}))
+        },
+        |value, suffix| {
+            let volume =
+                json!({"name": "keys", "secret": {"secretName": format!("{value}{suffix}")}});
+            mode("a").pod(json!({"volumes": [volume]}))
+        },
+    ];
+    for version in versions {
+        println!("{:?}", version("new", ""));
+        let mut team = Team::running(Way::Flagger, version("old", ""));
+        team.try_for(60, version("new", ""));
+        team.applied = version("old", "-primary").env("LOG", "debug");
+        team.copy_to_primary();
+        team.cluster.wait(2 * SOAK).has("Succeeded Pending");
+
+        team.applied = version("new", "-primary");
+        team.copy_to_primary();
+        team.try_for(60, version("new", "").tag("3"))
+            .abort(FAILED_ANALYSIS);
+        team.go_back(version("new", ""))
+            .has("Succeeded Superseded Failed/Degraded Succeeded");
+    }
+}
+
+#[test]
 fn an_edit_is_promoted_once_flagger_has_copied_its_config_map() {
     let settings = |name, colour| config_map(name, json!({"COLOUR": colour}));
     let mut cluster = Cluster::with_nodes(3);
