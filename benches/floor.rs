@@ -2,7 +2,8 @@
 
 use std::fs::read_to_string;
 
-#[tokio::main]
+// The gate has one thread too.
+#[tokio::main(flavor = "current_thread")]
 async fn main() -> anyhow::Result<()> {
     match std::env::args().collect::<Vec<_>>().as_slice() {
         [_, port, certificate, key] => {

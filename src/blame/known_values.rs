@@ -11,7 +11,13 @@ use crate::{
     model::{Field, Value, same_value},
 };
 
-pub struct KnownValues(Vec<KnownValue>);
+/// A review asks about many past states, and the first value rules out nearly all. So each is worked out when it is asked for.
+pub struct KnownValues<'a> {
+    /// The records since the state, newest first.
+    later: Vec<&'a Record>,
+    /// Those that led up to it, newest first.
+    earlier: Vec<&'a Record>,
+}
 
 struct KnownValue {
     /// A change that ends at the past state's value.
@@ -20,71 +26,87 @@ struct KnownValue {
     is_original: bool,
 }
 
-impl KnownValues {
+/// Where a record's change stands to the past state.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum When {
+    AtCreation,
+    Earlier,
+    Later,
+}
+
+impl<'a> KnownValues<'a> {
     /// `rollouts` are the workload's, newest first. There is no answer if any change since the state is not on record.
-    pub fn of<'a>(
-        past: &Fingerprint,
-        rollouts: impl Iterator<Item = &'a Arc<Record>>,
-    ) -> Option<Self> {
-        let records = unbroken(rollouts);
-        let (later, earlier) = records.split_at_checked(count_since(past, &records)?)?;
-        if later.iter().any(|record| record.spec.truncated) {
-            return None;
-        }
-        // The record nearest to the state has the last word on each setting, so it is read first.
-        let mut known = Self(Vec::new());
-        for record in earlier
-            .iter()
-            .take_while(|record| tells_every_value(record))
-        {
-            let is_original = record.trigger() == Some(Trigger::Created);
-            for change in record.spec.changes.iter().chain(record.untested()) {
-                known.add(change.clone(), is_original);
-            }
-        }
-        for change in later.iter().rev().flat_map(|record| own_changes(record)) {
-            known.add(change.reversed(), false);
-        }
-        Some(known)
+    pub fn of(past: &Fingerprint, rollouts: impl Iterator<Item = &'a Arc<Record>>) -> Option<Self> {
+        let mut later = unbroken(rollouts);
+        let earlier = later.split_off(count_since(past, &later)?);
+        let is_whole = later.iter().all(|record| !record.spec.truncated);
+        is_whole.then_some(Self { later, earlier })
     }
 
-    fn add(&mut self, change: Change, is_original: bool) {
-        match self
-            .0
-            .iter_mut()
-            .find(|known| known.change.same_setting(&change))
-        {
-            Some(known) => known.is_original &= is_original,
-            None => self.0.push(KnownValue {
-                change,
-                is_original,
-            }),
+    /// The record nearest to the state has the last word on each setting, so it is read first.
+    fn values(&self) -> impl Iterator<Item = KnownValue> {
+        let earlier = self.earlier.iter().copied();
+        let earlier = earlier.take_while(|record| tells_every_value(record));
+        let earlier = earlier.flat_map(|record| {
+            let when = match record.trigger() {
+                Some(Trigger::Created) => When::AtCreation,
+                _ => When::Earlier,
+            };
+            let changes = record.spec.changes.iter().chain(record.untested());
+            changes.map(move |change| (change, when))
+        });
+        let later = self.later_changes().map(|change| (change, When::Later));
+        let mut seen: Vec<&Change> = Vec::new();
+        earlier.chain(later).filter_map(move |(change, when)| {
+            if seen.iter().any(|known| known.same_setting(change)) {
+                return None;
+            }
+            seen.push(change);
+            Some(self.value(change, when))
+        })
+    }
+
+    fn later_changes(&self) -> impl Iterator<Item = &'a Change> {
+        self.later.iter().rev().copied().flat_map(own_changes)
+    }
+
+    fn value(&self, change: &Change, when: When) -> KnownValue {
+        KnownValue {
+            change: match when {
+                When::AtCreation | When::Earlier => change.clone(),
+                When::Later => change.reversed(),
+            },
+            is_original: when == When::AtCreation
+                && !self.later_changes().any(|later| later.same_setting(change)),
         }
     }
 
     /// Whether `state` has the past value of every setting that has ever moved, among those that count.
     pub fn are_in(&self, state: &State, counts: impl Fn(&Change) -> bool) -> bool {
-        let mut moved = self
-            .0
-            .iter()
-            .filter(|known| !known.is_original && counts(&known.change));
-        moved.all(|known| known.is_in(state))
+        self.values()
+            .filter(|known| !known.is_original && counts(&known.change))
+            .all(|known| known.is_in(state))
     }
 
     /// Whether every one of them is in `state`, the original ones too.
     pub fn are_all_in(&self, state: &State) -> bool {
-        self.0.iter().all(|known| known.is_in(state))
+        self.values().all(|known| known.is_in(state))
     }
 
-    /// Whether a change that ends in `state` is known to lead to the past value of its setting.
-    pub fn vouch_for(&self, change: &Change, state: &State) -> bool {
-        let origin = change.setting.origin();
-        let related = || {
-            self.0
-                .iter()
-                .filter(|known| known.change.setting.origin() == origin)
-        };
-        related().any(|known| known.is_about(change)) && related().all(|known| known.is_in(state))
+    /// Whether each of these changes, which end in `state`, is known to lead to the past value of its setting.
+    pub fn vouch_for<'c>(
+        &self,
+        mut changes: impl Iterator<Item = &'c Change>,
+        state: &State,
+    ) -> bool {
+        let values: Vec<_> = self.values().collect();
+        changes.all(|change| {
+            let origin = change.setting.origin();
+            let is_related = |known: &&KnownValue| known.change.setting.origin() == origin;
+            let related = || values.iter().filter(is_related);
+            related().any(|known| known.is_about(change))
+                && related().all(|known| known.is_in(state))
+        })
     }
 }
 
@@ -127,7 +149,7 @@ fn tells_every_value(record: &Record) -> bool {
 
 /// The newest records, for as long as each begins where the one before it ended.
 fn unbroken<'a>(rollouts: impl Iterator<Item = &'a Arc<Record>>) -> Vec<&'a Record> {
-    let mut records: Vec<&Record> = Vec::new();
+    let mut records: Vec<&Record> = Vec::with_capacity(RECENT);
     for record in rollouts.take(RECENT) {
         let newer = records.last().and_then(|newer| newer.rollout());
         if newer

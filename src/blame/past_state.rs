@@ -17,7 +17,7 @@ pub struct PastState<'a> {
     /// What the workload has now. A new one has nothing.
     live: Option<&'a State>,
     /// The values that the records say it had. Only a state that another release read needs them.
-    known: Option<KnownValues>,
+    known: Option<KnownValues<'a>>,
 }
 
 impl<'a> PastState<'a> {
@@ -49,8 +49,8 @@ impl<'a> PastState<'a> {
             || self.has_known_values(state, |change| change.config_map.is_none())
     }
 
-    /// Whether the move from the live state returns to this one, or each object that it edits returns to its part.
-    pub fn is_returned_to(&self, after: &State) -> bool {
+    /// Whether these changes to the live state return to this one, or each object that they edit returns to its part.
+    pub fn is_returned_to(&self, after: &State, changes: &[Change]) -> bool {
         let Some(before) = self.live else {
             return self.is(after);
         };
@@ -63,15 +63,14 @@ impl<'a> PastState<'a> {
         let Some(known) = &self.known else {
             return false;
         };
-        let changes = before.changes_to(after);
         // A change with no ConfigMap is the template's, so this asks whether the move edits the same object.
         let is_edited = |change: &Change| {
             changes
                 .iter()
                 .any(|edit| edit.config_map == change.config_map)
         };
-        let was_there_already = known.are_in(before, is_edited);
-        !was_there_already && self.has_known_values(after, is_edited)
+        let was_there_already = || known.are_in(before, is_edited);
+        self.has_known_values(after, is_edited) && !was_there_already()
     }
 
     fn has_returning_digests(&self, before: &Fingerprint, after: &Fingerprint) -> bool {
@@ -108,9 +107,9 @@ impl<'a> PastState<'a> {
             return false;
         }
         let changes = self.live.unwrap_or(&State::default()).changes_to(state);
-        let mut seen = changes
+        let seen = changes
             .iter()
             .filter(|change| counts(change) && state.was_read_for(self.digests, &change.setting));
-        seen.all(|change| known.vouch_for(change, state))
+        known.vouch_for(seen, state)
     }
 }

@@ -35,7 +35,7 @@ pub(super) fn of(state: &State) -> &FirstRelease {
         settings.fill_from(commands.clone());
         digests.template = Some(Digest::of_set([
             settings.digest(),
-            template.references_digest(),
+            template.references_digest,
         ]));
 
         settings.fill_from(state.from_config_maps.clone());

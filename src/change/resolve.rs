@@ -60,7 +60,7 @@ impl State {
             settings: state.digest_with(template.settings_digest),
             template: Some(Digest::of_set([
                 template.settings_digest,
-                template.references_digest(),
+                template.references_digest,
             ])),
             config_maps,
             spelling: None,

@@ -289,7 +289,12 @@ impl State {
         if self.settings.is_shared_with(&after.settings) {
             return self.from_config_maps.changes_to(&after.from_config_maps);
         }
-        let mut changes = self.merged().changes_to(&after.merged());
+        // Where both parts differ, a setting may only have moved from one to the other.
+        let mut changes = if self.from_config_maps == after.from_config_maps {
+            self.settings.changes_to(&after.settings)
+        } else {
+            self.merged().changes_to(&after.merged())
+        };
         let new_images = changes.iter().filter(|change| change.setting.is_image());
         let retagged: Vec<_> = new_images.map(|change| change.container.clone()).collect();
         // The server keeps the pull policy that it chose for the old tag, which may not be the new tag's default.

@@ -2,7 +2,7 @@
 
 use std::{ops::Deref, sync::Arc};
 
-use axum::body::BodyDataStream;
+use axum::body::{BodyDataStream, HttpBody};
 use futures::StreamExt;
 use tokio::{
     sync::{OwnedSemaphorePermit, Semaphore},
@@ -65,8 +65,10 @@ impl Deref for Body {
 
 impl Budget {
     pub async fn read(&self, body: axum::body::Body, deadline: Instant) -> Result<Body, Unread> {
+        let announced = usize::try_from(body.size_hint().lower()).unwrap_or(FREE);
         let mut chunks = body.into_data_stream();
         let mut body = Body::default();
+        body.bytes.reserve(announced.min(FREE));
         let Err(why) = self.fill(&mut body, &mut chunks, deadline).await else {
             return Ok(body);
         };

@@ -144,11 +144,7 @@ impl Gate {
 
     pub async fn judge(&self, body: &[u8]) -> Result<Answer, Unjudged> {
         panics::inject("review", body);
-        let review = Review::parse(body, |group, name| {
-            let world = self.cache.world();
-            let mut listed = world.inventory.other_kinds.iter().copied();
-            listed.find(|kind| kind.group() == group && kind.name() == name)
-        })?;
+        let review = Review::parse(body, &self.cache)?;
         let mut fresh = self.fetch_fresh(&review).await?;
         parse_files(&review, &fresh);
         let deadline = Instant::now() + self.look_up_time;

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use serde::Deserialize;
+use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
 
 use super::unjudged::Unjudged;
 use crate::{
-    api::{Kind, Text},
+    api::{Kind, Target, Text},
     change::Edit,
+    cluster::cache::Cache,
     json::or_default,
     objects::{
         ConfigMap, Meta, OtherObject, Service, Tool, Workload, WorkloadKind, workload::Manifest,
@@ -48,6 +49,8 @@ struct Request<T> {
     kind: Fields,
     #[serde(default)]
     namespace: Text,
+    #[serde(default, deserialize_with = "or_default")]
+    name: Text,
     #[serde(default)]
     sub_resource: Text,
     #[serde(default, deserialize_with = "or_default")]
@@ -86,23 +89,48 @@ impl<T> Request<T> {
         WorkloadKind::named(kind).filter(|known| group.is_empty() || group == known.resource.group)
     }
 
-    /// Reads the old and the new object, and puts each in the request's namespace.
+    /// Reads the old object and then the new one, and puts each in the request's namespace.
     fn take_edit<O>(
         &mut self,
-        read: impl Fn(T) -> Result<O, Unjudged>,
+        mut read: impl FnMut(T) -> Result<O, Unjudged>,
         meta: fn(&mut O) -> &mut Meta,
     ) -> Result<Edit<O>, Unjudged> {
-        let read_in_namespace = |given| -> Result<Arc<O>, Unjudged> {
+        let mut read_in_namespace = |given| -> Result<Arc<O>, Unjudged> {
             let mut object = read(given)?;
             meta(&mut object).namespace = self.namespace.clone();
             Ok(Arc::new(object))
         };
-        let before = self.old_object.take().map(read_in_namespace).transpose()?;
+        let before = self
+            .old_object
+            .take()
+            .map(&mut read_in_namespace)
+            .transpose()?;
         let after = self.object.take().map(read_in_namespace).transpose()?;
         if before.is_none() && after.is_none() {
             return Err(Unjudged::NoObject);
         }
         Ok(Edit { before, after })
+    }
+
+    /// The watch has usually read the old template already, and the new one shares much with it.
+    fn take_workloads(
+        &mut self,
+        kind: &'static WorkloadKind,
+        cache: &Cache,
+        manifest: impl Fn(T) -> Result<Manifest, Unjudged>,
+    ) -> Result<Objects, Unjudged> {
+        let target = Target::new(kind.kind, self.namespace.clone(), self.name.clone());
+        let watched = cache.world().inventory.workload(&target).cloned();
+        let mut earlier = watched.map(|watched| watched.template.clone());
+        let read = |given| {
+            let workload = kind
+                .read_after(earlier.as_ref(), manifest(given)?)
+                .map_err(|error| Unjudged::malformed(&error))?;
+            earlier = Some(workload.template.clone());
+            Ok(workload)
+        };
+        self.take_edit(read, |workload| &mut workload.meta)
+            .map(Objects::Workload)
     }
 
     fn into_review(self, objects: Objects) -> Review {
@@ -120,10 +148,8 @@ impl<T> Request<T> {
 impl Request<&RawValue> {
     fn listed_edit(&self, kind: Kind) -> Result<Edit<OtherObject>, Unjudged> {
         let read_one = |raw: &RawValue| {
-            if raw.get().len() > LARGEST_OBJECT {
-                return Err(Unjudged::LargeObject { kind: kind.name() });
-            }
-            let object = OtherObject::read(kind, &self.namespace, read(raw.get())?);
+            let manifest = read_within_limit(kind.name(), raw)?;
+            let object = OtherObject::read(kind, &self.namespace, manifest);
             object.map(Arc::new).map_err(Unjudged::Malformed)
         };
         Ok(Edit {
@@ -132,20 +158,17 @@ impl Request<&RawValue> {
         })
     }
 
-    fn take_objects(
-        &mut self,
-        listed: impl Fn(&str, &str) -> Option<Kind>,
-    ) -> Result<Objects, Unjudged> {
+    fn take_objects(&mut self, cache: &Cache) -> Result<Objects, Unjudged> {
         if let Some(kind) = self.workload_kind() {
-            let edit = self.take_edit(
-                |raw| read_large_workload(kind, raw),
-                |workload| &mut workload.meta,
-            );
-            return edit.map(Objects::Workload);
+            return self.take_workloads(kind, cache, |raw| {
+                read_within_limit(kind.resource.kind, raw)
+            });
         }
-        let kind = self
-            .written_kind()
-            .and_then(|(group, kind)| listed(group, kind));
+        let kind = self.written_kind().and_then(|(group, name)| {
+            let world = cache.world();
+            let mut listed = world.inventory.other_kinds.iter().copied();
+            listed.find(|kind| kind.group() == group && kind.name() == name)
+        });
         let other = kind.map(|kind| self.listed_edit(kind)).transpose()?;
         match self.written_kind() {
             Some(("", "ConfigMap")) => self
@@ -165,40 +188,29 @@ impl Request<&RawValue> {
     }
 }
 
-fn read_workload(kind: &'static WorkloadKind, manifest: Manifest) -> Result<Workload, Unjudged> {
-    kind.read(manifest)
-        .map_err(|error| Unjudged::malformed(&error))
-}
-
-fn read_large_workload(kind: &'static WorkloadKind, raw: &RawValue) -> Result<Workload, Unjudged> {
+fn read_within_limit<T: DeserializeOwned>(
+    kind: &'static str,
+    raw: &RawValue,
+) -> Result<T, Unjudged> {
     if raw.get().len() > LARGEST_OBJECT {
-        return Err(Unjudged::LargeObject {
-            kind: kind.resource.kind,
-        });
+        return Err(Unjudged::LargeObject { kind });
     }
-    read_workload(kind, read(raw.get())?)
+    read(raw.get())
 }
 
 impl Review {
-    /// `listed` gives the kind of a group and a name, if it is among the chart's `objects`.
-    pub fn parse(
-        body: &[u8],
-        listed: impl Fn(&str, &str) -> Option<Kind>,
-    ) -> Result<Self, Unjudged> {
+    pub fn parse(body: &[u8], cache: &Cache) -> Result<Self, Unjudged> {
         let json = str::from_utf8(body).map_err(|_| Unjudged::NotUtf8)?;
         // Most reviews are of workloads, and most of their bytes are `managedFields`. One pass skips those only once.
         if json.len() <= LARGEST_OBJECT
             && let Ok(Envelope::<Manifest> { mut request }) = read(json)
             && let Some(kind) = request.workload_kind()
         {
-            let edit = request.take_edit(
-                |manifest| read_workload(kind, manifest),
-                |workload| &mut workload.meta,
-            )?;
-            return Ok(request.into_review(Objects::Workload(edit)));
+            let objects = request.take_workloads(kind, cache, Ok)?;
+            return Ok(request.into_review(objects));
         }
         let Envelope::<&RawValue> { mut request } = read(json)?;
-        let objects = request.take_objects(listed)?;
+        let objects = request.take_objects(cache)?;
         Ok(request.into_review(objects))
     }
 

@@ -13,11 +13,15 @@ use rustls::{
     pki_types::{CertificateDer, pem::PemObject},
     server::{ResolvesServerCert, WebPkiClientVerifier, danger::ClientCertVerifier},
 };
-use tokio::net::TcpStream;
+use tokio::{io::BufReader, net::TcpStream};
 use tokio_rustls::{TlsAcceptor, server::TlsStream};
 
 /// The authorities are read again this often, so that they can be rotated with no restart.
 const REREAD_AFTER: Duration = Duration::from_secs(30);
+/// Most reviews fit in this. By itself, rustls would ask the kernel for a quarter of it at a time.
+const READ_AT_ONCE: usize = 16 << 10;
+
+type Stream = TlsStream<BufReader<TcpStream>>;
 
 #[derive(Debug)]
 pub struct Clients {
@@ -63,7 +67,8 @@ impl Tls {
         }
     }
 
-    pub(super) async fn accept(&self, socket: TcpStream) -> Option<TlsStream<TcpStream>> {
+    pub(super) async fn accept(&self, socket: TcpStream) -> Option<Stream> {
+        let socket = BufReader::with_capacity(READ_AT_ONCE, socket);
         let stream = self.acceptor.accept(socket).await.ok()?;
         match &self.clients {
             Some(clients) if !clients.admit(&stream) => None,
@@ -74,7 +79,7 @@ impl Tls {
 
 impl Clients {
     /// The handshake has checked who signed the client's certificate. This checks whom it names.
-    fn admit(&self, stream: &TlsStream<TcpStream>) -> bool {
+    fn admit(&self, stream: &Stream) -> bool {
         if self.names.is_empty() {
             return true;
         }

@@ -75,23 +75,37 @@ pub enum Term<'a> {
     Prose,
 }
 
-impl<'a> Term<'a> {
-    /// The lists of the records that may blame the value that `change` brings, or one like it.
-    pub fn blaming(reach: Reach<'a>, change: &'a Change) -> impl Iterator<Item = Self> {
-        let (setting, is_near) = (&change.setting, !matches!(reach, Reach::Anywhere));
+/// The value that a change brings, as failures are listed by it.
+pub struct Brought<'a> {
+    setting: &'a Path,
+    value: Option<Text>,
+    image: Option<&'a str>,
+    is_amount: bool,
+}
+
+impl<'a> Brought<'a> {
+    pub fn by(change: &'a Change) -> Self {
+        let (setting, to) = (&change.setting, change.to.as_ref());
+        let image = to.filter(|_| setting.is_image());
+        Self {
+            setting,
+            value: canonical(change),
+            image: image.map(|image| image::name(image.text())),
+            is_amount: to.is_some_and(|value| value.amount(setting).is_some()),
+        }
+    }
+
+    /// The lists of the records that may blame this value, or one like it.
+    pub fn blamed_in(&self, reach: Reach<'a>) -> impl Iterator<Item = Term<'a>> + use<'a> {
+        let is_near = !matches!(reach, Reach::Anywhere);
         // A service's file may have been renamed since.
-        let name = setting
-            .within_file()
-            .filter(|_| is_near)
-            .unwrap_or(setting.as_str());
-        let like = match &change.to {
-            Some(value) if setting.is_image() && is_near => {
-                Some(Self::BlamedImage(reach, image::name(value.text())))
-            }
-            Some(value) if value.amount(setting).is_some() => Some(Self::BlamedAmount(reach, name)),
-            _ => None,
+        let within_file = self.setting.within_file().filter(|_| is_near);
+        let name = within_file.unwrap_or(self.setting.as_str());
+        let like = match self.image {
+            Some(image) if is_near => Some(Term::BlamedImage(reach, image)),
+            _ => self.is_amount.then_some(Term::BlamedAmount(reach, name)),
         };
-        std::iter::once(Self::Blamed(reach, name, canonical(change))).chain(like)
+        std::iter::once(Term::Blamed(reach, name, self.value.clone())).chain(like)
     }
 }
 
@@ -163,7 +177,7 @@ fn add_blame(record: &Record, terms: &mut Vec<u64>) {
         name: &record.spec.target_ref.name,
     };
     for change in blamed(record) {
-        let setting = &change.setting;
+        let (setting, brought) = (&change.setting, Brought::by(change));
         let mut reaches: Vec<_> = Reach::of_record(record).chain([workload]).collect();
         if !record.is_read_as_today() {
             terms.extend(
@@ -180,7 +194,7 @@ fn add_blame(record: &Record, terms: &mut Vec<u64>) {
             let is_listed = |term: &Term<'_>| {
                 !matches!(term, Term::BlamedAmount(..)) || direction(change).is_some()
             };
-            terms.extend(Term::blaming(reach, change).filter(is_listed).map(hash));
+            terms.extend(brought.blamed_in(reach).filter(is_listed).map(hash));
         }
     }
 }

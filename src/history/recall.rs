@@ -4,7 +4,7 @@ use std::{cmp::Reverse, sync::Arc};
 
 use super::{
     History,
-    index::{Reach, Term},
+    index::{Brought, Reach, Term},
     timeline::order,
 };
 use crate::{
@@ -60,10 +60,11 @@ impl History {
         let mut found = Vec::new();
         let mut last_origin = None;
         for change in transition.changes.iter() {
-            for term in near.clone().flat_map(|reach| Term::blaming(reach, change)) {
+            let brought = Brought::by(change);
+            for term in near.clone().flat_map(|reach| brought.blamed_in(reach)) {
                 found.extend(self.listed(namespace, &term).take(MOST_RECALLED));
             }
-            for term in Term::blaming(Reach::Anywhere, change) {
+            for term in brought.blamed_in(Reach::Anywhere) {
                 found.extend(self.listed(namespace, &term).take(MOST_FROM_OTHERS));
             }
             // The settings of one file come together, and its list need be read only once.
@@ -104,8 +105,9 @@ impl History {
     /// Whether a success clears, for its own workload, another workload's failure. Nothing but the success says so.
     pub(super) fn answers_failure(&self, success: &Record) -> bool {
         success.spec.changes.iter().any(|change| {
+            let brought = Brought::by(change);
             Reach::of_record(success)
-                .flat_map(|reach| Term::blaming(reach, change))
+                .flat_map(|reach| brought.blamed_in(reach))
                 .flat_map(|term| self.listed(&success.namespace, &term).take(MOST_RECALLED))
                 .any(|failure| answers(success, change, failure))
         })

@@ -62,7 +62,8 @@ impl<'a> Case<'a> {
 
     /// Whether each object that the change edits goes back to its part of this state.
     pub fn returns_to(self, state: &'a Fingerprint) -> bool {
-        self.past(state).is_returned_to(&self.transition.after)
+        let Transition { after, changes, .. } = self.transition;
+        self.past(state).is_returned_to(after, changes)
     }
 
     /// Whether the workload has failed, and has not yet been put back or mended.

@@ -12,7 +12,8 @@ use crate::{
 /// Warns of a return to the very settings that pods last failed with here.
 pub fn find(case: Case<'_>) -> Option<Finding> {
     let transition = case.transition;
-    if !case.rollouts().any(|record| shows_fault(record)) {
+    let mut faults = case.rollouts().filter(|record| shows_fault(record));
+    if !faults.any(|fault| case.ends_in_state_of(fault)) {
         return None;
     }
     if transition.changes.is_empty() && !transition.only_respells() {

@@ -140,8 +140,8 @@ pub fn same_value(setting: &Path, one: Option<&Value>, other: Option<&Value>) ->
     match (one, other) {
         (Some(Value::Masked(_)), _) => false,
         (Some(one), Some(other)) if one != other => {
-            let amount = one.amount(setting);
-            amount.is_some() && amount == other.amount(setting)
+            let [one, other] = [one, other].map(|value| Amount::spelt(setting, value.text()));
+            one.is_some() && one == other && !identifies(setting)
         }
         _ => one == other,
     }
@@ -176,8 +176,11 @@ fn identifies(setting: &Path) -> bool {
         let end = noun.get(noun.len().saturating_sub(ending.len())..);
         end.is_some_and(|end| end.eq_ignore_ascii_case(ending))
     };
-    let above = setting.as_str().rsplit_once(name);
-    let parent = above.map_or("", |(above, _)| leaf(above));
+    let whole = setting.as_str();
+    let above = whole.strip_suffix(name);
+    let parent = above
+        .or_else(|| Some(whole.rsplit_once(name)?.0))
+        .map_or("", leaf);
     among(noun, IDENTIFIERS)
         || IDENTIFIER_ENDINGS.iter().any(ends_in)
         || words(name).any(|word| among(word, &["port", "version"]))

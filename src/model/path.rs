@@ -88,7 +88,8 @@ impl Path {
 
     /// The first part, such as `env` or `volumes`.
     pub fn head(&self) -> &str {
-        self.0.split(['.', '[']).next().unwrap_or_default()
+        let end = self.0.bytes().position(|byte| matches!(byte, b'.' | b'['));
+        end.and_then(|end| self.0.get(..end)).unwrap_or(&self.0)
     }
 
     /// What follows the first dot: `POOL` of `env.POOL`. A path with no dot is all of it.

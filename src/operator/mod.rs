@@ -233,7 +233,7 @@ impl Replica {
         let router = Gate::new(&self.cluster, config.lenient_dry_runs.clone()).router();
         let listener = listen(config.gate_port).await?;
         let server = server::serve(listener, tls, router, self.shutdown.clone());
-        Ok(self.tasks.spawn("the gate", server))
+        Ok(self.tasks.spawn_on_own_thread("the gate", server)?)
     }
 
     fn start_recording(

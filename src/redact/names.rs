@@ -203,7 +203,15 @@ fn may_name_secret(name: &str) -> bool {
     let bytes = name.as_bytes();
     let is_in_noun =
         |letters: &[u8; 3]| IN_NOUNS.contains(&letters.map(|letter| letter.to_ascii_lowercase()));
-    bytes.array_windows().any(is_in_noun)
+    // Pod templates are full of `seconds`, `security` and `path`, which only begin as `secret` and `pat` do.
+    let is_lookalike = |at: usize| {
+        let rest = bytes.get(at + 1..).unwrap_or_default();
+        [&b"econds"[..], b"ecurity", b"ath"]
+            .iter()
+            .any(|tail| rest.starts_with(tail))
+    };
+    let mut windows = bytes.array_windows().enumerate();
+    windows.any(|(at, letters)| is_in_noun(letters) && !is_lookalike(at))
         || bytes
             .windows(2)
             .any(|pair| pair.eq_ignore_ascii_case(b"pw"))

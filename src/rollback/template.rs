@@ -27,13 +27,13 @@ pub(super) struct TemplateWrite {
 
 impl TemplateWrite {
     /// There is none where the live template is the good one already.
-    pub fn new(live: &Template, good: &Template, rotated: &Rotated) -> Option<Self> {
+    pub fn new(live: &Arc<Template>, good: &Template, rotated: &Rotated) -> Option<Self> {
         let (stored, mut manifest) = (manifest_of(live), manifest_of(good));
         rotated.keep_variables(&stored, &mut manifest);
         if manifest == stored {
             return None;
         }
-        let template = Arc::new(live.with_pods(Some(to_raw_value(&manifest).ok()?.into())));
+        let template = live.with_pods(Some(to_raw_value(&manifest).ok()?.into()));
         Some(Self {
             superseded_secrets: secrets::superseded(&manifest, &stored),
             manifest,

@@ -1,5 +1,7 @@
 //! A container's `command` and `args` as settings.
 
+use std::sync::Arc;
+
 use super::{
     Entry,
     arguments::{
@@ -10,6 +12,29 @@ use crate::{api::Text, model::Path, redact};
 
 /// The words of `sh -c SCRIPT`.
 const SHELL_WORDS: usize = 3;
+
+/// What one container runs. A script takes longer to screen than all the rest of a template, and seldom changes.
+#[derive(Debug)]
+pub struct Command {
+    command: Vec<Text>,
+    args: Vec<Text>,
+    pub settings: Vec<(Path, Entry)>,
+}
+
+impl Command {
+    /// One of the `known` ones, if it has the same words.
+    pub fn read(command: Vec<Text>, args: Vec<Text>, known: &[Arc<Self>]) -> Arc<Self> {
+        let is_same = |known: &&Arc<Self>| known.command == command && known.args == args;
+        match known.iter().find(is_same) {
+            Some(same) => same.clone(),
+            None => Arc::new(Self {
+                settings: settings(&command, &args),
+                command,
+                args,
+            }),
+        }
+    }
+}
 
 /// A flag is `args.--flag` in either field, and the other words go by their field's name. They come in their own order.
 pub fn settings(command: &[Text], args: &[Text]) -> Vec<(Path, Entry)> {

@@ -10,27 +10,45 @@ use crate::{
 
 const LONGEST_NAME: usize = 300;
 
-/// A copy shares its entries until it is written to.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Settings(Arc<BTreeMap<SettingRef, Entry>>);
+type Table = BTreeMap<SettingRef, Entry>;
+
+/// A copy shares its entries until it is written to. Many are empty, and those allocate nothing.
+#[derive(Clone, Debug, Default)]
+pub struct Settings(Option<Arc<Table>>);
+
+impl PartialEq for Settings {
+    fn eq(&self, other: &Self) -> bool {
+        self.is_shared_with(other) || self.table() == other.table()
+    }
+}
 
 impl Settings {
+    fn table(&self) -> &Table {
+        static EMPTY: Table = Table::new();
+        self.0.as_deref().unwrap_or(&EMPTY)
+    }
+
+    fn table_mut(&mut self) -> &mut Table {
+        Arc::make_mut(self.0.get_or_insert_default())
+    }
+
     pub fn insert(&mut self, container: Option<&Text>, setting: impl Into<Path>, entry: Entry) {
         let mut setting = setting.into();
         if setting.as_str().len() > LONGEST_NAME {
             setting = shortened(setting.as_str(), LONGEST_NAME).into();
         }
         let container = container.cloned();
-        Arc::make_mut(&mut self.0).insert(SettingRef { setting, container }, entry);
+        self.table_mut()
+            .insert(SettingRef { setting, container }, entry);
     }
 
     /// In the order of their names.
     pub fn iter(&self) -> impl Iterator<Item = (&SettingRef, &Entry)> {
-        self.0.iter()
+        self.table().iter()
     }
 
     pub fn iter_mut(&mut self) -> impl Iterator<Item = (&SettingRef, &mut Entry)> {
-        Arc::make_mut(&mut self.0).iter_mut()
+        self.table_mut().iter_mut()
     }
 
     /// The setting, in each container that has it.
@@ -54,7 +72,7 @@ impl Settings {
         &'a self,
         setting: &Path,
     ) -> impl Iterator<Item = (&'a SettingRef, &'a Entry)> + use<'a> {
-        self.0.range(
+        self.table().range(
             SettingRef {
                 setting: setting.clone(),
                 container: None,
@@ -74,7 +92,7 @@ impl Settings {
         } else {
             change.to.clone().map(Entry::from)
         };
-        let settings = Arc::make_mut(&mut self.0);
+        let settings = self.table_mut();
         if let Some(mut entry) = changed {
             entry.config_map.clone_from(&change.config_map);
             entry.written.clone_from(&change.written);
@@ -87,23 +105,23 @@ impl Settings {
 
     /// Takes those of `other`'s settings that it does not have.
     pub fn fill_from(&mut self, other: Self) {
-        for (key, entry) in Arc::unwrap_or_clone(other.0) {
-            Arc::make_mut(&mut self.0).entry(key).or_insert(entry);
+        for (key, entry) in other.0.into_iter().flat_map(Arc::unwrap_or_clone) {
+            self.table_mut().entry(key).or_insert(entry);
         }
     }
 
     pub fn retain(&mut self, is_kept: impl Fn(&SettingRef) -> bool) {
-        if !self.0.is_empty() {
-            Arc::make_mut(&mut self.0).retain(|key, _| is_kept(key));
+        if !self.table().keys().all(&is_kept) {
+            self.table_mut().retain(|key, _| is_kept(key));
         }
     }
 
     pub fn contains(&self, key: &SettingRef) -> bool {
-        self.0.contains_key(key)
+        self.table().contains_key(key)
     }
 
     pub fn is_shared_with(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
+        std::ptr::eq(self.table(), other.table())
     }
 
     pub fn digest(&self) -> Digest {

@@ -5,16 +5,17 @@ use std::{collections::BTreeSet, sync::Arc};
 use k8s_openapi::api::core::v1::{PodSpec, PodTemplateSpec};
 use serde_json::{Value as Json, value::RawValue};
 
-use super::{Settings, base_name};
+use super::{Settings, base_name, command::Command};
 use crate::api::{Change, Digest, Text};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Template {
-    source: Source,
+    read_from: ReadFrom,
     /// Of the order of the containers and of their variables and arguments.
     pub order: Digest,
     pub settings: Settings,
     pub settings_digest: Digest,
+    pub references_digest: Digest,
     /// In rising precedence: a later variable replaces an earlier one.
     pub references: Vec<Reference>,
     /// Each container's name and image, init containers last.
@@ -29,15 +30,30 @@ pub struct Template {
     pub checksums: Vec<(Text, Digest)>,
 }
 
-/// The manifest's own text, for the checks that need more than settings.
+/// The manifest's own text, from which alone a template is read.
 #[derive(Clone, Debug, Default)]
-struct Source {
-    template: Option<Arc<RawValue>>,
-    strategy: Strategy,
+pub struct Source {
+    pub template: Option<Arc<RawValue>>,
+    pub strategy: Strategy,
+}
+
+impl Source {
+    fn text(&self) -> (Option<&str>, &str, Option<&str>) {
+        let Strategy { name, written, .. } = &self.strategy;
+        let template = self.template.as_deref().map(RawValue::get);
+        (template, name, written.as_deref().map(RawValue::get))
+    }
+}
+
+/// For the checks that need more than settings, and so that the next version need not read the same text again.
+#[derive(Clone, Debug, Default)]
+struct ReadFrom {
+    source: Source,
+    commands: Vec<Arc<Command>>,
 }
 
 /// Two templates that read the same are the same, whatever defaults one of them spells out.
-impl PartialEq for Source {
+impl PartialEq for ReadFrom {
     fn eq(&self, _: &Self) -> bool {
         true
     }
@@ -111,22 +127,35 @@ impl Reference {
 }
 
 impl Template {
-    pub fn new(template: Option<Arc<RawValue>>, strategy: Strategy) -> serde_json::Result<Self> {
+    /// `earlier` is another version of the same workload. It only saves work, and never alters the result.
+    pub fn read(source: Source, earlier: Option<&Arc<Self>>) -> serde_json::Result<Arc<Self>> {
+        let read_before = earlier.map(|earlier| &earlier.read_from);
+        if let Some(earlier) = earlier
+            && earlier.read_from.source.text() == source.text()
+        {
+            return Ok(earlier.clone());
+        }
         let mut this = Self::default();
-        this.read_strategy(&strategy, &parse(strategy.written.as_deref())?);
-        this.read_pod(&parse(template.as_deref())?);
+        this.read_strategy(
+            &source.strategy,
+            &parse(source.strategy.written.as_deref())?,
+        );
+        let known = read_before.map_or(&[][..], |read| &read.commands);
+        let commands = this.read_pod(&parse(source.template.as_deref())?, known);
         this.settings_digest = this.settings.additive_digest();
-        this.source = Source { template, strategy };
-        Ok(this)
+        this.references_digest = Digest::of_set(this.references.iter().map(Reference::digest));
+        this.read_from = ReadFrom { source, commands };
+        Ok(Arc::new(this))
     }
 
     /// A revision's pods under this rollout strategy, which a revision does not keep.
-    pub fn with_pods(&self, template: Option<Arc<RawValue>>) -> Self {
-        Self::new(template, self.source.strategy.clone()).unwrap_or_default()
+    pub fn with_pods(self: &Arc<Self>, template: Option<Arc<RawValue>>) -> Arc<Self> {
+        let strategy = self.read_from.source.strategy.clone();
+        Self::read(Source { template, strategy }, Some(self)).unwrap_or_default()
     }
 
     pub fn source(&self) -> Option<&RawValue> {
-        self.source.template.as_deref()
+        self.read_from.source.template.as_deref()
     }
 
     /// The pod template as it was written, or null.
@@ -160,10 +189,6 @@ impl Template {
     pub fn checksum(&self, name: &str) -> Option<Digest> {
         let (_, value) = self.checksums.iter().find(|(known, _)| known == name)?;
         Some(*value)
-    }
-
-    pub fn references_digest(&self) -> Digest {
-        Digest::of_set(self.references.iter().map(Reference::digest))
     }
 
     pub fn config_maps(&self) -> BTreeSet<&Text> {

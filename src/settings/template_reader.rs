@@ -1,9 +1,11 @@
 //! Walks a pod template's JSON, and fills a [`Template`] from it.
 
+use std::sync::Arc;
+
 use serde_json::Value as Json;
 
 use super::{
-    Entry, ReadAs, Reference, Settings, Template, base_name, command, defaults, stamp,
+    Entry, ReadAs, Reference, Settings, Template, base_name, command::Command, defaults, stamp,
     template::Strategy, variables,
 };
 use crate::{
@@ -33,7 +35,12 @@ impl Template {
         self.flatten(None, strategy.name, written);
     }
 
-    pub(super) fn read_pod(&mut self, template: &Json) {
+    /// Returns the containers' commands, some of which may be among the `known` ones.
+    pub(super) fn read_pod(
+        &mut self,
+        template: &Json,
+        known: &[Arc<Command>],
+    ) -> Vec<Arc<Command>> {
         for (setting, default) in defaults::OF_POD {
             self.settings.insert(None, *setting, Entry::public(default));
         }
@@ -42,8 +49,12 @@ impl Template {
         let containers: Vec<&Json> = items(&spec["containers"])
             .chain(items(&spec["initContainers"]))
             .collect();
+        let mut commands = Vec::with_capacity(containers.len());
         for container in &containers {
-            self.read_container(container);
+            let words = |field| items(&container[field]).map(text_of).collect();
+            let command = Command::read(words("command"), words("args"), known);
+            self.read_container(container, &command);
+            commands.push(command);
         }
         self.note_init_containers(&spec["initContainers"]);
         for (field, value) in fields(spec) {
@@ -57,6 +68,7 @@ impl Template {
                 _ => self.flatten(None, field, value),
             }
         }
+        commands
     }
 
     /// Flagger stops and starts a DaemonSet with a selector that no node has, which is nobody's change.
@@ -136,12 +148,12 @@ impl Template {
         }
     }
 
-    fn read_container(&mut self, container: &Json) {
+    fn read_container(&mut self, container: &Json, command: &Command) {
         let name = text_of(&container["name"]);
         let image = text_of(&container["image"]);
         self.read_env_from(&name, &container["envFrom"]);
         self.read_env(&name, &container["env"]);
-        self.read_command(&name, container);
+        self.add_command(&name, command);
         for (field, value) in fields(container) {
             match field {
                 "name" | "env" | "envFrom" | "command" | "args" => {}
@@ -169,12 +181,10 @@ impl Template {
         self.containers.push((name, image));
     }
 
-    fn read_command(&mut self, container: &Text, spec: &Json) {
-        let words = |field| items(&spec[field]).map(text_of).collect::<Vec<_>>();
-        let settings = command::settings(&words("command"), &words("args"));
+    fn add_command(&mut self, container: &Text, Command { settings, .. }: &Command) {
         let names = settings.iter().map(|(setting, _)| setting.as_str());
         self.note_order([container.as_str()].into_iter().chain(names));
-        for (setting, entry) in settings {
+        for (setting, entry) in settings.iter().cloned() {
             self.settings.insert(Some(container), setting, entry);
         }
     }
@@ -315,7 +325,10 @@ impl Template {
     }
 
     fn flatten(&mut self, container: Option<&Text>, name: &str, value: &Json) {
-        flatten(&mut self.settings, container, &mut name.into(), value);
+        // There is room for the fields below it.
+        let mut path = String::with_capacity(128);
+        path.push_str(name);
+        flatten(&mut self.settings, container, &mut path, value);
     }
 }
 

@@ -76,7 +76,7 @@ async fn old_revision(
         }
     }
     let mut workload = Workload::clone(&now.workload);
-    workload.template = Arc::new(template);
+    workload.template = template;
     workload.meta.annotations = stored.metadata.annotations;
     workload.meta.creation_timestamp = Some(version.created);
     Ok(Some(Snapshot {

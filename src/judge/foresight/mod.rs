@@ -20,8 +20,9 @@ use view::{Hazard, WorkloadView};
 use super::{Finding, Rule};
 use crate::{
     api::{Change, Foreseen, Target, Verdict},
-    change::{Bundle, Transition},
+    change::{Bundle, State, Transition},
     model::{Field, Probe},
+    settings::Reference,
 };
 
 const MOST_OF_ONE_CHECK: usize = 3;
@@ -37,7 +38,9 @@ struct Check {
 const CHECKS: [Check; 5] = [
     Check {
         kind: Foreseen::MissingObject,
-        is_due: |transition| touches(transition, REFERENCES) || transition.after.lacks_config(),
+        is_due: |transition| {
+            touches(transition, REFERENCES) || refers_to_missing_config(transition)
+        },
         hazards: |new, _| references::missing(new),
     },
     Check {
@@ -103,6 +106,15 @@ fn touches(transition: &Transition, fields: &[Field]) -> bool {
         .changes
         .iter()
         .any(|change| is_listed(change) || adds_container(change))
+}
+
+/// With the same references, the old version misses all that the new one does.
+fn refers_to_missing_config(transition: &Transition) -> bool {
+    fn references(state: &State) -> Option<&[Reference]> {
+        Some(&state.template.as_ref()?.references)
+    }
+    transition.after.lacks_config()
+        && transition.before.as_deref().and_then(references) != references(&transition.after)
 }
 
 fn adds_container(change: &Change) -> bool {

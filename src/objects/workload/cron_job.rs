@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::value::to_raw_value;
 
 use super::{
-    JobEnd, Manifest, Progress, Raw, Replacement, Resource, Strategy, Template, TemplateHash,
+    JobEnd, Manifest, Progress, Raw, Replacement, Resource, Source, Strategy, TemplateHash,
     Version, WorkloadKind,
 };
 use crate::{
@@ -57,7 +57,7 @@ struct JobTemplate {
 
 type JobSpec = BTreeMap<Text, Raw>;
 
-fn read(manifest: &Manifest) -> serde_json::Result<(Template, Progress)> {
+fn read(manifest: &Manifest) -> serde_json::Result<(Source, Progress)> {
     let mut job = manifest.spec::<CronJobSpec>()?.job_template.spec;
     let template = job.remove("template");
     job.retain(|field, _| field != "ttlSecondsAfterFinished" && field != "suspend");
@@ -72,7 +72,7 @@ fn read(manifest: &Manifest) -> serde_json::Result<(Template, Progress)> {
         is_acted_on: true,
         ..Progress::default()
     };
-    Ok((Template::new(template, strategy)?, progress))
+    Ok((Source { template, strategy }, progress))
 }
 
 fn read_revision(manifest: &Manifest) -> serde_json::Result<(Version, Option<Raw>)> {

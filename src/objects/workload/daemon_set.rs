@@ -3,7 +3,7 @@ use serde_json::Value as Json;
 use smol_str::format_smolstr;
 
 use super::{
-    Brake, Manifest, Progress, Raw, Replacement, Resource, Strategy, Template, WorkloadKind,
+    Brake, Manifest, Progress, Raw, Replacement, Resource, Source, Strategy, WorkloadKind,
     controller_revision, parse,
 };
 use crate::{api::Kind, json::Nested};
@@ -52,7 +52,7 @@ struct DaemonSetStatus {
     updated_number_scheduled: u32,
 }
 
-fn read(manifest: &Manifest) -> serde_json::Result<(Template, Progress)> {
+fn read(manifest: &Manifest) -> serde_json::Result<(Source, Progress)> {
     let (spec, status): (DaemonSetSpec, DaemonSetStatus) = (manifest.spec()?, manifest.status()?);
     let is_on_delete = parse::<Json>(spec.update_strategy.as_deref())?.at(&["type"]) == "OnDelete";
     let replicas = status.desired_number_scheduled;
@@ -75,5 +75,6 @@ fn read(manifest: &Manifest) -> serde_json::Result<(Template, Progress)> {
         written: spec.update_strategy,
         defaults: DEFAULTS,
     };
-    Ok((Template::new(spec.template, strategy)?, progress))
+    let template = spec.template;
+    Ok((Source { template, strategy }, progress))
 }

@@ -2,8 +2,8 @@ use serde::Deserialize;
 use serde_json::Value as Json;
 
 use super::{
-    Brake, Manifest, Progress, Raw, Replacement, Resource, Strategy, Template, Version,
-    WorkloadKind, count, parse,
+    Brake, Manifest, Progress, Raw, Replacement, Resource, Source, Strategy, Version, WorkloadKind,
+    count, parse,
 };
 use crate::{
     api::{Kind, Text},
@@ -83,7 +83,7 @@ fn hundredths_of_pods(written: &Json, replicas: u32) -> Option<u64> {
     Some(percent.saturating_mul(replicas.into()))
 }
 
-fn read(manifest: &Manifest) -> serde_json::Result<(Template, Progress)> {
+fn read(manifest: &Manifest) -> serde_json::Result<(Source, Progress)> {
     let (spec, status): (DeploymentSpec, CommonStatus) = (manifest.spec()?, manifest.status()?);
     let replicas = count(&spec.replicas).unwrap_or(1);
     let is_false = |kind| status.condition(kind, "False").is_some();
@@ -109,7 +109,8 @@ fn read(manifest: &Manifest) -> serde_json::Result<(Template, Progress)> {
         written: spec.strategy,
         defaults: DEFAULTS,
     };
-    Ok((Template::new(spec.template, strategy)?, progress))
+    let template = spec.template;
+    Ok((Source { template, strategy }, progress))
 }
 
 fn read_revision(manifest: &Manifest) -> serde_json::Result<(Version, Option<Raw>)> {

@@ -20,7 +20,10 @@ use serde_json::{Value as Json, value::RawValue};
 use super::{Meta, NeighbourKey, Owner, Port, Trial};
 use crate::{
     api::{Kind, Target, Text},
-    settings::{Template, template::Strategy},
+    settings::{
+        Template,
+        template::{Source, Strategy},
+    },
     text::shell_word,
 };
 
@@ -51,7 +54,7 @@ pub struct WorkloadKind {
     revision_marks: &'static [(&'static str, &'static str)],
     /// The name of a pod's revision, from the pod's owner and its `controller-revision-hash`.
     pub revision_of: fn(&Owner, Option<&Text>) -> Option<Text>,
-    read: fn(&Manifest) -> serde_json::Result<(Template, Progress)>,
+    read: fn(&Manifest) -> serde_json::Result<(Source, Progress)>,
     read_revision: fn(&Manifest) -> serde_json::Result<ReadRevision>,
 }
 
@@ -110,11 +113,20 @@ impl WorkloadKind {
     }
 
     pub fn read(&'static self, manifest: Manifest) -> serde_json::Result<Workload> {
-        let (template, progress) = (self.read)(&manifest)?;
+        self.read_after(None, manifest)
+    }
+
+    /// As [`WorkloadKind::read`], but what an earlier version's template has read already is not read again.
+    pub fn read_after(
+        &'static self,
+        earlier: Option<&Arc<Template>>,
+        manifest: Manifest,
+    ) -> serde_json::Result<Workload> {
+        let (source, progress) = (self.read)(&manifest)?;
         Ok(Workload {
             kind: self,
             meta: manifest.metadata,
-            template: Arc::new(template),
+            template: Template::read(source, earlier)?,
             progress,
         })
     }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value as Json, value::to_raw_value};
 
 use super::{
-    Borrowed, Brake, Manifest, Progress, Raw, Replacement, Resource, Staging, Strategy, Template,
+    Borrowed, Brake, Manifest, Progress, Raw, Replacement, Resource, Source, Staging, Strategy,
     TemplateHash, Version, WorkloadKind, count, deployment,
 };
 use crate::{
@@ -165,7 +165,7 @@ fn generation(written: &Json) -> Option<i64> {
     scalar_text(written)?.parse().ok()
 }
 
-fn read(manifest: &Manifest) -> serde_json::Result<(Template, Progress)> {
+fn read(manifest: &Manifest) -> serde_json::Result<(Source, Progress)> {
     let (spec, status): (RolloutSpec, RolloutStatus) = (manifest.spec()?, manifest.status()?);
     let replicas = count(&spec.replicas).unwrap_or(1);
     let observed = generation(&status.observed_generation);
@@ -195,7 +195,8 @@ fn read(manifest: &Manifest) -> serde_json::Result<(Template, Progress)> {
         staging: Some(Box::new(staging)),
         ..Progress::default()
     };
-    Ok((Template::new(spec.template, Strategy::default())?, progress))
+    let (template, strategy) = (spec.template, Strategy::default());
+    Ok((Source { template, strategy }, progress))
 }
 
 #[derive(Default, Deserialize)]

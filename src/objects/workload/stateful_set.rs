@@ -2,7 +2,7 @@ use serde::Deserialize;
 use serde_json::{Value as Json, value::to_raw_value};
 
 use super::{
-    Brake, Manifest, Progress, Raw, Replacement, Resource, Strategy, Template, WorkloadKind,
+    Brake, Manifest, Progress, Raw, Replacement, Resource, Source, Strategy, WorkloadKind,
     controller_revision, count,
 };
 use crate::{
@@ -49,7 +49,7 @@ struct StatefulSetSpec {
     template: Option<Raw>,
 }
 
-fn read(manifest: &Manifest) -> serde_json::Result<(Template, Progress)> {
+fn read(manifest: &Manifest) -> serde_json::Result<(Source, Progress)> {
     let (mut spec, status): (StatefulSetSpec, CommonStatus) =
         (manifest.spec()?, manifest.status()?);
     let replicas = count(&spec.replicas).unwrap_or(1);
@@ -81,5 +81,6 @@ fn read(manifest: &Manifest) -> serde_json::Result<(Template, Progress)> {
         written: Some(to_raw_value(&spec.update_strategy)?.into()),
         defaults: DEFAULTS,
     };
-    Ok((Template::new(spec.template, strategy)?, progress))
+    let template = spec.template;
+    Ok((Source { template, strategy }, progress))
 }

@@ -145,7 +145,7 @@ fn a_rollouts_replica_set_has_its_settings_whatever_the_controller_and_the_serve
     let (version, pods) = rollout::KIND.read_revision(&manifest).unwrap();
     let own = workload(written.of_kind(Kind::Rollout)).template.clone();
     let [own, kept] =
-        [own.clone(), own.with_pods(pods).into()].map(|pods| State::resolve(&pods, |_| None));
+        [own.clone(), own.with_pods(pods)].map(|pods| State::resolve(&pods, |_| None));
     assert_eq!((version.number, kept.digest()), (7, own.digest()));
 }
 
