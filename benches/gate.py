@@ -107,7 +107,8 @@ def main(binary: str, floor_binary: str, stage: str = "reviews") -> None:
     records = synthetic.records(range(200))
     install(records)
     create(CONFIG_MAPS, [synthetic.config_map("shared", {"WORKERS": "4", "REGION": "north"})])
-    create(DEPLOYMENTS, [synthetic.deployment(f"consumer-{number}", 1, "shared") for number in range(20)])
+    consumers = [synthetic.deployment(f"consumer-{number}", 1, "shared") for number in range(20)]
+    create(DEPLOYMENTS, [*consumers, synthetic.reviewed()])
     floor = nothing(floor_binary)
     listing, started = timed(lambda: shell("kubectl get dexp -o name")), time.perf_counter()
     gate = operator(binary)

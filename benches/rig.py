@@ -49,6 +49,12 @@ def create(path: str, objects: list[Json]) -> None:
     send("POST", [(path, it) for it in objects])
 
 
+def write_review(review: Json) -> None:
+    """As the API server spells it, with no spaces and with HTML's signs escaped."""
+    escapes = {ord(sign): f"\\u{ord(sign):04x}" for sign in "<>&"}
+    (WORK / "review.json").write_text(json.dumps(review, separators=(",", ":")).translate(escapes))
+
+
 @dataclass
 class Server:
     url: str
@@ -75,7 +81,7 @@ class Server:
 
     def load(self, review: Json, requests: int, clients: int) -> tuple[float, float]:
         """Microseconds of its own CPU a review, and the 99th percentile in milliseconds."""
-        (WORK / "review.json").write_text(json.dumps(review, separators=(",", ":")))
+        write_review(review)
         before = self.cpu_seconds()
         report = shell(
             f"hey -n {requests} -c {clients} -m POST -T application/json -host localhost -D review.json {self.url}"
@@ -84,7 +90,7 @@ class Server:
         return (self.cpu_seconds() - before) / requests * 1e6, float(report.split("99% in ")[1].split()[0]) * 1e3
 
     def answer(self, review: Json) -> Json:
-        (WORK / "review.json").write_text(json.dumps(review))
+        write_review(review)
         response: Json = json.loads(shell(f"curl -sk -H content-type:application/json -d @review.json {self.url}"))[
             "response"
         ]

@@ -65,6 +65,12 @@ def deployment(name: str, tag: int = 1, reads: str | None = None, replicas: int 
     }
 
 
+def reviewed() -> Json:
+    """The Deployment that the reviews edit, with no pods."""
+    spec = REVIEW["request"]["oldObject"]["spec"] | {"replicas": 0}
+    return deployment(REVIEW["request"]["name"]) | {"spec": spec}
+
+
 def service(name: str) -> Json:
     """It is headless, so that the cluster does not run out of addresses."""
     spec = {"clusterIP": "None", "selector": {"app": name}, "ports": [{"port": 80, "targetPort": 8080}]}
