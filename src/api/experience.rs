@@ -2,11 +2,12 @@ use jiff::Timestamp;
 use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use thin_vec::ThinVec;
 
 use super::{
     Affects, AssessmentSummary, Blame, Change, Circumstance, Cleared, Concern, Decision,
     ExperienceStatus, Fix, Harm, LogSummary, Origin, Outcome, Rollback, Rollout, TargetRef, Text,
-    Usage, is_false,
+    ThinText, Usage, is_false,
 };
 
 /// One change, and what came of it.
@@ -40,9 +41,9 @@ pub struct ExperienceSpec {
     /// When it was changed.
     pub changed_at: Timestamp,
     /// The settings that differed. An incident known only in prose has none.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[schemars(length(max = 100))]
-    pub changes: Vec<Change>,
+    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
+    #[schemars(with = "Vec<Change>", length(max = 100))]
+    pub changes: ThinVec<Change>,
     /// The change had more settings than a record holds. Such a failure warns, and never holds.
     #[serde(default, skip_serializing_if = "is_false")]
     pub truncated: bool,
@@ -52,7 +53,7 @@ pub struct ExperienceSpec {
     /// What its author said of it: the change-cause annotation, or a commit's subject.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 8192))]
-    pub description: Option<Text>,
+    pub description: Option<ThinText>,
     #[schemars(extend("x-kubernetes-validations" = [{
         "rule": "!has(self.symptom) || self.result == 'Failed'",
         "message": "only a Failed outcome has a symptom",
@@ -60,14 +61,14 @@ pub struct ExperienceSpec {
     pub outcome: Outcome,
     /// Harm that left its own pods healthy: dependents that failed soon after it, and new errors in its log.
     #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
-    #[schemars(length(max = 20))]
-    pub concerns: Box<[Concern]>,
+    #[schemars(with = "Vec<Concern>", length(max = 20))]
+    pub concerns: ThinVec<Concern>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub harm: Option<Box<Harm>>,
     /// What the workload depends on, and was failing or had changed when it failed.
     #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
-    #[schemars(length(max = 20))]
-    pub circumstances: Box<[Circumstance]>,
+    #[schemars(with = "Vec<Circumstance>", length(max = 20))]
+    pub circumstances: ThinVec<Circumstance>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub affects: Option<Box<Affects>>,
     /// How bad the failure was.
@@ -76,30 +77,30 @@ pub struct ExperienceSpec {
     /// Why it failed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 8192))]
-    pub root_cause: Option<Text>,
+    pub root_cause: Option<ThinText>,
     /// The kind of cause, in a word of your own such as capacity, dependency or configuration.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 63))]
-    pub root_cause_class: Option<Text>,
+    pub root_cause_class: Option<ThinText>,
     /// What the next person should know. A denial quotes it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 8192))]
-    pub lesson: Option<Text>,
+    pub lesson: Option<ThinText>,
     /// The whole text of the postmortem or row that it was imported from. It is searched, and decides nothing.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 100_000))]
-    pub document: Option<Text>,
+    pub document: Option<ThinText>,
     /// What was tried on the failed workload.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[schemars(length(max = 50))]
-    pub fixes: Vec<Fix>,
+    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
+    #[schemars(with = "Vec<Fix>", length(max = 50))]
+    pub fixes: ThinVec<Fix>,
     /// A person's reason why the failure had nothing to do with the change. It then counts for nothing.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 1, max = 2048))]
-    pub dismissed: Option<Text>,
+    pub dismissed: Option<ThinText>,
     /// Who dismissed it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub dismissed_by: Option<Text>,
+    pub dismissed_by: Option<ThinText>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub blame: Option<Box<Blame>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -109,30 +110,32 @@ pub struct ExperienceSpec {
     pub source: Source,
     /// The cluster's name, if the chart gives it one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub cluster: Option<Text>,
+    pub cluster: Option<ThinText>,
     /// The workload's precedent.dev/service label.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub service: Option<Text>,
+    pub service: Option<ThinText>,
     /// The workload's app.kubernetes.io/name and component labels, as name/component.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub app: Option<Text>,
+    pub app: Option<ThinText>,
     /// The namespace's environment at the time. Its labels prevail wherever they can be read.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub environment: Option<Text>,
+    pub environment: Option<ThinText>,
     /// The namespace's tenant at the time. Its labels prevail wherever they can be read.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub tenant: Option<Text>,
+    pub tenant: Option<ThinText>,
     /// The images that the workload ran after the change.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub images: Vec<Text>,
+    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
+    #[schemars(with = "Vec<Text>")]
+    pub images: ThinVec<Text>,
     /// What each container needed while it was healthy.
     #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
-    pub usage: Box<[Usage]>,
+    #[schemars(with = "Vec<Usage>")]
+    pub usage: ThinVec<Usage>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub log: Option<Box<LogSummary>>,
     /// Who made the change.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub changed_by: Option<Text>,
+    pub changed_by: Option<ThinText>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub assessment: Option<Box<AssessmentSummary>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -145,7 +148,8 @@ pub struct ExperienceSpec {
     pub rollback: Option<Box<Rollback>>,
     /// The notices that have been sent about it, such as failure or rollback.
     #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
-    pub notified: Box<[Text]>,
+    #[schemars(with = "Vec<Text>")]
+    pub notified: ThinVec<Text>,
 }
 
 impl ExperienceSpec {
@@ -158,13 +162,13 @@ impl ExperienceSpec {
 
     /// The log lines of its own failure, or else of a concern.
     pub fn last_words(&self) -> &[Text] {
-        let of_concerns = self.concerns.iter().map(|concern| &concern.logs);
-        let mut all = [&self.outcome.logs].into_iter().chain(of_concerns);
-        all.find(|logs| !logs.is_empty()).map_or(&[], |logs| logs)
+        let of_concerns = self.concerns.iter().map(|concern| &*concern.logs);
+        let mut all = [&*self.outcome.logs].into_iter().chain(of_concerns);
+        all.find(|logs| !logs.is_empty()).unwrap_or_default()
     }
 
     pub fn forget_logs(&mut self) {
-        self.outcome.logs = Box::default();
+        self.outcome.logs.clear();
         for concern in &mut self.concerns {
             concern.logs = Box::default();
         }

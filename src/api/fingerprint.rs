@@ -3,8 +3,9 @@ use std::{borrow::Cow, collections::BTreeMap, fmt};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
+use thin_vec::ThinVec;
 
-use super::{Change, Symptom, Text, is_false};
+use super::{Change, Symptom, Text, ThinText, is_false};
 
 /// Where the change stands in its workload's life. The controller writes this.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -24,20 +25,23 @@ pub struct Rollout {
     /// The state that the change made.
     pub after: Fingerprint,
     /// The states of a found workload's old revisions, newest first.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub earlier: Vec<Fingerprint>,
+    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
+    #[schemars(with = "Vec<Fingerprint>")]
+    pub earlier: ThinVec<Fingerprint>,
     /// Earlier changes that no healthy pod had run yet. They share the blame if this one fails.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub untested: Vec<Change>,
+    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
+    #[schemars(with = "Vec<Change>")]
+    pub untested: ThinVec<Change>,
     /// The record whose change this one wholly undoes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub undoes: Option<Text>,
+    pub undoes: Option<ThinText>,
     /// Every record whose change this one reverses, the undos among them included.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub reverses: Vec<Text>,
+    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
+    #[schemars(with = "Vec<Text>")]
+    pub reverses: ThinVec<Text>,
     /// The failure that this change tries to mend.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub mends: Option<Text>,
+    pub mends: Option<ThinText>,
     /// The fault of that failure is still in this state. If its pods show this symptom, the change is not blamed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub inherits: Option<Symptom>,
@@ -56,18 +60,20 @@ pub struct Rollout {
     pub revision: Option<u32>,
     /// The keys that the change edited in ConfigMaps that the workload was reading.
     #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
-    pub edited_keys: Box<[EditedKey]>,
+    #[schemars(with = "Vec<EditedKey>")]
+    pub edited_keys: ThinVec<EditedKey>,
     /// The record of a denied edit to one of its ConfigMaps, just before. Only part of the release arrived.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub follows_denial: Option<Text>,
+    pub follows_denial: Option<ThinText>,
     /// The checksums on the template that moved with the change.
     #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
-    pub checksums: Box<[MovedChecksum]>,
+    #[schemars(with = "Vec<MovedChecksum>")]
+    pub checksums: ThinVec<MovedChecksum>,
     /// For an object that is no workload, the JSON merge patch that puts back exactly what it had. There is none if
     /// that would be long, or would hold a secret.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 2048))]
-    pub undo_patch: Option<Text>,
+    pub undo_patch: Option<ThinText>,
 }
 
 /// A checksum that moved, which shows that a ConfigMap or a Secret did.
@@ -151,9 +157,9 @@ pub struct Fingerprint {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub template: Option<Digest>,
     /// Of each ConfigMap that it refers to, by name.
-    #[serde(default, skip_serializing_if = "Vec::is_empty", with = "as_map")]
+    #[serde(default, skip_serializing_if = "<[_]>::is_empty", with = "as_map")]
     #[schemars(with = "BTreeMap<String, Digest>")]
-    pub config_maps: Vec<(Text, Digest)>,
+    pub config_maps: ThinVec<(Text, Digest)>,
     /// Of the order and the spelling of the settings, which the other digests leave out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub spelling: Option<Digest>,
@@ -208,7 +214,7 @@ impl Reading {
 
 /// A map on the wire and a list in memory, where a map of one entry costs ten times as much.
 mod as_map {
-    use super::{BTreeMap, Deserialize, Digest, Text};
+    use super::{BTreeMap, Deserialize, Digest, Text, ThinVec};
 
     pub fn serialize<S: serde::Serializer>(
         pairs: &[(Text, Digest)],
@@ -219,8 +225,8 @@ mod as_map {
 
     pub fn deserialize<'de, D: serde::Deserializer<'de>>(
         input: D,
-    ) -> Result<Vec<(Text, Digest)>, D::Error> {
-        let mut pairs: Vec<_> = BTreeMap::deserialize(input)?.into_iter().collect();
+    ) -> Result<ThinVec<(Text, Digest)>, D::Error> {
+        let mut pairs: ThinVec<_> = BTreeMap::deserialize(input)?.into_iter().collect();
         pairs.shrink_to_fit();
         Ok(pairs)
     }

@@ -18,6 +18,7 @@ mod record;
 mod rollback;
 mod status;
 mod target;
+mod thin_text;
 mod verdict;
 
 pub use change::{Change, Excerpt, SettingRef};
@@ -42,6 +43,7 @@ pub use record::Record;
 pub use rollback::{Rollback, RollbackPhase};
 pub use status::ExperienceStatus;
 pub use target::{Target, TargetRef, is_name};
+pub use thin_text::ThinText;
 pub use verdict::{Action, AssessmentSummary, Decision, Verdict};
 
 pub use crate::model::Text;

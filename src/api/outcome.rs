@@ -3,8 +3,9 @@ use std::fmt;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use thin_vec::ThinVec;
 
-use super::{Elapsed, SettingRef, Text};
+use super::{Elapsed, SettingRef, Text, ThinText};
 
 /// What came of the change.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -24,14 +25,15 @@ pub struct Outcome {
     /// What was seen, in words.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 8192))]
-    pub detail: Option<Text>,
+    pub detail: Option<ThinText>,
     /// The few lines that say why it died, with secrets masked.
     #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
-    #[schemars(length(max = 10))]
-    pub logs: Box<[Text]>,
+    #[schemars(with = "Vec<Text>", length(max = 10))]
+    pub logs: ThinVec<Text>,
     /// The changed settings that those lines name. A copy of a record has this in place of the lines.
     #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
-    pub named: Box<[SettingRef]>,
+    #[schemars(with = "Vec<SettingRef>")]
+    pub named: ThinVec<SettingRef>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub signal: Option<Box<SignalPoints>>,
     /// When the result became known.
@@ -39,19 +41,19 @@ pub struct Outcome {
     pub at: Option<Timestamp>,
     /// How long pods ran with the change before it failed. A success must last longer to clear it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub failed_after: Option<Elapsed>,
+    pub failed_after: Option<Box<Elapsed>>,
     /// The limit of the container that ran out of memory.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub memory_limit: Option<Text>,
+    pub memory_limit: Option<ThinText>,
     /// Why the change may not be the cause. Such a failure warns, and never holds.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub doubt: Option<Doubt>,
     /// When the change was wholly undone.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub undone_at: Option<Timestamp>,
+    pub undone_at: Option<Box<Timestamp>>,
     /// When the change passed its soak, if it has since failed or been rolled back.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub soaked_at: Option<Timestamp>,
+    pub soaked_at: Option<Box<Timestamp>>,
 }
 
 /// A few points of the Prometheus signal that moved most, for a plot.
@@ -74,6 +76,18 @@ impl Outcome {
             at: Some(at),
             ..Self::default()
         }
+    }
+
+    pub fn failed_after(&self) -> Option<Elapsed> {
+        self.failed_after.as_deref().copied()
+    }
+
+    pub fn undone_at(&self) -> Option<Timestamp> {
+        self.undone_at.as_deref().copied()
+    }
+
+    pub fn soaked_at(&self) -> Option<Timestamp> {
+        self.soaked_at.as_deref().copied()
     }
 }
 

@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::{
     Change, ConcernPhase, DeploymentExperience, Digest, ExperienceSpec, ExperienceStatus,
     MovedChecksum, NewErrors, Origin, OutcomeResult, RecordRef, Rollout, Source, Symptom, Target,
-    Text, Trigger,
+    Text, ThinText, Trigger,
 };
 
 /// A `DeploymentExperience` without the metadata that no verdict depends on.
@@ -328,7 +328,7 @@ impl Record {
                 .into_iter()
                 .flatten()
                 .next()
-                .cloned()
+                .map(ThinText::to_text)
         };
         spec.summary
             .clone()

@@ -2,8 +2,9 @@ use std::fmt;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use thin_vec::ThinVec;
 
-use super::{Foreseen, Text};
+use super::{Foreseen, Text, ThinText};
 
 /// From best to worst.
 #[derive(
@@ -72,19 +73,23 @@ pub struct AssessmentSummary {
     pub score: u8,
     /// The main reason for a Hold or a Canary.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub reason: Option<Text>,
+    pub reason: Option<ThinText>,
     /// The records that it cited, as namespace/name.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub records: Vec<Text>,
+    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
+    #[schemars(with = "Vec<Text>")]
+    pub records: ThinVec<Text>,
     /// The kinds of failure that it foresaw, from the live objects or from what healthy pods had needed.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub foreseen: Vec<Foreseen>,
+    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
+    #[schemars(with = "Vec<Foreseen>")]
+    pub foreseen: ThinVec<Foreseen>,
     /// The parts of a failed change that a ConfigMap already had, in sentences.
     #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
-    pub stored: Box<[Text]>,
+    #[schemars(with = "Vec<Text>")]
+    pub stored: ThinVec<Text>,
     /// How to take those parts out again.
     #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
-    pub restore: Box<[Text]>,
+    #[schemars(with = "Vec<Text>")]
+    pub restore: ThinVec<Text>,
 }
 
 /// What people did with the assessment.

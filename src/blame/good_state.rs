@@ -162,7 +162,7 @@ mod tests {
                     settings: Digest::of(["old"]),
                     ..Fingerprint::default()
                 };
-                record.spec.rollout.as_mut().unwrap().earlier = vec![old_revision];
+                record.spec.rollout.as_mut().unwrap().earlier = vec![old_revision].into();
             });
         assert!(story.world().history.last_good(&target).is_some());
 

@@ -49,7 +49,7 @@ impl Identity {
 
     pub fn is_service_of(&self, record: &ExperienceSpec) -> bool {
         if let (Some(ours), Some(theirs)) = (&self.service, &record.service) {
-            return ours == theirs;
+            return ours == theirs.text();
         }
         if self.kind.is_other_object() {
             return record.target_ref.kind == self.kind && record.target_ref.name == self.name;
@@ -63,7 +63,7 @@ impl Identity {
         if self.images.is_empty() || record.images.is_empty() {
             return same_name;
         }
-        let same_app = self.app.is_some() && self.app == record.app;
+        let same_app = self.app.is_some() && self.app.as_deref() == record.app.as_deref();
         // One side may have a sidecar more, but a shared sidecar alone makes no service.
         let same_images =
             are_among(&self.images, &record.images) || are_among(&record.images, &self.images);

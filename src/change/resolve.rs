@@ -62,7 +62,7 @@ impl State {
                 template.settings_digest,
                 template.references_digest,
             ])),
-            config_maps,
+            config_maps: config_maps.into(),
             spelling: None,
             text: None,
             reading: Reading::CURRENT,

@@ -14,7 +14,7 @@ pub fn notes(record: &Record) -> Vec<String> {
         ("dismissed", &spec.dismissed),
     ] {
         if let Some(written) = written
-            && *written != title
+            && *written.text() != title
         {
             notes.push(format!("{label}: {written}"));
         }

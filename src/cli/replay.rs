@@ -90,7 +90,7 @@ pub async fn run(global: &Global, args: &Args) -> Result<()> {
             object: worst.map(|worst| &worst.object),
             summary: worst.map(Assessment::headline),
             records: worst
-                .map(|worst| worst.summary().records)
+                .map(|worst| worst.summary().records.into())
                 .unwrap_or_default(),
             not_judged: played
                 .not_judged

@@ -195,9 +195,6 @@ impl IntoObject for Experience {
 
 impl Experience {
     pub fn into_record(mut self, meta: &ObjectMeta) -> Record {
-        // A list that is read has room for four, and most of these have one.
-        self.spec.changes.shrink_to_fit();
-        self.spec.images.shrink_to_fit();
         if let Some(created) = &meta.creation_timestamp {
             correct_date(&mut self.spec, created.0);
         }

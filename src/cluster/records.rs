@@ -165,7 +165,7 @@ impl Records {
             }
             if write.old.is_none() && write.new.spec.cluster.is_none() {
                 let new = Arc::make_mut(&mut write.new);
-                new.spec.cluster.clone_from(&self.cluster_name);
+                new.spec.cluster = self.cluster_name.clone().map(Into::into);
             }
             if let Some(stored) = written.get(&write.new.name) {
                 write.follow(stored)?;

@@ -161,7 +161,10 @@ fn misnamed(records: &[Record], world: &World) -> Vec<String> {
     let mut by_service = BTreeMap::new();
     for record in world.history.records() {
         if let Some(service) = &record.spec.service {
-            by_service.insert((record.namespace.clone(), service.clone()), record.target());
+            by_service.insert(
+                (record.namespace.clone(), service.to_text()),
+                record.target(),
+            );
         }
     }
     let mut notes = BTreeSet::new();

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::amend::Detail;
 use crate::{
-    api::{Digest, ExperienceSpec, Record, Text},
+    api::{Digest, ExperienceSpec, Record, ThinText},
     history::History,
     import::postmortem::Draft,
     text::{
@@ -37,7 +37,7 @@ pub fn draft(history: &History, record: &Record) -> String {
         record.date()
     );
 
-    let prose = |text: &Option<Text>, prompt: &str| {
+    let prose = |text: &Option<ThinText>, prompt: &str| {
         text.as_ref().map_or_else(
             || format!("<!-- {prompt} -->"),
             |text| text.lines().map(markdown).collect::<Vec<_>>().join("\n\n"),
@@ -133,7 +133,7 @@ fn timeline(history: &History, record: &Record) -> Vec<(Timestamp, String)> {
             .iter()
             .map(|rollback| (rollback.at, rollback.sentence())),
     );
-    events.extend(spec.outcome.undone_at.map(|at| (at, "Undone.".into())));
+    events.extend(spec.outcome.undone_at().map(|at| (at, "Undone.".into())));
     events.extend(
         spec.cleared
             .as_ref()
@@ -157,7 +157,7 @@ fn notes_digest(spec: &ExperienceSpec) -> String {
 }
 
 fn notes_of(spec: &ExperienceSpec) -> [(&'static str, String); 5] {
-    let line = |text: &Option<Text>| text::line(text.as_deref().unwrap_or_default());
+    let line = |text: &Option<ThinText>| text::line(text.as_deref().unwrap_or_default());
     [
         ("summary", line(&spec.outcome.detail)),
         ("root cause", line(&spec.root_cause)),
@@ -198,7 +198,7 @@ pub fn take_back(record: &Record, notes: ExperienceSpec) -> Record {
     let mut amended = record.clone();
     let spec = &mut amended.spec;
     let summary = notes.outcome.detail;
-    let detail = summary.map(|summary| Detail::of(record).with_report(&summary));
+    let detail = summary.map(|summary| Detail::of(record).with_report(&summary).into());
     for (field, text) in [
         (&mut spec.outcome.detail, detail),
         (&mut spec.root_cause, notes.root_cause),

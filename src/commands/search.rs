@@ -79,12 +79,8 @@ fn change(record: &Record) -> Vec<String> {
 fn outcome(record: &Record) -> Vec<String> {
     let (spec, namespace) = (&record.spec, &record.namespace);
     let mut lines = vec![story(record), spec.outcome.to_string()];
-    let notes = [
-        &spec.summary,
-        &spec.root_cause_class,
-        &spec.document,
-        &spec.dismissed_by,
-    ];
+    let notes = [&spec.root_cause_class, &spec.document, &spec.dismissed_by];
+    lines.extend(strings(&spec.summary));
     lines.extend(strings(notes.into_iter().flatten()));
     lines.extend(spec.severity.map(|severity| format!("{severity:?}")));
     lines.extend(strings(spec.outcome.doubt.map(crate::api::Doubt::explain)));

@@ -1,7 +1,7 @@
 //! The evidence for a verdict, as the labelled lines of a denial.
 
 use crate::{
-    api::{Effect, ExperienceSpec, Fix, Record, Symptom, Text, Trigger},
+    api::{Effect, ExperienceSpec, Fix, Record, Symptom, ThinText, Trigger},
     history::{as_edits, brief, with_container},
     judge::{Assessment, Finding},
     redact, text,
@@ -133,7 +133,7 @@ fn quotations(records: &[&Record], namespace: &str) -> Vec<Line> {
     lines
 }
 
-fn seen_outside_pods(record: &Record) -> Option<&Text> {
+fn seen_outside_pods(record: &Record) -> Option<&ThinText> {
     let outcome = &record.spec.outcome;
     if matches!(
         outcome.symptom,
@@ -162,7 +162,7 @@ fn tried_fixes(records: &[&Record]) -> String {
 fn first_note(
     records: &[&Record],
     namespace: &str,
-    note_in: fn(&ExperienceSpec) -> Option<&Text>,
+    note_in: fn(&ExperienceSpec) -> Option<&ThinText>,
 ) -> Option<String> {
     let (first, others) = records.split_first()?;
     if let Some(note) = note_in(&first.spec) {

@@ -199,7 +199,7 @@ impl Admission<'_> {
             .bringing_in(&stored);
         let held = Outcome::new(OutcomeResult::Held, self.now);
         let mut spec = ExperienceSpec {
-            changed_by: Some(self.review.user.clone()),
+            changed_by: Some(self.review.user.clone().into()),
             assessment: Some(Box::new(self.assessment.summary())),
             decision: Some(Box::new(Decision {
                 token: Some(token.clone()),

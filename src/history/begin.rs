@@ -7,6 +7,8 @@ use jiff::{SignedDuration, Timestamp};
 use super::{
     Context, Draft, MOST_CHANGES, Scopes, lineage, readable::most_telling, summary::summarise_in,
 };
+use thin_vec::ThinVec;
+
 use crate::{
     api::{
         Digest, EditedKey, ExperienceSpec, Fingerprint, Outcome, Record, Rollout, Source, Text,
@@ -34,17 +36,17 @@ pub fn describe(
     ExperienceSpec {
         target_ref: target.reference(),
         changed_at: at,
-        changes: most_telling(changes, MOST_CHANGES),
+        changes: most_telling(changes, MOST_CHANGES).into(),
         truncated: changes.len() > MOST_CHANGES,
         summary: Some(summary(transition)),
-        description: transition.description.clone(),
+        description: transition.description.clone().map(Into::into),
         outcome,
         source: Source::Observed,
-        service: identity.service.clone(),
-        app: identity.app.clone(),
-        environment: scopes.environment(&target.namespace),
-        tenant: scopes.tenant(&target.namespace).cloned(),
-        images: identity.images.clone(),
+        service: identity.service.clone().map(Into::into),
+        app: identity.app.clone().map(Into::into),
+        environment: scopes.environment(&target.namespace).map(Into::into),
+        tenant: scopes.tenant(&target.namespace).cloned().map(Into::into),
+        images: identity.images.clone().into(),
         ..ExperienceSpec::default()
     }
 }
@@ -88,7 +90,8 @@ impl Draft {
         };
         let mut untested_checksums: &[_] = &[];
         if let Some(previous) = self.latest() {
-            rollout.untested = lineage::untested(previous, transition, mended.is_some(), context);
+            rollout.untested =
+                lineage::untested(previous, transition, mended.is_some(), context).into();
             rollout.never_ran |= lineage::never_ran(previous, context);
             if !rollout.untested.is_empty() {
                 untested_checksums = previous.checksums();
@@ -96,7 +99,7 @@ impl Draft {
         }
         rollout.checksums = self.checksums(untested_checksums, transition);
         if let Some(failure) = mended {
-            rollout.mends = Some(failure.name.clone());
+            rollout.mends = Some(failure.name.clone().into());
             // Pods that passed their soak with a fault, and are well with it now, can also start with it.
             let is_dormant = context.was_well && failure.passed_soak() && failure.has_failed_pods();
             rollout.inherits = lineage::inherited(failure, transition).filter(|_| !is_dormant);
@@ -107,7 +110,7 @@ impl Draft {
         if let Some(newest) = reversed.first()
             && !newest.is_undo()
         {
-            rollout.undoes = Some(newest.name.clone());
+            rollout.undoes = Some(newest.name.clone().into());
         }
         let spec = describe(transition, context.scopes, Outcome::default(), context.now);
         Some(self.append(transition, rollout, spec))
@@ -125,7 +128,7 @@ impl Draft {
         let rollout = Rollout {
             trigger: Trigger::Found,
             after,
-            earlier,
+            earlier: earlier.into(),
             ..Rollout::default()
         };
         self.append(
@@ -215,9 +218,9 @@ fn trigger(transition: &Transition) -> Trigger {
     }
 }
 
-fn edited_keys(transition: &Transition) -> Box<[EditedKey]> {
+fn edited_keys(transition: &Transition) -> ThinVec<EditedKey> {
     let Some(before) = &transition.before else {
-        return Box::default();
+        return ThinVec::new();
     };
     let recorded = most_telling(&transition.changes, MOST_CHANGES);
     let mut keys = before.edited_keys(&transition.after, &recorded);
@@ -232,7 +235,7 @@ fn unchanged(
     now: Timestamp,
 ) -> ExperienceSpec {
     ExperienceSpec {
-        changes: Vec::new(),
+        changes: ThinVec::new(),
         truncated: false,
         summary: Some(summary.into()),
         description: None,

@@ -1,5 +1,7 @@
 //! The checksums that a record keeps of its release.
 
+use thin_vec::ThinVec;
+
 use super::Draft;
 use crate::{
     api::{MovedChecksum, OutcomeResult, Record, Trigger},
@@ -16,7 +18,7 @@ impl Draft {
         &self,
         earlier: &[MovedChecksum],
         transition: &Transition,
-    ) -> Box<[MovedChecksum]> {
+    ) -> ThinVec<MovedChecksum> {
         let mut moved = transition.moved_checksums();
         for checksum in &mut moved {
             checksum.always_moves = self.always_moves(checksum);

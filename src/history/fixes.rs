@@ -12,7 +12,7 @@ impl Draft {
     /// Brings the mended failure's entry for `attempt` up to date with the attempt's outcome.
     pub fn note_attempt(&mut self, attempt: &Record) {
         let mends = attempt.rollout().and_then(|rollout| rollout.mends.as_ref());
-        let Some(failure) = mends.and_then(|name| self.get(name)).cloned() else {
+        let Some(failure) = mends.and_then(|name| self.get(name.text())).cloned() else {
             return;
         };
         // In an outage, nothing that was tried says anything about the change.

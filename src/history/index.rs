@@ -116,14 +116,15 @@ pub struct Place {
     millisecond: Reverse<i64>,
     /// Records of one moment sort by name, so that the order in which they were loaded never shows.
     tie: u32,
+    slot: Slot,
 }
 
 /// One sorted set holds every list, since most lists have a single entry and a set of its own would dwarf it.
 #[derive(Debug, Default)]
-pub struct Index(BTreeSet<(Place, Slot)>);
+pub struct Index(BTreeSet<Place>);
 
 impl Index {
-    /// The record's place in each list that it belongs in.
+    /// The record's place in each list that it belongs in, still without its slot.
     pub fn places(record: &Record) -> Vec<Place> {
         let mut terms = Vec::new();
         add_blame(record, &mut terms);
@@ -138,17 +139,19 @@ impl Index {
                 term,
                 millisecond,
                 tie,
+                slot: 0,
             })
             .collect()
     }
 
     pub fn add(&mut self, places: Vec<Place>, slot: Slot) {
-        self.0.extend(places.into_iter().map(|place| (place, slot)));
+        self.0
+            .extend(places.into_iter().map(|place| Place { slot, ..place }));
     }
 
     pub fn remove(&mut self, record: &Record, slot: Slot) {
         for place in Self::places(record) {
-            self.0.remove(&(place, slot));
+            self.0.remove(&Place { slot, ..place });
         }
     }
 
@@ -158,12 +161,13 @@ impl Index {
             term,
             millisecond: Reverse(i64::MAX),
             tie: 0,
+            slot: 0,
         };
         let listed = self
             .0
-            .range((first, 0)..)
-            .take_while(move |(place, _)| place.term == term);
-        listed.map(|(_, slot)| *slot)
+            .range(first..)
+            .take_while(move |place| place.term == term);
+        listed.map(|place| place.slot)
     }
 }
 

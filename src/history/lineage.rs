@@ -81,7 +81,7 @@ impl Draft {
     fn is_part_of_rollback(&self, record: &Record) -> bool {
         let mended = record
             .rollout()
-            .and_then(|rollout| self.get(rollout.mends.as_ref()?));
+            .and_then(|rollout| self.get(rollout.mends.as_ref()?.text()));
         let Some(failure) = mended.filter(|failure| failure.has_failed_pods() && !record.is_undo())
         else {
             return false;

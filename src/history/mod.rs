@@ -30,12 +30,13 @@ mod teach;
 mod timeline;
 mod world;
 
-use std::{iter::Rev, slice, sync::Arc};
+use std::{hash::BuildHasher, iter::Rev, slice, sync::Arc};
 
 pub use begin::describe;
 pub use context::{Context, KnownBy};
 pub use dating::correct_date;
 pub use draft::{Draft, Write};
+use hashbrown::HashTable;
 pub use prune::{Retention, Surplus};
 pub use readable::{as_edits, in_words, rank, readable, sort_by_weight, with_container};
 pub use recall::Relation;
@@ -48,7 +49,6 @@ use timeline::{Timelines, open_failure, order};
 pub use world::World;
 
 use crate::{
-    Map,
     api::{Record, Target, Text, Trigger},
     blame::{
         Success, {self},
@@ -65,7 +65,9 @@ type Slot = u32;
 pub struct History {
     slots: Vec<Option<Arc<Record>>>,
     free: Vec<Slot>,
-    names: Map<(Text, Text), Slot>,
+    /// By the hash of each record's namespace and name, which it would cost ten times as much to keep here too.
+    names: HashTable<Slot>,
+    hasher: foldhash::fast::RandomState,
     timelines: Timelines,
     /// Only the changes that were seen to be applied.
     rollouts: Timelines,
@@ -74,6 +76,21 @@ pub struct History {
     scopes: Scopes,
     /// Its reader may not list the records or the labels of every namespace.
     pub is_partial: bool,
+}
+
+fn record_in(slots: &[Option<Arc<Record>>], slot: Slot) -> Option<&Arc<Record>> {
+    slots.get(slot as usize)?.as_ref()
+}
+
+fn is_named(
+    slots: &[Option<Arc<Record>>],
+    namespace: &Text,
+    name: &Text,
+) -> impl Fn(&Slot) -> bool {
+    move |slot| {
+        let record = record_in(slots, *slot);
+        record.is_some_and(|record| record.name == *name && record.namespace == *namespace)
+    }
 }
 
 impl History {
@@ -88,7 +105,7 @@ impl History {
     pub fn insert(&mut self, record: impl Into<Arc<Record>>) {
         let mut record = record.into();
         if let Some(record) = Arc::get_mut(&mut record) {
-            compact::share_with(record, self.timeline(&record.target()));
+            compact::compact(record, self.timeline(&record.target()));
         }
         // These read users' text. They come first, so that a panic in them leaves the history as it was.
         let (places, counts) = (
@@ -102,8 +119,9 @@ impl History {
         });
         self.index.add(places, slot);
         self.tallies.add(counts);
-        self.names
-            .insert((record.namespace.clone(), record.name.clone()), slot);
+        let hash_of = |record: &Record| self.hasher.hash_one((&record.namespace, &record.name));
+        let rehash = |slot: &Slot| record_in(&self.slots, *slot).map_or(0, |known| hash_of(known));
+        self.names.insert_unique(hash_of(&record), slot, rehash);
         self.timelines.add(&record);
         if record.is_rollout() {
             self.rollouts.add(&record);
@@ -114,7 +132,11 @@ impl History {
     }
 
     pub fn remove(&mut self, namespace: &Text, name: &Text) -> Option<Arc<Record>> {
-        let slot = self.names.remove(&(namespace.clone(), name.clone()))?;
+        let hash = self.hasher.hash_one((namespace, name));
+        let entry = self
+            .names
+            .find_entry(hash, is_named(&self.slots, namespace, name));
+        let (slot, _) = entry.ok()?.remove();
         let record = self.slots.get_mut(slot as usize)?.take()?;
         self.free.push(slot);
         self.index.remove(&record, slot);
@@ -125,7 +147,10 @@ impl History {
     }
 
     pub fn get(&self, namespace: &Text, name: &Text) -> Option<&Arc<Record>> {
-        self.at(*self.names.get(&(namespace.clone(), name.clone()))?)
+        let hash = self.hasher.hash_one((namespace, name));
+        self.at(*self
+            .names
+            .find(hash, is_named(&self.slots, namespace, name))?)
     }
 
     /// By `namespace/name`.
@@ -135,7 +160,7 @@ impl History {
     }
 
     fn at(&self, slot: Slot) -> Option<&Arc<Record>> {
-        self.slots.get(slot as usize)?.as_ref()
+        record_in(&self.slots, slot)
     }
 
     pub fn len(&self) -> usize {

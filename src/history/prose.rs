@@ -6,7 +6,7 @@ use rust_stemmers::{Algorithm, Stemmer};
 
 use crate::{
     Map,
-    api::{OutcomeResult, Record, Text},
+    api::{OutcomeResult, Record, Text, ThinText},
     model::Value,
     words,
 };
@@ -97,6 +97,7 @@ fn texts(record: &Record) -> impl Iterator<Item = &str> {
     written
         .into_iter()
         .flatten()
+        .map(ThinText::text)
         .chain(title)
         .chain(spec.fixes.iter().map(|fix| &fix.action))
         .map(Text::as_str)

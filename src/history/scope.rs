@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::{
-    api::{Origin, Record, Text, names},
+    api::{Origin, Record, Text, ThinText, names},
     objects::Meta,
 };
 
@@ -162,7 +162,9 @@ impl Scopes {
             return origin.tenant.as_ref();
         }
         self.get(&record.namespace)
-            .map_or(record.spec.tenant.as_ref(), |scope| scope.tenant.as_ref())
+            .map_or(record.spec.tenant.as_ref().map(ThinText::text), |scope| {
+                scope.tenant.as_ref()
+            })
     }
 
     pub fn environment_of(&self, record: &Record) -> Option<Text> {
@@ -171,7 +173,11 @@ impl Scopes {
         }
         match self.get(&record.namespace) {
             Some(_) => self.environment(&record.namespace),
-            None => record.spec.environment.as_ref().map(spelt_out),
+            None => record
+                .spec
+                .environment
+                .as_ref()
+                .map(|name| spelt_out(name.text())),
         }
     }
 

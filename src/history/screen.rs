@@ -37,7 +37,7 @@ pub fn screened(record: &Record) -> ExperienceSpec {
     if let Some(rollout) = &mut spec.rollout {
         rollout.undo_patch = None;
     }
-    spec.notified = Box::default();
+    spec.notified.clear();
     let written = [
         &mut spec.description,
         &mut spec.outcome.detail,
@@ -46,7 +46,9 @@ pub fn screened(record: &Record) -> ExperienceSpec {
         &mut spec.dismissed,
         &mut spec.document,
     ];
-    written.into_iter().flatten().for_each(scrub);
+    for text in written.into_iter().flatten() {
+        *text = redact::scrub(text).into();
+    }
     if let Some(decision) = &mut spec.decision {
         decision.reason.iter_mut().for_each(scrub);
     }

@@ -66,7 +66,7 @@ impl Draft {
             if !is_part_of_failure && (context.known_by)(record) != KnownBy::Statement {
                 self.conclude(name, Evidence::Undone, at);
             }
-            self.update(name, |spec| spec.outcome.undone_at = Some(at));
+            self.update(name, |spec| spec.outcome.undone_at = Some(at.into()));
         }
     }
 
@@ -136,7 +136,8 @@ impl Draft {
         {
             return None;
         }
-        self.get(rollback.rollout()?.mends.as_ref()?).cloned()
+        self.get(rollback.rollout()?.mends.as_ref()?.text())
+            .cloned()
     }
 
     /// A rollback that fails too points at an outage, in which nothing that was tried says anything.
@@ -180,6 +181,6 @@ pub fn give_outcome(record: &mut Record, outcome: Outcome) {
     let changes = net::changes(record);
     let spec = &mut record.spec;
     spec.truncated |= changes.len() > MOST_CHANGES;
-    spec.changes = most_telling(&changes, MOST_CHANGES);
+    spec.changes = most_telling(&changes, MOST_CHANGES).into();
     spec.summary = Some(summarise_in(&spec.changes, spec.images.len()));
 }

@@ -46,7 +46,7 @@ impl Draft {
                 continue;
             }
             // A value is acquitted only once it has run for longer than it took to fail.
-            let outlasts = since.plus(failure.spec.outcome.failed_after.unwrap_or_default().0);
+            let outlasts = since.plus(failure.spec.outcome.failed_after().unwrap_or_default().0);
             if !running.is_empty() && now < outlasts {
                 due.push(outlasts);
             } else if gone.is_empty() {
@@ -118,7 +118,7 @@ impl Draft {
                 || value.is_some_and(Value::is_masked)
         };
         // What a working fix put back is a likelier cause than what it merely moved on from.
-        if rollout.mends.as_ref() == Some(&failure.name) && gone.iter().any(was_put_back) {
+        if rollout.mends.as_deref() == Some(&failure.name) && gone.iter().any(was_put_back) {
             gone.retain(was_put_back);
         }
         if gone.len() < blamed(failure).len() && !is_named_by_person(failure) {

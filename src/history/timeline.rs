@@ -27,7 +27,7 @@ pub fn open_failure<'a>(
     let latest = rollouts.next()?;
     let mut mended = || {
         let name = latest.rollout()?.mends.as_ref()?;
-        rollouts.find(|record| record.name == *name)
+        rollouts.find(|record| *name == record.name)
     };
     match latest.result() {
         OutcomeResult::Failed if is_excused(latest) && !latest.passed_soak() => {

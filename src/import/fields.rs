@@ -16,7 +16,7 @@ use super::{
 use crate::{
     api::{
         Change, Cleared, Digest, Effect, ExperienceSpec, Fix, Outcome, OutcomeResult, Record,
-        Severity, Source, Symptom, Target, TargetRef, Text, is_name,
+        Severity, Source, Symptom, Target, TargetRef, Text, ThinText, is_name,
     },
     redact,
     text::{clipped, counted},
@@ -74,7 +74,7 @@ impl Fields {
             .map(String::as_str)
     }
 
-    fn prose(&mut self, field: Field, most: usize) -> Option<Text> {
+    fn prose(&mut self, field: Field, most: usize) -> Option<ThinText> {
         let text = redact::scrub(&self.all(field).collect::<Vec<_>>().join("\n"));
         if text.chars().count() > most {
             self.remarks.push(format!(
@@ -82,7 +82,7 @@ impl Fields {
                 field.name()
             ));
         }
-        (!text.is_empty()).then(|| text.chars().take(most).collect())
+        (!text.is_empty()).then(|| text.chars().take(most).collect::<Text>().into())
     }
 
     /// What a person can say of any record.
@@ -110,7 +110,7 @@ impl Fields {
             root_cause: self.prose(Field::RootCause, 8192),
             root_cause_class: self.prose(Field::Class, 63),
             lesson: self.prose(Field::Lesson, 8192),
-            fixes,
+            fixes: fixes.into(),
             ..ExperienceSpec::default()
         }
     }
@@ -118,10 +118,10 @@ impl Fields {
     /// The name follows from the workload, the day and the title, so a second import finds the first.
     pub fn record(&mut self, flags: &Flags) -> Result<Record> {
         let (target, changed_at) = (self.target(flags)?, self.date(flags)?);
-        let cleared = |reason| Cleared {
+        let cleared = |reason: ThinText| Cleared {
             at: changed_at,
             record: None,
-            reason: Some(reason),
+            reason: Some(reason.into()),
             fix: Vec::new(),
             everywhere: true,
             respelt: false,
@@ -129,7 +129,7 @@ impl Fields {
         let mut spec = ExperienceSpec {
             target_ref: target.reference(),
             changed_at,
-            changes: self.changes(),
+            changes: self.changes().into(),
             summary: self
                 .first(Field::Title)
                 .map(|title| redact::excerpt(title, 200).into()),
@@ -144,10 +144,10 @@ impl Fields {
             (!spec.changes.is_empty()).then(|| crate::history::summarise(&spec.changes))
         });
         let story = [
-            &spec.summary,
-            &spec.outcome.detail,
-            &spec.root_cause,
-            &spec.lesson,
+            spec.summary.as_deref(),
+            spec.outcome.detail.as_deref(),
+            spec.root_cause.as_deref(),
+            spec.lesson.as_deref(),
         ]
         .into_iter()
         .flatten()
@@ -194,7 +194,7 @@ impl Fields {
         })
     }
 
-    fn outcome(&mut self, mut detail: Option<Text>) -> Result<Outcome> {
+    fn outcome(&mut self, mut detail: Option<ThinText>) -> Result<Outcome> {
         let mut outcome = serde_json::json!({"result": self.first(Field::Result).unwrap_or("Failed"), "symptom": self.first(Field::Symptom)});
         super::manifests::tidy(&mut outcome);
         let Outcome {

@@ -217,10 +217,14 @@ impl Harvest {
                 source: Source::Imported,
                 ..record.spec.clone()
             };
-            let undoes = spec.rollout.iter_mut().map(|rollout| &mut rollout.undoes);
-            for link in undoes
-                .chain(spec.blame.iter_mut().map(|blame| &mut blame.by))
-                .chain(spec.cleared.iter_mut().map(|cleared| &mut cleared.record))
+            if let Some(rollout) = &mut spec.rollout {
+                rollout.undoes = rollout
+                    .undoes
+                    .as_ref()
+                    .map(|name| renamed(name.text()).into());
+            }
+            let blamed_by = spec.blame.iter_mut().map(|blame| &mut blame.by);
+            for link in blamed_by.chain(spec.cleared.iter_mut().map(|cleared| &mut cleared.record))
             {
                 *link = link.as_ref().map(renamed);
             }

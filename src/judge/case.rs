@@ -89,7 +89,7 @@ impl<'a> Case<'a> {
     /// Whether a canary's controller had already taken the last failure out of service when this attempt began.
     fn was_aborted_before(self, attempt: &Record) -> bool {
         let failure = self.rollouts().find(|record| record.symptom().is_some());
-        let undone_at = failure.and_then(|failure| failure.spec.outcome.undone_at);
+        let undone_at = failure.and_then(|failure| failure.spec.outcome.undone_at());
         let is_by_change = |at| self.rollouts().any(|record| record.spec.changed_at == at);
         undone_at.is_some_and(|at| at < attempt.spec.changed_at && !is_by_change(at))
     }

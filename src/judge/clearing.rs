@@ -99,7 +99,7 @@ fn succeeded_here_since(case: Case<'_>, comparison: &Comparison<'_>) -> bool {
 
 /// This workload's changes after the failure that ran well for longer than it had taken to fail.
 fn lasting_changes_since<'a>(case: Case<'a>, failure: &Record) -> Vec<&'a Change> {
-    let failed_after = failure.spec.outcome.failed_after.unwrap_or_default().0;
+    let failed_after = failure.spec.outcome.failed_after().unwrap_or_default().0;
     let timeline = case.history.timeline(&case.transition.target).iter().rev();
     let later = timeline.take_while(|record| record.spec.changed_at > failure.spec.changed_at);
     let mut lasting = Vec::new();

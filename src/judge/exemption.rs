@@ -91,8 +91,8 @@ fn undoes_to_soaked_state(case: Case<'_>) -> bool {
         return false;
     };
     let was_left_on_purpose = |record: &&Arc<Record>| {
-        let was_rolled_back =
-            latest.reverses.contains(&record.name) || latest.undoes.as_ref() == Some(&record.name);
+        let was_rolled_back = latest.reverses.contains(&record.name)
+            || latest.undoes.as_deref() == Some(&record.name);
         let is_reported =
             record.symptom() == Some(Symptom::Reported) && record.spec.cleared.is_none();
         was_rolled_back || is_reported

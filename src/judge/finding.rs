@@ -179,7 +179,7 @@ pub(super) fn summary(verdict: Verdict, score: u8, findings: &[&Finding]) -> Ass
     let mut summary = AssessmentSummary {
         verdict,
         score,
-        records,
+        records: records.into(),
         foreseen: foreseen.into_iter().collect(),
         ..AssessmentSummary::default()
     };

@@ -49,7 +49,7 @@ pub fn canary(assessment: &Assessment) -> String {
     {
         sentences.push(format!("Last time: {detail}"));
     }
-    if let Some(after) = outcome.failed_after {
+    if let Some(after) = outcome.failed_after() {
         sentences.push(format!(
             "It took {} to show, so wait longer than that.",
             after.roughly()

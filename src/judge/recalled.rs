@@ -28,7 +28,7 @@ pub fn assess_recalled(
         verdict: Verdict::Canary,
         score: SCORE,
         reason: Some(READS_LIKE.into()),
-        records,
+        records: records.into(),
         ..AssessmentSummary::default()
     })
 }

@@ -56,7 +56,7 @@ pub fn concern_for(
         inferred: suspicion == Suspicion::Inferred,
         errors: None,
         logs: if is_near {
-            logs.clone()
+            logs.as_slice().into()
         } else {
             Box::default()
         },
@@ -81,7 +81,7 @@ pub fn has_rival(change: &Record, harmed: &Record) -> bool {
 
 /// A CronJob can show nothing before its next Job.
 fn outlasts_undo(change: &Record, harmed: &Record, now: Timestamp) -> bool {
-    let undone_at = change.spec.outcome.undone_at;
+    let undone_at = change.spec.outcome.undone_at();
     harmed.spec.target_ref.kind != Kind::CronJob
         && undone_at.is_some_and(|at| now >= at.plus(HARM_ENDS_WITHIN))
 }
@@ -129,7 +129,7 @@ fn ending(
 
 fn undone_by<'a>(undo: &RecordRef, history: &'a History) -> Option<&'a Arc<Record>> {
     let name = history.find(undo)?.rollout()?.undoes.as_ref()?;
-    history.get(&undo.target.namespace, name)
+    history.get(&undo.target.namespace, name.text())
 }
 
 fn ended_on_undo_of(change: &Record, harm: &Harm, history: &History) -> bool {
@@ -139,7 +139,7 @@ fn ended_on_undo_of(change: &Record, harm: &Harm, history: &History) -> bool {
 
 /// Whether `later` is the undo of `change`, or a part of it, and brings nothing else.
 fn undoes(later: &RecordRef, change: &Record, history: &History) -> bool {
-    let (Some(later), Some(undone_at)) = (history.find(later), change.spec.outcome.undone_at)
+    let (Some(later), Some(undone_at)) = (history.find(later), change.spec.outcome.undone_at())
     else {
         return false;
     };

@@ -25,10 +25,10 @@ pub fn outcome(measurement: &Measurement, soak: SignedDuration, now: Timestamp) 
     let detail = format_smolstr!("{name} went from {before} to {after}, with every pod ready.");
     Outcome {
         symptom: Some(Symptom::Degraded),
-        detail: Some(detail),
+        detail: Some(detail.into()),
         signal,
         // A success must have been measured for as long.
-        failed_after: Some(Elapsed::whole_seconds(soak)),
+        failed_after: Some(Elapsed::whole_seconds(soak).into()),
         doubt: (measurement.others_worse >= 2).then_some(Doubt::OthersFailed),
         ..Outcome::new(OutcomeResult::Failed, now)
     }
@@ -36,7 +36,7 @@ pub fn outcome(measurement: &Measurement, soak: SignedDuration, now: Timestamp) 
 
 fn success(detail: Text, now: Timestamp) -> Outcome {
     Outcome {
-        detail: Some(detail),
+        detail: Some(detail.into()),
         ..Outcome::new(OutcomeResult::Succeeded, now)
     }
 }

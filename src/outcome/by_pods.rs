@@ -94,12 +94,12 @@ impl Weighing<'_> {
         let since = healthy_since.max(known.at.unwrap_or(healthy_since));
         // How long it ran before an outage struck says nothing of the change.
         let lasted = known
-            .failed_after
+            .failed_after()
             .filter(|_| !known.doubt.is_some_and(Doubt::is_outage));
         let needed = self.timing.soak.max(lasted.unwrap_or_default().0);
         let detail = format_smolstr!("Recovered unaided after it {}.", self.record.past_tense());
         let success = Outcome {
-            detail: Some(detail),
+            detail: Some(detail.into()),
             ..Outcome::new(OutcomeResult::Succeeded, self.now)
         };
         Conclusion::at(since.plus(needed), self.now, success)

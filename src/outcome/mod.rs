@@ -148,8 +148,8 @@ fn weigh(record: &Record, evidence: Evidence<'_>, now: Timestamp) -> Conclusion 
         (Evidence::FailedAnalysis { detail, at, doubt }, Pending) => {
             let after = at.duration_since(record.spec.changed_at);
             Outcome {
-                detail: Some(detail),
-                failed_after: Some(Elapsed::whole_seconds(after)),
+                detail: Some(detail.into()),
+                failed_after: Some(Elapsed::whole_seconds(after).into()),
                 doubt,
                 ..failure(Symptom::Degraded, now)
             }
@@ -160,7 +160,7 @@ fn weigh(record: &Record, evidence: Evidence<'_>, now: Timestamp) -> Conclusion 
             Outcome::default()
         }
         (Evidence::Blocked(detail), Pending) => Outcome {
-            detail,
+            detail: detail.map(Into::into),
             ..known.clone()
         },
         (
@@ -171,14 +171,14 @@ fn weigh(record: &Record, evidence: Evidence<'_>, now: Timestamp) -> Conclusion 
             },
             result,
         ) if result != Failed => Outcome {
-            detail: Some(detail),
-            failed_after: Some(Elapsed::whole_seconds(after)),
+            detail: Some(detail.into()),
+            failed_after: Some(Elapsed::whole_seconds(after).into()),
             doubt,
             ..failure(Symptom::Alerted, now)
         },
         (Evidence::Confirmed(Some(concern)), RolledBack) => by_concern(record, concern, now),
         (Evidence::Confirmed(None), Failed) if known.symptom == Some(Symptom::BrokeDependent) => {
-            Outcome::new(RolledBack, known.undone_at.unwrap_or(now))
+            Outcome::new(RolledBack, known.undone_at().unwrap_or(now))
         }
         (Evidence::Reported, _) => reported(record, now),
         (Evidence::RanWell, result) if result != Failed => Outcome::new(Succeeded, now),
@@ -202,8 +202,8 @@ fn failure(symptom: Symptom, now: Timestamp) -> Outcome {
 fn by_concern(record: &Record, concern: &Concern, now: Timestamp) -> Outcome {
     let after = concern.since.duration_since(record.spec.changed_at);
     Outcome {
-        detail: Some(format_smolstr!("{}.", concern.sentence(&record.namespace))),
-        failed_after: Some(Elapsed::whole_seconds(after)),
+        detail: Some(format_smolstr!("{}.", concern.sentence(&record.namespace)).into()),
+        failed_after: Some(Elapsed::whole_seconds(after).into()),
         ..failure(concern.as_symptom(), now)
     }
 }
@@ -221,7 +221,7 @@ fn never_ready(trouble: &Trouble, now: Timestamp) -> Outcome {
     let detail =
         format_smolstr!("None of its pods had become ready when it was undone after {waited}.");
     Outcome {
-        detail: Some(detail),
+        detail: Some(detail.into()),
         ..trouble.outcome(now)
     }
 }
@@ -246,13 +246,13 @@ fn reported(record: &Record, now: Timestamp) -> Outcome {
 fn carry_over(record: &Record, outcome: &mut Outcome) {
     let known = &record.spec.outcome;
     let soaked_at = match known.result {
-        OutcomeResult::Succeeded => known.soaked_at.or(known.at),
-        _ => known.soaked_at,
+        OutcomeResult::Succeeded => known.soaked_at().or(known.at),
+        _ => known.soaked_at(),
     };
-    outcome.undone_at = known.undone_at;
+    outcome.undone_at.clone_from(&known.undone_at);
     outcome.soaked_at = match outcome.result {
         OutcomeResult::Succeeded => None,
-        _ => soaked_at,
+        _ => soaked_at.map(Box::new),
     };
 
     // A workload whose ConfigMap was denied got half of its release, and may have failed for want of the rest.

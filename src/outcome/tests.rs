@@ -175,7 +175,7 @@ fn a_failure_recovers_by_outlasting_itself_unless_a_person_reported_it() {
     let failed_after = Some(crate::api::Elapsed(SignedDuration::from_hours(5)));
     let failure = |symptom| Outcome {
         symptom: Some(symptom),
-        failed_after,
+        failed_after: failed_after.map(Box::new),
         ..Outcome::new(OutcomeResult::Failed, at(0))
     };
     let healthy = Health::Healthy { since: at(0) };

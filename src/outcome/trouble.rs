@@ -128,10 +128,10 @@ impl Trouble {
     pub fn outcome(&self, now: Timestamp) -> Outcome {
         Outcome {
             symptom: Some(self.symptom),
-            detail: Some(self.detail.clone()),
-            failed_after: Some(Elapsed::whole_seconds(self.after)),
+            detail: Some(self.detail.clone().into()),
+            failed_after: Some(Elapsed::whole_seconds(self.after).into()),
             doubt: self.doubt,
-            memory_limit: self.memory_limit.clone(),
+            memory_limit: self.memory_limit.clone().map(Into::into),
             ..Outcome::new(OutcomeResult::Failed, now)
         }
     }

@@ -109,7 +109,7 @@ impl Recording<'_> {
         if is_taken_out && is_untried_edit(edit, &self.memory.pods) {
             self.draft.conclude(&edit.name, Evidence::Replaced, at);
             self.draft.update(&edit.name, |spec| {
-                spec.outcome.undone_at = Some(next.spec.changed_at);
+                spec.outcome.undone_at = Some(next.spec.changed_at.into());
             });
         }
     }

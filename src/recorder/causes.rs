@@ -172,7 +172,7 @@ impl<'a> Recording<'a> {
         let was_soaking = match change.result() {
             OutcomeResult::Pending => true,
             _ => outcome
-                .soaked_at
+                .soaked_at()
                 .or(outcome.at)
                 .is_some_and(|at| at >= onset),
         };
@@ -229,5 +229,5 @@ fn was_in_effect(record: &Record, time: Timestamp) -> bool {
         && record.trigger() != Some(Trigger::Created)
         && !is_only_stored
         && spec.changed_at <= time.plus(SLACK)
-        && spec.outcome.undone_at.is_none_or(|undone| undone > time)
+        && spec.outcome.undone_at().is_none_or(|undone| undone > time)
 }

@@ -58,7 +58,7 @@ impl Recording<'_> {
             let latest = self.world.history.changes(&circumstance.dependency).next();
             latest.is_some_and(|latest| {
                 let undoes = latest.rollout().and_then(|rollout| rollout.undoes.as_ref());
-                undoes.is_some_and(|undone| circumstance.record.as_ref() == Some(undone))
+                undoes.is_some_and(|undone| circumstance.record.as_ref() == Some(undone.text()))
                     && self.has_crashed_in_spite_of(latest)
             })
         };

@@ -38,7 +38,7 @@ impl Recording<'_> {
                 let given_up = change
                     .spec
                     .outcome
-                    .undone_at
+                    .undone_at()
                     .map(|at| at.plus(HARM_ENDS_WITHIN));
                 self.look_again(given_up.filter(|at| *at > self.now));
             }

@@ -208,7 +208,7 @@ impl<'a> Recording<'a> {
 
     /// The failure that this record's change is an attempt to mend.
     fn mended_by(&self, attempt: &Record) -> Option<&Arc<Record>> {
-        self.draft.get(attempt.rollout()?.mends.as_ref()?)
+        self.draft.get(attempt.rollout()?.mends.as_ref()?.text())
     }
 
     /// Gives the record the outcome that the evidence calls for, and returns when time alone could call for another.

@@ -73,7 +73,7 @@ impl Author {
             spec.decision = self.decision.clone().map(Box::new);
         }
         if is_first_answer {
-            spec.changed_by = Some(self.user.clone());
+            spec.changed_by = Some(self.user.clone().into());
         }
     }
 

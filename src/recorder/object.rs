@@ -79,7 +79,7 @@ impl Recording<'_> {
         };
         self.update_rollout(&record, |rollout| {
             rollout.trigger = trigger;
-            rollout.undo_patch = patch();
+            rollout.undo_patch = patch().map(Into::into);
         });
         self.draft.update(&record.name, |spec| {
             spec.summary = summary;

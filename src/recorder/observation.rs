@@ -67,7 +67,7 @@ impl Recording<'_> {
         let state = &live.transition.after;
         let outcome = &record.spec.outcome;
         let soaked_at = if record.passed_soak() {
-            outcome.soaked_at.or(outcome.at)
+            outcome.soaked_at().or(outcome.at)
         } else {
             None
         };
@@ -248,7 +248,7 @@ fn stale_span(draft: &Draft, latest: &Record, state: &State) -> Option<(Timestam
         .rollout()?
         .undoes
         .as_ref()
-        .and_then(|name| draft.get(name));
+        .and_then(|name| draft.get(name.text()));
     let start = undone.map_or(Timestamp::MIN, |undone| {
         undone.spec.changed_at.minus(CLOCK_SLACK)
     });

@@ -274,7 +274,8 @@ fn stated_outcome(transition: &Transition, result: OutcomeResult, step: &Step) -
             .iter()
             .find_map(|change| change.container.as_ref());
         let first = transition.after.containers.first().map(|(name, _)| name);
-        outcome.memory_limit = memory_limit_of(&transition.after, touched.or(first));
+        outcome.memory_limit =
+            memory_limit_of(&transition.after, touched.or(first)).map(Into::into);
     }
     outcome
 }

@@ -75,7 +75,7 @@ impl Recording<'_> {
     fn count_as_undone(&mut self, record: &Record, at: Timestamp) {
         self.draft.update(&record.name, |spec| {
             if spec.outcome.result == OutcomeResult::Failed {
-                spec.outcome.undone_at.get_or_insert(at);
+                spec.outcome.undone_at.get_or_insert(at.into());
             }
         });
     }

@@ -71,7 +71,7 @@ impl Amendment {
 
     fn add_detail(&self, spec: &mut ExperienceSpec, known: Detail<'_>) {
         if let Some(text) = &self.detail {
-            spec.outcome.detail = Some(known.with_report(&masked(text)));
+            spec.outcome.detail = Some(known.with_report(&masked(text)).into());
         }
     }
 
@@ -82,7 +82,7 @@ impl Amendment {
             (&mut spec.lesson, &self.lesson),
         ] {
             if let Some(text) = text {
-                *field = Some(masked(text));
+                *field = Some(masked(text).into());
             }
         }
         spec.severity = self.severity.or(spec.severity);
@@ -90,8 +90,8 @@ impl Amendment {
 
     fn add_dismissal(&self, spec: &mut ExperienceSpec, user: Option<&Text>) {
         if let Some(reason) = &self.dismiss {
-            spec.dismissed = Some(masked(reason));
-            spec.dismissed_by = user.cloned();
+            spec.dismissed = Some(masked(reason).into());
+            spec.dismissed_by = user.cloned().map(Into::into);
         } else if self.restore {
             spec.dismissed = None;
             spec.dismissed_by = None;

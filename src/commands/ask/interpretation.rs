@@ -170,7 +170,7 @@ impl Interpretation {
         let outcome = &record.spec.outcome;
         let is_about_outcome =
             self.results != [Happening::Applied] && record.result() != OutcomeResult::Succeeded;
-        let later = [outcome.at, outcome.undone_at]
+        let later = [outcome.at, outcome.undone_at()]
             .into_iter()
             .flatten()
             .filter(|_| is_about_outcome);
@@ -183,9 +183,13 @@ impl Interpretation {
     /// A failure that a person reported has its symptom only in their words.
     fn admits_symptom(&self, record: &Record) -> bool {
         let spec = &record.spec;
-        let mut written = [&spec.summary, &spec.outcome.detail, &spec.root_cause]
-            .into_iter()
-            .flatten();
+        let mut written = [
+            spec.summary.as_deref(),
+            spec.outcome.detail.as_deref(),
+            spec.root_cause.as_deref(),
+        ]
+        .into_iter()
+        .flatten();
         self.symptoms.is_empty()
             || record
                 .symptom()

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{
-    api::{Record, Text},
+    api::{Record, Text, ThinText},
     commands::Refusal,
     history::{Scopes, prose},
     text,
@@ -68,7 +68,12 @@ pub fn objects_of(record: &Record) -> impl Iterator<Item = &Text> {
 pub fn people_of(record: &Record) -> impl Iterator<Item = &Text> {
     let decision = record.spec.decision.as_ref();
     let decider = decision.and_then(|decision| decision.by.as_ref());
-    record.spec.changed_by.iter().chain(decider)
+    record
+        .spec
+        .changed_by
+        .iter()
+        .map(ThinText::text)
+        .chain(decider)
 }
 
 /// Where it happened, which for another cluster's record is not where it is kept.

@@ -76,7 +76,7 @@ pub fn story(record: &Record) -> String {
     let mut sentences = vec![opening];
     for (label, text) in labelled {
         if let Some(text) = text
-            && *text != title
+            && *text.text() != title
         {
             sentences.push(format!("{label}{text}"));
         }

@@ -193,12 +193,12 @@ impl Judged {
         let outcome = Outcome::new(OutcomeResult::Assessed, now);
         let mut spec = ExperienceSpec {
             source: Source::Manual,
-            changed_by: user.cloned(),
+            changed_by: user.cloned().map(Into::into),
             assessment: Some(Box::new(self.assessment.summary())),
             ..describe(own, history.scopes(), outcome, now)
         };
         if own.changes.is_empty() && spec.description.is_some() {
-            spec.summary.clone_from(&spec.description);
+            spec.summary = spec.description.clone().map(Into::into);
         }
         let identity = Digest::of([
             "assessed",

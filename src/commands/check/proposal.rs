@@ -180,7 +180,7 @@ impl Proposal {
         }
         let label = match live.workload(&new.target()) {
             Some(workload) => workload.meta.labels.service.clone()?,
-            None => history.latest(&new.target())?.spec.service.clone()?,
+            None => history.latest(&new.target())?.spec.service.clone()?.into(),
         };
         let mut labelled = Workload::clone(new);
         labelled.meta.labels.service = Some(label);
@@ -235,7 +235,7 @@ fn add_described(bundle: &mut Bundle<'_>, target: &Target, history: &History) {
     };
     // With no cluster to ask, the workload's newest record says which service it is.
     if let Some(newest) = history.timeline(target).last() {
-        meta.labels.service.clone_from(&newest.spec.service);
+        meta.labels.service = newest.spec.service.clone().map(Into::into);
     }
     bundle.intent = Intent::Describe;
     if let Some(kind) = WorkloadKind::of(target.kind) {

@@ -45,7 +45,7 @@ fn relapse(mut story: Story) -> Story {
     let (now, target) = (story.now, Target::new(Kind::Deployment, "prod", "payments"));
     let mut record = Record::clone(story.history().latest(&target).unwrap());
     let spec = &mut record.spec;
-    (spec.changed_at, spec.changes) = (now + jiff::SignedDuration::from_mins(1), Vec::new());
+    (spec.changed_at, spec.changes) = (now + jiff::SignedDuration::from_mins(1), [].into());
     spec.outcome = crate::api::Outcome::new(OutcomeResult::Failed, spec.changed_at);
     spec.outcome.symptom = Some(CrashLoop);
     spec.rollout.as_mut().unwrap().trigger = Trigger::Restarted;

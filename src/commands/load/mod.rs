@@ -120,8 +120,8 @@ fn infer_scopes(history: &mut History) {
             spec.origin.is_none() && (spec.tenant.is_some() || spec.environment.is_some());
         if knows_labels && history.scopes().get(&record.namespace).is_none() {
             let scope = Scope {
-                tenant: spec.tenant.clone(),
-                environment: spec.environment.clone(),
+                tenant: spec.tenant.clone().map(Into::into),
+                environment: spec.environment.clone().map(Into::into),
                 ..Scope::default()
             };
             history.set_scope(&record.namespace, Some(scope));

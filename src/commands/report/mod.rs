@@ -114,7 +114,7 @@ impl Entry {
             record: record.id(),
             change: record.title(),
             result: record.spec.outcome.to_string(),
-            by: record.spec.changed_by.clone(),
+            by: record.spec.changed_by.clone().map(Into::into),
             reason: None,
             is_concern: false,
             at: record.last_tried_at(),
@@ -232,7 +232,7 @@ fn recovery(history: &History, failure: &Record) -> Option<jiff::SignedDuration>
         .filter_map(|fix| history.get(&failure.namespace, fix.record.as_ref()?));
     let ended = worked
         .map(|fix| fix.spec.changed_at)
-        .chain(spec.outcome.undone_at)
+        .chain(spec.outcome.undone_at())
         .min()?;
     let began = match spec.outcome.at {
         Some(failed_at) if failed_at <= ended => failed_at,

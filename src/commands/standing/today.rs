@@ -170,8 +170,9 @@ impl Supposed<'_> {
             Transition::new(self.object.clone(), &Meta::default(), Some(before), after);
         if let Some(newest) = self.history.timeline(self.object).last() {
             let (identity, spec) = (&mut transition.identity, &newest.spec);
-            (identity.service, identity.app, identity.images) =
-                (spec.service.clone(), spec.app.clone(), spec.images.clone());
+            identity.service = spec.service.clone().map(Into::into);
+            identity.app = spec.app.clone().map(Into::into);
+            identity.images = spec.images.to_vec();
         }
         transition
     }

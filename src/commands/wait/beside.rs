@@ -52,7 +52,8 @@ impl Deploy<'_> {
                 .change
                 .rollout()
                 .and_then(|rollout| rollout.mends.as_ref());
-            let was_mended = self.change.spec.changes.is_empty() && mended == Some(&failure.name);
+            let was_mended = self.change.spec.changes.is_empty()
+                && mended.is_some_and(|name| *name == failure.name);
             match self.since {
                 Some(_) => is_later,
                 None => sight.abandoned_at.is_some() && (is_later || was_mended),

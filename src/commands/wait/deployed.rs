@@ -156,7 +156,7 @@ fn denial<'a>(
         let at = record.last_tried_at();
         record.result() == OutcomeResult::Held
             && since.is_none_or(|since| at >= since)
-            && (at > earliest || rollout.follows_denial.as_ref() == Some(&record.name))
+            && (at > earliest || rollout.follows_denial.as_deref() == Some(&record.name))
     };
     let config_maps = sight.workload.template.config_maps().into_iter();
     let config_maps = config_maps

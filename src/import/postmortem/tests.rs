@@ -61,7 +61,7 @@ fn what_is_not_plainly_stated_fills_no_field() {
     let spec = record(text, "2026-03-06.md").unwrap().spec;
     assert_eq!(
         (spec.fixes, spec.lesson, spec.root_cause),
-        (vec![], None, None)
+        ([].into(), None, None)
     );
     for body in [
         "## Action items\n### Service\nAdd tests",
@@ -125,7 +125,7 @@ fn a_task_that_is_open_has_not_worked_and_a_change_in_prose_is_kept() {
     let spec = record(text, "2026-03-06.md").unwrap().spec;
     let sentences: Vec<_> = spec.fixes.iter().map(crate::api::Fix::sentence).collect();
     assert_eq!(sentences, ["Restart worked"]);
-    assert_eq!(spec.outcome.detail.unwrap(), "A smaller pool.");
+    assert_eq!(&*spec.outcome.detail.unwrap(), "A smaller pool.");
 }
 
 #[test]
@@ -248,7 +248,7 @@ fn what_an_author_wrote_is_no_prompt() {
         panic!("no draft")
     };
     assert_eq!(
-        draft.notes.lesson.unwrap(),
+        &*draft.notes.lesson.unwrap(),
         "Explain the impact in each review."
     );
 }

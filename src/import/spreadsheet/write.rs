@@ -5,7 +5,7 @@ use jiff::Timestamp;
 
 use super::FORMULA_STARTS;
 use crate::{
-    api::{Change, Fix, Record, Text},
+    api::{Change, Fix, Record, ThinText},
     blame::{Strength, strength},
     model::Value,
     text,
@@ -52,7 +52,7 @@ pub fn write<'a>(
 
 fn cells(record: &Record, now: Timestamp) -> [String; COLUMNS.len()] {
     let spec = &record.spec;
-    let text = |text: &Option<Text>| text.as_deref().unwrap_or_default().to_owned();
+    let text = |text: &Option<ThinText>| text.as_deref().unwrap_or_default().to_owned();
     let changes: Vec<_> = spec.changes.iter().map(as_importable).collect();
     let fixes: Vec<_> = spec.fixes.iter().map(Fix::tagged).collect();
     let symptom = record.symptom().map(|symptom| format!("{symptom:?}"));
@@ -70,7 +70,7 @@ fn cells(record: &Record, now: Timestamp) -> [String; COLUMNS.len()] {
         spec.changed_at.to_string(),
         record.namespace.to_string(),
         record.target().to_string(),
-        text(&spec.summary),
+        spec.summary.as_deref().unwrap_or_default().to_owned(),
         changes.join("\n"),
         format!("{:?}", record.result()),
         symptom.unwrap_or_default(),

@@ -78,7 +78,7 @@ impl Document {
         if scopes.shares_logs {
             spec.outcome.logs.clone_from(&record.spec.outcome.logs);
         }
-        let service = spec.service.as_ref().unwrap_or(&spec.target_ref.name);
+        let service = spec.service.as_deref().unwrap_or(&spec.target_ref.name);
         let tags = vec![
             RECORDS.into(),
             tenant_tag(tenant.as_ref()),

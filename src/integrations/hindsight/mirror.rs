@@ -25,7 +25,7 @@ impl Mirror {
         }
         record.namespace = home.clone();
         record.name = name.clone();
-        record.spec.cluster = Some(document.cluster.clone());
+        record.spec.cluster = Some(document.cluster.clone().into());
         Some(Self {
             name,
             record: Some(record),

@@ -41,11 +41,11 @@ fn phrase(change: &Change) -> String {
 pub(super) fn prose(spec: &ExperienceSpec, result: &str) -> String {
     let decision = spec.decision.as_ref();
     let written = [
-        spec.description.as_ref(),
-        spec.outcome.detail.as_ref(),
-        spec.root_cause.as_ref(),
-        spec.lesson.as_ref(),
-        decision.and_then(|decision| decision.reason.as_ref()),
+        spec.description.as_deref(),
+        spec.outcome.detail.as_deref(),
+        spec.root_cause.as_deref(),
+        spec.lesson.as_deref(),
+        decision.and_then(|decision| decision.reason.as_deref()),
     ];
     let mut sentences = vec![opening(spec, result)];
     sentences.extend(written.into_iter().flatten().map(ToString::to_string));

@@ -9,7 +9,7 @@ use serde_json::{Value as Json, json};
 
 use super::{Model, strict};
 use crate::{
-    api::{Record, Text},
+    api::{Record, Text, ThinText},
     redact, text,
 };
 
@@ -79,7 +79,7 @@ impl Brief {
 
 fn as_data(record: &Record) -> Json {
     let spec = crate::history::screened(record);
-    let clipped = |text: &Option<Text>| text.as_ref().map(|text| text::clipped(text, 600));
+    let clipped = |text: &Option<ThinText>| text.as_ref().map(|text| text::clipped(text, 600));
     json!({
         "id": record.id(),
         "workload": spec.target_ref.shortest(),

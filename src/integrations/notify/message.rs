@@ -67,7 +67,7 @@ impl Message {
             id: format!("{}/{}", record.id(), occasion.name()),
             event: *occasion,
             time: notice.at,
-            cluster: record.spec.cluster.clone(),
+            cluster: record.spec.cluster.clone().map(Into::into),
             namespace: record.namespace.clone(),
             workload: target,
             record: record.id(),

@@ -13,7 +13,7 @@ fn recorded_as(good: &[serde_json::Value], bad: &[serde_json::Value], changes: &
         .recorded_by_another_release()
         .with_records_edited(|record| {
             if record.symptom().is_some() {
-                record.spec.changes = changes.to_vec();
+                record.spec.changes = changes.into();
             }
         })
 }

@@ -128,7 +128,7 @@ fn going_back_a_later_success_and_another_spelling_count_as_before() {
 fn a_pin_outlasts_an_export_without_logs() {
     let mut story = crashed(&[2, 3], ERROR).with_records_edited(|record| {
         *record = exported(record);
-        record.spec.outcome.logs = Box::default();
+        record.spec.outcome.logs.clear();
     });
     story.ask([cache(4, "lfu")]).is(Hold, "name it");
 }

@@ -37,7 +37,7 @@ impl Recording<'_> {
     pub(super) fn follow_errors(&mut self, excerpts: &[Excerpt]) {
         for change in self.with_open_errors().cloned().collect::<Vec<_>>() {
             let concerns = change.spec.concerns.iter();
-            let concerns: Box<_> = concerns
+            let concerns = concerns
                 .filter_map(|concern| self.followed(&change, concern.clone(), excerpts))
                 .collect();
             self.draft
@@ -55,7 +55,11 @@ impl Recording<'_> {
         let is_later = |excerpt: &&Excerpt| excerpt.stream.span.end > last_seen_at;
         let later = Sample::of(&errors.container, all.iter().filter(is_later));
         let (course, read_until) = (course(errors, &later), later.span().unwrap_or_default().end);
-        let undone_at = change.spec.outcome.undone_at.filter(|at| *at < read_until);
+        let undone_at = change
+            .spec
+            .outcome
+            .undone_at()
+            .filter(|at| *at < read_until);
         match course {
             Course::Unknown => return Some(concern),
             Course::Lasts => {

@@ -68,7 +68,7 @@ impl Recording<'_> {
         }
         // That nobody has undone the change yet is no weakness here, since this rollback would.
         let mut undone = failure.clone();
-        undone.spec.outcome.undone_at = Some(self.now);
+        undone.spec.outcome.undone_at = Some(self.now.into());
         match weakness(&undone, self.now) {
             // A secret cannot be held, but it can be rolled back.
             None | Some(Weakness::Unrecognisable(Gap::Secret)) => Ok(()),

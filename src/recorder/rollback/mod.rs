@@ -207,7 +207,7 @@ fn partly_undoes(edit: &Record, failure: &Record) -> bool {
         failed_changes.any(|failed| failed.same_setting(change) && failed.from == change.to)
     };
     edit.rollout()
-        .is_some_and(|rollout| rollout.mends.as_ref() == Some(&failure.name))
+        .is_some_and(|rollout| rollout.mends.as_deref() == Some(&failure.name))
         && edit.trigger() == Some(Trigger::ConfigEdit)
         && !is_back_where_it_ran(edit)
         && own_changes(edit).all(puts_back)

@@ -170,7 +170,7 @@ impl Team {
 
     fn detail(&self, record: usize) -> String {
         let detail = self.cluster.records()[record].spec.outcome.detail.clone();
-        detail.unwrap_or_default().into()
+        detail.unwrap_or_default().to_string()
     }
 }
 

@@ -104,8 +104,11 @@ impl Scenario {
         this.keep_copies();
         let mut latest = Record::clone(this.story.history().latest(&Self::target()).unwrap());
         let outcome = &mut latest.spec.outcome;
-        (outcome.result, outcome.symptom, outcome.soaked_at) =
-            (OutcomeResult::Failed, Some(Symptom::Reported), outcome.at);
+        (outcome.result, outcome.symptom, outcome.soaked_at) = (
+            OutcomeResult::Failed,
+            Some(Symptom::Reported),
+            outcome.at.map(Box::new),
+        );
         this.story.history().insert(latest);
         this
     }

@@ -97,7 +97,8 @@ pub fn notes(record: &Record) -> Markup {
     let cleared = spec
         .cleared
         .as_ref()
-        .and_then(|cleared| cleared.reason.clone());
+        .and_then(|cleared| cleared.reason.clone())
+        .map(Into::into);
     let texts = [
         ("Described as", &spec.description),
         ("Seen", &spec.outcome.detail),

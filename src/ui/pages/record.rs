@@ -4,7 +4,7 @@ use axum::extract::{Path, State, rejection::PathRejection};
 use maud::{Markup, html};
 
 use crate::{
-    api::{ExperienceSpec, Record, Text},
+    api::{ExperienceSpec, Record, Text, ThinText},
     commands::{postmortem::draft, standing, trail},
     history::{History, MASKED},
     redact,
@@ -108,7 +108,9 @@ fn neighbours(history: &History, record: &Record) -> Markup {
     };
     link(
         "It undid",
-        record.rollout().and_then(|rollout| rollout.undoes.as_ref()),
+        record
+            .rollout()
+            .and_then(|rollout| Some(rollout.undoes.as_ref()?.text())),
     );
     link(
         "Cleared by",
@@ -145,7 +147,8 @@ fn has_masked_notes(spec: &ExperienceSpec) -> bool {
         &spec.dismissed,
     ]
     .into_iter()
-    .flatten();
+    .flatten()
+    .map(ThinText::text);
     notes
         .chain(
             spec.fixes

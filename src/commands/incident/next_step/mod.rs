@@ -103,7 +103,7 @@ fn unread_cause<'a>(inquiry: &Inquiry<'a>) -> Option<&'a RecordRef> {
 fn just_undone_cause<'a>(inquiry: &Inquiry<'a>) -> Option<&'a Arc<Record>> {
     let history = inquiry.neighbours.history;
     let mut causes = likeliest_causes(inquiry).filter_map(|cause| history.find(cause));
-    causes.find(|cause| cause.spec.outcome.undone_at > Some(inquiry.now.minus(HARM_ENDS_WITHIN)))
+    causes.find(|cause| cause.spec.outcome.undone_at() > Some(inquiry.now.minus(HARM_ENDS_WITHIN)))
 }
 
 fn likeliest_causes<'a>(inquiry: &Inquiry<'a>) -> impl Iterator<Item = &'a RecordRef> + use<'a> {
@@ -147,7 +147,7 @@ fn undo(inquiry: &Inquiry<'_>, suspect: &Suspect) -> NextStep {
         }
         (None, _) => format!("No failure is on record. The first suspect is {change}"),
     };
-    match (&suspect.undo, record.spec.outcome.undone_at) {
+    match (&suspect.undo, record.spec.outcome.undone_at()) {
         (Some(command), _) => NextStep::run("To undo it", command.clone()).after(lead),
         (None, Some(_)) => NextStep::told(format!("{lead}, which has been undone")),
         (None, None) => NextStep::explain(record)
