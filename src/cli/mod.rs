@@ -19,6 +19,7 @@ mod replay;
 mod report;
 mod rollback;
 mod run;
+mod score_samples;
 mod ui;
 mod wait;
 

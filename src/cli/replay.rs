@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value as Json;
 
-use super::{Format, Global, global::load, print};
+use super::{Format, Global, global::load, print, score_samples::Sample};
 use crate::{
     api::{Record, Target, Text, Verdict},
     commands::Wanted,
@@ -35,6 +35,10 @@ const LONGEST_LINE: u64 = 64 << 20;
 pub struct Args {
     /// Steps, one JSON object a line, or - for standard input
     file: PathBuf,
+
+    /// Print what the score is fitted to instead: each step's features and how it went, as JSON lines
+    #[arg(long)]
+    features: bool,
 }
 
 #[derive(Serialize)]
@@ -63,7 +67,7 @@ pub async fn run(global: &Global, args: &Args) -> Result<()> {
     let backend = global.offline();
     let mut replay = Replay::new(load(&backend, &Wanted::records()).await?, backend.namespace);
     let mut input = BufReader::new(encoding_rs_io::DecodeReaderBytes::new(input));
-    let mut verdicts = Vec::new();
+    let (mut verdicts, mut samples) = (Vec::new(), Vec::new());
     for line in 1.. {
         let place = format!("{name}:{line}");
         let mut text = String::new();
@@ -74,7 +78,7 @@ pub async fn run(global: &Global, args: &Args) -> Result<()> {
             _ if text.trim().is_empty() => continue,
             _ => {}
         }
-        let step = step(text.trim_start_matches('\u{feff}'))
+        let (step, label) = step(text.trim_start_matches('\u{feff}'))
             .map_err(|problem| anyhow!("{place}: line {line} is {problem}"))?;
         let time = step.time;
         let played = replay.play(step);
@@ -82,6 +86,10 @@ pub async fn run(global: &Global, args: &Args) -> Result<()> {
             print::note(&format!("{place}: skipped: {error}"));
         }
         let (verdict, worst) = verdict_of(&played);
+        if args.features {
+            samples.push(Sample::new(line, label, &played, worst));
+            continue;
+        }
         let answer = Answer {
             line,
             time,
@@ -107,7 +115,11 @@ pub async fn run(global: &Global, args: &Args) -> Result<()> {
         })?;
         verdicts.push((verdict, played.records));
     }
-    if global.output == Format::Text {
+    if args.features {
+        for sample in samples {
+            print::out(&text::json_line(&sample.settled(&replay.world.history))?)?;
+        }
+    } else if global.output == Format::Text {
         print::out(&summary(&verdicts, &replay.world.history))?;
     }
     Ok(())
@@ -135,7 +147,8 @@ fn describe_unjudged(answer: &Answer<'_>) -> String {
     format!("{day}  {verdict}   0  not judged: {objects}\n")
 }
 
-fn step(line: &str) -> Result<Step, String> {
+/// The line's step, and its label if it has one.
+fn step(line: &str) -> Result<(Step, Option<Text>), String> {
     let mut step: Json = serde_json::from_str(line)
         .map_err(|error| format!("not JSON, from column {}", error.column()))?;
     let mut manifests = step
@@ -143,6 +156,7 @@ fn step(line: &str) -> Result<Step, String> {
         .ok_or("not a JSON object")?
         .remove("apply")
         .unwrap_or_default();
+    let label = step.get("label").and_then(Json::as_str).map(Text::from);
     tidy(&mut step);
     for record in manifests
         .as_array_mut()
@@ -158,8 +172,8 @@ fn step(line: &str) -> Result<Step, String> {
         _ if read.outcome.is_some_and(|outcome| !outcome.was_applied()) => Err(
             "not a step: outcome is Pending, Succeeded, Failed, RolledBack or Superseded".into(),
         ),
-        Json::Array(apply) => Ok(Step { apply, ..read }),
-        Json::Null => Ok(read),
+        Json::Array(apply) => Ok((Step { apply, ..read }, label)),
+        Json::Null => Ok((read, label)),
         _ => Err("not a step: apply is a list of objects".into()),
     }
 }

@@ -28,6 +28,7 @@ mod summary;
 mod tally;
 mod teach;
 mod timeline;
+mod traits;
 mod world;
 
 use std::{iter::Rev, slice, sync::Arc};
@@ -43,8 +44,9 @@ pub use scope::{Mode, Scope, Scopes};
 pub use screen::{MASKED, citable, exported, mask_exposed, masked_count, screened};
 pub use settle::give_outcome;
 pub use summary::{brief, summarise, summarise_by};
-pub use tally::{Feature, Tally, came_true};
+pub use tally::{Tally, came_true};
 use timeline::{Timelines, open_failure, order};
+pub use traits::Trait;
 pub use world::World;
 
 use crate::{

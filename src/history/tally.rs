@@ -1,14 +1,18 @@
 //! How often changes of each sort were undone or failed, kept up as records come and go.
 
-use std::{fmt, hash::BuildHasher};
+use std::{
+    collections::BTreeMap,
+    hash::{BuildHasher, Hash},
+};
 
-use super::History;
+use jiff::Timestamp;
+
+use super::{History, Trait};
 use crate::{
     Map,
     api::{Change, Foreseen, OutcomeResult, Record, Target, Text, Trigger},
-    blame::blamed,
-    change::Transition,
-    model::image,
+    blame::{blamed, canonical},
+    model::{Path, Value},
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -17,118 +21,90 @@ pub struct Tally {
     pub undone: u32,
 }
 
-/// Something that a change has in common with others.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Feature {
-    Any,
-    Creation,
-    Workload(Text, Text),
-    /// To workloads of this name, in any namespace.
-    Service(Text),
-    /// A verb for all the settings of one field, such as `env`.
-    Sort(Text, Verb),
-    Setting(Text),
-    Repository(Text),
-    /// The power of two that the number of settings rounds up to.
-    Size(usize),
+/// What a tally is of.
+#[derive(Hash)]
+enum Subject<'a> {
+    Everything,
+    Trait(Trait<'a>),
+    /// Only a value that went badly has a tally, since most values run once and never return.
+    UndoneValue {
+        workload: &'a str,
+        setting: &'a Path,
+        value: Option<Text>,
+        item: Option<&'a str>,
+    },
+    Namespace(&'a str),
+    Warning(Foreseen),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Verb {
-    Add,
-    Alter,
-    Remove,
-}
-
-impl Feature {
-    fn of(target: &Target, changes: &[Change], is_creation: bool) -> Vec<Self> {
-        const MOST_SETTINGS: usize = 8;
-        let mut features = vec![Self::Any, Self::Service(target.name.clone())];
-        if is_creation {
-            features.push(Self::Creation);
-            return features;
+impl<'a> Subject<'a> {
+    fn value(target: &'a Target, change: &'a Change) -> Self {
+        Self::UndoneValue {
+            workload: &target.name,
+            setting: &change.setting,
+            value: canonical(change),
+            item: change.item().map(Value::text),
         }
-        features.push(Self::Workload(
-            target.namespace.clone(),
-            target.name.clone(),
-        ));
-        features.push(Self::Size(changes.len().min(16).next_power_of_two()));
-        for change in changes.iter().take(MOST_SETTINGS) {
-            let verb = match (&change.from, &change.to) {
-                (None, _) => Verb::Add,
-                (_, None) => Verb::Remove,
-                _ => Verb::Alter,
-            };
-            features.push(Self::Sort(change.setting.head().into(), verb));
-            features.push(match &change.to {
-                Some(to) if change.setting.is_image() => {
-                    Self::Repository(image::repository(to.text()).into())
-                }
-                _ => Self::Setting(change.setting.without_items().into()),
-            });
-        }
-        features.sort_unstable();
-        features.dedup();
-        features
     }
-}
 
-/// Completes "2 of 9 ...".
-impl fmt::Display for Feature {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Any => write!(f, "changes"),
-            Self::Creation => write!(f, "new workloads"),
-            Self::Workload(..) => write!(f, "changes to this workload"),
-            Self::Service(name) => write!(f, "changes to {name} in any namespace"),
-            Self::Sort(sort, Verb::Add) => write!(f, "changes that add {sort} settings"),
-            Self::Sort(sort, Verb::Alter) => write!(f, "changes that alter {sort} settings"),
-            Self::Sort(sort, Verb::Remove) => write!(f, "changes that remove {sort} settings"),
-            Self::Setting(setting) => write!(f, "changes to {setting}"),
-            Self::Repository(repository) => write!(f, "new images of {repository}"),
-            Self::Size(_) => write!(f, "changes of about this size"),
-        }
+    fn key(&self, tenant: Option<&Text>) -> u64 {
+        foldhash::quality::FixedState::default().hash_one((tenant, self))
     }
 }
 
 #[derive(Debug, Default)]
-pub struct Tallies(Map<u64, Tally>);
-
-fn key(tenant: Option<&Text>, shared: impl std::hash::Hash) -> u64 {
-    foldhash::quality::FixedState::default().hash_one((tenant, shared))
+pub struct Tallies {
+    counts: Map<u64, Tally>,
+    /// How many changes in each namespace failed or were undone at each moment.
+    undos: BTreeMap<(u64, Timestamp), u32>,
 }
 
-/// The features that a record counts towards, and whether it counts as undone.
-fn counted(record: &Record) -> (Vec<Feature>, u32) {
-    let is_change =
-        record.result().was_applied() && !record.spec.changes.is_empty() && !record.is_undo();
-    // A Service often has its workload's name, and its edits say nothing of that workload's.
-    if !is_change || record.spec.target_ref.kind.is_other_object() {
-        return (Vec::new(), 0);
+/// What one record adds to the tallies.
+#[derive(Default)]
+pub struct Entries {
+    /// Each tally that it counts towards, and whether it counts as undone there.
+    counts: Vec<(u64, bool)>,
+    undo: Option<(u64, Timestamp)>,
+}
+
+pub(super) fn entries(tenant: Option<&Text>, record: &Record) -> Entries {
+    let mut entries = entries_of_change(tenant, record);
+    if let Some((assessment, came_true)) = record.spec.assessment.as_ref().zip(came_true(record)) {
+        for kind in &assessment.foreseen {
+            let key = Subject::Warning(*kind).key(tenant);
+            entries.counts.push((key, came_true));
+        }
     }
-    let went_badly = record.result() == OutcomeResult::RolledBack || !blamed(record).is_empty();
-    let is_creation = record.trigger() == Some(Trigger::Created);
-    (
-        Feature::of(&record.target(), &record.spec.changes, is_creation),
-        went_badly.into(),
-    )
+    entries
 }
 
-/// Each tally that the record counts towards, and whether it counts as undone there.
-pub(super) fn entries(tenant: Option<&Text>, record: &Record) -> Vec<(u64, u32)> {
-    let (features, undone) = counted(record);
-    let warnings = record
-        .spec
-        .assessment
-        .iter()
-        .flat_map(|assessment| &assessment.foreseen);
-    let warnings = warnings
-        .filter_map(|kind| Some((key(tenant, ("foreseen", kind)), came_true(record)?.into())));
-    features
-        .iter()
-        .map(|shared| (key(tenant, shared), undone))
-        .chain(warnings)
-        .collect()
+fn entries_of_change(tenant: Option<&Text>, record: &Record) -> Entries {
+    let spec = &record.spec;
+    let is_change = record.result().was_applied() && !spec.changes.is_empty() && !record.is_undo();
+    if !is_change || spec.target_ref.kind.is_other_object() {
+        return Entries::default();
+    }
+    let (target, blamed) = (record.target(), blamed(record));
+    let is_rolled_back = record.result() == OutcomeResult::RolledBack && !record.is_acquitted();
+    let is_undone = is_rolled_back || !blamed.is_empty();
+    let edits = (record.trigger() != Some(Trigger::Created)).then_some(&*spec.changes);
+
+    let traits = Trait::all(&target, edits).map(Subject::Trait);
+    // A secret matches nothing.
+    let values = blamed.into_iter().filter(|change| !change.is_masked());
+    let values = values.map(|change| Subject::value(&target, change));
+    let subjects = traits.chain(values).chain([Subject::Everything]);
+    let mut counts: Vec<_> = subjects
+        .map(|subject| (subject.key(tenant), is_undone))
+        .collect();
+    counts.sort_unstable();
+    counts.dedup();
+    // A copy of a record is not kept in the namespace where it happened.
+    let undo = (is_undone && spec.origin.is_none()).then(|| {
+        let key = Subject::Namespace(&record.namespace).key(tenant);
+        (key, spec.outcome.at.unwrap_or(spec.changed_at))
+    });
+    Entries { counts, undo }
 }
 
 /// Whether a warning on this change came true, once that is known. Pods do not show a wrong address, so an undo counts,
@@ -144,38 +120,71 @@ pub fn came_true(record: &Record) -> Option<bool> {
 }
 
 impl Tallies {
-    pub fn add(&mut self, entries: Vec<(u64, u32)>) {
-        for (key, undone) in entries {
-            let tally = self.0.entry(key).or_default();
-            *tally = Tally {
-                changes: tally.changes + 1,
-                undone: tally.undone + undone,
-            };
+    pub fn add(&mut self, entries: Entries) {
+        for (key, is_undone) in entries.counts {
+            let tally = self.counts.entry(key).or_default();
+            tally.changes += 1;
+            tally.undone += u32::from(is_undone);
+        }
+        if let Some(undo) = entries.undo {
+            *self.undos.entry(undo).or_default() += 1;
         }
     }
 
     pub fn remove(&mut self, tenant: Option<&Text>, record: &Record) {
-        for (key, undone) in entries(tenant, record) {
-            if let Some(tally) = self.0.remove(&key).filter(|tally| tally.changes > 1) {
-                self.0.insert(
-                    key,
-                    Tally {
-                        changes: tally.changes - 1,
-                        undone: tally.undone - undone,
-                    },
-                );
+        let entries = entries(tenant, record);
+        for (key, is_undone) in entries.counts {
+            if let Some(mut tally) = self.counts.remove(&key).filter(|tally| tally.changes > 1) {
+                tally.changes -= 1;
+                tally.undone -= u32::from(is_undone);
+                self.counts.insert(key, tally);
             }
         }
+        if let Some(undo) = entries.undo
+            && let Some(count) = self.undos.remove(&undo).filter(|count| *count > 1)
+        {
+            self.undos.insert(undo, count - 1);
+        }
+    }
+}
+
+/// The tallies of one tenant's records.
+#[derive(Clone, Copy)]
+pub struct TenantTallies<'a> {
+    all: &'a Tallies,
+    tenant: Option<&'a Text>,
+}
+
+impl TenantTallies<'_> {
+    fn get(self, subject: &Subject<'_>) -> Option<Tally> {
+        self.all.counts.get(&subject.key(self.tenant)).copied()
+    }
+
+    pub fn overall(self) -> Tally {
+        self.get(&Subject::Everything).unwrap_or_default()
+    }
+
+    pub fn of(self, shared: Trait<'_>) -> Tally {
+        self.get(&Subject::Trait(shared)).unwrap_or_default()
+    }
+
+    /// How often the value that `change` brings went badly in a workload of the target's name, if it ever did.
+    pub fn times_undone(self, target: &Target, change: &Change) -> Option<u32> {
+        Some(self.get(&Subject::value(target, change))?.undone)
+    }
+
+    /// When a change in the namespace last failed or was undone, up to `now`.
+    pub fn last_undo(self, namespace: &str, now: Timestamp) -> Option<Timestamp> {
+        let key = Subject::Namespace(namespace).key(self.tenant);
+        let mut undos = self.all.undos.range((key, Timestamp::MIN)..=(key, now));
+        undos.next_back().map(|((_, at), _)| *at)
     }
 }
 
 impl History {
     /// As in "3 of 4 warnings about scheduling came true here".
     pub fn track_record(&self, namespace: &str, kind: Foreseen) -> Option<String> {
-        let tally = self
-            .tallies
-            .0
-            .get(&key(self.scopes.tenant(namespace), ("foreseen", kind)))?;
+        let tally = self.tallies(namespace).get(&Subject::Warning(kind))?;
         Some(format!(
             "{} of {} about {} came true here",
             tally.undone,
@@ -184,25 +193,11 @@ impl History {
         ))
     }
 
-    /// How changes that share each of the transition's features have fared in its tenant. [`Feature::Any`] is first.
-    pub fn tallies(&self, transition: &Transition) -> Vec<(Feature, Tally)> {
-        let tenant = self.scopes.tenant(&transition.target.namespace);
-        let tally = |shared: Feature| {
-            let tally = self
-                .tallies
-                .0
-                .get(&key(tenant, &shared))
-                .copied()
-                .unwrap_or_default();
-            (shared, tally)
-        };
-        Feature::of(
-            &transition.target,
-            &transition.changes,
-            transition.before.is_none(),
-        )
-        .into_iter()
-        .map(tally)
-        .collect()
+    /// Those of the namespace's tenant.
+    pub fn tallies(&self, namespace: &str) -> TenantTallies<'_> {
+        TenantTallies {
+            all: &self.tallies,
+            tenant: self.scopes.tenant(namespace),
+        }
     }
 }

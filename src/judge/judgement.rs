@@ -5,9 +5,9 @@ use std::{cmp::Reverse, collections::BTreeSet};
 use jiff::Timestamp;
 
 use super::{
-    Case, Comparison, Finding, MOST_CITED, Rule, clearing, concerns, exemption::Exemption,
-    failed_state, finding, foresight, going_back, lesson, pins, prose, repeat, resemblance,
-    score::Odds, stored, usage,
+    Case, Comparison, Features, Finding, MOST_CITED, Rule, Span, clearing, concerns,
+    exemption::Exemption, failed_state, finding, foresight, going_back, lesson, odds::Odds, pins,
+    prose, repeat, resemblance, stored, usage,
 };
 use crate::{
     api::{AssessmentSummary, Change, Verdict},
@@ -23,8 +23,9 @@ pub struct Judgement {
     pub score: u8,
     /// Worst first.
     pub findings: Vec<Finding>,
-    /// What raised the score within its band.
-    pub odds: Vec<String>,
+    /// What placed the score within its band.
+    pub features: Features,
+    judged_at: Timestamp,
     /// The change is a way back. Nothing in it is held, though an edit of a ConfigMap that it would deliver may be.
     pub is_going_back: bool,
 }
@@ -36,6 +37,28 @@ impl Judgement {
             self.score,
             &self.findings.iter().collect::<Vec<_>>(),
         )
+    }
+
+    /// The scores that its worst finding left open.
+    pub fn span(&self) -> Span {
+        let worst = self.findings.first();
+        worst.map_or(Span::SILENT, |worst| Span::of(worst, self.judged_at))
+    }
+
+    /// What raised the score within its band. The gate shows none of it, so it is worked out only for those who ask.
+    pub fn score_reasons(&self, history: &History) -> Vec<String> {
+        if self.score == 0 {
+            return Vec::new();
+        }
+        let case = Case {
+            transition: &self.transition,
+            history,
+            bundle: None,
+            now: self.judged_at,
+        };
+        let mut reasons = Odds::of(case).reasons();
+        reasons.extend(track_records(case, &self.findings));
+        reasons
     }
 }
 
@@ -67,25 +90,20 @@ pub fn judge(
         findings.extend(usage::find(case));
     }
 
-    let odds = Odds::of(case);
-    let (verdict, score) = rank(case, &odds, &mut findings);
+    let features = Odds::of(case).features();
+    let (verdict, score) = rank(&mut findings, features.share(), now);
     let fixes: Vec<_> = findings
         .iter()
         .filter_map(|finding| clearing::later_success(case, finding))
         .collect();
     findings.extend(fixes);
-    let mut reasons = if score == 0 {
-        Vec::new()
-    } else {
-        odds.reasons()
-    };
-    reasons.extend(track_records(case, &findings));
     Judgement {
         transition,
         verdict,
         score,
         findings,
-        odds: reasons,
+        features,
+        judged_at: now,
         is_going_back,
     }
 }
@@ -101,14 +119,14 @@ fn foreseen(case: Case<'_>) -> Vec<Finding> {
 }
 
 /// Scores the findings and puts the worst first. Its verdict and score are the change's.
-fn rank(case: Case<'_>, odds: &Odds, findings: &mut [Finding]) -> (Verdict, u8) {
+fn rank(findings: &mut [Finding], share: f64, now: Timestamp) -> (Verdict, u8) {
     for finding in findings.iter_mut() {
-        finding.score = odds.of_finding(case, finding);
+        finding.score = Span::of(finding, now).at(share);
     }
-    findings.sort_by_key(|finding| Reverse((finding.verdict.is_risky(), finding.score)));
+    findings.sort_by_key(|finding| Reverse((finding.verdict, finding.score)));
     match findings.first() {
         Some(worst) => (worst.verdict, worst.score),
-        None => (Verdict::Unknown, odds.of_unknown()),
+        None => (Verdict::Unknown, Span::SILENT.at(share)),
     }
 }
 

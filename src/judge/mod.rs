@@ -39,6 +39,7 @@ mod lesson;
 mod losses;
 mod may_be_fix;
 mod may_differ;
+mod odds;
 mod other_reading;
 mod overrides;
 mod pins;
@@ -53,6 +54,7 @@ mod stored;
 mod stored_edits;
 mod token;
 mod usage;
+mod weights;
 
 pub use advice::{Advice, advise, safe_step, shared_suspect};
 pub use assessment::{Assessment, add_refusal, assess};
@@ -61,9 +63,10 @@ use caveat::Caveat;
 use comparison::Comparison;
 pub use finding::{Finding, Match, Rule};
 pub use judgement::{Judgement, judge};
+pub use odds::Features;
 pub use overrides::Override;
 pub use recalled::assess_recalled;
-pub use score::HIGHEST_WARNING;
+pub use score::{HIGHEST_WARNING, Span};
 
 /// A few records make a case.
 const MOST_CITED: usize = 5;

@@ -1,105 +1,61 @@
-//! The score ranks changes within a verdict's band. It is learnt from this history alone.
+//! The score ranks changes within a verdict's band.
 
-use super::{Case, Finding, Rule};
-use crate::{
-    api::Verdict,
-    history::{Feature, Relation, Tally},
-};
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::{Finding, Rule, odds::halved};
+use crate::{api::Verdict, history::Relation};
 
 pub const HIGHEST_WARNING: u8 = 79;
 
-/// How many changes a feature needs before its own rate counts as much as the overall one.
-const PRIOR_WEIGHT: f64 = 10.0;
-
-/// How much likelier than usual the change is to be undone, as the log of a ratio.
-pub struct Odds {
-    lift: f64,
-    /// The highest lift first.
-    features: Vec<FeatureOdds>,
+/// The scores that a verdict and its evidence leave open. The odds of an undo pick one of them.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Span {
+    lowest: f64,
+    highest: f64,
 }
 
-/// How the changes that share one feature with this one have fared.
-struct FeatureOdds {
-    feature: Feature,
-    tally: Tally,
-    lift: f64,
-}
+impl Span {
+    /// `Proceed` and `Unknown` share it, since the same odds deserve the same score in both.
+    pub const SILENT: Self = Self::new(1, 49);
 
-impl Odds {
-    pub fn of(case: Case<'_>) -> Self {
-        let mut tallies = case.history.tallies(case.transition).into_iter();
-        let overall = tallies.next().map(|(_, tally)| tally).unwrap_or_default();
-        let usual = (f64::from(overall.undone) + 0.5) / (f64::from(overall.changes) + PRIOR_WEIGHT);
-        let lift = |tally: Tally| {
-            ((f64::from(tally.undone) / usual + PRIOR_WEIGHT)
-                / (f64::from(tally.changes) + PRIOR_WEIGHT))
-                .ln()
-        };
-        let mut features: Vec<_> = tallies
-            .map(|(feature, tally)| FeatureOdds {
-                feature,
-                tally,
-                lift: lift(tally),
-            })
-            .collect();
-        features.sort_by(|one, other| other.lift.total_cmp(&one.lift));
-        // Features overlap, so they are averaged and not multiplied.
-        let count = f64::from(u32::try_from(features.len().max(1)).unwrap_or(u32::MAX));
-        let sum: f64 = features.iter().map(|odds| odds.lift).sum();
+    pub const fn new(lowest: u8, highest: u8) -> Self {
         Self {
-            lift: sum / count,
-            features,
+            lowest: lowest as f64,
+            highest: highest as f64,
         }
     }
 
-    /// From 0 to 1, and a half for a usual change.
-    fn share(&self) -> f64 {
-        1.0 / (1.0 + (-self.lift).exp())
-    }
-
-    pub fn of_unknown(&self) -> u8 {
-        within(1, 49, self.share())
-    }
-
-    pub fn of_finding(&self, case: Case<'_>, finding: &Finding) -> u8 {
-        let strength =
-            || (closeness(finding) + recency(case, finding) + stakes(case) + self.share()) / 4.0;
-        match finding.verdict {
-            Verdict::Hold => within(80, 100, strength()),
-            Verdict::Canary => within(50, HIGHEST_WARNING, strength()),
-            Verdict::Proceed if finding.rule == Rule::NoChange => 0,
-            Verdict::Proceed if finding.rule == Rule::GoingBack => within(1, 10, self.share()),
-            Verdict::Proceed => within(1, 40, self.share()),
-            Verdict::Unknown | Verdict::Other => self.of_unknown(),
+    pub fn of(finding: &Finding, now: Timestamp) -> Self {
+        let strength = || f64::midpoint(closeness(finding), recency(finding, now));
+        match (finding.verdict, finding.rule) {
+            (Verdict::Hold, _) => Self::new(80, 100).half(strength()),
+            (Verdict::Canary, _) => Self::new(50, HIGHEST_WARNING).half(strength()),
+            (Verdict::Proceed, Rule::NoChange) => Self::new(0, 0),
+            (Verdict::Proceed, Rule::GoingBack) => Self::new(1, 10),
+            _ => Self::SILENT,
         }
     }
 
-    pub fn reasons(&self) -> Vec<String> {
-        let is_telling = |odds: &&FeatureOdds| {
-            odds.lift > 0.0 && odds.tally.undone > 0 && odds.tally.changes >= 3
-        };
-        let sentence = |FeatureOdds { feature, tally, .. }: &FeatureOdds| {
-            format!(
-                "{} of {} {feature} failed or were undone",
-                tally.undone, tally.changes
-            )
-        };
-        self.features
-            .iter()
-            .filter(is_telling)
-            .take(2)
-            .map(sentence)
-            .collect()
+    /// Its lower half for the weakest evidence, which is 0, and its upper half for the strongest, which is 1.
+    fn half(self, strength: f64) -> Self {
+        let width = (self.highest - self.lowest) / 2.0;
+        let lowest = self.lowest + width * strength;
+        Self {
+            lowest,
+            highest: lowest + width,
+        }
     }
-}
 
-#[expect(
-    clippy::cast_possible_truncation,
-    clippy::cast_sign_loss,
-    reason = "the result lies between two u8"
-)]
-fn within(low: u8, high: u8, share: f64) -> u8 {
-    (f64::from(low) + f64::from(high - low) * share.clamp(0.0, 1.0)).round() as u8
+    /// The score that lies this share of the way up.
+    #[expect(
+        clippy::cast_possible_truncation,
+        clippy::cast_sign_loss,
+        reason = "the result lies between two u8"
+    )]
+    pub fn at(self, share: f64) -> u8 {
+        (self.lowest + (self.highest - self.lowest) * share).round() as u8
+    }
 }
 
 fn closeness(finding: &Finding) -> f64 {
@@ -117,23 +73,34 @@ fn closeness(finding: &Finding) -> f64 {
     likeness * nearness
 }
 
-/// Halves every ninety days.
-fn recency(case: Case<'_>, finding: &Finding) -> f64 {
-    let days = finding.record.as_ref().map_or(0.0, |(record, _)| {
-        record.age(case.now).as_secs_f64() / 86_400.0
-    });
-    0.5_f64.powf(days.max(0.0) / 90.0)
+fn recency(finding: &Finding, now: Timestamp) -> f64 {
+    const HALF_LIFE_IN_DAYS: f64 = 90.0;
+    let cited = finding.cited();
+    cited.map_or(1.0, |record| halved(record.age(now), HALF_LIFE_IN_DAYS))
 }
 
-fn stakes(case: Case<'_>) -> f64 {
-    match case
-        .history
-        .scopes()
-        .environment(&case.transition.target.namespace)
-        .as_deref()
-    {
-        Some("production") => 1.0,
-        None => 0.5,
-        Some(_) => 0.0,
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_odds_take_a_score_out_of_its_band() {
+        for (verdict, rule, band) in [
+            (Verdict::Hold, Rule::Repeat, 80..=100),
+            (Verdict::Hold, Rule::Prose, 80..=100),
+            (Verdict::Canary, Rule::Repeat, 50..=79),
+            (Verdict::Canary, Rule::Prose, 50..=79),
+            (Verdict::Unknown, Rule::Cleared, 1..=49),
+            (Verdict::Proceed, Rule::RanWell, 1..=49),
+            (Verdict::Proceed, Rule::GoingBack, 1..=10),
+        ] {
+            let span = Span::of(&Finding::new(rule, verdict, ""), Timestamp::UNIX_EPOCH);
+            let (lowest, highest) = (span.at(0.0), span.at(1.0));
+            assert!(lowest < highest, "{verdict} {rule:?}");
+            assert!(
+                band.contains(&lowest) && band.contains(&highest),
+                "{verdict} {rule:?}"
+            );
+        }
     }
 }

@@ -12,6 +12,7 @@ mod api;
 mod check;
 mod examples;
 mod far_dates;
+mod fit_score;
 mod import;
 mod model;
 mod questions;

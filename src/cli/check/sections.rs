@@ -34,6 +34,7 @@ pub fn sections(judged: &Judged) -> Vec<(&'static str, Vec<String>)> {
         ("foreseen", judged.foreseen()),
         ("evidence", evidence(judged)),
         ("inferred", inferred(judged)),
+        ("risk", judged.score_reasons.clone()),
         ("consumers", consumers(judged)),
         (
             "affects",
@@ -94,7 +95,6 @@ fn inferred(judged: &Judged) -> Vec<String> {
     }
     lines.dedup();
     lines.truncate(MOST_RECORDS);
-    lines.extend_from_slice(&judged.score_reasons);
     lines
 }
 

@@ -121,7 +121,9 @@ impl Judged {
                 .into_iter()
                 .map(Reason::from)
                 .collect(),
-            score_reasons: worst.map(|worst| worst.odds.clone()).unwrap_or_default(),
+            score_reasons: worst
+                .map(|worst| worst.score_reasons(history))
+                .unwrap_or_default(),
             records: assessment
                 .records()
                 .into_iter()

@@ -14,6 +14,7 @@ mod other_release;
 mod pins;
 mod repeats;
 mod resemblance;
+mod score;
 mod the_fix;
 mod weak_evidence;
 
@@ -40,30 +41,4 @@ fn broke_file(name: &str, good: &str, bad: &str) -> Story {
     Story::new()
         .ran([app().mounts("settings")])
         .broke(CrashLoop, file(name, good), file(name, bad))
-}
-
-#[test]
-fn the_score_ranks_a_workload_whose_changes_are_often_undone_above_a_steady_one() {
-    let mut story = Story::new();
-    for round in 0..6 {
-        let (flaky, steady) = (
-            |tag: u32| app().tag(&tag.to_string()),
-            app().named("search").env("ROUND", round),
-        );
-        story = story
-            .applied([flaky(0), steady])
-            .applied([flaky(round + 1)])
-            .later(1);
-    }
-    let flaky = story
-        .ask([app().tag("new1")])
-        .is(Unknown, "nothing relevant");
-    assert!(
-        flaky.score
-            > story
-                .ask([app().named("search").env("ROUND", 9)])
-                .is(Unknown, "nothing relevant")
-                .score
-    );
-    assert!(flaky.judgements[0].odds[0].contains("failed or were undone"));
 }

@@ -12,7 +12,8 @@ use crate::{
 };
 
 pub const SCORES: &str = "The verdict decides what the gate does. The risk only ranks changes that share a verdict: \
-    a Hold is 80 to 100, a Canary 50 to 79, and anything else is below 50.";
+    a Hold is 80 to 100, a Canary 50 to 79, and anything else is below 50. Within its band it rises with the \
+    odds that the change fails or is undone, going by what it alters and by your own records.";
 
 pub fn verdict(verdict: Verdict) -> Markup {
     let (class, sign) = match verdict {

@@ -114,6 +114,7 @@ fn object(judged: &Judged) -> Markup {
         ("Foreseen", foreseen.as_slice()),
         ("Potentially breaking", consumers.as_slice()),
         ("The gate says", &judged.gate),
+        ("Risk", &judged.score_reasons),
         ("Check", &advice.checks),
         ("Avoid", &advice.avoid),
         ("Canary plan", advice.canary_plan.as_slice()),
