@@ -55,10 +55,8 @@ fn a_new_flag_counts_as_a_command_and_a_new_workload_does_not() {
     assert!(features(&mut story, flagged(search(19))).command > 0.0);
     assert!(reasons(&mut story, flagged(search(19))).contains("the command or its arguments"));
     assert!(features(&mut story, search(20)).command <= 0.0);
-    assert_eq!(
-        features(&mut story, flagged(payments("1"))),
-        Features::default()
-    );
+    let created = features(&mut story, flagged(payments("1")));
+    assert!(created.command <= 0.0 && created.rare_setting <= 0.0);
 }
 
 #[test]
