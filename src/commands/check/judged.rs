@@ -121,7 +121,9 @@ impl Judged {
                 .into_iter()
                 .map(Reason::from)
                 .collect(),
-            score_reasons: worst.map(|worst| worst.odds.clone()).unwrap_or_default(),
+            score_reasons: worst
+                .map(|worst| worst.score_reasons(history))
+                .unwrap_or_default(),
             records: assessment
                 .records()
                 .into_iter()
@@ -193,12 +195,12 @@ impl Judged {
         let outcome = Outcome::new(OutcomeResult::Assessed, now);
         let mut spec = ExperienceSpec {
             source: Source::Manual,
-            changed_by: user.cloned(),
+            changed_by: user.cloned().map(Into::into),
             assessment: Some(Box::new(self.assessment.summary())),
             ..describe(own, history.scopes(), outcome, now)
         };
         if own.changes.is_empty() && spec.description.is_some() {
-            spec.summary.clone_from(&spec.description);
+            spec.summary = spec.description.clone().map(Into::into);
         }
         let identity = Digest::of([
             "assessed",
