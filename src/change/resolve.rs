@@ -1,6 +1,8 @@
 //! Fills a template's references in from ConfigMaps, as the kubelet does.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
+
+use thin_vec::ThinVec;
 
 use super::State;
 use crate::{
@@ -8,61 +10,54 @@ use crate::{
     model::{Path, Value},
     objects::{ConfigMap, Inventory, OtherObject},
     redact,
-    settings::{Entry, File, ReadAs, Reference, Template, base_name, variables},
+    settings::{Entry, File, ReadAs, Reference, Settings, Template, base_name, variables},
 };
+
+/// What ConfigMaps give to any template that has these references.
+#[derive(Default)]
+pub(super) struct Supplied {
+    /// The variables, and a mark for each thing that is missing.
+    settings: Settings,
+    settings_digest: Digest,
+    files: BTreeMap<Path, Arc<File>>,
+    config_maps: Vec<Arc<ConfigMap>>,
+    /// Of each ConfigMap, by its base name.
+    digests: ThinVec<(Text, Digest)>,
+}
 
 impl State {
     pub fn resolve(
         template: &Arc<Template>,
         find: impl Fn(&Text) -> Option<Arc<ConfigMap>>,
     ) -> Self {
+        Self::of_template(template, &Supplied::to(&template.references, find))
+    }
+
+    pub(super) fn of_template(template: &Arc<Template>, supplied: &Supplied) -> Self {
+        // What the template says itself outranks any ConfigMap.
+        let mut from_config_maps = supplied.settings.clone();
+        from_config_maps.retain(|key| !template.settings.contains(key));
+        let supplied_digest = if from_config_maps.is_shared_with(&supplied.settings) {
+            supplied.settings_digest
+        } else {
+            from_config_maps.additive_digest()
+        };
         let mut state = Self {
             settings: template.settings.clone(),
+            from_config_maps,
+            files: supplied.files.clone(),
             containers: template.containers.clone(),
             template: Some(template.clone()),
+            config_maps: supplied.config_maps.clone(),
             ..Self::default()
         };
-        let mut references: Vec<&Reference> = template.references.iter().collect();
-        // Which of two files of one name keeps the plain spelling must not hang on the volumes' order.
-        references.sort_by_key(|reference| match &reference.usage {
-            ReadAs::Files { volume, .. } => Some(volume),
-            _ => None,
-        });
-        let mut config_maps = Vec::new();
-        for reference in references {
-            let found = find(&reference.config_map);
-            let digest = found.as_ref().map(|found| found.digest());
-            config_maps.push((
-                Text::from(base_name(&reference.config_map)),
-                digest.unwrap_or_default(),
-            ));
-            match found {
-                Some(config_map) => state.read(reference, config_map),
-                None if reference.optional => {}
-                None => {
-                    let setting = Path::missing_config_map(base_name(&reference.config_map));
-                    state.put(
-                        reference,
-                        None,
-                        setting,
-                        Entry::public(&reference.config_map),
-                    );
-                }
-            }
-        }
-        config_maps.sort_unstable();
-        config_maps.dedup_by(|one, other| one.0 == other.0);
-        // What the template says itself outranks any ConfigMap.
-        state
-            .from_config_maps
-            .retain(|key| !template.settings.contains(key));
         state.digests = Fingerprint {
-            settings: state.digest_with(template.settings_digest),
+            settings: state.digest_with([template.settings_digest, supplied_digest]),
             template: Some(Digest::of_set([
                 template.settings_digest,
                 template.references_digest,
             ])),
-            config_maps: config_maps.into(),
+            config_maps: supplied.digests.clone(),
             spelling: None,
             text: None,
             reading: Reading::CURRENT,
@@ -109,6 +104,38 @@ impl State {
             Kind::Service | Kind::Other(_) => Self::of_other(Some(inventory.other(target)?)),
             _ => Self::resolve(&inventory.workload(target)?.template, config_map),
         })
+    }
+}
+
+impl Supplied {
+    pub fn to(references: &[Reference], find: impl Fn(&Text) -> Option<Arc<ConfigMap>>) -> Self {
+        let mut references: Vec<&Reference> = references.iter().collect();
+        // Which of two files of one name keeps the plain spelling must not hang on the volumes' order.
+        references.sort_by_key(|reference| match &reference.usage {
+            ReadAs::Files { volume, .. } => Some(volume),
+            _ => None,
+        });
+        let mut this = Self::default();
+        for reference in references {
+            let (name, found) = (
+                base_name(&reference.config_map),
+                find(&reference.config_map),
+            );
+            let digest = found.as_ref().map(|found| found.digest());
+            this.digests.push((name.into(), digest.unwrap_or_default()));
+            match found {
+                Some(config_map) => this.read(reference, config_map),
+                None if reference.optional => {}
+                None => {
+                    let entry = Entry::public(&reference.config_map);
+                    this.put(reference, None, Path::missing_config_map(name), entry);
+                }
+            }
+        }
+        this.digests.sort_unstable();
+        this.digests.dedup_by(|one, other| one.0 == other.0);
+        this.settings_digest = this.settings.additive_digest();
+        this
     }
 
     fn read(&mut self, reference: &Reference, config_map: Arc<ConfigMap>) {
@@ -168,7 +195,7 @@ impl State {
         mut entry: Entry,
     ) {
         entry.config_map = Some(base_name(&reference.config_map).into());
-        self.from_config_maps.insert(container, setting, entry);
+        self.settings.insert(container, setting, entry);
     }
 
     fn mount(&mut self, volume: &Text, file: &Arc<File>) {

@@ -46,10 +46,10 @@ impl State {
         self.digests.settings
     }
 
-    /// The digest of the whole, from that of the template's own settings.
-    pub(super) fn digest_with(&self, of_template: Digest) -> Digest {
+    /// The digest of the whole, from those of all but its files.
+    pub(super) fn digest_with(&self, others: impl IntoIterator<Item = Digest>) -> Digest {
         let files = self.files.values().map(|file| file.digest());
-        Digest::of_set(files.chain([of_template, self.from_config_maps.additive_digest()]))
+        Digest::of_set(files.chain(others))
     }
 
     /// Of the order and the spelling of the settings, which the other digests leave out.
@@ -104,7 +104,7 @@ impl State {
                 }
             }
         }
-        state.digests.settings = state.digest_with(state.settings.additive_digest());
+        state.digests.settings = state.digest_with([state.settings.additive_digest()]);
         state
     }
 

@@ -2,15 +2,28 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use super::{Bundle, Edit, Edited, Intent, State, Transition};
+use super::{Bundle, Edit, Edited, Intent, State, Transition, resolve::Supplied};
 use crate::{
+    Map,
     api::{Kind, Target, Text},
     objects::{ConfigMap, Workload},
-    settings::base_name,
+    settings::{Reference, base_name},
 };
 
 /// Newly generated ConfigMaps that nothing refers to yet, by their base names.
 type Successors<'a> = BTreeMap<Target, &'a Arc<ConfigMap>>;
+
+/// Which version of its ConfigMaps a workload gets.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Version {
+    Stored,
+    Proposed,
+    /// The same, with a newly generated one in the place of the one that it follows.
+    Successor,
+}
+
+/// A ConfigMap's consumers often refer to it alike, and then it is read once for them all.
+type Supplies<'a> = Map<(&'a Text, Version, &'a [Reference]), Supplied>;
 
 impl Bundle<'_> {
     /// A transition for each workload that is edited or reads an edited ConfigMap, and for each other object.
@@ -38,8 +51,10 @@ impl Bundle<'_> {
                     .map(|consumer| (consumer.target(), consumer)),
             );
         }
+        let mut supplies = Supplies::default();
+        transitions.reserve(moved.len());
         for (target, workload) in moved {
-            let transition = self.of_workload(&target, workload, &successors);
+            let transition = self.of_workload(&target, workload, &successors, &mut supplies);
             if !transition.causes.is_empty() {
                 transitions.push(transition);
             }
@@ -88,37 +103,43 @@ impl Bundle<'_> {
         transition
     }
 
-    fn of_workload(
-        &self,
+    fn of_workload<'a>(
+        &'a self,
         target: &Target,
-        now: &Workload,
+        now: &'a Workload,
         successors: &Successors<'_>,
+        supplies: &mut Supplies<'a>,
     ) -> Transition {
-        let namespace = &target.namespace;
+        let namespace = &now.meta.namespace;
         let edit = self.workloads.get(target);
         let old = edit.map_or(Some(now), |edit| edit.before.as_deref());
         // A template in place of a borrowed one is the workload's first.
         let old = old.filter(|old| old.borrowed().is_none());
-        let beforehand = |name: &Text| self.config_map(namespace, name, false);
-        let afterwards = |name: &Text| {
-            let base = Target::new(Kind::ConfigMap, namespace.clone(), base_name(name));
-            match successors.get(&base) {
-                Some(&successor) if edit.is_none() => Some(successor.clone()),
-                _ => self.config_map(namespace, name, true),
+        let find = |name: &Text, version| {
+            let base = || Target::new(Kind::ConfigMap, namespace.clone(), base_name(name));
+            match version {
+                Version::Successor if let Some(&successor) = successors.get(&base()) => {
+                    Some(successor.clone())
+                }
+                _ => self.config_map(namespace, name, version != Version::Stored),
             }
         };
-        let before = old.map(|old| (old, Arc::new(State::resolve(&old.template, beforehand))));
-        let mut transition = Transition::of_workload(
-            before,
-            now,
-            Arc::new(State::resolve(&now.template, afterwards)),
-        );
+        let mut state = |workload: &'a Workload, version| {
+            let references = workload.template.references.as_slice();
+            let supplied = supplies
+                .entry((namespace, version, references))
+                .or_insert_with(|| Supplied::to(references, |name| find(name, version)));
+            Arc::new(State::of_template(&workload.template, supplied))
+        };
+        let afterwards = edit.map_or(Version::Successor, |_| Version::Proposed);
+        let before = old.map(|old| (old, state(old, Version::Stored)));
+        let mut transition = Transition::of_workload(before, now, state(now, afterwards));
         match edit {
             Some(_) => transition.before_edit = old.and_then(|old| self.state_before_edit(old)),
             None => transition.edited = Edited::ConfigMap,
         }
         for reference in &now.template.references {
-            if let Some(config_map) = afterwards(&reference.config_map) {
+            if let Some(config_map) = find(&reference.config_map, afterwards) {
                 self.add_cause(&mut transition, &reference.config_map, &config_map);
             }
         }

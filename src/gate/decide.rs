@@ -200,7 +200,7 @@ fn rested_on(assessment: &Assessment) -> BTreeSet<NeighbourKey> {
 }
 
 fn cited_records(assessment: &Assessment) -> String {
-    assessment.summary().records.join(",")
+    assessment.cited_ids().join(",")
 }
 
 /// An answer that admits, with what the API server's audit log should keep.

@@ -281,6 +281,11 @@ impl Assessment {
             .find(|given| given.token == *token)
     }
 
+    /// Those that [`Assessment::summary`] lists.
+    pub fn cited_ids(&self) -> Vec<Text> {
+        finding::cited_ids(&self.findings())
+    }
+
     pub fn summary(&self) -> AssessmentSummary {
         finding::summary(self.verdict, self.score, &self.findings())
     }

@@ -167,11 +167,15 @@ impl Finding {
     }
 }
 
+pub(super) fn cited_ids(findings: &[&Finding]) -> Vec<Text> {
+    let cited = findings.iter().filter_map(|finding| finding.cited());
+    let mut ids: Vec<_> = cited.take(MOST_CITED).map(|record| record.id()).collect();
+    ids.dedup();
+    ids
+}
+
 /// What a record keeps of a verdict. `findings` are worst first.
 pub(super) fn summary(verdict: Verdict, score: u8, findings: &[&Finding]) -> AssessmentSummary {
-    let cited = findings.iter().filter_map(|finding| finding.cited());
-    let mut records: Vec<_> = cited.take(MOST_CITED).map(|record| record.id()).collect();
-    records.dedup();
     let foreseen: BTreeSet<_> = findings
         .iter()
         .filter_map(|finding| finding.foreseen)
@@ -179,7 +183,7 @@ pub(super) fn summary(verdict: Verdict, score: u8, findings: &[&Finding]) -> Ass
     let mut summary = AssessmentSummary {
         verdict,
         score,
-        records: records.into(),
+        records: cited_ids(findings).into(),
         foreseen: foreseen.into_iter().collect(),
         ..AssessmentSummary::default()
     };

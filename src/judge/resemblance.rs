@@ -8,7 +8,7 @@ use super::{
     comparison::Part,
 };
 use crate::{
-    api::{Change, Kind, Record, Trigger, Verdict},
+    api::{Change, Kind, Record, Target, Trigger, Verdict},
     blame::{Position, RECENT},
     history::Relation,
 };
@@ -92,21 +92,20 @@ fn is_untried_amount(case: Case<'_>, failure: &Record, part: &Part<'_>) -> bool 
         return false;
     };
     let covers = |ran: &Change| {
-        let measured_from_there = Change {
+        let measured_from_there = || Change {
             from: ran.to.clone(),
             ..part.blamed.clone()
         };
         ran.same_setting(part.blamed)
             && Position::of_value(part.blamed, ran.to.as_ref()) == Position::Between
-            && Position::of_value(&measured_from_there, moved.to.as_ref()) == Position::Clear
+            && Position::of_value(&measured_from_there(), moved.to.as_ref()) == Position::Clear
     };
-    for target in [&case.transition.target, &failure.target()] {
+    let is_covered_in = |target: &Target| {
         let mut recent = case.history.timeline(target).iter().rev().take(RECENT);
-        if recent.any(|record| record.ran_well() && record.spec.changes.iter().any(covers)) {
-            return false;
-        }
-    }
-    true
+        recent.any(|record| record.ran_well() && record.spec.changes.iter().any(covers))
+    };
+    let (here, there) = (&case.transition.target, failure.target());
+    !is_covered_in(here) && (there == *here || !is_covered_in(&there))
 }
 
 /// No two secrets can be compared, so any change to a blamed one is worth a warning.

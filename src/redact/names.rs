@@ -195,14 +195,14 @@ fn strongest_noun(words: &[&str]) -> Secrecy {
 
 /// Nearly every name fails this, which is far quicker than taking it apart.
 fn may_name_secret(name: &str) -> bool {
-    const IN_NOUNS: [[u8; 3]; 30] = [
-        *b"pas", *b"psw", *b"sec", *b"pin", *b"mne", *b"tok", *b"cre", *b"key", *b"aut", *b"sal",
-        *b"pep", *b"psk", *b"hma", *b"mmu", *b"coo", *b"bea", *b"jwt", *b"pat", *b"sig", *b"see",
-        *b"otp", *b"hea", *b"phr", *b"cod", *b"lic", *b"use", *b"log", *b"acc", *b"adm", *b"nne",
-    ];
+    #[rustfmt::skip]
+    let is_in_noun = |letters: &[u8; 3]| matches!(
+        &letters.map(|letter| letter.to_ascii_lowercase()),
+        b"pas" | b"psw" | b"sec" | b"pin" | b"mne" | b"tok" | b"cre" | b"key" | b"aut" | b"sal"
+            | b"pep" | b"psk" | b"hma" | b"mmu" | b"coo" | b"bea" | b"jwt" | b"pat" | b"sig" | b"see"
+            | b"otp" | b"hea" | b"phr" | b"cod" | b"lic" | b"use" | b"log" | b"acc" | b"adm" | b"nne"
+    );
     let bytes = name.as_bytes();
-    let is_in_noun =
-        |letters: &[u8; 3]| IN_NOUNS.contains(&letters.map(|letter| letter.to_ascii_lowercase()));
     // Pod templates are full of `seconds`, `security` and `path`, which only begin as `secret` and `pat` do.
     let is_lookalike = |at: usize| {
         let rest = bytes.get(at + 1..).unwrap_or_default();

@@ -68,14 +68,14 @@ pub struct Strategy {
     pub defaults: &'static [(&'static str, &'static str)],
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Reference {
     pub config_map: Text,
     pub optional: bool,
     pub usage: ReadAs,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum ReadAs {
     Variable {
         container: Text,
