@@ -1,14 +1,13 @@
 //! Records that earlier releases wrote keep their holds, their good states and their override tokens.
 
-#[path = "../support/released.rs"]
-mod fixtures;
-
 use std::collections::BTreeMap;
 
-use fixtures::{Answer, Case, NOW, RELEASES, cases, fixture, items, manifests};
 use serde_json::{Value as Json, json};
 
-use crate::support::Shell;
+use crate::support::{
+    Shell,
+    released::{Answer, Case, NOW, RELEASES, cases, fixture, items, manifests},
+};
 
 const RAN_WELL: &str = "this returns to a state that ran well here";
 

@@ -4,6 +4,7 @@
 #![allow(clippy::wrong_self_convention, reason = "assertions chain")]
 
 pub mod cluster;
+pub mod released;
 pub mod server;
 
 use std::{
