@@ -28,6 +28,8 @@ pub struct Manifests {
     pub blank: Vec<String>,
     /// What a record says that is not understood, and so counts for nothing.
     pub remarks: Vec<String>,
+    /// Helm rendered them, as the comment shows that it puts above each.
+    pub are_from_helm: bool,
 }
 
 pub fn is_manifest(path: &Path) -> bool {
@@ -49,6 +51,9 @@ impl Manifests {
     }
 
     pub fn add(&mut self, text: &str, file: &str, namespace: &str) -> Result<()> {
+        let names_template =
+            |line: &str| line.starts_with("# Source: ") && line.contains("/templates/");
+        self.are_from_helm |= text.lines().any(names_template);
         for (manifest, line) in documents(text, file)? {
             let place = Place {
                 file: file.into(),

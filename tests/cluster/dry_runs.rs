@@ -166,6 +166,32 @@ fn a_policy_is_quoted_without_the_secret_that_it_repeats() {
 }
 
 #[test]
+fn a_policy_may_ask_for_what_helm_adds_at_install() {
+    let space = space("helm-only");
+    let expression = "object.metadata.?labels[?'app.kubernetes.io/managed-by'].hasValue()";
+    police(
+        &space,
+        ["apps", "deployments"],
+        &json!([{"expression": expression, "message": "use Helm"}]),
+    );
+    space.write(
+        "values.json",
+        json!({"objects": [idle(&space)]}).to_string(),
+    );
+    let rendered = "helm template shop $ROOT/tests/fixtures/chart -f values.json";
+    space.until_fails(
+        &format!("{rendered} | kubectl apply -f - --dry-run=server"),
+        "use Helm",
+    );
+    is_refused(&space, &[idle(&space)], "use Helm");
+    space
+        .ok(&format!(
+            "{rendered} | precedent check -f - --fail-on canary"
+        ))
+        .never_says(REFUSED);
+}
+
+#[test]
 fn an_immutable_field_or_a_bad_schema_is_a_warning_for_any_kind() {
     let space = space("invalid");
     space

@@ -48,7 +48,15 @@ pub(super) async fn refusals(
     for (object, (manifest, place)) in &proposal.manifests {
         let old = proposal.old_manifests.get(object).map(|(old, _)| old);
         if old != Some(manifest) {
-            trials.push(Trial::run(&server, live, object, manifest, old, place));
+            trials.push(Trial::run(
+                &server,
+                live,
+                object,
+                manifest,
+                old,
+                place,
+                proposal.is_from_helm,
+            ));
         }
     }
     let trials: Vec<_> = futures::stream::iter(trials)

@@ -10,6 +10,7 @@ use serde_json::{Map, Value as Json, json};
 
 use super::server::Validation;
 use crate::{
+    api::Target,
     cluster::deployers::Deployer,
     json::{Nested, fields},
 };
@@ -23,6 +24,7 @@ const SERVERS_METADATA: [&str; 6] = [
     "managedFields",
     "selfLink",
 ];
+const MANAGED_BY: [&str; 3] = ["metadata", "labels", "app.kubernetes.io/managed-by"];
 /// How the labels and annotations begin that a tool adds to what it has rendered.
 const ADDED_BY_TOOLS: [&str; 7] = [
     "app.kubernetes.io/managed-by",
@@ -81,6 +83,30 @@ pub(super) fn creation(manifest: &Json) -> Json {
             .retain(|field, _| field != "namespace" && !SERVERS_METADATA.contains(&field.as_str()));
     }
     manifest
+}
+
+pub(super) fn is_labelled_as_helms(manifest: &Json) -> bool {
+    manifest.at(&MANAGED_BY) == "Helm"
+}
+
+/// Adds what Helm adds to all but a hook when it installs an object, since a policy may ask for that.
+pub(super) fn mark_as_helm_does(manifest: &mut Json, object: &Target) {
+    if !manifest
+        .at(&["metadata", "annotations", "helm.sh/hook"])
+        .is_null()
+    {
+        return;
+    }
+    // Most charts have the release's name in this label, and what Helm renders has it nowhere else.
+    let instance = manifest.at(&["metadata", "labels", "app.kubernetes.io/instance"]);
+    let release = instance.as_str().unwrap_or(&object.name).to_owned();
+    manifest.put(&MANAGED_BY, "Helm");
+    for (name, value) in [
+        ("meta.helm.sh/release-name", release.as_str()),
+        ("meta.helm.sh/release-namespace", object.namespace.as_str()),
+    ] {
+        manifest.put(&["metadata", "annotations", name], value);
+    }
 }
 
 fn without_nulls(value: &Json) -> Json {
@@ -172,7 +198,7 @@ pub(super) fn adds_to(written: &Json, live: &Json) -> bool {
 pub(super) fn validation(manifest: &Json, live: Option<&Json>) -> Validation {
     let is_strict = match live.map(metadata_of) {
         Some(live) => !Deployer::all_of(&live).any(|tool| tool.is_helm() && !tool.applies()),
-        None => manifest.at(&["metadata", "labels", "app.kubernetes.io/managed-by"]) != "Helm",
+        None => !is_labelled_as_helms(manifest),
     };
     if is_strict {
         Validation::Strict

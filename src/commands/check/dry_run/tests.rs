@@ -294,3 +294,29 @@ fn the_servers_words_lose_their_secrets_and_keep_their_reason() {
         assert_eq!(without_secrets(message, &[&manifest]), expected);
     }
 }
+
+#[test]
+fn what_helm_has_rendered_is_created_with_what_helm_adds_unless_it_is_a_hook() {
+    for (comment, is_from_helm) in [
+        ("# Source: shop/templates/app.yaml\r", true),
+        ("# Source: the wiki", false),
+    ] {
+        let mut manifests = crate::import::manifests::Manifests::default();
+        let text = format!("---\n{comment}\nkind: ConfigMap\nmetadata:\n  name: settings\n");
+        manifests.add(&text, "-", "prod").unwrap();
+        assert_eq!(manifests.are_from_helm, is_from_helm, "{comment}");
+    }
+
+    let marked = |mut manifest: Json| {
+        request::mark_as_helm_does(&mut manifest, &target("deploy/payments"));
+        manifest
+    };
+    let installed = marked(json!({"metadata": {"labels": {"app.kubernetes.io/instance": "shop"}}}));
+    assert!(request::is_labelled_as_helms(&installed));
+    assert_eq!(
+        installed["metadata"]["annotations"],
+        json!({"meta.helm.sh/release-name": "shop", "meta.helm.sh/release-namespace": "prod"})
+    );
+    let hook = json!({"metadata": {"annotations": {"helm.sh/hook": "pre-install"}}});
+    assert_eq!(marked(hook.clone()), hook);
+}

@@ -30,6 +30,7 @@ struct Versions<'a> {
     /// With its address.
     live: Option<(String, Json)>,
     write: Write,
+    is_from_helm: bool,
 }
 
 impl Trial {
@@ -40,6 +41,7 @@ impl Trial {
         new: &Json,
         old: Option<&Json>,
         place: &Place,
+        is_from_helm: bool,
     ) -> Self {
         let mut trial = Self {
             object: object.clone(),
@@ -52,7 +54,7 @@ impl Trial {
         if object.kind.short() == "secret" || Write::of(new) == Write::Never {
             return trial;
         }
-        let versions = match Versions::find(server, object, new, old).await {
+        let versions = match Versions::find(server, object, new, old, is_from_helm).await {
             Ok(versions) => versions,
             Err(reply) => {
                 let is_as_before =
@@ -90,6 +92,7 @@ impl<'a> Versions<'a> {
         object: &'a Target,
         new: &'a Json,
         old: Option<&'a Json>,
+        is_from_helm: bool,
     ) -> Result<Self, Reply> {
         let collection = server.collection(object, new).await?;
         let name = new.at(&["metadata", "name"]).as_str();
@@ -107,6 +110,7 @@ impl<'a> Versions<'a> {
             old,
             live,
             write: Write::of(new),
+            is_from_helm,
         })
     }
 
@@ -157,7 +161,10 @@ impl<'a> Versions<'a> {
             let patch = request::patch(manifest, live);
             return self.reply(self.server.patch(path, &patch, validation).await);
         }
-        let creation = request::creation(manifest);
+        let mut creation = request::creation(manifest);
+        if self.is_from_helm || request::is_labelled_as_helms(manifest) {
+            request::mark_as_helm_does(&mut creation, self.object);
+        }
         let reply = self.reply(
             self.server
                 .create(&self.collection, &creation, validation)
