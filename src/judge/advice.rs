@@ -1,13 +1,11 @@
 //! What to do, drawn from the evidence.
 
-use std::collections::BTreeSet;
-
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Assessment, Finding, Match, Rule, consumers::Consumer, plans};
 use crate::{
-    api::{Effect, Kind, OutcomeResult, Record, Verdict},
+    api::{Effect, OutcomeResult, Record, Verdict},
     history::{History, Relation, summarise},
     model::Value,
     text::{drop_repeats, shell_word},
@@ -52,52 +50,9 @@ pub fn advise(assessment: &Assessment, history: &History) -> Advice {
         .is_some_and(|finding| finding.rule == Rule::DryRun);
     if !assessment.is_deletion && !is_refused {
         advice.canary_plan = Some(plans::canary(assessment));
-        advice.rollback_plan = Some(rollback_plan(assessment, history));
+        advice.rollback_plan = Some(plans::rollback(assessment, history));
     }
     advice
-}
-
-/// A workload's revisions have no ConfigMap's values, so an undo takes back no edit that was made in place.
-fn rollback_plan(assessment: &Assessment, history: &History) -> String {
-    let object = &assessment.object;
-    let edited = edited_in_place(assessment);
-    if edited.is_empty() || assessment.release.is_some() {
-        return plans::rollback(assessment, history);
-    }
-    let edited = Vec::from_iter(edited).join(" and ");
-    let mut changes = assessment.changes().iter();
-    if changes.all(|change| change.config_map.is_some()) {
-        format!(
-            "Apply {edited} as before, and then {object}, so that new pods read the old values."
-        )
-    } else {
-        format!(
-            "First apply {edited} as before. {}",
-            plans::rollback(assessment, history)
-        )
-    }
-}
-
-/// The ConfigMaps that a workload reads under one name before its change and after, and whose edits that brings in.
-fn edited_in_place(assessment: &Assessment) -> BTreeSet<String> {
-    let own = assessment.own_transition.as_ref();
-    let before = own.and_then(|own| own.before.as_ref()?.template.as_ref());
-    let Some((own, before)) = own.zip(before) else {
-        return BTreeSet::new();
-    };
-    let edited = own
-        .causes
-        .iter()
-        .filter(|cause| cause.kind == Kind::ConfigMap);
-    let findings = assessment.findings();
-    let stored = findings.iter().flat_map(|finding| &finding.stored);
-    let names = edited
-        .map(|config_map| &config_map.name)
-        .chain(stored.filter_map(|edit| edit.now.config_map.as_ref()));
-    names
-        .filter(|name| before.refers_to(name))
-        .map(|name| format!("configmap/{name}"))
-        .collect()
 }
 
 impl Advice {

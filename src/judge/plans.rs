@@ -1,5 +1,7 @@
 //! How to try a risky change carefully, and how to take one back.
 
+use std::collections::BTreeSet;
+
 use super::{Assessment, Finding, Rule, restore::rolling_back};
 use crate::{
     api::{Concern, Kind, Record, Symptom},
@@ -83,6 +85,62 @@ fn replacement(assessment: &Assessment) -> Option<Replacement> {
 }
 
 pub fn rollback(assessment: &Assessment, history: &History) -> String {
+    let object = &assessment.object;
+    if assessment.release.is_none() && is_new_workload(assessment, history) {
+        return format!(
+            "{object} is new, so it has no revision to go back to. Delete it to take it back."
+        );
+    }
+    // A workload's revisions have no ConfigMap's values, so an undo takes back no edit that was made in place.
+    let edited = edited_in_place(assessment);
+    if edited.is_empty() || assessment.release.is_some() {
+        return to_last_good(assessment, history);
+    }
+    let edited = Vec::from_iter(edited).join(" and ");
+    let mut changes = assessment.changes().iter();
+    if changes.all(|change| change.config_map.is_some()) {
+        format!(
+            "Apply {edited} as before, and then {object}, so that new pods read the old values."
+        )
+    } else {
+        format!(
+            "First apply {edited} as before. {}",
+            to_last_good(assessment, history)
+        )
+    }
+}
+
+/// A check against files may lack the old version of a workload that has run, so its records are asked too.
+fn is_new_workload(assessment: &Assessment, history: &History) -> bool {
+    let (object, own) = (&assessment.object, assessment.own_transition.as_ref());
+    object.kind.is_workload()
+        && own.is_some_and(|own| own.before.is_none())
+        && history.latest(object).is_none()
+}
+
+/// The ConfigMaps that a workload reads under one name before its change and after, and whose edits that brings in.
+fn edited_in_place(assessment: &Assessment) -> BTreeSet<String> {
+    let own = assessment.own_transition.as_ref();
+    let before = own.and_then(|own| own.before.as_ref()?.template.as_ref());
+    let Some((own, before)) = own.zip(before) else {
+        return BTreeSet::new();
+    };
+    let edited = own
+        .causes
+        .iter()
+        .filter(|cause| cause.kind == Kind::ConfigMap);
+    let findings = assessment.findings();
+    let stored = findings.iter().flat_map(|finding| &finding.stored);
+    let names = edited
+        .map(|config_map| &config_map.name)
+        .chain(stored.filter_map(|edit| edit.now.config_map.as_ref()));
+    names
+        .filter(|name| before.refers_to(name))
+        .map(|name| format!("configmap/{name}"))
+        .collect()
+}
+
+fn to_last_good(assessment: &Assessment, history: &History) -> String {
     let good = assessment
         .judgements
         .iter()

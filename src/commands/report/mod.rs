@@ -54,6 +54,8 @@ pub struct Review {
     /// The changes that were applied, and how many of them had each result.
     pub changes: usize,
     pub results: BTreeMap<OutcomeResult, usize>,
+    /// Those that went badly, and that a person says were not at fault. `results` leaves them out.
+    pub dismissed: usize,
     pub holds: Vec<Entry>,
     /// Judged Hold, and applied with no override, as in warn mode.
     pub would_have_held: Vec<Entry>,
@@ -176,7 +178,11 @@ impl Review {
     fn count(&mut self, record: &Record) {
         let spec = &record.spec;
         self.changes += 1;
-        *self.results.entry(record.result()).or_default() += 1;
+        if record.went_badly() && spec.dismissed.is_some() {
+            self.dismissed += 1;
+        } else {
+            *self.results.entry(record.result()).or_default() += 1;
+        }
         match spec
             .assessment
             .as_ref()
@@ -223,8 +229,8 @@ impl Review {
 
 /// From the failure until the change that mended it. One that was reported afterwards counts from its own change.
 fn recovery(history: &History, failure: &Record) -> Option<jiff::SignedDuration> {
-    failure.symptom()?;
     let spec = &failure.spec;
+    failure.symptom().filter(|_| spec.dismissed.is_none())?;
     let worked = spec
         .fixes
         .iter()
@@ -347,5 +353,18 @@ mod tests {
 
         let undone = json!({"outcome": {"result": "RolledBack"}});
         assert_eq!(week_of(Story::new().told("prod", &undone)).rollbacks, 1);
+    }
+
+    #[test]
+    fn a_dismissed_failure_is_counted_apart() {
+        let story = Story::new().broke(Symptom::CrashLoop, app().tag("1"), app().tag("2"));
+        let mut story = story.with_records_edited(|record| {
+            record.spec.dismissed = record.symptom().map(|_| "An outage".into());
+        });
+        let review = Review::of(story.history(), |_| true, Timestamp::MIN, Timestamp::MAX);
+        let sections = review.sections();
+        let lines: Vec<_> = sections[0].lines.iter().map(Line::sentence).collect();
+        assert_eq!(lines, ["2 Succeeded", "1 dismissed"]);
+        assert_eq!((review.changes, review.recovered), (3, 0));
     }
 }

@@ -62,6 +62,7 @@ impl Review {
     pub fn sections(&self) -> Vec<Section<'_>> {
         let results = self.results.iter();
         let results = results.map(|(result, count)| format!("{count} {result:?}"));
+        let dismissed = (self.dismissed > 0).then(|| format!("{} dismissed", self.dismissed));
         let foreseen = self.foreseen.iter();
         let foreseen =
             foreseen.map(|(subject, warnings)| format!("{} about {subject}", warnings.share()));
@@ -78,7 +79,10 @@ impl Review {
         let unexplained = &self.failures_without_lesson;
         let no_lesson = counted(unexplained.len(), "failure") + " with no lesson yet";
         let mut sections = vec![
-            saying(counted(self.changes, "change") + " applied", results),
+            saying(
+                counted(self.changes, "change") + " applied",
+                results.chain(dismissed),
+            ),
             listing(format!("{} held", self.holds.len()), &self.holds),
             listing(warned, &self.would_have_held),
             listing(counted(self.overrides.len(), "override"), &self.overrides),

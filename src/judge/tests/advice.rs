@@ -63,3 +63,13 @@ fn what_the_api_server_refuses_is_a_warning_with_no_plan() {
     let [old, new] = ["1", "2"].map(|tag| release("settings", "a", tag));
     assert_eq!(plan(old, &new, Some("it is refused")), None);
 }
+
+#[test]
+fn a_new_workload_is_advised_no_undo() {
+    let new = [app().named("search").json()];
+    let plan = plan(release("settings", "a", "1"), &new, None).unwrap();
+    assert!(
+        plan.starts_with("deploy/search is new") && !plan.contains("undo"),
+        "{plan}"
+    );
+}
