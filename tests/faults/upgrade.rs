@@ -79,7 +79,9 @@ fn upgrade_from(release: &str, name: &str, options: &str) {
         .says("Verdict: Proceed")
         .says("ran well here");
     space.run("kubectl apply -f first.json").is_silent();
-    space.expect(&format!("{HISTORY} Succeeded Succeeded Succeeded"));
+    space.expect(
+        "Succeeded Failed/CrashLoop Succeeded Held RolledBack Succeeded Succeeded Succeeded",
+    );
     space.until("precedent doctor").says("StatefulSets");
     space
         .ok(&format!("{OPERATOR} get events"))
