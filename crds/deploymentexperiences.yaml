@@ -1068,7 +1068,7 @@ spec:
                     type: string
                   named:
                     description: >-
-                      The changed settings that those lines name. A copy of a record has this in
+                      The settings of which those lines may speak. A copy of a record has this in
                       place of the lines.
                     items:
                       properties:

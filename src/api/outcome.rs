@@ -29,7 +29,7 @@ pub struct Outcome {
     #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
     #[schemars(length(max = 10))]
     pub logs: Box<[Text]>,
-    /// The changed settings that those lines name. A copy of a record has this in place of the lines.
+    /// The settings of which those lines may speak. A copy of a record has this in place of the lines.
     #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
     pub named: Box<[SettingRef]>,
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -37,7 +37,7 @@ mod weakness;
 
 pub use circumstances::{circumstances, config_maps_of, dependencies_in_doubt, unaccounted};
 pub use good_state::{GOOD_STATES, Success, invalidates_good_state, last_good, successes};
-pub use naming::{LastError, is_named_by_person, named_in_error};
+pub use naming::{LastError, is_named_by_person, named_in_error, note_spoken_of};
 pub use past_state::PastState;
 pub use position::{Position, container_for, direction, is_respelt, value_in};
 pub use suspects::{

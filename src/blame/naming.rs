@@ -1,7 +1,7 @@
 //! Which of a failure's changed settings its own error names.
 
 use crate::{
-    api::{Blame, Change, Record},
+    api::{Blame, Change, Record, SettingRef},
     model::{Path, Value},
     outcome::error_lines,
     words::{listed, words},
@@ -11,6 +11,9 @@ use crate::{
 const COMMON_VALUES: &str =
     "true false yes off none null nil default error warn warning info debug fatal";
 
+/// A program that prints all its settings as it fails must not fill a record with them.
+const MOST_NAMED: usize = 20;
+
 /// The record's changes that a line of its error has as a whole word.
 pub fn named_in_error(record: &Record) -> Vec<&Change> {
     let outcome = &record.spec.outcome;
@@ -18,9 +21,33 @@ pub fn named_in_error(record: &Record) -> Vec<&Change> {
         return Vec::new();
     }
     let error = LastError::of(record);
-    let is_named =
-        |change: &&Change| outcome.named.contains(&change.setting_ref()) || error.names(change);
+    let is_named = |change: &&Change| {
+        outcome.named.contains(&change.setting_ref())
+            || (!outcome.logs.is_empty() && error.names(change))
+    };
     record.spec.changes.iter().filter(is_named).collect()
+}
+
+/// Adds to `outcome.named` those of these settings that the failure left alone, and that its error speaks of.
+/// A retry that changes one may bring the fix, and a copy of the record has no log lines to show that.
+pub fn note_spoken_of<'a>(record: &mut Record, others: impl IntoIterator<Item = &'a Change>) {
+    if record.spec.outcome.logs.is_empty() {
+        return;
+    }
+    let error = LastError::of(record);
+    let mut named = record.spec.outcome.named.to_vec();
+    for other in others {
+        let is_known = named.iter().any(|known| known.setting == other.setting)
+            || record
+                .spec
+                .changes
+                .iter()
+                .any(|own| own.setting == other.setting);
+        if !is_known && named.len() < MOST_NAMED && error.speaks_of(other) {
+            named.push(other.setting_ref());
+        }
+    }
+    record.spec.outcome.named = named.into();
 }
 
 /// Whether a person has said which settings were the cause.
@@ -33,17 +60,33 @@ pub fn is_named_by_person(record: &Record) -> bool {
 }
 
 /// The lines in which a failed container said what was wrong.
-pub struct LastError(Vec<String>);
+pub struct LastError<'a> {
+    lines: Vec<String>,
+    /// What they spoke of, where the record is a copy that has lost them.
+    noted: &'a [SettingRef],
+}
 
-impl LastError {
-    pub fn of(record: &Record) -> Self {
+impl<'a> LastError<'a> {
+    pub fn of(record: &'a Record) -> Self {
+        let outcome = &record.spec.outcome;
         // A logger escapes the quotation marks within a message.
-        let lines = error_lines(&record.spec.outcome.logs).into_iter();
-        Self(lines.map(|line| line.replace('\\', "")).collect())
+        let lines = error_lines(&outcome.logs).into_iter();
+        Self {
+            lines: lines.map(|line| line.replace('\\', "")).collect(),
+            noted: if outcome.logs.is_empty() {
+                &outcome.named
+            } else {
+                &[]
+            },
+        }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.lines.is_empty() && self.noted.is_empty()
+    }
+
+    fn is_noted(&self, setting: &Path) -> bool {
+        self.noted.iter().any(|noted| noted.setting == *setting)
     }
 
     fn names(&self, change: &Change) -> bool {
@@ -54,21 +97,21 @@ impl LastError {
     /// More loosely than by naming it: `scrape timeout` speaks of `scrape_timeout`.
     pub fn speaks_of(&self, change: &Change) -> bool {
         let phrase = words(change.setting.leaf()).collect::<Vec<_>>().join(" ");
-        let has_phrase = || self.0.iter().any(|line| has_name(line, &phrase));
+        let has_phrase = || self.lines.iter().any(|line| has_name(line, &phrase));
         self.names(change) || (change.setting.own_name().is_some() && has_phrase())
     }
 
     pub fn has_name_of(&self, setting: &Path) -> bool {
-        setting.own_name().is_some() && self.0.iter().any(|line| has_name(line, setting.leaf()))
+        let has_it = |line: &String| has_name(line, setting.leaf());
+        self.is_noted(setting) || (setting.own_name().is_some() && self.lines.iter().any(has_it))
     }
 
     pub fn has_value_of(&self, change: &Change) -> bool {
         let Some(Value::Plain(value)) = &change.to else {
             return false;
         };
-        self.0
-            .iter()
-            .any(|line| has_distinctive_value(line, &change.setting, value))
+        let has_it = |line: &String| has_distinctive_value(line, &change.setting, value);
+        self.is_noted(&change.setting) || self.lines.iter().any(has_it)
     }
 }
 
@@ -192,7 +235,11 @@ mod tests {
                 ..Change::default()
             };
             assert_eq!(
-                LastError(vec![line.into()]).names(&change),
+                LastError {
+                    lines: vec![line.into()],
+                    noted: &[]
+                }
+                .names(&change),
                 is_named,
                 "{line}"
             );

@@ -3,12 +3,16 @@
 use serde_json::{Value as Json, json};
 
 use crate::{
-    api::{ConsumerDependency, Text, names},
-    history::{Scope, World, exported},
+    Map,
+    api::{Change, ConsumerDependency, Text, names},
+    blame::note_spoken_of,
+    history::{History, Scope, World, exported, withhold_sensitive},
     json::Nested,
 };
 
 /// Namespaces first, so that the result can be applied as it stands. With `only`, one namespace's.
+///
+/// An export with logs is a backup, and has each record as it is stored.
 pub fn manifests(world: &World, only: Option<&Text>, with_logs: bool) -> Vec<Json> {
     let (history, scopes) = (&world.history, world.history.scopes());
     let is_wanted = |namespace: &Text| only.is_none_or(|only| only == namespace);
@@ -37,16 +41,35 @@ pub fn manifests(world: &World, only: Option<&Text>, with_logs: bool) -> Vec<Jso
             manifests.push(json!(dependency));
         }
     }
+    let changed = changes_by_name(history);
     for record in history.newest_first().into_iter().rev() {
         if is_wanted(&record.namespace) {
             let mut record = exported(record);
             if !with_logs {
-                record.spec.forget_logs();
+                let others = changed
+                    .get(&record.spec.target_ref.name)
+                    .into_iter()
+                    .flatten();
+                note_spoken_of(&mut record, others.copied());
+                withhold_sensitive(&mut record.spec);
             }
             manifests.push(json!(record.to_resource()));
         }
     }
     manifests
+}
+
+/// What has been changed on the objects of each name, in any namespace. The fix of a failure may be among it.
+fn changes_by_name(history: &History) -> Map<&Text, Vec<&Change>> {
+    let mut changed: Map<_, Vec<_>> = Map::default();
+    for record in history.newest_first() {
+        let spec = &record.spec;
+        changed
+            .entry(&spec.target_ref.name)
+            .or_default()
+            .extend(&spec.changes);
+    }
+    changed
 }
 
 /// By namespace and name.
@@ -62,4 +85,50 @@ pub fn dependencies(world: &World) -> Vec<ConsumerDependency> {
         }
     }
     dependencies
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        api::{Symptom::CrashLoop, Verdict},
+        objects::Object,
+        testing::{Story, app, object},
+    };
+
+    #[test]
+    fn a_fix_that_the_error_speaks_of_counts_without_the_log_lines() {
+        for (variable, verdict) in [
+            ("PAYMENTS_URL", Verdict::Canary),
+            ("SEARCH_URL", Verdict::Hold),
+        ] {
+            let with = app().env(variable, "a");
+            let mut story = Story::new()
+                .broke(CrashLoop, app(), app().tag("3"))
+                .saying("KeyError: 'PAYMENTS_URL'")
+                .ran([with.clone()]);
+            for manifest in manifests(story.world(), None, false) {
+                assert!(!manifest.to_string().contains("KeyError"));
+                if let Object::Record(record) = object(&manifest) {
+                    story.history().insert(record);
+                }
+            }
+            assert_eq!(story.ask([with.tag("3")]).0.verdict, verdict, "{variable}");
+        }
+    }
+
+    #[test]
+    fn a_secret_that_a_record_has_in_the_open_is_only_in_a_whole_export() {
+        let change =
+            json!({"setting": "env.DB_PASSWORD", "from": "planted-old1", "to": "planted-new2"});
+        let outcome = json!({"result": "Failed", "symptom": "CrashLoop", "logs": ["FATAL password=planted-new2 refused"]});
+        let story = Story::new().told("prod", &json!({"changes": [change], "outcome": outcome}));
+        let [whole, export] = [true, false]
+            .map(|with_logs| Json::from(manifests(story.world(), None, with_logs)).to_string());
+        assert!(whole.contains("planted-old1"), "{whole}");
+        assert!(
+            export.contains("DB_PASSWORD") && !export.contains("planted"),
+            "{export}"
+        );
+    }
 }

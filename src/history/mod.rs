@@ -40,7 +40,9 @@ pub use prune::{Retention, Surplus};
 pub use readable::{as_edits, in_words, rank, readable, sort_by_weight, with_container};
 pub use recall::Relation;
 pub use scope::{Mode, Scope, Scopes};
-pub use screen::{MASKED, citable, exported, mask_exposed, masked_count, screened};
+pub use screen::{
+    MASKED, citable, exported, mask_exposed, masked_count, screened, withhold_sensitive,
+};
 pub use settle::give_outcome;
 pub use summary::{brief, summarise, summarise_by};
 pub use tally::{Feature, Tally, came_true};

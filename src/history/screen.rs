@@ -1,10 +1,10 @@
 //! What a record may say outside the cluster.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use super::summarise;
 use crate::{
-    api::{Change, ExperienceSpec, Record, Text},
+    api::{Change, ExperienceSpec, Record, Text, Trigger},
     blame::named_in_error,
     model::{Path, Value},
     redact,
@@ -22,18 +22,18 @@ pub fn masked_count(spec: &ExperienceSpec) -> usize {
 /// A record for a file or another cluster. What its log lines name counts in verdicts, so that goes even where they do not.
 pub fn exported(record: &Record) -> Record {
     let mut exported = record.clone();
-    exported.spec.outcome.named = named_in_error(record)
-        .into_iter()
-        .map(Change::setting_ref)
-        .collect();
-    exported.spec.forget_checksums();
+    let spec = &mut exported.spec;
+    let own = named_in_error(record).into_iter().map(Change::setting_ref);
+    let named: BTreeSet<_> = own.chain(spec.outcome.named.iter().cloned()).collect();
+    spec.outcome.named = named.into_iter().collect();
+    spec.forget_checksums();
     exported
 }
 
 /// A record as it may go to an outside service. One that was written with kubectl has passed no screen until now.
 pub fn screened(record: &Record) -> ExperienceSpec {
     let mut spec = exported(record).spec;
-    spec.forget_logs();
+    withhold_sensitive(&mut spec);
     if let Some(rollout) = &mut spec.rollout {
         rollout.undo_patch = None;
     }
@@ -56,12 +56,17 @@ pub fn screened(record: &Record) -> ExperienceSpec {
     for fix in &mut spec.fixes {
         scrub(&mut fix.action);
     }
+    spec
+}
+
+/// Takes out what may have a secret in it: the log lines, and the values that were not masked by today's rules.
+pub fn withhold_sensitive(spec: &mut ExperienceSpec) {
+    spec.forget_logs();
     // What Precedent observed was masked as it was read, but another release's masker may have missed more.
     if !spec.is_read_as_today() {
-        hide_exposed(&mut spec);
+        hide_exposed(spec);
         spec.summary.iter_mut().for_each(scrub);
     }
-    spec
 }
 
 fn scrub(text: &mut Text) {
@@ -100,7 +105,8 @@ fn hide_exposed(spec: &mut ExperienceSpec) {
         return;
     }
     // A summary may have cut a secret short, so that it could not be found there.
-    if spec.summary.is_some() && spec.rollout.is_some() {
+    let trigger = spec.rollout.as_ref().map(|rollout| rollout.trigger);
+    if spec.summary.is_some() && trigger.is_some_and(|trigger| trigger != Trigger::Created) {
         spec.summary = Some(summarise(&spec.changes));
     }
     let actions = spec.fixes.iter_mut().map(|fix| &mut fix.action);

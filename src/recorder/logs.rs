@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::Recording;
 use crate::{
-    api::{Doubt, Record, Symptom, Text},
-    blame::blamed,
+    api::{Change, Doubt, Record, Symptom, Text},
+    blame::{blamed, note_spoken_of},
     change::{State, Transition},
     outcome::{Health, was_turned_away},
 };
@@ -19,6 +19,21 @@ pub struct LogSource {
     pub container: Text,
     /// The states that the pod may have been started in. Their secrets must be taken out of the lines.
     pub states: Vec<Arc<State>>,
+}
+
+impl LogSource {
+    /// What the program may have read, as changes with no values.
+    fn settings(&self) -> Vec<Change> {
+        let all = self
+            .states
+            .iter()
+            .flat_map(|state| state.program_settings());
+        all.map(|(setting, _)| Change {
+            setting: setting.clone(),
+            ..Change::default()
+        })
+        .collect()
+    }
 }
 
 impl Recording<'_> {
@@ -59,10 +74,12 @@ impl Recording<'_> {
             return;
         };
         let doubt = doubt_from(record, lines);
-        self.draft.update(&source.record, |spec| {
-            spec.outcome.logs = lines.into();
-            spec.outcome.doubt = spec.outcome.doubt.or(doubt);
-        });
+        let mut record = Record::clone(record);
+        let outcome = &mut record.spec.outcome;
+        (outcome.logs, outcome.doubt) = (lines.into(), outcome.doubt.or(doubt));
+        note_spoken_of(&mut record, &source.settings());
+        self.draft
+            .update(&source.record, |spec| *spec = record.spec);
     }
 }
 

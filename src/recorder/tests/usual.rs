@@ -157,3 +157,22 @@ fn an_image_whose_error_is_about_a_connection_only_warns() {
         cluster.ask(app().tag(tag)).is(verdict, reason);
     }
 }
+
+#[test]
+fn what_an_error_speaks_of_is_noted_for_copies_that_lose_its_lines() {
+    // The model's pods log "FATAL cannot start".
+    let version = |tag, value| app().tag(tag).env("CANNOT_START", value).env("OTHER", 1);
+    let mut cluster = Cluster::with_nodes(1);
+    cluster.has_logs = true;
+    cluster
+        .soak(version("1", 5))
+        .apply(version("bad", 5), 120)
+        .soak(version("1", 5));
+    let mut copy = crate::history::exported(&cluster.records()[1]);
+    copy.spec.forget_logs();
+    cluster.world.history.insert(copy);
+    cluster.ask(version("bad", 5)).is(Hold, "failed before");
+    cluster
+        .ask(version("bad", 9))
+        .is(Canary, "what its error speaks of");
+}
