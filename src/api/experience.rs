@@ -163,6 +163,13 @@ impl ExperienceSpec {
         all.find(|logs| !logs.is_empty()).map_or(&[], |logs| logs)
     }
 
+    /// A person who names the setting at fault has said that it was no outage.
+    pub fn drop_overruled_doubt(&mut self) {
+        if self.blame.as_deref().is_some_and(Blame::is_by_person) {
+            self.outcome.doubt.take_if(|doubt| doubt.is_outage());
+        }
+    }
+
     pub fn forget_logs(&mut self) {
         self.outcome.logs = Box::default();
         for concern in &mut self.concerns {

@@ -77,6 +77,7 @@ impl Draft {
         };
         let mut edited = Record::clone(stored);
         edit(&mut edited.spec);
+        edited.spec.drop_overruled_doubt();
         if edited.spec == stored.spec {
             return;
         }

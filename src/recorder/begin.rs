@@ -2,7 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Recording, file_changes, memory::PodsSinceChange};
+use super::{Recording, file_changes, memory::PodsSinceChange, outage::LastChange};
 use crate::{
     api::{Action, Decision, OutcomeResult, Record, Trigger, Verdict},
     change::Transition,
@@ -41,7 +41,7 @@ impl Recording<'_> {
         self.settle();
         self.memory.pods = PodsSinceChange::default();
         if let Some(spell) = &mut self.memory.spell {
-            spell.is_unchanged = false;
+            spell.last_change = LastChange::Unproven;
         }
     }
 
@@ -92,7 +92,7 @@ impl Recording<'_> {
 
     /// How long the pods that the transition replaces had a right to, before not being ready said anything.
     fn patience_before_undo(&self, undo: &Transition) -> SignedDuration {
-        let usual = self.memory.usual_startup.saturating_mul(3);
+        let usual = self.memory.longest_usual_startup();
         let is_starting =
             matches!(&self.memory.pods.health, Health::Troubled(trouble) if trouble.is_starting);
         match &undo.before {

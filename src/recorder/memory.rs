@@ -39,6 +39,13 @@ pub struct Memory {
     pub(super) unstated: Vec<(Text, Arc<State>)>,
 }
 
+impl Memory {
+    /// A start is not late before this.
+    pub(super) fn longest_usual_startup(&self) -> SignedDuration {
+        self.usual_startup.saturating_mul(3)
+    }
+}
+
 /// What the pods have done since the latest change.
 #[derive(Clone, Debug, Default)]
 pub(super) struct PodsSinceChange {

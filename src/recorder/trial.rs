@@ -66,7 +66,7 @@ impl Recording<'_> {
         if !self.memory.pods.was_ready {
             let given_up = Evidence::GivenUp {
                 health: &health,
-                patience: self.memory.usual_startup.saturating_mul(3),
+                patience: self.memory.longest_usual_startup(),
             };
             self.conclude(record, given_up);
         }

@@ -67,6 +67,7 @@ impl Amendment {
             spec.summary = Some(summarise_by(spec, |change| change.setting == first.setting));
         }
         spec.blame = Some(Box::new(Blame { settings, by: None }));
+        spec.drop_overruled_doubt();
     }
 
     fn add_detail(&self, spec: &mut ExperienceSpec, known: Detail<'_>) {
@@ -187,6 +188,7 @@ fn report(amended: &mut Record, original: &Record, evidence: Evidence, now: Time
         outcome.detail = seen.detail;
     }
     outcome.logs = seen.logs;
+    outcome.named = seen.named;
     outcome.signal = seen.signal;
     give_outcome(amended, outcome);
 }

@@ -1,6 +1,6 @@
 //! Which pods and containers are read, and over what time.
 
-use std::{ops::Range, sync::Arc};
+use std::{collections::BTreeSet, ops::Range, sync::Arc};
 
 use jiff::Timestamp;
 
@@ -139,8 +139,11 @@ impl Recording<'_> {
             return Vec::new();
         };
         let observation = self.observation(live, current, record);
-        let is_ready = |pod: &&Pod| observation.ready().any(|ready| ready.name() == pod.name());
-        current.pods().filter(is_ready).collect()
+        let ready: BTreeSet<_> = observation.ready().map(Pod::name).collect();
+        current
+            .pods()
+            .filter(|pod| ready.contains(pod.name()))
+            .collect()
     }
 
     /// Asks for what the pods logged in the span, once each had warmed up, if that leaves anything.

@@ -369,6 +369,35 @@ fn its_own_victims_are_no_outage_and_strangers_are() {
 }
 
 #[test]
+fn strangers_are_an_outage_only_if_they_are_unchanged_and_a_whole_tenth() {
+    let names = ["red", "green", "blue"];
+    for (has_changed, healthy, doubt) in [
+        (false, 26, Some(Doubt::OthersFailed)),
+        (false, 27, None),
+        (true, 0, None),
+    ] {
+        let strangers = names.map(|namespace| workload("shop").within(namespace));
+        let rest = (0..healthy).map(|number| workload(&format!("app-{number}")));
+        let mut cluster = running(rest.chain(strangers.clone()));
+        for stranger in strangers.into_iter().filter(|_| has_changed) {
+            cluster.store(stranger.tag("2").json());
+        }
+        cluster.wait(SOAK + 60);
+        let faults = Faults {
+            outage: true,
+            ..Faults::default()
+        };
+        for namespace in names {
+            let stranger = Target::new(Kind::Deployment, namespace, "shop");
+            cluster.own_faults.insert(stranger, faults.clone());
+        }
+        cluster.apply(db("crash").spec(json!({"replicas": 3})), 200);
+        let outcome = &cluster.nth(&deploy("db"), 1).spec.outcome;
+        assert_eq!(outcome.doubt, doubt, "{has_changed}, {healthy}");
+    }
+}
+
+#[test]
 fn what_has_been_failing_for_long_is_no_outage() {
     let mut cluster = running(["reports", "exports"].map(workload));
     cluster.crashing(&["reports", "exports"], 1200);
