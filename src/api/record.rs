@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{
-    Change, ConcernPhase, DeploymentExperience, Digest, ExperienceSpec, ExperienceStatus,
+    Change, Concern, ConcernPhase, DeploymentExperience, Digest, ExperienceSpec, ExperienceStatus,
     MovedChecksum, NewErrors, Origin, OutcomeResult, RecordRef, Rollout, Source, Symptom, Target,
     Text, Trigger,
 };
@@ -214,17 +214,20 @@ impl Record {
         self.trigger() == Some(Trigger::ConfigEdit) && !self.has_reached_pods()
     }
 
-    /// Whether harm that began after the change is going on still.
+    /// The harm that began after the change, and is going on still.
+    pub fn open_concerns(&self) -> impl Iterator<Item = &Concern> {
+        let concerns = self.spec.concerns.iter();
+        concerns.filter(|concern| concern.phase == ConcernPhase::Open)
+    }
+
     pub fn has_open_concern(&self) -> bool {
-        let mut concerns = self.spec.concerns.iter();
-        concerns.any(|concern| concern.phase == ConcernPhase::Open)
+        self.open_concerns().next().is_some()
     }
 
     /// The new errors in its log, unless they have been seen to end.
     pub fn open_errors(&self) -> Option<&NewErrors> {
-        let concerns = self.spec.concerns.iter();
-        let mut open = concerns.filter(|concern| concern.phase == ConcernPhase::Open);
-        open.find_map(|concern| concern.errors.as_deref())
+        self.open_concerns()
+            .find_map(|concern| concern.errors.as_deref())
     }
 
     /// The changes to other objects that may have made its workload fail, likeliest first.
@@ -278,6 +281,11 @@ impl Record {
     /// Whether its pods stayed healthy for the soak, whatever happened afterwards.
     pub fn passed_soak(&self) -> bool {
         self.result() == OutcomeResult::Succeeded || self.spec.outcome.soaked_at.is_some()
+    }
+
+    /// Who made the change. A service account goes by its own name.
+    pub fn short_author(&self) -> Option<&str> {
+        self.spec.changed_by.as_ref()?.rsplit(':').next()
     }
 
     /// The time since the outcome was known.

@@ -168,7 +168,6 @@ fn row(record: &Record, name: Text) -> Vec<String> {
         (Some(assessment), None) => assessment.verdict.to_string(),
         (None, _) => String::new(),
     };
-    let user = spec.changed_by.as_deref().unwrap_or_default();
     let usage: Vec<_> = spec.usage.iter().map(ToString::to_string).collect();
     vec![
         spec.changed_at.strftime("%Y-%m-%d %H:%M").to_string(),
@@ -177,7 +176,7 @@ fn row(record: &Record, name: Text) -> Vec<String> {
         text::clipped(&record.title(), 90),
         format!("{}{standing}", spec.outcome),
         verdict,
-        user.rsplit(':').next().unwrap_or_default().into(),
+        record.short_author().unwrap_or_default().into(),
         usage.join("; "),
     ]
 }

@@ -8,7 +8,7 @@ use super::{
     briefed::{Briefed, brief},
 };
 use crate::{
-    commands::{Subject, ask, postmortem, recall},
+    commands::{Subject, ask, incident, postmortem, recall},
     history::prose::Corpus,
     integrations::{hindsight, llm},
     text,
@@ -62,6 +62,7 @@ pub async fn ask(global: &Global, args: AskArgs) -> Result<()> {
         history: &world.history,
         corpus: &Corpus::of(world.history.newest_first()),
         recalled: &recalled,
+        stopped: &incident::stopped(&backend, &world.history).await,
         home,
         user: user.as_ref(),
         now: backend.now(),

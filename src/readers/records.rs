@@ -191,6 +191,7 @@ pub fn search(text: &str) {
         history: &replay.world.history,
         corpus: &corpus,
         recalled: &[],
+        stopped: &[],
         home: None,
         user: None,
         now: NOW.parse().unwrap(),

@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// The objects of one release arrive within this time of each other.
-const ONE_RELEASE: SignedDuration = SignedDuration::from_mins(1);
+pub const ONE_RELEASE: SignedDuration = SignedDuration::from_mins(1);
 
 #[derive(Clone, Debug)]
 pub struct GoodState {

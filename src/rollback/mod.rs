@@ -26,7 +26,7 @@ use std::{
 };
 
 pub use config_maps::ConfigMapWrite;
-pub use good_state::{GoodState, is_one_release};
+pub use good_state::{GoodState, ONE_RELEASE, is_one_release};
 use jiff::Timestamp;
 pub use obstacle::Obstacle;
 use rotated::Rotated;

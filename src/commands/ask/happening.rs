@@ -28,18 +28,20 @@ pub enum Happening {
 impl Happening {
     pub fn is_true_of(self, record: &Record, memory: &Memory<'_>) -> bool {
         let (spec, result) = (&record.spec, record.result());
+        let is_stopped = || memory.stopped.iter().any(|known| known.id() == record.id());
         match self {
             Self::Applied => {
                 let is_no_change =
                     matches!(record.trigger(), Some(Trigger::Found | Trigger::Restarted));
                 result.was_applied() && !is_no_change
             }
-            Self::Pending => result == OutcomeResult::Pending,
+            Self::Pending => result == OutcomeResult::Pending && !is_stopped(),
             Self::Succeeded => result == OutcomeResult::Succeeded,
             Self::Failed => result == OutcomeResult::Failed,
             Self::FailingNow => {
-                is_failing_now(memory.history, record, memory.now)
-                    || (record.has_open_concern() && !record.is_set_aside())
+                let is_in_trouble = is_failing_now(memory.history, record, memory.now)
+                    || (record.has_open_concern() && !record.is_set_aside());
+                is_in_trouble && !is_stopped()
             }
             Self::WentWrong => record.went_badly() || !spec.concerns.is_empty(),
             Self::RolledBack => {

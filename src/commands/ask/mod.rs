@@ -62,6 +62,8 @@ pub struct Memory<'a> {
     pub corpus: &'a Corpus,
     /// What a search by meaning has found.
     pub recalled: &'a [Arc<Record>],
+    /// The records of workloads that no longer run, and so are neither failing now nor rolling out.
+    pub stopped: &'a [Arc<Record>],
     /// The namespace whose tenant is asked, unless they all are.
     pub home: Option<&'a Text>,
     /// Who is meant by "I".

@@ -28,10 +28,20 @@ fn ask_with(
     recalled: &[Arc<Record>],
     question: &str,
 ) -> Result<Answer, Refusal> {
+    ask_after_stops(history, recalled, &[], question)
+}
+
+fn ask_after_stops(
+    history: &History,
+    recalled: &[Arc<Record>],
+    stopped: &[Arc<Record>],
+    question: &str,
+) -> Result<Answer, Refusal> {
     let memory = Memory {
         history,
         corpus: &Corpus::of(history.newest_first()),
         recalled,
+        stopped,
         home: Some(&"prod".into()),
         user: Some(&"carol".into()),
         now: NOW.parse().unwrap(),
@@ -276,6 +286,18 @@ fn what_is_failing_now_leaves_out_what_has_been_mended() {
     };
     assert_eq!(workloads("what's broken right now?"), ["search"]);
     assert_eq!(workloads("what has broken?"), ["search", "payments"]);
+}
+
+#[test]
+fn a_stopped_workload_has_failed_but_is_not_failing_now() {
+    let mut story = Story::new()
+        .ran([app()])
+        .failed(Symptom::CrashLoop, [app().tag("2")]);
+    let stopped = [story.history().newest_first()[0].clone()];
+    for (question, total) in [("what's broken right now?", 0), ("what has broken?", 1)] {
+        let answer = ask_after_stops(story.history(), &[], &stopped, question).unwrap();
+        assert_eq!(answer.total, total, "{question}");
+    }
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! Reads what an investigation needs from the cluster, as far as the user may.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 use futures::future::join_all;
 use k8s_openapi::api::{apps::v1::Deployment, core::v1::Pod};
@@ -16,7 +18,7 @@ use crate::{
     history::{History, World, prose::Corpus},
     integrations::hindsight::Hindsight,
     neighbours::Neighbours,
-    objects::{WorkloadKind, workload::Replacement},
+    objects::{Inventory, WorkloadKind, workload::Replacement},
 };
 
 /// In a wider outage, the rest are explained from their records alone.
@@ -67,22 +69,8 @@ impl Lately {
         let mut found = lately(history, is_wanted, now);
         found.is_stale = has_no_replica(backend).await == Some(true);
         let mut inventory = world.inventory.clone();
-        let mut namespaces = found.namespaces();
-        namespaces.truncate(if backend.is_offline() {
-            0
-        } else {
-            MOST_NAMESPACES
-        });
-        let read = async |namespace: &Text| {
-            let wanted = Wanted::objects(namespace);
-            backend.load(&wanted, &mut Vec::new()).await
-        };
-        let worlds = join_all(namespaces.iter().map(read)).await;
-        for (namespace, live) in namespaces.iter().zip(worlds) {
-            if let Ok(live) = live {
-                found.drop_stopped(namespace, &live.inventory);
-                inventory.absorb(live.inventory);
-            }
+        for live in found.compare_with_cluster(backend).await {
+            inventory.absorb(live);
         }
         let mut stuck = Map::default();
         for failure in found.failing.iter().take(MOST_INVESTIGATED) {
@@ -95,6 +83,36 @@ impl Lately {
         found.explain(Neighbours { inventory, history }, &stuck, now);
         found
     }
+
+    /// Leaves out the workloads that no longer run, and returns the objects that it has read.
+    async fn compare_with_cluster(&mut self, backend: &Backend) -> Vec<Inventory> {
+        let mut namespaces = self.namespaces();
+        namespaces.truncate(if backend.is_offline() {
+            0
+        } else {
+            MOST_NAMESPACES
+        });
+        let read = async |namespace: &Text| {
+            let wanted = Wanted::objects(namespace);
+            backend.load(&wanted, &mut Vec::new()).await
+        };
+        let worlds = join_all(namespaces.iter().map(read)).await;
+        let mut inventories = Vec::new();
+        for (namespace, live) in namespaces.iter().zip(worlds) {
+            if let Ok(live) = live {
+                self.drop_stopped(namespace, &live.inventory);
+                inventories.push(live.inventory);
+            }
+        }
+        inventories
+    }
+}
+
+/// The records that say that something is going on, of workloads that have been stopped or deleted.
+pub async fn stopped(backend: &Backend, history: &History) -> Vec<Arc<Record>> {
+    let mut found = lately(history, |_| true, backend.now());
+    found.compare_with_cluster(backend).await;
+    found.stopped
 }
 
 /// Whoever may not read the operator's Deployment cannot know.

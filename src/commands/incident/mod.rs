@@ -15,7 +15,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 pub use graph::{Condition, Graph, Node};
 use jiff::Timestamp;
-pub use live::inquire;
+pub use live::{inquire, stopped};
 pub use next_step::NextStep;
 pub use presence::Presence;
 pub use present::{Lately, Trouble, is_failing_now, lately, trouble_began};

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     Map,
-    api::{ConcernPhase, Effect, Kind, OutcomeResult, Record, Target, Text, Trigger},
+    api::{Effect, Kind, OutcomeResult, Record, Target, Text, Trigger},
     blame::standing_concern,
     history::History,
     neighbours::Neighbours,
@@ -44,6 +44,9 @@ pub struct Lately {
     pub troubles: Vec<Trouble>,
     /// No replica of the operator is running, so all of this may be out of date.
     pub is_stale: bool,
+    /// What is left out of those lists, because its workload has been stopped or deleted.
+    #[serde(skip)]
+    pub(super) stopped: Vec<Arc<Record>>,
 }
 
 /// All that is wrong for one probable cause, and what to do about it.
@@ -90,11 +93,20 @@ pub fn lately(history: &History, is_wanted: impl Fn(&Record) -> bool, now: Times
 impl Lately {
     pub const STALE: &str = "No replica of Precedent is running, so nothing is being recorded. To see why, run: precedent doctor";
 
+    fn going_on(&self) -> impl Iterator<Item = &Arc<Record>> {
+        self.failing
+            .iter()
+            .chain(&self.in_doubt)
+            .chain(&self.rolling_out)
+    }
+
     /// The namespaces in which something is going on, the most urgent first.
     pub(super) fn namespaces(&self) -> Vec<Text> {
-        let records = self.failing.iter().chain(&self.in_doubt);
         let mut seen = BTreeSet::new();
-        let mut namespaces: Vec<_> = records.map(|record| record.namespace.clone()).collect();
+        let mut namespaces: Vec<_> = self
+            .going_on()
+            .map(|record| record.namespace.clone())
+            .collect();
         namespaces.retain(|namespace| seen.insert(namespace.clone()));
         namespaces
     }
@@ -107,7 +119,8 @@ impl Lately {
                 || Presence::of(&record.target(), live) == Presence::Running
         };
         for records in [&mut self.failing, &mut self.in_doubt, &mut self.rolling_out] {
-            records.retain(is_running);
+            self.stopped
+                .extend(records.extract_if(.., |record| !is_running(record)));
         }
     }
 
@@ -200,12 +213,10 @@ impl Trouble {
 /// When its failure, or else its first open concern, began.
 pub fn trouble_began(record: &Record) -> Timestamp {
     let spec = &record.spec;
-    let open = spec.concerns.iter();
-    let concerns = open.filter(|concern| concern.phase == ConcernPhase::Open);
     let harm = spec.harm.as_ref().map(|harm| harm.since);
     let failed_at = record.symptom().and(spec.outcome.at);
     harm.or(failed_at)
-        .or(concerns.map(|concern| concern.since).min())
+        .or(record.open_concerns().map(|concern| concern.since).min())
         .unwrap_or(spec.changed_at)
 }
 

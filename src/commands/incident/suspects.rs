@@ -322,13 +322,12 @@ impl<'a> Inquiry<'a> {
             };
             suspect.weigh(factor, "new errors have been logged since");
         }
-        let concerns = suspect.record.spec.concerns.iter();
+        let concerns = suspect.record.open_concerns();
         let began_with_it = |concern: &&Concern| {
             let apart = self
                 .onset()
                 .map(|onset| onset.duration_since(concern.since).abs());
-            concern.phase == ConcernPhase::Open
-                && concern.errors.is_none()
+            concern.errors.is_none()
                 && concern.dependent != *self.target
                 && apart.is_none_or(|apart| apart <= TOGETHER)
         };

@@ -255,3 +255,14 @@ fn one_edit_of_a_config_map_is_one_trouble_and_a_missing_one_is_named() {
         "{step}"
     );
 }
+
+#[test]
+fn a_deleted_workload_is_not_rolling_out_where_nothing_else_is_going_on() {
+    let story = Story::new().ran([app()]).applied([app().tag("2")]);
+    let mut found = troubles(&story);
+    assert_eq!(found.namespaces(), ["prod"]);
+    found.drop_stopped(&"prod".into(), &story.world().inventory);
+    assert_eq!((found.rolling_out.len(), found.stopped.len()), (1, 0));
+    found.drop_stopped(&"prod".into(), &crate::objects::Inventory::default());
+    assert_eq!((found.rolling_out.len(), found.stopped.len()), (0, 1));
+}

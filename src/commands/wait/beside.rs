@@ -6,15 +6,14 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::{Answer, Ending, deployed::SLACK, sight::Sight};
 use crate::{
-    api::{Concern, ConcernPhase, OutcomeResult, Record, Trigger},
+    api::{Concern, OutcomeResult, Record, Trigger},
     blame::{RECENT, standing_concern},
     commands::incident::Presence,
     neighbours::{HARM_ENDS_WITHIN, Neighbours},
+    rollback::ONE_RELEASE,
     time::Saturating,
 };
 
-/// The objects of one release arrive within this time of each other.
-const ONE_RELEASE: SignedDuration = SignedDuration::from_mins(1);
 /// A dependent may be sick for reasons of its own, so it is waited for only this long after the soak.
 const DEPENDENT_PATIENCE: SignedDuration = SignedDuration::from_mins(5);
 
@@ -86,20 +85,40 @@ impl Deploy<'_> {
         let mut answers = Vec::new();
         for edit in history.affecting(&target, began) {
             let object = edit.target();
-            if !object.kind.is_other_object() || history.latest(&object) != Some(edit) {
+            if !object.kind.is_other_object() || !self.still_counts(edit) {
                 continue;
             }
             let (result, what) = match standing_concern(edit, sight.now) {
                 Some(concern) => (Ending::Concern, concern.sentence(&edit.namespace)),
-                None if edit.result() == OutcomeResult::Pending => {
-                    (Ending::Pending, "it has yet to pass its soak".into())
-                }
-                None => continue,
+                None if edit.is_set_aside() => continue,
+                None => match edit.result() {
+                    OutcomeResult::Failed => {
+                        (Ending::Failed, format!("that {}", edit.past_tense()))
+                    }
+                    OutcomeResult::RolledBack => (Ending::RolledBack, "that was undone".into()),
+                    OutcomeResult::Pending if history.latest(&object) == Some(edit) => {
+                        (Ending::Pending, "it has yet to pass its soak".into())
+                    }
+                    _ => continue,
+                },
             };
             let reason = format!("{object} was changed too, and {what}");
             answers.push(Answer::citing(sight, edit, result, reason));
         }
         answers
+    }
+
+    /// With no time to go by, an edit counts until its object's next change, which an undo is not.
+    fn still_counts(&self, edit: &Record) -> bool {
+        let is_it_or_its_undo = |latest: &Arc<Record>| {
+            let mut reversed = latest
+                .rollout()
+                .into_iter()
+                .flat_map(|rollout| &rollout.reverses);
+            latest.name == edit.name || reversed.any(|name| *name == edit.name)
+        };
+        let latest = self.sight.world.history.latest(&edit.target());
+        self.since.is_some() || latest.is_some_and(is_it_or_its_undo)
     }
 
     /// A release that follows a harmful one usually has the same fault. If it is the fix, the harm soon ends.
@@ -108,12 +127,12 @@ impl Deploy<'_> {
         let lasts = |concern: &&Concern| {
             let is_here = concern.dependent.namespace == self.change.namespace;
             let presence = Presence::of(&concern.dependent, &sight.world.inventory);
-            concern.phase == ConcernPhase::Open && (!is_here || presence == Presence::Running)
+            !is_here || presence == Presence::Running
         };
         let earlier = sight.world.history.changes(&self.change.target());
         let (record, concern) = earlier.take(RECENT).find_map(|record| {
             standing_concern(record, sight.now)?;
-            Some((record, record.spec.concerns.iter().find(lasts)?))
+            Some((record, record.open_concerns().find(lasts)?))
         })?;
         let harm = concern.sentence(&record.namespace);
         let name = &record.name;

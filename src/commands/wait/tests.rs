@@ -394,6 +394,35 @@ fn an_edit_of_its_service_is_part_of_the_release() {
 }
 
 #[test]
+fn an_edit_of_its_service_counts_although_it_was_undone_before_the_look() {
+    let to_port = |port: u16| {
+        let mut edited = service("payments");
+        edited["spec"]["ports"][0]["targetPort"] = port.into();
+        edited
+    };
+    for (breaks_caller, ending) in [(true, Concern), (false, RolledBack)] {
+        let mut pipeline = Pipeline::with_caller();
+        let cluster = pipeline
+            .since_now()
+            .cluster
+            .list_other(&service("payments"));
+        cluster.write_other(&to_port(9090), 10);
+        if breaks_caller {
+            pipeline.crashes(api()).cluster.own_faults.clear();
+        }
+        pipeline.cluster.write_other(&service("payments"), 2 * SOAK);
+        pipeline.is(ending, "service/payments was changed too");
+        pipeline.since_now().is(Succeeded, "");
+        pipeline.since = None;
+        pipeline
+            .anew()
+            .is(ending, "service/payments was changed too");
+        pipeline.cluster.write_other(&to_port(8081), 2 * SOAK);
+        pipeline.anew().is(Succeeded, "");
+    }
+}
+
+#[test]
 fn pods_that_are_not_ready_are_waited_for_and_a_dependents_only_for_a_while() {
     let mut pipeline = Pipeline::with_caller();
     pipeline.deploy(mode("b"), SOAK + 60);

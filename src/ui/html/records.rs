@@ -29,9 +29,9 @@ pub fn risk(score: u8) -> Markup {
     html! { small.word { "risk " (score) " of 100" } }
 }
 
-/// As in ", by argocd-application-controller". A service account goes by its own name.
+/// As in ", by argocd-application-controller".
 pub fn author(record: &Record) -> Markup {
-    html! { @if let Some(user) = &record.spec.changed_by { ", by " span title=(user) { (user.rsplit(':').next().unwrap_or(user)) } } }
+    html! { @if let Some(name) = record.short_author() { ", by " span title=[&record.spec.changed_by] { (name) } } }
 }
 
 /// As in "payments: env.TIMEOUT 30 -> 8".

@@ -14,7 +14,7 @@ use super::{
     suspects::{Inquiry, Suspect},
 };
 use crate::{
-    api::{ConcernPhase, Record, RecordRef, Suspicion, Target, Text, Trigger},
+    api::{Record, RecordRef, Suspicion, Target, Text, Trigger},
     commands::trail::is_about,
     neighbours::HARM_ENDS_WITHIN,
     time::Saturating,
@@ -125,8 +125,7 @@ fn undo(inquiry: &Inquiry<'_>, suspect: &Suspect) -> NextStep {
         ));
     }
     let rival = likeliest_causes(inquiry).find(|cause| **cause != record.reference());
-    let mut concerns = record.spec.concerns.iter();
-    let open_concern = concerns.find(|concern| concern.phase == ConcernPhase::Open);
+    let open_concern = record.open_concerns().next();
     let lead = match (inquiry.failure, rival) {
         (Some(_), Some(rival)) => {
             let rival = rival.target.as_seen_from(namespace);

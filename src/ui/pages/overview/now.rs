@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use maud::{Markup, html};
 
 use crate::{
-    api::{ConcernPhase, Record, Trigger},
+    api::{Record, Trigger},
     commands::incident::{Lately, Trouble},
     history::History,
     text::{clipped, counted},
@@ -68,8 +68,7 @@ fn trouble(history: &History, trouble: &Trouble, now: Timestamp) -> Markup {
 
 fn probable_cause(trouble: &Trouble, cause: &Arc<Record>, now: Timestamp) -> Markup {
     let spec = &cause.spec;
-    let mut concerns = spec.concerns.iter();
-    let open = concerns.find(|concern| concern.phase == ConcernPhase::Open);
+    let open = cause.open_concerns().next();
     if cause.trigger() == Some(Trigger::Created) && !cause.passed_soak() {
         return html! { p { (cause.target()) " has not run well since it was " (part::record_link(cause)) "." } };
     }
