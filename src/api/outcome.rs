@@ -30,7 +30,7 @@ pub struct Outcome {
     #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
     #[schemars(with = "Vec<Text>", length(max = 10))]
     pub logs: ThinVec<Text>,
-    /// The changed settings that those lines name. A copy of a record has this in place of the lines.
+    /// The settings of which those lines may speak. A copy of a record has this in place of the lines.
     #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
     #[schemars(with = "Vec<SettingRef>")]
     pub named: ThinVec<SettingRef>,
