@@ -254,3 +254,30 @@ fn a_malformed_object_is_named_and_its_values_are_not() {
         "ConfigMap settings is malformed: data: invalid type: string (…), expected a map"
     );
 }
+
+#[test]
+fn consumers_that_refer_to_a_config_map_alike_keep_their_own_variables() {
+    let settings = |workers: &str| config_map("settings", json!({"WORKERS": workers}));
+    let reader = |name| app().named(name).env_from("settings");
+    let mut elsewhere = settings("2");
+    elsewhere["metadata"]["namespace"] = "staging".into();
+    let before = [
+        settings("4"),
+        elsewhere.clone(),
+        reader("a").json(),
+        reader("b").env("WORKERS", 1).json(),
+        reader("c").json(),
+        reader("d").within("staging").json(),
+    ];
+    elsewhere["data"]["WORKERS"] = "3".into();
+    let mut changes = changes(&before, &[settings("8"), elsewhere]);
+    changes.sort();
+    assert_eq!(
+        changes,
+        [
+            "env.WORKERS 2 -> 3",
+            "env.WORKERS 4 -> 8",
+            "env.WORKERS 4 -> 8"
+        ]
+    );
+}

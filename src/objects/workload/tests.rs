@@ -168,3 +168,42 @@ fn flagger_stopping_a_daemon_set_is_no_change() {
     let [running, stopped] = [app(), stopped].map(|app| app.of_kind(Kind::DaemonSet));
     assert_eq!(changes(running, stopped), [""; 0]);
 }
+
+#[test]
+fn a_template_reads_the_same_after_any_earlier_version() {
+    let running =
+        |command: Json, args: Json| app().container(json!({"command": command, "args": args}));
+    let versions = [
+        app().json(),
+        app().tag("2").json(),
+        app().spec(json!({"strategy": {"type": "Recreate"}})).json(),
+        app().of_kind(Kind::DaemonSet),
+        running(json!(["mysql"]), json!(["-phunter2"])).json(),
+        running(json!(["mysql", "-phunter2"]), json!([])).json(),
+        running(json!(["mysql"]), json!(["-pother"])).json(),
+        running(json!(["mysql"]), json!(["-pother"])).tag("2").json(),
+        app().pod(json!({"initContainers": [{"name": "first", "command": ["mysql"], "args": ["-pother"]}]})).json(),
+    ];
+    for earlier in &versions {
+        let earlier = workload(earlier.clone());
+        for version in &versions {
+            let alone = workload(version.clone());
+            let manifest = serde_json::from_value(version.clone()).unwrap();
+            let after = alone.kind.read_after(Some(&earlier.template), manifest);
+            assert_eq!(after.unwrap().template, alone.template, "{version}");
+        }
+    }
+}
+
+#[test]
+fn a_template_whose_text_is_the_same_is_not_read_again() {
+    let scaled = app().spec(json!({"replicas": 9})).json();
+    let earlier = workload(app());
+    let manifest = serde_json::from_value(scaled).unwrap();
+    let after = earlier
+        .kind
+        .read_after(Some(&earlier.template), manifest)
+        .unwrap();
+    assert!(Arc::ptr_eq(&after.template, &earlier.template));
+    assert_eq!(after.progress.replicas, 9);
+}
