@@ -167,13 +167,6 @@ impl ExperienceSpec {
         all.find(|logs| !logs.is_empty()).unwrap_or_default()
     }
 
-    /// A person who names the setting at fault has said that it was no outage.
-    pub fn drop_overruled_doubt(&mut self) {
-        if self.blame.as_deref().is_some_and(Blame::is_by_person) {
-            self.outcome.doubt.take_if(|doubt| doubt.is_outage());
-        }
-    }
-
     pub fn forget_logs(&mut self) {
         self.outcome.logs.clear();
         for concern in &mut self.concerns {

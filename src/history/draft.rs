@@ -77,7 +77,6 @@ impl Draft {
         };
         let mut edited = Record::clone(stored);
         edit(&mut edited.spec);
-        edited.spec.drop_overruled_doubt();
         if edited.spec == stored.spec {
             return;
         }

@@ -67,7 +67,6 @@ impl Amendment {
             spec.summary = Some(summarise_by(spec, |change| change.setting == first.setting));
         }
         spec.blame = Some(Box::new(Blame { settings, by: None }));
-        spec.drop_overruled_doubt();
     }
 
     fn add_detail(&self, spec: &mut ExperienceSpec, known: Detail<'_>) {

@@ -307,28 +307,6 @@ mod one_pod_is_not_the_workload {
     }
 
     #[test]
-    fn a_person_who_names_the_setting_overrules_an_outage_that_goes_on() {
-        let mut cluster = running(image("1"));
-        let outage = Faults {
-            outage: true,
-            ..Faults::default()
-        };
-        cluster.with(outage).apply(image("2"), 120);
-        let failure = cluster.records()[1].clone();
-        assert!(failure.spec.outcome.doubt.is_some());
-        let amendment = crate::commands::amend::Amendment {
-            blame: vec![failure.spec.changes[0].setting.as_str().into()],
-            ..Default::default()
-        };
-        let blamed = amendment.apply(&failure, None, cluster.now).unwrap();
-        assert_eq!(blamed.spec.outcome.doubt, None);
-        cluster.world.history.insert(blamed);
-        cluster.wait(60).apply(image("1"), 120);
-        cluster.with(Faults::default()).wait(2 * SOAK);
-        cluster.ask(image("2")).is(Hold, "failed before");
-    }
-
-    #[test]
     fn unchanged_workloads_that_fail_together_point_at_an_outage() {
         let mut cluster = running(recreated(image("1")));
         cluster
