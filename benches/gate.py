@@ -51,7 +51,7 @@ def compare(title: str, gate: Server, peer: Server, floor: Server) -> None:
         assert gate.answer(review)["auditAnnotations"]["verdict"] == verdict, gate.answer(review)
         assert peer.answer(review)["allowed"] == (verdict != "Hold")
         rounds = [
-            [it.load(review, 800 if it is peer else 3200, 8)[0] for it in (gate, peer, floor)] for _ in range(ROUNDS)
+            [it.load(review, 1600 if it is peer else 8000, 8)[0] for it in (gate, peer, floor)] for _ in range(ROUNDS)
         ]
         of_peer, of_floor = (spread([cpu[0] / cpu[other] for cpu in rounds]) for other in (1, 2))
         print(
@@ -108,7 +108,7 @@ def main(binary: str, floor_binary: str, stage: str = "reviews") -> None:
     install(records)
     create(CONFIG_MAPS, [synthetic.config_map("shared", {"WORKERS": "4", "REGION": "north"})])
     consumers = [synthetic.deployment(f"consumer-{number}", 1, "shared") for number in range(20)]
-    create(DEPLOYMENTS, [*consumers, synthetic.reviewed()])
+    create(DEPLOYMENTS, [*consumers, synthetic.reviewed(0), synthetic.reviewed(synthetic.UPGRADED)])
     floor = nothing(floor_binary)
     listing, started = timed(lambda: shell("kubectl get dexp -o name")), time.perf_counter()
     gate = operator(binary)

@@ -21,7 +21,7 @@ fn record(number: u32) -> Value {
         "outcome": if has_failed { json!({"result": "Failed", "symptom": "CrashLoop"}) } else { json!({"result": "Succeeded"}) },
         "source": "Observed",
         "images": [image(nth + 1)],
-        "rollout": {"trigger": "Updated", "after": {"settings": format!("{number:016x}"), "reading": "V2"}},
+        "rollout": {"trigger": "Updated", "after": {"settings": format!("{number:016x}"), "reading": "V3"}},
     });
     json!({"kind": "DeploymentExperience", "metadata": {"name": format!("record-{number}")}, "spec": spec})
 }

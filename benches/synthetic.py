@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 
 Json = dict[str, Any]
+# This workload's records are from an earlier release, whose digests cannot be compared with today's.
+UPGRADED = 1
 NOW = datetime.now(UTC)
 REVIEW: Json = json.loads(Path(__file__).with_name("review.json").read_text())
 
@@ -23,8 +25,9 @@ def record(workload: int, nth: int) -> Json:
     if nth % 10 == 0:
         change = {"setting": "env.GATEWAY_TIMEOUT_MS", "container": "app", "from": "30000", "to": str(8000 - nth % 50)}
         outcome |= {"result": "Failed", "symptom": "CrashLoop", "detail": "Container app kept exiting, with status 1."}
+    reading = "V2" if workload == UPGRADED else "V3"
     before, after = (
-        {"settings": f"{workload:08x}{n:08x}", "template": f"{n:016x}", "reading": "V2"} for n in (nth, nth + 1)
+        {"settings": f"{workload:08x}{n:08x}", "template": f"{n:016x}", "reading": reading} for n in (nth, nth + 1)
     )
     spec = {
         "targetRef": {"kind": "Deployment", "name": f"service-{workload}"},
@@ -65,10 +68,15 @@ def deployment(name: str, tag: int = 1, reads: str | None = None, replicas: int 
     }
 
 
-def reviewed() -> Json:
-    """The Deployment that the reviews edit, with no pods."""
-    spec = REVIEW["request"]["oldObject"]["spec"] | {"replicas": 0}
-    return deployment(REVIEW["request"]["name"]) | {"spec": spec}
+def of_workload(review: Json, workload: int) -> Json:
+    renamed: Json = json.loads(json.dumps(review).replace("service-0", f"service-{workload}"))
+    return renamed
+
+
+def reviewed(workload: int) -> Json:
+    """A Deployment that the reviews edit, with no pods."""
+    request = of_workload(REVIEW, workload)["request"]
+    return deployment(request["name"]) | {"spec": request["oldObject"]["spec"] | {"replicas": 0}}
 
 
 def service(name: str) -> Json:
@@ -100,8 +108,11 @@ def reviews() -> dict[str, tuple[Json, str]]:
     shared = copy.deepcopy(REVIEW)
     old, new = (config_map("shared", {"WORKERS": workers, "REGION": "north"}) for workers in ("4", "8"))
     shared["request"] |= {"kind": {"kind": "ConfigMap"}, "name": "shared", "oldObject": old, "object": new}
+    new_image = edited(image="registry.example/service-0:new")
     return {
-        "unknown": (edited(image="registry.example/service-0:new"), "Unknown"),
+        "unknown": (new_image, "Unknown"),
+        "upgraded": (of_workload(new_image, UPGRADED), "Unknown"),
+        "unwatched": (of_workload(new_image, 2), "Unknown"),
         "hold": (edited(timeout="8000"), "Hold"),
         "warning": (edited(timeout="15000"), "Canary"),
         "large": (edited(image="registry.example/service-0:new", variables=200), "Unknown"),

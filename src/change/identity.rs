@@ -65,9 +65,8 @@ impl Identity {
         }
         let same_app = self.app.is_some() && self.app.as_deref() == record.app.as_deref();
         // One side may have a sidecar more, but a shared sidecar alone makes no service.
-        let same_images =
-            are_among(&self.images, &record.images) || are_among(&record.images, &self.images);
-        (same_name || same_app) && same_images
+        (same_name || same_app)
+            && (are_among(&self.images, &record.images) || are_among(&record.images, &self.images))
     }
 }
 

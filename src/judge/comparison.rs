@@ -40,17 +40,21 @@ pub struct Part<'a> {
 }
 
 impl<'a> Comparison<'a> {
-    /// With each record that blames a setting that the change touches, newest first.
-    pub fn all(case: Case<'a>) -> Vec<Self> {
-        let recalled = case.history.recall(case.transition);
-        recalled
-            .into_iter()
-            .filter_map(|record| Self::new(case, record))
-            .collect()
+    /// With each record that blames a setting that the change touches, newest first. Those of its own service are
+    /// apart from those of others, which can only warn, and are made only as far as they are read.
+    pub fn all(case: Case<'a>) -> (Vec<Self>, impl Iterator<Item = Self>) {
+        let (mut own, mut others) = (Vec::new(), Vec::new());
+        for record in case.history.recall(case.transition) {
+            match case.relation(record) {
+                Relation::OtherService => others.push(record),
+                relation => own.extend(Self::new(case, record, relation)),
+            }
+        }
+        let compare = move |record| Self::new(case, record, Relation::OtherService);
+        (own, others.into_iter().filter_map(compare))
     }
 
-    fn new(case: Case<'a>, record: &'a Arc<Record>) -> Option<Self> {
-        let relation = case.relation(record);
+    fn new(case: Case<'a>, record: &'a Arc<Record>, relation: Relation) -> Option<Self> {
         // A rollback with no symptom is a hint, and only for its own service and for a while.
         let is_rollback = record.symptom().is_none();
         if is_rollback

@@ -12,7 +12,7 @@ use super::{
 use crate::{
     api::{AssessmentSummary, Change, Verdict},
     change::{Bundle, Transition},
-    history::History,
+    history::{History, Relation},
 };
 
 /// What is made of one workload's change.
@@ -132,7 +132,7 @@ fn rank(findings: &mut [Finding], share: f64, now: Timestamp) -> (Verdict, u8) {
 
 /// What the records say of the change, and the value of [`Judgement::is_going_back`].
 fn of_history(case: Case<'_>) -> (Vec<Finding>, bool) {
-    let mut comparisons = Comparison::all(case);
+    let (mut comparisons, of_other_services) = Comparison::all(case);
     let failed_state = failed_state::find(case);
     // A state that failed is no way back, even if it has also run well.
     if failed_state.is_none()
@@ -151,6 +151,11 @@ fn of_history(case: Case<'_>) -> (Vec<Finding>, bool) {
         .into_iter()
         .map(|finding| exemption.apply(finding))
         .collect();
+    // Other services' failures fill the room that its own have left.
+    let risky = findings.iter().filter(|finding| finding.verdict.is_risky());
+    let room = MOST_CITED.saturating_sub(risky.count());
+    let alike = of_other_services.filter_map(|other| resemblance::find(case, &other));
+    findings.extend(alike.take(room));
     // A failed state or a lesson is vaguer than any warning that names a setting, so it only stands in for one.
     if !findings.iter().any(|finding| finding.verdict.is_risky()) {
         findings.extend(failed_state.or_else(|| lesson::find(case)));
@@ -178,7 +183,7 @@ fn of_failures(case: Case<'_>, comparisons: &[Comparison<'_>]) -> Vec<Finding> {
         }
         if comparison.is_repeat() {
             findings.push(repeat::find(case, comparison));
-        } else {
+        } else if resemblances_here(&findings) < MOST_CITED {
             findings.extend(resemblance::find(case, comparison));
         }
     }
@@ -191,6 +196,14 @@ fn of_failures(case: Case<'_>, comparisons: &[Comparison<'_>]) -> Vec<Finding> {
         findings.retain(|finding| finding.rule != Rule::WeakEvidence);
     }
     findings
+}
+
+/// The newest come first, and no older one could outrank them.
+fn resemblances_here(findings: &[Finding]) -> usize {
+    let is_one = |finding: &&Finding| {
+        finding.rule == Rule::Resemblance && finding.relation() == Some(Relation::SameWorkload)
+    };
+    findings.iter().filter(is_one).count()
 }
 
 fn holds_on_same_settings(findings: &[Finding], comparison: &Comparison<'_>) -> usize {

@@ -6,7 +6,6 @@ use super::{Case, Comparison, comparison::Pin};
 use crate::{
     api::{Change, Record},
     blame::{Strength, is_named_by_person, named_in_error, strength},
-    history::Relation,
     model::same_value,
 };
 
@@ -16,7 +15,7 @@ const FAILURES_NEEDED: usize = 2;
 /// A failure that could hold, with a setting that it both blames and names.
 type Witness<'a> = (&'a Arc<Record>, &'a Change);
 
-/// Narrows each comparison to its pinned settings, where the change repeats those.
+/// Narrows each comparison with the service's own failures to its pinned settings, where the change repeats those.
 pub fn apply<'a>(case: Case<'a>, comparisons: &mut [Comparison<'a>]) {
     let witnesses = witnesses(case, comparisons);
     for comparison in comparisons {
@@ -36,10 +35,7 @@ fn witnesses<'a>(case: Case<'a>, comparisons: &[Comparison<'a>]) -> Vec<Witness<
     if comparisons.len() < FAILURES_NEEDED {
         return witnesses;
     }
-    for comparison in comparisons
-        .iter()
-        .filter(|comparison| comparison.relation != Relation::OtherService)
-    {
+    for comparison in comparisons {
         let (record, named) = (comparison.record, named_in_error(comparison.record));
         if !named.is_empty() && strength(record, case.now) == Strength::Holds {
             let both = comparison.blamed().filter(|blamed| named.contains(blamed));

@@ -84,7 +84,7 @@ fn repeats(case: Case<'_>) -> Vec<Finding> {
         transition: &with_edits,
         ..case
     };
-    let mut comparisons = Comparison::all(whole);
+    let (mut comparisons, _) = Comparison::all(whole);
     if going_back::is_whole_return(whole, &comparisons) {
         return Vec::new();
     }
