@@ -1,4 +1,4 @@
-//! Rule 4: a repeat only warns where what the failure's error speaks of is no longer as it was.
+//! Rule 3: a repeat only warns where what the failure's error speaks of is no longer as it was.
 
 use super::{Case, Caveat, Comparison, differences};
 use crate::{

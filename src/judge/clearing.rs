@@ -1,4 +1,4 @@
-//! Rule 3: success clears.
+//! Rule 2: success clears.
 
 use std::sync::Arc;
 

@@ -1,4 +1,4 @@
-//! Rule 11: a change that raised a concern is never called safe, and is never held for that alone.
+//! Rule 7: a change that raised a concern is never called safe, and is never held for that alone.
 
 use std::sync::Arc;
 

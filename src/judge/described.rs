@@ -1,4 +1,4 @@
-//! Rule 8 for a change that is only described: its words name a setting or an image that a failure blames.
+//! Rule 7 for a change that is only described: its words name a setting or an image that a failure blames.
 //!
 //! Nobody need have written on such a record, so the index of prose does not have it.
 

@@ -1,4 +1,4 @@
-//! Rule 7: removing or renaming what a consumer needs.
+//! Rule 6: removing or renaming what a consumer needs.
 
 use std::collections::BTreeSet;
 

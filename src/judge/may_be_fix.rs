@@ -1,4 +1,4 @@
-//! Rule 4: a repeat only warns where something else differs from the failure, and may be the fix.
+//! Rule 3: a repeat only warns where something else differs from the failure, and may be the fix.
 //!
 //! | The failure | What may be its fix |
 //! |---|---|

@@ -1,4 +1,4 @@
-//! Rule 4: what looks like a repeat only warns where the pods may not get what they failed with.
+//! Rule 3: what looks like a repeat only warns where the pods may not get what they failed with.
 
 use super::{Case, Caveat, Comparison, comparison::Part, differences, going_back};
 use crate::{

@@ -6,17 +6,12 @@
 //! | Rule | Where |
 //! |---|---|
 //! | 1. Going back always works | [`going_back`], [`exemption`] |
-//! | 2. A repeat is held | [`repeat`], [`stored`], [`pins`] |
-//! | 3. Success clears | [`clearing`] |
-//! | 4. Weak or stale evidence only warns | `blame::weakness`, [`may_differ`], [`by_error`], [`may_be_fix`] |
-//! | 5. A full cluster is nobody's fault | `blame::blamed`, `blame::weakness` |
-//! | 6. Resemblance warns | [`resemblance`], [`failed_state`] |
-//! | 7. What a consumer needs | [`losses`] |
-//! | 8. A match in prose | [`prose`], [`described`], [`lesson`] |
-//! | 9. What the live objects show will fail | [`foresight`] |
-//! | 10. Taking away what healthy pods needed | [`usage`] |
-//! | 11. A concern warns | [`concerns`] |
-//! | 12. What the API server refuses, in `check` alone | [`add_refusal`] |
+//! | 2. Success clears a failure | [`clearing`] |
+//! | 3. A repeat that is in doubt warns | `blame::weakness`, [`may_differ`], [`by_error`], [`may_be_fix`], [`pins`] |
+//! | 4. Any other repeat is held | [`repeat`], [`stored`] |
+//! | 5. Resemblance warns | [`resemblance`], [`failed_state`] |
+//! | 6. What a consumer needs must stay | [`losses`] |
+//! | 7. Other signs of trouble warn | [`concerns`], [`lesson`], [`prose`], [`described`], [`foresight`], [`usage`], [`add_refusal`] |
 
 mod advice;
 mod assessment;

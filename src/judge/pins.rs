@@ -1,4 +1,4 @@
-//! Rule 2, continued: a setting that is known to be the cause gets no benefit of the doubt.
+//! Rule 3, continued: a setting that is known to be the cause gets no benefit of the doubt.
 
 use std::sync::Arc;
 

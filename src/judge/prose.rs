@@ -1,4 +1,4 @@
-//! Rule 8: a match in prose alone is at most `Canary`.
+//! Rule 7: a match in prose alone is at most `Canary`.
 
 use std::{cmp::Reverse, collections::BTreeSet, sync::Arc};
 

@@ -1,4 +1,4 @@
-//! Rule 8 after the fact: a change that was admitted reads like records that a search by meaning finds later.
+//! Rule 7 after the fact: a change that was admitted reads like records that a search by meaning finds later.
 
 use std::sync::Arc;
 

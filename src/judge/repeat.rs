@@ -1,4 +1,4 @@
-//! Rule 2: a repeat is held here, and in production when the service was seen to fail in a real environment.
+//! Rule 4: a repeat is held here, and in production when the service was seen to fail in a real environment.
 
 use super::{
     Case, Caveat, Comparison, Finding, Rule, by_error,

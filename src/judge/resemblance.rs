@@ -1,4 +1,4 @@
-//! Rule 6: resemblance to a failed change warns.
+//! Rule 5: resemblance to a failed change warns.
 
 use super::{
     Case, Comparison, Finding, Rule,

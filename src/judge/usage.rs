@@ -1,4 +1,4 @@
-//! Rule 10: taking away what healthy pods needed.
+//! Rule 7: taking away what healthy pods needed.
 
 use std::{cmp::Ordering, sync::Arc};
 

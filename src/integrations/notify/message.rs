@@ -1,4 +1,4 @@
-//! What a notice says. `docs/notices.md` documents these fields, and programs rely on them.
+//! What a notice says. `docs/integrations.md` documents these fields, and programs rely on them.
 
 use std::sync::Arc;
 

@@ -1,4 +1,4 @@
-//! Rule 9: what the live objects show will fail. It only ever warns, and when unsure it says nothing.
+//! Rule 7: what the live objects show will fail. It only ever warns, and when unsure it says nothing.
 //!
 //! Each check lists the hazards of a workload as it would be. Those that it already has are not this change's.
 

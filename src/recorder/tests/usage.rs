@@ -1,4 +1,4 @@
-//! Rule 10, from the pods that teach it to the warning.
+//! What healthy pods needed, from the pods that teach it to the warning.
 
 use serde_json::{Value as Json, json};
 
