@@ -4,7 +4,7 @@ use serde_json::{Value as Json, json};
 
 use crate::{
     Map,
-    api::{Change, ConsumerDependency, Text, names},
+    api::{Change, ConsumerDependency, Record, Text, names},
     blame::note_spoken_of,
     history::{History, Scope, World, exported, withhold_sensitive},
     json::Nested,
@@ -44,13 +44,10 @@ pub fn manifests(world: &World, only: Option<&Text>, with_logs: bool) -> Vec<Jso
     let changed = changes_by_name(history);
     for record in history.newest_first().into_iter().rev() {
         if is_wanted(&record.namespace) {
+            let others = changed.get(&namesakes(history, record));
             let mut record = exported(record);
             if !with_logs {
-                let others = changed
-                    .get(&record.spec.target_ref.name)
-                    .into_iter()
-                    .flatten();
-                note_spoken_of(&mut record, others.copied());
+                note_spoken_of(&mut record, others.into_iter().flatten().copied());
                 withhold_sensitive(&mut record.spec);
             }
             manifests.push(json!(record.to_resource()));
@@ -59,15 +56,22 @@ pub fn manifests(world: &World, only: Option<&Text>, with_logs: bool) -> Vec<Jso
     manifests
 }
 
-/// What has been changed on the objects of each name, in any namespace. The fix of a failure may be among it.
-fn changes_by_name(history: &History) -> Map<&Text, Vec<&Change>> {
+/// A tenant, and the name of objects in any of its namespaces.
+type Namesakes<'a> = (Option<&'a Text>, &'a Text);
+
+fn namesakes<'a>(history: &'a History, record: &'a Record) -> Namesakes<'a> {
+    (
+        history.scopes().tenant_of(record),
+        &record.spec.target_ref.name,
+    )
+}
+
+/// What has been changed on the objects of each name. The fix of a failure may be among it.
+fn changes_by_name(history: &History) -> Map<Namesakes<'_>, Vec<&Change>> {
     let mut changed: Map<_, Vec<_>> = Map::default();
     for record in history.newest_first() {
-        let spec = &record.spec;
-        changed
-            .entry(&spec.target_ref.name)
-            .or_default()
-            .extend(&spec.changes);
+        let changes = changed.entry(namesakes(history, record)).or_default();
+        changes.extend(&record.spec.changes);
     }
     changed
 }
@@ -115,6 +119,21 @@ mod tests {
             }
             assert_eq!(story.ask([with.tag("3")]).0.verdict, verdict, "{variable}");
         }
+    }
+
+    #[test]
+    fn another_tenants_settings_are_not_noted() {
+        let theirs = app().within("red");
+        let story = Story::new()
+            .broke(CrashLoop, app(), app().tag("3"))
+            .saying("KeyError: 'PAYMENTS_URL'")
+            .ran([theirs.clone()])
+            .ran([theirs.env("PAYMENTS_URL", "a")]);
+        let export = Json::from(manifests(story.world(), Some(&"prod".into()), false)).to_string();
+        assert!(
+            export.contains("CrashLoop") && !export.contains("PAYMENTS_URL"),
+            "{export}"
+        );
     }
 
     #[test]

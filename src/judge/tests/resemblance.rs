@@ -1,4 +1,5 @@
 use super::*;
+use crate::history::Relation;
 
 #[test]
 fn an_amount_warns_only_until_the_nearest_good_one() {
@@ -55,4 +56,27 @@ fn prose_warns_and_never_holds() {
         json!({"annotations": {"kubernetes.io/change-cause": "Debit customers in one call"}}),
     );
     story.ask([described]).is(Canary, "reads like");
+}
+
+#[test]
+fn a_services_own_failures_are_cited_before_those_of_others() {
+    let relations = |own_failures: u32| {
+        let mut story = Story::new().ran([timeout(30)]);
+        for seconds in 1..=own_failures {
+            story = story.broke(CrashLoop, timeout(30), timeout(seconds));
+        }
+        for name in ["a", "b", "c", "d", "e", "f"] {
+            story = story.broke(CrashLoop, timeout(30).named(name), timeout(20).named(name));
+        }
+        let assessment = story.ask([timeout(20)]).0;
+        assert_eq!(assessment.verdict, Canary);
+        let count = |relation| {
+            let findings = assessment.findings().into_iter();
+            findings
+                .filter(|finding| finding.relation() == Some(relation))
+                .count()
+        };
+        [Relation::SameWorkload, Relation::OtherService].map(count)
+    };
+    assert_eq!([0, 2, 7].map(relations), [[0, 5], [2, 3], [5, 0]]);
 }
