@@ -20,6 +20,8 @@ from pathlib import Path
 PENALTY = 2.0
 NEWTON_STEPS = 12
 RESAMPLES = 1000
+# About ten for each weight.
+ENOUGH_BAD_STEPS = 60
 
 Vector = list[float]
 
@@ -71,9 +73,24 @@ def read(binary: str, path: Path) -> list[Step]:
     for sample in map(json.loads, replay.stdout.splitlines()):
         if sample["wentBadly"] is not None:
             steps.append(Step(sample["wentBadly"], [Part(**part) for part in sample["parts"]]))
-    if len({step.went_badly for step in steps if is_modelled(step)}) < 2:
-        sys.exit(f"{path} needs a change that went badly and one that did not")
     return steps
+
+
+def read_all(binary: str, paths: list[Path]) -> dict[Path, list[Step]]:
+    """Only those that can be ranked."""
+    histories = {}
+    for path in paths:
+        steps = read(binary, path)
+        if len({step.went_badly for step in steps if is_modelled(step)}) == 2:
+            histories[path] = steps
+        else:
+            print(f"{path} needs a change that went badly and one that did not, so it is left out.", file=sys.stderr)
+    if not histories:
+        sys.exit("There is nothing to fit.")
+    bad = sum(step.went_badly for steps in histories.values() for step in steps)
+    if bad < ENOUGH_BAD_STEPS:
+        print(f"Only {bad} went badly. With under {ENOUGH_BAD_STEPS}, keep the built-in weights.", file=sys.stderr)
+    return histories
 
 
 def is_modelled(step: Step) -> bool:
@@ -202,8 +219,8 @@ def main() -> None:
     parser.add_argument("files", nargs="+", type=Path, metavar="FILE", help="one history, such as one repository's")
     parser.add_argument("--precedent", default="precedent", metavar="PATH", help="the binary (default: from PATH)")
     arguments = parser.parse_args()
-    paths = arguments.files
-    histories = [read(arguments.precedent, path) for path in paths]
+    by_path = read_all(arguments.precedent, arguments.files)
+    paths, histories = list(by_path), list(by_path.values())
     model = fit(histories)
     report("Fitted to all the files", paths, histories, [model] * len(paths))
     if len(paths) > 1:

@@ -29,7 +29,7 @@ impl Offline {
     }
 
     pub async fn review(&self, body: &[u8]) -> Result<String> {
-        let answer = self.0.judge(body).await?;
+        let answer = self.0.judge(body, usize::MAX).await?;
         Ok(serde_json::to_string(&answer)?)
     }
 }

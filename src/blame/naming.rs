@@ -43,7 +43,7 @@ pub fn note_spoken_of<'a>(record: &mut Record, others: impl IntoIterator<Item = 
                 .changes
                 .iter()
                 .any(|own| own.setting == other.setting);
-        if !is_known && named.len() < MOST_NAMED && error.speaks_of(other) {
+        if !is_known && named.len() < MOST_NAMED && error.speaks_of_name(&other.setting) {
             named.push(other.setting_ref());
         }
     }
@@ -96,9 +96,14 @@ impl<'a> LastError<'a> {
 
     /// More loosely than by naming it: `scrape timeout` speaks of `scrape_timeout`.
     pub fn speaks_of(&self, change: &Change) -> bool {
-        let phrase = words(change.setting.leaf()).collect::<Vec<_>>().join(" ");
+        self.names(change) || self.speaks_of_name(&change.setting)
+    }
+
+    /// That holds of the setting whatever its value.
+    fn speaks_of_name(&self, setting: &Path) -> bool {
+        let phrase = words(setting.leaf()).collect::<Vec<_>>().join(" ");
         let has_phrase = || self.lines.iter().any(|line| has_name(line, &phrase));
-        self.names(change) || (change.setting.own_name().is_some() && has_phrase())
+        self.has_name_of(setting) || (setting.own_name().is_some() && has_phrase())
     }
 
     pub fn has_name_of(&self, setting: &Path) -> bool {

@@ -54,7 +54,7 @@ impl Sample {
 
     /// With how it went, by its label or else by the whole history.
     pub fn settled(self, history: &History) -> Self {
-        let went_badly = match self.label.as_deref() {
+        let went_badly = match self.label.as_deref().map(str::to_lowercase).as_deref() {
             Some("reverted") => Some(true),
             Some("kept") => Some(false),
             Some(_) => None,

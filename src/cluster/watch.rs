@@ -147,11 +147,14 @@ impl Watcher {
                     }
                 }
                 Ok(Some(Err(error))) => {
-                    health.up.set(0);
                     health.errors.inc();
                     tracing::warn!(kind = %resource.kind, %error, "a watch failed, and will be tried again");
                     let mut pause = pauses.next().unwrap_or(LONGEST_PAUSE);
-                    if is_forbidden(&error) {
+                    // The API server asks the first watchers of a new definition to wait a moment.
+                    if status_of(&error) != Some(429) || pause == LONGEST_PAUSE {
+                        health.up.set(0);
+                    }
+                    if status_of(&error) == Some(403) {
                         was_forbidden = true;
                         on_listing(Listing::Incomplete);
                         // An API server that is starting refuses everyone for a moment, so the short pauses come first.
@@ -166,13 +169,13 @@ impl Watcher {
     }
 }
 
-fn is_forbidden(error: &watcher::Error) -> bool {
+fn status_of(error: &watcher::Error) -> Option<u16> {
     match error {
         watcher::Error::InitialListFailed(error) | watcher::Error::WatchStartFailed(error) => {
-            status(error) == Some(403)
+            status(error)
         }
-        watcher::Error::WatchError(refusal) => refusal.code == 403,
-        _ => false,
+        watcher::Error::WatchError(refusal) => Some(refusal.code),
+        _ => None,
     }
 }
 

@@ -105,11 +105,15 @@ mod tests {
         for (variable, verdict) in [
             ("PAYMENTS_URL", Verdict::Canary),
             ("SEARCH_URL", Verdict::Hold),
+            ("CACHE", Verdict::Hold),
         ] {
+            // The error has this value, and says nothing of the variable at any other.
+            let other = app().env("CACHE", "redis-main");
             let with = app().env(variable, "a");
             let mut story = Story::new()
                 .broke(CrashLoop, app(), app().tag("3"))
-                .saying("KeyError: 'PAYMENTS_URL'")
+                .saying("KeyError: 'PAYMENTS_URL', gave up on redis-main")
+                .ran([other])
                 .ran([with.clone()]);
             for manifest in manifests(story.world(), None, false) {
                 assert!(!manifest.to_string().contains("KeyError"));

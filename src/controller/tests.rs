@@ -198,7 +198,7 @@ impl Operator {
         let body = json!({"request": request}).to_string();
         json!(
             Gate::new(&self.cluster, Vec::new())
-                .judge(body.as_bytes())
+                .judge(body.as_bytes(), usize::MAX)
                 .await
                 .unwrap()
         )

@@ -53,6 +53,10 @@ pub const PROBE: &str = "precedent-doctor-probe";
 
 /// A larger review is judged off the threads that answer the others, one at a time.
 const SMALL_REVIEW: usize = 64 << 10;
+/// So is one that fills in more variables than this, over all of a ConfigMap's consumers.
+const FEW_VARIABLES: usize = 2_000;
+/// Each takes about 400 bytes while it is judged, and more would put the replica's memory limit at risk.
+const MOST_VARIABLES: usize = 200_000;
 /// The API server waits three seconds.
 const TIME_LIMIT: Duration = Duration::from_millis(2_500);
 
@@ -120,20 +124,27 @@ impl Gate {
 
     async fn judge_in_turn(self: Arc<Self>, body: body::Body) -> Result<Answer, Unjudged> {
         if body.len() <= SMALL_REVIEW {
-            return self.judge_catching_panics(&body).await;
+            match self.judge_catching_panics(&body, FEW_VARIABLES).await {
+                Err(Unjudged::ManyVariables) => {}
+                judged => return judged,
+            }
         }
         let turn = self.large.clone().acquire_owned().await;
         let runtime = tokio::runtime::Handle::current();
         let judging = tokio::task::spawn_blocking(move || {
             let _turn = turn;
-            runtime.block_on(self.judge_catching_panics(&body))
+            runtime.block_on(self.judge_catching_panics(&body, MOST_VARIABLES))
         });
         judging.await.map_err(|_| Unjudged::Internal)?
     }
 
     /// A panic costs this one review its verdict.
-    async fn judge_catching_panics(&self, body: &[u8]) -> Result<Answer, Unjudged> {
-        match panics::catch_async(self.judge(body)).await {
+    async fn judge_catching_panics(
+        &self,
+        body: &[u8],
+        most_variables: usize,
+    ) -> Result<Answer, Unjudged> {
+        match panics::catch_async(self.judge(body, most_variables)).await {
             Ok(judged) => judged,
             Err(panicked) => {
                 self.metrics.panics.inc();
@@ -142,9 +153,12 @@ impl Gate {
         }
     }
 
-    pub async fn judge(&self, body: &[u8]) -> Result<Answer, Unjudged> {
+    pub async fn judge(&self, body: &[u8], most_variables: usize) -> Result<Answer, Unjudged> {
         panics::inject("review", body);
         let review = Review::parse(body, &self.cache)?;
+        if review.variables_to_fill(&self.cache) > most_variables {
+            return Err(Unjudged::ManyVariables);
+        }
         let mut fresh = self.fetch_fresh(&review).await?;
         parse_files(&review, &fresh);
         let deadline = Instant::now() + self.look_up_time;

@@ -14,6 +14,7 @@ use crate::{
     objects::{
         ConfigMap, Meta, OtherObject, Service, Tool, Workload, WorkloadKind, workload::Manifest,
     },
+    settings::{ReadAs, Reference, base_name},
 };
 
 /// A template is read into a tree that may be a hundred times its size.
@@ -212,6 +213,31 @@ impl Review {
         let Envelope::<&RawValue> { mut request } = read(json)?;
         let objects = request.take_objects(cache)?;
         Ok(request.into_review(objects))
+    }
+
+    /// Each `envFrom` of an edited ConfigMap is filled in twice, with the old keys and with the new.
+    pub fn variables_to_fill(&self, cache: &Cache) -> usize {
+        let Objects::ConfigMap(Edit {
+            before,
+            after: Some(after),
+        }) = &self.objects
+        else {
+            return 0;
+        };
+        let keys: usize = before
+            .iter()
+            .chain([after])
+            .map(|side| side.keys().count())
+            .sum();
+        let base = base_name(&after.meta.name);
+        let takes_all = |reference: &&Reference| {
+            matches!(reference.usage, ReadAs::Variables { .. })
+                && base_name(&reference.config_map) == base
+        };
+        let world = cache.world();
+        let consumers = world.inventory.consumers(&self.namespace, base);
+        let references = consumers.flat_map(|consumer| &consumer.template.references);
+        keys.saturating_mul(references.filter(takes_all).count())
     }
 
     /// The tool that sent the write, where that is not kubectl or the like.

@@ -21,6 +21,8 @@ pub enum Unjudged {
     NoObject,
     #[error("the {kind} is larger than 1 MiB")]
     LargeObject { kind: &'static str },
+    #[error("its old and new keys make over 200,000 variables in the workloads that read it")]
+    ManyVariables,
     #[error("its ConfigMaps could not be read")]
     ConfigMapsUnread,
     #[error("it took too long")]

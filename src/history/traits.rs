@@ -11,7 +11,7 @@ use crate::{
 pub enum Trait<'a> {
     Creation,
     Object(&'a Target),
-    /// To objects of this name, in any namespace.
+    /// To objects of this name, in any of the tenant's namespaces.
     Name(&'a str),
     /// A verb for all the settings of one field, such as `env`.
     Sort(&'a str, Verb),
@@ -56,13 +56,13 @@ impl<'a> Trait<'a> {
     }
 }
 
-/// Completes "2 of 9 ...".
+/// Completes "of the ..., 2 in 9 failed".
 impl fmt::Display for Trait<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Creation => write!(f, "new objects"),
             Self::Object(target) => write!(f, "changes to {} here", target.reference().shortest()),
-            Self::Name(name) => write!(f, "changes to {name} in any namespace"),
+            Self::Name(name) => write!(f, "changes to anything named {name}"),
             Self::Sort(sort, Verb::Add) => write!(f, "changes that add {sort} settings"),
             Self::Sort(sort, Verb::Alter) => write!(f, "changes that alter {sort} settings"),
             Self::Sort(sort, Verb::Remove) => write!(f, "changes that remove {sort} settings"),

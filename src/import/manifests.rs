@@ -1,6 +1,10 @@
 //! YAML and JSON manifests, from files, folders, lists and pipes.
 
-use std::{collections::BTreeMap, path::Path, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::Path,
+    sync::Arc,
+};
 
 use anyhow::{Result, anyhow, bail};
 use serde_json::Value as Json;
@@ -28,8 +32,8 @@ pub struct Manifests {
     pub blank: Vec<String>,
     /// What a record says that is not understood, and so counts for nothing.
     pub remarks: Vec<String>,
-    /// Helm rendered them, as the comment shows that it puts above each.
-    pub are_from_helm: bool,
+    /// Those in a file that Helm rendered, as the comments show that it puts there.
+    pub from_helm: BTreeSet<Target>,
 }
 
 pub fn is_manifest(path: &Path) -> bool {
@@ -53,7 +57,7 @@ impl Manifests {
     pub fn add(&mut self, text: &str, file: &str, namespace: &str) -> Result<()> {
         let names_template =
             |line: &str| line.starts_with("# Source: ") && line.contains("/templates/");
-        self.are_from_helm |= text.lines().any(names_template);
+        let is_from_helm = text.lines().any(names_template);
         for (manifest, line) in documents(text, file)? {
             let place = Place {
                 file: file.into(),
@@ -62,6 +66,7 @@ impl Manifests {
             if let Some(target) = target_of(&manifest, namespace)
                 && target.kind.name() != "DeploymentExperience"
             {
+                self.from_helm.extend(is_from_helm.then(|| target.clone()));
                 self.written
                     .insert(target, (manifest.clone(), place.clone()));
             }

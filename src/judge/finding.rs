@@ -169,8 +169,12 @@ impl Finding {
 
 pub(super) fn cited_ids(findings: &[&Finding]) -> Vec<Text> {
     let cited = findings.iter().filter_map(|finding| finding.cited());
-    let mut ids: Vec<_> = cited.take(MOST_CITED).map(|record| record.id()).collect();
-    ids.dedup();
+    let mut ids = Vec::new();
+    for id in cited.take(MOST_CITED).map(|record| record.id()) {
+        if !ids.contains(&id) {
+            ids.push(id);
+        }
+    }
     ids
 }
 

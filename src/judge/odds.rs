@@ -167,7 +167,7 @@ impl<'a> Odds<'a> {
     fn retry_in_words(&self) -> Option<String> {
         let (change, times) = self.retried?;
         Some(format!(
-            "{} to {} did the same to {}, and failed or had to be undone",
+            "{} to a workload named {} did the same to {}, and failed or had to be undone",
             counted(times as usize, "earlier change"),
             self.case.transition.target.name,
             change.setting
@@ -177,8 +177,11 @@ impl<'a> Odds<'a> {
     /// A short history does not show that anything is rare.
     fn rarity_in_words(&self) -> Option<String> {
         let ((setting, changes), all) = (self.rarest?, self.overall.changes);
-        (changes < all / 10).then(|| {
-            format!("{setting} rarely changes: it did in {changes} of {all} changes on record")
+        (changes < all / 10).then(|| match changes {
+            0 => format!("none of the {all} changes on record touched {setting}"),
+            _ => {
+                format!("{setting} rarely changes: it did in {changes} of {all} changes on record")
+            }
         })
     }
 
@@ -193,7 +196,7 @@ impl<'a> Odds<'a> {
     fn rate_in_words(&self) -> Option<String> {
         let (shared, Tally { changes, undone }) = self.worst?;
         Some(format!(
-            "{undone} of {changes} {shared} failed or were undone"
+            "of the {shared}, {undone} in {changes} failed or had to be undone"
         ))
     }
 }

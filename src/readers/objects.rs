@@ -175,9 +175,10 @@ pub fn reviews(edits: &str) {
         });
         let mut request = edited(request, edits);
         (request["uid"], request["dryRun"], request["oldObject"]) = ("1".into(), true.into(), old);
-        if let Ok(answer) =
-            runtime.block_on(gate.judge(json!({"request": request}).to_string().as_bytes()))
-        {
+        if let Ok(answer) = runtime.block_on(gate.judge(
+            json!({"request": request}).to_string().as_bytes(),
+            usize::MAX,
+        )) {
             assert_eq!(json!(answer)["uid"], "1");
         }
     }

@@ -2,7 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Recording, file_changes, memory::PodsSinceChange, outage::LastChange};
+use super::{Recording, file_changes, memory::PodsSinceChange};
 use crate::{
     api::{Action, Decision, OutcomeResult, Record, Trigger, Verdict},
     change::Transition,
@@ -41,7 +41,7 @@ impl Recording<'_> {
         self.settle();
         self.memory.pods = PodsSinceChange::default();
         if let Some(spell) = &mut self.memory.spell {
-            spell.last_change = LastChange::Unproven;
+            spell.is_unchanged = false;
         }
     }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Recording, harm::RECENT_RECORDS};
+use super::Recording;
 use crate::{
     api::{Record, Target, Text, Trigger},
     neighbours::{Link, Neighbours},
@@ -26,21 +26,12 @@ pub(super) struct Spell {
     /// When its pods were last seen to become healthy, unless they have failed since.
     pub well_since: Option<Timestamp>,
     pub nodes: BTreeSet<Text>,
-    pub last_change: LastChange,
+    /// It had been running well, and has had no change since.
+    pub is_unchanged: bool,
     /// So much of it is failing that its callers would notice.
     pub is_down: bool,
     /// Its record names another object's change as the likeliest cause.
     pub is_explained: bool,
-}
-
-/// How far a workload's own last change may explain its trouble.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum LastChange {
-    /// It has not run well.
-    Unproven,
-    /// It passed its soak only minutes before the trouble.
-    JustSoaked,
-    Settled,
 }
 
 impl Spell {
@@ -50,7 +41,7 @@ impl Spell {
 
     /// A bystander is in trouble with no change. Several of them point at an outage.
     pub fn is_bystander(&self) -> bool {
-        self.last_change != LastChange::Unproven && self.well_since.is_none()
+        self.is_unchanged && self.well_since.is_none()
     }
 }
 
@@ -97,7 +88,9 @@ impl Recording<'_> {
                     since,
                     well_since: None,
                     nodes: trouble.spread.nodes.clone(),
-                    last_change: self.last_change(record, since),
+                    // The pods of Flagger's target are its primary's, and must not count twice towards an outage.
+                    is_unchanged: !self.is_flaggers_target()
+                        && (record.passed_soak() || record.trigger() == Some(Trigger::Restarted)),
                     is_down: trouble.affects_half() && !is_served,
                     is_explained: record
                         .spec
@@ -113,30 +106,6 @@ impl Recording<'_> {
             }
             Health::Troubled(_) | Health::Unproven => {}
         }
-    }
-
-    fn last_change(&self, latest: &Record, onset: Timestamp) -> LastChange {
-        let has_run_well = latest.passed_soak() || latest.trigger() == Some(Trigger::Restarted);
-        // The pods of Flagger's target are its primary's, and must not count twice towards an outage.
-        if !has_run_well || self.is_flaggers_target() {
-            LastChange::Unproven
-        } else if self.has_changed_shortly_before(onset) {
-            LastChange::JustSoaked
-        } else {
-            LastChange::Settled
-        }
-    }
-
-    /// A first deploy and an undo do not count, since no setting of theirs would be blamed.
-    fn has_changed_shortly_before(&self, onset: Timestamp) -> bool {
-        let earliest = onset.minus(self.recorder.timing.soak).minus(OUTAGE_SPREAD);
-        let mut rollouts = self.draft.rollouts().take(RECENT_RECORDS);
-        let last_change = rollouts.find(|record| record.trigger() != Some(Trigger::Restarted));
-        last_change.is_some_and(|change| {
-            !matches!(change.trigger(), Some(Trigger::Created | Trigger::Found))
-                && !change.is_undo()
-                && change.spec.changed_at >= earliest
-        })
     }
 
     /// A pod that is only starting is not ready either.
@@ -179,11 +148,7 @@ impl Recording<'_> {
         if bystanders.len() < 2 {
             return false;
         }
-        // Nothing but the time ties strangers together, so one that has a cause of its own is no sign.
-        let unexplained = bystanders
-            .iter()
-            .filter(|(_, spell)| spell.last_change == LastChange::Settled);
-        if unexplained.count() >= 3.max(self.recorder.workloads().div_ceil(10)) {
+        if bystanders.len() >= 3.max(self.recorder.workloads().div_ceil(10)) {
             return true;
         }
         let neighbours = Neighbours::of(self.world);

@@ -57,7 +57,7 @@ fn a_label_overrules_the_replay() {
     let mut steps = history();
     for (at, step) in steps.iter_mut().enumerate() {
         step["label"] = match at {
-            3 => "reverted",
+            3 => "Reverted",
             4..=12 => "kept",
             _ => "unsure",
         }
@@ -65,7 +65,8 @@ fn a_label_overrules_the_replay() {
     }
     shell_with(&steps)
         .ok(&format!("{FIT} a.jsonl"))
-        .says("| a | 10 | 1 |");
+        .says("| a | 10 | 1 |")
+        .says("Only 1 went badly");
 }
 
 #[test]

@@ -33,8 +33,8 @@ pub struct Proposal {
     /// The new objects and the old, as they were written.
     pub manifests: BTreeMap<Target, (Json, Place)>,
     pub old_manifests: BTreeMap<Target, (Json, Place)>,
-    /// Helm rendered the new ones.
-    pub is_from_helm: bool,
+    /// Those of the new ones that Helm rendered.
+    pub from_helm: BTreeSet<Target>,
     /// What the API server has refused of them.
     pub refused: Vec<Refused>,
     /// For a change that has a description and no manifest.
@@ -64,7 +64,7 @@ impl Proposal {
                 )));
             }
             self.objects.extend(manifests.objects);
-            self.is_from_helm |= manifests.are_from_helm;
+            self.from_helm.extend(manifests.from_helm);
             self.others.extend(manifests.others);
             self.manifests.extend(manifests.written);
             self.strays.extend(manifests.strays);

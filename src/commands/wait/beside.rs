@@ -109,7 +109,8 @@ impl Deploy<'_> {
         answers
     }
 
-    /// With no time to go by, an edit counts until its object's next change, which an undo is not.
+    /// With no time to go by, an edit counts until its object's next change, which an undo is not. But one that was
+    /// undone by the time of this deploy was part of another.
     fn still_counts(&self, edit: &Record) -> bool {
         let is_it_or_its_undo = |latest: &Arc<Record>| {
             let mut reversed = latest
@@ -119,7 +120,11 @@ impl Deploy<'_> {
             latest.name == edit.name || reversed.any(|name| *name == edit.name)
         };
         let latest = self.sight.world.history.latest(&edit.target());
-        self.since.is_some() || latest.is_some_and(is_it_or_its_undo)
+        let deployed_by = self.change.spec.changed_at.plus(SLACK);
+        let undone_at = edit.spec.outcome.undone_at();
+        self.since.is_some()
+            || (latest.is_some_and(is_it_or_its_undo)
+                && undone_at.is_none_or(|at| at > deployed_by))
     }
 
     /// A release that follows a harmful one usually has the same fault. If it is the fix, the harm soon ends.

@@ -423,6 +423,19 @@ fn an_edit_of_its_service_counts_although_it_was_undone_before_the_look() {
 }
 
 #[test]
+fn a_deploy_that_takes_back_the_last_ones_edit_of_its_service_succeeds() {
+    let mut edited = service("payments");
+    edited["spec"]["publishNotReadyAddresses"] = true.into();
+    let mut pipeline = Pipeline::with_caller();
+    let cluster = pipeline.cluster.list_other(&service("payments"));
+    cluster.write_other(&edited, 20);
+    cluster.write_other(&service("payments"), 1);
+    cluster.apply(app().tag("7"), 2 * SOAK);
+    pipeline.since = None;
+    pipeline.anew().is(Succeeded, "");
+}
+
+#[test]
 fn pods_that_are_not_ready_are_waited_for_and_a_dependents_only_for_a_while() {
     let mut pipeline = Pipeline::with_caller();
     pipeline.deploy(mode("b"), SOAK + 60);

@@ -10,7 +10,8 @@ use axum::{
 use futures::{StreamExt, stream};
 use serde_json::{Value as Json, json};
 
-use super::{HELD, Harness, Review, gate, objects_with, repeat};
+use super::{HELD, Harness, Review, gate, objects_with, repeat, repeat_in_config_map};
+use crate::testing::app;
 
 fn padded(bytes: usize) -> Review {
     let mut review = repeat();
@@ -40,6 +41,30 @@ async fn a_large_review_is_judged_up_to_the_limits() {
     let large_body = gate.review(&padded(7 << 20)).await;
     large_body.is_warned(&unjudged("it is larger than 7 MiB"));
     assert_eq!(gate.cluster.metrics.unjudged.get(), 2);
+}
+
+#[tokio::test]
+async fn a_config_map_is_judged_up_to_so_many_variables_in_its_consumers() {
+    let reader = |number| {
+        app()
+            .named(&format!("reader-{number}"))
+            .env_from("settings")
+            .json()
+    };
+    let gate = Harness::start(objects_with((0..100).map(reader))).await;
+    let with_keys = |count: usize| {
+        let mut review = repeat_in_config_map();
+        for number in 0..count {
+            review.request["object"]["data"][format!("KEY_{number}")] = "a".into();
+            review.request["oldObject"]["data"][format!("KEY_{number}")] = "a".into();
+        }
+        review
+    };
+    gate.review(&with_keys(20)).await.is_denied(HELD);
+    gate.review(&with_keys(1_000)).await.is_warned(&unjudged(
+        "its old and new keys make over 200,000 variables",
+    ));
+    assert_eq!(gate.cluster.metrics.unjudged.get(), 1);
 }
 
 #[tokio::test]

@@ -43,7 +43,7 @@ fn a_workload_whose_changes_are_often_undone_ranks_above_a_steady_one() {
     assert!(features(&mut story, search(20)).undo_rate < 0.0);
     let reasons = reasons(&mut story, payments("d"));
     assert!(
-        reasons.contains("3 of 3 changes to payments here failed or were undone"),
+        reasons.contains("of the changes to payments here, 3 in 3 failed or had to be undone"),
         "{reasons}"
     );
 }
@@ -67,7 +67,7 @@ fn a_value_that_was_undone_counts_for_its_service_alone() {
         .later(400);
     assert!(features(&mut story, timeout(8)).retry > 0.0);
     assert!(reasons(&mut story, staging(timeout(8))).contains(
-        "1 earlier change to payments did the same to env.GATEWAY_TIMEOUT_MS, and failed"
+        "1 earlier change to a workload named payments did the same to env.GATEWAY_TIMEOUT_MS, and failed"
     ));
     assert!(features(&mut story, timeout(9)).retry <= 0.0);
     assert!(features(&mut story, search(19).env("GATEWAY_TIMEOUT_MS", 8)).retry <= 0.0);
@@ -81,7 +81,7 @@ fn a_setting_is_called_rare_only_beside_many_changes() {
     assert!(features(&mut story, rare()).rare_setting > usual.rare_setting);
     assert_eq!(
         reasons(&mut story, rare()),
-        "env.POOL rarely changes: it did in 0 of 20 changes on record"
+        "none of the 20 changes on record touched env.POOL"
     );
     assert_eq!(reasons(&mut story, search(20)), "");
     assert_eq!(reasons(&mut Story::new().ran([search(0)]), rare()), "");

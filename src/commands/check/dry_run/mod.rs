@@ -55,7 +55,7 @@ pub(super) async fn refusals(
                 manifest,
                 old,
                 place,
-                proposal.is_from_helm,
+                proposal.from_helm.contains(object),
             ));
         }
     }

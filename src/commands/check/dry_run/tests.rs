@@ -302,9 +302,18 @@ fn what_helm_has_rendered_is_created_with_what_helm_adds_unless_it_is_a_hook() {
         ("# Source: the wiki", false),
     ] {
         let mut manifests = crate::import::manifests::Manifests::default();
-        let text = format!("---\n{comment}\nkind: ConfigMap\nmetadata:\n  name: settings\n");
+        let text = format!(
+            "---\n{comment}\napiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: settings\n"
+        );
         manifests.add(&text, "-", "prod").unwrap();
-        assert_eq!(manifests.are_from_helm, is_from_helm, "{comment}");
+        let plain = "{apiVersion: v1, kind: ConfigMap, metadata: {name: plain}}";
+        manifests.add(plain, "plain.yaml", "prod").unwrap();
+        let expected = is_from_helm.then(|| target("configmap/settings"));
+        assert_eq!(
+            manifests.from_helm,
+            expected.into_iter().collect(),
+            "{comment}"
+        );
     }
 
     let marked = |mut manifest: Json| {

@@ -369,12 +369,12 @@ fn its_own_victims_are_no_outage_and_strangers_are() {
 }
 
 #[test]
-fn strangers_are_an_outage_only_if_they_are_unchanged_and_a_whole_tenth() {
+fn a_whole_tenth_of_strangers_is_an_outage_even_after_a_release_to_them_all() {
     let names = ["red", "green", "blue"];
     for (has_changed, healthy, doubt) in [
         (false, 26, Some(Doubt::OthersFailed)),
         (false, 27, None),
-        (true, 0, None),
+        (true, 0, Some(Doubt::OthersFailed)),
     ] {
         let strangers = names.map(|namespace| workload("shop").within(namespace));
         let rest = (0..healthy).map(|number| workload(&format!("app-{number}")));
