@@ -126,10 +126,10 @@ impl Bundle<'_> {
         };
         let mut state = |workload: &'a Workload, version| {
             let references = workload.template.references.as_slice();
-            let supplied = supplies
+            let given = supplies
                 .entry((namespace, version, references))
                 .or_insert_with(|| Supplied::to(references, |name| find(name, version)));
-            Arc::new(State::of_template(&workload.template, supplied))
+            Arc::new(State::of_template(&workload.template, given))
         };
         let afterwards = edit.map_or(Version::Successor, |_| Version::Proposed);
         let before = old.map(|old| (old, state(old, Version::Stored)));

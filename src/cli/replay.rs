@@ -97,9 +97,7 @@ pub async fn run(global: &Global, args: &Args) -> Result<()> {
             score: worst.map_or(0, |worst| worst.score),
             object: worst.map(|worst| &worst.object),
             summary: worst.map(Assessment::headline),
-            records: worst
-                .map(|worst| worst.summary().records.into())
-                .unwrap_or_default(),
+            records: worst.map(Assessment::cited_ids).unwrap_or_default(),
             not_judged: played
                 .not_judged
                 .iter()

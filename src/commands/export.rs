@@ -70,8 +70,8 @@ fn namesakes<'a>(history: &'a History, record: &'a Record) -> Namesakes<'a> {
 fn changes_by_name(history: &History) -> Map<Namesakes<'_>, Vec<&Change>> {
     let mut changed: Map<_, Vec<_>> = Map::default();
     for record in history.newest_first() {
-        let changes = changed.entry(namesakes(history, record)).or_default();
-        changes.extend(&record.spec.changes);
+        let all = changed.entry(namesakes(history, record)).or_default();
+        all.extend(&record.spec.changes);
     }
     changed
 }

@@ -32,7 +32,7 @@ impl Recording<'_> {
         let mut config_maps = rollout.after.config_maps.iter();
         if let Some(denial) = config_maps.find_map(|(name, _)| self.denial_of(name, &record)) {
             self.update_rollout(&record, |rollout| {
-                rollout.follows_denial = Some(denial.into())
+                rollout.follows_denial = Some(denial.into());
             });
         }
     }

@@ -16,23 +16,20 @@ const SHELL_WORDS: usize = 3;
 /// What one container runs. A script takes longer to screen than all the rest of a template, and seldom changes.
 #[derive(Debug)]
 pub struct Command {
-    command: Vec<Text>,
-    args: Vec<Text>,
+    /// Those of `command`, and those of `args`.
+    words: [Vec<Text>; 2],
     pub settings: Vec<(Path, Entry)>,
 }
 
 impl Command {
     /// One of the `known` ones, if it has the same words.
-    pub fn read(command: Vec<Text>, args: Vec<Text>, known: &[Arc<Self>]) -> Arc<Self> {
-        let is_same = |known: &&Arc<Self>| known.command == command && known.args == args;
-        match known.iter().find(is_same) {
-            Some(same) => same.clone(),
-            None => Arc::new(Self {
-                settings: settings(&command, &args),
-                command,
-                args,
-            }),
+    pub fn read(words: [Vec<Text>; 2], known: &[Arc<Self>]) -> Arc<Self> {
+        if let Some(same) = known.iter().find(|known| known.words == words) {
+            return same.clone();
         }
+        let [command, args] = &words;
+        let settings = settings(command, args);
+        Arc::new(Self { words, settings })
     }
 }
 

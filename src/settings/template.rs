@@ -129,7 +129,6 @@ impl Reference {
 impl Template {
     /// `earlier` is another version of the same workload. It only saves work, and never alters the result.
     pub fn read(source: Source, earlier: Option<&Arc<Self>>) -> serde_json::Result<Arc<Self>> {
-        let read_before = earlier.map(|earlier| &earlier.read_from);
         if let Some(earlier) = earlier
             && earlier.read_from.source.text() == source.text()
         {
@@ -140,7 +139,7 @@ impl Template {
             &source.strategy,
             &parse(source.strategy.written.as_deref())?,
         );
-        let known = read_before.map_or(&[][..], |read| &read.commands);
+        let known = earlier.map_or(&[][..], |earlier| &earlier.read_from.commands);
         let commands = this.read_pod(&parse(source.template.as_deref())?, known);
         this.settings_digest = this.settings.additive_digest();
         this.references_digest = Digest::of_set(this.references.iter().map(Reference::digest));

@@ -52,7 +52,7 @@ impl Template {
         let mut commands = Vec::with_capacity(containers.len());
         for container in &containers {
             let words = |field| items(&container[field]).map(text_of).collect();
-            let command = Command::read(words("command"), words("args"), known);
+            let command = Command::read(["command", "args"].map(words), known);
             self.read_container(container, &command);
             commands.push(command);
         }
