@@ -141,6 +141,8 @@ fn leaf_and_authority_rotate_with_no_failed_call() {
 #[ignore = "slow"]
 fn after_the_api_server_restarts_and_its_watches_expire_nothing_is_invented() {
     let space = space("api-server", "").with_known_failure();
+    // The log is summed up after the soak, and that is the last write to a record.
+    space.until("kubectl get dexp -o json | jq -e 'any(.items[].spec; .log)'");
     let before = space.records();
     // A new API server knows nothing of the versions that the old watches would resume from.
     space.ok(&format!(
